@@ -1,0 +1,1 @@
+//! Isolated threads, the copier and channels.

@@ -1,0 +1,1 @@
+//! Built-in libraries, one folder per require name.

@@ -1,0 +1,1 @@
+//! Rutile's values, collector, classes, interpreter and scheduler.
