@@ -34,7 +34,9 @@ pub enum CodeKind {
     Class,
     Method,
     /// `depth` is 1 for a block directly inside other code, 2 for a block in that, and so on.
-    Block { depth: u16 },
+    Block {
+        depth: u16,
+    },
 }
 
 #[derive(Debug, Default)]
@@ -64,7 +66,7 @@ pub struct Body {
 
 /// Parameters fill registers from 1 on, in the order of these fields. An optional or keyword
 /// parameter that was not passed is left unset for `Op::BranchGiven`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Params {
     pub required: u16,
     pub optional: u16,
@@ -148,8 +150,14 @@ pub enum BlockArg {
 pub enum Literal {
     Float(f64),
     /// Base 2^32, least significant digit first.
-    Integer { negative: bool, digits: Box<[u32]> },
-    String { bytes: Box<[u8]>, encoding: Encoding },
+    Integer {
+        negative: bool,
+        digits: Box<[u32]>,
+    },
+    String {
+        bytes: Box<[u8]>,
+        encoding: Encoding,
+    },
 }
 
 /// When an instruction in `start..end` unwinds, what was thrown goes to `caught` and control to `target`.
@@ -175,6 +183,16 @@ pub struct ErrorRegion {
 impl Code {
     pub fn new(kind: CodeKind, name: Sym, source: Arc<SourceFile>, line: i32, body: Body) -> Arc<Self> {
         Arc::new(Self { kind, name, source, line, body: OnceLock::from(body), stored: &[] })
+    }
+
+    pub(crate) fn stored(
+        kind: CodeKind,
+        name: Sym,
+        source: Arc<SourceFile>,
+        line: i32,
+        body: &'static [u8],
+    ) -> Arc<Self> {
+        Arc::new(Self { kind, name, source, line, body: OnceLock::new(), stored: body })
     }
 
     #[inline]

@@ -2,12 +2,19 @@
 #![forbid(unsafe_code)]
 
 pub mod code;
+mod codegen;
+mod compile;
+mod diagnostics;
 pub mod encoding;
+mod magic_comment;
 pub mod op;
 pub mod stored;
+mod survey;
 pub mod symbol;
 
 pub use code::Code;
+pub use compile::{Compiled, Mode, Request, compile};
+pub use diagnostics::{ErrorKind, SyntaxError, Warning};
 pub use encoding::Encoding;
 pub use op::{Op, Reg};
 pub use symbol::Sym;

@@ -16,8 +16,7 @@ type Name<'a> = (&'a [u8], Encoding);
 
 /// Reading a name takes no lock; only interning does.
 static NAMES: boxcar::Vec<Name<'static>> = boxcar::Vec::new();
-static IDS: LazyLock<RwLock<HashMap<Name<'static>, Sym>>> =
-    LazyLock::new(|| RwLock::new(HashMap::with_capacity(4096)));
+static IDS: LazyLock<RwLock<HashMap<Name<'static>, Sym>>> = LazyLock::new(|| RwLock::new(HashMap::with_capacity(4096)));
 
 impl Sym {
     pub fn new(name: &str) -> Self {

@@ -1,1 +1,25 @@
 //! The Ruby half of the core and built-in libraries, compiled at build time.
+#![forbid(unsafe_code)]
+
+use rutile_compiler::{Code, stored};
+use std::sync::Arc;
+
+/// A script's name, and where it starts and ends in `CODE`.
+type Entry = (&'static str, usize, usize);
+
+static CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/code.bin"));
+include!(concat!(env!("OUT_DIR"), "/tables.rs"));
+
+fn decode(&(_, start, end): &Entry) -> Arc<Code> {
+    stored::decode(&CODE[start..end])
+}
+
+/// The core's scripts, in the order in which they must run.
+pub fn core() -> impl Iterator<Item = Arc<Code>> {
+    CORE.iter().map(decode)
+}
+
+/// The built-in library that `require` knows by this name.
+pub fn library(name: &str) -> Option<Arc<Code>> {
+    LIBRARIES.iter().find(|entry| entry.0 == name).map(decode)
+}

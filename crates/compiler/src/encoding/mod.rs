@@ -75,7 +75,9 @@ impl Encoding {
         match (self.family(), bytes) {
             (_, []) => None,
             (SingleByte | Dummy, _) => Some(1),
-            (Utf16Be, [0xd8..=0xdb, _, 0xdc..=0xdf, _, ..]) | (Utf16Le, [_, 0xd8..=0xdb, _, 0xdc..=0xdf, ..]) => Some(4),
+            (Utf16Be, [0xd8..=0xdb, _, 0xdc..=0xdf, _, ..]) | (Utf16Le, [_, 0xd8..=0xdb, _, 0xdc..=0xdf, ..]) => {
+                Some(4)
+            }
             (Utf16Be, [high, _, ..]) | (Utf16Le, [_, high, ..]) => (!(0xd8..=0xdf).contains(high)).then_some(2),
             (Utf32Be, &[a, b, c, d, ..]) | (Utf32Le, &[d, c, b, a, ..]) => {
                 char::from_u32(u32::from_be_bytes([a, b, c, d])).map(|_| 4)

@@ -1,0 +1,147 @@
+//! `rescue` and `ensure`.
+
+use super::emit::{Arg, Label};
+use super::jumps::Control;
+use super::{Dest, Generator, as_node};
+use crate::code::{ErrorRegion, Handler};
+use crate::{Op, Reg};
+use ruby_prism::{BeginNode, Node, RescueModifierNode, RescueNode};
+use std::ops::Range;
+use std::rc::Rc;
+
+/// The instructions under a handler or an error region. Inlined `ensure` code leaves holes in it.
+pub(super) struct Coverage {
+    ranges: Vec<Range<u32>>,
+    start: u32,
+}
+
+impl Coverage {
+    pub fn suspend(&mut self, position: u32) {
+        if self.start < position {
+            self.ranges.push(self.start..position);
+        }
+    }
+
+    pub fn resume(&mut self, position: u32) {
+        self.start = position;
+    }
+}
+
+impl<'pr> Generator<'pr> {
+    /// The ranges of instructions that `build` emits.
+    pub(super) fn cover(&mut self, ensure: Option<Rc<Node<'pr>>>, build: impl FnOnce(&mut Self)) -> Vec<Range<u32>> {
+        let coverage = Coverage { ranges: Vec::new(), start: self.position() };
+        let Control::Covered { mut coverage, .. } = self.inside(Control::Covered { coverage, ensure }, build) else {
+            unreachable!("controls nest")
+        };
+        coverage.suspend(self.position());
+        coverage.ranges
+    }
+
+    /// Makes the next instruction the handler of `ranges`, and gives the register for what it catches.
+    pub(super) fn handle(&mut self, ranges: Vec<Range<u32>>, is_ensure: bool) -> Reg {
+        let (target, caught) = (self.position(), self.temp());
+        for Range { start, end } in ranges {
+            self.mark_reachable();
+            self.scope.handlers.push(Handler { start, end, target, caught, is_ensure });
+        }
+        caught
+    }
+
+    /// Emits code during which `$!` is `caught`, and throws that on if the code runs to its end.
+    fn handling(&mut self, caught: Reg, build: impl FnOnce(&mut Self)) {
+        let ranges = self.cover(None, build);
+        self.scope.error_regions.extend(ranges.into_iter().map(|Range { start, end }| ErrorRegion {
+            start,
+            end,
+            caught,
+        }));
+        self.emit(Op::Rethrow { src: caught });
+    }
+
+    pub(super) fn begin(&mut self, node: &BeginNode<'pr>, dest: Dest) {
+        let Some(ensure) = node.ensure_clause().and_then(|clause| as_node(clause.statements())).map(Rc::new) else {
+            return self.rescued(node, dest);
+        };
+        let result = (dest != Dest::Ignore).then(|| self.scratch(dest));
+        let ranges =
+            self.cover(Some(ensure.clone()), |this| this.rescued(node, result.map_or(Dest::Ignore, Dest::Into)));
+        self.compile(&ensure, Dest::Ignore);
+        if let Some(result) = result {
+            self.finish(result, dest);
+        }
+        if !ranges.is_empty() {
+            let done = self.label();
+            self.jump(done);
+            let caught = self.handle(ranges, true);
+            self.handling(caught, |this| this.compile(&ensure, Dest::Ignore));
+            self.bind(done);
+        }
+    }
+
+    fn rescued(&mut self, node: &BeginNode<'pr>, dest: Dest) {
+        if node.rescue_clause().is_none() {
+            return self.optional(as_node(node.statements()), dest);
+        }
+        let otherwise = node.else_clause().map(|clause| clause.as_node());
+        self.with_rescue(as_node(node.statements()), otherwise, dest, |this, caught, done| {
+            for clause in std::iter::successors(node.rescue_clause(), RescueNode::subsequent) {
+                this.rescue_clause(&clause, caught, dest, done);
+            }
+        });
+    }
+
+    pub(super) fn rescue_modifier(&mut self, node: &RescueModifierNode<'pr>, dest: Dest) {
+        self.with_rescue(Some(node.expression()), None, dest, |this, caught, done| {
+            let mismatch = this.label();
+            this.jump_if_primitive("standard_error?", &[Arg::Reg(caught)], false, mismatch);
+            this.compile(&node.rescue_expression(), dest);
+            this.jump(done);
+            this.bind(mismatch);
+        });
+    }
+
+    fn with_rescue(
+        &mut self,
+        body: Option<Node<'pr>>,
+        otherwise: Option<Node<'pr>>,
+        dest: Dest,
+        clauses: impl FnOnce(&mut Self, Reg, Label),
+    ) {
+        let (start, done) = (self.here(), self.label());
+        let ranges =
+            self.cover(None, |this| this.optional(body, if otherwise.is_some() { Dest::Ignore } else { dest }));
+        if let Some(otherwise) = &otherwise {
+            self.compile(otherwise, dest);
+        }
+        self.jump(done);
+        let caught = self.handle(ranges, false);
+        self.inside(Control::Rescuing { start }, |this| this.handling(caught, |this| clauses(this, caught, done)));
+        self.bind(done);
+    }
+
+    fn rescue_clause(&mut self, clause: &RescueNode<'pr>, caught: Reg, dest: Dest, done: Label) {
+        let (matched, mismatch) = (self.label(), self.label());
+        self.line = clause.location().start_line();
+        if clause.exceptions().is_empty() {
+            self.jump_if_primitive("standard_error?", &[Arg::Reg(caught)], true, matched);
+        }
+        for class in &clause.exceptions() {
+            self.releasing(|this| {
+                let (test, operand) = match class {
+                    Node::SplatNode { .. } => ("any_rescues?", this.temp_with(|this, dest| this.array(&[class], dest))),
+                    _ => ("rescues?", this.operand(&class)),
+                };
+                this.jump_if_primitive(test, &[Arg::Reg(operand), Arg::Reg(caught)], true, matched);
+            });
+        }
+        self.jump(mismatch);
+        self.bind(matched);
+        if let Some(target) = clause.reference() {
+            self.assign_target(&target, caught);
+        }
+        self.optional(as_node(clause.statements()), dest);
+        self.jump(done);
+        self.bind(mismatch);
+    }
+}

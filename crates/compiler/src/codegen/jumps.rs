@@ -1,0 +1,188 @@
+//! Loops, and the keywords that leave or restart something.
+
+use super::arguments::listed;
+use super::emit::Label;
+use super::exceptions::Coverage;
+use super::{Dest, Generator, as_node};
+use crate::code::CodeKind;
+use crate::survey::span_of;
+use crate::{Op, Reg, sym};
+use ruby_prism::{ArgumentsNode, ForNode, Node};
+use std::rc::Rc;
+
+/// A construct that the code being compiled is inside.
+pub(super) enum Control<'pr> {
+    Loop {
+        test: Label,
+        body: Label,
+        exit: Label,
+        dest: Dest,
+    },
+    /// The whole of a block, for `redo`.
+    Block {
+        start: Label,
+    },
+    /// The `rescue` clauses of a `begin`, for `retry`.
+    Rescuing {
+        start: Label,
+    },
+    /// Code under a handler or an error region. A jump out of it runs `ensure` on the way.
+    Covered {
+        coverage: Coverage,
+        ensure: Option<Rc<Node<'pr>>>,
+    },
+}
+
+impl<'pr> Generator<'pr> {
+    pub(super) fn inside(&mut self, control: Control<'pr>, build: impl FnOnce(&mut Self)) -> Control<'pr> {
+        self.scope.controls.push(control);
+        build(self);
+        self.scope.controls.pop().expect("pushed above")
+    }
+
+    pub(super) fn conditional_loop(
+        &mut self,
+        condition: &Node<'pr>,
+        statements: Option<Node<'pr>>,
+        wanted: bool,
+        runs_first: bool,
+        dest: Dest,
+    ) {
+        let (body, ended, exit) = (self.label(), self.label(), self.label());
+        // A `break` may have `ensure` code to run before its value is assigned or returned.
+        let result = (dest != Dest::Ignore).then(|| self.scratch(dest));
+        let loop_dest = result.map_or(Dest::Ignore, Dest::Into);
+        if runs_first {
+            self.jump(body);
+            self.mark_reachable();
+        }
+        let test = self.here();
+        self.inside(Control::Loop { test, body, exit, dest: loop_dest }, |this| {
+            this.branch(condition, !wanted, ended);
+            this.bind(body);
+            this.optional(statements, Dest::Ignore);
+            this.jump_back(test);
+        });
+        self.bind(ended);
+        self.nil(loop_dest);
+        self.bind(exit);
+        if let Some(result) = result {
+            self.finish(result, dest);
+        }
+    }
+
+    /// `for` is a call of `each`, with a block that has no locals of its own.
+    pub(super) fn for_loop(&mut self, node: &ForNode<'pr>, dest: Dest) {
+        let collection = self.operand(&node.collection());
+        let child = self.block_child(&node.as_node(), |this| {
+            this.loop_variables(node.index());
+            this.block_body(as_node(node.statements()));
+        });
+        self.send_block(collection, sym!("each"), child, dest);
+    }
+
+    /// Emits a jump out of all but the outermost `kept` controls, after their `ensure` code.
+    fn leave(&mut self, kept: usize, jump: impl FnOnce(&mut Self)) {
+        let mut left = Vec::new();
+        while self.scope.controls.len() > kept {
+            left.extend(self.scope.controls.pop());
+            if let Some(Control::Covered { coverage, ensure }) = left.last_mut() {
+                coverage.suspend(self.position());
+                if let Some(ensure) = ensure.clone() {
+                    self.compile(&ensure, Dest::Ignore);
+                }
+            }
+        }
+        jump(self);
+        for mut control in left.into_iter().rev() {
+            if let Control::Covered { coverage, .. } = &mut control {
+                coverage.resume(self.position());
+            }
+            self.scope.controls.push(control);
+        }
+    }
+
+    /// The innermost control that `select` accepts, and how many controls there are up to and including it.
+    fn innermost<T>(&self, select: impl Fn(&Control) -> Option<T>) -> Option<(usize, T)> {
+        self.scope.controls.iter().enumerate().rev().find_map(|(index, control)| Some((index + 1, select(control)?)))
+    }
+
+    fn jump_value(&mut self, arguments: Option<ArgumentsNode<'pr>>, dest: Dest) {
+        match &listed(arguments)[..] {
+            [] => self.nil(dest),
+            [only] if !matches!(only, Node::SplatNode { .. }) => self.compile(only, dest),
+            several => self.array(several, dest),
+        }
+    }
+
+    fn jump_operand(&mut self, arguments: Option<ArgumentsNode<'pr>>) -> Reg {
+        self.temp_with(|this, dest| this.jump_value(arguments, dest))
+    }
+
+    fn leave_frame(&mut self, arguments: Option<ArgumentsNode<'pr>>) {
+        if self.scope.controls.iter().any(|control| matches!(control, Control::Covered { ensure: Some(_), .. })) {
+            let src = self.jump_operand(arguments);
+            self.leave(0, |this| this.emit(Op::Return { src }));
+        } else {
+            self.jump_value(arguments, Dest::Return);
+        }
+    }
+
+    pub(super) fn return_jump(&mut self, arguments: Option<ArgumentsNode<'pr>>) {
+        if self.scope.is_lambda || matches!(self.scope.kind, CodeKind::Method | CodeKind::Script) {
+            return self.leave_frame(arguments);
+        }
+        let src = self.jump_operand(arguments);
+        self.emit(Op::ReturnFromBlock { src });
+    }
+
+    pub(super) fn break_jump(&mut self, arguments: Option<ArgumentsNode<'pr>>, node: &Node) {
+        let exit =
+            |control: &Control| if let Control::Loop { exit, dest, .. } = *control { Some((exit, dest)) } else { None };
+        if let Some((kept, (exit, dest))) = self.innermost(exit) {
+            self.jump_value(arguments, dest);
+            self.leave(kept, |this| this.jump(exit));
+        } else if self.scope.is_lambda {
+            self.leave_frame(arguments);
+        } else if self.check_in_block(node, "break") {
+            let src = self.jump_operand(arguments);
+            self.emit(Op::Break { src });
+        }
+    }
+
+    pub(super) fn next_jump(&mut self, arguments: Option<ArgumentsNode<'pr>>, node: &Node) {
+        let test = |control: &Control| if let Control::Loop { test, .. } = *control { Some(test) } else { None };
+        if let Some((kept, test)) = self.innermost(test) {
+            self.jump_value(arguments, Dest::Ignore);
+            self.leave(kept, |this| this.jump_back(test));
+        } else if self.check_in_block(node, "next") {
+            self.leave_frame(arguments);
+        }
+    }
+
+    pub(super) fn redo_jump(&mut self, node: &Node) {
+        let start = |control: &Control| match *control {
+            Control::Loop { body: start, .. } | Control::Block { start } => Some(start),
+            _ => None,
+        };
+        match self.innermost(start) {
+            Some((kept, start)) => self.leave(kept, |this| this.jump_back(start)),
+            None => self.fail(span_of(node), "Invalid redo"),
+        }
+    }
+
+    pub(super) fn retry_jump(&mut self, node: &Node) {
+        match self.innermost(|control| if let Control::Rescuing { start } = *control { Some(start) } else { None }) {
+            Some((kept, start)) => self.leave(kept, |this| this.jump_back(start)),
+            None => self.fail(span_of(node), "Invalid retry without rescue"),
+        }
+    }
+
+    fn check_in_block(&mut self, node: &Node, keyword: &str) -> bool {
+        let is_in_block = matches!(self.scope.kind, CodeKind::Block { .. });
+        if !is_in_block {
+            self.fail(span_of(node), &format!("Invalid {keyword}"));
+        }
+        is_in_block
+    }
+}

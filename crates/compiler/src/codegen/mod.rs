@@ -1,0 +1,117 @@
+//! Generates bytecode from Prism's tree.
+//!
+//! An expression is compiled towards a `Dest`. When that is a local's register, it is written only
+//! by the last instruction on each path, since the expression may read the local, or raise. A
+//! temporary destination is free for intermediate values. Temporaries are allocated like a stack,
+//! and an expression releases its own.
+
+/// Matches a node against `as_*_node` casts, in order.
+macro_rules! match_node {
+    ($node:expr, { $($cast:ident($binding:pat) => $arm:expr,)* _ => $otherwise:expr $(,)? }) => {
+        $(if let Some($binding) = $node.$cast() { $arm } else)* { $otherwise }
+    };
+}
+
+mod arguments;
+mod assignment;
+mod calls;
+mod collections;
+mod conditions;
+mod defined;
+mod definitions;
+mod emit;
+mod exceptions;
+mod expression;
+mod jumps;
+mod literals;
+mod parameters;
+mod patterns;
+mod places;
+mod scope;
+mod strings;
+
+use crate::code::{Code, CodeKind, SourceFile};
+use crate::diagnostics::Problem;
+use crate::survey::{Span, Survey};
+use crate::{Mode, Reg, Request, Sym, sym};
+use ruby_prism::{ConstantId, Node, StatementsNode};
+use scope::Scope;
+use std::sync::Arc;
+
+/// A hidden local that marks a method declared with `...`.
+pub(crate) const FORWARDS_ALL: &str = "%...";
+
+/// The most registers that one list of elements or arguments takes; longer ones are built in steps.
+const CHUNK: usize = 128;
+
+/// Where an expression's value goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Dest {
+    Ignore,
+    Into(Reg),
+    /// Out of the frame. Never used while an `ensure` is pending.
+    Return,
+}
+
+struct Generator<'pr> {
+    scope: Scope<'pr>,
+    /// Outermost first.
+    parents: Vec<Scope<'pr>>,
+    source: Arc<SourceFile>,
+    survey: Survey<'pr>,
+    line: i32,
+    /// The first error. Generation carries on, and its output is dropped.
+    problem: Option<Problem>,
+}
+
+pub(crate) fn generate<'pr>(
+    root: &Node<'pr>,
+    request: &Request,
+    source: Arc<SourceFile>,
+    survey: Survey<'pr>,
+) -> Result<Arc<Code>, Problem> {
+    let program = root.as_program_node().expect("the root of a tree is a program");
+    let (kind, name, outer) = match request.mode {
+        Mode::Main => (CodeKind::Script, sym!("<main>"), &[][..]),
+        Mode::Required | Mode::Builtin => (CodeKind::Script, sym!("<top (required)>"), &[][..]),
+        Mode::Eval { outer } => (CodeKind::Eval, outer.first().map_or(sym!("<main>"), |code| code.name), outer),
+    };
+    let mut generator = Generator {
+        scope: Scope::new(kind, name, 0..request.source.len() as u32),
+        parents: outer.iter().rev().map(|code| Scope::compiled(code)).collect(),
+        source,
+        survey,
+        line: request.line,
+        problem: None,
+    };
+    generator.declare_locals(&program.locals());
+    generator.program(&program.statements());
+    let line = if kind == CodeKind::Eval { request.line } else { 0 };
+    generator.problem.map_or_else(|| Ok(generator.scope.into_code(generator.source, line)), Err)
+}
+
+impl<'pr> Generator<'pr> {
+    fn program(&mut self, statements: &StatementsNode<'pr>) {
+        let (early, rest): (Vec<_>, Vec<_>) =
+            statements.body().iter().partition(|node| matches!(node, Node::PreExecutionNode { .. }));
+        early.iter().for_each(|node| self.compile(node, Dest::Ignore));
+        self.sequence(&rest, Dest::Return);
+    }
+
+    fn sym(&self, name: &ConstantId) -> Sym {
+        Sym::intern(name.as_slice(), self.source.encoding)
+    }
+
+    fn fail(&mut self, span: Span, message: &str) {
+        self.problem.get_or_insert_with(|| Problem::at(span, message));
+    }
+
+    /// Refuses the current scope, which is past one of the bytecode's limits.
+    fn fail_scope(&mut self, message: &str) {
+        self.fail(self.scope.span.start..self.scope.span.start, message);
+    }
+}
+
+fn as_node(statements: Option<StatementsNode<'_>>) -> Option<Node<'_>> {
+    statements.map(|statements| statements.as_node())
+}

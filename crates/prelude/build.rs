@@ -1,0 +1,57 @@
+//! Compiles the Ruby sources of the core and the built-in libraries, and lists them for `src/lib.rs`.
+
+use rutile_compiler::{Mode, Request, compile, stored};
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+use walkdir::WalkDir;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> ExitCode {
+    write_tables().map_or_else(
+        |error| {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn write_tables() -> Result<()> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let mut blob = Vec::new();
+    let core = table(Path::new("../core/src"), str::to_owned, &mut blob)?;
+    let libraries = table(Path::new("../stdlib/src"), feature_name, &mut blob)?;
+    fs::write(out.join("code.bin"), blob)?;
+    fs::write(
+        out.join("tables.rs"),
+        format!("const CORE: &[Entry] = &{core:?};\nconst LIBRARIES: &[Entry] = &{libraries:?};\n"),
+    )?;
+    Ok(())
+}
+
+/// Appends the code of each Ruby file under `root` to `blob`, and gives each one's name, start and end, in path order.
+fn table(root: &Path, name_of: fn(&str) -> String, blob: &mut Vec<u8>) -> Result<Vec<(String, usize, usize)>> {
+    println!("cargo::rerun-if-changed={}", root.display());
+    let mut stems = Vec::new();
+    for entry in WalkDir::new(root) {
+        stems.extend(entry?.path().strip_prefix(root)?.to_string_lossy().strip_suffix(".rb").map(str::to_owned));
+    }
+    stems.sort();
+    let mut entries = Vec::new();
+    for stem in stems {
+        let source = fs::read(root.join(format!("{stem}.rb")))?;
+        let compiled = compile(&Request::new(&source, format!("<internal:{stem}>").as_bytes(), Mode::Builtin))?;
+        let start = blob.len();
+        blob.extend(stored::encode(&compiled.code));
+        entries.push((name_of(&stem), start, blob.len()));
+    }
+    Ok(entries)
+}
+
+/// `NAME/NAME` is required as `NAME`.
+fn feature_name(stem: &str) -> String {
+    stem.split_once('/').filter(|(folder, file)| folder == file).map_or(stem, |(folder, _)| folder).to_owned()
+}
