@@ -1,1 +1,33 @@
-//! Rutile's values, collector, classes, interpreter and scheduler.
+//! Rutile's virtual machine: values, collector, classes, interpreter, fibers, scheduler and event loop.
+//!
+//! A [`Vm`] is one heap, used by one OS thread. `unsafe` is confined to `heap`, `object`, `interp` and
+//! the few files of `sched` that switch native stacks or talk to the kernel.
+
+pub mod class;
+mod globals;
+mod heap;
+mod interp;
+mod native;
+mod object;
+pub mod process;
+pub mod sched;
+mod value;
+mod vm;
+
+pub use class::{ClassId, Context, Lexical, Visibility};
+pub use heap::{Collection, Data, GcStats, Held, Kind, Payload, Portable, Tracer, WeakRef, blank};
+pub use interp::{Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind};
+pub use native::{Boot, Call, ClassBuilder};
+pub use object::{Array, Hash, Range, Str, Validity};
+pub use rutile_compiler::{Code, Encoding, Sym, sym};
+pub use sched::Interest;
+pub use value::{Immediate, Value};
+pub use vm::Vm;
+
+/// What nearly every built-in needs.
+pub mod prelude {
+    pub use crate::{
+        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Hash, Held, Interest, Kind, Payload, Portable, Range, Result,
+        Str, Sym, Tracer, Unwind, Validity, Value, Vm, sym,
+    };
+}

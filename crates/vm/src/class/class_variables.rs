@@ -1,0 +1,78 @@
+//! Class variables.
+
+use super::{ClassId, ClassKind};
+use crate::{Result, Sym, Value, Vm};
+
+#[derive(Clone, Copy)]
+pub(super) struct ClassVariable {
+    pub value: Value,
+    /// What a class body last assigned, which is what a new heap starts with; else `UNSET`.
+    pub from_body: Value,
+}
+
+impl Vm {
+    fn variables_of(&self, class: ClassId, read: impl Fn(&ClassVariable) -> Value) -> Vec<(Sym, Value)> {
+        self.seed_class_ivars(class, self.class_value(class));
+        let state = self.class_state(class);
+        state.variables.iter().filter_map(|(&name, variable)| Some((name, self.root(read(variable).if_set()?)))).collect()
+    }
+
+    pub fn own_class_variables(&self, class: ClassId) -> Vec<(Sym, Value)> {
+        self.variables_of(class, |variable| variable.value)
+    }
+
+    /// The variables as the class's bodies left them.
+    pub fn initial_class_variables(&self, class: ClassId) -> Vec<(Sym, Value)> {
+        self.variables_of(class, |variable| variable.from_body)
+    }
+
+    fn own_class_variable(&self, class: ClassId, name: Sym) -> Option<Value> {
+        self.seed_class_ivars(class, self.class_value(class));
+        self.class_state(class).variables.get(&name).map(|variable| self.root(variable.value))
+    }
+
+    /// The value that `class` sees, and the ancestor that holds it.
+    pub fn find_class_variable(&self, class: ClassId, name: Sym) -> Result<Option<(Value, ClassId)>> {
+        let (first, rest) = match self.class_def(class).kind {
+            ClassKind::Metaclass(of) => (Some(class), of),
+            _ => (None, class),
+        };
+        let holders = first.into_iter().chain(self.ancestors(rest));
+        let mut found = holders.filter_map(|holder| Some((self.own_class_variable(holder, name)?, holder)));
+        match (found.next(), found.last()) {
+            (Some((_, near)), Some((_, far))) if near != far => {
+                let (near, far) = (self.class_name(near), self.class_name(far));
+                Err(self.runtime_error(format!("class variable {name} of {near} is overtaken by {far}")))
+            }
+            (nearest, _) => Ok(nearest),
+        }
+    }
+
+    /// Assigns in the ancestor that has the variable, else in `class`. `in_body` is false inside a method.
+    pub fn set_class_variable(&mut self, class: ClassId, name: Sym, value: Value, in_body: bool) -> Result<()> {
+        let holder = self.find_class_variable(class, name)?.map_or(class, |(_, holder)| holder);
+        if self.class_value(holder).is_frozen() {
+            return Err(self.frozen_error(self.class_value(holder)));
+        }
+        self.store_class_variable(holder, name, value, in_body);
+        Ok(())
+    }
+
+    pub(super) fn store_class_variable(&self, class: ClassId, name: Sym, value: Value, in_body: bool) {
+        self.tenure(value);
+        let mut state = self.class_state(class);
+        let variable = state.variables.entry(name).or_insert(ClassVariable { value, from_body: Value::UNSET });
+        variable.value = value;
+        if in_body {
+            variable.from_body = value;
+            self.discard_image();
+        }
+    }
+
+    pub fn remove_class_variable(&mut self, class: ClassId, name: Sym) -> Option<Value> {
+        let value = self.own_class_variable(class, name)?;
+        self.discard_image();
+        self.class_state(class).variables.shift_remove(&name);
+        Some(value)
+    }
+}

@@ -1,0 +1,182 @@
+//! Constants: storing them, and the two ways of looking them up.
+
+use super::{ClassId, ClassKind, Constant, ConstantSlot, Lexical};
+use crate::{Encoding, Result, Sym, Unwind, Value, Vm, sym};
+use std::sync::Arc;
+
+/// Where to look for a constant.
+#[derive(Clone, Copy)]
+pub enum ConstantSearch<'a> {
+    /// A bare `NAME`.
+    Lexical(&'a Lexical),
+    /// `Scope::NAME`, which does not see Object's constants through another class.
+    Scoped(ClassId),
+    /// `const_get`, which does.
+    Inherited(ClassId),
+    Own(ClassId),
+}
+
+impl Vm {
+    /// The value in the class's own table, or why this heap lacks it. `None` for a pending autoload too.
+    pub fn own_constant(&self, class: ClassId, name: Sym) -> Option<std::result::Result<Value, String>> {
+        match self.class_def(class).constant(name)?.slot {
+            ConstantSlot::Class(nested) => Some(Ok(self.class_value(nested))),
+            ConstantSlot::Autoload(_) => None,
+            ConstantSlot::Value => {
+                let known = self.class_state(class).constants.get(&name).copied();
+                known.map(|value| Ok(self.root(value))).or_else(|| Some(self.classes.seed.as_ref()?.constant(self, class, name)))
+            }
+        }
+    }
+
+    /// The classes to try, in order.
+    pub fn constant_holders(&self, search: ConstantSearch) -> Vec<ClassId> {
+        let with_object = |class: ClassId| {
+            let fallback = self.class_def(class).is_module().then(|| self.ancestors(ClassId::OBJECT));
+            std::iter::once(class).chain(self.ancestors(class)).chain(fallback.into_iter().flatten())
+        };
+        match search {
+            ConstantSearch::Own(class) => vec![class],
+            ConstantSearch::Inherited(class) => with_object(class).collect(),
+            ConstantSearch::Scoped(class) => {
+                std::iter::once(class).chain(self.ancestors(class).filter(|&holder| holder != ClassId::OBJECT)).collect()
+            }
+            ConstantSearch::Lexical(lexical) => {
+                let base = lexical.constant_base();
+                let mut holders: Vec<ClassId> = lexical.nesting().collect();
+                if let ClassKind::Metaclass(of) = self.class_def(base).kind {
+                    holders.extend(self.ancestors(base).take_while(|&holder| holder != ClassId::OBJECT));
+                    holders.extend(with_object(of));
+                }
+                holders.extend(with_object(base));
+                holders
+            }
+        }
+    }
+
+    /// The value and the class that holds it, running autoloads. Visibility is not checked.
+    pub fn find_constant(&mut self, search: ConstantSearch, name: Sym) -> Result<Option<(Value, ClassId)>> {
+        let mut holders = self.constant_holders(search);
+        if matches!(search, ConstantSearch::Lexical(_)) {
+            holders.push(ClassId::LAST_RESORT);
+        }
+        holders.dedup();
+        for holder in holders {
+            if let Some(Constant { slot: ConstantSlot::Autoload(path), .. }) = self.class_def(holder).constant(name) {
+                let args = [self.class_value(holder), name.into(), self.new_string(path, Encoding::UTF_8).into()];
+                self.call(Value::PRIMITIVE, sym!("autoload_constant"), &args)?;
+            }
+            match self.own_constant(holder, name) {
+                Some(Ok(value)) => return Ok(Some((value, holder))),
+                Some(Err(reason)) => return Err(self.constant_error(holder, name, &format!(" ({reason})"))),
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads a constant as a program does. The flag says whether the answer may be cached.
+    pub fn read_constant(&mut self, search: ConstantSearch, name: Sym) -> Result<(Value, bool)> {
+        let scope = match search {
+            ConstantSearch::Lexical(lexical) => lexical.constant_base(),
+            ConstantSearch::Scoped(class) | ConstantSearch::Inherited(class) | ConstantSearch::Own(class) => class,
+        };
+        let found = self.find_constant(search, name)?;
+        let traits = found.and_then(|(_, holder)| self.class_def(holder).constant(name));
+        let (private, deprecated) = traits.map_or((false, false), |constant| (constant.private, constant.deprecated));
+        let hidden = private && !matches!(search, ConstantSearch::Lexical(_));
+        match found {
+            Some((value, holder)) if !hidden => {
+                if deprecated {
+                    self.warn_deprecated(format!("constant {}::{name} is deprecated", self.class_name(holder)))?;
+                }
+                Ok((value, !deprecated))
+            }
+            Some((_, holder)) if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => {
+                let message = format!("private constant {}::{name} referenced", self.class_name(holder));
+                Err(self.name_error(message, name, self.class_value(holder)))
+            }
+            _ if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => Err(self.constant_error(scope, name, "")),
+            _ => Ok((self.call(self.class_value(scope), sym!("const_missing"), &[name.into()])?, false)),
+        }
+    }
+
+    pub fn constant(&mut self, class: ClassId, name: Sym) -> Result {
+        match self.find_constant(ConstantSearch::Inherited(class), name)? {
+            Some((value, _)) => Ok(value),
+            None => Err(self.constant_error(class, name, "")),
+        }
+    }
+
+    /// The class at a path such as `Math::DomainError`.
+    pub fn class_at(&mut self, path: &str) -> Result<ClassId> {
+        path.split("::").try_fold(ClassId::OBJECT, |outer, name| {
+            let value = self.constant(outer, Sym::new(name))?;
+            value.as_class().ok_or_else(|| self.type_error(format!("{path} does not refer to class/module")))
+        })
+    }
+
+    pub fn constant_error(&self, class: ClassId, name: Sym, reason: &str) -> Unwind {
+        let message = format!("uninitialized constant {}{reason}", self.qualified_name(class, name));
+        self.name_error(message, name, self.class_value(class))
+    }
+
+    pub fn qualified_name(&self, class: ClassId, name: Sym) -> String {
+        if class == ClassId::OBJECT { name.to_string() } else { format!("{}::{name}", self.class_name(class)) }
+    }
+
+    /// Sets a constant and names an anonymous class after it, with no check, warning or hook.
+    pub fn store_constant(&mut self, class: ClassId, name: Sym, value: Value) {
+        let slot = value.as_class().map_or(ConstantSlot::Value, ConstantSlot::Class);
+        self.store_constant_slot(class, name, slot);
+        if let Some(nested) = value.as_class() {
+            self.name_class(nested, class, name);
+        } else {
+            self.tenure(value);
+            self.class_state(class).constants.insert(name, value);
+        }
+    }
+
+    /// Reading the constant calls `Primitive.autoload_constant(module, name, path)`, and looks again.
+    pub fn store_autoload(&mut self, class: ClassId, name: Sym, path: &[u8]) {
+        self.store_constant_slot(class, name, ConstantSlot::Autoload(path.into()));
+    }
+
+    fn store_constant_slot(&mut self, class: ClassId, name: Sym, slot: ConstantSlot) {
+        let location = if self.is_booted { self.caller_position() } else { None };
+        let (private, deprecated) = self.remove_constant(class, name).map_or((false, false), |old| (old.private, old.deprecated));
+        self.class_def_mut(class).constants.insert(name, Constant { slot, private, deprecated, location });
+    }
+
+    pub fn remove_constant(&mut self, class: ClassId, name: Sym) -> Option<Constant> {
+        self.caches.forget_constant(name);
+        let removed = self.class_def_mut(class).constants.shift_remove(&name)?;
+        self.class_state(class).constants.remove(&name);
+        Some(removed)
+    }
+
+    /// For its visibility, deprecation and location.
+    pub fn constant_mut(&mut self, class: ClassId, name: Sym) -> Option<&mut Constant> {
+        self.caches.forget_constant(name);
+        self.class_def_mut(class).constants.get_mut(&name)
+    }
+
+    fn name_class(&mut self, class: ClassId, outer: ClassId, name: Sym) {
+        let mut pending = vec![(class, outer, name)];
+        while let Some((class, outer, name)) = pending.pop() {
+            let permanent = self.class_def(outer).has_permanent_name;
+            let definition = self.class_def(class);
+            if definition.has_permanent_name || (definition.name.is_some() && !permanent) {
+                continue;
+            }
+            let path: Arc<str> = self.qualified_name(outer, name).into();
+            let definition = self.class_def_mut(class);
+            (definition.name, definition.has_permanent_name) = (Some(path), permanent);
+            for (name, constant) in definition.constants().filter(|_| permanent) {
+                if let ConstantSlot::Class(nested) = constant.slot {
+                    pending.push((nested, class, name));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What a frame knows beyond its registers: which method it runs, and in which lexical scope.
+
+use super::{ClassId, Lexical, Method, MethodBody, MethodEntry, Visibility};
+use crate::interp::Unit;
+use crate::{Data, Held, Payload, Result, Sym, Tracer, Value, Vm, sym};
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+/// What `private`, `module_function` and the like have set for later definitions.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum DefaultVisibility {
+    Is(Visibility),
+    ModuleFunction,
+}
+
+/// A method as resolved for some class in this heap, or the surroundings of code that is no method.
+#[derive(Clone)]
+pub struct Context {
+    pub method: Option<Arc<Method>>,
+    /// The name that it was found under.
+    pub name: Sym,
+    /// The class in whose table it was found.
+    pub owner: ClassId,
+    /// `super` goes on after this class: the owner, or an alias's original owner.
+    pub super_origin: ClassId,
+    /// How often `super_origin` came earlier in the ancestors, as a module may.
+    pub(crate) occurrence: u8,
+    pub visibility: Visibility,
+    pub default_visibility: Cell<DefaultVisibility>,
+    /// Equal for contexts whose `super` goes to the same place.
+    pub(crate) super_key: u32,
+    pub(crate) constant_key: u64,
+    lexical: RefCell<Lexical>,
+    pub(crate) unit: Option<Data<Unit>>,
+    /// The Proc of a `define_method` body; or a String that says why this heap lacks it.
+    pub closure: Held,
+    /// Under `instance_eval`, the object whose singleton class receives `def`. It is made only if needed.
+    singleton_definee: Option<Value>,
+}
+
+impl Payload for Context {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.mark_class(self.owner);
+        tracer.mark_class(self.super_origin);
+        self.lexical.borrow().trace(tracer);
+        tracer.mark_data(self.unit);
+        tracer.mark_all(&[self.closure.0, self.singleton_definee.into()]);
+    }
+}
+
+impl Context {
+    /// For a script or a class body.
+    pub fn new(lexical: Lexical, default_visibility: Visibility) -> Self {
+        Self {
+            method: None,
+            name: sym!(""),
+            owner: ClassId::OBJECT,
+            super_origin: ClassId::OBJECT,
+            occurrence: 0,
+            visibility: Visibility::Public,
+            default_visibility: Cell::new(DefaultVisibility::Is(default_visibility)),
+            super_key: 0,
+            constant_key: lexical.constant_key(),
+            lexical: RefCell::new(lexical),
+            unit: None,
+            closure: Held::NIL,
+            singleton_definee: None,
+        }
+    }
+
+    pub fn lexical(&self) -> Lexical {
+        self.lexical.borrow().clone()
+    }
+
+    /// `using`.
+    pub fn activate_refinements(&self, refinements: &[ClassId]) {
+        self.lexical.replace_with(|lexical| lexical.with_refinements(refinements));
+    }
+
+    /// The same method in another scope, where definitions are public again.
+    pub fn with_lexical(&self, lexical: Lexical) -> Self {
+        Self {
+            constant_key: lexical.constant_key(),
+            lexical: RefCell::new(lexical),
+            default_visibility: Cell::new(DefaultVisibility::Is(Visibility::Public)),
+            singleton_definee: None,
+            ..self.clone()
+        }
+    }
+
+    /// For a block under `instance_eval`.
+    pub fn with_singleton_definee(&self, object: Value) -> Self {
+        Self { singleton_definee: Some(object), ..self.with_lexical(self.lexical()) }
+    }
+
+    pub fn body(&self) -> Option<&MethodBody> {
+        self.method.as_ref().map(|method| &method.body)
+    }
+
+    /// A table entry for the same method, as `alias` and `define_method` make.
+    pub fn entry(&self) -> Option<MethodEntry> {
+        Some(MethodEntry { method: self.method.clone()?, visibility: self.visibility, alias_owner: Some(self.super_origin) })
+    }
+}
+
+impl Vm {
+    pub fn new_context(&self, context: Context) -> Data<Context> {
+        self.new_data(ClassId::INTERNAL, context)
+    }
+
+    /// Readies a table entry for calls in this heap.
+    pub fn method_context(&self, name: Sym, entry: &MethodEntry, owner: ClassId) -> Context {
+        let (mut unit, mut closure) = (None, Value::NIL);
+        let lexical = match &entry.method.body {
+            MethodBody::Ruby { code, lexical } => {
+                unit = Some(self.unit(code));
+                lexical.clone()
+            }
+            &MethodBody::Closure(id) => {
+                closure = self.method_closure(id).unwrap_or_else(|reason| self.string(&reason).value());
+                let env = closure.as_proc().and_then(|body| body.get(self).env(self));
+                env.map(|env| env.context(self).get(self).lexical()).unwrap_or_default()
+            }
+            _ => Lexical::default(),
+        };
+        Context {
+            method: Some(entry.method.clone()),
+            name,
+            owner,
+            super_origin: entry.alias_owner.unwrap_or(owner),
+            visibility: entry.visibility,
+            super_key: self.caches.next_super_key(),
+            unit,
+            closure: Held(closure),
+            ..Context::new(lexical, Visibility::Public)
+        }
+    }
+
+    /// The scope that a definition made in `context` gets. Its `definee` is where the definition goes.
+    pub fn definition_scope(&mut self, context: Data<Context>) -> Result<Lexical> {
+        let lexical = context.get(self).lexical();
+        match context.get(self).singleton_definee {
+            Some(object) => Ok(lexical.with_definee(self.singleton_class(object)?)),
+            None => Ok(lexical),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Lexical scope: the classes and refinements that surround some code. It is heap-free.
+
+use super::ClassId;
+use crate::Tracer;
+use crate::process::process;
+use std::sync::Arc;
+
+/// The default is the top level.
+#[derive(Clone, Default)]
+pub struct Lexical(Option<Arc<Level>>);
+
+struct Level {
+    class: ClassId,
+    /// Receives `def`, but is skipped by constants and class variables, as under `class_eval { }`.
+    is_transparent: bool,
+    outer: Lexical,
+    /// Modules of kind `Refinement`, the most recently activated first.
+    refinements: Arc<[ClassId]>,
+    constant_key: u64,
+}
+
+impl Lexical {
+    /// The scope of a class body.
+    pub fn nest(&self, class: ClassId) -> Self {
+        self.push(class, false, self.shared_refinements(), process().serial())
+    }
+
+    /// The scope of a block under `class_eval` or `instance_eval`.
+    pub fn with_definee(&self, class: ClassId) -> Self {
+        self.push(class, true, self.shared_refinements(), self.constant_key())
+    }
+
+    /// The scope after `using`. Later entries of `refinements` win.
+    pub fn with_refinements(&self, refinements: &[ClassId]) -> Self {
+        let fresh = refinements.iter().rev().filter(|refinement| !self.refinements().contains(refinement));
+        self.push(self.definee(), true, fresh.chain(self.refinements()).copied().collect(), self.constant_key())
+    }
+
+    fn push(&self, class: ClassId, is_transparent: bool, refinements: Arc<[ClassId]>, constant_key: u64) -> Self {
+        Self(Some(Arc::new(Level { class, is_transparent, outer: self.clone(), refinements, constant_key })))
+    }
+
+    fn shared_refinements(&self) -> Arc<[ClassId]> {
+        self.0.as_ref().map(|level| level.refinements.clone()).unwrap_or_default()
+    }
+
+    fn levels(&self) -> impl Iterator<Item = &Level> {
+        std::iter::successors(self.0.as_deref(), |level| level.outer.0.as_deref())
+    }
+
+    /// Where `def` puts a method.
+    pub fn definee(&self) -> ClassId {
+        self.0.as_ref().map_or(ClassId::OBJECT, |level| level.class)
+    }
+
+    /// `Module.nesting`.
+    pub fn nesting(&self) -> impl Iterator<Item = ClassId> {
+        self.levels().filter(|level| !level.is_transparent).map(|level| level.class)
+    }
+
+    /// Where `NAME = value` puts a constant.
+    pub fn constant_base(&self) -> ClassId {
+        self.nesting().next().unwrap_or(ClassId::OBJECT)
+    }
+
+    pub fn refinements(&self) -> &[ClassId] {
+        self.0.as_ref().map_or(&[], |level| &level.refinements)
+    }
+
+    /// Equal for scopes that resolve constants alike, and never 0.
+    pub(crate) fn constant_key(&self) -> u64 {
+        self.0.as_ref().map_or(u64::MAX, |level| level.constant_key)
+    }
+
+    /// Every class that it names.
+    pub fn classes(&self) -> impl Iterator<Item = ClassId> {
+        self.levels().map(|level| level.class).chain(self.refinements().iter().copied())
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        if tracer.is_major() {
+            self.classes().for_each(|class| tracer.mark_class(class));
+        }
+    }
+}

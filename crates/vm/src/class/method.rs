@@ -1,0 +1,105 @@
+//! Methods. They are immutable and heap-free.
+
+use super::{ClassId, Lexical};
+use crate::{Call, Result, Sym, Vm};
+use rutile_compiler::Code;
+use std::ops::{RangeFrom, RangeInclusive};
+use std::sync::Arc;
+
+pub type NativeFn = fn(&mut Vm, &Call) -> Result;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Visibility {
+    Public,
+    Protected,
+    Private,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Arity {
+    pub min: usize,
+    pub max: Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct Native {
+    pub function: NativeFn,
+    pub arity: Arity,
+    /// The keywords that it takes. With none, keywords reach it as a last Hash argument.
+    pub keywords: Box<[Sym]>,
+}
+
+#[derive(Clone)]
+pub enum MethodBody {
+    Ruby { code: Arc<Code>, lexical: Lexical },
+    Native(Native),
+    /// Reads this instance variable.
+    Reader(Sym),
+    Writer(Sym),
+    /// A `define_method` body. Each heap has its own Proc under this id.
+    Closure(u64),
+    /// `Class#new`.
+    Construct,
+    /// Changes the visibility of the method further up.
+    Inherited,
+    /// Left by `undef`.
+    Undefined,
+}
+
+pub struct Method {
+    /// The name that it was defined under.
+    pub name: Sym,
+    pub body: MethodBody,
+    /// Where an attribute was declared. Other methods know that through their code.
+    pub location: Option<(Arc<rutile_compiler::code::SourceFile>, i32)>,
+}
+
+#[derive(Clone)]
+pub struct MethodEntry {
+    pub method: Arc<Method>,
+    pub visibility: Visibility,
+    /// For an alias, the class that held the original, from which `super` goes on.
+    pub alias_owner: Option<ClassId>,
+}
+
+impl MethodEntry {
+    pub fn new(name: Sym, body: MethodBody, visibility: Visibility) -> Self {
+        Self { method: Arc::new(Method { name, body, location: None }), visibility, alias_owner: None }
+    }
+}
+
+impl Method {
+    pub fn is_builtin(&self) -> bool {
+        match &self.body {
+            MethodBody::Ruby { code, .. } => code.source.builtin,
+            MethodBody::Native(_) | MethodBody::Construct => true,
+            MethodBody::Reader(_) | MethodBody::Writer(_) => self.location.is_none(),
+            _ => false,
+        }
+    }
+}
+
+impl Arity {
+    #[inline]
+    pub fn accepts(self, given: usize) -> bool {
+        given >= self.min && self.max.is_none_or(|max| given <= max)
+    }
+}
+
+impl From<usize> for Arity {
+    fn from(count: usize) -> Self {
+        Self { min: count, max: Some(count) }
+    }
+}
+
+impl From<RangeInclusive<usize>> for Arity {
+    fn from(counts: RangeInclusive<usize>) -> Self {
+        Self { min: *counts.start(), max: Some(*counts.end()) }
+    }
+}
+
+impl From<RangeFrom<usize>> for Arity {
+    fn from(counts: RangeFrom<usize>) -> Self {
+        Self { min: counts.start, max: None }
+    }
+}

@@ -1,0 +1,141 @@
+//! Changing a class's methods.
+
+use super::{ClassDef, ClassId, ClassKind, Context, DefaultVisibility, MethodBody, MethodEntry, Visibility};
+use crate::process::process;
+use crate::{Data, Result, Sym, Value, Vm, sym};
+use rutile_compiler::Code;
+use std::sync::Arc;
+
+/// Which operators still have their built-in meaning, so that the interpreter may inline them.
+#[derive(Clone)]
+pub(crate) struct FastPaths {
+    /// The Integer tag, or 0 once an operator is redefined, so that one test checks both.
+    pub integer_tag: u64,
+    /// Likewise, the Float tag or a value that no tag has.
+    pub float_tag: u64,
+    /// The class whose instances qualify, or `ClassId::NONE`.
+    pub array: ClassId,
+    pub hash: ClassId,
+    pub string: ClassId,
+    /// Symbols, nil, true and false.
+    pub atoms: bool,
+    /// Integer as it was built, which core Ruby keeps using.
+    pub original_integer: Option<Arc<ClassDef>>,
+}
+
+impl Default for FastPaths {
+    fn default() -> Self {
+        use ClassId as C;
+        Self { integer_tag: 1, float_tag: 2, array: C::ARRAY, hash: C::HASH, string: C::STRING, atoms: true, original_integer: None }
+    }
+}
+
+const INLINED: [&str; 21] =
+    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "===", "[]", "[]=", "!", "to_s"];
+
+impl Vm {
+    /// From here on, definitions are the program's.
+    pub fn finish_boot(&mut self) {
+        self.is_booted = true;
+        self.set_gc_stress(process().stresses_gc);
+        self.classes.permanent = self.classes.definitions.clone();
+        self.fast_paths.original_integer = Some(self.class_def(ClassId::INTEGER).clone());
+    }
+
+    pub(super) fn note_override(&mut self, class: ClassId, name: Sym) {
+        if !self.is_booted || !INLINED.iter().any(|inlined| inlined.as_bytes() == name.bytes()) {
+            return;
+        }
+        let class = if let ClassKind::Refinement(refined) = self.class_def(class).kind { refined } else { class };
+        let paths = &mut self.fast_paths;
+        match class {
+            ClassId::INTEGER => paths.integer_tag = 0,
+            _ if name == sym!("to_s") => {}
+            ClassId::FLOAT => paths.float_tag = u64::MAX,
+            ClassId::ARRAY => paths.array = ClassId::NONE,
+            ClassId::HASH => paths.hash = ClassId::NONE,
+            ClassId::STRING => paths.string = ClassId::NONE,
+            ClassId::SYMBOL | ClassId::NIL | ClassId::TRUE | ClassId::FALSE => paths.atoms = false,
+            ClassId::OBJECT | ClassId::KERNEL | ClassId::BASIC_OBJECT => paths.atoms = false,
+            _ => {}
+        }
+    }
+
+    /// Sets or removes an entry, with no check and no hook.
+    pub fn set_method(&mut self, class: ClassId, name: Sym, entry: Option<MethodEntry>) {
+        let methods = &mut self.class_def_mut(class).methods;
+        match entry {
+            Some(entry) => methods.insert(name, entry),
+            None => methods.shift_remove(&name),
+        };
+        self.caches.forget_method(name);
+        self.note_override(class, name);
+    }
+
+    /// Adds a method as a program does: checks for frozen, makes `initialize` and its kin private, runs the hook.
+    pub fn add_method(&mut self, class: ClassId, name: Sym, mut entry: MethodEntry) -> Result<()> {
+        self.check_class_frozen(class)?;
+        let always_private =
+            [sym!("initialize"), sym!("initialize_copy"), sym!("initialize_clone"), sym!("initialize_dup"), sym!("respond_to_missing?")];
+        if always_private.contains(&name) && !self.class_def(class).is_singleton() {
+            entry.visibility = Visibility::Private;
+        }
+        self.set_method(class, name, Some(entry));
+        self.method_hook(class, name, sym!("method_added"), sym!("singleton_method_added"))
+    }
+
+    /// Tells a class, or the object of a singleton class, that a method changed.
+    pub fn method_hook(&mut self, class: ClassId, name: Sym, hook: Sym, singleton_hook: Sym) -> Result<()> {
+        if !self.is_booted {
+            return Ok(());
+        }
+        let (receiver, hook) = self.attached_object(class).map_or((self.class_value(class), hook), |object| (object, singleton_hook));
+        if !self.is_builtin_method(receiver, hook) {
+            self.call(receiver, hook, &[name.into()])?;
+        }
+        Ok(())
+    }
+
+    /// Adds a method with the visibility that `private` and the like have set.
+    pub fn add_method_with_default(&mut self, class: ClassId, name: Sym, entry: MethodEntry, default: DefaultVisibility) -> Result<()> {
+        match default {
+            DefaultVisibility::Is(visibility) => self.add_method(class, name, MethodEntry { visibility, ..entry }),
+            DefaultVisibility::ModuleFunction => {
+                self.add_method(class, name, MethodEntry { visibility: Visibility::Private, ..entry.clone() })?;
+                let metaclass = self.metaclass(class);
+                self.add_method(metaclass, name, MethodEntry { visibility: Visibility::Public, ..entry })
+            }
+        }
+    }
+
+    /// `def name` or, given the object, `def object.name`.
+    pub(crate) fn define_method(&mut self, context: Data<Context>, code: Arc<Code>, object: Option<Value>) -> Result {
+        let name = code.name;
+        let lexical = if object.is_some() { context.get(self).lexical() } else { self.definition_scope(context)? };
+        let (class, default) = match object {
+            Some(object) => (self.singleton_class(object)?, DefaultVisibility::Is(Visibility::Public)),
+            None => (lexical.definee(), context.get(self).default_visibility.get()),
+        };
+        let entry = MethodEntry::new(name, MethodBody::Ruby { code, lexical }, Visibility::Public);
+        self.add_method_with_default(class, name, entry, default)?;
+        Ok(name.into())
+    }
+
+    /// A body that runs `closure`, a Proc, as `define_method` does.
+    pub fn closure_body(&self, closure: Value) -> MethodBody {
+        let id = process().serial();
+        self.tenure(closure);
+        self.classes.closures.borrow_mut().insert(id, closure);
+        MethodBody::Closure(id)
+    }
+
+    /// This heap's Proc for a `MethodBody::Closure`, or the reason why it has none.
+    pub fn method_closure(&self, id: u64) -> std::result::Result<Value, String> {
+        if let Some(&closure) = self.classes.closures.borrow().get(&id) {
+            return Ok(self.root(closure));
+        }
+        let closure = self.classes.seed.as_ref().ok_or("it belongs to another heap")?.closure(self, id)?;
+        self.classes.closures.borrow_mut().insert(id, closure);
+        Ok(closure)
+    }
+}

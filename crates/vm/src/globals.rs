@@ -1,0 +1,74 @@
+//! Global variables. Hooks and aliases are shared with new heaps; plain values are not.
+
+use crate::{Result, Sym, Tracer, Value, Vm};
+use hashbrown::HashMap;
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Global {
+    /// Read and written by these methods of `Primitive`.
+    Hooked { getter: Sym, setter: Option<Sym> },
+    Alias(Sym),
+}
+
+pub(crate) type GlobalTable = Arc<HashMap<Sym, Global>>;
+
+#[derive(Default)]
+pub(crate) struct Globals {
+    pub table: GlobalTable,
+    values: HashMap<Sym, Value>,
+}
+
+impl Globals {
+    pub fn trace(&self, tracer: &mut Tracer) {
+        self.values.values().for_each(|&value| tracer.mark_value(value));
+    }
+
+    /// The name that holds the value, and its hooks.
+    fn resolve(&self, name: Sym) -> (Sym, Option<Global>) {
+        match self.table.get(&name) {
+            Some(&Global::Alias(original)) => (original, None),
+            hooks => (name, hooks.copied()),
+        }
+    }
+}
+
+impl Vm {
+    pub fn define_global(&mut self, name: Sym, getter: Sym, setter: Option<Sym>) {
+        self.discard_image();
+        Arc::make_mut(&mut self.globals.table).insert(name, Global::Hooked { getter, setter });
+    }
+
+    pub fn alias_global(&mut self, alias: Sym, original: Sym) {
+        self.discard_image();
+        let (original, hooks) = self.globals.resolve(original);
+        Arc::make_mut(&mut self.globals.table).insert(alias, hooks.unwrap_or(Global::Alias(original)));
+    }
+
+    pub fn is_global_defined(&self, name: Sym) -> bool {
+        let (name, hooks) = self.globals.resolve(name);
+        hooks.is_some() || self.globals.values.contains_key(&name)
+    }
+
+    pub fn global_names(&self) -> Vec<Sym> {
+        self.globals.table.keys().chain(self.globals.values.keys()).copied().collect()
+    }
+
+    pub fn global(&mut self, name: Sym) -> Result {
+        match self.globals.resolve(name) {
+            (_, Some(Global::Hooked { getter, .. })) => self.call(Value::PRIMITIVE, getter, &[]),
+            (name, _) => Ok(self.root(self.globals.values.get(&name).copied().into())),
+        }
+    }
+
+    pub fn set_global(&mut self, name: Sym, value: Value) -> Result<()> {
+        match self.globals.resolve(name) {
+            (_, Some(Global::Hooked { setter: Some(setter), .. })) => self.call(Value::PRIMITIVE, setter, &[value]).map(drop),
+            (_, Some(_)) => Err(self.name_error(format!("{name} is a read-only variable"), name, Value::NIL)),
+            (name, None) => {
+                self.globals.values.insert(name, value);
+                Ok(())
+            }
+        }
+    }
+}

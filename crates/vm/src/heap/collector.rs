@@ -1,0 +1,210 @@
+//! When and how a collection runs.
+//!
+//! A minor collection keeps the mark bits, so it traces only young cells, from the roots and the
+//! remembered set; survivors are old at once. A major one clears the bits and traces everything.
+
+use super::page::{PAGE_SIZE, Page};
+use super::{Heap, Tracer, is_marked, tracer};
+use crate::{Value, Vm};
+use std::cell::Cell;
+use std::mem::take;
+use std::rc::{Rc, Weak};
+use std::time::{Duration, Instant};
+
+/// Small enough to stay in cache, large enough that few temporaries are caught alive.
+const MIN_NURSERY: usize = 4 << 20;
+const MAX_NURSERY_FOR_SURVIVORS: usize = 32 << 20;
+const MIN_OLD_LIMIT: usize = 16 << 20;
+/// Under stress, one collection in this many is major.
+const STRESS_MAJOR_PERIOD: u64 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Collection {
+    Minor,
+    Major,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct GcStats {
+    pub minor_count: u64,
+    pub major_count: u64,
+    pub old_bytes: usize,
+    pub allocated_bytes: u64,
+    pub time: Duration,
+}
+
+pub(super) struct Policy {
+    /// How much may be allocated before the next collection.
+    pub nursery: usize,
+    old_limit: usize,
+    pub stress: bool,
+    disabled: bool,
+    stats: GcStats,
+    weak_refs: [Vec<Weak<Cell<Option<Value>>>>; 2],
+}
+
+const YOUNG: usize = 0;
+const OLD: usize = 1;
+
+impl Default for Policy {
+    fn default() -> Self {
+        let (stats, weak_refs) = Default::default();
+        Self { nursery: MIN_NURSERY, old_limit: MIN_OLD_LIMIT, stress: false, disabled: false, stats, weak_refs }
+    }
+}
+
+/// Refers to a value without keeping it alive.
+#[derive(Clone)]
+pub struct WeakRef(Rc<Cell<Option<Value>>>);
+
+impl WeakRef {
+    pub fn get(&self, vm: &Vm) -> Option<Value> {
+        self.0.get().map(|value| vm.root(value))
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.0.get().is_some()
+    }
+}
+
+impl Vm {
+    pub fn weak_ref(&mut self, value: Value) -> WeakRef {
+        let weak = WeakRef(Rc::new(Cell::new(Some(value))));
+        if value.is_heap() {
+            self.heap.policy.weak_refs[YOUNG].push(Rc::downgrade(&weak.0));
+        }
+        weak
+    }
+
+    pub fn gc_stats(&self) -> GcStats {
+        self.heap.policy.stats
+    }
+
+    pub fn is_gc_stressed(&self) -> bool {
+        self.heap.policy.stress
+    }
+
+    /// Under stress, every safepoint that follows an allocation collects.
+    pub fn set_gc_stress(&mut self, stress: bool) {
+        self.heap.policy.stress = stress;
+        self.heap.policy.nursery = if stress { 0 } else { MIN_NURSERY };
+        self.heap.runs.iter().for_each(|run| run.limit.set(run.cursor.get()));
+    }
+
+    /// Gives the previous setting.
+    pub fn set_gc_disabled(&mut self, disabled: bool) -> bool {
+        std::mem::replace(&mut self.heap.policy.disabled, disabled)
+    }
+
+    /// Every live cell, internal ones included.
+    pub fn all_objects(&mut self) -> Vec<Value> {
+        self.collect(Collection::Major);
+        let pages = self.heap.pages.borrow();
+        let pages = pages.iter().flat_map(|pages| pages.available.iter().chain(&pages.crowded));
+        pages.flat_map(Page::marked_cells).map(|cell| self.root(cell)).collect()
+    }
+
+    pub(crate) fn collect_as_needed(&mut self) {
+        let Policy { stats, stress, old_limit, disabled, .. } = self.heap.policy;
+        let major_turn = stress && (stats.minor_count + stats.major_count) % STRESS_MAJOR_PERIOD == 0;
+        if !disabled {
+            self.collect(if major_turn || stats.old_bytes > old_limit { Collection::Major } else { Collection::Minor });
+        }
+    }
+
+    pub fn collect(&mut self, collection: Collection) {
+        let started = Instant::now();
+        let major = collection == Collection::Major;
+        let mut tracer = Tracer::new(if major { self.classes.id_limit() } else { 0 });
+        let remembered = take(self.heap.remembered.get_mut());
+        let tenured = take(self.heap.tenured.get_mut());
+        if major {
+            for pages in self.heap.pages.get_mut() {
+                pages.used.append(&mut pages.available);
+                pages.used.append(&mut pages.crowded);
+                pages.used.iter().for_each(Page::clear_marks);
+            }
+            self.trace_permanent_classes(&mut tracer);
+        } else {
+            remembered.into_iter().for_each(|cell| tracer.scan(self, cell));
+        }
+        self.trace_roots(&mut tracer);
+        let rescanned = if major { 0 } else { take(&mut tracer.bytes) };
+        if !major {
+            tracer.mark_all(&tenured);
+        }
+        tracer.drain(self);
+
+        self.prune_weak_tables(major.then_some(&tracer));
+        self.heap.clear_weak_refs(major);
+        self.heap.release_dead_owners(major);
+        self.heap.plan_next(major, tracer.bytes, rescanned);
+        self.heap.sort_pages();
+        self.heap.policy.stats.time += started.elapsed();
+    }
+}
+
+impl Heap {
+    fn clear_weak_refs(&mut self, major: bool) {
+        let [young, old] = &mut self.policy.weak_refs;
+        if major {
+            young.append(old);
+        }
+        for weak in take(young) {
+            match weak.upgrade() {
+                Some(target) if target.get().is_some_and(is_marked) => self.policy.weak_refs[OLD].push(weak),
+                Some(target) => target.set(None),
+                None => {}
+            }
+        }
+    }
+
+    fn release_dead_owners(&mut self, major: bool) {
+        let young = self.young_owners.get_mut();
+        if major {
+            young.append(&mut self.old_owners);
+        }
+        for cell in young.drain(..) {
+            if is_marked(cell) { self.old_owners.push(cell) } else { tracer::release(cell) }
+        }
+    }
+
+    /// The nursery grows with the work of the last minor collection, so that rescanning a large
+    /// Array or stack costs a constant per byte allocated.
+    fn plan_next(&mut self, major: bool, reached: usize, rescanned: usize) {
+        let policy = &mut self.policy;
+        let (allocated, tenured) = (self.allocated.take(), self.tenured_bytes.take());
+        policy.stats.allocated_bytes += allocated as u64;
+        if major {
+            policy.stats.major_count += 1;
+            policy.stats.old_bytes = reached;
+            policy.old_limit = MIN_OLD_LIMIT.max(reached * 2);
+        } else {
+            policy.stats.minor_count += 1;
+            // What a remembered cell grew by was allocated since the last collection.
+            policy.stats.old_bytes += reached + tenured + rescanned.min(allocated);
+            if !policy.stress {
+                let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes);
+                policy.nursery = MIN_NURSERY.max(rescanned).max(for_survivors);
+            }
+        }
+    }
+
+    fn sort_pages(&mut self) {
+        let spare = self.spare_pages.get_mut();
+        for (pages, run) in self.pages.get_mut().iter_mut().zip(&self.runs) {
+            run.cursor.set(0);
+            run.limit.set(0);
+            for page in pages.used.drain(..) {
+                if page.is_empty() {
+                    spare.push(page);
+                } else if page.is_crowded() {
+                    pages.crowded.push(page);
+                } else {
+                    pages.available.push(page);
+                }
+            }
+        }
+        spare.truncate(2 * self.policy.nursery.max(MIN_NURSERY) / PAGE_SIZE);
+    }
+}

@@ -1,0 +1,185 @@
+//! One heap's memory: a non-moving, generational mark-sweep collector with sticky mark bits.
+//!
+//! Allocation never collects. It asks for a collection, which happens at the next safepoint, so code
+//! between two safepoints may hold values anywhere.
+
+mod cell;
+mod collector;
+mod data;
+mod page;
+mod roots;
+mod tracer;
+
+pub use cell::Kind;
+pub(crate) use cell::{Age, HEADER_SIZE, Header, flags};
+pub use collector::{Collection, GcStats, WeakRef};
+pub use data::{Data, Held, Payload, Portable, blank};
+pub(crate) use page::is_marked;
+pub(crate) use roots::Roots;
+pub use tracer::Tracer;
+
+use crate::sched::attention;
+use crate::{Value, Vm};
+use page::{GRANULE, Page};
+use std::cell::{Cell, RefCell};
+
+const CELL_SIZES: [usize; 12] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512];
+pub(crate) const MAX_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
+
+/// The size class for each number of granules.
+const SIZE_CLASSES: [u8; MAX_CELL / GRANULE + 1] = {
+    let mut classes = [0; MAX_CELL / GRANULE + 1];
+    let (mut granules, mut class) = (0, 0);
+    while granules < classes.len() {
+        if granules * GRANULE > CELL_SIZES[class] {
+            class += 1;
+        }
+        classes[granules] = class as u8;
+        granules += 1;
+    }
+    classes
+};
+
+#[inline(always)]
+const fn size_class(bytes: usize) -> usize {
+    SIZE_CLASSES[bytes.div_ceil(GRANULE)] as usize
+}
+
+/// The size of the cell that a request for `bytes` gets.
+#[inline(always)]
+pub(crate) const fn cell_size(bytes: usize) -> usize {
+    CELL_SIZES[size_class(bytes)]
+}
+
+#[derive(Default)]
+struct Run {
+    cursor: Cell<usize>,
+    limit: Cell<usize>,
+}
+
+#[derive(Default)]
+struct Pages {
+    /// Allocated from since the last collection; the last is the current one.
+    used: Vec<Page>,
+    available: Vec<Page>,
+    crowded: Vec<Page>,
+}
+
+#[derive(Default)]
+pub(crate) struct Heap {
+    runs: [Run; CELL_SIZES.len()],
+    pages: RefCell<[Pages; CELL_SIZES.len()]>,
+    spare_pages: RefCell<Vec<Page>>,
+    /// Bytes allocated since the last collection, outside memory included.
+    allocated: Cell<usize>,
+    remembered: RefCell<Vec<Value>>,
+    /// Roots of the next collection only. See `Vm::tenure`.
+    tenured: RefCell<Vec<Value>>,
+    tenured_bytes: Cell<usize>,
+    young_owners: RefCell<Vec<Value>>,
+    old_owners: Vec<Value>,
+    policy: collector::Policy,
+}
+
+impl Vm {
+    /// A cell of at least `bytes`, with its contents unwritten. It is not rooted.
+    #[inline(always)]
+    pub(crate) fn allocate_cell(&self, bytes: usize, header: Header) -> Value {
+        let class = size_class(bytes);
+        let run = &self.heap.runs[class];
+        if run.cursor.get() == run.limit.get() {
+            self.refill(class);
+        }
+        let address = run.cursor.get();
+        run.cursor.set(address + CELL_SIZES[class]);
+        // SAFETY: the run is free memory of a page, a whole number of cells long.
+        unsafe { (address as *mut Header).write(header) };
+        Value::from_bits(address as u64)
+    }
+
+    #[cold]
+    fn refill(&self, class: usize) {
+        let run = &self.heap.runs[class];
+        let pages = &mut self.heap.pages.borrow_mut()[class];
+        let mut found = pages.used.last().and_then(|page| page.free_run(run.cursor.get()));
+        let (start, mut limit) = loop {
+            if let Some(free) = found {
+                break free;
+            }
+            let page = pages.available.pop().unwrap_or_else(|| {
+                self.heap.spare_pages.borrow_mut().pop().unwrap_or_else(Page::new).format(CELL_SIZES[class])
+            });
+            found = page.free_run(page.start());
+            pages.used.push(page);
+        };
+        if self.heap.policy.stress {
+            limit = start + CELL_SIZES[class];
+        }
+        run.cursor.set(start);
+        run.limit.set(limit);
+        self.count_allocation(limit - start);
+    }
+
+    /// Counts memory towards the next collection.
+    #[inline]
+    pub fn count_allocation(&self, bytes: usize) {
+        let allocated = self.heap.allocated.get().saturating_add(bytes);
+        self.heap.allocated.set(allocated);
+        if allocated > self.heap.policy.nursery {
+            self.request(attention::COLLECT);
+        }
+    }
+
+    /// Counts memory that only a major collection can free.
+    pub(crate) fn count_tenured(&self, bytes: usize) {
+        self.heap.tenured_bytes.update(|tenured| tenured + bytes);
+        self.count_allocation(bytes);
+    }
+
+    /// Notes that `cell` holds something that must be released when it dies.
+    #[inline]
+    pub(crate) fn register_owner(&self, cell: Value) {
+        if !cell.header().has(flags::OWNER) {
+            cell.header().set(flags::OWNER, true);
+            self.heap.young_owners.borrow_mut().push(cell);
+        }
+    }
+
+    /// The write barrier: `holder` now points to `value`.
+    #[inline(always)]
+    pub(crate) fn barrier(&self, holder: Value, value: Value) {
+        if holder.header().age.get() == Age::Old && value.is_heap() && value.header().age.get() == Age::Young {
+            self.add_to_remembered(holder);
+        }
+    }
+
+    /// The write barrier for a change of any extent.
+    #[inline(always)]
+    pub(crate) fn remember(&self, holder: Value) {
+        if holder.header().age.get() == Age::Old {
+            self.add_to_remembered(holder);
+        }
+    }
+
+    #[cold]
+    fn add_to_remembered(&self, holder: Value) {
+        holder.header().age.set(Age::Remembered);
+        self.heap.remembered.borrow_mut().push(holder);
+    }
+
+    /// Keeps `value` until a major collection. This is the write barrier of the tables that only
+    /// major collections trace or prune: classes, caches and the like.
+    pub(crate) fn tenure(&self, value: Value) {
+        if value.is_heap() && value.header().age.get() == Age::Young {
+            self.heap.tenured.borrow_mut().push(value);
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        for &cell in self.young_owners.get_mut().iter().chain(&self.old_owners) {
+            tracer::release(cell);
+        }
+    }
+}

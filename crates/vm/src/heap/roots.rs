@@ -1,0 +1,40 @@
+//! The values that running native methods hold. Whatever hands a value to a native pushes it here,
+//! and the interpreter pops them all when that native returns.
+
+use crate::{Value, Vm};
+use std::cell::UnsafeCell;
+
+#[derive(Default)]
+pub(crate) struct Roots {
+    values: UnsafeCell<Vec<Value>>,
+    /// How many belong to natives that are waiting for a call into Ruby.
+    pub base: usize,
+}
+
+impl Roots {
+    #[inline(always)]
+    pub fn release(&mut self) {
+        self.values.get_mut().truncate(self.base);
+    }
+
+    #[inline]
+    pub fn values(&mut self) -> &mut Vec<Value> {
+        self.values.get_mut()
+    }
+}
+
+impl Vm {
+    /// Keeps `value` alive until the running native method returns.
+    #[inline(always)]
+    pub fn root(&self, value: Value) -> Value {
+        if value.is_heap() {
+            // SAFETY: references to the vector come only from `&mut Roots`, or last for this one push.
+            unsafe { (*self.roots.values.get()).push(value) };
+        }
+        value
+    }
+
+    pub(crate) fn root_all(&self, values: &[Value]) {
+        values.iter().for_each(|&value| _ = self.root(value));
+    }
+}

@@ -1,0 +1,226 @@
+//! A call instruction off the fast path: filling its cache, and gathering its arguments.
+
+use super::block::Rebinding;
+use super::unit::{CallCache, Route, Target};
+use super::{Args, Block, Keywords, Missing, Result};
+use crate::class::{Allocator, ClassKind, Context, MethodBody, Visibility};
+use crate::{ClassId, Data, Kind, Value, Vm, sym};
+use rutile_compiler::code::{BlockArg, CallSite, CallStyle};
+use smallvec::SmallVec;
+
+/// A site that has seen more classes than this looks the rest up in the heap's table each time.
+const MAX_TARGETS: usize = 8;
+
+impl CallCache {
+    /// Brings a known target to the front.
+    #[inline]
+    pub(super) fn promote(&self, matches: impl Fn(&Target) -> bool) -> bool {
+        let mut others = self.others.borrow_mut();
+        others.iter_mut().find(|target| matches(target)).map(|target| *target = self.first.replace(*target)).is_some()
+    }
+
+    fn add(&self, target: Target) {
+        let (previous, mut others) = (self.first.replace(target), self.others.borrow_mut());
+        if previous.class != ClassId::NONE && others.len() < MAX_TARGETS - 1 {
+            others.push(previous);
+        }
+    }
+}
+
+/// How many registers the site's arguments fill, without its block.
+#[inline]
+pub(super) fn argument_count(site: &CallSite) -> usize {
+    usize::from(site.positional) + usize::from(site.keyword_splat) + site.keywords.len()
+}
+
+impl Vm {
+    /// Makes the call, and leaves its target first in the cache if it may be cached.
+    pub(super) fn call_from_site(&mut self, cache: &'static CallCache, this: Value, registers: &[Value], block: Value) -> Result {
+        let site = cache.site;
+        let found = if cache.first.get().class == this.class() { Ok(cache.first.get()) } else { self.resolve(cache, this) };
+        let block = block.present().map(Block);
+        let mut target = match found {
+            Ok(target) => target,
+            Err(reason) => return self.with_arguments(site, this, registers, block, |vm, args| vm.call_missing(site.name, args, reason)),
+        };
+        let mut context = target.context.expect("a target has a context");
+        match (target.route, context.peek().body()) {
+            (Route::Construct, _) => context = self.find_method(this.class(), site.name).expect("the site found it"),
+            (Route::Reader | Route::Writer, Some(&(MethodBody::Reader(name) | MethodBody::Writer(name)))) if this.kind() == Kind::Object => {
+                let place = self.placement(this.header().shape.get(), name);
+                if place.is_present() && place.is_inline(this) {
+                    (target.guard, target.slot) = (this.header().shape.get().0, place.index);
+                    cache.first.set(target);
+                }
+            }
+            _ => {}
+        }
+        self.root(context.value());
+        self.with_arguments(site, this, registers, block, |vm, args| vm.invoke(context, args))
+    }
+
+    fn resolve(&mut self, cache: &'static CallCache, this: Value) -> std::result::Result<Target, Missing> {
+        let (site, class, caller) = (cache.site, this.class(), self.stack.top().scope);
+        let lexical = caller.context.peek().lexical();
+        let original = self.original_integer_method(this, site.name).inspect(|original| self.tenure(original.value()));
+        let Some(context) = original.or_else(|| self.find_refined_method(class, site.name, lexical.refinements())) else {
+            return Err(if site.style == CallStyle::Variable { Missing::Variable } else { Missing::Undefined });
+        };
+        let mut target = Target { class, context: Some(context), ..Target::EMPTY };
+        match context.peek().visibility {
+            _ if site.style != CallStyle::Explicit => {}
+            Visibility::Public => {}
+            Visibility::Private => return Err(Missing::Private),
+            // It depends on the caller's `self`, so it is checked every time.
+            Visibility::Protected => {
+                let owner = context.peek().owner;
+                let owner = if let ClassKind::Refinement(refined) = self.class_def(owner).kind { refined } else { owner };
+                return if self.is_a(caller.registers()[0], owner) { Ok(target) } else { Err(Missing::Protected) };
+            }
+        }
+        (target.route, target.unit) = (Self::route(cache, context), context.peek().unit);
+        if matches!(context.peek().body(), Some(MethodBody::Construct)) {
+            target = self.construct_target(cache, this, target).unwrap_or(target);
+        }
+        self.caches.watch_method(site.name, cache);
+        cache.add(target);
+        Ok(target)
+    }
+
+    fn route(cache: &CallCache, context: Data<Context>) -> Route {
+        let given = usize::from(cache.positional);
+        match context.peek().body() {
+            _ if !cache.is_plain => Route::General,
+            _ if context.peek().unit.is_some_and(|unit| unit.peek().direct_params == given) => Route::Direct,
+            Some(MethodBody::Native(native)) if native.arity.accepts(given) && given <= super::run::MAX_FAST_NATIVE_ARGS => Route::Native,
+            Some(MethodBody::Reader(_)) if given == 0 => Route::Reader,
+            Some(MethodBody::Writer(_)) if given == 1 => Route::Writer,
+            _ => Route::General,
+        }
+    }
+
+    fn construct_target(&self, cache: &'static CallCache, this: Value, target: Target) -> Option<Target> {
+        let class = this.as_class()?;
+        let is_ordinary = self.class_def(class).kind == ClassKind::Class && matches!(self.allocator(class), Allocator::Object);
+        let initializer = self.find_method(class, sym!("initialize")).filter(|_| is_ordinary)?;
+        (Self::route(cache, initializer) == Route::Direct).then(|| {
+            self.caches.watch_method(sym!("initialize"), cache);
+            let (slot, unit) = (self.inline_slots(class) as u8, initializer.peek().unit);
+            Target { route: Route::Construct, slot, guard: class.0, context: Some(initializer), unit, ..target }
+        })
+    }
+
+    pub(super) fn call_super(&mut self, cache: &'static CallCache, registers: &[Value], block: Value) -> Result {
+        let scope = &mut self.stack.top().scope;
+        let (this, current, block) = (scope.registers()[0], scope.context, block.present().map(Block));
+        let matches = |target: &Target| target.class == this.class() && target.guard == current.peek().super_key;
+        if !matches(&cache.first.get()) && !cache.promote(matches) {
+            let name = self.check_super(cache.site, this, current)?;
+            let Some(context) = self.find_super_method(this.class(), current) else {
+                return self.with_arguments(cache.site, this, registers, block, |vm, args| vm.call_missing(name, args, Missing::Super));
+            };
+            let route = if Self::route(cache, context) == Route::Direct { Route::Direct } else { Route::General };
+            let (guard, unit) = (current.peek().super_key, context.peek().unit);
+            cache.add(Target { class: this.class(), route, slot: 0, guard, context: Some(context), unit });
+            self.caches.watch_method(name, cache);
+        }
+        let context = cache.first.get().context.expect("a target has a context");
+        self.root(context.value());
+        self.with_arguments(cache.site, this, registers, block, |vm, args| vm.invoke(context, args))
+    }
+
+    /// Gives the name that `super` looks for.
+    fn check_super(&self, site: &CallSite, this: Value, current: Data<Context>) -> Result<crate::Sym> {
+        let Some(method) = &current.peek().method else {
+            return Err(self.runtime_error("super called outside of method"));
+        };
+        if site.style == CallStyle::BareSuper && matches!(method.body, MethodBody::Closure(_)) {
+            return Err(self.runtime_error(
+                "implicit argument passing of super from method defined by define_method() is not supported. Specify all arguments explicitly.",
+            ));
+        }
+        let owner = current.peek().owner;
+        if !self.class_def(owner).is_module() && !self.is_a(this, owner) {
+            let (actual, expected) = (self.class_name_of(this), self.class_name(owner));
+            return Err(self.type_error(format!("self has wrong type to call super in this context: {actual} (expected {expected})")));
+        }
+        Ok(method.name)
+    }
+
+    pub(super) fn yield_from_site(&mut self, site: &CallSite, registers: &[Value]) -> Result {
+        let Some(block) = self.stack.top().scope.block.present() else { return Err(self.no_block_error()) };
+        self.with_arguments(site, Value::NIL, registers, None, |vm, args| vm.invoke_block(Block(block), args, Rebinding::default()))
+    }
+
+    /// The block that the top frame passes at this site, as a value; `default` if the site names none.
+    pub(super) fn site_block(&mut self, cache: &CallCache, first: usize, default: Value) -> Result {
+        let frame = self.stack.top();
+        match cache.site.block {
+            BlockArg::None => Ok(default),
+            BlockArg::Register => {
+                let register = first + argument_count(cache.site);
+                let block = self.to_block(frame.scope.registers()[register])?;
+                Ok(block.map(|block| block.0).into())
+            }
+            BlockArg::Literal(_) => {
+                frame.passing = cache.block.get().or_else(|| self.link_block(frame.scope.unit(), cache)).into();
+                Ok(Value::frame_block(self.stack.top as usize - self.stack.frames as usize))
+            }
+        }
+    }
+
+    /// Copies the arguments out of the registers, which may move, and expands splats.
+    #[inline(always)]
+    fn with_arguments(
+        &mut self,
+        site: &CallSite,
+        this: Value,
+        registers: &[Value],
+        block: Option<Block>,
+        call: impl FnOnce(&mut Vm, &Args) -> Result,
+    ) -> Result {
+        let mut copy = SmallVec::<[Value; 8]>::new();
+        registers.iter().for_each(|&value| copy.push(value));
+        let (positional, rest) = copy.split_at(usize::from(site.positional));
+        let (splat, listed) = rest.split_at(usize::from(site.keyword_splat));
+        let mut args = Args { this, positional, keywords: Keywords::Listed(&site.keywords, listed), block };
+        let mut spread = SmallVec::<[Value; 8]>::new();
+        if site.splat {
+            self.root(this);
+            self.spread(positional, &mut spread)?;
+            if rest.is_empty() && spread.last().and_then(|last| last.as_hash()).is_some_and(|last| last.is_keywords()) {
+                args.keywords = spread.pop().and_then(Value::as_hash).map_or(Keywords::None, Keywords::Hash);
+            }
+            args.positional = &spread;
+        }
+        if let &[splat] = splat
+            && !splat.is_nil()
+            && splat.as_hash().is_none_or(|hash| !hash.is_empty())
+        {
+            self.root(this);
+            args.keywords = self.merge_keywords(splat, &site.keywords, listed)?;
+        }
+        call(self, &args)
+    }
+
+    fn spread(&mut self, positional: &[Value], spread: &mut SmallVec<[Value; 8]>) -> Result<()> {
+        let (&last, leading) = positional.split_last().expect("a splat has a register");
+        self.root_all(leading);
+        spread.extend_from_slice(leading);
+        match self.splat_array(last)? {
+            Some(array) => spread.extend(array.items().iter().map(|&item| self.root(item))),
+            None if last.is_nil() => {}
+            None => spread.push(last),
+        }
+        Ok(())
+    }
+
+    fn merge_keywords(&mut self, splat: Value, names: &[crate::Sym], values: &[Value]) -> Result<Keywords<'static>> {
+        let mut hash = self.to_hash(splat)?;
+        if !names.is_empty() {
+            hash = hash.dup(self);
+            names.iter().zip(values).try_for_each(|(&name, &value)| hash.set(self, name.into(), value))?;
+        }
+        Ok(Keywords::Hash(hash))
+    }
+}

@@ -1,0 +1,112 @@
+//! What a native method may learn about, and change in, the Ruby code that called it.
+
+use super::stack::{Frame, Scope, mark};
+use super::{Block, Env};
+use crate::class::Context;
+use crate::{Data, Value, Vm};
+use rutile_compiler::Code;
+use rutile_compiler::code::SourceFile;
+use std::sync::Arc;
+
+/// A frame below the running native method.
+#[derive(Clone, Copy)]
+pub struct Caller(usize);
+
+impl Caller {
+    fn frame(self, vm: &Vm) -> &'static mut Frame {
+        &mut vm.stack.frames()[self.0]
+    }
+
+    pub fn this(self, vm: &Vm) -> Value {
+        self.frame(vm).scope.registers()[0]
+    }
+
+    pub fn context(self, vm: &Vm) -> Data<Context> {
+        self.frame(vm).scope.context
+    }
+
+    /// What `yield` calls there.
+    pub fn block(self, vm: &Vm) -> Option<Block> {
+        self.frame(vm).scope.block.present().map(Block)
+    }
+
+    pub fn code(self, vm: &Vm) -> &Arc<Code> {
+        &self.frame(vm).scope.unit().code
+    }
+
+    pub fn line(self, vm: &Vm) -> i32 {
+        self.frame(vm).scope.unit().line(self.frame(vm).pc)
+    }
+
+    /// Moves its locals to the heap, as `binding` does.
+    pub fn env(self, vm: &Vm) -> Env {
+        vm.escape(&mut self.frame(vm).scope)
+    }
+}
+
+const LAST_MATCH: usize = 0;
+const LAST_LINE: usize = 1;
+
+impl Vm {
+    /// The nearest Ruby frame, which may be core Ruby.
+    pub fn caller(&self) -> Option<Caller> {
+        self.stack.frames().iter().rposition(|frame| !frame.scope.has(mark::TRAMPOLINE)).map(Caller)
+    }
+
+    /// The nearest frame of the program's own code.
+    #[inline]
+    pub fn user_caller(&self) -> Option<Caller> {
+        self.stack.frames().iter().rposition(|frame| !frame.scope.unit().is_builtin).map(Caller)
+    }
+
+    /// The file and line that the program is running.
+    pub fn caller_position(&self) -> Option<(Arc<SourceFile>, i32)> {
+        self.user_caller().map(|caller| (caller.code(self).source.clone(), caller.line(self)))
+    }
+
+    /// The scope that holds `$~` and `$_`: that of the surrounding method or script. `None` for the one
+    /// in which this fiber's block was written, since each fiber has its own for that.
+    fn specials_home(&self) -> Option<&'static mut Scope> {
+        let home = self.user_caller()?.frame(self).scope.chain().last()?;
+        if !home.has(mark::ESCAPED) {
+            return Some(home);
+        }
+        (home.env != self.current_fiber().peek().home.0).then(|| Env(home.env).scope())
+    }
+
+    fn specials(&self) -> [Value; 2] {
+        let packed = self.specials_home().map_or_else(|| self.current_fiber().peek().specials.0, |home| home.specials);
+        packed.as_array().map_or([packed, Value::NIL], |both| [both.at(self, LAST_MATCH), both.at(self, LAST_LINE)])
+    }
+
+    fn set_special(&mut self, which: usize, value: Value) {
+        let mut both = self.specials();
+        both[which] = value;
+        let packed = if both[LAST_LINE].is_nil() { both[LAST_MATCH] } else { self.array(&both).value() };
+        match self.specials_home() {
+            Some(home) => {
+                home.specials = packed;
+                if home.has(mark::ESCAPED) {
+                    self.barrier(home.env, packed);
+                }
+            }
+            None => self.current_fiber().get_mut(self).specials.0 = packed,
+        }
+    }
+
+    pub fn last_match(&self) -> Value {
+        self.root(self.specials()[LAST_MATCH])
+    }
+
+    pub fn set_last_match(&mut self, value: Value) {
+        self.set_special(LAST_MATCH, value);
+    }
+
+    pub fn last_line(&self) -> Value {
+        self.specials()[LAST_LINE]
+    }
+
+    pub fn set_last_line(&mut self, value: Value) {
+        self.set_special(LAST_LINE, value);
+    }
+}

@@ -1,0 +1,167 @@
+//! The instructions that are not hot, and the rare cases of those that are.
+
+use super::arguments::Binding;
+use super::call_site::argument_count;
+use super::stack::{Entry, mark};
+use super::unit::IvarCache;
+use super::{Args, Result, Unit, Unwind};
+use crate::class::{ConstantSearch, Context, Visibility};
+use crate::{Array, Kind, Sym, Value, Vm};
+use rutile_compiler::{Op, Reg};
+use smallvec::SmallVec;
+
+/// For an instruction that has no result to deliver: go on with the top frame as it now is.
+const DONE: Result = Err(Unwind::PUSHED);
+
+impl Vm {
+    #[inline(always)]
+    fn register(&self, index: Reg) -> Value {
+        self.stack.top().scope.registers()[usize::from(index)]
+    }
+
+    /// Good until the next call into Ruby.
+    #[inline(always)]
+    fn register_run(&self, first: Reg, count: usize) -> &'static mut [Value] {
+        if count == 0 { &mut [] } else { &mut self.stack.top().scope.registers()[usize::from(first)..][..count] }
+    }
+
+    #[inline(never)]
+    pub(super) fn run_slowly(&mut self, op: &Op) -> Result {
+        let scope = &mut self.stack.top().scope;
+        let (unit, context, this) = (scope.unit(), scope.context, self.register(0));
+        match *op {
+            Op::LoadLiteral { index, .. } => Ok(self.literal(unit, index as usize)),
+            Op::NewString { index, .. } => Ok(crate::Str(self.literal(unit, index as usize)).dup(self).value()),
+            Op::StoreOnce { src, slot } => {
+                self.tenure(self.register(src));
+                unit.once[usize::from(slot)].set(self.register(src));
+                DONE
+            }
+            Op::Interpolate { first, count, .. } => {
+                Ok(self.interpolate(self.register_run(first, count.into()), unit.code.source.encoding)?.value())
+            }
+            Op::NewArray { first, count, .. } => Ok(self.array(self.register_run(first, count.into())).value()),
+            Op::ArrayPush { array, first, count } => {
+                self.register_run(first, count.into()).iter().for_each(|&item| Array(self.register(array)).append(self, item));
+                DONE
+            }
+            Op::ArrayPushSplat { array, src } => {
+                let (array, value) = (Array(self.register(array)), self.register(src));
+                match self.splat_array(value)? {
+                    Some(items) => array.concat(self, items)?,
+                    None if value.is_nil() => {}
+                    None => array.append(self, value),
+                }
+                DONE
+            }
+            Op::NewHash { first, pairs, .. } => {
+                let hash = self.hash();
+                for key in (first..first + 2 * pairs).step_by(2) {
+                    hash.set(self, self.register(key), self.register(key + 1))?;
+                }
+                Ok(hash.value())
+            }
+            Op::NewRange { low, high, exclusive, .. } => Ok(self.range(self.register(low), self.register(high), exclusive)?.value()),
+            Op::Destructure { first, src, before, after, rest } => self.destructure(first, src, before.into(), after.into(), rest),
+            Op::GetLazyLocal { depth, index, .. } => {
+                Ok(self.lazy_local(scope.chain().nth(depth.into()).expect("the scope exists"), index.into()))
+            }
+            Op::GetIvar { slot, name, .. } => {
+                self.cache_ivar(unit, slot, this, name, false);
+                Ok(self.ivar(this, name))
+            }
+            Op::SetIvar { src, slot, name } => {
+                self.cache_ivar(unit, slot, this, name, true);
+                self.set_ivar(this, name, self.register(src)).and(DONE)
+            }
+            Op::GetConstant { slot, name, .. } => {
+                let lexical = context.peek().lexical();
+                self.cache_constant(unit, slot, context.peek().constant_key, ConstantSearch::Lexical(&lexical), name)
+            }
+            Op::GetScopedConstant { dst, slot, name } => {
+                let holder = self.register(dst);
+                let Some(class) = holder.as_class() else {
+                    let shown = self.inspect(holder)?;
+                    return Err(self.type_error(format!("{shown} is not a class/module")));
+                };
+                self.cache_constant(unit, slot, holder.bits(), ConstantSearch::Scoped(class), name)
+            }
+            Op::GetGlobal { name, .. } => self.global(name),
+            Op::SetGlobal { src, name } => self.set_global(name, self.register(src)).and(DONE),
+            Op::Super { args, site, .. } => {
+                let cache = &unit.calls[site as usize];
+                let block = self.site_block(cache, args.into(), scope.block)?;
+                self.call_super(cache, self.register_run(args, argument_count(cache.site)), block)
+            }
+            Op::Loop { offset } => {
+                self.reach_checkpoint(!unit.is_builtin)?;
+                self.stack.top().pc = self.stack.top().pc.wrapping_offset(offset as isize);
+                DONE
+            }
+            Op::InterruptPoint => self.reach_checkpoint(true).and(DONE),
+            Op::Return { src } => {
+                self.reach_checkpoint(!unit.is_builtin)?;
+                let value = self.register(if self.stack.top().scope.has(mark::CONSTRUCTOR) { 0 } else { src });
+                self.pop_frame();
+                Ok(value)
+            }
+            Op::Break { src } => Err(self.break_from_block(self.register(src))),
+            Op::ReturnFromBlock { src } => Err(self.return_from_block(self.register(src))),
+            Op::Rethrow { src } => Err(Unwind(self.register(src))),
+            Op::DefineMethod { child, .. } => self.define_method(context, unit.body().children[child as usize].clone(), None),
+            Op::DefineSingletonMethod { object, child, .. } => {
+                self.define_method(context, unit.body().children[child as usize].clone(), Some(self.register(object)))
+            }
+            Op::RunBody { class, child, .. } => {
+                let (class, unit) = (self.register(class), self.unit(&unit.body().children[child as usize]));
+                let id = if class == Value::PRIMITIVE { class.class() } else { class.as_class().expect("a class was opened") };
+                let context = self.new_context(Context::new(context.peek().lexical().nest(id), Visibility::Public));
+                self.reserve_frame(unit.peek().registers)?;
+                let entry = Entry { unit, context, block: Value::NIL, parent: std::ptr::null_mut(), marks: 0 };
+                self.enter(entry, &Args::new(class, &[], None), Binding { is_strict: true, block_param: Value::NIL }).and(DONE)
+            }
+            _ => unreachable!("{op:?} always completes in the main loop"),
+        }
+    }
+
+    fn destructure(&mut self, first: Reg, src: Reg, before: usize, after: usize, rest: bool) -> Result {
+        let value = self.register(src);
+        let items = SmallVec::<[Value; 8]>::from_slice(self.try_ary(value)?.map_or(&[value][..], Array::items));
+        let targets = self.register_run(first, before + usize::from(rest) + after);
+        let (leading, remaining) = items.split_at(before.min(items.len()));
+        let (middle, trailing) = remaining.split_at(remaining.len().saturating_sub(after));
+        let (leading_targets, others) = targets.split_at_mut(before);
+        let (rest_target, trailing_targets) = others.split_at_mut(usize::from(rest));
+        for (targets, values) in [(leading_targets, leading), (trailing_targets, trailing)] {
+            targets.iter_mut().enumerate().for_each(|(index, target)| *target = values.get(index).copied().into());
+        }
+        if let [target] = rest_target {
+            *target = self.array(middle).value();
+        }
+        DONE
+    }
+
+    fn cache_ivar(&self, unit: &Unit, slot: u32, this: Value, name: Sym, for_write: bool) {
+        if this.kind() != Kind::Object {
+            return;
+        }
+        let shape = this.header().shape.get();
+        let place = self.placement(shape, name);
+        let is_known = place.is_present() || (for_write && place.next != crate::object::shape::Shape::INVALID);
+        if is_known && place.is_inline(this) {
+            unit.ivars[slot as usize].set(IvarCache { shape, next: place.next, slot: place.index.into() });
+        }
+    }
+
+    fn cache_constant(&mut self, unit: &'static Unit, slot: u32, key: u64, search: ConstantSearch, name: Sym) -> Result {
+        let (value, is_cacheable) = self.read_constant(search, name)?;
+        let cache = &unit.constants[slot as usize];
+        if is_cacheable {
+            if cache.key.replace(key) == 0 {
+                self.caches.watch_constant(name, cache);
+            }
+            cache.value.set(value);
+        }
+        Ok(value)
+    }
+}

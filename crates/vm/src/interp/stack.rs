@@ -1,0 +1,372 @@
+//! A fiber's stack: an array of frames and an array of registers, each small at first and moved when
+//! it grows.
+//!
+//! Registers are not cleared on entry. Instead every collection that scans a stack clears what lies
+//! above the top, so a stale register never outlives the cell that it points to.
+
+use super::Unit;
+use crate::class::Context;
+use crate::{Call, Data, Tracer, Value, Vm};
+use rutile_compiler::Op;
+use std::mem::ManuallyDrop;
+use std::ptr::null_mut;
+
+/// About ten times what CRuby allows, since core Ruby uses frames too.
+const MAX_FRAMES: usize = 100_000;
+/// Bounds a runaway recursion through very large frames at 256 MiB.
+const MAX_REGISTERS: usize = 32 << 20;
+const INITIAL_FRAMES: usize = 4;
+const INITIAL_REGISTERS: usize = 16;
+
+pub(crate) mod mark {
+    /// `return` and `break` leave this block.
+    pub const LAMBDA: u32 = 1;
+    /// Returns `self`, for `Class#new`.
+    pub const CONSTRUCTOR: u32 = 2;
+    /// Its registers have moved to an `Env`.
+    pub const ESCAPED: u32 = 4;
+    /// A native method waits for the frames above. Register 0 holds a serial number.
+    pub const BOUNDARY: u32 = 8;
+    /// The bottom of a fiber.
+    pub const BASE: u32 = 16;
+    /// A `catch`, with its tag in `specials`.
+    pub const CATCH: u32 = 32;
+    /// `Frame::via` is set.
+    pub const VIA: u32 = 64;
+    pub const TRAMPOLINE: u32 = BOUNDARY | BASE;
+}
+
+/// What a block sees of the code around it. It lives in a frame, and a copy lives in its `Env`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Scope {
+    pub regs: *mut Value,
+    pub unit: Data<Unit>,
+    pub context: Data<Context>,
+    /// What `yield` calls: nil, a Proc, a Symbol or a frame block.
+    pub block: Value,
+    /// The scope around a block: in a lower frame, or in an `Env`.
+    pub parent: *mut Scope,
+    /// Its `Env`, or nil.
+    pub env: Value,
+    /// `$~`, or an Array of `$~` and `$_`. Once there is an `Env`, its copy counts.
+    pub specials: Value,
+    pub marks: u32,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Frame {
+    pub scope: Scope,
+    /// Just past the instruction that is running. Saved before anything that may call or raise.
+    pub pc: *const Op,
+    /// Where the next frame's registers start.
+    pub top: *mut Value,
+    /// The native method that this frame is calling, if that is still on the native stack.
+    pub native: *const Call<'static>,
+    /// The literal block that this frame last passed: its Unit or, once one was made, its Proc.
+    pub passing: Value,
+    /// The native method that pushed this frame and left, for backtraces.
+    pub via: std::mem::MaybeUninit<Data<Context>>,
+}
+
+const _: () = assert!(size_of::<Frame>() == 104);
+
+impl Scope {
+    #[inline(always)]
+    pub fn has(&self, marks: u32) -> bool {
+        self.marks & marks != 0
+    }
+
+    #[inline(always)]
+    pub fn unit(&self) -> &'static Unit {
+        self.unit.peek()
+    }
+
+    #[inline(always)]
+    pub fn registers(&self) -> &'static mut [Value] {
+        // SAFETY: `regs` points to the unit's registers, on the stack or in the Env. Callers keep the
+        // slice only while the stack cannot move.
+        unsafe { std::slice::from_raw_parts_mut(self.regs, self.unit().registers) }
+    }
+
+    pub fn parent(&self) -> Option<&'static mut Scope> {
+        // SAFETY: a parent outlives its blocks: it is a lower frame, or an Env that this scope marks.
+        unsafe { self.parent.as_mut() }
+    }
+
+    /// This scope and those around it.
+    pub fn chain(&mut self) -> impl Iterator<Item = &'static mut Scope> + use<> {
+        let mut next: *mut Scope = self;
+        std::iter::from_fn(move || {
+            // SAFETY: as in `parent`.
+            let scope = unsafe { next.as_mut()? };
+            next = scope.parent;
+            Some(scope)
+        })
+    }
+
+    /// Whether both stand for the same activation.
+    pub fn is(&self, other: &Scope) -> bool {
+        self.regs == other.regs
+    }
+
+    /// Marks all but the registers.
+    pub fn trace(&self, tracer: &mut Tracer) {
+        let parent = self.parent().map(|parent| parent.env);
+        tracer.mark_all(&[self.unit.value(), self.context.value(), self.block, self.env, self.specials, parent.into()]);
+    }
+}
+
+impl Frame {
+    pub fn via(&self) -> Option<Data<Context>> {
+        // SAFETY: the mark is set only with the field.
+        self.scope.has(mark::VIA).then(|| unsafe { self.via.assume_init() })
+    }
+
+    pub fn native(&self) -> Option<&Call<'_>> {
+        // SAFETY: the pointer is cleared before the native method's Rust frame ends.
+        unsafe { self.native.as_ref() }
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        self.scope.trace(tracer);
+        tracer.mark_all(&[self.passing, self.via().into()]);
+    }
+}
+
+pub(crate) struct Stack {
+    /// The running frame; just below `frames` when the stack is empty.
+    pub top: *mut Frame,
+    pub frames: *mut Frame,
+    pub frames_end: *mut Frame,
+    pub regs: *mut Value,
+    pub regs_end: *mut Value,
+}
+
+impl Default for Stack {
+    fn default() -> Self {
+        Self { top: null_mut::<Frame>().wrapping_sub(1), frames: null_mut(), frames_end: null_mut(), regs: null_mut(), regs_end: null_mut() }
+    }
+}
+
+fn distance<T>(from: *const T, to: *const T) -> usize {
+    (to as usize).wrapping_sub(from as usize) / size_of::<T>()
+}
+
+impl Stack {
+    #[inline]
+    pub fn depth(&self) -> usize {
+        distance(self.frames, self.top.wrapping_add(1))
+    }
+
+    /// The lifetime is the caller's to bound: until the stack next grows.
+    #[inline]
+    pub fn frames(&self) -> &'static mut [Frame] {
+        // SAFETY: the frames up to the top are initialised.
+        if self.frames.is_null() { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.frames, self.depth()) } }
+    }
+
+    #[inline(always)]
+    pub fn top(&self) -> &'static mut Frame {
+        debug_assert!(self.depth() > 0);
+        // SAFETY: a running stack has at least its base frame.
+        unsafe { &mut *self.top }
+    }
+
+    /// The frame that `Value::frame_block` names.
+    #[inline(always)]
+    pub fn frame_at(&self, offset: usize) -> &'static mut Frame {
+        debug_assert!(offset / size_of::<Frame>() < self.depth());
+        // SAFETY: a frame block is used only while its frame waits for the call that got it.
+        unsafe { &mut *self.frames.byte_add(offset) }
+    }
+
+    fn registers_in_use(&self) -> usize {
+        self.frames().last().map_or(0, |frame| distance(self.regs, frame.top))
+    }
+
+    #[inline(always)]
+    pub fn has_room(&self, registers: usize) -> bool {
+        self.top.wrapping_add(1) != self.frames_end && self.top().top.wrapping_add(registers) <= self.regs_end
+    }
+
+    /// Makes room for more frames and registers. False past the limits.
+    #[cold]
+    pub fn reserve(&mut self, frames: usize, registers: usize) -> bool {
+        let (frames, registers) = (self.depth() + frames, self.registers_in_use() + registers);
+        if frames > MAX_FRAMES || registers > MAX_REGISTERS {
+            return false;
+        }
+        let grown = |capacity: usize, needed: usize| if needed > capacity { needed.max(capacity * 2) } else { capacity };
+        let frames = grown(distance(self.frames, self.frames_end), frames).clamp(INITIAL_FRAMES, MAX_FRAMES);
+        self.resize(frames, grown(distance(self.regs, self.regs_end), registers).max(INITIAL_REGISTERS));
+        true
+    }
+
+    /// Gives back the memory of a deep recursion that has ended.
+    pub fn shrink(&mut self) {
+        let frames = (self.depth() * 2).max(1024);
+        if distance(self.frames, self.frames_end) > frames * 2 {
+            self.resize(frames, (self.registers_in_use() * 2).max(1024));
+        }
+    }
+
+    fn resize(&mut self, frame_capacity: usize, register_capacity: usize) {
+        let mut frames = ManuallyDrop::new(Vec::<Frame>::with_capacity(frame_capacity));
+        let mut regs = ManuallyDrop::new(vec![Value::NIL; register_capacity]);
+        frames.extend_from_slice(self.frames());
+        if !self.regs.is_null() {
+            // SAFETY: both arrays hold at least the registers in use.
+            unsafe { regs.as_mut_ptr().copy_from_nonoverlapping(self.regs, self.registers_in_use()) };
+        }
+        let (new_frames, new_regs) = (frames.as_mut_ptr(), regs.as_mut_ptr());
+        for frame in frames.iter_mut() {
+            frame.top = new_regs.wrapping_add(distance(self.regs, frame.top));
+            if !frame.scope.has(mark::ESCAPED) {
+                frame.scope.regs = new_regs.wrapping_add(distance(self.regs, frame.scope.regs));
+            }
+            let parent = frame.scope.parent.cast::<Frame>();
+            if (self.frames..self.frames_end).contains(&parent) {
+                frame.scope.parent = new_frames.wrapping_add(distance(self.frames, parent)).cast();
+            }
+        }
+        *self = Self {
+            top: new_frames.wrapping_add(frames.len()).wrapping_sub(1),
+            frames: new_frames,
+            frames_end: new_frames.wrapping_add(frames.capacity()),
+            regs: new_regs,
+            regs_end: new_regs.wrapping_add(regs.capacity()),
+        };
+    }
+
+    /// Pushes a frame whose registers start at `regs`. There must be room.
+    #[inline(always)]
+    pub fn push(&mut self, regs: *mut Value, entry: Entry) -> *mut Frame {
+        let unit = entry.unit.peek();
+        let Entry { context, block, parent, marks, .. } = entry;
+        let scope = Scope { regs, unit: entry.unit, context, block, parent, env: Value::NIL, specials: Value::NIL, marks };
+        self.top = self.top.wrapping_add(1);
+        debug_assert!(self.top < self.frames_end && regs.wrapping_add(unit.registers) <= self.regs_end);
+        let (top, via) = (regs.wrapping_add(unit.registers), std::mem::MaybeUninit::uninit());
+        // SAFETY: the caller has checked for room.
+        unsafe { self.top.write(Frame { scope, pc: unit.ops, top, native: std::ptr::null(), passing: Value::NIL, via }) };
+        self.top
+    }
+
+    pub fn size(&self) -> usize {
+        (self.frames_end as usize - self.frames as usize) + (self.regs_end as usize - self.regs as usize)
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        if self.regs.is_null() {
+            return;
+        }
+        // SAFETY: every register is initialised, and nothing else refers to them during a collection.
+        let registers = unsafe { std::slice::from_raw_parts_mut(self.regs, distance(self.regs, self.regs_end)) };
+        let (live, stale) = registers.split_at_mut(self.registers_in_use());
+        tracer.mark_all(live);
+        stale.fill(Value::NIL);
+        for frame in self.frames().iter() {
+            frame.trace(tracer);
+            if frame.scope.has(mark::ESCAPED) {
+                tracer.mark_all(frame.scope.registers());
+            }
+            if let Some(call) = frame.native() {
+                call.each_value(|value| tracer.mark_value(value));
+            }
+        }
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        if !self.frames.is_null() {
+            // SAFETY: `resize` took both from vectors of these capacities.
+            unsafe {
+                drop(Vec::from_raw_parts(self.frames, 0, distance(self.frames, self.frames_end)));
+                drop(Vec::from_raw_parts(self.regs, 0, distance(self.regs, self.regs_end)));
+            }
+        }
+    }
+}
+
+/// What a new frame runs, and in which surroundings.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry {
+    pub unit: Data<Unit>,
+    pub context: Data<Context>,
+    pub block: Value,
+    pub parent: *mut Scope,
+    pub marks: u32,
+}
+
+impl Vm {
+    /// After this, pointers into the stack must be read again.
+    #[inline(always)]
+    pub(crate) fn reserve_frame(&mut self, registers: usize) -> super::Result<()> {
+        if self.stack.has_room(registers) { Ok(()) } else { self.grow_stack(registers) }
+    }
+
+    #[cold]
+    pub(crate) fn grow_stack(&mut self, registers: usize) -> super::Result<()> {
+        let size = self.stack.size();
+        if !self.stack.reserve(1, registers) {
+            return Err(self.stack_overflow());
+        }
+        self.count_allocation(self.stack.size() - size);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn pop_frame(&mut self) {
+        let scope = &self.stack.top().scope;
+        if scope.has(mark::ESCAPED) {
+            // The frame wrote to its Env with no barrier, as long as it was a root.
+            self.remember(scope.env);
+        }
+        self.stack.top = self.stack.top.wrapping_sub(1);
+    }
+
+    /// Pushes a boundary or base frame.
+    #[inline]
+    pub(crate) fn push_trampoline(&mut self, marks: u32) {
+        let (unit, context) = self.trampoline();
+        let regs = if marks == mark::BASE { self.stack.regs } else { self.stack.top().top };
+        self.stack.push(regs, Entry { unit, context, block: Value::NIL, parent: null_mut(), marks });
+        self.boundaries_pushed += 1;
+        let frame = self.stack.top();
+        frame.pc = frame.pc.wrapping_add(1);
+        frame.scope.registers().copy_from_slice(&[Value::from(self.boundaries_pushed), Value::NIL]);
+    }
+
+    /// Gives a fiber that starts to run its stack.
+    pub(crate) fn push_base_frame(&mut self) {
+        self.stack.reserve(1, 2);
+        self.count_allocation(self.stack.size());
+        self.push_trampoline(mark::BASE);
+    }
+
+    /// Hands a result to the instruction that the top frame is running.
+    #[inline(always)]
+    pub(crate) fn deliver(&mut self, value: Value) {
+        let frame = self.stack.top();
+        // SAFETY: an instruction that awaits a result has its destination register first.
+        unsafe { frame.scope.regs.add(destination(frame.pc)).write(value) };
+    }
+
+    /// Makes the top frame run its current instruction again.
+    pub(crate) fn rewind(&mut self) {
+        self.stack.top().pc = self.stack.top().pc.wrapping_sub(1);
+    }
+}
+
+/// The `dst` of the instruction before `pc`.
+///
+/// # Safety
+/// That instruction must have one.
+#[inline(always)]
+pub(super) unsafe fn destination(pc: *const Op) -> usize {
+    // SAFETY: `Op` is `repr(u16)`, so the first field follows the tag.
+    usize::from(unsafe { *pc.sub(1).cast::<u16>().add(1) })
+}

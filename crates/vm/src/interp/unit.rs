@@ -1,0 +1,253 @@
+//! One heap's instance of shared code: its inline caches and literals.
+
+use crate::class::Context;
+use crate::heap::is_marked;
+use crate::object::shape::Shape;
+use crate::{ClassId, Data, Encoding, Payload, Tracer, Value, Vm};
+use hashbrown::HashMap;
+use num_bigint::{BigInt, Sign};
+use rutile_compiler::code::{BlockArg, Body, CallSite, CodeKind, Literal, SourceFile};
+use rutile_compiler::{Code, Op, sym};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::Arc;
+
+/// How a call site reaches the method that it has found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Route {
+    /// Ruby code whose parameters are exactly the site's arguments.
+    Direct,
+    Native,
+    Reader,
+    Writer,
+    /// `Class#new` with a `Direct` initializer, which is the target's context.
+    Construct,
+    /// Arguments go through the binder.
+    General,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    /// The receiver's class.
+    pub class: ClassId,
+    pub route: Route,
+    /// The inline slot of an attribute; for `Construct`, how many slots an instance gets.
+    pub slot: u8,
+    /// The shape for which `slot` holds; for `Construct`, the class id; for `super`, the caller's key.
+    pub guard: u32,
+    pub context: Option<Data<Context>>,
+    pub unit: Option<Data<Unit>>,
+}
+
+impl Target {
+    pub const EMPTY: Self =
+        Self { class: ClassId::NONE, route: Route::General, slot: 0, guard: Shape::INVALID.0, context: None, unit: None };
+}
+
+pub(crate) struct CallCache {
+    /// The most recent target.
+    pub first: Cell<Target>,
+    pub others: RefCell<Vec<Target>>,
+    pub site: &'static CallSite,
+    pub positional: u16,
+    /// Whether the site passes no splat and no keywords.
+    pub is_plain: bool,
+    /// The unit of the site's literal block, once it has run.
+    pub block: Cell<Option<Data<Unit>>>,
+}
+
+impl CallCache {
+    pub fn clear(&self) {
+        self.first.set(Target::EMPTY);
+        self.others.borrow_mut().clear();
+    }
+}
+
+impl PartialEq for CallCache {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for CallCache {}
+
+impl std::hash::Hash for CallCache {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ConstantCache {
+    /// The lexical scope's key or the scope's class object; 0 when empty.
+    pub key: Cell<u64>,
+    pub value: Cell<Value>,
+}
+
+impl ConstantCache {
+    pub fn clear(&self) {
+        self.key.set(0);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct IvarCache {
+    pub shape: Shape,
+    /// The shape after a write.
+    pub next: Shape,
+    pub slot: u32,
+}
+
+pub struct Unit {
+    pub(crate) ops: *const Op,
+    pub(crate) registers: usize,
+    /// The registers that start out initialised: `self` and the locals.
+    pub(crate) locals: usize,
+    /// The number of parameters if all are required and positional, else `usize::MAX`.
+    pub(crate) plain_params: usize,
+    /// Likewise, but allowing a `&block`.
+    pub(crate) direct_params: usize,
+    pub(crate) spreads: bool,
+    pub(crate) is_builtin: bool,
+    pub(crate) calls: Box<[CallCache]>,
+    pub(crate) ivars: Box<[Cell<IvarCache>]>,
+    pub(crate) constants: Box<[ConstantCache]>,
+    pub(crate) literals: Box<[Cell<Value>]>,
+    pub(crate) once: Box<[Cell<Value>]>,
+    body: &'static Body,
+    pub(crate) code: Arc<Code>,
+}
+
+impl Payload for Unit {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.literals.iter().chain(&self.once).for_each(|slot| tracer.mark_value(slot.get()));
+        self.calls.iter().for_each(|cache| tracer.mark_data(cache.block.get()));
+    }
+
+    fn outside_size(&self) -> usize {
+        512 + self.calls.len() * (size_of::<CallCache>() + size_of::<CallSite>()) + self.body.ops.len() * 16
+    }
+}
+
+impl Unit {
+    fn new(code: &Arc<Code>) -> Self {
+        // SAFETY: the unit keeps the code alive, and these references do not outlive the unit.
+        let body: &'static Body = unsafe { &*std::ptr::from_ref(code.body()) };
+        let params = &body.params;
+        let required = usize::from(params.required);
+        let unset = |count: usize| (0..count).map(|_| Cell::new(Value::UNSET)).collect();
+        let call_cache = |site: &'static CallSite| CallCache {
+            first: Cell::new(Target::EMPTY),
+            others: RefCell::default(),
+            site,
+            positional: site.positional,
+            is_plain: !site.splat && !site.keyword_splat && site.keywords.is_empty(),
+            block: Cell::new(None),
+        };
+        let ivar_cache = IvarCache { shape: Shape::INVALID, next: Shape::INVALID, slot: 0 };
+        Self {
+            ops: body.ops.as_ptr(),
+            registers: usize::from(body.registers).max(body.locals.len() + 1),
+            locals: body.locals.len() + 1,
+            plain_params: if params.registers() == required { required } else { usize::MAX },
+            direct_params: if params.registers() == required + usize::from(params.block) { required } else { usize::MAX },
+            spreads: params.spreads,
+            is_builtin: code.source.builtin,
+            calls: body.sites.iter().map(call_cache).collect(),
+            ivars: (0..body.ivar_sites).map(|_| Cell::new(ivar_cache)).collect(),
+            constants: (0..body.constant_sites).map(|_| ConstantCache::default()).collect(),
+            literals: unset(body.literals.len()),
+            once: unset(usize::from(body.once_slots)),
+            body,
+            code: code.clone(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn body(&self) -> &'static Body {
+        self.body
+    }
+
+    /// The index of the instruction that a frame with this `pc` is running; `None` before the first.
+    pub(crate) fn position(&self, pc: *const Op) -> Option<usize> {
+        ((pc as usize - self.ops as usize) / size_of::<Op>()).checked_sub(1)
+    }
+
+    pub(crate) fn line(&self, pc: *const Op) -> i32 {
+        self.position(pc).map_or(self.code.line, |position| self.body.lines[position])
+    }
+}
+
+/// Weak: a major collection drops the units that no frame, Proc or method refers to.
+#[derive(Default)]
+pub(crate) struct Units {
+    by_code: RefCell<HashMap<*const Code, Data<Unit>>>,
+    /// The code and context of boundary and base frames.
+    trampoline: OnceCell<(Data<Unit>, Data<Context>)>,
+}
+
+impl Units {
+    pub fn trace(&self, tracer: &mut Tracer) {
+        if let Some(&(unit, context)) = self.trampoline.get() {
+            tracer.mark_all(&[unit.value(), context.value()]);
+        }
+    }
+
+    pub fn prune(&mut self) {
+        self.by_code.get_mut().retain(|_, unit| is_marked(unit.value()));
+    }
+}
+
+impl Vm {
+    pub(crate) fn existing_unit(&self, code: &Arc<Code>) -> Option<Data<Unit>> {
+        self.units.by_code.borrow().get(&Arc::as_ptr(code)).copied()
+    }
+
+    pub(crate) fn unit(&self, code: &Arc<Code>) -> Data<Unit> {
+        self.existing_unit(code).unwrap_or_else(|| {
+            let unit = self.new_data(ClassId::INTERNAL, Unit::new(code));
+            self.tenure(unit.value());
+            self.units.by_code.borrow_mut().insert(Arc::as_ptr(code), unit);
+            unit
+        })
+    }
+
+    #[cold]
+    pub(crate) fn link_block(&self, parent: &Unit, cache: &CallCache) -> Option<Data<Unit>> {
+        let BlockArg::Literal(child) = cache.site.block else { return None };
+        cache.block.set(Some(self.unit(&parent.body.children[child as usize])));
+        cache.block.get()
+    }
+
+    #[inline]
+    pub(crate) fn trampoline(&self) -> (Data<Unit>, Data<Context>) {
+        *self.units.trampoline.get_or_init(|| {
+            let source = SourceFile { path: Box::default(), real_path: None, encoding: Encoding::UTF_8, builtin: true };
+            // The frame stands as if it had run the first, so a result lands in register 1.
+            let ops = Box::new([Op::Halt { dst: 1 }; 2]);
+            let body = Body { ops, lines: Box::new([0; 2]), registers: 2, ..Body::default() };
+            let code = Code::new(CodeKind::Script, sym!(""), Arc::new(source), 0, body);
+            (self.unit(&code), self.new_context(Context::new(Default::default(), crate::Visibility::Public)))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn literal(&self, unit: &Unit, index: usize) -> Value {
+        unit.literals[index].get().if_set().unwrap_or_else(|| {
+            let value = match &unit.body.literals[index] {
+                &Literal::Float(number) => self.float(number),
+                Literal::Integer { negative, digits } => {
+                    self.big(BigInt::from_slice(if *negative { Sign::Minus } else { Sign::Plus }, digits))
+                }
+                Literal::String { bytes, encoding } => {
+                    let string = self.interned_string(bytes, *encoding);
+                    string.validity();
+                    string.value()
+                }
+            };
+            self.tenure(value);
+            unit.literals[index].set(value);
+            value
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! Leaving frames early: exceptions, `break`, `return`, `throw` and `kill`.
+
+use super::stack::{Frame, Scope, mark};
+use super::{Backtrace, Continuation};
+use crate::{ClassId, Data, Kind, Payload, Tracer, Value, Vm, sym};
+use rutile_compiler::Op;
+use rutile_compiler::code::CodeKind;
+
+pub type Result<T = Value> = std::result::Result<T, Unwind>;
+
+/// Why control is leaving. A native method passes it on, unless it is an exception that it handles.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[must_use]
+pub struct Unwind(pub(crate) Value);
+
+impl Unwind {
+    /// The top frame has changed; go on with it.
+    pub(crate) const PUSHED: Self = Self(Value::TRUE);
+    /// Another fiber is current; go on with it.
+    pub(crate) const SWITCHED: Self = Self(Value::FALSE);
+
+    #[inline(always)]
+    pub(crate) fn is_action(self) -> bool {
+        !self.0.is_heap()
+    }
+
+    pub fn exception(self) -> Option<Value> {
+        (self.0.is_heap() && self.0.kind() != Kind::Jump).then_some(self.0)
+    }
+
+    pub(crate) fn jump(self) -> Option<Jump> {
+        self.0.as_data::<Jump>().map(|jump| *jump.peek())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Jump {
+    /// Unwinds until the stack is this deep, and gives the value to the call that is running there.
+    Land { depth: usize, value: Value },
+    KillThread,
+    KillFiber,
+    /// Leaves native frames on the way to a continuation, and runs no `ensure`.
+    Continue { continuation: Data<Continuation>, value: Value },
+}
+
+impl Payload for Jump {
+    const KIND: Kind = Kind::Jump;
+
+    fn trace(&self, tracer: &mut Tracer) {
+        match *self {
+            Jump::Land { value, .. } => tracer.mark_value(value),
+            Jump::Continue { continuation, value } => tracer.mark_all(&[continuation.value(), value]),
+            Jump::KillThread | Jump::KillFiber => {}
+        }
+    }
+}
+
+pub(super) enum Unwound {
+    /// The top frame is ready to go on.
+    Caught,
+    AtBoundary,
+    AtBase,
+}
+
+impl Vm {
+    pub(crate) fn jump(&self, jump: Jump) -> Unwind {
+        Unwind(self.new_data(ClassId::INTERNAL, jump).value())
+    }
+
+    /// Gives an exception that is being raised for the first time its backtrace and cause.
+    pub(crate) fn note_raise(&mut self, unwind: Unwind) {
+        let Some(exception) = unwind.exception().filter(|exception| !exception.is_frozen()) else { return };
+        if self.ivar(exception, sym!("backtrace")).is_nil() {
+            let backtrace = self.new_data(ClassId::INTERNAL, Backtrace::capture(&self.stack, None));
+            self.init_ivar(exception, sym!("backtrace"), backtrace.value());
+            let cause = self.current_error();
+            if cause != exception && self.find_ivar(exception, sym!("cause")).is_none() {
+                self.init_ivar(exception, sym!("cause"), cause);
+            }
+        }
+    }
+
+    pub(super) fn unwind(&mut self, thrown: Unwind) -> Unwound {
+        self.note_raise(thrown);
+        let jump = thrown.jump();
+        loop {
+            let frame = self.stack.top();
+            match jump {
+                Some(Jump::Land { depth, value }) if depth == self.stack.depth() => {
+                    self.deliver(value);
+                    return Unwound::Caught;
+                }
+                Some(Jump::Continue { continuation, value }) if self.try_restore(continuation, value) => return Unwound::Caught,
+                _ if frame.scope.has(mark::BOUNDARY) => return Unwound::AtBoundary,
+                _ if frame.scope.has(mark::BASE) => return Unwound::AtBase,
+                Some(Jump::Continue { .. }) => {}
+                _ if frame.catch(thrown, jump.is_none()) => return Unwound::Caught,
+                _ => {}
+            }
+            self.pop_frame();
+        }
+    }
+
+    /// A jump that makes the frame at `index` return `value`.
+    fn return_from(&self, index: usize, value: Value) -> Unwind {
+        let scope = &self.stack.frames()[index].scope;
+        self.jump(Jump::Land { depth: index, value: if scope.has(mark::CONSTRUCTOR) { scope.registers()[0] } else { value } })
+    }
+
+    fn live_frame_of(&self, scope: &Scope) -> Option<usize> {
+        self.stack.frames().iter().rposition(|frame| frame.scope.is(scope))
+    }
+
+    pub(super) fn break_from_block(&mut self, value: Value) -> Unwind {
+        let scope = &self.stack.top().scope;
+        if scope.has(mark::LAMBDA) {
+            return self.return_from(self.stack.depth() - 1, value);
+        }
+        // The frame that wrote the block must still be in the very call that it passed it to.
+        let is_passing = |&index: &usize| {
+            let frame = &self.stack.frames()[index];
+            let unit = frame.scope.unit();
+            let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
+            let Some(Op::CallWithBlock { site, .. } | Op::Super { site, .. }) = op else { return false };
+            unit.calls[site as usize].block.get() == Some(scope.unit)
+        };
+        match scope.parent().and_then(|parent| self.live_frame_of(parent)).filter(is_passing) {
+            Some(index) => self.jump(Jump::Land { depth: index + 1, value }),
+            None => self.local_jump_error("break from proc-closure", sym!("break"), value),
+        }
+    }
+
+    pub(super) fn return_from_block(&mut self, value: Value) -> Unwind {
+        let home = self.stack.top().scope.chain().find(|scope| scope.has(mark::LAMBDA) || scope.parent.is_null());
+        match home.filter(|home| home.unit().code.kind != CodeKind::Class).and_then(|home| self.live_frame_of(home)) {
+            Some(index) => self.return_from(index, value),
+            None => self.local_jump_error("unexpected return", sym!("return"), value),
+        }
+    }
+
+    /// Makes the calling frame, which is core Ruby, the target of `throw tag`.
+    pub fn mark_catch(&mut self, tag: Value) {
+        let scope = &mut self.stack.top().scope;
+        (scope.marks, scope.specials) = (scope.marks | mark::CATCH, tag);
+    }
+
+    /// The jump that returns `value` from the innermost frame marked with `tag`, if there is one.
+    pub fn throw(&self, tag: Value, value: Value) -> Option<Unwind> {
+        let index = self.stack.frames().iter().rposition(|frame| frame.scope.has(mark::CATCH) && frame.scope.specials == tag)?;
+        Some(self.return_from(index, value))
+    }
+
+    /// `$!`.
+    pub fn current_error(&self) -> Value {
+        let handled = self.stack.frames().iter().rev().find_map(|frame| {
+            let unit = frame.scope.unit();
+            let regions = Some(&unit.body().error_regions).filter(|regions| !regions.is_empty())?;
+            let position = unit.position(frame.pc)? as u32;
+            let active = regions.iter().filter(|region| (region.start..region.end).contains(&position));
+            active.filter_map(|region| Unwind(frame.scope.registers()[usize::from(region.caught)]).exception()).next()
+        });
+        self.root(handled.unwrap_or_else(|| self.current_fiber().peek().outer_error.0))
+    }
+}
+
+impl Frame {
+    /// Sends control to the innermost handler that wants what was thrown.
+    fn catch(&mut self, thrown: Unwind, is_exception: bool) -> bool {
+        let unit = self.scope.unit();
+        let Some(position) = unit.position(self.pc) else { return false };
+        let mut active = unit.body().handlers.iter().filter(|handler| (handler.start..handler.end).contains(&(position as u32)));
+        let Some(handler) = active.find(|handler| is_exception || handler.is_ensure) else { return false };
+        self.scope.registers()[usize::from(handler.caught)] = thrown.0;
+        self.pc = unit.ops.wrapping_add(handler.target as usize);
+        true
+    }
+}

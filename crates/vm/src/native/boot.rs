@@ -1,0 +1,105 @@
+//! Declaring built-in classes and their native methods.
+
+use crate::class::{Allocator, Arity, MethodBody, MethodEntry, Native, NativeFn, Visibility};
+use crate::{ClassId, Sym, Value, Vm};
+
+pub struct Boot<'vm> {
+    pub vm: &'vm mut Vm,
+}
+
+pub struct ClassBuilder<'vm> {
+    vm: &'vm mut Vm,
+    class: ClassId,
+}
+
+impl Boot<'_> {
+    pub fn class(&mut self, class: ClassId) -> ClassBuilder<'_> {
+        ClassBuilder { vm: self.vm, class }
+    }
+
+    /// A method of `Primitive`, which only core Ruby can name.
+    pub fn primitive(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+        self.class(ClassId::PRIMITIVE).method(name, arity, function);
+        self
+    }
+
+    pub fn define_class(&mut self, outer: ClassId, name: &str, superclass: ClassId) -> ClassId {
+        self.define(outer, name, |vm| vm.new_class(superclass))
+    }
+
+    pub fn define_module(&mut self, outer: ClassId, name: &str) -> ClassId {
+        self.define(outer, name, |vm| vm.new_module(ClassId::MODULE))
+    }
+
+    fn define(&mut self, outer: ClassId, name: &str, create: impl FnOnce(&mut Vm) -> ClassId) -> ClassId {
+        let existing = self.vm.own_constant(outer, Sym::new(name)).and_then(|value| value.ok()?.as_class());
+        existing.unwrap_or_else(|| {
+            let class = create(self.vm);
+            self.vm.store_constant(outer, Sym::new(name), self.vm.class_value(class));
+            class
+        })
+    }
+}
+
+impl ClassBuilder<'_> {
+    fn add(&mut self, class: ClassId, name: &str, native: Native, visibility: Visibility) -> &mut Self {
+        let name = Sym::new(name);
+        self.vm.set_method(class, name, Some(MethodEntry::new(name, MethodBody::Native(native), visibility)));
+        self
+    }
+
+    pub fn method(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+        self.keyword_method(name, arity, &[], function)
+    }
+
+    pub fn keyword_method(&mut self, name: &str, arity: impl Into<Arity>, keywords: &[&str], function: NativeFn) -> &mut Self {
+        self.add(self.class, name, native(arity.into(), keywords, function), Visibility::Public)
+    }
+
+    pub fn private_method(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+        self.private_keyword_method(name, arity, &[], function)
+    }
+
+    pub fn private_keyword_method(&mut self, name: &str, arity: impl Into<Arity>, keywords: &[&str], function: NativeFn) -> &mut Self {
+        self.add(self.class, name, native(arity.into(), keywords, function), Visibility::Private)
+    }
+
+    pub fn singleton_method(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+        self.singleton_keyword_method(name, arity, &[], function)
+    }
+
+    pub fn singleton_keyword_method(&mut self, name: &str, arity: impl Into<Arity>, keywords: &[&str], function: NativeFn) -> &mut Self {
+        let metaclass = self.vm.metaclass(self.class);
+        self.add(metaclass, name, native(arity.into(), keywords, function), Visibility::Public)
+    }
+
+    pub fn module_function(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+        let arity = arity.into();
+        self.private_method(name, arity, function).singleton_method(name, arity, function)
+    }
+
+    pub fn alias(&mut self, alias: &str, original: &str) -> &mut Self {
+        let entry = self.vm.class_def(self.class).method(Sym::new(original)).cloned();
+        self.vm.set_method(self.class, Sym::new(alias), Some(entry.expect("an alias follows its original")));
+        self
+    }
+
+    pub fn constant(&mut self, name: &str, value: impl Into<Value>) -> &mut Self {
+        self.vm.store_constant(self.class, Sym::new(name), value.into());
+        self
+    }
+
+    pub fn allocator(&mut self, allocate: fn(&Vm, ClassId) -> Value) -> &mut Self {
+        self.vm.class_def_mut(self.class).allocator = Allocator::Native(allocate);
+        self
+    }
+
+    pub fn no_allocator(&mut self) -> &mut Self {
+        self.vm.class_def_mut(self.class).allocator = Allocator::Undefined;
+        self
+    }
+}
+
+fn native(arity: Arity, keywords: &[&str], function: NativeFn) -> Native {
+    Native { function, arity, keywords: keywords.iter().map(|name| Sym::new(name)).collect() }
+}

@@ -1,0 +1,10 @@
+//! What built-in methods are written against.
+
+mod boot;
+mod call;
+mod compare;
+mod convert;
+mod errors;
+
+pub use boot::{Boot, ClassBuilder};
+pub use call::Call;

@@ -1,0 +1,259 @@
+//! Arrays: inline when short, otherwise a window into a buffer, so that both ends change in O(1).
+
+use crate::heap::{HEADER_SIZE, Header, cell_size, flags};
+use crate::{ClassId, Kind, Result, Tracer, Value, Vm};
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+
+super::handle!(Array, Array, as_array);
+
+#[repr(C)]
+struct Layout {
+    items: *mut Value,
+    len: usize,
+    /// Counted from `items`.
+    capacity: usize,
+    /// The start of the buffer if the array is an `OWNER`; otherwise the inline items begin here.
+    buffer: *mut Value,
+}
+
+const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Value>();
+const MIN_INLINE: usize = 3;
+const MAX_INLINE: usize = 15;
+/// CRuby's limit.
+const MAX_LEN: usize = isize::MAX as usize / size_of::<Value>();
+
+impl Vm {
+    #[inline]
+    pub fn array(&self, items: &[Value]) -> Array {
+        let array = self.array_with_capacity(items.len());
+        // SAFETY: the new array has room for the items, and cannot overlap them.
+        unsafe { array.layout().items.copy_from_nonoverlapping(items.as_ptr(), items.len()) };
+        array.layout().len = items.len();
+        array
+    }
+
+    #[inline]
+    pub fn array_with_capacity(&self, capacity: usize) -> Array {
+        let inline = if capacity > MAX_INLINE { MIN_INLINE } else { capacity.max(MIN_INLINE) };
+        let size = cell_size(FIXED_SIZE + inline * size_of::<Value>());
+        let array = Array(self.allocate_cell(size, Header::new(ClassId::ARRAY, Kind::Array)));
+        let layout = array.0.contents::<Layout>();
+        // SAFETY: the cell has room for the layout, and for this many items from its last field on.
+        unsafe {
+            let items = (&raw mut (*layout).buffer).cast();
+            let capacity = (size - FIXED_SIZE) / size_of::<Value>();
+            layout.write(Layout { items, len: 0, capacity, buffer: std::ptr::null_mut() });
+        }
+        if capacity > MAX_INLINE {
+            array.move_to_buffer(self, 0, capacity);
+        }
+        self.root(array.0);
+        array
+    }
+
+    pub fn blank_array(&self, class: ClassId) -> Array {
+        let array = self.array(&[]);
+        array.0.header().class.set(class);
+        array
+    }
+}
+
+impl Array {
+    #[inline(always)]
+    fn layout<'cell>(self) -> &'cell mut Layout {
+        // SAFETY: an Array cell holds a layout, and this module never keeps two of these references in use.
+        unsafe { &mut *self.0.contents() }
+    }
+
+    /// Not rooted, and valid only until the array changes.
+    #[inline(always)]
+    pub(crate) fn items<'cell>(self) -> &'cell [Value] {
+        // SAFETY: the first `len` items are initialised.
+        unsafe { std::slice::from_raw_parts(self.layout().items, self.layout().len) }
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.layout().len
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    pub fn get(self, vm: &Vm, index: usize) -> Option<Value> {
+        self.items().get(index).map(|&item| vm.root(item))
+    }
+
+    #[inline(always)]
+    pub fn at(self, vm: &Vm, index: usize) -> Value {
+        self.get(vm, index).unwrap_or(Value::NIL)
+    }
+
+    pub fn to_vec(self, vm: &Vm) -> Vec<Value> {
+        vm.root_all(self.items());
+        self.items().to_vec()
+    }
+
+    pub fn slice(self, vm: &Vm, range: Range<usize>) -> Array {
+        let end = range.end.min(self.len());
+        vm.array(&self.items()[range.start.min(end)..end])
+    }
+
+    pub fn dup(self, vm: &Vm) -> Array {
+        vm.array(self.items())
+    }
+
+    #[inline]
+    pub fn push(self, vm: &mut Vm, item: Value) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        self.append(vm, item);
+        Ok(())
+    }
+
+    /// Pushes with no frozen check, for an array that is still being built.
+    #[inline(always)]
+    pub fn append(self, vm: &Vm, item: Value) {
+        if self.len() == self.layout().capacity {
+            self.move_to_buffer(vm, 0, (self.len() * 2).max(8));
+        }
+        self.layout().len += 1;
+        self.overwrite(vm, self.len() - 1, item);
+    }
+
+    #[inline(always)]
+    pub(crate) fn overwrite(self, vm: &Vm, index: usize, item: Value) {
+        assert!(index < self.len());
+        // SAFETY: in bounds, as just checked.
+        unsafe { self.layout().items.add(index).write(item) };
+        vm.barrier(self.0, item);
+    }
+
+    #[inline]
+    pub fn pop(self, vm: &mut Vm) -> Result<Option<Value>> {
+        vm.check_frozen(self.0)?;
+        let last = self.get(vm, self.len().wrapping_sub(1));
+        self.layout().len = self.len().saturating_sub(1);
+        Ok(last)
+    }
+
+    pub fn shift(self, vm: &mut Vm) -> Result<Option<Value>> {
+        let first = self.get(vm, 0);
+        self.splice(vm, 0, 1, &[])?;
+        Ok(first)
+    }
+
+    pub fn unshift(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
+        self.splice(vm, 0, 0, items)
+    }
+
+    #[inline]
+    pub fn set(self, vm: &mut Vm, index: usize, item: Value) -> Result<()> {
+        if index >= self.len() {
+            return self.splice(vm, index, 0, &[item]);
+        }
+        vm.check_frozen(self.0)?;
+        self.overwrite(vm, index, item);
+        Ok(())
+    }
+
+    pub fn extend(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
+        self.splice(vm, self.len(), 0, items)
+    }
+
+    pub fn concat(self, vm: &mut Vm, other: Array) -> Result<()> {
+        // A frozen receiver raises before the borrowed items are read; nothing else here runs Ruby.
+        if other == self { self.extend(vm, &Vec::from(self.items())) } else { self.extend(vm, other.items()) }
+    }
+
+    pub fn truncate(self, vm: &mut Vm, len: usize) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        self.layout().len = len.min(self.len());
+        if self.layout().capacity > 64 && self.len() < self.layout().capacity / 8 {
+            self.move_to_buffer(vm, 0, self.len() * 2);
+        }
+        Ok(())
+    }
+
+    pub fn assign(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
+        self.truncate(vm, 0)?;
+        self.extend(vm, items)
+    }
+
+    /// Replaces `removed` items from `start` on, first padding with nil up to `start`.
+    pub fn splice(self, vm: &mut Vm, start: usize, removed: usize, inserted: &[Value]) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        if start >= MAX_LEN - inserted.len() {
+            return Err(vm.index_error(format!("index {start} too big")));
+        }
+        let len = self.len();
+        let removed = removed.min(len.saturating_sub(start));
+        let tail = len.saturating_sub(start + removed);
+        let new_len = start + inserted.len() + tail;
+        if start == 0 && tail > MAX_INLINE {
+            self.move_front(vm, removed, inserted.len());
+        } else {
+            if new_len > self.layout().capacity {
+                vm.check_size(new_len * size_of::<Value>())?;
+                self.move_to_buffer(vm, 0, new_len.max(len * 2));
+            }
+            let items = self.layout().items;
+            // SAFETY: the capacity covers both the old and the new length.
+            unsafe {
+                (len..start).for_each(|index| items.add(index).write(Value::NIL));
+                items.add(start + inserted.len()).copy_from(items.add(start + removed), tail);
+            }
+        }
+        // SAFETY: the gap was just made, and no caller's slice points into this array.
+        unsafe { self.layout().items.add(start).copy_from_nonoverlapping(inserted.as_ptr(), inserted.len()) };
+        self.layout().len = new_len;
+        inserted.iter().for_each(|&item| vm.barrier(self.0, item));
+        Ok(())
+    }
+
+    /// Drops `removed` items from the front and leaves a gap of `added` there, moving only the window.
+    fn move_front(self, vm: &Vm, removed: usize, added: usize) {
+        if self.headroom() + removed < added {
+            self.move_to_buffer(vm, added + self.len() / 2, self.len() + self.len() / 4);
+        }
+        let layout = self.layout();
+        layout.items = layout.items.wrapping_add(removed).wrapping_sub(added);
+        layout.capacity = layout.capacity - removed + added;
+    }
+
+    fn headroom(self) -> usize {
+        let owner = self.0.header().has(flags::OWNER);
+        if owner { (self.layout().items as usize - self.layout().buffer as usize) / size_of::<Value>() } else { 0 }
+    }
+
+    #[cold]
+    fn move_to_buffer(self, vm: &Vm, headroom: usize, capacity: usize) {
+        let mut buffer = ManuallyDrop::new(Vec::<Value>::with_capacity(headroom + capacity));
+        let items = buffer.as_mut_ptr().wrapping_add(headroom);
+        // SAFETY: callers ask for a capacity of at least the length.
+        unsafe { items.copy_from_nonoverlapping(self.layout().items, self.len()) };
+        if self.0.header().has(flags::OWNER) {
+            self.release();
+        }
+        *self.layout() =
+            Layout { items, len: self.len(), capacity: buffer.capacity() - headroom, buffer: buffer.as_mut_ptr() };
+        vm.register_owner(self.0);
+        vm.count_allocation(buffer.capacity() * size_of::<Value>());
+    }
+
+    pub(crate) fn release(self) {
+        // SAFETY: an owner's buffer came from a vector of this capacity.
+        drop(unsafe { Vec::from_raw_parts(self.layout().buffer, 0, self.headroom() + self.layout().capacity) });
+    }
+
+    #[inline]
+    pub(crate) fn trace(self, tracer: &mut Tracer) {
+        if self.0.header().has(flags::OWNER) {
+            tracer.count(self.layout().capacity * size_of::<Value>());
+        }
+        tracer.mark_all(self.items());
+    }
+}

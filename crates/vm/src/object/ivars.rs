@@ -1,0 +1,285 @@
+//! Plain objects, instance variables, freezing and object ids.
+//!
+//! A plain object keeps its variables in slots described by its shape. Every other object, and a
+//! plain one with very many variables, has an entry in a side table.
+
+use super::shape::{MAX_INLINE_SLOTS, MAX_SHAPE_LEN, Shape};
+use crate::heap::{HEADER_SIZE, Header, flags, is_marked};
+use crate::process::process;
+use crate::{Array, ClassId, Kind, Result, Sym, Tracer, Value, Vm};
+use foldhash::fast::RandomState;
+use hashbrown::HashMap;
+use indexmap::IndexMap;
+use std::cell::{Cell, RefCell};
+
+type SideIvars = IndexMap<Sym, Value, RandomState>;
+
+/// What one shape says about one name.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    shape: Shape,
+    name: Sym,
+    /// Where the variable is, or would go.
+    pub index: u8,
+    len: u8,
+    /// The shape once the variable is set; `INVALID` until something has needed it.
+    pub next: Shape,
+}
+
+impl Placement {
+    pub fn is_present(self) -> bool {
+        self.index < self.len
+    }
+
+    /// Whether the variable is in, or would go to, an inline slot.
+    pub fn is_inline(self, object: Value) -> bool {
+        let (index, slots) = (usize::from(self.index), object.slots().len());
+        index < slots - 1 || (index < slots && usize::from(self.len) <= slots)
+    }
+}
+
+const PLACEMENTS: usize = 256;
+
+pub(crate) struct IvarTables {
+    /// Direct-mapped, so that the common lookups take no lock and walk no tree.
+    placements: Box<[Cell<Placement>; PLACEMENTS]>,
+    side: RefCell<HashMap<Value, SideIvars>>,
+    ids: RefCell<HashMap<Value, i64>>,
+    last_id: Cell<i64>,
+    /// Keys of the two tables that a minor collection may find dead.
+    young_keys: RefCell<Vec<Value>>,
+}
+
+impl Default for IvarTables {
+    fn default() -> Self {
+        let empty = Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
+        let (side, ids, last_id, young_keys) = Default::default();
+        Self { placements: Box::new(std::array::from_fn(|_| Cell::new(empty))), side, ids, last_id, young_keys }
+    }
+}
+
+impl IvarTables {
+    pub fn prune(&mut self, major: bool) {
+        let (side, ids) = (self.side.get_mut(), self.ids.get_mut());
+        for key in self.young_keys.get_mut().drain(..).filter(|&key| !is_marked(key)) {
+            side.remove(&key);
+            ids.remove(&key);
+        }
+        if major {
+            side.retain(|&key, _| is_marked(key));
+            ids.retain(|&key, _| is_marked(key));
+        }
+    }
+
+    #[inline]
+    fn placement_slot(&self, shape: Shape, name: Sym) -> &Cell<Placement> {
+        &self.placements[(shape.0.wrapping_mul(31) ^ name.id()) as usize % PLACEMENTS]
+    }
+}
+
+impl Vm {
+    pub fn new_object(&self, class: ClassId) -> Value {
+        self.root(self.allocate_object(class, self.inline_slots(class)))
+    }
+
+    /// Not rooted. `slots` is even, and at most `MAX_INLINE_SLOTS`.
+    #[inline(always)]
+    pub(crate) fn allocate_object(&self, class: ClassId, slots: usize) -> Value {
+        let header = Header::new(class, Kind::Object);
+        header.shape.set(Shape::root(slots));
+        header.aux.set(slots as u8);
+        let object = self.allocate_cell(HEADER_SIZE + slots * size_of::<Value>(), header);
+        // SAFETY: the cell has room for the slots, of which there are at least two.
+        unsafe {
+            object.contents::<[Value; 2]>().write([Value::NIL; 2]);
+            (1..slots / 2).for_each(|pair| object.contents::<[Value; 2]>().add(pair).write_volatile([Value::NIL; 2]));
+        }
+        object
+    }
+
+    #[inline]
+    pub(crate) fn placement(&self, shape: Shape, name: Sym) -> Placement {
+        let slot = self.ivars.placement_slot(shape, name);
+        if slot.get().shape != shape || slot.get().name != name {
+            let shapes = &process().shapes;
+            let len = shapes.len(shape);
+            let found = shapes.variables(shape).find(|&(_, known)| known == name);
+            let (index, next) = found.map_or((len, Shape::INVALID), |(index, _)| (index, shape));
+            slot.set(Placement { shape, name, index: index as u8, len: len as u8, next });
+        }
+        slot.get()
+    }
+
+    fn read_slot(object: Value, place: Placement) -> Value {
+        let (index, slots) = (usize::from(place.index), object.slots());
+        if place.is_inline(object) {
+            slots[index].get()
+        } else {
+            Array(slots[slots.len() - 1].get()).items()[index + 1 - slots.len()]
+        }
+    }
+
+    /// The cell that keeps `object`'s variables, if it can have any.
+    #[inline]
+    fn ivar_holder(&self, object: Value) -> Option<Value> {
+        let holder = if object == Value::PRIMITIVE { self.class_value(ClassId::PRIMITIVE) } else { object };
+        if let Some(class) = holder.as_class() {
+            self.seed_class_ivars(class, holder);
+        }
+        holder.is_heap().then_some(holder)
+    }
+
+    /// `None` if the variable is unset.
+    pub fn find_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        let object = self.ivar_holder(object)?;
+        if object.kind() == Kind::Object {
+            let place = self.placement(object.header().shape.get(), name);
+            if place.is_present() {
+                return Some(self.root(Self::read_slot(object, place)));
+            }
+        }
+        if !object.header().has(flags::SIDE) {
+            return None;
+        }
+        self.ivars.side.borrow().get(&object)?.get(&name).map(|&value| self.root(value))
+    }
+
+    #[inline]
+    pub fn ivar(&self, object: Value, name: Sym) -> Value {
+        self.find_ivar(object, name).unwrap_or(Value::NIL)
+    }
+
+    pub fn set_ivar(&mut self, object: Value, name: Sym, value: Value) -> Result<()> {
+        if object != Value::PRIMITIVE {
+            self.check_frozen(object)?;
+        }
+        self.init_ivar(object, name, value);
+        Ok(())
+    }
+
+    /// Sets a variable even on a frozen object.
+    pub fn init_ivar(&self, object: Value, name: Sym, value: Value) {
+        let Some(object) = self.ivar_holder(object) else { return };
+        if object.header().has(flags::IMAGED) {
+            self.discard_image_of(object);
+        }
+        if object.kind() != Kind::Object || !self.write_slot(object, name, value) {
+            if !object.header().has(flags::SIDE) {
+                object.header().set(flags::SIDE, true);
+                self.ivars.young_keys.borrow_mut().push(object);
+            }
+            self.ivars.side.borrow_mut().entry(object).or_default().insert(name, value);
+            self.barrier(object, value);
+        }
+    }
+
+    fn write_slot(&self, object: Value, name: Sym, value: Value) -> bool {
+        let mut place = self.placement(object.header().shape.get(), name);
+        let (index, slots) = (usize::from(place.index), object.slots());
+        if index >= MAX_SHAPE_LEN {
+            return false;
+        }
+        if place.next == Shape::INVALID {
+            place.next = process().shapes.with(place.shape, name);
+            self.ivars.placement_slot(place.shape, name).set(place);
+        }
+        object.header().shape.set(place.next);
+        let last = &slots[slots.len() - 1];
+        if place.is_inline(object) {
+            slots[index].set(value);
+            self.barrier(object, value);
+        } else if place.is_present() {
+            Array(last.get()).overwrite(self, index + 1 - slots.len(), value);
+        } else {
+            if index == slots.len() {
+                last.set(self.array(&[last.get()]).0);
+                self.remember(object);
+            }
+            Array(last.get()).append(self, value);
+            self.widen_instances(self.real_class(object), (index + 1).min(MAX_INLINE_SLOTS));
+        }
+        true
+    }
+
+    /// All variables, hidden ones included, in the order in which they were set.
+    pub fn ivars(&self, object: Value) -> Vec<(Sym, Value)> {
+        let Some(object) = self.ivar_holder(object) else { return Vec::new() };
+        let mut all = Vec::new();
+        if object.kind() == Kind::Object {
+            let shape = object.header().shape.get();
+            let len = process().shapes.len(shape) as u8;
+            all.extend(process().shapes.variables(shape).map(|(index, name)| {
+                (name, Self::read_slot(object, Placement { shape, name, index: index as u8, len, next: shape }))
+            }));
+            all.reverse();
+        }
+        if object.header().has(flags::SIDE) {
+            all.extend(self.ivars.side.borrow().get(&object).into_iter().flatten().map(|(&name, &value)| (name, value)));
+        }
+        all.iter().for_each(|&(_, value)| _ = self.root(value));
+        all
+    }
+
+    pub fn remove_ivar(&mut self, object: Value, name: Sym) -> Result<Option<Value>> {
+        self.check_frozen(object)?;
+        let Some(removed) = self.find_ivar(object, name) else { return Ok(None) };
+        let all = self.ivars(object);
+        self.ivars.side.get_mut().remove(&object);
+        if object.kind() == Kind::Object {
+            object.header().shape.set(Shape::root(object.slots().len()));
+            object.slots().iter().for_each(|slot| slot.set(Value::NIL));
+        }
+        all.into_iter().filter(|&(kept, _)| kept != name).for_each(|(kept, value)| self.init_ivar(object, kept, value));
+        Ok(Some(removed))
+    }
+
+    pub(crate) fn trace_side_ivars(&self, object: Value, tracer: &mut Tracer) {
+        for &value in self.ivars.side.borrow().get(&object).into_iter().flat_map(SideIvars::values) {
+            tracer.count(size_of::<(u64, Sym, Value)>());
+            tracer.mark_value(value);
+        }
+    }
+
+    pub fn freeze(&self, object: Value) {
+        if object.is_frozen() {
+            return;
+        }
+        if object.header().has(flags::IMAGED) {
+            self.discard_image_of(object);
+        }
+        object.header().set(flags::FROZEN, true);
+    }
+
+    /// Comes before every change to an object.
+    #[inline(always)]
+    pub fn check_frozen(&mut self, object: Value) -> Result<()> {
+        if object.is_heap() && !object.header().has(flags::GUARDED) { Ok(()) } else { self.check_guarded(object) }
+    }
+
+    #[cold]
+    fn check_guarded(&mut self, object: Value) -> Result<()> {
+        if object.is_frozen() {
+            return Err(self.frozen_error(object));
+        }
+        self.discard_image_of(object);
+        Ok(())
+    }
+
+    pub fn object_id(&self, object: Value) -> Value {
+        if !object.is_heap() {
+            let id = match object {
+                Value::NIL => 8,
+                Value::TRUE => 20,
+                Value::FALSE => 0,
+                _ => object.bits() as i64,
+            };
+            return self.int(id);
+        }
+        let mut ids = self.ivars.ids.borrow_mut();
+        Value::small(*ids.entry(object).or_insert_with(|| {
+            self.ivars.young_keys.borrow_mut().push(object);
+            self.ivars.last_id.set(self.ivars.last_id.get().max(8) + 8);
+            self.ivars.last_id.get()
+        }))
+    }
+}

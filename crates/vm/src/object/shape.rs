@@ -1,0 +1,68 @@
+//! Shapes: process-wide ids for which instance variables a plain object has, and in which slots.
+//!
+//! An object with more variables than inline slots keeps an Array of the rest in its last slot.
+
+use hashbrown::HashMap;
+use parking_lot::RwLock;
+use rutile_compiler::Sym;
+
+/// What the largest cell of a plain object holds.
+pub(crate) const MAX_INLINE_SLOTS: usize = 30;
+/// Further variables go to the side table, which keeps lookups and the shape tree bounded.
+pub(crate) const MAX_SHAPE_LEN: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[repr(transparent)]
+pub(crate) struct Shape(pub u32);
+
+struct Node {
+    parent: Shape,
+    name: Sym,
+    len: usize,
+}
+
+pub(crate) struct Shapes {
+    nodes: boxcar::Vec<Node>,
+    transitions: RwLock<HashMap<(Shape, Sym), Shape>>,
+}
+
+impl Shape {
+    /// The shape of whatever is not a plain object.
+    pub const NONE: Self = Self(0);
+    /// Matches no object, for an empty cache.
+    pub const INVALID: Self = Self(u32::MAX);
+
+    /// The shape of a new object with this many inline slots.
+    #[inline]
+    pub const fn root(inline_slots: usize) -> Self {
+        Self(inline_slots as u32)
+    }
+}
+
+impl Default for Shapes {
+    fn default() -> Self {
+        let roots = (0..=MAX_INLINE_SLOTS).map(|_| Node { parent: Shape::NONE, name: Sym::from_id(0), len: 0 });
+        Self { nodes: roots.collect(), transitions: RwLock::default() }
+    }
+}
+
+impl Shapes {
+    pub fn len(&self, shape: Shape) -> usize {
+        self.nodes[shape.0 as usize].len
+    }
+
+    /// Each variable's index and name, the last first.
+    pub fn variables(&self, shape: Shape) -> impl Iterator<Item = (usize, Sym)> {
+        std::iter::successors(Some(&self.nodes[shape.0 as usize]), |node| Some(&self.nodes[node.parent.0 as usize]))
+            .take_while(|node| node.len > 0)
+            .map(|node| (node.len - 1, node.name))
+    }
+
+    pub fn with(&self, parent: Shape, name: Sym) -> Shape {
+        if let Some(&known) = self.transitions.read().get(&(parent, name)) {
+            return known;
+        }
+        let node = Node { parent, name, len: self.len(parent) + 1 };
+        *self.transitions.write().entry((parent, name)).or_insert_with(|| Shape(self.nodes.push(node) as u32))
+    }
+}

@@ -1,0 +1,287 @@
+//! A String's bytes: inline when short, otherwise a window into a copy-on-write buffer.
+
+use super::Validity;
+use crate::heap::{HEADER_SIZE, Header, cell_size, flags};
+use crate::{ClassId, Encoding, Kind, Result, Sym, Value, Vm};
+use std::borrow::Cow;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::rc::Rc;
+
+super::handle!(Str, String, as_string);
+
+type Buffer = Rc<Vec<u8>>;
+
+#[repr(C)]
+struct Layout {
+    bytes: *mut u8,
+    len: usize,
+    /// Initialised if the string is an `OWNER`; otherwise the inline bytes begin here.
+    buffer: MaybeUninit<Buffer>,
+}
+
+const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Buffer>();
+const MAX_INLINE: usize = 160 - FIXED_SIZE;
+
+impl Vm {
+    #[inline]
+    pub fn string(&self, text: &str) -> Str {
+        self.new_string(text.as_bytes(), Encoding::UTF_8)
+    }
+
+    pub fn ascii_string(&self, text: &str) -> Str {
+        self.new_string(text.as_bytes(), Encoding::US_ASCII)
+    }
+
+    pub fn symbol_string(&self, name: Sym) -> Str {
+        self.new_string(name.bytes(), name.encoding())
+    }
+
+    #[inline]
+    pub fn new_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
+        let string = self.string_with_capacity(bytes.len(), encoding);
+        string.push_unchecked(self, bytes);
+        string
+    }
+
+    pub fn string_from_vec(&self, bytes: Vec<u8>, encoding: Encoding) -> Str {
+        if bytes.len() <= MAX_INLINE {
+            return self.new_string(&bytes, encoding);
+        }
+        let string = self.string_with_capacity(0, encoding);
+        string.adopt(self, bytes);
+        string
+    }
+
+    #[inline]
+    pub fn string_with_capacity(&self, capacity: usize, encoding: Encoding) -> Str {
+        let inline = if capacity > MAX_INLINE { 0 } else { capacity };
+        let size = cell_size(FIXED_SIZE + inline.max(size_of::<Buffer>()));
+        let header = Header::new(ClassId::STRING, Kind::String);
+        header.aux.set(encoding.index());
+        header.extra.set((size - FIXED_SIZE) as u32);
+        let string = Str(self.allocate_cell(size, header));
+        let layout = string.0.contents::<Layout>();
+        // SAFETY: the cell has room for the layout.
+        unsafe { layout.write(Layout { bytes: (&raw mut (*layout).buffer).cast(), len: 0, buffer: MaybeUninit::uninit() }) };
+        if capacity > MAX_INLINE {
+            string.adopt(self, Vec::with_capacity(capacity));
+        }
+        self.root(string.0);
+        string
+    }
+
+    pub fn blank_string(&self, class: ClassId) -> Str {
+        let string = self.new_string(b"", Encoding::BINARY);
+        string.0.header().class.set(class);
+        string
+    }
+
+    pub fn interned_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
+        let hasher = |string: &Str| self.hash_bytes(string.peek());
+        let same = |string: &Str| string.peek() == bytes && string.encoding() == encoding;
+        let mut interned = self.interned_strings.borrow_mut();
+        let entry = interned.entry(self.hash_bytes(bytes), same, hasher).or_insert_with(|| {
+            let string = self.new_string(bytes, encoding);
+            self.freeze(string.0);
+            self.tenure(string.0);
+            string
+        });
+        Str(self.root(entry.get().0))
+    }
+}
+
+impl Str {
+    #[inline(always)]
+    fn layout<'cell>(self) -> &'cell mut Layout {
+        // SAFETY: a String cell holds a layout, and this module never keeps two of these references in use.
+        unsafe { &mut *self.0.contents() }
+    }
+
+    #[inline(always)]
+    fn buffer<'cell>(self) -> Option<&'cell mut Buffer> {
+        // SAFETY: an owner's buffer is initialised.
+        self.0.header().has(flags::OWNER).then(|| unsafe { self.layout().buffer.assume_init_mut() })
+    }
+
+    /// Valid only until the string changes.
+    #[inline(always)]
+    pub(crate) fn peek<'cell>(self) -> &'cell [u8] {
+        // SAFETY: the window lies in the cell or in a buffer that the cell keeps alive.
+        unsafe { std::slice::from_raw_parts(self.layout().bytes, self.layout().len) }
+    }
+
+    /// Every change to a string needs `&mut Vm`, so the bytes stay put while they are borrowed.
+    #[inline(always)]
+    pub fn bytes(self, _vm: &Vm) -> &[u8] {
+        self.peek()
+    }
+
+    pub fn text(self, vm: &Vm) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.bytes(vm))
+    }
+
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.layout().len
+    }
+
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn to_sym(self, vm: &Vm) -> Sym {
+        Sym::intern(self.bytes(vm), self.encoding())
+    }
+
+    #[inline]
+    pub fn slice(self, vm: &Vm, range: Range<usize>) -> Str {
+        let bytes = &self.peek()[range];
+        let slice = match self.buffer() {
+            // A small part is copied, so that it does not keep a large buffer alive.
+            Some(buffer) if bytes.len() > MAX_INLINE && bytes.len() >= buffer.len() / 4 => {
+                let slice = vm.string_with_capacity(0, self.encoding());
+                slice.point_into(vm, Rc::clone(buffer), bytes.as_ptr(), bytes.len());
+                slice
+            }
+            _ => vm.new_string(bytes, self.encoding()),
+        };
+        match self.known_validity() {
+            Some(validity) if validity == Validity::Ascii || bytes.len() == self.len() => slice.set_validity(Some(validity)),
+            _ => {}
+        }
+        slice
+    }
+
+    #[inline]
+    pub fn dup(self, vm: &Vm) -> Str {
+        self.slice(vm, 0..self.len())
+    }
+
+    #[inline]
+    pub fn push_bytes(self, vm: &mut Vm, bytes: &[u8]) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        let stays_ascii = self.known_validity() == Some(Validity::Ascii) && bytes.is_ascii();
+        self.push_unchecked(vm, bytes);
+        self.set_validity(stays_ascii.then_some(Validity::Ascii));
+        Ok(())
+    }
+
+    /// `bytes` must not lie in this string's own unshared storage.
+    #[inline]
+    pub(super) fn push_unchecked(self, vm: &Vm, bytes: &[u8]) {
+        let len = self.len();
+        if self.buffer().is_none() && len + bytes.len() <= self.0.header().extra.get() as usize {
+            // SAFETY: the inline capacity covers it.
+            unsafe { self.layout().bytes.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            self.layout().len += bytes.len();
+        } else {
+            self.edit(vm, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
+        }
+    }
+
+    pub fn modify<R>(self, vm: &mut Vm, change: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
+        vm.check_frozen(self.0)?;
+        self.set_validity(None);
+        Ok(self.edit(vm, 0, change))
+    }
+
+    #[inline]
+    fn edit<R>(self, vm: &Vm, extra: usize, change: impl FnOnce(&mut Vec<u8>) -> R) -> R {
+        let bytes = self.unshared(vm, extra);
+        let capacity = bytes.capacity();
+        let result = change(bytes);
+        if bytes.capacity() > capacity {
+            vm.count_allocation(bytes.capacity() - capacity);
+        }
+        (self.layout().bytes, self.layout().len) = (bytes.as_mut_ptr(), bytes.len());
+        result
+    }
+
+    /// A buffer that holds exactly this string's bytes, and that no other string uses.
+    fn unshared<'cell>(self, vm: &Vm, extra: usize) -> &'cell mut Vec<u8> {
+        loop {
+            match self.buffer().and_then(Rc::get_mut) {
+                Some(bytes) if bytes.as_ptr() == self.layout().bytes => {
+                    bytes.truncate(self.len());
+                    return bytes;
+                }
+                _ => {
+                    let mut copy = Vec::with_capacity(self.len() + extra);
+                    copy.extend_from_slice(self.peek());
+                    self.adopt(vm, copy);
+                }
+            }
+        }
+    }
+
+    pub fn set_bytes(self, vm: &mut Vm, bytes: Vec<u8>) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        self.set_validity(None);
+        self.adopt(vm, bytes);
+        Ok(())
+    }
+
+    pub fn set_byte(self, vm: &mut Vm, index: usize, byte: u8) -> Result<()> {
+        let stays_ascii = self.known_validity() == Some(Validity::Ascii) && byte.is_ascii();
+        self.modify(vm, |bytes| bytes[index] = byte)?;
+        self.set_validity(stays_ascii.then_some(Validity::Ascii));
+        Ok(())
+    }
+
+    /// Narrows the string to a range of its bytes without copying a buffer.
+    pub fn keep_range(self, vm: &mut Vm, range: Range<usize>) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        let kept = &self.peek()[range];
+        if self.buffer().is_some() {
+            self.layout().bytes = kept.as_ptr().cast_mut();
+        } else {
+            // SAFETY: both ranges lie in the inline bytes, and `copy_from` allows overlap.
+            unsafe { self.layout().bytes.copy_from(kept.as_ptr(), kept.len()) };
+        }
+        self.layout().len = kept.len();
+        self.set_validity(self.known_validity().filter(|&validity| validity == Validity::Ascii));
+        Ok(())
+    }
+
+    pub fn replace(self, vm: &mut Vm, other: Str) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        if other == self {
+            return Ok(());
+        }
+        if let Some(buffer) = other.buffer() {
+            self.point_into(vm, Rc::clone(buffer), other.layout().bytes, other.len());
+        } else {
+            self.layout().len = 0;
+            self.push_unchecked(vm, other.peek());
+        }
+        self.0.header().aux.set(other.encoding().index());
+        self.set_validity(other.known_validity());
+        Ok(())
+    }
+
+    fn adopt(self, vm: &Vm, mut bytes: Vec<u8>) {
+        vm.count_allocation(bytes.capacity() + size_of::<Vec<u8>>());
+        let (start, len) = (bytes.as_mut_ptr(), bytes.len());
+        self.point_into(vm, Rc::new(bytes), start, len);
+    }
+
+    fn point_into(self, vm: &Vm, buffer: Buffer, bytes: *const u8, len: usize) {
+        if self.buffer().is_some() {
+            self.release();
+        }
+        *self.layout() = Layout { bytes: bytes.cast_mut(), len, buffer: MaybeUninit::new(buffer) };
+        vm.register_owner(self.0);
+    }
+
+    pub(crate) fn release(self) {
+        // SAFETY: called for an owner, whose buffer is then overwritten or never read again.
+        unsafe { self.layout().buffer.assume_init_drop() }
+    }
+
+    #[inline]
+    pub(crate) fn outside_size(self) -> usize {
+        self.buffer().map_or(0, |buffer| buffer.capacity() / Rc::strong_count(buffer))
+    }
+}

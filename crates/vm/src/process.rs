@@ -1,0 +1,99 @@
+//! The one object that all heaps share.
+
+use crate::class::ClassIds;
+use crate::object::shape::Shapes;
+use crate::sched::{Mailbox, Pool, Signals, StackPool, Ticker};
+use foldhash::fast::RandomState;
+use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::{Duration, Instant};
+
+pub struct Process {
+    pub(crate) class_ids: ClassIds,
+    pub(crate) shapes: Shapes,
+    pub(crate) hasher: RandomState,
+    pub(crate) ticker: Ticker,
+    pub(crate) pool: Pool,
+    pub(crate) stacks: StackPool,
+    pub signals: Signals,
+    /// Heaps that are running, or that a timer or I/O may yet wake. At zero, the program is deadlocked.
+    pub(crate) active_heaps: AtomicIsize,
+    pub(crate) live_heaps: AtomicUsize,
+    pub(crate) stresses_gc: bool,
+    main_heap: OnceLock<Arc<Mailbox>>,
+    started: Instant,
+    last_serial: AtomicU64,
+}
+
+static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
+    class_ids: ClassIds::default(),
+    shapes: Shapes::default(),
+    hasher: RandomState::default(),
+    ticker: Ticker::default(),
+    pool: Pool::default(),
+    stacks: StackPool::default(),
+    signals: Signals::default(),
+    active_heaps: AtomicIsize::new(0),
+    live_heaps: AtomicUsize::new(0),
+    stresses_gc: std::env::var_os("RUTILE_GC_STRESS").is_some_and(|setting| setting == "1"),
+    main_heap: OnceLock::new(),
+    started: Instant::now(),
+    last_serial: AtomicU64::new(0),
+});
+
+#[inline]
+pub fn process() -> &'static Process {
+    &PROCESS
+}
+
+/// A point on the monotonic clock, in nanoseconds since the process began.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct Moment(u64);
+
+impl Moment {
+    pub fn now() -> Self {
+        Self(process().started.elapsed().as_nanos() as u64)
+    }
+
+    pub fn after(delay: Duration) -> Self {
+        Self(Self::now().0.saturating_add(delay.as_nanos().try_into().unwrap_or(u64::MAX)).min(i64::MAX as u64))
+    }
+
+    /// Zero once it has passed.
+    pub fn remaining(self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(Self::now().0))
+    }
+
+    pub fn elapsed(self) -> Duration {
+        Duration::from_nanos(Self::now().0.saturating_sub(self.0))
+    }
+
+    pub fn as_nanos(self) -> i64 {
+        self.0 as i64
+    }
+
+    pub fn from_nanos(nanos: i64) -> Self {
+        Self(nanos as u64)
+    }
+}
+
+impl Process {
+    /// A number that no other call gives, and never 0.
+    pub fn serial(&self) -> u64 {
+        self.last_serial.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub(crate) fn set_main_heap(&self, mailbox: &Arc<Mailbox>) {
+        self.main_heap.get_or_init(|| mailbox.clone());
+    }
+
+    pub fn main_heap(&self) -> &Arc<Mailbox> {
+        self.main_heap.get().expect("the first heap registers itself")
+    }
+}
+
+pub(crate) fn physical_memory() -> usize {
+    // SAFETY: `sysconf` only reads settings.
+    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    (pages as usize).saturating_mul(page_size as usize)
+}

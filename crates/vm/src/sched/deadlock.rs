@@ -1,0 +1,116 @@
+//! Deadlocks of the whole program, and lock cycles among some of its threads.
+
+use super::event_loop::Timer;
+use super::{Interrupt, Mutex, Thread, Waiter};
+use crate::process::{Moment, process};
+use crate::{ClassId, Data, Held, Value, Vm};
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// A cycle that something breaks sooner, as `Thread#kill` may, is not reported.
+const CYCLE_PATIENCE: Duration = Duration::from_secs(1);
+/// Keeps the search at each wait, and the length of a report, bounded.
+const MAX_LISTED: usize = 100;
+
+/// The thread that must act before a wait for `object` can end.
+fn holder_of(object: Value) -> Option<Data<Thread>> {
+    object.as_data::<Thread>().or_else(|| object.as_data::<Mutex>()?.peek().holder())
+}
+
+impl Vm {
+    /// Whether nothing in this heap can wake it.
+    pub(super) fn is_stuck(&self) -> bool {
+        let involves_others = !self.scheduler.remote_waiters.is_empty() || process().live_heaps.load(Relaxed) > 1;
+        let trap_may_help = involves_others && process().signals.traps.load(Relaxed) > 0;
+        self.scheduler.open_waits == 0 && !trap_may_help && !self.scheduler.ignores_deadlock
+    }
+
+    /// `Thread.ignore_deadlock`.
+    pub fn ignores_deadlock(&mut self) -> &mut bool {
+        &mut self.scheduler.ignores_deadlock
+    }
+
+    pub(super) fn report_deadlock(&mut self) {
+        let threads = self.threads();
+        let mut message = format!("No live threads left. Deadlock?\n{}", self.describe_waits(&threads));
+        match process().live_heaps.load(Relaxed) - 1 {
+            0 => {}
+            others => _ = writeln!(message, "* {others} isolated thread(s) wait too"),
+        }
+        let error = self.error(ClassId::FATAL, message);
+        let main = self.main_thread();
+        // A mask or an uninterruptible wait must not hide it.
+        if let Some((_, waiter)) = self.wait_of(main) {
+            self.end_wait(waiter, super::Wake::Interrupted, true);
+            waiter.fiber.get_mut(self).resume = super::fiber::Resume::Abort(error);
+        } else {
+            self.interrupt(main, Interrupt::Raise(Held(error.0)));
+        }
+    }
+
+    fn thread_title(&self, thread: Data<Thread>) -> String {
+        match thread.peek().name.0.as_string() {
+            Some(name) => format!("thread {:?}", name.text(self)),
+            None if thread == self.main_thread() => "the main thread".to_owned(),
+            None => self.default_to_s(thread.value()),
+        }
+    }
+
+    fn describe_waits(&self, threads: &[Data<Thread>]) -> String {
+        let mut text = String::new();
+        for &thread in threads.iter().take(MAX_LISTED) {
+            let Some((wait, waiter)) = self.wait_of(thread) else { continue };
+            let object = wait.object(self);
+            _ = write!(text, "* {} waits for ", self.thread_title(thread));
+            _ = match holder_of(object) {
+                Some(holder) if holder.value() == object => write!(text, "Thread: the end of {}", self.thread_title(holder)),
+                Some(holder) => write!(text, "{} held by {}", self.class_name_of(object), self.thread_title(holder)),
+                None if object.is_nil() => write!(text, "a wakeup"),
+                None => write!(text, "{}", object.as_class().map_or_else(|| self.class_name_of(object), |class| self.class_name(class))),
+            };
+            let locations = self.capture_backtrace_of(waiter.fiber).locations(self);
+            if let Some((source, line)) = locations.first().and_then(|top| Some((top.source.clone()?, top.line))) {
+                _ = write!(text, " at {}:{line}", String::from_utf8_lossy(&source.path));
+            }
+            text.push('\n');
+        }
+        if threads.len() > MAX_LISTED {
+            _ = writeln!(text, "* and {} more", threads.len() - MAX_LISTED);
+        }
+        text
+    }
+
+    /// The threads of the cycle that `thread` closes by waiting for `object`, if no wait in it can time out.
+    fn lock_cycle(&self, thread: Data<Thread>, mut object: Value) -> Option<Vec<Data<Thread>>> {
+        let mut cycle = Vec::new();
+        while cycle.len() < MAX_LISTED {
+            let holder = holder_of(object)?;
+            if holder == thread {
+                cycle.insert(0, thread);
+                return Some(cycle);
+            }
+            object = self.wait_of(holder).filter(|(wait, _)| !wait.is_open() && holder.peek().alarms.is_empty())?.0.object(self);
+            cycle.push(holder);
+        }
+        None
+    }
+
+    /// The current thread is about to wait for a lock or another thread, with no deadline.
+    pub fn watch_for_lock_cycle(&mut self, object: Value, waiter: Waiter) {
+        if self.lock_cycle(self.current_thread(), object).is_some() {
+            self.scheduler.timers.insert((Moment::after(CYCLE_PATIENCE), waiter.ticket), Timer::CheckLockCycle);
+        }
+    }
+
+    pub(super) fn report_lock_cycle(&mut self, ticket: u64) {
+        let waits = self.scheduler.threads.iter().filter_map(|&thread| Some((thread, self.wait_of(thread)?)));
+        let mut closing = waits.filter(|(thread, (_, waiter))| waiter.ticket == ticket && thread.peek().alarms.is_empty());
+        let Some(cycle) = closing.next().and_then(|(thread, (wait, _))| self.lock_cycle(thread, wait.object(self))) else { return };
+        // If a member has parked anew since, its own timer reports the cycle.
+        if cycle.iter().all(|&thread| self.wait_of(thread).is_some_and(|(_, waiter)| waiter.ticket <= ticket)) {
+            _ = std::io::stderr().write_all(format!("rutile: lock cycle\n{}", self.describe_waits(&cycle)).as_bytes());
+        }
+    }
+}

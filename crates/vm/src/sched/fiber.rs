@@ -1,0 +1,299 @@
+//! Fibers, and switching between them.
+
+use super::native_stacks::{Pinned, TYPICAL_USE};
+use super::{Thread, Wait, Wake};
+use crate::interp::{Jump, Stack};
+use crate::{Args, Backtrace, Block, Call, ClassId, Context, Data, Held, Keywords, Payload, Result, Sym, Tracer, Unwind, Value, Vm};
+use hashbrown::HashSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub enum FiberState {
+    #[default]
+    Created,
+    /// It is its thread's current fiber.
+    Resumed,
+    Suspended,
+    Terminated,
+}
+
+/// What a fiber does first when it next runs.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Resume {
+    /// Goes on with its top frame.
+    #[default]
+    Proceed,
+    /// Calls its body with the items of an Array, or with nothing for nil.
+    Start { args: Value, has_keywords: bool },
+    MainTask,
+    Deliver(Value),
+    Throw(Unwind),
+    /// Returns from `Thread.pass`.
+    AfterPass,
+    Woken(Wake),
+    /// Gives up its wait, and raises.
+    Abort(Unwind),
+}
+
+/// What one fiber hands to the next.
+#[derive(Clone, Copy)]
+pub enum Handover<'a> {
+    Values { values: &'a [Value], has_keywords: bool },
+    Raise(Value),
+    Kill,
+}
+
+#[derive(Default)]
+pub struct Fiber {
+    /// `None` until it is initialised.
+    pub thread: Option<Data<Thread>>,
+    pub state: FiberState,
+    /// A blocking fiber never uses the fiber scheduler.
+    pub is_blocking: bool,
+    /// Suspended by `Fiber.yield`, rather than by a transfer or by resuming another.
+    pub is_yielding: bool,
+    pub(super) has_pinned: bool,
+    pub body: Held,
+    /// The Hashes behind `Thread#[]` and `Fiber.[]`, or nil.
+    pub locals: Held,
+    pub storage: Held,
+    /// Changes while a finalizer runs. Continuations work only within one zone.
+    pub zone: usize,
+    /// `$!` outside every `rescue`.
+    pub outer_error: Held,
+    pub(super) resumer: Option<Data<Fiber>>,
+    pub(super) resuming: Option<Data<Fiber>>,
+    pub(super) stack: Stack,
+    pub(super) resume: Resume,
+    pub(super) pinned: Option<Box<Pinned>>,
+    pub(super) wait: Option<Wait>,
+    /// Not 0 while a waker can end the wait.
+    pub(super) ticket: u64,
+    /// The same, for a wait that goes through the fiber scheduler.
+    pub(super) scheduled_ticket: u64,
+    pub(super) blocker: Held,
+    /// The native method that it was switched out in.
+    pub(super) waiting_in: Option<Data<Context>>,
+    /// The scope whose `$~` and `$_` this fiber has its own copy of, and that copy.
+    pub(crate) home: Held,
+    pub(crate) specials: Held,
+    pub(crate) recursion: Option<Box<HashSet<(Sym, u64, u64)>>>,
+}
+
+impl Payload for Fiber {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.mark_all(&[self.thread.into(), self.resumer.into(), self.resuming.into(), self.waiting_in.into()]);
+        [self.body, self.locals, self.storage, self.outer_error, self.home, self.specials, self.blocker].iter().for_each(|held| tracer.mark(held));
+        if let Resume::Start { args: value, .. } | Resume::Deliver(value) | Resume::Throw(Unwind(value)) | Resume::Abort(Unwind(value)) = self.resume {
+            tracer.mark_value(value);
+        }
+        self.wait.iter().for_each(|wait| wait.trace(tracer));
+        self.pinned.iter().for_each(|pinned| pinned.trace(tracer));
+        self.stack.trace(tracer);
+    }
+
+    fn outside_size(&self) -> usize {
+        self.stack.size() + if self.pinned.is_some() { TYPICAL_USE } else { 0 }
+    }
+}
+
+impl Fiber {
+    /// Whether it waits for a fiber that it has resumed.
+    pub fn is_resuming(&self) -> bool {
+        self.resuming.is_some()
+    }
+}
+
+impl Vm {
+    /// Readies a blank fiber to run `body`, a Proc, on the current thread.
+    pub fn initialize_fiber(&mut self, fiber: Data<Fiber>, body: Value) {
+        let mut home = body.as_proc().and_then(|body| body.get(self).env(self));
+        while let Some(parent) = home.and_then(|env| env.parent(self)) {
+            home = Some(parent);
+        }
+        let thread = self.current_thread();
+        let fiber = fiber.get_mut(self);
+        (fiber.thread, fiber.body, fiber.home) = (Some(thread), Held(body), Held::new(home));
+    }
+
+    fn refuse(&self, reason: &str) -> Result {
+        Err(self.error(ClassId::FIBER_ERROR, reason))
+    }
+
+    #[inline]
+    fn check_switch(&self, fiber: Data<Fiber>, if_dead: &str) -> Result {
+        match fiber.peek() {
+            Fiber { thread: None, .. } => self.refuse("uninitialized Fiber"),
+            Fiber { state: FiberState::Terminated, .. } => self.refuse(if_dead),
+            Fiber { thread, .. } if *thread != self.scheduler.thread => self.refuse("fiber called across threads"),
+            _ => Ok(Value::NIL),
+        }
+    }
+
+    /// A tail action.
+    #[inline]
+    pub fn resume_fiber(&mut self, fiber: Data<Fiber>, handover: Handover) -> Result {
+        self.check_switch(fiber, "attempt to resume a terminated fiber")?;
+        let current = self.current_fiber();
+        match fiber.peek() {
+            _ if fiber == current => return self.refuse("attempt to resume the current fiber"),
+            Fiber { resumer: Some(_), .. } => return self.refuse("attempt to resume a resumed fiber (double resume)"),
+            Fiber { resuming: Some(_), .. } => return self.refuse("attempt to resume a resuming fiber"),
+            Fiber { is_yielding: false, state: FiberState::Suspended, .. } => return self.refuse("attempt to resume a transferring fiber"),
+            _ => {}
+        }
+        current.get_mut(self).resuming = Some(fiber);
+        fiber.get_mut(self).resumer = Some(current);
+        Err(self.hand_over(fiber, handover))
+    }
+
+    /// A tail action.
+    #[inline]
+    pub fn yield_fiber(&mut self, values: &[Value]) -> Result {
+        let current = self.current_fiber().get_mut(self);
+        let Some(resumer) = current.resumer.take() else { return self.refuse("can't yield from root fiber") };
+        current.is_yielding = true;
+        Err(self.hand_over(resumer, Handover::Values { values, has_keywords: false }))
+    }
+
+    /// A tail action.
+    pub fn transfer_to_fiber(&mut self, fiber: Data<Fiber>, handover: Handover) -> Result {
+        self.check_switch(fiber, "dead fiber called")?;
+        match fiber.peek() {
+            Fiber { resuming: Some(_), .. } => self.refuse("attempt to transfer to a resuming fiber"),
+            Fiber { is_yielding: true, .. } => self.refuse("attempt to transfer to a yielding fiber"),
+            _ => Err(self.hand_over(fiber, handover)),
+        }
+    }
+
+    /// Raises in or kills a fiber that has started, wherever it stands. A tail action.
+    pub fn throw_into_fiber(&mut self, mut fiber: Data<Fiber>, handover: Handover) -> Result {
+        self.check_switch(fiber, "dead fiber called")?;
+        while let Some(inner) = fiber.peek().resuming {
+            fiber = inner;
+        }
+        if fiber.peek().is_yielding { self.resume_fiber(fiber, handover) } else { self.transfer_to_fiber(fiber, handover) }
+    }
+
+    #[inline(always)]
+    fn hand_over(&mut self, fiber: Data<Fiber>, handover: Handover) -> Unwind {
+        let resume = match handover {
+            Handover::Values { values, has_keywords } if fiber.peek().state == FiberState::Created => self.start_with(values, has_keywords),
+            Handover::Values { values: &[], .. } => Resume::Deliver(Value::NIL),
+            Handover::Values { values: &[value], .. } => Resume::Deliver(value),
+            Handover::Values { values, .. } => Resume::Deliver(self.array(values).value()),
+            Handover::Raise(exception) => Resume::Throw(Unwind(exception)),
+            Handover::Kill => Resume::Throw(self.jump(Jump::KillFiber)),
+        };
+        let (native, current) = (self.leave_native(), self.current_fiber().get_mut(self));
+        (current.waiting_in, current.state) = (native, FiberState::Suspended);
+        self.continue_thread_with(fiber, resume)
+    }
+
+    pub(super) fn start_with(&self, values: &[Value], has_keywords: bool) -> Resume {
+        Resume::Start { args: (!values.is_empty()).then(|| self.array(values)).into(), has_keywords }
+    }
+
+    #[inline(always)]
+    fn continue_thread_with(&mut self, fiber: Data<Fiber>, resume: Resume) -> Unwind {
+        let next = fiber.get_mut(self);
+        (next.resume, next.state, next.is_yielding, next.resuming) = (resume, FiberState::Resumed, false, None);
+        self.current_thread().get_mut(self).fiber = Some(fiber);
+        self.switch_stacks(fiber)
+    }
+
+    /// Makes `fiber` the running one. A fiber joins the remembered set as it stops running, which is why
+    /// a minor collection can skip all the stacks that have not run since the last.
+    #[inline(always)]
+    pub(super) fn switch_stacks(&mut self, fiber: Data<Fiber>) -> Unwind {
+        let (previous, stack) = (self.current_fiber(), std::mem::take(&mut self.stack));
+        if previous.peek().state != FiberState::Terminated {
+            std::mem::forget(std::mem::replace(&mut previous.get_mut(self).stack, stack));
+        }
+        let stack = std::mem::take(&mut fiber.get_mut(self).stack);
+        std::mem::forget(std::mem::replace(&mut self.stack, stack));
+        self.scheduler.fiber = Some(fiber);
+        Unwind::SWITCHED
+    }
+
+    /// Takes up the fiber that has just become current.
+    #[inline]
+    pub(crate) fn enter_fiber(&mut self) -> Unwind {
+        self.align_native_stack();
+        let fiber = self.current_fiber().get_mut(self);
+        let (resume, native) = (std::mem::take(&mut fiber.resume), fiber.waiting_in.take());
+        let result = match resume {
+            Resume::Proceed => return Unwind::PUSHED,
+            Resume::Deliver(value) => Ok(value),
+            Resume::Start { args, has_keywords } => self.start_fiber(args, has_keywords),
+            Resume::MainTask => {
+                self.push_base_frame();
+                self.scheduler.main_task.take().map_or(Ok(Value::NIL), |task| task(self))
+            }
+            Resume::Throw(unwind) => self.return_to_native(native, |_| Err(unwind)),
+            Resume::AfterPass => self.return_to_native(native, |vm| vm.check_interrupts().map(Value::from)),
+            Resume::Abort(unwind) => {
+                let wait = fiber.wait.take().expect("an aborted fiber was waiting");
+                (wait.kind.withdraw)(self, &wait);
+                self.return_to_native(native, |_| Err(unwind))
+            }
+            Resume::Woken(wake) => {
+                let wait = fiber.wait.take().expect("a woken fiber was waiting");
+                self.return_to_native(native, |vm| vm.finish_wait(wait, wake))
+            }
+        };
+        result.map_or_else(std::convert::identity, |value| {
+            self.deliver(value);
+            Unwind::PUSHED
+        })
+    }
+
+    /// Runs the rest of the native method that the fiber was switched out in.
+    #[inline(always)]
+    fn return_to_native(&mut self, native: Option<Data<Context>>, rest: impl FnOnce(&mut Vm) -> Result) -> Result {
+        let context = native.unwrap_or_else(|| self.trampoline().1);
+        self.run_as_native(&Call::new(context, Value::NIL, &[], None), |vm, _| rest(vm))
+    }
+
+    fn start_fiber(&mut self, args: Value, has_keywords: bool) -> Result {
+        self.push_base_frame();
+        let values = args.as_array().map(|args| args.to_vec(self)).unwrap_or_default();
+        self.check_interrupts()?;
+        let mut args = Args::new(Value::NIL, &values, None);
+        if let (true, Some((last, leading))) = (has_keywords, values.split_last()) {
+            (args.positional, args.keywords) = (leading, last.as_hash().map_or(Keywords::None, Keywords::Hash));
+        }
+        let body = self.current_fiber().peek().body.0;
+        match body.as_sym() {
+            Some(primitive) => self.tail_send(primitive, &Args { this: Value::PRIMITIVE, ..args }, false),
+            None => self.tail_yield(Block(body), &args),
+        }
+    }
+
+    /// The current fiber has unwound to its base frame.
+    pub(crate) fn finish_fiber(&mut self, result: Result) -> Unwind {
+        let (fiber, root) = (self.current_fiber(), self.current_thread().peek().root_fiber());
+        if fiber == root {
+            return self.finish_thread(result);
+        }
+        self.pop_frame();
+        let finished = fiber.get_mut(self);
+        finished.state = FiberState::Terminated;
+        let innermost = || std::iter::successors(Some(root), |fiber| fiber.peek().resuming).last();
+        let next = finished.resumer.take().or_else(innermost).unwrap_or(root);
+        let resume = match result {
+            Ok(value) => Resume::Deliver(value),
+            Err(unwind) if matches!(unwind.jump(), Some(Jump::KillFiber)) => Resume::Deliver(Value::NIL),
+            Err(unwind) => Resume::Throw(unwind),
+        };
+        self.continue_thread_with(next, resume)
+    }
+
+    pub(super) fn capture_backtrace_of(&self, fiber: Data<Fiber>) -> Backtrace {
+        let stack = if fiber == self.current_fiber() { &self.stack } else { &fiber.peek().stack };
+        Backtrace::capture(stack, fiber.peek().waiting_in)
+    }
+
+    pub fn backtrace_of(&self, fiber: Data<Fiber>) -> Data<Backtrace> {
+        self.new_data(ClassId::INTERNAL, self.capture_backtrace_of(fiber))
+    }
+}

@@ -1,0 +1,161 @@
+//! Waiting for descriptors.
+
+use super::mailbox::Sleep;
+use super::{Interrupt, Wait, WaitKind, Waiter, Wake};
+use crate::process::Moment;
+use crate::{ClassId, Held, Result, Tracer, Value, Vm};
+use hashbrown::HashMap;
+use polling::{Event, Events, Poller};
+use smallvec::SmallVec;
+use std::io;
+use std::os::fd::{BorrowedFd, RawFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// The bits are those of `IO::READABLE` and its kin.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Interest(u8);
+
+impl Interest {
+    pub const READ: Self = Self(1);
+    pub const PRIORITY: Self = Self(2);
+    pub const WRITE: Self = Self(4);
+
+    pub fn from_bits(bits: i64) -> Self {
+        Self(bits as u8 & 7)
+    }
+
+    pub fn bits(self) -> u8 {
+        self.0
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl std::ops::BitOr for Interest {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct IoWaiters {
+    /// A descriptor is listed from its first wait until it is closed. Ended waits are swept when it is next armed.
+    by_descriptor: HashMap<RawFd, SmallVec<[(Waiter, Interest); 1]>>,
+    parked: usize,
+    events: Option<Events>,
+}
+
+impl IoWaiters {
+    #[inline]
+    pub fn is_awaited(&self) -> bool {
+        self.parked > 0
+    }
+
+    #[inline]
+    pub fn note_end(&mut self, kind: &WaitKind) {
+        self.parked -= usize::from(std::ptr::eq(kind, &IO));
+    }
+
+    pub fn trace(&mut self, tracer: &mut Tracer) {
+        self.by_descriptor.values_mut().for_each(|waiters| waiters.retain(|(waiter, _)| waiter.is_waiting()));
+        self.by_descriptor.values().flatten().for_each(|(waiter, _)| waiter.trace(tracer));
+    }
+}
+
+static IO: WaitKind = WaitKind {
+    can_deadlock: false,
+    suits_fiber_scheduler: false,
+    ..WaitKind::new(|_, _, wake| Ok((wake != Wake::TimedOut).into()))
+};
+
+fn borrow(descriptor: RawFd) -> BorrowedFd<'static> {
+    // SAFETY: it is only named to the poller, which reports a closed one as an error.
+    unsafe { BorrowedFd::borrow_raw(descriptor) }
+}
+
+impl Vm {
+    fn poller(&self) -> io::Result<Arc<Poller>> {
+        if self.mailbox.poller.load().is_none() {
+            self.mailbox.poller.store(Some(Arc::new(Poller::new()?)));
+        }
+        Ok(self.mailbox.poller.load_full().expect("it was just made"))
+    }
+
+    /// Asks for one event, of any kind that the descriptor's waiters want.
+    fn arm(&mut self, descriptor: RawFd) -> io::Result<()> {
+        let poller = self.poller()?;
+        let waiters = self.scheduler.io.by_descriptor.entry(descriptor).or_default();
+        waiters.retain(|(waiter, _)| waiter.is_waiting());
+        let Some(wanted) = waiters.iter().map(|&(_, interest)| interest).reduce(|all, one| all | one) else { return Ok(()) };
+        let mut event = Event::new(descriptor as usize, wanted.overlaps(Interest::READ), wanted.overlaps(Interest::WRITE));
+        event.set_priority(wanted.overlaps(Interest::PRIORITY));
+        match poller.modify(borrow(descriptor), event) {
+            // SAFETY: `interrupt_io` deletes it before a close, and the kernel forgets one that is closed otherwise.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => unsafe { poller.add(descriptor, event) },
+            outcome => outcome,
+        }
+    }
+
+    /// Parks until a descriptor may be ready (true) or the time is up (false). A tail action.
+    pub fn wait_io(&mut self, wanted: &[(RawFd, Interest)], timeout: Option<Duration>) -> Result {
+        let waiter = self.waiter(&IO);
+        self.park_for_io(waiter, wanted, timeout.map(Moment::after))
+    }
+
+    fn park_for_io(&mut self, waiter: Waiter, wanted: &[(RawFd, Interest)], deadline: Option<Moment>) -> Result {
+        for &(descriptor, interest) in wanted.iter().filter(|(descriptor, _)| *descriptor >= 0) {
+            self.scheduler.io.by_descriptor.entry(descriptor).or_default().push((waiter, interest));
+            if let Err(error) = self.arm(descriptor) {
+                self.cancel_waiter();
+                // The kernel refuses to poll a regular file, which is always ready.
+                return if error.raw_os_error() == Some(libc::EPERM) { Ok(Value::TRUE) } else { Err(self.os_error(error, "")) };
+            }
+        }
+        if self.has_deliverable_interrupt(self.current_thread(), true) {
+            self.cancel_waiter();
+            return self.run_interrupts(true).map(|()| Value::TRUE);
+        }
+        self.poller().map_err(|error| self.os_error(error, ""))?;
+        self.scheduler.io.parked += 1;
+        self.park(Wait::new(&IO, self.class_value(ClassId::IO)).until(deadline))
+    }
+
+    /// Comes before closing a descriptor: whoever waits for it gets an IOError.
+    pub fn interrupt_io(&mut self, descriptor: RawFd) {
+        let Some(waiters) = self.scheduler.io.by_descriptor.remove(&descriptor) else { return };
+        self.mailbox.poller.load().iter().for_each(|poller| _ = poller.delete(borrow(descriptor)));
+        for (waiter, _) in waiters {
+            if let Some(thread) = waiter.fiber.peek().thread.filter(|_| waiter.is_waiting()) {
+                let error = self.error(ClassId::IO_ERROR, "stream closed in another thread");
+                self.interrupt(thread, Interrupt::Raise(Held(error.0)));
+                // Even a thread that masks the error must stop waiting for a descriptor that is gone.
+                self.wake(waiter);
+            }
+        }
+    }
+
+    pub(super) fn poll_io(&mut self, timeout: Option<Duration>) {
+        let Ok(poller) = self.poller() else { return };
+        let mut events = self.scheduler.io.events.take().unwrap_or_default();
+        events.clear();
+        // An error here leaves no events, and the caller comes round again.
+        let mut wait = || _ = poller.wait(&mut events, timeout);
+        if timeout == Some(Duration::ZERO) { wait() } else { self.mailbox.sleep(Sleep::Polling, wait) }
+        for event in events.iter() {
+            let descriptor = event.key as RawFd;
+            let ready = Interest(u8::from(event.readable) | u8::from(event.is_priority()) << 1 | u8::from(event.writable) << 2);
+            for (waiter, interest) in self.scheduler.io.by_descriptor.get(&descriptor).cloned().unwrap_or_default() {
+                if interest.overlaps(ready) {
+                    self.end_wait(waiter, Wake::Signalled, true);
+                }
+            }
+            _ = self.arm(descriptor);
+        }
+        self.scheduler.io.events = Some(events);
+    }
+}

@@ -1,0 +1,191 @@
+//! The only part of a heap that other OS threads touch: its attention word, its inbox, and how to wake it.
+//!
+//! A heap that is about to sleep publishes its state and then reads the attention word. A sender sets
+//! the word and then reads the state. Both use `SeqCst`, so at least one sees the other, and a sender
+//! makes no system call while the heap is awake.
+
+use crate::Vm;
+use crate::process::process;
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+use polling::Poller;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::{Arc, OnceLock};
+
+/// The bits of the attention word.
+pub(crate) mod attention {
+    pub const COLLECT: u32 = 1;
+    /// End the heap at once, running no Ruby.
+    pub const STOP: u32 = 2;
+    pub const TICK: u32 = 4;
+    pub const MAIL: u32 = 8;
+    pub const SIGNAL: u32 = 16;
+    pub const DEADLOCK: u32 = 32;
+    /// The current thread has interrupts to look at.
+    pub const INTERRUPT: u32 = 64;
+
+    /// What is handled even where threads may not switch.
+    pub const SAFEPOINT: u32 = COLLECT | STOP;
+    pub const FROM_OUTSIDE: u32 = STOP | MAIL | SIGNAL | DEADLOCK;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Sleep {
+    Awake,
+    Parked,
+    Polling,
+    /// Parked, with nothing of its own that could wake it. It does not count as active.
+    Stuck,
+}
+
+pub(super) enum Mail {
+    Wake(u64),
+    Task(Box<dyn FnOnce(&mut Vm) + Send>),
+}
+
+/// Aligned so that two heaps' words never share a cache line.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Mailbox {
+    attention: AtomicU32,
+    sleep: AtomicU8,
+    pub(super) wants_ticks: AtomicBool,
+    inbox: Mutex<Vec<Mail>>,
+    thread: OnceLock<std::thread::Thread>,
+    /// Made when the heap first waits for I/O, and again after a fork.
+    pub(super) poller: ArcSwapOption<Poller>,
+}
+
+impl Mailbox {
+    /// For a heap that is about to start. It counts as running until `retire`.
+    pub fn new() -> Arc<Self> {
+        process().active_heaps.fetch_add(1, SeqCst);
+        process().live_heaps.fetch_add(1, SeqCst);
+        Arc::default()
+    }
+
+    /// The heap has ended, and has woken whoever waited for that.
+    pub fn retire(&self) {
+        process().live_heaps.fetch_sub(1, SeqCst);
+        Self::deactivate();
+    }
+
+    pub(crate) fn bind_to_this_thread(&self) {
+        self.thread.get_or_init(std::thread::current);
+    }
+
+    fn deactivate() {
+        if process().active_heaps.fetch_sub(1, SeqCst) == 1 {
+            process().main_heap().alert(attention::DEADLOCK);
+        }
+    }
+
+    /// Runs `task` in the heap, between two instructions or while it is idle. It must not call Ruby.
+    pub fn post(&self, task: impl FnOnce(&mut Vm) + Send + 'static) {
+        self.send(Mail::Task(Box::new(task)));
+    }
+
+    /// Ends the heap's `Vm::run` at its next safepoint, whatever it is doing or waiting for.
+    pub fn stop(&self) {
+        self.alert(attention::STOP);
+    }
+
+    fn send(&self, mail: Mail) {
+        self.inbox.lock().push(mail);
+        self.alert(attention::MAIL);
+    }
+
+    pub(super) fn take_mail(&self, into: &mut Vec<Mail>) {
+        std::mem::swap(&mut *self.inbox.lock(), into);
+    }
+
+    /// Sets bits and wakes the heap. It takes no lock, so a signal handler may call it.
+    pub(super) fn alert(&self, bits: u32) {
+        self.attention.fetch_or(bits, SeqCst);
+        if self.sleep.load(SeqCst) == Sleep::Awake as u8 {
+            return;
+        }
+        // The heap is counted before it can run, so the count is never too low.
+        process().active_heaps.fetch_add(1, SeqCst);
+        let sleep = self.sleep.swap(Sleep::Awake as u8, SeqCst);
+        if sleep == Sleep::Polling as u8 {
+            self.poller.load().iter().for_each(|poller| _ = poller.notify());
+        } else if sleep != Sleep::Awake as u8 {
+            self.thread.get().into_iter().for_each(std::thread::Thread::unpark);
+        }
+        if sleep != Sleep::Stuck as u8 {
+            Self::deactivate();
+        }
+    }
+
+    pub(super) fn set(&self, bits: u32) {
+        self.attention.fetch_or(bits, Relaxed);
+    }
+
+    /// Clears these bits, and gives those of them that were set.
+    pub(super) fn take(&self, bits: u32) -> u32 {
+        if self.attention.load(Relaxed) & bits == 0 { 0 } else { self.attention.fetch_and(!bits, SeqCst) & bits }
+    }
+
+    pub(super) fn has_news(&self) -> bool {
+        self.attention.load(SeqCst) & attention::FROM_OUTSIDE != 0
+    }
+
+    /// Runs `block`, which a sender will end, unless there is news already.
+    pub(super) fn sleep(&self, how: Sleep, block: impl FnOnce()) {
+        self.sleep.store(how as u8, SeqCst);
+        if how == Sleep::Stuck && !self.has_news() {
+            Self::deactivate();
+            // Only a sender may end this sleep, since it is the sender that counts the heap again.
+            while self.sleep.load(SeqCst) == Sleep::Stuck as u8 {
+                std::thread::park();
+            }
+            return;
+        }
+        if !self.has_news() {
+            block();
+        }
+        if self.sleep.swap(Sleep::Awake as u8, SeqCst) == Sleep::Awake as u8 && how == Sleep::Stuck {
+            // A sender counted this heap, which had not yet stopped counting itself.
+            Self::deactivate();
+        }
+    }
+}
+
+/// Lets any OS thread wake one wait of one fiber.
+#[derive(Clone)]
+pub struct RemoteWaker {
+    pub(super) mailbox: Arc<Mailbox>,
+    pub(super) ticket: u64,
+}
+
+impl RemoteWaker {
+    /// Does nothing if that wait has ended.
+    pub fn wake(&self) {
+        self.mailbox.send(Mail::Wake(self.ticket));
+    }
+}
+
+impl Vm {
+    #[inline(always)]
+    pub(crate) fn attention(&self) -> u32 {
+        self.mailbox.attention.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn request(&self, bits: u32) {
+        if self.attention() & bits != bits {
+            self.mailbox.set(bits);
+        }
+    }
+
+    pub fn mailbox(&self) -> &Arc<Mailbox> {
+        &self.mailbox
+    }
+
+    pub fn is_main_heap(&self) -> bool {
+        Arc::ptr_eq(&self.mailbox, process().main_heap())
+    }
+}

@@ -1,0 +1,244 @@
+//! The one way to wait.
+//!
+//! A blocking method registers a `Waiter` with whatever will wake it, and returns `park(wait)`. It is
+//! then gone from the native stack. When the fiber runs again, its interrupts are handled, and the
+//! wait's `resume` function finishes the method: it gives the result, or parks again.
+
+use super::fiber::Resume;
+use super::{Fiber, RemoteWaker, ThreadState};
+use crate::process::Moment;
+use crate::{Data, Held, Result, Tracer, Value, Vm};
+use std::collections::VecDeque;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Wake {
+    /// By what it waited for, or by `Thread#wakeup`.
+    Signalled,
+    TimedOut,
+    /// By an interrupt that raised nothing, such as a trap handler.
+    Interrupted,
+}
+
+pub struct WaitKind {
+    pub resume: fn(&mut Vm, Wait, Wake) -> Result,
+    /// Runs first when the wait ends otherwise than by its signal alone, and so may never be resumed.
+    /// It undoes the registration, or passes a signal on. True means that the operation has happened
+    /// after all: it is then resumed as signalled, and interrupts wait.
+    pub withdraw: fn(&mut Vm, &Wait) -> bool,
+    /// Whether only another thread can end it, if it has no deadline.
+    pub can_deadlock: bool,
+    pub ends_on_wakeup: bool,
+    pub is_interruptible: bool,
+    /// Whether a non-blocking fiber waits through its scheduler's `block` and `unblock`.
+    pub suits_fiber_scheduler: bool,
+}
+
+impl WaitKind {
+    pub const fn new(resume: fn(&mut Vm, Wait, Wake) -> Result) -> Self {
+        Self { resume, withdraw: |_, _| false, can_deadlock: true, ends_on_wakeup: false, is_interruptible: true, suits_fiber_scheduler: true }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Wait {
+    pub kind: &'static WaitKind,
+    /// What is waited for, as reports name it.
+    object: Held,
+    /// Anything else that `resume` needs.
+    extra: Held,
+    pub deadline: Option<Moment>,
+}
+
+impl Wait {
+    #[inline]
+    pub fn new(kind: &'static WaitKind, object: impl Into<Value>) -> Self {
+        Self { kind, object: Held::new(object), extra: Held::NIL, deadline: None }
+    }
+
+    #[inline]
+    pub fn with(self, extra: impl Into<Value>) -> Self {
+        Self { extra: Held::new(extra), ..self }
+    }
+
+    #[inline]
+    pub fn until(self, deadline: Option<Moment>) -> Self {
+        Self { deadline, ..self }
+    }
+
+    #[inline]
+    pub fn object(&self, vm: &Vm) -> Value {
+        self.object.get(vm)
+    }
+
+    #[inline]
+    pub fn extra(&self, vm: &Vm) -> Value {
+        self.extra.get(vm)
+    }
+
+    /// Whether it can end with no help from another thread.
+    pub fn is_open(&self) -> bool {
+        !self.kind.can_deadlock || self.deadline.is_some()
+    }
+
+    pub(super) fn trace(&self, tracer: &mut Tracer) {
+        tracer.mark(&self.object);
+        tracer.mark(&self.extra);
+    }
+}
+
+/// The right to try to wake one wait of one fiber.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Waiter {
+    pub(super) fiber: Data<Fiber>,
+    pub(super) ticket: u64,
+}
+
+impl Waiter {
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        self.fiber.peek().ticket == self.ticket || self.fiber.peek().scheduled_ticket == self.ticket
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        tracer.mark_data(self.fiber);
+    }
+}
+
+/// Waiters in order of arrival. One whose wait has ended stays until it is reached or swept, so that
+/// a timeout costs no search.
+#[derive(Default)]
+pub struct WaitQueue(VecDeque<Waiter>);
+
+impl WaitQueue {
+    #[inline]
+    pub fn push(&mut self, waiter: Waiter) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(Waiter::is_waiting);
+            self.0.reserve(self.0.len());
+        }
+        self.0.push_back(waiter);
+    }
+
+    /// The first that is still waiting.
+    #[inline]
+    pub fn pop(&mut self) -> Option<Waiter> {
+        std::iter::from_fn(|| self.0.pop_front()).find(Waiter::is_waiting)
+    }
+
+    /// True means that none waits; false, that some may.
+    #[inline]
+    pub fn is_clear(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().filter(|waiter| waiter.is_waiting()).count()
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        self.0.iter().for_each(|waiter| waiter.trace(tracer));
+    }
+}
+
+impl Vm {
+    pub(super) fn next_ticket(&mut self) -> u64 {
+        self.scheduler.last_ticket += 1;
+        self.scheduler.last_ticket
+    }
+
+    /// The waiter for the `park` that follows. No Ruby may run in between.
+    #[inline]
+    pub fn waiter(&mut self, kind: &WaitKind) -> Waiter {
+        let (fiber, ticket) = (self.current_fiber(), self.next_ticket());
+        if self.waits_through_scheduler(kind) {
+            fiber.get_mut(self).scheduled_ticket = ticket;
+        } else {
+            fiber.get_mut(self).ticket = ticket;
+        }
+        Waiter { fiber, ticket }
+    }
+
+    /// As `waiter`, for a waker on any OS thread.
+    pub fn remote_waker(&mut self, kind: &WaitKind) -> RemoteWaker {
+        let waiter = self.waiter(kind);
+        self.scheduler.remote_waiters.insert(waiter.ticket, waiter);
+        RemoteWaker { mailbox: self.mailbox.clone(), ticket: waiter.ticket }
+    }
+
+    /// Takes back a waiter or waker when there turns out to be no need to park.
+    pub fn cancel_waiter(&mut self) {
+        let fiber = self.current_fiber().get_mut(self);
+        let ticket = std::mem::take(if fiber.ticket == 0 { &mut fiber.scheduled_ticket } else { &mut fiber.ticket });
+        self.scheduler.remote_waiters.remove(&ticket);
+    }
+
+    /// A tail action.
+    #[inline]
+    pub fn park(&mut self, wait: Wait) -> Result {
+        let (thread, fiber) = (self.current_thread(), self.current_fiber());
+        if self.waits_through_scheduler(wait.kind) {
+            return self.park_in_fiber_scheduler(wait);
+        }
+        if wait.kind.is_interruptible && self.has_deliverable_interrupt(thread, true) {
+            self.cancel_waiter();
+            return self.finish_wait(wait, Wake::Interrupted);
+        }
+        if fiber.peek().ticket == 0 {
+            self.waiter(wait.kind);
+        }
+        self.scheduler.open_waits += usize::from(wait.is_open());
+        if let Some(deadline) = wait.deadline {
+            self.start_wait_timer(deadline, Waiter { fiber, ticket: fiber.peek().ticket });
+        }
+        let (native, parked) = (self.leave_native(), fiber.get_mut(self));
+        (parked.wait, parked.waiting_in) = (Some(wait), native);
+        thread.get_mut(self).state = ThreadState::Parked;
+        Err(self.switch_thread())
+    }
+
+    /// False if that wait has ended already.
+    #[inline]
+    pub fn wake(&mut self, waiter: Waiter) -> bool {
+        self.end_wait(waiter, Wake::Signalled, false)
+    }
+
+    pub(super) fn end_wait(&mut self, Waiter { fiber, ticket }: Waiter, wake: Wake, is_urgent: bool) -> bool {
+        if fiber.peek().ticket != ticket {
+            return fiber.peek().scheduled_ticket == ticket && self.unblock_later(fiber);
+        }
+        let woken = fiber.get_mut(self);
+        (woken.ticket, woken.resume) = (0, Resume::Woken(wake));
+        let (wait, thread) = woken.wait.zip(woken.thread).expect("a fiber with a ticket is parked");
+        self.scheduler.open_waits -= usize::from(wait.is_open());
+        if let Some(deadline) = wait.deadline {
+            self.scheduler.timers.remove(&(deadline, ticket));
+        }
+        if !self.scheduler.remote_waiters.is_empty() {
+            self.scheduler.remote_waiters.remove(&ticket);
+        }
+        self.scheduler.io.note_end(wait.kind);
+        self.make_runnable(thread, is_urgent);
+        true
+    }
+
+    /// The wait that a thread is parked in, and its waiter.
+    pub fn wait_of(&self, thread: Data<super::Thread>) -> Option<(Wait, Waiter)> {
+        let fiber = thread.peek().fiber();
+        let wait = fiber.peek().wait.filter(|_| thread.peek().state == ThreadState::Parked)?;
+        Some((wait, Waiter { fiber, ticket: fiber.peek().ticket }))
+    }
+
+    #[inline]
+    pub(super) fn finish_wait(&mut self, wait: Wait, mut wake: Wake) -> Result {
+        let is_interrupted = wait.kind.is_interruptible && self.has_deliverable_interrupt(self.current_thread(), true);
+        if wake != Wake::Signalled || is_interrupted {
+            self.root_all(&[wait.object.0, wait.extra.0]);
+            if (wait.kind.withdraw)(self, &wait) {
+                wake = Wake::Signalled;
+            } else if is_interrupted {
+                self.run_interrupts(true)?;
+            }
+        }
+        (wait.kind.resume)(self, wait, wake)
+    }
+}

@@ -1,0 +1,183 @@
+//! Threads: starting and ending them.
+
+use super::fiber::Resume;
+use super::{Fiber, FiberState, Interrupt, Mask, Mutex, WaitQueue};
+use crate::process::Moment;
+use crate::{ClassId, Data, Held, Payload, Result, Tracer, Unwind, Value, Vm, sym};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+pub enum ThreadState {
+    #[default]
+    Uninitialized,
+    /// Running, or in a run queue.
+    Runnable,
+    Parked,
+    Dead,
+}
+
+#[derive(Default)]
+pub struct Thread {
+    pub state: ThreadState,
+    /// From -3 to 3.
+    pub priority: i8,
+    /// It has been told to die, or is unwinding to do so.
+    pub is_killed: bool,
+    pub in_trap: bool,
+    pub reports_exception: bool,
+    pub aborts_on_exception: bool,
+    /// Ticks of its time slice that it has used.
+    pub(super) ticks: u16,
+    pub name: Held,
+    pub group: Held,
+    /// The Hash behind `thread_variable_get`, or nil.
+    pub variables: Held,
+    pub fiber_scheduler: Held,
+    /// The block's value, or the exception that ended it.
+    pub result: Held,
+    pub has_failed: bool,
+    pub joiners: WaitQueue,
+    /// `handle_interrupt`, the innermost last.
+    pub masks: Vec<Mask>,
+    pub(super) fiber: Option<Data<Fiber>>,
+    root_fiber: Option<Data<Fiber>>,
+    pub(super) interrupts: VecDeque<Interrupt>,
+    pub(super) locks: SmallVec<[Data<Mutex>; 1]>,
+    /// Each with its timer's key and the argument for `Primitive.alarm_rang`.
+    pub(super) alarms: Vec<(Moment, u64, Held)>,
+    /// Its place in the list of living threads, and its rank in order of creation.
+    index: usize,
+    serial: u64,
+}
+
+impl Payload for Thread {
+    fn trace(&self, tracer: &mut Tracer) {
+        [self.name, self.group, self.variables, self.fiber_scheduler, self.result].iter().for_each(|held| tracer.mark(held));
+        tracer.mark_all(&[self.fiber.into(), self.root_fiber.into()]);
+        self.joiners.trace(tracer);
+        self.masks.iter().flat_map(|mask| mask.iter()).for_each(|&(class, _)| tracer.mark_class(class));
+        self.interrupts.iter().for_each(|interrupt| interrupt.trace(tracer));
+        self.locks.iter().for_each(|&lock| tracer.mark_data(lock));
+        self.alarms.iter().for_each(|(_, _, argument)| tracer.mark(argument));
+    }
+}
+
+impl Thread {
+    pub fn is_alive(&self) -> bool {
+        matches!(self.state, ThreadState::Runnable | ThreadState::Parked)
+    }
+
+    /// The fiber that runs when the thread does.
+    pub fn fiber(&self) -> Data<Fiber> {
+        self.fiber.expect("a thread is made with its root fiber")
+    }
+
+    pub fn root_fiber(&self) -> Data<Fiber> {
+        self.root_fiber.expect("a thread is made with its root fiber")
+    }
+}
+
+impl Vm {
+    /// A thread that has not started.
+    pub fn new_thread(&mut self, class: ClassId) -> Data<Thread> {
+        let fiber = self.new_data(ClassId::FIBER, Fiber { state: FiberState::Resumed, is_blocking: true, ..Fiber::default() });
+        let thread = self.new_data(class, Thread { fiber: Some(fiber), root_fiber: Some(fiber), ..Thread::default() });
+        fiber.get_mut(self).thread = Some(thread);
+        thread
+    }
+
+    pub(crate) fn create_main_thread(&mut self) {
+        let thread = self.new_thread(ClassId::THREAD);
+        thread.get_mut(self).reports_exception = true;
+        self.enlist(thread);
+        let scheduler = &mut self.scheduler;
+        (scheduler.main_thread, scheduler.thread, scheduler.fiber) = (Some(thread), Some(thread), thread.peek().fiber);
+    }
+
+    fn enlist(&mut self, thread: Data<Thread>) {
+        let (index, serial) = (self.scheduler.threads.len(), self.next_ticket());
+        let listed = thread.get_mut(self);
+        (listed.state, listed.index, listed.serial) = (ThreadState::Runnable, index, serial);
+        self.scheduler.threads.push(thread);
+        self.scheduler.young_threads.push(thread);
+    }
+
+    /// Lets a new thread run `body`: a Proc, or the name of a method of `Primitive`.
+    pub fn start_thread(&mut self, thread: Data<Thread>, body: Value, args: &[Value], has_keywords: bool) {
+        let (fiber, resume) = (thread.peek().root_fiber(), self.start_with(args, has_keywords));
+        self.initialize_fiber(fiber, body);
+        let fiber = fiber.get_mut(self);
+        (fiber.thread, fiber.resume) = (Some(thread), resume);
+        self.enlist(thread);
+        self.make_runnable(thread, false);
+    }
+
+    /// The living threads, the oldest first.
+    pub fn threads(&self) -> Vec<Data<Thread>> {
+        let mut threads = self.scheduler.threads.clone();
+        threads.sort_unstable_by_key(|thread| thread.peek().serial);
+        threads.iter().for_each(|thread| _ = self.root(thread.value()));
+        threads
+    }
+
+    pub fn thread_count(&self) -> usize {
+        self.scheduler.threads.len()
+    }
+
+    /// The current thread's root fiber has unwound to its base frame.
+    pub(super) fn finish_thread(&mut self, result: Result) -> Unwind {
+        let thread = self.current_thread();
+        if thread == self.main_thread() {
+            self.pop_frame();
+            self.root(result.unwrap_or_else(|unwind| unwind.0));
+            self.scheduler.main_outcome = Some(result.or_else(|unwind| unwind.exception().map_or(Ok(Value::NIL), |_| result)));
+            return Unwind::SWITCHED;
+        }
+        let failure = result.err().and_then(Unwind::exception);
+        let ending = thread.get_mut(self);
+        (ending.result, ending.has_failed) = (Held::new(result.ok().or(failure)), failure.is_some());
+        if failure.is_some() || !ending.fiber_scheduler.is_nil() {
+            // Nothing is left to hand a further error to.
+            _ = self.call(Value::PRIMITIVE, sym!("thread_ending"), &[thread.value(), failure.into()]);
+        }
+        self.pop_frame();
+        self.retire(thread);
+        self.switch_thread()
+    }
+
+    /// Ends a thread where it stands, with no unwinding.
+    pub(super) fn retire(&mut self, thread: Data<Thread>) {
+        while let Some(&lock) = thread.peek().locks.last() {
+            self.release_mutex(lock);
+        }
+        while let Some(&(_, key, _)) = thread.peek().alarms.last() {
+            self.remove_alarm(thread, key);
+        }
+        let dead = thread.get_mut(self);
+        dead.state = ThreadState::Dead;
+        dead.interrupts.clear();
+        let (index, mut joiners) = (dead.index, std::mem::take(&mut dead.joiners));
+        thread.peek().fiber().get_mut(self).state = FiberState::Terminated;
+        self.scheduler.threads.swap_remove(index);
+        if let Some(&moved) = self.scheduler.threads.get(index) {
+            moved.get_mut(self).index = index;
+        }
+        while let Some(joiner) = joiners.pop() {
+            self.wake(joiner);
+        }
+    }
+
+    /// Lets the other runnable threads go first. A tail action.
+    pub fn pass(&mut self) -> Result {
+        self.read_news();
+        self.poll_events();
+        if self.scheduler.run_queue.is_empty() {
+            return self.check_interrupts().map(Value::from);
+        }
+        let (native, fiber) = (self.leave_native(), self.current_fiber().get_mut(self));
+        (fiber.waiting_in, fiber.resume) = (native, Resume::AfterPass);
+        self.make_runnable(self.current_thread(), false);
+        Err(self.switch_thread())
+    }
+}

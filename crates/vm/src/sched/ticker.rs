@@ -1,0 +1,78 @@
+//! The process's one timer thread. It asks for the attention of every heap whose running thread has
+//! competition, once a millisecond, and sleeps while none has.
+
+use super::{Mailbox, attention};
+use crate::Vm;
+use crate::process::process;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+const TICK: Duration = Duration::from_millis(1);
+/// It keeps going a little while unneeded, so that a heap that is busy off and on need not wake it each time.
+const IDLE_TICKS: u32 = 8;
+
+#[derive(Default)]
+pub(super) struct State {
+    heaps: Vec<Weak<Mailbox>>,
+    has_thread: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Ticker {
+    state: Mutex<State>,
+    needed: Condvar,
+    is_awake: AtomicBool,
+}
+
+impl Ticker {
+    fn run(&self) {
+        let mut state = self.state.lock();
+        let mut idle = 0;
+        loop {
+            MutexGuard::unlocked(&mut state, || std::thread::sleep(TICK));
+            idle += 1;
+            // Cleared before the last look, so that a heap either is seen or sees that it must wake us.
+            self.is_awake.store(idle <= IDLE_TICKS, SeqCst);
+            state.heaps.retain(|heap| heap.strong_count() > 0);
+            for heap in state.heaps.iter().filter_map(Weak::upgrade).filter(|heap| heap.wants_ticks.load(SeqCst)) {
+                heap.set(attention::TICK);
+                idle = 0;
+            }
+            if idle > IDLE_TICKS {
+                self.needed.wait(&mut state);
+                idle = 0;
+            }
+        }
+    }
+
+    fn enlist(&'static self, mailbox: &Arc<Mailbox>) {
+        let mut state = self.state.lock();
+        if !state.heaps.iter().any(|heap| heap.as_ptr() == Arc::as_ptr(mailbox)) {
+            state.heaps.push(Arc::downgrade(mailbox));
+        }
+        // If the system has no thread to spare, the next heap that needs ticks tries again.
+        state.has_thread = state.has_thread || std::thread::Builder::new().name("rutile-ticker".into()).spawn(|| self.run()).is_ok();
+        self.is_awake.store(state.has_thread, SeqCst);
+        self.needed.notify_one();
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub(super) fn start_ticking(&mut self) {
+        if !std::mem::replace(&mut self.scheduler.is_ticking, true) {
+            self.mailbox.wants_ticks.store(true, SeqCst);
+            if !std::mem::replace(&mut self.scheduler.run_queue.is_known_to_ticker, true) || !process().ticker.is_awake.load(SeqCst) {
+                process().ticker.enlist(&self.mailbox);
+            }
+        }
+    }
+
+    pub(super) fn stop_ticking(&mut self) {
+        self.scheduler.is_ticking = false;
+        self.mailbox.wants_ticks.store(false, Relaxed);
+    }
+}

@@ -1,0 +1,139 @@
+//! One heap and everything that belongs to it.
+
+use crate::class::{Caches, Classes, Definitions, FastPaths, MethodBody, MethodEntry, Seed};
+use crate::globals::Globals;
+use crate::heap::{Heap, Roots, is_marked};
+use crate::interp::{Missing, Stack, Units};
+use crate::object::IvarTables;
+use crate::process::process;
+use crate::sched::{Mailbox, NativeStacks, Scheduler};
+use crate::{ClassId, Code, Context, Lexical, Result, Str, Tracer, Value, Visibility, sym};
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use std::any::Any;
+use std::cell::RefCell;
+use std::marker::PhantomPinned;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub struct Vm {
+    /// The running fiber's stack.
+    pub(crate) stack: Stack,
+    pub(crate) mailbox: Arc<Mailbox>,
+    pub(crate) fast_paths: FastPaths,
+    pub(crate) roots: Roots,
+    pub(crate) hasher: RandomState,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) native_stacks: NativeStacks,
+    pub(crate) classes: Classes,
+    pub(crate) caches: Caches,
+    pub(crate) units: Units,
+    pub(crate) ivars: IvarTables,
+    pub(crate) globals: Globals,
+    /// Weak: pruned by major collections.
+    pub(crate) interned_strings: RefCell<HashTable<Str>>,
+    pub(crate) image: RefCell<Option<Rc<dyn Any>>>,
+    pub(crate) main: Value,
+    pub(crate) is_booted: bool,
+    pub(crate) last_missing: Missing,
+    pub(crate) boundaries_pushed: usize,
+    /// Last, so that it is dropped last.
+    pub(crate) heap: Heap,
+    /// Suspended native stacks point to the VM, so it must not move, and `&mut Vm` is not unique.
+    _pinned: PhantomPinned,
+}
+
+impl Vm {
+    /// The process's first heap, with the predefined classes but no methods.
+    pub fn new() -> Box<Self> {
+        let mut vm = Self::empty(Mailbox::new());
+        process().set_main_heap(&vm.mailbox);
+        vm.create_predefined_classes();
+        let new = MethodEntry::new(sym!("new"), MethodBody::Construct, Visibility::Public);
+        vm.set_method(ClassId::CLASS, sym!("new"), Some(new));
+        vm.start();
+        vm
+    }
+
+    /// A further heap, for the calling OS thread.
+    pub fn seeded(mailbox: Arc<Mailbox>, definitions: Definitions, seed: Rc<dyn Seed>) -> Box<Self> {
+        let mut vm = Self::empty(mailbox);
+        vm.adopt_definitions(definitions, seed);
+        vm.is_booted = true;
+        vm.start();
+        vm
+    }
+
+    fn empty(mailbox: Arc<Mailbox>) -> Box<Self> {
+        mailbox.bind_to_this_thread();
+        Box::new(Self {
+            stack: Stack::default(),
+            mailbox,
+            fast_paths: FastPaths::default(),
+            roots: Roots::default(),
+            hasher: process().hasher.clone(),
+            scheduler: Scheduler::default(),
+            native_stacks: NativeStacks::default(),
+            classes: Classes::default(),
+            caches: Caches::default(),
+            units: Units::default(),
+            ivars: IvarTables::default(),
+            globals: Globals::default(),
+            interned_strings: RefCell::default(),
+            image: RefCell::default(),
+            main: Value::NIL,
+            is_booted: false,
+            last_missing: Missing::default(),
+            boundaries_pushed: 0,
+            heap: Heap::default(),
+            _pinned: PhantomPinned,
+        })
+    }
+
+    fn start(&mut self) {
+        self.main = self.allocate_object(ClassId::MAIN, 6);
+        self.attach(ClassId::MAIN, self.main);
+        self.create_main_thread();
+        if process().stresses_gc && self.is_booted {
+            self.set_gc_stress(true);
+        }
+    }
+
+    /// The top-level `self`.
+    pub fn main_object(&self) -> Value {
+        self.main
+    }
+
+    pub fn is_booted(&self) -> bool {
+        self.is_booted
+    }
+
+    /// Runs a script at the top level. A tail action.
+    pub fn tail_run_script(&mut self, code: &Arc<Code>) -> Result {
+        let context = self.new_context(Context::new(Lexical::default(), Visibility::Private));
+        self.tail_run(self.new_env(code, self.main, context, None))
+    }
+
+    pub(crate) fn trace_roots(&mut self, tracer: &mut Tracer) {
+        self.stack.shrink();
+        self.stack.trace(tracer);
+        tracer.count(self.stack.size());
+        tracer.mark_all(self.roots.values());
+        tracer.mark_value(self.main);
+        self.globals.trace(tracer);
+        self.units.trace(tracer);
+        self.scheduler.trace(tracer);
+    }
+
+    /// Runs between marking and freeing. A major collection passes its tracer.
+    pub(crate) fn prune_weak_tables(&mut self, major: Option<&Tracer>) {
+        self.ivars.prune(major.is_some());
+        self.queue_finalizers(major.is_some());
+        if let Some(tracer) = major {
+            self.caches.clear();
+            self.units.prune();
+            self.interned_strings.get_mut().retain(|string| is_marked(string.value()));
+            self.free_unmarked_classes(tracer);
+        }
+    }
+}
