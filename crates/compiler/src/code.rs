@@ -2,6 +2,7 @@
 
 use crate::{Encoding, Op, Reg, Sym};
 use serde::{Deserialize, Serialize};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// One script, method, block, class body or `eval` string.
@@ -15,6 +16,7 @@ pub struct Code {
     body: OnceLock<Body>,
     /// The encoded body of code that was compiled at build time, decoded on first use.
     stored: &'static [u8],
+    ruby2_keywords: AtomicBool,
 }
 
 #[derive(Debug)]
@@ -182,7 +184,15 @@ pub struct ErrorRegion {
 
 impl Code {
     pub fn new(kind: CodeKind, name: Sym, source: Arc<SourceFile>, line: i32, body: Body) -> Arc<Self> {
-        Arc::new(Self { kind, name, source, line, body: OnceLock::from(body), stored: &[] })
+        Arc::new(Self {
+            kind,
+            name,
+            source,
+            line,
+            body: OnceLock::from(body),
+            stored: &[],
+            ruby2_keywords: false.into(),
+        })
     }
 
     pub(crate) fn stored(
@@ -192,7 +202,16 @@ impl Code {
         line: i32,
         body: &'static [u8],
     ) -> Arc<Self> {
-        Arc::new(Self { kind, name, source, line, body: OnceLock::new(), stored: body })
+        Arc::new(Self { kind, name, source, line, body: OnceLock::new(), stored: body, ruby2_keywords: false.into() })
+    }
+
+    /// Whether keywords that land in its rest parameter stay marked as keywords.
+    pub fn is_ruby2_keywords(&self) -> bool {
+        self.ruby2_keywords.load(Ordering::Relaxed)
+    }
+
+    pub fn mark_ruby2_keywords(&self) {
+        self.ruby2_keywords.store(true, Ordering::Relaxed);
     }
 
     #[inline]

@@ -7,7 +7,10 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 pub(crate) enum Global {
     /// Read and written by these methods of `Primitive`.
-    Hooked { getter: Sym, setter: Option<Sym> },
+    Hooked {
+        getter: Sym,
+        setter: Option<Sym>,
+    },
     Alias(Sym),
 }
 
@@ -63,7 +66,9 @@ impl Vm {
 
     pub fn set_global(&mut self, name: Sym, value: Value) -> Result<()> {
         match self.globals.resolve(name) {
-            (_, Some(Global::Hooked { setter: Some(setter), .. })) => self.call(Value::PRIMITIVE, setter, &[value]).map(drop),
+            (_, Some(Global::Hooked { setter: Some(setter), .. })) => {
+                self.call(Value::PRIMITIVE, setter, &[value]).map(drop)
+            }
             (_, Some(_)) => Err(self.name_error(format!("{name} is a read-only variable"), name, Value::NIL)),
             (name, None) => {
                 self.globals.values.insert(name, value);

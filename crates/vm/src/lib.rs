@@ -16,7 +16,9 @@ mod vm;
 
 pub use class::{ClassId, Context, Lexical, Visibility};
 pub use heap::{Collection, Data, GcStats, Held, Kind, Payload, Portable, Tracer, WeakRef, blank};
-pub use interp::{Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind};
+pub use interp::{
+    Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind,
+};
 pub use native::{Boot, Call, ClassBuilder};
 pub use object::{Array, Hash, Range, Str, Validity};
 pub use rutile_compiler::{Code, Encoding, Sym, sym};
@@ -27,7 +29,7 @@ pub use vm::Vm;
 /// What nearly every built-in needs.
 pub mod prelude {
     pub use crate::{
-        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Hash, Held, Interest, Kind, Payload, Portable, Range, Result,
-        Str, Sym, Tracer, Unwind, Validity, Value, Vm, sym,
+        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Hash, Held, Interest, Kind, Payload, Portable, Range,
+        Result, Str, Sym, Tracer, Unwind, Validity, Value, Vm, sym,
     };
 }

@@ -14,7 +14,11 @@ impl Vm {
     fn variables_of(&self, class: ClassId, read: impl Fn(&ClassVariable) -> Value) -> Vec<(Sym, Value)> {
         self.seed_class_ivars(class, self.class_value(class));
         let state = self.class_state(class);
-        state.variables.iter().filter_map(|(&name, variable)| Some((name, self.root(read(variable).if_set()?)))).collect()
+        state
+            .variables
+            .iter()
+            .filter_map(|(&name, variable)| Some((name, self.root(read(variable).if_set()?))))
+            .collect()
     }
 
     pub fn own_class_variables(&self, class: ClassId) -> Vec<(Sym, Value)> {

@@ -24,7 +24,9 @@ impl Vm {
             ConstantSlot::Autoload(_) => None,
             ConstantSlot::Value => {
                 let known = self.class_state(class).constants.get(&name).copied();
-                known.map(|value| Ok(self.root(value))).or_else(|| Some(self.classes.seed.as_ref()?.constant(self, class, name)))
+                known
+                    .map(|value| Ok(self.root(value)))
+                    .or_else(|| Some(self.classes.seed.as_ref()?.constant(self, class, name)))
             }
         }
     }
@@ -38,9 +40,9 @@ impl Vm {
         match search {
             ConstantSearch::Own(class) => vec![class],
             ConstantSearch::Inherited(class) => with_object(class).collect(),
-            ConstantSearch::Scoped(class) => {
-                std::iter::once(class).chain(self.ancestors(class).filter(|&holder| holder != ClassId::OBJECT)).collect()
-            }
+            ConstantSearch::Scoped(class) => std::iter::once(class)
+                .chain(self.ancestors(class).filter(|&holder| holder != ClassId::OBJECT))
+                .collect(),
             ConstantSearch::Lexical(lexical) => {
                 let base = lexical.constant_base();
                 let mut holders: Vec<ClassId> = lexical.nesting().collect();
@@ -96,7 +98,9 @@ impl Vm {
                 let message = format!("private constant {}::{name} referenced", self.class_name(holder));
                 Err(self.name_error(message, name, self.class_value(holder)))
             }
-            _ if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => Err(self.constant_error(scope, name, "")),
+            _ if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => {
+                Err(self.constant_error(scope, name, ""))
+            }
             _ => Ok((self.call(self.class_value(scope), sym!("const_missing"), &[name.into()])?, false)),
         }
     }
@@ -144,7 +148,8 @@ impl Vm {
 
     fn store_constant_slot(&mut self, class: ClassId, name: Sym, slot: ConstantSlot) {
         let location = if self.is_booted { self.caller_position() } else { None };
-        let (private, deprecated) = self.remove_constant(class, name).map_or((false, false), |old| (old.private, old.deprecated));
+        let (private, deprecated) =
+            self.remove_constant(class, name).map_or((false, false), |old| (old.private, old.deprecated));
         self.class_def_mut(class).constants.insert(name, Constant { slot, private, deprecated, location });
     }
 

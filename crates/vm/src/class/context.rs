@@ -99,7 +99,11 @@ impl Context {
 
     /// A table entry for the same method, as `alias` and `define_method` make.
     pub fn entry(&self) -> Option<MethodEntry> {
-        Some(MethodEntry { method: self.method.clone()?, visibility: self.visibility, alias_owner: Some(self.super_origin) })
+        Some(MethodEntry {
+            method: self.method.clone()?,
+            visibility: self.visibility,
+            alias_owner: Some(self.super_origin),
+        })
     }
 }
 

@@ -9,7 +9,8 @@ use rutile_compiler::Op;
 
 impl Vm {
     pub(crate) fn create_predefined_classes(&mut self) {
-        let all = || PREDEFINED.iter().enumerate().map(|(index, (name, origin))| (ClassId(index as u32), *name, origin));
+        let all =
+            || PREDEFINED.iter().enumerate().map(|(index, (name, origin))| (ClassId(index as u32), *name, origin));
         for (class, _, origin) in all() {
             self.add_class(match *origin {
                 Origin::Root => ClassDef::new(Lease(class), ClassKind::Class, None, ClassId::CLASS),
@@ -29,7 +30,8 @@ impl Vm {
             (definition.name, definition.has_permanent_name) = (Some(path.into()), true);
             let (outer, name) = path.split_once("::").unwrap_or(("Object", path));
             if let Some((outer, ..)) = all().find(|&(_, known, _)| known == outer && class != ClassId::FATAL) {
-                let constant = Constant { slot: ConstantSlot::Class(class), private: false, deprecated: false, location: None };
+                let constant =
+                    Constant { slot: ConstantSlot::Class(class), private: false, deprecated: false, location: None };
                 self.class_def_mut(outer).constants.insert(Sym::new(name), constant);
             }
         }
@@ -47,7 +49,9 @@ impl Vm {
         assign(C::ARRAY, Allocator::Native(|vm, class| vm.blank_array(class).value()));
         assign(C::HASH, Allocator::Native(|vm, class| vm.blank_hash(class).value()));
         assign(C::RANGE, Allocator::Native(|vm, class| vm.blank_range(class).value()));
-        for class in [C::CLASS, C::REFINEMENT, C::INTEGER, C::FLOAT, C::SYMBOL, C::NIL, C::TRUE, C::FALSE, C::PROC, C::THREAD] {
+        for class in
+            [C::CLASS, C::REFINEMENT, C::INTEGER, C::FLOAT, C::SYMBOL, C::NIL, C::TRUE, C::FALSE, C::PROC, C::THREAD]
+        {
             assign(class, Allocator::Undefined);
         }
     }
@@ -80,12 +84,14 @@ impl Vm {
     /// The singleton class of a class or module.
     pub fn metaclass(&mut self, class: ClassId) -> ClassId {
         // Superclasses need theirs first. A loop does it, since a hierarchy may be very deep.
-        let lacks_one = |&class: &ClassId| self.class_def(self.class_def(class).class).kind != ClassKind::Metaclass(class);
+        let lacks_one =
+            |&class: &ClassId| self.class_def(self.class_def(class).class).kind != ClassKind::Metaclass(class);
         let lacking: Vec<ClassId> = self.superclasses(class).take_while(lacks_one).collect();
         for &class in lacking.iter().rev() {
             let definition = self.class_def(class);
             let superclass = definition.superclass.map_or(definition.class, |parent| self.class_def(parent).class);
-            let metaclass = self.lease_class(ClassKind::Metaclass(class), Some(superclass), self.class_def(superclass).class);
+            let metaclass =
+                self.lease_class(ClassKind::Metaclass(class), Some(superclass), self.class_def(superclass).class);
             self.class_def_mut(class).class = metaclass;
             if self.is_booted {
                 let object = self.class_value(class);
@@ -186,7 +192,12 @@ impl Vm {
         let mut names = Vec::new();
         for entry in self.ancestors(class).filter_map(|class| self.class_def(class).method(sym!("initialize"))) {
             if let MethodBody::Ruby { code, .. } = &entry.method.body {
-                names.extend(code.body().ops.iter().filter_map(|op| if let Op::SetIvar { name, .. } = op { Some(*name) } else { None }));
+                names.extend(
+                    code.body()
+                        .ops
+                        .iter()
+                        .filter_map(|op| if let Op::SetIvar { name, .. } = op { Some(*name) } else { None }),
+                );
             }
         }
         names.sort_unstable();
@@ -206,7 +217,9 @@ impl Vm {
     /// Whether the value is one of the runtime's own objects, which programs must not see.
     pub fn is_internal(&self, value: Value) -> bool {
         let hidden = |class: ClassId| [ClassId::INTERNAL, ClassId::PRIMITIVE, ClassId::LAST_RESORT].contains(&class);
-        let owner = value.as_class().map(|class| if let ClassKind::Metaclass(of) = self.class_def(class).kind { of } else { class });
+        let owner = value
+            .as_class()
+            .map(|class| if let ClassKind::Metaclass(of) = self.class_def(class).kind { of } else { class });
         value.kind() == Kind::Env || hidden(owner.unwrap_or(value.class()))
     }
 }

@@ -122,8 +122,20 @@ impl Vm {
         }
         let noun = match (self.class_def(class).is_singleton(), subject.as_class()) {
             (true, None) => "object",
-            (true, Some(of)) => if self.class_def(of).is_module() { "Module" } else { "Class" },
-            (false, _) => if self.class_def(class).is_module() { "module" } else { "class" },
+            (true, Some(of)) => {
+                if self.class_def(of).is_module() {
+                    "Module"
+                } else {
+                    "Class"
+                }
+            }
+            (false, _) => {
+                if self.class_def(class).is_module() {
+                    "module"
+                } else {
+                    "class"
+                }
+            }
         };
         let shown = self.to_s(subject)?;
         let error = self.error(ClassId::FROZEN_ERROR, format!("can't modify frozen {noun}: {}", shown.text(self)));

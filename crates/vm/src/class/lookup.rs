@@ -74,8 +74,14 @@ impl Vm {
 
     /// As seen from a scope with these refinements.
     pub fn find_refined_method(&self, class: ClassId, name: Sym, refinements: &[ClassId]) -> Option<Data<Context>> {
-        let refines = |&refinement: &ClassId| self.ancestors(refinement).any(|module| self.class_def(module).method(name).is_some());
-        if refinements.iter().any(refines) { self.search(class, name, 0, refinements) } else { self.find_method(class, name) }
+        let refines = |&refinement: &ClassId| {
+            self.ancestors(refinement).any(|module| self.class_def(module).method(name).is_some())
+        };
+        if refinements.iter().any(refines) {
+            self.search(class, name, 0, refinements)
+        } else {
+            self.find_method(class, name)
+        }
     }
 
     /// Where `super` goes from `current`, for an instance of `class`.
@@ -88,14 +94,16 @@ impl Vm {
         };
         let positions = self.ancestors(class).enumerate().filter(|&(_, ancestor)| ancestor == origin);
         // A module's method that was bound to a stranger goes on from the receiver's own class.
-        let skip = positions.take(usize::from(current.occurrence) + 1).last().map_or(0, |(position, _)| position + past);
+        let skip =
+            positions.take(usize::from(current.occurrence) + 1).last().map_or(0, |(position, _)| position + past);
         self.search(class, name, skip, &[])
     }
 
     fn search(&self, class: ClassId, name: Sym, skip: usize, refinements: &[ClassId]) -> Option<Data<Context>> {
         let mut visibility = None;
         for (position, ancestor) in self.ancestors(class).enumerate().skip(skip) {
-            let refining = refinements.iter().filter(|&&module| self.class_def(module).kind == ClassKind::Refinement(ancestor));
+            let refining =
+                refinements.iter().filter(|&&module| self.class_def(module).kind == ClassKind::Refinement(ancestor));
             for owner in refining.copied().chain([ancestor]) {
                 let Some(entry) = self.class_def(owner).method(name) else { continue };
                 let visibility = *visibility.get_or_insert(entry.visibility);
@@ -103,8 +111,10 @@ impl Vm {
                     MethodBody::Inherited => {}
                     MethodBody::Undefined => return None,
                     _ => {
-                        let mut context = self.method_context(name, &MethodEntry { visibility, ..entry.clone() }, owner);
-                        context.occurrence = self.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
+                        let mut context =
+                            self.method_context(name, &MethodEntry { visibility, ..entry.clone() }, owner);
+                        context.occurrence =
+                            self.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
                         let context = self.new_context(context);
                         self.tenure(context.value());
                         return Some(context);
@@ -138,13 +148,21 @@ impl Vm {
     }
 
     /// The answer of `respond_to?` or `respond_to_missing?`, if the program has defined it.
-    pub(crate) fn ask_override(&mut self, value: Value, question: Sym, name: Sym, include_private: bool) -> Result<Option<bool>> {
+    pub(crate) fn ask_override(
+        &mut self,
+        value: Value,
+        question: Sym,
+        name: Sym,
+        include_private: bool,
+    ) -> Result<Option<bool>> {
         let Some(found) = self.find_method(value.class(), question) else { return Ok(None) };
         let found = found.get(self);
         if found.owner == ClassId::KERNEL && found.method.as_ref().is_some_and(|method| method.is_builtin()) {
             return Ok(None);
         }
-        let takes_one = found.unit.is_some_and(|unit| unit.peek().body().params.positional_registers() == 1 && unit.peek().body().params.required == 1);
+        let takes_one = found.unit.is_some_and(|unit| {
+            unit.peek().body().params.positional_registers() == 1 && unit.peek().body().params.required == 1
+        });
         let only_name = takes_one || (question == sym!("respond_to?") && !include_private);
         let args = [name.into(), include_private.into()];
         Ok(Some(self.call(value, question, &args[..if only_name { 1 } else { 2 }])?.is_truthy()))

@@ -31,7 +31,10 @@ pub struct Native {
 
 #[derive(Clone)]
 pub enum MethodBody {
-    Ruby { code: Arc<Code>, lexical: Lexical },
+    Ruby {
+        code: Arc<Code>,
+        lexical: Lexical,
+    },
     Native(Native),
     /// Reads this instance variable.
     Reader(Sym),

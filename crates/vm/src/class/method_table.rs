@@ -26,12 +26,22 @@ pub(crate) struct FastPaths {
 impl Default for FastPaths {
     fn default() -> Self {
         use ClassId as C;
-        Self { integer_tag: 1, float_tag: 2, array: C::ARRAY, hash: C::HASH, string: C::STRING, atoms: true, original_integer: None }
+        Self {
+            integer_tag: 1,
+            float_tag: 2,
+            array: C::ARRAY,
+            hash: C::HASH,
+            string: C::STRING,
+            atoms: true,
+            original_integer: None,
+        }
     }
 }
 
-const INLINED: [&str; 21] =
-    ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "===", "[]", "[]=", "!", "to_s"];
+const INLINED: [&str; 21] = [
+    "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "===", "[]", "[]=", "!",
+    "to_s",
+];
 
 impl Vm {
     /// From here on, definitions are the program's.
@@ -75,8 +85,13 @@ impl Vm {
     /// Adds a method as a program does: checks for frozen, makes `initialize` and its kin private, runs the hook.
     pub fn add_method(&mut self, class: ClassId, name: Sym, mut entry: MethodEntry) -> Result<()> {
         self.check_class_frozen(class)?;
-        let always_private =
-            [sym!("initialize"), sym!("initialize_copy"), sym!("initialize_clone"), sym!("initialize_dup"), sym!("respond_to_missing?")];
+        let always_private = [
+            sym!("initialize"),
+            sym!("initialize_copy"),
+            sym!("initialize_clone"),
+            sym!("initialize_dup"),
+            sym!("respond_to_missing?"),
+        ];
         if always_private.contains(&name) && !self.class_def(class).is_singleton() {
             entry.visibility = Visibility::Private;
         }
@@ -89,7 +104,8 @@ impl Vm {
         if !self.is_booted {
             return Ok(());
         }
-        let (receiver, hook) = self.attached_object(class).map_or((self.class_value(class), hook), |object| (object, singleton_hook));
+        let (receiver, hook) =
+            self.attached_object(class).map_or((self.class_value(class), hook), |object| (object, singleton_hook));
         if !self.is_builtin_method(receiver, hook) {
             self.call(receiver, hook, &[name.into()])?;
         }
@@ -97,7 +113,13 @@ impl Vm {
     }
 
     /// Adds a method with the visibility that `private` and the like have set.
-    pub fn add_method_with_default(&mut self, class: ClassId, name: Sym, entry: MethodEntry, default: DefaultVisibility) -> Result<()> {
+    pub fn add_method_with_default(
+        &mut self,
+        class: ClassId,
+        name: Sym,
+        entry: MethodEntry,
+        default: DefaultVisibility,
+    ) -> Result<()> {
         match default {
             DefaultVisibility::Is(visibility) => self.add_method(class, name, MethodEntry { visibility, ..entry }),
             DefaultVisibility::ModuleFunction => {

@@ -172,7 +172,8 @@ impl Vm {
 
     pub(crate) fn free_unmarked_classes(&mut self, tracer: &Tracer) {
         self.classes.closures.get_mut().retain(|_, &mut closure| is_marked(closure));
-        let dead: Vec<ClassId> = self.all_classes().map(|dead| dead.id()).filter(|&id| !tracer.has_marked_class(id)).collect();
+        let dead: Vec<ClassId> =
+            self.all_classes().map(|dead| dead.id()).filter(|&id| !tracer.has_marked_class(id)).collect();
         for class in dead {
             self.discard_image();
             Arc::make_mut(&mut self.classes.definitions)[class.index()] = None;

@@ -180,7 +180,8 @@ impl Value {
 
     #[inline]
     pub fn as_data<T: Payload>(self) -> Option<Data<T>> {
-        let matches = self.kind() == T::KIND && (T::KIND != Kind::Data || self.payload_type()?.id == Data::<T>::TYPE.id);
+        let matches =
+            self.kind() == T::KIND && (T::KIND != Kind::Data || self.payload_type()?.id == Data::<T>::TYPE.id);
         matches.then(|| Data::assume(self))
     }
 

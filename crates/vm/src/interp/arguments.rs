@@ -29,7 +29,9 @@ impl Keywords<'_> {
     pub(super) fn for_each(&self, mut visit: impl FnMut(Value, Value)) {
         match *self {
             Keywords::None => {}
-            Keywords::Listed(names, values) => names.iter().zip(values).for_each(|(&name, &value)| visit(name.into(), value)),
+            Keywords::Listed(names, values) => {
+                names.iter().zip(values).for_each(|(&name, &value)| visit(name.into(), value))
+            }
             Keywords::Hash(hash) => hash.pairs().for_each(|(key, value)| visit(key, value)),
         }
     }
@@ -89,8 +91,9 @@ impl Vm {
             registers[params.registers()] = binding.block_param;
         }
         let bound = if args.keywords.is_empty() || params.accepts_keywords() {
-            self.bind_positional(params, args.positional, &mut registers[1..], binding.is_strict)
-                .and_then(|()| self.bind_keywords(params, args.keywords, &mut registers[1 + params.positional_registers()..]))
+            self.bind_positional(params, args.positional, &mut registers[1..], binding.is_strict).and_then(|()| {
+                self.bind_keywords(params, args.keywords, &mut registers[1 + params.positional_registers()..])
+            })
         } else if params.keyword_rest == KeywordRest::Refuse {
             Err(Mismatch::NoKeywords)
         } else {
@@ -106,8 +109,15 @@ impl Vm {
     }
 
     #[inline]
-    fn bind_positional(&self, params: &Params, given: &[Value], registers: &mut [Value], is_strict: bool) -> std::result::Result<(), Mismatch> {
-        let (required, optional, post) = (usize::from(params.required), usize::from(params.optional), usize::from(params.post));
+    fn bind_positional(
+        &self,
+        params: &Params,
+        given: &[Value],
+        registers: &mut [Value],
+        is_strict: bool,
+    ) -> std::result::Result<(), Mismatch> {
+        let (required, optional, post) =
+            (usize::from(params.required), usize::from(params.optional), usize::from(params.post));
         if is_strict && !arity(params).accepts(given.len()) {
             return Err(Mismatch::Count(given.len()));
         }
@@ -132,7 +142,12 @@ impl Vm {
     }
 
     #[inline]
-    fn bind_keywords(&self, params: &Params, given: Keywords, registers: &mut [Value]) -> std::result::Result<(), Mismatch> {
+    fn bind_keywords(
+        &self,
+        params: &Params,
+        given: Keywords,
+        registers: &mut [Value],
+    ) -> std::result::Result<(), Mismatch> {
         if !params.accepts_keywords() {
             return Ok(());
         }
@@ -149,12 +164,18 @@ impl Vm {
         }
         registers[..declared.len()].iter_mut().for_each(|register| *register = std::hint::black_box(Value::UNSET));
         let mut unknown = Vec::new();
-        given.for_each(|key, value| match (declared.iter().position(|keyword| Value::from(keyword.name) == key), rest) {
-            (Some(index), _) => registers[index] = value,
-            (None, Some(rest)) => rest.insert_distinct(self, key, value),
-            (None, None) => unknown.push(key),
+        given.for_each(|key, value| {
+            match (declared.iter().position(|keyword| Value::from(keyword.name) == key), rest) {
+                (Some(index), _) => registers[index] = value,
+                (None, Some(rest)) => rest.insert_distinct(self, key, value),
+                (None, None) => unknown.push(key),
+            }
         });
-        let mut missing = declared.iter().zip(&*registers).filter(|&(keyword, &value)| keyword.required && value == Value::UNSET).peekable();
+        let mut missing = declared
+            .iter()
+            .zip(&*registers)
+            .filter(|&(keyword, &value)| keyword.required && value == Value::UNSET)
+            .peekable();
         if missing.peek().is_some() {
             return Err(Mismatch::MissingKeywords(missing.map(|(keyword, _)| keyword.name.into()).collect()));
         }
@@ -166,10 +187,17 @@ impl Vm {
     fn refuse_arguments(&mut self, params: &Params, args: &Args, mismatch: Mismatch) -> Unwind {
         let error = match mismatch {
             Mismatch::Count(given) => {
-                let required: Vec<_> = params.keywords.iter().filter(|keyword| keyword.required).map(|keyword| keyword.name.text()).collect();
+                let required: Vec<_> = params
+                    .keywords
+                    .iter()
+                    .filter(|keyword| keyword.required)
+                    .map(|keyword| keyword.name.text())
+                    .collect();
                 let hint = match required.len() {
                     count if count == 0 || !args.keywords.is_empty() => String::new(),
-                    count => format!("; required keyword{}: {}", if count == 1 { "" } else { "s" }, required.join(", ")),
+                    count => {
+                        format!("; required keyword{}: {}", if count == 1 { "" } else { "s" }, required.join(", "))
+                    }
                 };
                 self.count_error(given, arity(params), &hint)
             }

@@ -1,7 +1,7 @@
 //! Backtraces. Capturing one records only where each frame stands; the text is made when it is read.
 
-use super::stack::{Stack, mark};
 use super::Unit;
+use super::stack::{Stack, mark};
 use crate::class::{ClassKind, Context, MethodBody};
 use crate::{ClassId, Data, Payload, Portable, Sym, Tracer, Vm, sym};
 use rutile_compiler::Op;

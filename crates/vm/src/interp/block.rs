@@ -113,7 +113,9 @@ impl Vm {
             return BlockTarget::Symbol(name);
         }
         match *Data::<Proc>::assume(value).peek() {
-            Proc { body: ProcBody::Code { unit, env }, is_lambda } => BlockTarget::Code { unit, parent: env.scope(), is_lambda },
+            Proc { body: ProcBody::Code { unit, env }, is_lambda } => {
+                BlockTarget::Code { unit, parent: env.scope(), is_lambda }
+            }
             Proc { body: ProcBody::Symbol(name), .. } => BlockTarget::Symbol(name),
         }
     }
@@ -159,7 +161,9 @@ impl Vm {
         }
         match self.try_call(value, sym!("to_proc"), &[])? {
             Some(converted) if converted.is_proc() => Ok(Some(Block(converted))),
-            Some(converted) if !converted.is_nil() => Err(self.bad_conversion(value, "Proc", sym!("to_proc"), converted)),
+            Some(converted) if !converted.is_nil() => {
+                Err(self.bad_conversion(value, "Proc", sym!("to_proc"), converted))
+            }
             _ => Err(self.type_error(format!("wrong argument type {} (expected Proc)", self.class_name_of(value)))),
         }
     }
@@ -192,7 +196,8 @@ impl Vm {
             args.this = outer.registers()[0];
         }
         let context = rebinding.context.unwrap_or(outer.context);
-        let entry = Entry { unit, context, block: outer.block, parent, marks: if is_lambda { mark::LAMBDA } else { 0 } };
+        let entry =
+            Entry { unit, context, block: outer.block, parent, marks: if is_lambda { mark::LAMBDA } else { 0 } };
         self.enter(entry, &args, Binding { is_strict: is_lambda, block_param })?;
         Err(Unwind::PUSHED)
     }

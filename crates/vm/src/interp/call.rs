@@ -35,7 +35,11 @@ impl Vm {
                 Some(block) => self.invoke_block(block, args, Rebinding { context: Some(context), as_lambda: true }),
                 None => {
                     let reason = self.to_s(context.peek().closure.0)?;
-                    Err(self.type_error(format!("method '{}' is not available in this heap: {}", context.peek().name, reason.text(self))))
+                    Err(self.type_error(format!(
+                        "method '{}' is not available in this heap: {}",
+                        context.peek().name,
+                        reason.text(self)
+                    )))
                 }
             },
             (Some(MethodBody::Reader(_) | MethodBody::Writer(_)), _) if !args.keywords.is_empty() => {
@@ -53,7 +57,8 @@ impl Vm {
     fn enter_method(&mut self, context: Data<Context>, args: &Args, marks: u32) -> Result {
         let unit = context.peek().unit.expect("the method is Ruby code");
         self.reserve_frame(unit.peek().registers)?;
-        let entry = Entry { unit, context, block: args.block.map(|block| block.0).into(), parent: std::ptr::null_mut(), marks };
+        let entry =
+            Entry { unit, context, block: args.block.map(|block| block.0).into(), parent: std::ptr::null_mut(), marks };
         self.enter(entry, args, Binding { is_strict: true, block_param: Value::UNSET })?;
         Err(Unwind::PUSHED)
     }
@@ -62,7 +67,9 @@ impl Vm {
         let class = args.this.as_class().ok_or_else(|| self.type_error("not a class"))?;
         let args = Args { this: self.allocate(class)?, ..*args };
         match self.find_method(args.this.class(), sym!("initialize")) {
-            Some(initializer) if initializer.peek().unit.is_some() => self.enter_method(initializer, &args, mark::CONSTRUCTOR),
+            Some(initializer) if initializer.peek().unit.is_some() => {
+                self.enter_method(initializer, &args, mark::CONSTRUCTOR)
+            }
             _ => self.call_with_args(sym!("initialize"), &args).map(|_| args.this),
         }
     }
@@ -80,9 +87,11 @@ impl Vm {
         } else {
             values.resize(native.keywords.len(), Value::UNSET);
             let mut unknown = Vec::new();
-            args.keywords.for_each(|key, value| match native.keywords.iter().position(|&name| Value::from(name) == key) {
-                Some(index) => values[index] = value,
-                None => unknown.push(key),
+            args.keywords.for_each(|key, value| {
+                match native.keywords.iter().position(|&name| Value::from(name) == key) {
+                    Some(index) => values[index] = value,
+                    None => unknown.push(key),
+                }
             });
             if !unknown.is_empty() {
                 return Err(self.keyword_error("unknown", &unknown));
@@ -96,7 +105,11 @@ impl Vm {
     fn run_native(&mut self, native: &Native, call: &Call) -> Result {
         let Arity { min, max } = native.arity;
         self.run_as_native(call, |vm, call| {
-            if native.arity.accepts(call.len()) { (native.function)(vm, call) } else { Err(vm.arity_error(call.len(), min, max)) }
+            if native.arity.accepts(call.len()) {
+                (native.function)(vm, call)
+            } else {
+                Err(vm.arity_error(call.len(), min, max))
+            }
         })
     }
 

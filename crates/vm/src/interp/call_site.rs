@@ -35,18 +35,30 @@ pub(super) fn argument_count(site: &CallSite) -> usize {
 
 impl Vm {
     /// Makes the call, and leaves its target first in the cache if it may be cached.
-    pub(super) fn call_from_site(&mut self, cache: &'static CallCache, this: Value, registers: &[Value], block: Value) -> Result {
+    pub(super) fn call_from_site(
+        &mut self,
+        cache: &'static CallCache,
+        this: Value,
+        registers: &[Value],
+        block: Value,
+    ) -> Result {
         let site = cache.site;
-        let found = if cache.first.get().class == this.class() { Ok(cache.first.get()) } else { self.resolve(cache, this) };
+        let found =
+            if cache.first.get().class == this.class() { Ok(cache.first.get()) } else { self.resolve(cache, this) };
         let block = block.present().map(Block);
         let mut target = match found {
             Ok(target) => target,
-            Err(reason) => return self.with_arguments(site, this, registers, block, |vm, args| vm.call_missing(site.name, args, reason)),
+            Err(reason) => {
+                return self
+                    .with_arguments(site, this, registers, block, |vm, args| vm.call_missing(site.name, args, reason));
+            }
         };
         let mut context = target.context.expect("a target has a context");
         match (target.route, context.peek().body()) {
             (Route::Construct, _) => context = self.find_method(this.class(), site.name).expect("the site found it"),
-            (Route::Reader | Route::Writer, Some(&(MethodBody::Reader(name) | MethodBody::Writer(name)))) if this.kind() == Kind::Object => {
+            (Route::Reader | Route::Writer, Some(&(MethodBody::Reader(name) | MethodBody::Writer(name))))
+                if this.kind() == Kind::Object =>
+            {
                 let place = self.placement(this.header().shape.get(), name);
                 if place.is_present() && place.is_inline(this) {
                     (target.guard, target.slot) = (this.header().shape.get().0, place.index);
@@ -63,7 +75,8 @@ impl Vm {
         let (site, class, caller) = (cache.site, this.class(), self.stack.top().scope);
         let lexical = caller.context.peek().lexical();
         let original = self.original_integer_method(this, site.name).inspect(|original| self.tenure(original.value()));
-        let Some(context) = original.or_else(|| self.find_refined_method(class, site.name, lexical.refinements())) else {
+        let Some(context) = original.or_else(|| self.find_refined_method(class, site.name, lexical.refinements()))
+        else {
             return Err(if site.style == CallStyle::Variable { Missing::Variable } else { Missing::Undefined });
         };
         let mut target = Target { class, context: Some(context), ..Target::EMPTY };
@@ -74,7 +87,8 @@ impl Vm {
             // It depends on the caller's `self`, so it is checked every time.
             Visibility::Protected => {
                 let owner = context.peek().owner;
-                let owner = if let ClassKind::Refinement(refined) = self.class_def(owner).kind { refined } else { owner };
+                let owner =
+                    if let ClassKind::Refinement(refined) = self.class_def(owner).kind { refined } else { owner };
                 return if self.is_a(caller.registers()[0], owner) { Ok(target) } else { Err(Missing::Protected) };
             }
         }
@@ -92,7 +106,11 @@ impl Vm {
         match context.peek().body() {
             _ if !cache.is_plain => Route::General,
             _ if context.peek().unit.is_some_and(|unit| unit.peek().direct_params == given) => Route::Direct,
-            Some(MethodBody::Native(native)) if native.arity.accepts(given) && given <= super::run::MAX_FAST_NATIVE_ARGS => Route::Native,
+            Some(MethodBody::Native(native))
+                if native.arity.accepts(given) && given <= super::run::MAX_FAST_NATIVE_ARGS =>
+            {
+                Route::Native
+            }
             Some(MethodBody::Reader(_)) if given == 0 => Route::Reader,
             Some(MethodBody::Writer(_)) if given == 1 => Route::Writer,
             _ => Route::General,
@@ -101,7 +119,8 @@ impl Vm {
 
     fn construct_target(&self, cache: &'static CallCache, this: Value, target: Target) -> Option<Target> {
         let class = this.as_class()?;
-        let is_ordinary = self.class_def(class).kind == ClassKind::Class && matches!(self.allocator(class), Allocator::Object);
+        let is_ordinary =
+            self.class_def(class).kind == ClassKind::Class && matches!(self.allocator(class), Allocator::Object);
         let initializer = self.find_method(class, sym!("initialize")).filter(|_| is_ordinary)?;
         (Self::route(cache, initializer) == Route::Direct).then(|| {
             self.caches.watch_method(sym!("initialize"), cache);
@@ -117,7 +136,9 @@ impl Vm {
         if !matches(&cache.first.get()) && !cache.promote(matches) {
             let name = self.check_super(cache.site, this, current)?;
             let Some(context) = self.find_super_method(this.class(), current) else {
-                return self.with_arguments(cache.site, this, registers, block, |vm, args| vm.call_missing(name, args, Missing::Super));
+                return self.with_arguments(cache.site, this, registers, block, |vm, args| {
+                    vm.call_missing(name, args, Missing::Super)
+                });
             };
             let route = if Self::route(cache, context) == Route::Direct { Route::Direct } else { Route::General };
             let (guard, unit) = (current.peek().super_key, context.peek().unit);
@@ -142,14 +163,18 @@ impl Vm {
         let owner = current.peek().owner;
         if !self.class_def(owner).is_module() && !self.is_a(this, owner) {
             let (actual, expected) = (self.class_name_of(this), self.class_name(owner));
-            return Err(self.type_error(format!("self has wrong type to call super in this context: {actual} (expected {expected})")));
+            return Err(self.type_error(format!(
+                "self has wrong type to call super in this context: {actual} (expected {expected})"
+            )));
         }
         Ok(method.name)
     }
 
     pub(super) fn yield_from_site(&mut self, site: &CallSite, registers: &[Value]) -> Result {
         let Some(block) = self.stack.top().scope.block.present() else { return Err(self.no_block_error()) };
-        self.with_arguments(site, Value::NIL, registers, None, |vm, args| vm.invoke_block(Block(block), args, Rebinding::default()))
+        self.with_arguments(site, Value::NIL, registers, None, |vm, args| {
+            vm.invoke_block(Block(block), args, Rebinding::default())
+        })
     }
 
     /// The block that the top frame passes at this site, as a value; `default` if the site names none.

@@ -48,7 +48,10 @@ impl Vm {
         }
         frames.iter().for_each(|frame| saved.extend_from_slice(temporaries(frame)));
         let (fiber, anchor) = (self.current_fiber(), anchors(frames).next().expect("a stack has a base frame"));
-        self.new_data(class, Continuation { fiber, zone: fiber.peek().zone, frames: frames.to_vec(), temporaries: saved, anchor })
+        self.new_data(
+            class,
+            Continuation { fiber, zone: fiber.peek().zone, frames: frames.to_vec(), temporaries: saved, anchor },
+        )
     }
 
     /// Never gives `Ok`.

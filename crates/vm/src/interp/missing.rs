@@ -19,7 +19,9 @@ impl Vm {
     pub(super) fn call_missing(&mut self, name: Sym, args: &Args, reason: Missing) -> Result {
         self.last_missing = reason;
         let handler = self.find_method(args.this.class(), sym!("method_missing"));
-        let is_default = |owner: ClassId| owner == ClassId::BASIC_OBJECT && self.is_builtin_method(args.this, sym!("method_missing"));
+        let is_default = |owner: ClassId| {
+            owner == ClassId::BASIC_OBJECT && self.is_builtin_method(args.this, sym!("method_missing"))
+        };
         match handler {
             Some(handler) if !is_default(handler.peek().owner) && name != sym!("method_missing") => {
                 let positional = [&[name.into()], args.positional].concat();
@@ -35,7 +37,9 @@ impl Vm {
         let reason = std::mem::take(&mut self.last_missing);
         let message = match reason {
             Missing::Undefined => format!("undefined method '{name}' for {subject}"),
-            Missing::Variable => format!("undefined local variable or method '{name}' for {}", subject.replace("main:Object", "main")),
+            Missing::Variable => {
+                format!("undefined local variable or method '{name}' for {}", subject.replace("main:Object", "main"))
+            }
             Missing::Private => format!("private method '{name}' called for {subject}"),
             Missing::Protected => format!("protected method '{name}' called for {subject}"),
             Missing::Super => format!("super: no superclass method '{name}' for {subject}"),
@@ -49,7 +53,11 @@ impl Vm {
 
     pub fn describe_receiver(&mut self, receiver: Value) -> String {
         match receiver.as_class() {
-            Some(class) => format!("{} {}", if self.class_def(class).is_module() { "module" } else { "class" }, self.displayed_name(class)),
+            Some(class) => format!(
+                "{} {}",
+                if self.class_def(class).is_module() { "module" } else { "class" },
+                self.displayed_name(class)
+            ),
             None if [Value::NIL, Value::TRUE, Value::FALSE].contains(&receiver) => self.describe(receiver),
             None if receiver == self.main => "main:Object".to_owned(),
             None if self.existing_singleton_class(receiver).is_some() => self.default_to_s(receiver),
@@ -60,8 +68,16 @@ impl Vm {
     /// A class may give itself another `name`. One that fails must not hide the error being built.
     fn displayed_name(&mut self, class: ClassId) -> String {
         let object = self.class_value(class);
-        let overrides = self.is_booted && self.find_method(object.class(), sym!("name")).is_some() && !self.is_builtin_method(object, sym!("name"));
-        let own = overrides.then(|| self.guard_recursion(sym!("name"), object, Value::NIL, |vm, again| if again { Ok(Value::NIL) } else { vm.call(object, sym!("name"), &[]) }));
-        own.and_then(Result::ok).and_then(Value::as_string).map_or_else(|| self.class_name(class), |name| name.text(self).into_owned())
+        let overrides = self.is_booted
+            && self.find_method(object.class(), sym!("name")).is_some()
+            && !self.is_builtin_method(object, sym!("name"));
+        let own = overrides.then(|| {
+            self.guard_recursion(sym!("name"), object, Value::NIL, |vm, again| {
+                if again { Ok(Value::NIL) } else { vm.call(object, sym!("name"), &[]) }
+            })
+        });
+        own.and_then(Result::ok)
+            .and_then(Value::as_string)
+            .map_or_else(|| self.class_name(class), |name| name.text(self).into_owned())
     }
 }

@@ -80,7 +80,9 @@ impl Vm {
     /// Both operands as Floats, if at least one is a Float and the other is one or converts exactly.
     #[inline(always)]
     pub(super) fn as_floats(&self, lhs: Value, rhs: Value) -> Option<(f64, f64)> {
-        let exact = |value: Value| value.as_int().filter(|number| number.unsigned_abs() <= EXACT_IN_FLOAT).map(|number| number as f64);
+        let exact = |value: Value| {
+            value.as_int().filter(|number| number.unsigned_abs() <= EXACT_IN_FLOAT).map(|number| number as f64)
+        };
         if lhs.bits() & 3 == self.fast_paths.float_tag {
             Some((lhs.immediate_float(), if rhs.is_immediate_float() { rhs.immediate_float() } else { exact(rhs)? }))
         } else if rhs.is_immediate_float() && lhs.bits() & self.fast_paths.integer_tag != 0 {
@@ -118,7 +120,11 @@ impl Vm {
             let index = if index < 0 { index + array.len() as i64 } else { index };
             return Some(array.items().get(index as usize).copied().into());
         }
-        if receiver.is_heap() && receiver.header().class.get() == self.fast_paths.hash { self.index_hash(Hash(receiver), index) } else { None }
+        if receiver.is_heap() && receiver.header().class.get() == self.fast_paths.hash {
+            self.index_hash(Hash(receiver), index)
+        } else {
+            None
+        }
     }
 
     #[inline(never)]
@@ -143,7 +149,12 @@ impl Vm {
         if self.fast_paths.integer_tag != 0 || !this.is_integer() || !self.stack.top().scope.unit().is_builtin {
             return None;
         }
-        let entry = self.fast_paths.original_integer.as_ref()?.method(name).filter(|_| !name.bytes()[0].is_ascii_alphabetic())?;
+        let entry = self
+            .fast_paths
+            .original_integer
+            .as_ref()?
+            .method(name)
+            .filter(|_| !name.bytes()[0].is_ascii_alphabetic())?;
         Some(self.new_context(self.method_context(name, entry, ClassId::INTEGER)))
     }
 }

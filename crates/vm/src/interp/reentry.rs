@@ -87,10 +87,15 @@ impl Vm {
         }
         let promised = self.ask_override(this, sym!("respond_to_missing?"), name, true)?;
         let handler = self.find_method(this.class(), sym!("method_missing"));
-        if promised == Some(false) || handler.is_none_or(|handler| handler.peek().owner == ClassId::BASIC_OBJECT && self.is_builtin_method(this, sym!("method_missing"))) {
+        if promised == Some(false)
+            || handler.is_none_or(|handler| {
+                handler.peek().owner == ClassId::BASIC_OBJECT && self.is_builtin_method(this, sym!("method_missing"))
+            })
+        {
             return Ok(None);
         }
-        let is_refusal = |vm: &Vm, error: Value| vm.is_a(error, ClassId::NO_METHOD_ERROR) && promised.is_none() && claimed.is_none();
+        let is_refusal =
+            |vm: &Vm, error: Value| vm.is_a(error, ClassId::NO_METHOD_ERROR) && promised.is_none() && claimed.is_none();
         match self.call(this, name, positional) {
             Err(unwind) if unwind.exception().is_some_and(|error| is_refusal(self, error)) => Ok(None),
             result => result.map(Some),

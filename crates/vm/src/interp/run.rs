@@ -126,7 +126,9 @@ impl Vm {
                     ($entry:expr, $this:expr, $args:expr, $count:expr) => {{
                         let (entry, window): (Entry, *mut Value) = ($entry, (*frame).top);
                         let callee = entry.unit.peek();
-                        if frame.add(1) != self.stack.frames_end && window.wrapping_add(callee.registers) <= self.stack.regs_end {
+                        if frame.add(1) != self.stack.frames_end
+                            && window.wrapping_add(callee.registers) <= self.stack.regs_end
+                        {
                             fill_window(window, $this, $args, $count, callee.locals);
                             (pc, regs) = (callee.ops, window);
                             frame = self.stack.push(window, entry);
@@ -205,7 +207,9 @@ impl Vm {
                                 fall_back!(dst, reg!(src), Value::NIL, site)
                             }
 
-                            Op::GetOuter { dst, depth, index } => next!(dst, *outer!(depth).regs.add(usize::from(index))),
+                            Op::GetOuter { dst, depth, index } => {
+                                next!(dst, *outer!(depth).regs.add(usize::from(index)))
+                            }
                             Op::SetOuter { src, depth, index } => {
                                 let scope = outer!(depth);
                                 *scope.regs.add(usize::from(index)) = reg!(src);
@@ -226,7 +230,10 @@ impl Vm {
                             }
                             Op::SetIvar { src, slot, .. } => {
                                 let (this, cache) = (*regs, unit!().ivars.get_unchecked(slot as usize).get());
-                                if this.is_heap() && this.header().shape.get() == cache.shape && !this.header().has(flags::GUARDED) {
+                                if this.is_heap()
+                                    && this.header().shape.get() == cache.shape
+                                    && !this.header().has(flags::GUARDED)
+                                {
                                     this.header().shape.set(cache.next);
                                     *this.contents::<Value>().add(cache.slot as usize) = reg!(src);
                                     self.barrier(this, reg!(src));
@@ -247,7 +254,13 @@ impl Vm {
                             }
 
                             Op::Call { dst, receiver, args, site } => {
-                                break 'call (dst, reg!(receiver), regs.add(usize::from(args)), cache!(site), Value::NIL);
+                                break 'call (
+                                    dst,
+                                    reg!(receiver),
+                                    regs.add(usize::from(args)),
+                                    cache!(site),
+                                    Value::NIL,
+                                );
                             }
                             Op::CallWithBlock { dst, receiver, args, site } => {
                                 let cache = cache!(site);
@@ -269,10 +282,12 @@ impl Vm {
                                 (*frame).pc = pc;
                                 if cache.is_plain
                                     && !block.is_nil()
-                                    && let BlockTarget::Code { unit, parent, is_lambda: false } = self.block_target(Block(block))
+                                    && let BlockTarget::Code { unit, parent, is_lambda: false } =
+                                        self.block_target(Block(block))
                                     && unit.peek().plain_params != usize::MAX
                                 {
-                                    let (mut args, mut count) = (regs.add(usize::from(args)).cast_const(), usize::from(cache.positional));
+                                    let (mut args, mut count) =
+                                        (regs.add(usize::from(args)).cast_const(), usize::from(cache.positional));
                                     let mut is_ready = true;
                                     if unit.peek().spreads && count == 1 {
                                         match (*args).as_array() {
@@ -280,12 +295,21 @@ impl Vm {
                                             None => is_ready = false,
                                         }
                                     }
-                                    let entry = Entry { unit, context: (*parent).context, block: (*parent).block, parent, marks: 0 };
-                                    if is_ready && push!(entry, *(*parent).regs, args, count.min(unit.peek().plain_params)) {
+                                    let entry = Entry {
+                                        unit,
+                                        context: (*parent).context,
+                                        block: (*parent).block,
+                                        parent,
+                                        marks: 0,
+                                    };
+                                    if is_ready
+                                        && push!(entry, *(*parent).regs, args, count.min(unit.peek().plain_params))
+                                    {
                                         next!();
                                     }
                                 }
-                                let registers = std::slice::from_raw_parts(regs.add(usize::from(args)), argument_count(cache.site));
+                                let registers =
+                                    std::slice::from_raw_parts(regs.add(usize::from(args)), argument_count(cache.site));
                                 break 'outcome self.yield_from_site(cache.site, registers);
                             }
                             Op::BlockGiven { dst } => decide!(dst, !(*frame).scope.block.is_nil()),
@@ -310,7 +334,9 @@ impl Vm {
                             Op::MulInt { dst, lhs, rhs, site } => arithmetic!(dst, lhs, rhs.into(), site, multiply, *),
                             Op::DivInt { dst, lhs, rhs, site } => arithmetic!(dst, lhs, rhs.into(), site, divide, /),
                             Op::ModInt { dst, lhs, rhs, site } => arithmetic!(dst, lhs, rhs.into(), site, modulo),
-                            Op::Eq { dst, lhs, rhs, site } | Op::CaseEq { dst, lhs, rhs, site } => compare!(dst, lhs, reg!(rhs), site, ==, true),
+                            Op::Eq { dst, lhs, rhs, site } | Op::CaseEq { dst, lhs, rhs, site } => {
+                                compare!(dst, lhs, reg!(rhs), site, ==, true)
+                            }
                             Op::Ne { dst, lhs, rhs, site } => compare!(dst, lhs, reg!(rhs), site, !=, false),
                             Op::Lt { dst, lhs, rhs, site } => compare!(dst, lhs, reg!(rhs), site, <),
                             Op::Le { dst, lhs, rhs, site } => compare!(dst, lhs, reg!(rhs), site, <=),
@@ -337,12 +363,23 @@ impl Vm {
                                 if self.inline_set_index(reg!(receiver), reg!(args), reg!(args + 1)).is_some() {
                                     next!();
                                 }
-                                break 'call (dst, reg!(receiver), regs.add(usize::from(args)), cache!(site), Value::NIL);
+                                break 'call (
+                                    dst,
+                                    reg!(receiver),
+                                    regs.add(usize::from(args)),
+                                    cache!(site),
+                                    Value::NIL,
+                                );
                             }
-                            Op::ArraySize { dst, array } => next!(dst, reg!(array).as_array().map_or(0, Array::len).into()),
+                            Op::ArraySize { dst, array } => {
+                                next!(dst, reg!(array).as_array().map_or(0, Array::len).into())
+                            }
                             Op::ArrayAt { dst, array, index } => {
                                 let index = (reg!(index).bits() as i64 >> 1) as usize;
-                                next!(dst, reg!(array).as_array().and_then(|array| array.items().get(index)).copied().into());
+                                next!(
+                                    dst,
+                                    reg!(array).as_array().and_then(|array| array.items().get(index)).copied().into()
+                                );
                             }
 
                             Op::Jump { offset } => jump!(offset),
@@ -422,7 +459,10 @@ impl Vm {
                         if target.route == Route::Direct || target.route == Route::Construct {
                             let (unit, mut this, mut marks) = (target.unit.unwrap_unchecked(), this, 0);
                             if target.route == Route::Construct {
-                                (this, marks) = (self.allocate_object(ClassId(target.guard), usize::from(target.slot)), mark::CONSTRUCTOR);
+                                (this, marks) = (
+                                    self.allocate_object(ClassId(target.guard), usize::from(target.slot)),
+                                    mark::CONSTRUCTOR,
+                                );
                             }
                             if push!(Entry { unit, context, block, parent: null_mut(), marks }, this, args, count) {
                                 if unit.peek().plain_params != count {
@@ -431,12 +471,19 @@ impl Vm {
                                 next!();
                             }
                         } else if target.route == Route::Native {
-                            let Some(MethodBody::Native(native)) = context.peek().body() else { std::hint::unreachable_unchecked() };
+                            let Some(MethodBody::Native(native)) = context.peek().body() else {
+                                std::hint::unreachable_unchecked()
+                            };
                             // The registers may move while the native runs, so it gets a copy.
                             let mut copy = [std::mem::MaybeUninit::<Value>::uninit(); MAX_FAST_NATIVE_ARGS];
                             let copy = copy.as_mut_ptr().cast::<Value>();
                             (0..count).for_each(|index| copy.add(index).write_volatile(*args.add(index)));
-                            let call = Call::new(context, this, std::slice::from_raw_parts(copy, count), block.present().map(Block));
+                            let call = Call::new(
+                                context,
+                                this,
+                                std::slice::from_raw_parts(copy, count),
+                                block.present().map(Block),
+                            );
                             let outcome = self.run_as_native(&call, native.function);
                             if let Ok(value) = outcome
                                 && self.attention() & attention::COLLECT == 0
@@ -455,7 +502,12 @@ impl Vm {
                             next!(dst, *args);
                         }
                     }
-                    self.call_from_site(cache, this, std::slice::from_raw_parts(args, argument_count(cache.site)), block)
+                    self.call_from_site(
+                        cache,
+                        this,
+                        std::slice::from_raw_parts(args, argument_count(cache.site)),
+                        block,
+                    )
                 };
 
                 match outcome {

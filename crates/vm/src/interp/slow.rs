@@ -42,7 +42,9 @@ impl Vm {
             }
             Op::NewArray { first, count, .. } => Ok(self.array(self.register_run(first, count.into())).value()),
             Op::ArrayPush { array, first, count } => {
-                self.register_run(first, count.into()).iter().for_each(|&item| Array(self.register(array)).append(self, item));
+                self.register_run(first, count.into())
+                    .iter()
+                    .for_each(|&item| Array(self.register(array)).append(self, item));
                 DONE
             }
             Op::ArrayPushSplat { array, src } => {
@@ -61,8 +63,12 @@ impl Vm {
                 }
                 Ok(hash.value())
             }
-            Op::NewRange { low, high, exclusive, .. } => Ok(self.range(self.register(low), self.register(high), exclusive)?.value()),
-            Op::Destructure { first, src, before, after, rest } => self.destructure(first, src, before.into(), after.into(), rest),
+            Op::NewRange { low, high, exclusive, .. } => {
+                Ok(self.range(self.register(low), self.register(high), exclusive)?.value())
+            }
+            Op::Destructure { first, src, before, after, rest } => {
+                self.destructure(first, src, before.into(), after.into(), rest)
+            }
             Op::GetLazyLocal { depth, index, .. } => {
                 Ok(self.lazy_local(scope.chain().nth(depth.into()).expect("the scope exists"), index.into()))
             }
@@ -108,17 +114,24 @@ impl Vm {
             Op::Break { src } => Err(self.break_from_block(self.register(src))),
             Op::ReturnFromBlock { src } => Err(self.return_from_block(self.register(src))),
             Op::Rethrow { src } => Err(Unwind(self.register(src))),
-            Op::DefineMethod { child, .. } => self.define_method(context, unit.body().children[child as usize].clone(), None),
+            Op::DefineMethod { child, .. } => {
+                self.define_method(context, unit.body().children[child as usize].clone(), None)
+            }
             Op::DefineSingletonMethod { object, child, .. } => {
                 self.define_method(context, unit.body().children[child as usize].clone(), Some(self.register(object)))
             }
             Op::RunBody { class, child, .. } => {
                 let (class, unit) = (self.register(class), self.unit(&unit.body().children[child as usize]));
-                let id = if class == Value::PRIMITIVE { class.class() } else { class.as_class().expect("a class was opened") };
+                let id = if class == Value::PRIMITIVE {
+                    class.class()
+                } else {
+                    class.as_class().expect("a class was opened")
+                };
                 let context = self.new_context(Context::new(context.peek().lexical().nest(id), Visibility::Public));
                 self.reserve_frame(unit.peek().registers)?;
                 let entry = Entry { unit, context, block: Value::NIL, parent: std::ptr::null_mut(), marks: 0 };
-                self.enter(entry, &Args::new(class, &[], None), Binding { is_strict: true, block_param: Value::NIL }).and(DONE)
+                self.enter(entry, &Args::new(class, &[], None), Binding { is_strict: true, block_param: Value::NIL })
+                    .and(DONE)
             }
             _ => unreachable!("{op:?} always completes in the main loop"),
         }
@@ -153,7 +166,14 @@ impl Vm {
         }
     }
 
-    fn cache_constant(&mut self, unit: &'static Unit, slot: u32, key: u64, search: ConstantSearch, name: Sym) -> Result {
+    fn cache_constant(
+        &mut self,
+        unit: &'static Unit,
+        slot: u32,
+        key: u64,
+        search: ConstantSearch,
+        name: Sym,
+    ) -> Result {
         let (value, is_cacheable) = self.read_constant(search, name)?;
         let cache = &unit.constants[slot as usize];
         if is_cacheable {

@@ -146,7 +146,13 @@ pub(crate) struct Stack {
 
 impl Default for Stack {
     fn default() -> Self {
-        Self { top: null_mut::<Frame>().wrapping_sub(1), frames: null_mut(), frames_end: null_mut(), regs: null_mut(), regs_end: null_mut() }
+        Self {
+            top: null_mut::<Frame>().wrapping_sub(1),
+            frames: null_mut(),
+            frames_end: null_mut(),
+            regs: null_mut(),
+            regs_end: null_mut(),
+        }
     }
 }
 
@@ -164,7 +170,11 @@ impl Stack {
     #[inline]
     pub fn frames(&self) -> &'static mut [Frame] {
         // SAFETY: the frames up to the top are initialised.
-        if self.frames.is_null() { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(self.frames, self.depth()) } }
+        if self.frames.is_null() {
+            &mut []
+        } else {
+            unsafe { std::slice::from_raw_parts_mut(self.frames, self.depth()) }
+        }
     }
 
     #[inline(always)]
@@ -198,7 +208,8 @@ impl Stack {
         if frames > MAX_FRAMES || registers > MAX_REGISTERS {
             return false;
         }
-        let grown = |capacity: usize, needed: usize| if needed > capacity { needed.max(capacity * 2) } else { capacity };
+        let grown =
+            |capacity: usize, needed: usize| if needed > capacity { needed.max(capacity * 2) } else { capacity };
         let frames = grown(distance(self.frames, self.frames_end), frames).clamp(INITIAL_FRAMES, MAX_FRAMES);
         self.resize(frames, grown(distance(self.regs, self.regs_end), registers).max(INITIAL_REGISTERS));
         true
@@ -245,12 +256,15 @@ impl Stack {
     pub fn push(&mut self, regs: *mut Value, entry: Entry) -> *mut Frame {
         let unit = entry.unit.peek();
         let Entry { context, block, parent, marks, .. } = entry;
-        let scope = Scope { regs, unit: entry.unit, context, block, parent, env: Value::NIL, specials: Value::NIL, marks };
+        let scope =
+            Scope { regs, unit: entry.unit, context, block, parent, env: Value::NIL, specials: Value::NIL, marks };
         self.top = self.top.wrapping_add(1);
         debug_assert!(self.top < self.frames_end && regs.wrapping_add(unit.registers) <= self.regs_end);
         let (top, via) = (regs.wrapping_add(unit.registers), std::mem::MaybeUninit::uninit());
         // SAFETY: the caller has checked for room.
-        unsafe { self.top.write(Frame { scope, pc: unit.ops, top, native: std::ptr::null(), passing: Value::NIL, via }) };
+        unsafe {
+            self.top.write(Frame { scope, pc: unit.ops, top, native: std::ptr::null(), passing: Value::NIL, via })
+        };
         self.top
     }
 

@@ -40,8 +40,14 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub const EMPTY: Self =
-        Self { class: ClassId::NONE, route: Route::General, slot: 0, guard: Shape::INVALID.0, context: None, unit: None };
+    pub const EMPTY: Self = Self {
+        class: ClassId::NONE,
+        route: Route::General,
+        slot: 0,
+        guard: Shape::INVALID.0,
+        context: None,
+        unit: None,
+    };
 }
 
 pub(crate) struct CallCache {
@@ -150,7 +156,11 @@ impl Unit {
             registers: usize::from(body.registers).max(body.locals.len() + 1),
             locals: body.locals.len() + 1,
             plain_params: if params.registers() == required { required } else { usize::MAX },
-            direct_params: if params.registers() == required + usize::from(params.block) { required } else { usize::MAX },
+            direct_params: if params.registers() == required + usize::from(params.block) {
+                required
+            } else {
+                usize::MAX
+            },
             spreads: params.spreads,
             is_builtin: code.source.builtin,
             calls: body.sites.iter().map(call_cache).collect(),

@@ -36,11 +36,17 @@ impl Unwind {
 #[derive(Clone, Copy)]
 pub(crate) enum Jump {
     /// Unwinds until the stack is this deep, and gives the value to the call that is running there.
-    Land { depth: usize, value: Value },
+    Land {
+        depth: usize,
+        value: Value,
+    },
     KillThread,
     KillFiber,
     /// Leaves native frames on the way to a continuation, and runs no `ensure`.
-    Continue { continuation: Data<Continuation>, value: Value },
+    Continue {
+        continuation: Data<Continuation>,
+        value: Value,
+    },
 }
 
 impl Payload for Jump {
@@ -90,7 +96,9 @@ impl Vm {
                     self.deliver(value);
                     return Unwound::Caught;
                 }
-                Some(Jump::Continue { continuation, value }) if self.try_restore(continuation, value) => return Unwound::Caught,
+                Some(Jump::Continue { continuation, value }) if self.try_restore(continuation, value) => {
+                    return Unwound::Caught;
+                }
                 _ if frame.scope.has(mark::BOUNDARY) => return Unwound::AtBoundary,
                 _ if frame.scope.has(mark::BASE) => return Unwound::AtBase,
                 Some(Jump::Continue { .. }) => {}
@@ -104,7 +112,10 @@ impl Vm {
     /// A jump that makes the frame at `index` return `value`.
     fn return_from(&self, index: usize, value: Value) -> Unwind {
         let scope = &self.stack.frames()[index].scope;
-        self.jump(Jump::Land { depth: index, value: if scope.has(mark::CONSTRUCTOR) { scope.registers()[0] } else { value } })
+        self.jump(Jump::Land {
+            depth: index,
+            value: if scope.has(mark::CONSTRUCTOR) { scope.registers()[0] } else { value },
+        })
     }
 
     fn live_frame_of(&self, scope: &Scope) -> Option<usize> {
@@ -146,7 +157,11 @@ impl Vm {
 
     /// The jump that returns `value` from the innermost frame marked with `tag`, if there is one.
     pub fn throw(&self, tag: Value, value: Value) -> Option<Unwind> {
-        let index = self.stack.frames().iter().rposition(|frame| frame.scope.has(mark::CATCH) && frame.scope.specials == tag)?;
+        let index = self
+            .stack
+            .frames()
+            .iter()
+            .rposition(|frame| frame.scope.has(mark::CATCH) && frame.scope.specials == tag)?;
         Some(self.return_from(index, value))
     }
 
@@ -168,7 +183,8 @@ impl Frame {
     fn catch(&mut self, thrown: Unwind, is_exception: bool) -> bool {
         let unit = self.scope.unit();
         let Some(position) = unit.position(self.pc) else { return false };
-        let mut active = unit.body().handlers.iter().filter(|handler| (handler.start..handler.end).contains(&(position as u32)));
+        let mut active =
+            unit.body().handlers.iter().filter(|handler| (handler.start..handler.end).contains(&(position as u32)));
         let Some(handler) = active.find(|handler| is_exception || handler.is_ensure) else { return false };
         self.scope.registers()[usize::from(handler.caught)] = thrown.0;
         self.pc = unit.ops.wrapping_add(handler.target as usize);

@@ -52,7 +52,13 @@ impl ClassBuilder<'_> {
         self.keyword_method(name, arity, &[], function)
     }
 
-    pub fn keyword_method(&mut self, name: &str, arity: impl Into<Arity>, keywords: &[&str], function: NativeFn) -> &mut Self {
+    pub fn keyword_method(
+        &mut self,
+        name: &str,
+        arity: impl Into<Arity>,
+        keywords: &[&str],
+        function: NativeFn,
+    ) -> &mut Self {
         self.add(self.class, name, native(arity.into(), keywords, function), Visibility::Public)
     }
 
@@ -60,7 +66,13 @@ impl ClassBuilder<'_> {
         self.private_keyword_method(name, arity, &[], function)
     }
 
-    pub fn private_keyword_method(&mut self, name: &str, arity: impl Into<Arity>, keywords: &[&str], function: NativeFn) -> &mut Self {
+    pub fn private_keyword_method(
+        &mut self,
+        name: &str,
+        arity: impl Into<Arity>,
+        keywords: &[&str],
+        function: NativeFn,
+    ) -> &mut Self {
         self.add(self.class, name, native(arity.into(), keywords, function), Visibility::Private)
     }
 
@@ -68,7 +80,13 @@ impl ClassBuilder<'_> {
         self.singleton_keyword_method(name, arity, &[], function)
     }
 
-    pub fn singleton_keyword_method(&mut self, name: &str, arity: impl Into<Arity>, keywords: &[&str], function: NativeFn) -> &mut Self {
+    pub fn singleton_keyword_method(
+        &mut self,
+        name: &str,
+        arity: impl Into<Arity>,
+        keywords: &[&str],
+        function: NativeFn,
+    ) -> &mut Self {
         let metaclass = self.vm.metaclass(self.class);
         self.add(metaclass, name, native(arity.into(), keywords, function), Visibility::Public)
     }

@@ -48,14 +48,18 @@ impl Vm {
     /// Whether `name` is still the method that every object starts with.
     fn is_identity_method(&self, value: Value, name: Sym) -> bool {
         self.find_method(value.class(), name).map(|found| found.get(self)).is_some_and(|found| {
-            matches!(found.owner, ClassId::KERNEL | ClassId::BASIC_OBJECT) && found.method.as_ref().is_some_and(|method| method.is_builtin())
+            matches!(found.owner, ClassId::KERNEL | ClassId::BASIC_OBJECT)
+                && found.method.as_ref().is_some_and(|method| method.is_builtin())
         })
     }
 
     /// `a.equal?(b) || a == b`.
     #[inline]
     pub fn equal(&mut self, lhs: Value, rhs: Value) -> Result<bool> {
-        if lhs == rhs || (lhs.as_int().is_some() && rhs.as_int().is_some()) || (lhs.bits() & 7 == 4 && self.fast_paths.atoms) {
+        if lhs == rhs
+            || (lhs.as_int().is_some() && rhs.as_int().is_some())
+            || (lhs.bits() & 7 == 4 && self.fast_paths.atoms)
+        {
             return Ok(lhs == rhs);
         }
         self.compare_by(lhs, rhs, sym!("=="))
@@ -103,7 +107,8 @@ impl Vm {
             return Ok(number.cmp(&0));
         }
         if result.is_nil() {
-            let other = if rhs.is_heap() && rhs.kind() != Kind::Float { self.class_name_of(rhs) } else { self.inspect(rhs)? };
+            let other =
+                if rhs.is_heap() && rhs.kind() != Kind::Float { self.class_name_of(rhs) } else { self.inspect(rhs)? };
             return Err(self.argument_error(format!("comparison of {} with {other} failed", self.class_name_of(lhs))));
         }
         for (operator, order) in [(sym!(">"), Ordering::Greater), (sym!("<"), Ordering::Less)] {
@@ -116,15 +121,29 @@ impl Vm {
 
     /// Notes that this fiber is inside `purpose` for the pair. False if it was already.
     pub fn enter_recursion(&mut self, purpose: Sym, first: Value, second: Value) -> bool {
-        self.current_fiber().get_mut(self).recursion.get_or_insert_default().insert((purpose, first.bits(), second.bits()))
+        self.current_fiber().get_mut(self).recursion.get_or_insert_default().insert((
+            purpose,
+            first.bits(),
+            second.bits(),
+        ))
     }
 
     pub fn leave_recursion(&mut self, purpose: Sym, first: Value, second: Value) {
-        self.current_fiber().get_mut(self).recursion.get_or_insert_default().remove(&(purpose, first.bits(), second.bits()));
+        self.current_fiber().get_mut(self).recursion.get_or_insert_default().remove(&(
+            purpose,
+            first.bits(),
+            second.bits(),
+        ));
     }
 
     /// Runs `body`, and tells it whether this fiber is already inside `purpose` for the same pair.
-    pub fn guard_recursion<T>(&mut self, purpose: Sym, first: Value, second: Value, body: impl FnOnce(&mut Vm, bool) -> Result<T>) -> Result<T> {
+    pub fn guard_recursion<T>(
+        &mut self,
+        purpose: Sym,
+        first: Value,
+        second: Value,
+        body: impl FnOnce(&mut Vm, bool) -> Result<T>,
+    ) -> Result<T> {
         self.check_native_stack()?;
         if !self.enter_recursion(purpose, first, second) {
             return body(self, true);

@@ -27,7 +27,13 @@ impl Vm {
         }
     }
 
-    fn try_convert<T>(&mut self, value: Value, target: &str, method: Sym, cast: fn(Value) -> Option<T>) -> Result<Option<T>> {
+    fn try_convert<T>(
+        &mut self,
+        value: Value,
+        target: &str,
+        method: Sym,
+        cast: fn(Value) -> Option<T>,
+    ) -> Result<Option<T>> {
         let result = self.try_call(value, method, &[])?.and_then(Value::present);
         result.map(|result| cast(result).ok_or_else(|| self.bad_conversion(value, target, method, result))).transpose()
     }
@@ -49,17 +55,23 @@ impl Vm {
 
     #[inline]
     pub fn try_str(&mut self, value: Value) -> Result<Option<Str>> {
-        value.as_string().map_or_else(|| self.try_convert(value, "String", sym!("to_str"), Value::as_string), |own| Ok(Some(own)))
+        value
+            .as_string()
+            .map_or_else(|| self.try_convert(value, "String", sym!("to_str"), Value::as_string), |own| Ok(Some(own)))
     }
 
     #[inline]
     pub fn try_ary(&mut self, value: Value) -> Result<Option<Array>> {
-        value.as_array().map_or_else(|| self.try_convert(value, "Array", sym!("to_ary"), Value::as_array), |own| Ok(Some(own)))
+        value
+            .as_array()
+            .map_or_else(|| self.try_convert(value, "Array", sym!("to_ary"), Value::as_array), |own| Ok(Some(own)))
     }
 
     #[inline]
     pub fn try_hash(&mut self, value: Value) -> Result<Option<Hash>> {
-        value.as_hash().map_or_else(|| self.try_convert(value, "Hash", sym!("to_hash"), Value::as_hash), |own| Ok(Some(own)))
+        value
+            .as_hash()
+            .map_or_else(|| self.try_convert(value, "Hash", sym!("to_hash"), Value::as_hash), |own| Ok(Some(own)))
     }
 
     /// What `*value` spreads; `None` if it stands for itself, or is nil.
@@ -102,7 +114,11 @@ impl Vm {
         }
         if let Some(number) = value.as_float() {
             return number.to_i64().ok_or_else(|| {
-                let shown = if number.is_infinite() { if number < 0.0 { "-Inf".to_owned() } else { "Inf".to_owned() } } else { format!("{number:e}").replace('e', "e+") };
+                let shown = if number.is_infinite() {
+                    if number < 0.0 { "-Inf".to_owned() } else { "Inf".to_owned() }
+                } else {
+                    format!("{number:e}").replace('e', "e+")
+                };
                 self.range_error(format!("float {shown} out of range of integer"))
             });
         }
@@ -121,7 +137,8 @@ impl Vm {
             return Ok(number);
         }
         if value.as_string().is_some() || [Value::NIL, Value::TRUE, Value::FALSE].contains(&value) {
-            return Err(self.type_error(format!("no implicit conversion to float from {}", self.describe(value).to_lowercase())));
+            return Err(self
+                .type_error(format!("no implicit conversion to float from {}", self.describe(value).to_lowercase())));
         }
         match self.try_call(value, sym!("to_f"), &[])? {
             Some(result) => result.as_float().ok_or_else(|| self.bad_conversion(value, "Float", sym!("to_f"), result)),

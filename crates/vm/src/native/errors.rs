@@ -70,13 +70,19 @@ impl Vm {
     pub fn keyword_error(&mut self, problem: &str, keys: &[Value]) -> Unwind {
         self.root_all(keys);
         match keys.iter().map(|&key| self.inspect(key)).collect::<Result<Vec<String>>>() {
-            Ok(keys) => self.argument_error(format!("{problem} keyword{}: {}", if keys.len() == 1 { "" } else { "s" }, keys.join(", "))),
+            Ok(keys) => self.argument_error(format!(
+                "{problem} keyword{}: {}",
+                if keys.len() == 1 { "" } else { "s" },
+                keys.join(", ")
+            )),
             Err(unwind) => unwind,
         }
     }
 
     pub fn frozen_error(&mut self, object: Value) -> Unwind {
-        let shown = self.guard_recursion(sym!("frozen_error"), object, Value::NIL, |vm, again| if again { Ok(" ...".to_owned()) } else { vm.inspect(object) });
+        let shown = self.guard_recursion(sym!("frozen_error"), object, Value::NIL, |vm, again| {
+            if again { Ok(" ...".to_owned()) } else { vm.inspect(object) }
+        });
         shown.map_or_else(std::convert::identity, |shown| {
             let message = format!("can't modify frozen {}: {shown}", self.class_name(object.class()));
             self.with_detail(self.error(ClassId::FROZEN_ERROR, message), sym!("receiver"), object)

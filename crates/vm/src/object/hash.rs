@@ -109,7 +109,11 @@ impl Hash {
             _ if self.is_iterating() => return Err(vm.runtime_error("can't add a new key into hash during iteration")),
             (hash, None) => {
                 let mut key = key;
-                if key.kind() == Kind::String && !key.is_frozen() && !self.is_identity() && vm.real_class(key) == ClassId::STRING {
+                if key.kind() == Kind::String
+                    && !key.is_frozen()
+                    && !self.is_identity()
+                    && vm.real_class(key) == ClassId::STRING
+                {
                     key = super::Str(key).dup(vm).0;
                     vm.freeze(key);
                 }
@@ -177,7 +181,8 @@ impl Hash {
     pub fn entry_from(self, vm: &Vm, position: usize) -> Option<(usize, Value, Value)> {
         let table = self.table();
         let mut rest = table.entries.iter().enumerate().skip(position.max(table.first as usize));
-        rest.find(|(_, entry)| entry.key != Value::UNSET).map(|(at, entry)| (at, vm.root(entry.key), vm.root(entry.value)))
+        rest.find(|(_, entry)| entry.key != Value::UNSET)
+            .map(|(at, entry)| (at, vm.root(entry.key), vm.root(entry.value)))
     }
 
     pub fn begin_iteration(self, _vm: &Vm) {

@@ -55,8 +55,12 @@ impl Table {
     pub fn find(&self, hash: u64, mut matches: impl FnMut(usize, Value) -> bool) -> Option<usize> {
         let mut test = |at: usize, entry: &Entry| entry.hash == hash && matches(at, entry.key);
         match &self.index {
-            None => self.entries.iter().enumerate().position(|(at, entry)| entry.key != Value::UNSET && test(at, entry)),
-            Some(index) => index.find(spread(hash), |&at| test(at as usize, &self.entries[at as usize])).map(|&at| at as usize),
+            None => {
+                self.entries.iter().enumerate().position(|(at, entry)| entry.key != Value::UNSET && test(at, entry))
+            }
+            Some(index) => {
+                index.find(spread(hash), |&at| test(at as usize, &self.entries[at as usize])).map(|&at| at as usize)
+            }
         }
     }
 
@@ -84,7 +88,9 @@ impl Table {
         let entry = self.entries[position];
         self.entries[position] = Entry { key: Value::UNSET, value: Value::NIL, ..entry };
         self.len -= 1;
-        if let Some(Ok(slot)) = self.index.as_mut().map(|index| index.find_entry(spread(entry.hash), |&at| at as usize == position)) {
+        if let Some(Ok(slot)) =
+            self.index.as_mut().map(|index| index.find_entry(spread(entry.hash), |&at| at as usize == position))
+        {
             slot.remove();
         }
         while self.entries.get(self.first as usize).is_some_and(|entry| entry.key == Value::UNSET) {

@@ -214,7 +214,9 @@ impl Vm {
             all.reverse();
         }
         if object.header().has(flags::SIDE) {
-            all.extend(self.ivars.side.borrow().get(&object).into_iter().flatten().map(|(&name, &value)| (name, value)));
+            all.extend(
+                self.ivars.side.borrow().get(&object).into_iter().flatten().map(|(&name, &value)| (name, value)),
+            );
         }
         all.iter().for_each(|&(_, value)| _ = self.root(value));
         all

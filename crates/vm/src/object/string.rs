@@ -2,7 +2,7 @@
 
 use super::Validity;
 use crate::heap::{HEADER_SIZE, Header, cell_size, flags};
-use crate::{ClassId, Encoding, Kind, Result, Sym, Value, Vm};
+use crate::{ClassId, Encoding, Kind, Result, Sym, Vm};
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -63,7 +63,9 @@ impl Vm {
         let string = Str(self.allocate_cell(size, header));
         let layout = string.0.contents::<Layout>();
         // SAFETY: the cell has room for the layout.
-        unsafe { layout.write(Layout { bytes: (&raw mut (*layout).buffer).cast(), len: 0, buffer: MaybeUninit::uninit() }) };
+        unsafe {
+            layout.write(Layout { bytes: (&raw mut (*layout).buffer).cast(), len: 0, buffer: MaybeUninit::uninit() })
+        };
         if capacity > MAX_INLINE {
             string.adopt(self, Vec::with_capacity(capacity));
         }
@@ -148,7 +150,9 @@ impl Str {
             _ => vm.new_string(bytes, self.encoding()),
         };
         match self.known_validity() {
-            Some(validity) if validity == Validity::Ascii || bytes.len() == self.len() => slice.set_validity(Some(validity)),
+            Some(validity) if validity == Validity::Ascii || bytes.len() == self.len() => {
+                slice.set_validity(Some(validity))
+            }
             _ => {}
         }
         slice

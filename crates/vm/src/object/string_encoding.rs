@@ -101,8 +101,8 @@ impl Vm {
                 return Ok(right);
             }
         }
-        let [left, right] =
-            [left, right].map(|encoding| if encoding == Encoding::BINARY { "BINARY (ASCII-8BIT)" } else { encoding.name() });
+        let [left, right] = [left, right]
+            .map(|encoding| if encoding == Encoding::BINARY { "BINARY (ASCII-8BIT)" } else { encoding.name() });
         Err(self.error(ClassId::COMPATIBILITY_ERROR, format!("incompatible character encodings: {left} and {right}")))
     }
 

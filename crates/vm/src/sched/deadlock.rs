@@ -65,10 +65,16 @@ impl Vm {
             let object = wait.object(self);
             _ = write!(text, "* {} waits for ", self.thread_title(thread));
             _ = match holder_of(object) {
-                Some(holder) if holder.value() == object => write!(text, "Thread: the end of {}", self.thread_title(holder)),
+                Some(holder) if holder.value() == object => {
+                    write!(text, "Thread: the end of {}", self.thread_title(holder))
+                }
                 Some(holder) => write!(text, "{} held by {}", self.class_name_of(object), self.thread_title(holder)),
                 None if object.is_nil() => write!(text, "a wakeup"),
-                None => write!(text, "{}", object.as_class().map_or_else(|| self.class_name_of(object), |class| self.class_name(class))),
+                None => write!(
+                    text,
+                    "{}",
+                    object.as_class().map_or_else(|| self.class_name_of(object), |class| self.class_name(class))
+                ),
             };
             let locations = self.capture_backtrace_of(waiter.fiber).locations(self);
             if let Some((source, line)) = locations.first().and_then(|top| Some((top.source.clone()?, top.line))) {
@@ -91,7 +97,11 @@ impl Vm {
                 cycle.insert(0, thread);
                 return Some(cycle);
             }
-            object = self.wait_of(holder).filter(|(wait, _)| !wait.is_open() && holder.peek().alarms.is_empty())?.0.object(self);
+            object = self
+                .wait_of(holder)
+                .filter(|(wait, _)| !wait.is_open() && holder.peek().alarms.is_empty())?
+                .0
+                .object(self);
             cycle.push(holder);
         }
         None
@@ -106,8 +116,12 @@ impl Vm {
 
     pub(super) fn report_lock_cycle(&mut self, ticket: u64) {
         let waits = self.scheduler.threads.iter().filter_map(|&thread| Some((thread, self.wait_of(thread)?)));
-        let mut closing = waits.filter(|(thread, (_, waiter))| waiter.ticket == ticket && thread.peek().alarms.is_empty());
-        let Some(cycle) = closing.next().and_then(|(thread, (wait, _))| self.lock_cycle(thread, wait.object(self))) else { return };
+        let mut closing =
+            waits.filter(|(thread, (_, waiter))| waiter.ticket == ticket && thread.peek().alarms.is_empty());
+        let Some(cycle) = closing.next().and_then(|(thread, (wait, _))| self.lock_cycle(thread, wait.object(self)))
+        else {
+            return;
+        };
         // If a member has parked anew since, its own timer reports the cycle.
         if cycle.iter().all(|&thread| self.wait_of(thread).is_some_and(|(_, waiter)| waiter.ticket <= ticket)) {
             _ = std::io::stderr().write_all(format!("rutile: lock cycle\n{}", self.describe_waits(&cycle)).as_bytes());

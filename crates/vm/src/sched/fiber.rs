@@ -3,7 +3,10 @@
 use super::native_stacks::{Pinned, TYPICAL_USE};
 use super::{Thread, Wait, Wake};
 use crate::interp::{Jump, Stack};
-use crate::{Args, Backtrace, Block, Call, ClassId, Context, Data, Held, Keywords, Payload, Result, Sym, Tracer, Unwind, Value, Vm};
+use crate::{
+    Args, Backtrace, Block, Call, ClassId, Context, Data, Held, Keywords, Payload, Result, Sym, Tracer, Unwind, Value,
+    Vm,
+};
 use hashbrown::HashSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
@@ -23,7 +26,10 @@ pub(super) enum Resume {
     #[default]
     Proceed,
     /// Calls its body with the items of an Array, or with nothing for nil.
-    Start { args: Value, has_keywords: bool },
+    Start {
+        args: Value,
+        has_keywords: bool,
+    },
     MainTask,
     Deliver(Value),
     Throw(Unwind),
@@ -82,8 +88,14 @@ pub struct Fiber {
 impl Payload for Fiber {
     fn trace(&self, tracer: &mut Tracer) {
         tracer.mark_all(&[self.thread.into(), self.resumer.into(), self.resuming.into(), self.waiting_in.into()]);
-        [self.body, self.locals, self.storage, self.outer_error, self.home, self.specials, self.blocker].iter().for_each(|held| tracer.mark(held));
-        if let Resume::Start { args: value, .. } | Resume::Deliver(value) | Resume::Throw(Unwind(value)) | Resume::Abort(Unwind(value)) = self.resume {
+        [self.body, self.locals, self.storage, self.outer_error, self.home, self.specials, self.blocker]
+            .iter()
+            .for_each(|held| tracer.mark(held));
+        if let Resume::Start { args: value, .. }
+        | Resume::Deliver(value)
+        | Resume::Throw(Unwind(value))
+        | Resume::Abort(Unwind(value)) = self.resume
+        {
             tracer.mark_value(value);
         }
         self.wait.iter().for_each(|wait| wait.trace(tracer));
@@ -138,7 +150,9 @@ impl Vm {
             _ if fiber == current => return self.refuse("attempt to resume the current fiber"),
             Fiber { resumer: Some(_), .. } => return self.refuse("attempt to resume a resumed fiber (double resume)"),
             Fiber { resuming: Some(_), .. } => return self.refuse("attempt to resume a resuming fiber"),
-            Fiber { is_yielding: false, state: FiberState::Suspended, .. } => return self.refuse("attempt to resume a transferring fiber"),
+            Fiber { is_yielding: false, state: FiberState::Suspended, .. } => {
+                return self.refuse("attempt to resume a transferring fiber");
+            }
             _ => {}
         }
         current.get_mut(self).resuming = Some(fiber);
@@ -171,13 +185,19 @@ impl Vm {
         while let Some(inner) = fiber.peek().resuming {
             fiber = inner;
         }
-        if fiber.peek().is_yielding { self.resume_fiber(fiber, handover) } else { self.transfer_to_fiber(fiber, handover) }
+        if fiber.peek().is_yielding {
+            self.resume_fiber(fiber, handover)
+        } else {
+            self.transfer_to_fiber(fiber, handover)
+        }
     }
 
     #[inline(always)]
     fn hand_over(&mut self, fiber: Data<Fiber>, handover: Handover) -> Unwind {
         let resume = match handover {
-            Handover::Values { values, has_keywords } if fiber.peek().state == FiberState::Created => self.start_with(values, has_keywords),
+            Handover::Values { values, has_keywords } if fiber.peek().state == FiberState::Created => {
+                self.start_with(values, has_keywords)
+            }
             Handover::Values { values: &[], .. } => Resume::Deliver(Value::NIL),
             Handover::Values { values: &[value], .. } => Resume::Deliver(value),
             Handover::Values { values, .. } => Resume::Deliver(self.array(values).value()),

@@ -29,7 +29,11 @@ impl Vm {
     /// The scheduler that the current fiber must wait through, if any.
     #[inline]
     pub fn fiber_scheduler(&self) -> Option<Value> {
-        if self.current_fiber().peek().is_blocking { None } else { self.current_thread().peek().fiber_scheduler.get(self).present() }
+        if self.current_fiber().peek().is_blocking {
+            None
+        } else {
+            self.current_thread().peek().fiber_scheduler.get(self).present()
+        }
     }
 
     #[inline]
@@ -57,7 +61,16 @@ impl Vm {
         fiber.blocker = Held::NIL;
         let was_woken = std::mem::take(&mut fiber.scheduled_ticket) != ticket;
         let has_expired = wait.deadline.is_some_and(|deadline| deadline.remaining().is_zero());
-        Ok((wait, if was_woken { Wake::Signalled } else if has_expired { Wake::TimedOut } else { Wake::Interrupted }))
+        Ok((
+            wait,
+            if was_woken {
+                Wake::Signalled
+            } else if has_expired {
+                Wake::TimedOut
+            } else {
+                Wake::Interrupted
+            },
+        ))
     }
 
     /// `block` has returned. A tail action.

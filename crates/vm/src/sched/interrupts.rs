@@ -70,7 +70,9 @@ impl Vm {
             Interrupt::Trap(_) => return !thread.peek().in_trap,
             Interrupt::Call(..) => return true,
         };
-        let timing_in = |mask: &Mask| self.ancestors(class).find_map(|ancestor| mask.iter().find(|(masked, _)| *masked == ancestor).copied());
+        let timing_in = |mask: &Mask| {
+            self.ancestors(class).find_map(|ancestor| mask.iter().find(|(masked, _)| *masked == ancestor).copied())
+        };
         match thread.peek().masks.iter().rev().find_map(timing_in) {
             None | Some((_, Timing::Immediate)) => true,
             Some((_, Timing::OnBlocking)) => is_blocking,
@@ -85,7 +87,9 @@ impl Vm {
 
     pub(super) fn run_interrupts(&mut self, is_blocking: bool) -> Result<()> {
         let thread = self.current_thread();
-        while let Some(index) = thread.peek().interrupts.iter().position(|interrupt| self.is_deliverable(thread, interrupt, is_blocking)) {
+        while let Some(index) =
+            thread.peek().interrupts.iter().position(|interrupt| self.is_deliverable(thread, interrupt, is_blocking))
+        {
             let interrupt = thread.get_mut(self).interrupts.remove(index).expect("it was just found");
             if !thread.peek().interrupts.is_empty() {
                 self.request(attention::INTERRUPT);
@@ -140,7 +144,13 @@ impl Vm {
             self.mailbox.take_mail(&mut inbox);
             for mail in inbox.drain(..) {
                 match mail {
-                    Mail::Wake(ticket) => _ = self.scheduler.remote_waiters.remove(&ticket).map(|waiter| self.end_wait(waiter, Wake::Signalled, true)),
+                    Mail::Wake(ticket) => {
+                        _ = self
+                            .scheduler
+                            .remote_waiters
+                            .remove(&ticket)
+                            .map(|waiter| self.end_wait(waiter, Wake::Signalled, true))
+                    }
                     Mail::Task(task) => task(self),
                 }
             }

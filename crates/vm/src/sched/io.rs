@@ -91,8 +91,11 @@ impl Vm {
         let poller = self.poller()?;
         let waiters = self.scheduler.io.by_descriptor.entry(descriptor).or_default();
         waiters.retain(|(waiter, _)| waiter.is_waiting());
-        let Some(wanted) = waiters.iter().map(|&(_, interest)| interest).reduce(|all, one| all | one) else { return Ok(()) };
-        let mut event = Event::new(descriptor as usize, wanted.overlaps(Interest::READ), wanted.overlaps(Interest::WRITE));
+        let Some(wanted) = waiters.iter().map(|&(_, interest)| interest).reduce(|all, one| all | one) else {
+            return Ok(());
+        };
+        let mut event =
+            Event::new(descriptor as usize, wanted.overlaps(Interest::READ), wanted.overlaps(Interest::WRITE));
         event.set_priority(wanted.overlaps(Interest::PRIORITY));
         match poller.modify(borrow(descriptor), event) {
             // SAFETY: `interrupt_io` deletes it before a close, and the kernel forgets one that is closed otherwise.
@@ -113,7 +116,11 @@ impl Vm {
             if let Err(error) = self.arm(descriptor) {
                 self.cancel_waiter();
                 // The kernel refuses to poll a regular file, which is always ready.
-                return if error.raw_os_error() == Some(libc::EPERM) { Ok(Value::TRUE) } else { Err(self.os_error(error, "")) };
+                return if error.raw_os_error() == Some(libc::EPERM) {
+                    Ok(Value::TRUE)
+                } else {
+                    Err(self.os_error(error, ""))
+                };
             }
         }
         if self.has_deliverable_interrupt(self.current_thread(), true) {
@@ -145,10 +152,15 @@ impl Vm {
         events.clear();
         // An error here leaves no events, and the caller comes round again.
         let mut wait = || _ = poller.wait(&mut events, timeout);
-        if timeout == Some(Duration::ZERO) { wait() } else { self.mailbox.sleep(Sleep::Polling, wait) }
+        if timeout == Some(Duration::ZERO) {
+            wait()
+        } else {
+            self.mailbox.sleep(Sleep::Polling, wait)
+        }
         for event in events.iter() {
             let descriptor = event.key as RawFd;
-            let ready = Interest(u8::from(event.readable) | u8::from(event.is_priority()) << 1 | u8::from(event.writable) << 2);
+            let ready =
+                Interest(u8::from(event.readable) | u8::from(event.is_priority()) << 1 | u8::from(event.writable) << 2);
             for (waiter, interest) in self.scheduler.io.by_descriptor.get(&descriptor).cloned().unwrap_or_default() {
                 if interest.overlaps(ready) {
                     self.end_wait(waiter, Wake::Signalled, true);

@@ -4,8 +4,8 @@
 //! method beneath it keeps the stack that it was on, and the heap then goes on with another. A stack
 //! that is abandoned is unwound when it is dropped, which runs Rust's destructors and no Ruby.
 
-use super::fiber::Resume;
 use super::Fiber;
+use super::fiber::Resume;
 use crate::heap::Roots;
 use crate::process::process;
 use crate::{ClassId, Data, Result, Tracer, Unwind, Value, Vm};
@@ -163,7 +163,10 @@ impl Vm {
 
     fn new_native_stack(&mut self) -> Result<NativeStack> {
         let Some(memory) = process().stacks.take() else {
-            return Err(self.error(ClassId::FIBER_ERROR, "can't allocate a machine stack: too many fibers are suspended inside built-in methods"));
+            return Err(self.error(
+                ClassId::FIBER_ERROR,
+                "can't allocate a machine stack: too many fibers are suspended inside built-in methods",
+            ));
         };
         let (limit, vm) = (memory.limit().get() + RED_ZONE, std::ptr::from_mut(self));
         let coroutine = Coroutine::with_stack(memory, move |yielder: &Yielder<(), ()>, ()| {
@@ -187,7 +190,10 @@ impl Vm {
     #[inline]
     pub(super) fn align_native_stack(&mut self) {
         while self.scheduler.main_outcome.is_some()
-            || self.native_stacks.owner.map_or_else(|| self.current_fiber().peek().pinned.is_some(), |owner| owner != self.current_fiber())
+            || self
+                .native_stacks
+                .owner
+                .map_or_else(|| self.current_fiber().peek().pinned.is_some(), |owner| owner != self.current_fiber())
         {
             self.suspend_native_stack();
         }

@@ -35,7 +35,14 @@ pub struct WaitKind {
 
 impl WaitKind {
     pub const fn new(resume: fn(&mut Vm, Wait, Wake) -> Result) -> Self {
-        Self { resume, withdraw: |_, _| false, can_deadlock: true, ends_on_wakeup: false, is_interruptible: true, suits_fiber_scheduler: true }
+        Self {
+            resume,
+            withdraw: |_, _| false,
+            can_deadlock: true,
+            ends_on_wakeup: false,
+            is_interruptible: true,
+            suits_fiber_scheduler: true,
+        }
     }
 }
 

@@ -28,7 +28,8 @@ impl RunQueue {
 
     #[inline]
     fn pop(&mut self) -> Option<Data<Thread>> {
-        self.current_is_urgent = !self.urgent.is_empty() && (self.urgent_streak < MAX_URGENT_STREAK || self.normal.is_empty());
+        self.current_is_urgent =
+            !self.urgent.is_empty() && (self.urgent_streak < MAX_URGENT_STREAK || self.normal.is_empty());
         if self.current_is_urgent {
             return self.urgent.pop_front();
         }
@@ -43,8 +44,14 @@ impl Vm {
         let ready = thread.get_mut(self);
         (ready.state, ready.ticks) = (ThreadState::Runnable, 0);
         let queue = &mut self.scheduler.run_queue;
-        if is_urgent { queue.urgent.push_back(thread) } else { queue.normal.push_back(thread) }
-        if self.current_thread().peek().state == ThreadState::Runnable && (thread != self.current_thread() || !is_urgent) {
+        if is_urgent {
+            queue.urgent.push_back(thread)
+        } else {
+            queue.normal.push_back(thread)
+        }
+        if self.current_thread().peek().state == ThreadState::Runnable
+            && (thread != self.current_thread() || !is_urgent)
+        {
             self.start_ticking();
         }
     }

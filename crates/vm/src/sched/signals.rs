@@ -2,8 +2,8 @@
 //! `Primitive.dispatch_signal(number)`.
 
 use super::{Interrupt, attention};
-use crate::process::process;
 use crate::Vm;
+use crate::process::process;
 use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -38,7 +38,11 @@ fn set_action(signal: i32, action: libc::sighandler_t) -> io::Result<libc::sigha
     unsafe {
         let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
         (new.sa_sigaction, new.sa_flags) = (action, libc::SA_RESTART);
-        if libc::sigaction(signal, &raw const new, &raw mut old) == 0 { Ok(old.sa_sigaction) } else { Err(io::Error::last_os_error()) }
+        if libc::sigaction(signal, &raw const new, &raw mut old) == 0 {
+            Ok(old.sa_sigaction)
+        } else {
+            Err(io::Error::last_os_error())
+        }
     }
 }
 

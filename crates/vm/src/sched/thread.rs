@@ -53,7 +53,9 @@ pub struct Thread {
 
 impl Payload for Thread {
     fn trace(&self, tracer: &mut Tracer) {
-        [self.name, self.group, self.variables, self.fiber_scheduler, self.result].iter().for_each(|held| tracer.mark(held));
+        [self.name, self.group, self.variables, self.fiber_scheduler, self.result]
+            .iter()
+            .for_each(|held| tracer.mark(held));
         tracer.mark_all(&[self.fiber.into(), self.root_fiber.into()]);
         self.joiners.trace(tracer);
         self.masks.iter().flat_map(|mask| mask.iter()).for_each(|&(class, _)| tracer.mark_class(class));
@@ -81,7 +83,8 @@ impl Thread {
 impl Vm {
     /// A thread that has not started.
     pub fn new_thread(&mut self, class: ClassId) -> Data<Thread> {
-        let fiber = self.new_data(ClassId::FIBER, Fiber { state: FiberState::Resumed, is_blocking: true, ..Fiber::default() });
+        let fiber =
+            self.new_data(ClassId::FIBER, Fiber { state: FiberState::Resumed, is_blocking: true, ..Fiber::default() });
         let thread = self.new_data(class, Thread { fiber: Some(fiber), root_fiber: Some(fiber), ..Thread::default() });
         fiber.get_mut(self).thread = Some(thread);
         thread
@@ -131,7 +134,8 @@ impl Vm {
         if thread == self.main_thread() {
             self.pop_frame();
             self.root(result.unwrap_or_else(|unwind| unwind.0));
-            self.scheduler.main_outcome = Some(result.or_else(|unwind| unwind.exception().map_or(Ok(Value::NIL), |_| result)));
+            self.scheduler.main_outcome =
+                Some(result.or_else(|unwind| unwind.exception().map_or(Ok(Value::NIL), |_| result)));
             return Unwind::SWITCHED;
         }
         let failure = result.err().and_then(Unwind::exception);

@@ -54,7 +54,8 @@ impl Ticker {
             state.heaps.push(Arc::downgrade(mailbox));
         }
         // If the system has no thread to spare, the next heap that needs ticks tries again.
-        state.has_thread = state.has_thread || std::thread::Builder::new().name("rutile-ticker".into()).spawn(|| self.run()).is_ok();
+        state.has_thread =
+            state.has_thread || std::thread::Builder::new().name("rutile-ticker".into()).spawn(|| self.run()).is_ok();
         self.is_awake.store(state.has_thread, SeqCst);
         self.needed.notify_one();
     }
@@ -65,7 +66,9 @@ impl Vm {
     pub(super) fn start_ticking(&mut self) {
         if !std::mem::replace(&mut self.scheduler.is_ticking, true) {
             self.mailbox.wants_ticks.store(true, SeqCst);
-            if !std::mem::replace(&mut self.scheduler.run_queue.is_known_to_ticker, true) || !process().ticker.is_awake.load(SeqCst) {
+            if !std::mem::replace(&mut self.scheduler.run_queue.is_known_to_ticker, true)
+                || !process().ticker.is_awake.load(SeqCst)
+            {
                 process().ticker.enlist(&self.mailbox);
             }
         }
