@@ -66,7 +66,9 @@ impl Vm {
         for holder in holders {
             if let Some(Constant { slot: ConstantSlot::Autoload(path), .. }) = self.class_def(holder).constant(name) {
                 let args = [self.class_value(holder), name.into(), self.new_string(path, Encoding::UTF_8).into()];
-                self.call(Value::PRIMITIVE, sym!("autoload_constant"), &args)?;
+                if let Some(held) = self.call(Value::PRIMITIVE, sym!("autoload_constant"), &args)?.as_array() {
+                    return Ok(Some((held.at(self, 0), holder)));
+                }
             }
             match self.own_constant(holder, name) {
                 Some(Ok(value)) => return Ok(Some((value, holder))),
@@ -92,7 +94,11 @@ impl Vm {
                 if deprecated {
                     self.warn_deprecated(format!("constant {}::{name} is deprecated", self.class_name(holder)))?;
                 }
-                Ok((value, !deprecated))
+                let is_held = matches!(
+                    self.class_def(holder).constant(name),
+                    Some(Constant { slot: ConstantSlot::Autoload(_), .. })
+                );
+                Ok((value, !deprecated && !is_held))
             }
             Some((_, holder)) if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => {
                 let message = format!("private constant {}::{name} referenced", self.class_name(holder));
@@ -141,7 +147,8 @@ impl Vm {
         }
     }
 
-    /// Reading the constant calls `Primitive.autoload_constant(module, name, path)`, and looks again.
+    /// Reading the constant calls `Primitive.autoload_constant(module, name, path)`, and looks again, unless
+    /// that gives an Array: it holds a value that only the loading thread may see yet.
     pub fn store_autoload(&mut self, class: ClassId, name: Sym, path: &[u8]) {
         self.store_constant_slot(class, name, ConstantSlot::Autoload(path.into()));
     }
@@ -166,7 +173,8 @@ impl Vm {
         self.class_def_mut(class).constants.get_mut(&name)
     }
 
-    fn name_class(&mut self, class: ClassId, outer: ClassId, name: Sym) {
+    /// Names an anonymous class, and those in it, after the constant that holds it.
+    pub fn name_class(&mut self, class: ClassId, outer: ClassId, name: Sym) {
         let mut pending = vec![(class, outer, name)];
         while let Some((class, outer, name)) = pending.pop() {
             let permanent = self.class_def(outer).has_permanent_name;

@@ -27,6 +27,8 @@ pub struct Context {
     pub(crate) occurrence: u8,
     pub visibility: Visibility,
     pub default_visibility: Cell<DefaultVisibility>,
+    /// All calls of the method share it, so `private` and `using` must not change it.
+    pub is_method_body: bool,
     /// Equal for contexts whose `super` goes to the same place.
     pub(crate) super_key: u32,
     pub(crate) constant_key: u64,
@@ -59,6 +61,7 @@ impl Context {
             occurrence: 0,
             visibility: Visibility::Public,
             default_visibility: Cell::new(DefaultVisibility::Is(default_visibility)),
+            is_method_body: false,
             super_key: 0,
             constant_key: lexical.constant_key(),
             lexical: RefCell::new(lexical),
@@ -84,6 +87,7 @@ impl Context {
             lexical: RefCell::new(lexical),
             default_visibility: Cell::new(DefaultVisibility::Is(Visibility::Public)),
             singleton_definee: None,
+            is_method_body: false,
             ..self.clone()
         }
     }
@@ -133,6 +137,7 @@ impl Vm {
             owner,
             super_origin: entry.alias_owner.unwrap_or(owner),
             visibility: entry.visibility,
+            is_method_body: true,
             super_key: self.caches.next_super_key(),
             unit,
             closure: Held(closure),

@@ -38,7 +38,7 @@ impl Vm {
         let message = match reason {
             Missing::Undefined => format!("undefined method '{name}' for {subject}"),
             Missing::Variable => {
-                format!("undefined local variable or method '{name}' for {}", subject.replace("main:Object", "main"))
+                format!("undefined local variable or method '{name}' for {subject}")
             }
             Missing::Private => format!("private method '{name}' called for {subject}"),
             Missing::Protected => format!("protected method '{name}' called for {subject}"),
@@ -59,7 +59,7 @@ impl Vm {
                 self.displayed_name(class)
             ),
             None if [Value::NIL, Value::TRUE, Value::FALSE].contains(&receiver) => self.describe(receiver),
-            None if receiver == self.main => "main:Object".to_owned(),
+            None if receiver == self.main => "main".to_owned(),
             None if self.existing_singleton_class(receiver).is_some() => self.default_to_s(receiver),
             None => format!("an instance of {}", self.displayed_name(receiver.class())),
         }

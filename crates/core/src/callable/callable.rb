@@ -1,0 +1,105 @@
+class Proc
+  def curry(count = nil)
+    required = arity < 0 ? -arity - 1 : arity
+    return Primitive.curried(self, required, [], lambda?) if count.nil?
+
+    count = Primitive.to_long(count)
+    if lambda?
+      kinds = parameters.map(&:first)
+      most = kinds.include?(:rest) ? nil : required + kinds.count(:opt)
+      if count < required || (most && count > most)
+        expected = most == required ? required : "#{required}#{most ? "..#{most}" : '+'}"
+        raise ArgumentError, "wrong number of arguments (given #{count}, expected #{expected})"
+      end
+    end
+    Primitive.curried(self, count, [], lambda?)
+  end
+
+  def >>(other) = Primitive.composed(self, Primitive.callable(other), lambda?)
+  def <<(other) = Primitive.composed(Primitive.callable(other), self, !(Proc === other) || other.lambda?)
+
+  def to_s
+    symbol = Primitive.proc_symbol(self)
+    origin = symbol ? "(&#{symbol.inspect})" : source_location&.then { |path, line| " #{path}:#{line}" }
+    "#{Primitive.default_to_s(self).chop}#{origin}#{' (lambda)' if lambda?}#{' from method' if @method}>".b
+  end
+  alias inspect to_s
+end
+
+class Method
+  singleton_class.undef_method :new
+
+  def to_proc
+    method = self
+    body = ->(*args, **keywords, &block) { method.call(*args, **keywords, &block) }
+    Primitive.set_ivar(body, :method, method)
+    body
+  end
+
+  def curry(count = nil) = to_proc.curry(count)
+  def >>(other) = Primitive.composed(self, Primitive.callable(other), true)
+  def <<(other) = Primitive.composed(Primitive.callable(other), self, true)
+
+  def inspect
+    holder = owner
+    if holder.singleton_class?
+      attached = holder.attached_object
+      shown = Primitive.inspect(@receiver)
+      prefix = Primitive.identical?(attached, @receiver) ? "#{shown}." : "#{shown}(#{Primitive.inspect(attached)})."
+    else
+      start = Module === @receiver ? @receiver.singleton_class : Primitive.class_of(@receiver)
+      prefix = Primitive.identical?(start, holder) ? "#{holder.inspect}#" : "#{start.inspect}(#{holder.inspect})#"
+    end
+    Primitive.method_description(self, prefix)
+  end
+  alias to_s inspect
+end
+
+class UnboundMethod
+  singleton_class.undef_method :new
+
+  def inspect = Primitive.method_description(self, "#{owner.inspect}#")
+  alias to_s inspect
+end
+
+class << Primitive
+  def callable(object)
+    Primitive.responds_to?(object, :call) ? object : raise(TypeError, "callable object is expected")
+  end
+
+  def composed(first, second, is_lambda)
+    return ->(*args, **keywords, &block) { second.call(first.call(*args, **keywords, &block)) } if is_lambda
+
+    proc { |*args, **keywords, &block| second.call(first.call(*args, **keywords, &block)) }
+  end
+
+  def curried(body, count, given, is_lambda)
+    return body.call(*given) if given.size >= count && !given.empty?
+    return body.call if count == 0
+
+    is_lambda ? ->(*args) { curried(body, count, given + args, true) } : proc { |*args| curried(body, count, given + args, false) }
+  end
+
+  def missing_method_body(name) = ->(*args, **keywords, &block) { __send__(:method_missing, name, *args, **keywords, &block) }
+
+  def method_description(method, prefix)
+    name = method.name == method.original_name ? method.name : "#{method.name}(#{method.original_name})"
+    shown = method.parameters.map { |kind, parameter| parameter_description(kind, parameter) }
+    shown[-3..] = "..." if shown.last(3) == %w[* ** &]
+    location = method.source_location&.then { |path, line| " #{path}:#{line}" }
+    "#<#{Primitive.class_name(method)}: #{prefix}#{name}(#{shown.join(', ')})#{location}>"
+  end
+
+  def parameter_description(kind, name)
+    case kind
+    when :req then name || "_"
+    when :opt then "#{name}=..."
+    when :keyreq then "#{name}:"
+    when :key then "#{name}: ..."
+    when :nokey then "**nil"
+    when :rest then "*#{name unless name == :*}"
+    when :keyrest then "**#{name unless name == :**}"
+    when :block then "&#{name unless name == :&}"
+    end
+  end
+end

@@ -1,0 +1,30 @@
+class Thread
+  class Backtrace
+    def self.limit = Primitive.ivar(Primitive, :backtrace_limit) || -1
+
+    class Location
+      def inspect = to_s.inspect
+    end
+  end
+
+  def self.each_caller_location(start = 1, length = nil)
+    raise LocalJumpError, "no block given (yield)" unless block_given?
+
+    Primitive.slice_locations(Primitive.current_locations, start, length)&.each { |location| yield location }
+    nil
+  end
+end
+
+class << Primitive
+  # The part that `caller(start, length)` or `caller(range)` means.
+  def slice_locations(locations, start, length)
+    return locations[start] if Range === start && length.nil?
+
+    start = Primitive.to_long(start)
+    length = length.nil? ? locations.size : Primitive.to_long(length)
+    raise ArgumentError, "negative level (#{start})" if start < 0
+    raise ArgumentError, "negative size (#{length})" if length < 0
+
+    locations[start, length]
+  end
+end

@@ -1,0 +1,39 @@
+//! Thread::Backtrace::Location.
+
+use rutile_vm::prelude::*;
+use rutile_vm::{Backtrace, Location};
+
+pub fn define(boot: &mut Boot) {
+    let backtrace = boot.define_class(ClassId::THREAD, "Backtrace", ClassId::OBJECT);
+    let location = boot.define_class(backtrace, "Location", ClassId::OBJECT);
+    boot.class(location)
+        .no_allocator()
+        .method("lineno", 0, |vm, call| Ok(this(vm, call)?.line.into()))
+        .method("label", 0, |vm, call| Ok(vm.string(&this(vm, call)?.label).into()))
+        .method("base_label", 0, |vm, call| Ok(vm.symbol_string(this(vm, call)?.base_label).into()))
+        .method("path", 0, |vm, call| Ok(text(vm, this(vm, call)?.source.as_ref().map(|source| &*source.path))))
+        .method("absolute_path", 0, |vm, call| {
+            Ok(text(vm, this(vm, call)?.source.as_ref().and_then(|source| source.real_path.as_deref())))
+        })
+        .method("to_s", 0, |vm, call| Ok(text(vm, Some(&this(vm, call)?.to_bytes()))));
+    boot.primitive("raw_backtrace?", 1, |_, call| Ok(call[0].as_data::<Backtrace>().is_some().into()))
+        .primitive("backtrace_locations", 1, |vm, call| {
+            call[0].as_data().map_or(Ok(Value::NIL), |raw| locations(vm, raw, 0))
+        })
+        // Without the built-in method that asks.
+        .primitive("current_locations", 0, |vm, _| locations(vm, vm.backtrace(), 1));
+}
+
+fn this<'vm>(vm: &'vm Vm, call: &Call) -> Result<&'vm Location> {
+    Ok(call.data::<Location>(vm)?.get(vm))
+}
+
+fn text(vm: &Vm, bytes: Option<&[u8]>) -> Value {
+    bytes.map(|bytes| vm.new_string(bytes, Encoding::UTF_8)).into()
+}
+
+fn locations(vm: &mut Vm, backtrace: Data<Backtrace>, skipped: usize) -> Result {
+    let class = vm.class_at("Thread::Backtrace::Location")?;
+    let locations = backtrace.get(vm).locations(vm).into_iter().skip(skipped);
+    Ok(vm.array(&locations.map(|location| vm.new_data(class, location).value()).collect::<Vec<_>>()).into())
+}

@@ -1,0 +1,90 @@
+//! What every object can do.
+
+use crate::language::lexical_scope;
+use crate::module::do_nothing;
+use rutile_vm::class::Visibility;
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::BASIC_OBJECT)
+        .method("==", 1, identical)
+        .alias("equal?", "==")
+        .method("!", 0, |_, call| Ok((!call.this.is_truthy()).into()))
+        .method("__id__", 0, |vm, call| Ok(vm.object_id(call.this)))
+        .method("__send__", 0.., |vm, call| send(vm, call, false))
+        .private_method("method_missing", 0.., |vm, call| match call.get(0).and_then(Value::as_sym) {
+            Some(name) => Err(vm.missing_method_error(call.this, name, &call.args()[1..])),
+            None => Err(vm.argument_error("no method name given")),
+        })
+        .private_method("singleton_method_added", 1, do_nothing)
+        .private_method("singleton_method_removed", 1, do_nothing)
+        .private_method("singleton_method_undefined", 1, do_nothing);
+    boot.class(ClassId::KERNEL)
+        .method("eql?", 1, identical)
+        .method("===", 1, |vm, call| vm.equal(call.this, call[0]).map(Value::from))
+        .method("hash", 0, |vm, call| Ok(vm.uint(vm.builtin_hash(call.this) >> 2)))
+        .method("object_id", 0, |vm, call| Ok(vm.object_id(call.this)))
+        .method("itself", 0, |_, call| Ok(call.this))
+        .method("nil?", 0, |_, _| Ok(Value::FALSE))
+        .method("class", 0, |vm, call| Ok(vm.class_value(vm.real_class(call.this))))
+        .method("singleton_class", 0, |vm, call| vm.singleton_class(call.this).map(|class| vm.class_value(class)))
+        .method("is_a?", 1, |vm, call| Ok(vm.is_a(call.this, class_argument(vm, call)?).into()))
+        .alias("kind_of?", "is_a?")
+        .method("instance_of?", 1, |vm, call| Ok((vm.real_class(call.this) == class_argument(vm, call)?).into()))
+        .method("frozen?", 0, |_, call| Ok(call.this.is_frozen().into()))
+        .method("freeze", 0, |vm, call| Ok(freeze(vm, call.this)))
+        .method("to_s", 0, |vm, call| Ok(vm.string(&vm.default_to_s(call.this)).into()))
+        .method("send", 0.., |vm, call| send(vm, call, false))
+        .method("public_send", 0.., |vm, call| send(vm, call, true))
+        .method("respond_to?", 1..=2, |vm, call| {
+            let name = vm.to_sym(call[0])?;
+            vm.has_method(call.this, name, call.get(1).is_some_and(Value::is_truthy)).map(Value::from)
+        })
+        .private_method("respond_to_missing?", 2, |_, _| Ok(Value::FALSE));
+    boot.class(ClassId::NIL)
+        .method("nil?", 0, |_, _| Ok(Value::TRUE))
+        .method("to_s", 0, |vm, _| Ok(vm.interned_string(b"", Encoding::US_ASCII).into()))
+        .method("inspect", 0, |vm, _| Ok(vm.ascii_string("nil").into()));
+    for class in [ClassId::TRUE, ClassId::FALSE] {
+        boot.class(class)
+            .method("to_s", 0, |vm, call| {
+                Ok(vm.interned_string(vm.describe(call.this).as_bytes(), Encoding::US_ASCII).into())
+            })
+            .alias("inspect", "to_s");
+    }
+    boot.primitive("default_to_s", 1, |vm, call| Ok(vm.string(&vm.default_to_s(call[0])).into()))
+        .primitive("splat_array", 1, |vm, call| vm.splat_array(call[0]).map(Value::from))
+        .primitive("explicit_string", 1, |vm, call| match vm.try_call(call[0], sym!("to_s"), &[])? {
+            Some(text) if text.as_string().is_some() => Ok(text),
+            Some(other) => Err(vm.bad_conversion(call[0], "String", sym!("to_s"), other)),
+            None => Err(vm.type_error(format!("can't convert {} into String", vm.describe(call[0])))),
+        })
+        .primitive("main_object", 0, |vm, _| Ok(vm.main_object()));
+}
+
+fn identical(_: &mut Vm, call: &Call) -> Result {
+    Ok((call.this == call[0]).into())
+}
+
+fn class_argument(vm: &Vm, call: &Call) -> Result<ClassId> {
+    call[0].as_class().ok_or_else(|| vm.type_error("class or module required"))
+}
+
+pub fn freeze(vm: &mut Vm, object: Value) -> Value {
+    vm.freeze(object);
+    let singleton = vm.existing_singleton_class(object).filter(|_| object.is_heap());
+    object.as_class().into_iter().chain(singleton).for_each(|class| vm.freeze_class(class));
+    object
+}
+
+fn send(vm: &mut Vm, call: &Call, public_only: bool) -> Result {
+    let name = call.get(0).ok_or_else(|| vm.argument_error("no method name given"))?;
+    let (name, args, lexical) = (vm.to_sym(name)?, call.forward(call.this, 1), lexical_scope(vm));
+    if !lexical.refinements().is_empty()
+        && let Some(method) = vm.find_refined_method(vm.class_of(call.this), name, lexical.refinements())
+        && (!public_only || method.get(vm).visibility == Visibility::Public)
+    {
+        return vm.tail_invoke(method, &args);
+    }
+    vm.tail_send(name, &args, public_only)
+}

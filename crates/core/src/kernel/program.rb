@@ -1,0 +1,136 @@
+ARGV = []
+
+# How a program starts and ends.
+class << Primitive
+  def run_program(script, name, settings, arguments)
+    @program_name = name
+    ARGV.replace(arguments)
+    libraries = []
+    settings.each { |setting, value| setting == :require ? libraries << value : apply_setting(setting, value) }
+    libraries.each { |library| main_object.__send__(:require, library) }
+    run_main_script(script)
+  rescue Exception => error # rubocop:disable Lint/RescueException
+    nil
+  ensure
+    @exit_status = finish_program(error)
+  end
+
+  def apply_setting(setting, value)
+    case setting
+    when :load_path then value.split(":").each { |folder| load_path << absolute_path(folder, nil) }
+    when :warnings then apply_warning_switch(value)
+    when :debug then $DEBUG = true
+    when :field_separator then $; = Regexp.new(value)
+    when :backtrace_limit then @backtrace_limit = Integer(value, 10)
+    when :switch
+      (@switches ||= []) << value
+      $\ = $/ if value == "l"
+    when :encoding
+      external, internal = value.split(":", 2)
+      Encoding.default_external = external unless external.empty?
+      Encoding.default_internal = internal unless internal.nil? || internal.empty?
+    end
+  end
+
+  def apply_warning_switch(value)
+    unless value.start_with?(":")
+      $VERBOSE = value == "0" ? nil : value != "1"
+      return Warning[:deprecated] = $VERBOSE
+    end
+
+    category = value.delete_prefix(":").delete_prefix("no-").to_sym
+    return Kernel.warn("rutile: warning: unknown warning category: '#{category}'") unless Warning.categories.include?(category)
+
+    Warning[category] = !value.start_with?(":no-")
+  end
+
+  def confirm_syntax = $stdout.puts("Syntax OK")
+
+  # DATA is the script itself, positioned after `__END__`; for a script that is no file, a pipe.
+  def define_data(path, offset, text)
+    if path
+      data = File.open(path, external_encoding: text.encoding)
+      data.seek(offset)
+    else
+      data, writer = IO.pipe(text.encoding)
+      Thread.new { writer.write(text).then { writer.close } }
+    end
+    Object.const_set(:DATA, data)
+  end
+
+  def exit_handlers = @exit_handlers ||= []
+  def at_exit(&handler) = exit_handlers << handler
+
+  # Gives the exit status.
+  def finish_program(error)
+    last_error = run_exit_handlers(error)
+    report_exception(error) if error && !silent_exit?(error)
+    case last_error
+    when nil then 0
+    when SystemExit then last_error.status || 0
+    when SignalException then die_of_signal(last_error.signo)
+    else 1
+    end
+  end
+
+  def silent_exit?(error) = SystemExit === error || Primitive.identical?(Primitive.class_of(error), SignalException)
+
+  # Each handler sees the latest error as `$!`. Gives the last one.
+  def run_exit_handlers(error)
+    while (handler = exit_handlers.pop)
+      begin
+        with_current_error(error) { handler.call }
+      rescue Exception => error # rubocop:disable Lint/RescueException
+        report_exception(error) unless silent_exit?(error)
+      end
+    end
+    error
+  end
+
+  def with_current_error(error)
+    return yield unless error
+
+    begin
+      rethrow(error)
+    rescue Exception # rubocop:disable Lint/RescueException
+      yield
+    end
+  end
+
+  def die_of_signal(number)
+    Signal.trap(number, "SYSTEM_DEFAULT") unless [9, 19].include?(number)
+    Process.kill(number, Process.pid)
+    1
+  end
+
+  def exit_status(status)
+    case status
+    when true then 0
+    when false then 1
+    else Primitive.to_long(status)
+    end
+  end
+end
+
+module Kernel
+  module_function
+
+  def at_exit(&handler)
+    raise ArgumentError, "called without a block" unless handler
+
+    Primitive.at_exit(&handler)
+    handler
+  end
+
+  def exit(status = true) = Kernel.raise(SystemExit.new(Primitive.exit_status(status), "exit"))
+  def exit!(status = false) = Primitive.exit_at_once(Primitive.exit_status(status))
+
+  def abort(message = (omitted = true))
+    if omitted
+      Primitive.report_exception($!) if $!
+    else
+      $stderr.puts(message = Primitive.to_str(message))
+    end
+    Kernel.raise SystemExit.new(1, omitted ? "exit" : message)
+  end
+end

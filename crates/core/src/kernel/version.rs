@@ -1,0 +1,35 @@
+//! RUBY_VERSION and its kin.
+
+use rutile_vm::prelude::*;
+
+const LANGUAGE_VERSION: &str = "4.0.6";
+const ENGINE_VERSION: &str = env!("CARGO_PKG_VERSION");
+const RELEASE_DATE: &str = "2026-12-31";
+
+fn platform() -> String {
+    format!("{}-{}", std::env::consts::ARCH, if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS })
+}
+
+/// What `--version` prints.
+pub fn description() -> String {
+    format!("rutile {ENGINE_VERSION} (ruby {LANGUAGE_VERSION}) +PRISM [{}]", platform())
+}
+
+pub fn define(boot: &mut Boot) {
+    let ruby = boot.define_module(ClassId::OBJECT, "Ruby");
+    let texts = [
+        ("VERSION", LANGUAGE_VERSION),
+        ("ENGINE", "rutile"),
+        ("ENGINE_VERSION", ENGINE_VERSION),
+        ("RELEASE_DATE", RELEASE_DATE),
+        ("REVISION", ENGINE_VERSION),
+        ("PLATFORM", &platform()),
+        ("DESCRIPTION", &description()),
+        ("COPYRIGHT", "rutile - Copyright (C) 2026 the Rutile project"),
+    ];
+    let texts = texts.map(|(name, text)| (name, boot.vm.interned_string(text.as_bytes(), Encoding::US_ASCII).value()));
+    for (name, value) in texts.into_iter().chain([("PATCHLEVEL", 0.into())]) {
+        boot.class(ruby).constant(name, value);
+        boot.class(ClassId::OBJECT).constant(&format!("RUBY_{name}"), value);
+    }
+}

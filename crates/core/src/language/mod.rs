@@ -1,0 +1,97 @@
+//! The primitives that the compiler calls for syntax with no instruction of its own.
+
+mod defined;
+mod opening;
+
+use crate::module::{class_variables, constants, definitions};
+use rutile_compiler::code::CodeKind;
+use rutile_vm::class::{Context, Lexical};
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    defined::define(boot);
+    opening::define(boot);
+    boot.primitive("object_class", 0, |vm, _| Ok(vm.class_value(ClassId::OBJECT)))
+        .primitive("lambda_literal", 0, |vm, call| Ok(call.block.map(|block| vm.make_lambda(block)).into()))
+        .primitive("symbol_literal", 1, |vm, call| vm.tail_call(call[0], sym!("to_sym"), &[], None))
+        .primitive("set_constant", 3, |vm, call| {
+            let (class, name) = (constant_scope(vm, call[0])?, vm.to_sym(call[1])?);
+            constants::assign(vm, class, name, call[2]).map(Value::from)
+        })
+        .primitive("class_variable", 1, |vm, call| {
+            let name = vm.to_sym(call[0])?;
+            class_variables::read(vm, class_variable_scope(vm)?, name)
+        })
+        .primitive("set_class_variable", 2, set_class_variable)
+        .primitive("alias_keyword", 2, |vm, call| {
+            let (class, alias, original) = (definee(vm)?, vm.to_sym(call[0])?, vm.to_sym(call[1])?);
+            definitions::alias(vm, class, alias, original).map(Value::from)
+        })
+        .primitive("undef_keyword", 1, |vm, call| {
+            let (class, name) = (definee(vm)?, vm.to_sym(call[0])?);
+            definitions::undefine(vm, class, name).map(Value::from)
+        })
+        .primitive("alias_global", 2, |vm, call| {
+            let (alias, original) = (vm.to_sym(call[0])?, vm.to_sym(call[1])?);
+            vm.alias_global(alias, original);
+            Ok(Value::NIL)
+        })
+        .primitive("splat_into_hash", 2, splat_into_hash)
+        .primitive("push_keywords", 2, |vm, call| {
+            if !vm.to_hash(call[1])?.is_empty() {
+                vm.to_ary(call[0])?.push(vm, call[1])?;
+            }
+            Ok(Value::NIL)
+        })
+        .primitive("standard_error?", 1, |vm, call| Ok(vm.is_a(call[0], ClassId::STANDARD_ERROR).into()))
+        .primitive("rescues?", 2, |vm, call| match call[0].as_class() {
+            Some(_) => vm.tail_call(call[0], sym!("==="), &[call[1]], None),
+            None => Err(vm.type_error("class or module required for rescue clause")),
+        });
+}
+
+/// The context of the Ruby code that called the running native method.
+pub fn calling_context(vm: &Vm) -> Data<Context> {
+    vm.caller().map_or_else(|| crate::loading::top_level_context(vm, Lexical::default()), |caller| caller.context(vm))
+}
+
+pub fn lexical_scope(vm: &Vm) -> Lexical {
+    calling_context(vm).get(vm).lexical()
+}
+
+/// Where `def` would put a method.
+fn definee(vm: &mut Vm) -> Result<ClassId> {
+    Ok(vm.definition_scope(calling_context(vm))?.definee())
+}
+
+/// The compiler passes `Primitive` itself for a constant with no `::`.
+fn constant_scope(vm: &mut Vm, scope: Value) -> Result<ClassId> {
+    match scope.as_class() {
+        Some(class) => Ok(class),
+        None if scope == Value::PRIMITIVE => Ok(lexical_scope(vm).constant_base()),
+        None => {
+            let shown = vm.inspect(scope)?;
+            Err(vm.type_error(format!("{shown} is not a class/module")))
+        }
+    }
+}
+
+fn class_variable_scope(vm: &Vm) -> Result<ClassId> {
+    let class = lexical_scope(vm).nesting().find(|&class| !vm.class_def(class).is_singleton());
+    class.ok_or_else(|| vm.runtime_error("class variable access from toplevel"))
+}
+
+fn set_class_variable(vm: &mut Vm, call: &Call) -> Result {
+    let (class, name) = (class_variable_scope(vm)?, vm.to_sym(call[0])?);
+    let in_body = vm.caller().is_some_and(|caller| caller.code(vm).kind == CodeKind::Class)
+        || calling_context(vm).get(vm).method.is_none();
+    vm.set_class_variable(class, name, call[1], in_body).map(Value::from)
+}
+
+fn splat_into_hash(vm: &mut Vm, call: &Call) -> Result {
+    if !call[1].is_nil() {
+        let (hash, more) = (vm.to_hash(call[0])?, vm.to_hash(call[1])?);
+        more.entries(vm).into_iter().try_for_each(|(key, value)| hash.set(vm, key, value))?;
+    }
+    Ok(Value::NIL)
+}

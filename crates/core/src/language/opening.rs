@@ -1,0 +1,71 @@
+//! The `class` and `module` keywords.
+
+use super::constant_scope;
+use crate::module::class::check_inheritable;
+use crate::module::{constants, run_hook};
+use rutile_vm::class::ConstantSearch;
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    boot.primitive("open_class", 2..=3, open_class).primitive("open_module", 2, open_module).primitive(
+        "open_singleton_class",
+        1,
+        |vm, call| match call[0] {
+            Value::PRIMITIVE => Ok(Value::PRIMITIVE),
+            object => vm.singleton_class(object).map(|class| vm.class_value(class)),
+        },
+    );
+}
+
+/// The class or module that is being reopened, if any.
+fn existing(vm: &mut Vm, call: &Call, outer: ClassId, name: Sym, is_module: bool) -> Result<Option<ClassId>> {
+    let search = if outer == ClassId::OBJECT && !is_module {
+        ConstantSearch::Inherited(outer)
+    } else {
+        ConstantSearch::Own(outer)
+    };
+    let Some((value, holder)) = vm.find_constant(search, name)? else { return Ok(None) };
+    let constant = vm.class_def(holder).constant(name);
+    if call[0] != Value::PRIMITIVE && constant.is_some_and(|constant| constant.private) {
+        let message = format!("private constant {}::{name} referenced", vm.class_name(holder));
+        return Err(vm.name_error(message, name, vm.class_value(holder)));
+    }
+    if let Some(class) = value.as_class().filter(|&class| vm.class_def(class).is_module() == is_module) {
+        return Ok(Some(class));
+    }
+    let mut message = format!("{name} is not a {}", if is_module { "module" } else { "class" });
+    if let Some((source, line)) = constant.and_then(|constant| constant.location.as_ref()) {
+        message +=
+            &format!("\n{}:{line}: previous definition of {name} was here", String::from_utf8_lossy(&source.path));
+    }
+    Err(vm.type_error(message))
+}
+
+fn open_class(vm: &mut Vm, call: &Call) -> Result {
+    let (outer, name) = (constant_scope(vm, call[0])?, vm.to_sym(call[1])?);
+    let superclass = call.get(2).map(|superclass| check_inheritable(vm, superclass)).transpose()?;
+    if let Some(class) = existing(vm, call, outer, name, false)? {
+        if superclass.is_some() && superclass != vm.class_def(class).superclass {
+            return Err(vm.type_error(format!("superclass mismatch for class {name}")));
+        }
+        return Ok(vm.class_value(class));
+    }
+    let superclass = superclass.unwrap_or(ClassId::OBJECT);
+    let class = vm.new_class(superclass);
+    let class = vm.class_value(class);
+    constants::store(vm, outer, name, class)?;
+    run_hook(vm, vm.class_value(superclass), sym!("inherited"), class)?;
+    constants::announce(vm, outer, name)?;
+    Ok(class)
+}
+
+fn open_module(vm: &mut Vm, call: &Call) -> Result {
+    let (outer, name) = (constant_scope(vm, call[0])?, vm.to_sym(call[1])?);
+    if let Some(module) = existing(vm, call, outer, name, true)? {
+        return Ok(vm.class_value(module));
+    }
+    let module = vm.new_module(ClassId::MODULE);
+    let module = vm.class_value(module);
+    constants::assign(vm, outer, name, module)?;
+    Ok(module)
+}

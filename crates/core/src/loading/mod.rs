@@ -1,0 +1,83 @@
+//! Compiling and running source files.
+
+mod autoload;
+mod paths;
+
+use crate::kernel::binding::new_binding;
+use crate::kernel::warn_at;
+use rutile_compiler::code::{Body, Code, CodeKind, SourceFile};
+use rutile_compiler::{Compiled, ErrorKind, Mode, Request};
+use rutile_vm::Env;
+use rutile_vm::class::{Context, Lexical, Visibility};
+use rutile_vm::prelude::*;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+pub fn define(boot: &mut Boot) {
+    autoload::define(boot);
+    paths::define(boot);
+    boot.primitive("load_file", 2, load_file);
+    let binding = new_binding(boot.vm, empty_env(boot.vm, boot.vm.main_object()), b"main", 0);
+    boot.class(ClassId::OBJECT).constant("TOPLEVEL_BINDING", binding);
+}
+
+pub fn top_level_context(vm: &Vm, lexical: Lexical) -> Data<Context> {
+    vm.new_context(Context::new(lexical, Visibility::Private))
+}
+
+/// A scope for running a file's code.
+pub fn top_level_env(vm: &Vm, code: &Arc<Code>) -> Env {
+    vm.new_env(code, vm.main_object(), top_level_context(vm, Lexical::default()), None)
+}
+
+/// A top-level scope with no locals.
+pub fn empty_env(vm: &Vm, this: Value) -> Env {
+    let source = SourceFile { path: Box::new(*b"main"), real_path: None, encoding: Encoding::UTF_8, builtin: false };
+    let code =
+        Code::new(CodeKind::Script, sym!("<main>"), Arc::new(source), 0, Body { registers: 1, ..Body::default() });
+    vm.new_env(&code, this, top_level_context(vm, Lexical::default()), None)
+}
+
+/// Raises the compiler's error, or prints its warnings.
+pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
+    let frozen_string_literal =
+        vm.ivar(Value::PRIMITIVE, sym!("frozen_string_literal")).present().map(Value::is_truthy);
+    let compiled = rutile_compiler::compile(&Request { frozen_string_literal, ..request }).map_err(|error| {
+        let class = match error.kind {
+            ErrorKind::Syntax => ClassId::SYNTAX_ERROR,
+            ErrorKind::Argument => ClassId::ARGUMENT_ERROR,
+            ErrorKind::NoMemory => ClassId::NO_MEMORY_ERROR,
+        };
+        let encoding =
+            Some(request.encoding).filter(|encoding| encoding.is_ascii_compatible()).unwrap_or(Encoding::UTF_8);
+        let error =
+            vm.with_detail(vm.error(class, ""), sym!("message"), vm.string_from_vec(error.message, encoding).into());
+        vm.with_detail(error, sym!("path"), vm.new_string(request.path, Encoding::UTF_8).into())
+    })?;
+    for warning in &compiled.warnings {
+        if !warning.verbose || vm.global(sym!("$VERBOSE"))?.is_truthy() {
+            warn_at(vm, request.path, warning.line, &warning.message)?;
+        }
+    }
+    Ok(compiled)
+}
+
+/// Takes a path, and the module to wrap the file in or nil.
+fn load_file(vm: &mut Vm, call: &Call) -> Result {
+    let path = paths::to_path(vm, call[0])?;
+    let (Ok(source), real_path) = (std::fs::read(&path), std::fs::canonicalize(&path).ok()) else {
+        return vm.tail_call(Value::PRIMITIVE, sym!("cannot_load"), &[call[0]], None);
+    };
+    let real_path = real_path.as_ref().map(|path| path.as_os_str().as_bytes());
+    let code = compile_source(
+        vm,
+        Request { real_path, ..Request::new(&source, path.as_os_str().as_bytes(), Mode::Required) },
+    )?
+    .code;
+    let Some(wrapper) = call[1].as_class() else { return vm.tail_run(top_level_env(vm, &code)) };
+    let this = vm.call(Value::PRIMITIVE, sym!("clone_object"), &[vm.main_object(), Value::NIL])?;
+    let singleton = vm.singleton_class(this)?;
+    vm.include_module(singleton, wrapper)?;
+    vm.init_ivar(this, sym!("wrapper"), call[1]);
+    vm.tail_run(vm.new_env(&code, this, top_level_context(vm, Lexical::default().nest(wrapper)), None))
+}

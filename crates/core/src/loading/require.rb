@@ -1,0 +1,144 @@
+module Kernel
+  module_function
+
+  def require(feature) = Primitive.require_feature(Primitive.feature_path(feature))
+
+  def require_relative(feature)
+    base = Primitive.caller_real_path or raise LoadError, "cannot infer basepath"
+    Primitive.require_feature(Primitive.absolute_path(Primitive.feature_path(feature), Primitive.parent_path(base)))
+  end
+
+  def load(file, wrap = false)
+    file = Primitive.feature_path(file)
+    path = Primitive.find_script(file) || (file if Primitive.loadable_file?(file)) || Primitive.cannot_load(file)
+    wrap = Module.new if wrap && !(Module === wrap && !(Class === wrap))
+    Primitive.load_file(path, wrap || nil)
+    true
+  end
+
+  def __dir__
+    path = Primitive.caller_real_path
+    path && Primitive.parent_path(path)
+  end
+end
+
+class << Primitive
+  def load_path
+    @load_path ||= [].tap do |path|
+      def path.resolve_feature_path(feature)
+        found = Primitive.find_feature(Primitive.feature_path(feature))
+        found && [:rb, found]
+      end
+    end
+  end
+
+  def loaded_features = @loaded_features ||= []
+
+  def feature_path(path)
+    path = path.to_path if !(String === path) && Primitive.responds_to?(path, :to_path)
+    path = Primitive.to_str(path)
+    raise Encoding::CompatibilityError, "incompatible character encoding: #{path.encoding}" unless path.encoding.ascii_compatible?
+    raise ArgumentError, "path name contains null byte" if path.include?("\0")
+
+    path
+  end
+
+  def cannot_load(feature)
+    error = LoadError.new("cannot load such file -- #{feature}")
+    Primitive.set_ivar(error, :path, feature)
+    raise error
+  end
+
+  # The absolute paths that a name may stand for, in order of preference.
+  def script_candidates(name)
+    return [File.expand_path(name)] if name.start_with?("~")
+    return [absolute_path(name, nil)] if name.start_with?("/", "./", "../")
+
+    load_path.map { |folder| absolute_path(name, load_path_folder(folder)) }
+  end
+
+  def load_path_folder(entry)
+    folder = feature_path(entry)
+    folder = folder.start_with?("~") ? File.expand_path(folder) : absolute_path(folder, nil)
+    (@real_folders ||= {})[folder] ||= real_path(folder) or folder
+  end
+
+  def find_script(name) = script_candidates(name).find { |path| loadable_file?(path) }
+  def script_name(feature) = feature.end_with?(".rb") ? feature : "#{feature}.rb"
+  def find_feature(feature) = find_script(script_name(feature))
+
+  # The name under which a built-in library is listed in $LOADED_FEATURES.
+  def library_name(feature) = "#{feature.delete_suffix('.so').delete_suffix('.rb')}.rb"
+
+  # The entries of $LOADED_FEATURES as keys. A program may change that Array at any time.
+  def feature_index
+    unless loaded_features == @indexed_features
+      @indexed_features = loaded_features.map { |feature| feature.dup.freeze }
+      @feature_index = {}
+      loaded_features.each { |feature| index_feature(feature_path(feature)) }
+    end
+    @feature_index
+  end
+
+  def index_feature(path)
+    @feature_index[path] = true
+    return unless path.start_with?("/", "./", "../")
+
+    path = absolute_path(path, nil)
+    @feature_index[path] = @feature_index[(@real_features ||= {})[path] || path] = true
+  end
+
+  def provide_feature(path)
+    feature_index
+    (@real_features ||= {})[path] = real_path(path) if path.start_with?("/")
+    loaded_features << path
+    @indexed_features << path.dup.freeze
+    index_feature(path)
+  end
+
+  # What `require` would load: a file's absolute path or a library's name; true if it is loaded; nil if there is none.
+  def resolve_feature(feature)
+    name = script_name(feature)
+    index = feature_index
+    candidates = script_candidates(name)
+    return true if index[name] || candidates.any? { |path| index[path] }
+
+    found = candidates.find { |path| loadable_file?(path) }
+    return index[real_path(found)] || found if found
+
+    library = library_name(feature)
+    return true if index[feature] || index[library] || always_loaded?(library)
+
+    library if library?(library.delete_suffix(".rb"))
+  end
+
+  # Libraries of old that are now part of the core.
+  def always_loaded?(library) = %w[complex.rb enumerator.rb fiber.rb rational.rb ruby2_keywords.rb set.rb thread.rb].include?(library)
+
+  def feature_locks = @feature_locks ||= {}
+  def loading_feature?(path) = feature_locks[path]&.owned?
+
+  def require_feature(feature)
+    path = resolve_feature(feature) || cannot_load(feature)
+    return false if true == path
+
+    if loading_feature?(path)
+      Primitive.warn_verbose("loading in progress, circular require considered harmful - #{path}")
+      return false
+    end
+    (feature_locks[path] ||= Thread::Mutex.new).synchronize do
+      return false if feature_index[path]
+
+      path.start_with?("/") ? load_file(path, nil) : load_library(path.delete_suffix(".rb"))
+      provide_feature(path)
+      feature_locks.delete(path)
+    end
+    true
+  end
+end
+
+Primitive.define_global(:$:, :load_path, nil)
+Primitive.define_global(:$", :loaded_features, nil)
+alias $LOAD_PATH $:
+alias $-I $:
+alias $LOADED_FEATURES $"

@@ -1,0 +1,62 @@
+//! Class.
+
+use super::{class_list, do_nothing, run_hook, to_class};
+use rutile_vm::class::{ClassKind, MethodBody, MethodEntry, Visibility};
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    let exceptions = boot.vm.metaclass(ClassId::EXCEPTION);
+    let name = sym!("exception");
+    boot.vm.set_method(exceptions, name, Some(MethodEntry::new(name, MethodBody::Construct, Visibility::Public)));
+    boot.class(ClassId::CLASS)
+        .method("allocate", 0, |vm, call| vm.allocate(to_class(vm, call.this)?))
+        .method("superclass", 0, |vm, call| {
+            Ok(vm.class_def(to_class(vm, call.this)?).superclass.map(|class| vm.class_value(class)).into())
+        })
+        .method("subclasses", 0, subclasses)
+        .method("attached_object", 0, attached_object)
+        .private_method("initialize", 0..=1, |vm, _| Err(vm.type_error("already initialized class")))
+        .private_method("inherited", 1, do_nothing);
+    boot.primitive("new_class", 2, new_class);
+}
+
+pub fn check_inheritable(vm: &Vm, superclass: Value) -> Result<ClassId> {
+    match superclass.as_class().map(|class| (class, vm.class_def(class).kind)) {
+        Some((ClassId::CLASS, _)) => Err(vm.type_error("can't make subclass of Class")),
+        Some((class, ClassKind::Class)) => Ok(class),
+        Some((_, ClassKind::Singleton | ClassKind::Metaclass(_))) => {
+            Err(vm.type_error("can't make subclass of singleton class"))
+        }
+        _ => {
+            let is_special = [Value::NIL, Value::TRUE, Value::FALSE].contains(&superclass);
+            let given = format!("{}{}", if is_special { "" } else { "an instance of " }, vm.describe(superclass));
+            Err(vm.type_error(format!("superclass must be an instance of Class (given {given})")))
+        }
+    }
+}
+
+/// Takes the receiver of `new`, and the superclass.
+fn new_class(vm: &mut Vm, call: &Call) -> Result {
+    if call[0].as_class() != Some(ClassId::CLASS) {
+        return Err(vm.type_error("can't create instance of singleton class"));
+    }
+    let class = vm.new_class(check_inheritable(vm, call[1])?);
+    let class = vm.class_value(class);
+    run_hook(vm, call[1], sym!("inherited"), class)?;
+    Ok(class)
+}
+
+fn subclasses(vm: &mut Vm, call: &Call) -> Result {
+    let parent = call.this.as_class();
+    let children = vm.all_classes().filter(|class| class.superclass == parent && class.kind == ClassKind::Class);
+    let mut children: Vec<_> =
+        children.map(|class| class.id()).filter(|&class| !vm.is_internal(vm.class_value(class))).collect();
+    children.reverse();
+    Ok(class_list(vm, children))
+}
+
+fn attached_object(vm: &mut Vm, call: &Call) -> Result {
+    let class = to_class(vm, call.this)?;
+    vm.attached_object(class)
+        .ok_or_else(|| vm.type_error(format!("'{}' is not a singleton class", vm.class_name(class))))
+}

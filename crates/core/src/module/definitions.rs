@@ -1,0 +1,176 @@
+//! Adding, aliasing and removing methods.
+
+use super::names::{affixed, attribute_name};
+use super::visibility::default_for;
+use super::{do_nothing, symbol_list, to_class};
+use crate::callable::method::MethodObject;
+use rutile_compiler::code::Params;
+use rutile_vm::class::{ClassKind, Context, DefaultVisibility, Method, MethodBody, MethodEntry, Visibility};
+use rutile_vm::prelude::*;
+use std::sync::Arc;
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::MODULE)
+        .method("attr_reader", 0.., |vm, call| attributes(vm, call, call.args(), true, false))
+        .method("attr_writer", 0.., |vm, call| attributes(vm, call, call.args(), false, true))
+        .method("attr_accessor", 0.., |vm, call| attributes(vm, call, call.args(), true, true))
+        .method("attr", 0.., |vm, call| match *call.args() {
+            [name, writable @ (Value::TRUE | Value::FALSE)] => {
+                vm.warn_deprecated("optional boolean argument is obsoleted")?;
+                attributes(vm, call, &[name], true, writable.is_truthy())
+            }
+            _ => attributes(vm, call, call.args(), true, false),
+        })
+        .method("alias_method", 2, |vm, call| {
+            let (name, original) = (vm.to_sym(call[0])?, vm.to_sym(call[1])?);
+            alias(vm, to_class(vm, call.this)?, name, original)?;
+            Ok(name.into())
+        })
+        .method("undef_method", 0.., |vm, call| for_each_name(vm, call, undefine))
+        .method("remove_method", 0.., |vm, call| for_each_name(vm, call, remove))
+        .method("define_method", 1..=2, |vm, call| {
+            let class = to_class(vm, call.this)?;
+            define_method(vm, call, class, default_for(vm, class))
+        })
+        .private_method("ruby2_keywords", 0.., |vm, call| for_each_name(vm, call, ruby2_keywords).and(Ok(Value::NIL)))
+        .private_method("method_added", 1, do_nothing)
+        .private_method("method_removed", 1, do_nothing)
+        .private_method("method_undefined", 1, do_nothing);
+    boot.class(ClassId::KERNEL).method("define_singleton_method", 1..=2, |vm, call| {
+        let class = vm.singleton_class(call.this)?;
+        define_method(vm, call, class, DefaultVisibility::Is(Visibility::Public))
+    });
+}
+
+fn for_each_name(vm: &mut Vm, call: &Call, action: fn(&mut Vm, ClassId, Sym) -> Result<()>) -> Result {
+    let class = to_class(vm, call.this)?;
+    for &name in call.args() {
+        let name = vm.to_sym(name)?;
+        action(vm, class, name)?;
+    }
+    Ok(call.this)
+}
+
+pub fn undefined_method(vm: &Vm, class: ClassId, name: Sym) -> Unwind {
+    let noun = if vm.class_def(class).is_module() { "module" } else { "class" };
+    vm.name_error(
+        format!("undefined method '{name}' for {noun} '{}'", vm.class_name(class)),
+        name,
+        vm.class_value(class),
+    )
+}
+
+/// The method that `alias` or `private` means. A module also sees Object's, and a refinement its target's.
+pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<Data<Context>> {
+    let fallback = match vm.class_def(class).kind {
+        ClassKind::Module => ClassId::OBJECT,
+        ClassKind::Refinement(refined) => refined,
+        _ => class,
+    };
+    vm.find_method(class, name)
+        .or_else(|| vm.find_method(fallback, name))
+        .ok_or_else(|| undefined_method(vm, class, name))
+}
+
+/// A table entry for a method that has been found.
+pub fn entry_of(vm: &Vm, method: Data<Context>) -> MethodEntry {
+    method.get(vm).entry().expect("a context that lookup gave has a method")
+}
+
+pub fn alias(vm: &mut Vm, class: ClassId, name: Sym, original: Sym) -> Result<()> {
+    vm.check_class_frozen(class)?;
+    let mut entry = entry_of(vm, existing_method(vm, class, original)?);
+    entry.alias_owner = entry.alias_owner.filter(|&owner| owner != class);
+    vm.add_method(class, name, entry)
+}
+
+fn warn_if_vital(vm: &mut Vm, verb: &str, name: Sym) -> Result<()> {
+    match name.bytes() {
+        b"object_id" | b"__id__" | b"__send__" | b"initialize" => {
+            vm.warn(format!("{verb} '{name}' may cause serious problems"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
+    vm.check_class_frozen(class)?;
+    warn_if_vital(vm, "undefining", name)?;
+    match vm.class_def(class).kind {
+        _ if vm.find_method(class, name).is_some() => {}
+        ClassKind::Refinement(_) => _ = existing_method(vm, class, name)?,
+        ClassKind::Metaclass(of) => return Err(undefined_method(vm, of, name)),
+        _ => return Err(undefined_method(vm, class, name)),
+    }
+    vm.set_method(class, name, Some(MethodEntry::new(name, MethodBody::Undefined, Visibility::Public)));
+    vm.method_hook(class, name, sym!("method_undefined"), sym!("singleton_method_undefined"))
+}
+
+fn remove(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
+    vm.check_class_frozen(class)?;
+    warn_if_vital(vm, "removing", name)?;
+    if vm.class_def(class).method(name).is_none_or(|entry| matches!(entry.method.body, MethodBody::Undefined)) {
+        return Err(vm.name_error(
+            format!("method '{name}' not defined in {}", vm.class_name(class)),
+            name,
+            vm.class_value(class),
+        ));
+    }
+    vm.set_method(class, name, None);
+    vm.method_hook(class, name, sym!("method_removed"), sym!("singleton_method_removed"))
+}
+
+fn attributes(vm: &mut Vm, call: &Call, names: &[Value], reads: bool, writes: bool) -> Result {
+    let class = to_class(vm, call.this)?;
+    let visibility = match default_for(vm, class) {
+        DefaultVisibility::Is(visibility) => visibility,
+        DefaultVisibility::ModuleFunction => Visibility::Private,
+    };
+    let is_core = vm.caller().is_some_and(|caller| caller.code(vm).source.builtin);
+    let location = vm.caller_position().filter(|_| !is_core);
+    let mut defined = Vec::new();
+    for &name in names {
+        let name = attribute_name(vm, call.this, name)?;
+        let ivar = if is_core { name } else { affixed("@", name, "") };
+        let reader = reads.then_some((name, MethodBody::Reader(ivar)));
+        let writer = writes.then(|| (affixed("", name, "="), MethodBody::Writer(ivar)));
+        for (name, body) in reader.into_iter().chain(writer) {
+            let method = Arc::new(Method { name, body, location: location.clone() });
+            vm.add_method(class, name, MethodEntry { method, visibility, alias_owner: None })?;
+            defined.push(name);
+        }
+    }
+    Ok(symbol_list(vm, defined))
+}
+
+fn define_method(vm: &mut Vm, call: &Call, class: ClassId, default: DefaultVisibility) -> Result {
+    let name = vm.to_sym(call[0])?;
+    let body = call.get(1).or_else(|| call.block.map(|block| vm.make_proc(block)));
+    let body = body.ok_or_else(|| vm.argument_error("tried to create Proc object without a block"))?;
+    let entry = match MethodObject::from_value(vm, body) {
+        Some(method) => method.entry_for(vm, class, name)?,
+        None if body.is_proc() => MethodEntry::new(name, vm.closure_body(body), Visibility::Public),
+        None => return Err(super::wrong_type(vm, body, "Proc/Method/UnboundMethod")),
+    };
+    vm.add_method_with_default(class, name, entry, default)?;
+    Ok(name.into())
+}
+
+pub fn can_forward_keywords(params: &Params) -> bool {
+    params.rest && params.post == 0 && !params.accepts_keywords()
+}
+
+fn ruby2_keywords(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
+    vm.check_class_frozen(class)?;
+    let method = existing_method(vm, class, name)?;
+    let problem = match crate::callable::signature::method_code(vm, method).filter(|code| !code.source.builtin) {
+        _ if vm.class_def(class).method(name).is_none() => "can only set in method defining module",
+        None => "method not defined in Ruby",
+        Some(code) if can_forward_keywords(&code.body().params) => {
+            code.mark_ruby2_keywords();
+            return Ok(());
+        }
+        Some(_) => "method accepts keywords or post arguments or method does not accept argument splat",
+    };
+    vm.warn(format!("Skipping set of ruby2_keywords flag for {name} ({problem})"))
+}

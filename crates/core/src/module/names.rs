@@ -1,0 +1,63 @@
+//! Which names may be given to variables, constants and attributes.
+
+use rutile_vm::prelude::*;
+
+fn is_word(bytes: &[u8]) -> bool {
+    bytes.first().is_some_and(|first| !first.is_ascii_digit())
+        && bytes.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii())
+}
+
+pub fn is_constant_name(name: Sym) -> bool {
+    let is_capital =
+        |first: char| first.is_ascii_uppercase() || name.encoding() == Encoding::UTF_8 && first.is_uppercase();
+    is_word(name.bytes()) && name.text().starts_with(is_capital)
+}
+
+pub fn is_local_name(name: Sym) -> bool {
+    is_word(name.bytes()) && !is_constant_name(name)
+}
+
+/// Core Ruby's own instance variables have no `@`.
+pub fn is_ivar_name(name: Sym) -> bool {
+    name.bytes().strip_prefix(b"@").is_some_and(is_word)
+}
+
+fn checked(
+    vm: &mut Vm,
+    owner: Value,
+    name: Value,
+    is_valid: fn(Sym) -> bool,
+    message: fn(Sym) -> String,
+) -> Result<Sym> {
+    let symbol = vm.to_sym(name)?;
+    if is_valid(symbol) {
+        return Ok(symbol);
+    }
+    let error = vm.name_error(message(symbol), symbol, owner);
+    Err(vm.with_detail(error, sym!("name"), if name.as_string().is_some() { name } else { symbol.into() }))
+}
+
+pub fn constant_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
+    checked(vm, owner, name, is_constant_name, |name| format!("wrong constant name {name}"))
+}
+
+pub fn ivar_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
+    checked(vm, owner, name, is_ivar_name, |name| format!("'{name}' is not allowed as an instance variable name"))
+}
+
+pub fn class_variable_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
+    let is_valid = |name: Sym| name.bytes().strip_prefix(b"@@").is_some_and(is_word);
+    checked(vm, owner, name, is_valid, |name| format!("'{name}' is not allowed as a class variable name"))
+}
+
+pub fn attribute_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
+    checked(vm, owner, name, |name| is_word(name.bytes()), |name| format!("invalid attribute name '{name}'"))
+}
+
+pub fn local_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
+    checked(vm, owner, name, is_local_name, |name| format!("'{name}' is not allowed as a local variable name"))
+}
+
+pub fn affixed(prefix: &str, name: Sym, suffix: &str) -> Sym {
+    Sym::intern(&[prefix.as_bytes(), name.bytes(), suffix.as_bytes()].concat(), name.encoding())
+}

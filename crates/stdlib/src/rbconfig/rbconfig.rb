@@ -1,0 +1,30 @@
+# Describes this build of Ruby.
+module RbConfig
+  executable = Primitive.executable_path
+  bindir, _, name = executable.rpartition("/")
+  prefix = bindir.rpartition("/").first
+  cpu, os = RUBY_PLATFORM.split("-", 2)
+  major, minor, teeny = RUBY_VERSION.split(".")
+  api_version = "#{major}.#{minor}.0"
+  library = "#{prefix}/lib/rutile"
+
+  TOPDIR = prefix
+  CONFIG = {
+    "MAJOR" => major, "MINOR" => minor, "TEENY" => teeny, "PATCHLEVEL" => RUBY_PATCHLEVEL.to_s,
+    "ruby_version" => api_version, "RUBY_PROGRAM_VERSION" => RUBY_VERSION.dup, "RUBY_API_VERSION" => "#{major}.#{minor}",
+    "ruby_install_name" => name, "RUBY_INSTALL_NAME" => name, "RUBY_BASE_NAME" => "rutile",
+    "EXEEXT" => "", "DLEXT" => "so", "SOEXT" => "so", "PATH_SEPARATOR" => ":", "ENABLE_SHARED" => "no",
+    "CROSS_COMPILING" => "no", "arch" => RUBY_PLATFORM.dup, "sitearch" => RUBY_PLATFORM.dup,
+    "host" => RUBY_PLATFORM.dup, "host_cpu" => cpu, "host_os" => os, "target_cpu" => cpu, "target_os" => os,
+    "prefix" => prefix, "exec_prefix" => prefix, "bindir" => bindir, "libdir" => "#{prefix}/lib",
+    "datadir" => "#{prefix}/share", "sysconfdir" => "/etc", "rubylibprefix" => library,
+    "rubylibdir" => "#{library}/#{api_version}", "rubyarchdir" => "#{library}/#{api_version}/#{RUBY_PLATFORM}",
+    "archdir" => "#{library}/#{api_version}/#{RUBY_PLATFORM}", "sitedir" => "#{library}/site_ruby",
+    "sitelibdir" => "#{library}/site_ruby/#{api_version}",
+    "sitearchdir" => "#{library}/site_ruby/#{api_version}/#{RUBY_PLATFORM}"
+  }
+
+  def self.ruby = "#{CONFIG['bindir']}/#{CONFIG['ruby_install_name']}"
+end
+
+CROSS_COMPILING = nil

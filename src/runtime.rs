@@ -1,0 +1,98 @@
+//! Starts the first heap, and runs the program in it.
+
+use crate::options::{Action, Options};
+use crate::script::Script;
+use rutile_compiler::{Mode, Request};
+use rutile_vm::prelude::*;
+use rutile_vm::{Backtrace, Code};
+use std::os::unix::ffi::OsStrExt;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+/// What the core's Ruby hands back to `Primitive.run_main_script`.
+struct MainScript {
+    script: Script,
+    switches: String,
+    is_only_checked: bool,
+}
+
+impl Payload for MainScript {}
+
+pub fn run(options: Options, script: Script) -> std::result::Result<ExitCode, String> {
+    // The process is about to end when this is done with, so freeing it would only cost time.
+    let vm = Box::leak(Vm::new());
+    define_natives(&mut Boot { vm });
+    for code in rutile_prelude::core() {
+        let source = code.source.clone();
+        let outcome = vm.run(move |vm| vm.tail_run_script(&code));
+        outcome
+            .map_err(|unwind| format!("{}: {}", String::from_utf8_lossy(&source.path), internal_failure(vm, unwind)))?;
+    }
+    vm.finish_boot();
+    vm.run(move |vm| start(vm, options, script)).map_err(|unwind| internal_failure(vm, unwind))?;
+    let status = vm.ivar(Value::PRIMITIVE, sym!("exit_status")).as_int().unwrap_or(0);
+    Ok(ExitCode::from(status as u8))
+}
+
+fn define_natives(boot: &mut Boot) {
+    rutile_core::define(boot);
+    boot.primitive("run_main_script", 1, run_main_script)
+        .primitive("library?", 1, |vm, call| Ok(library(vm, call[0])?.is_some().into()))
+        .primitive("load_library", 1, |vm, call| match library(vm, call[0])? {
+            Some(code) => vm.tail_run_script(&code),
+            None => vm.tail_call(Value::PRIMITIVE, sym!("cannot_load"), call.args(), None),
+        });
+}
+
+fn library(vm: &mut Vm, name: Value) -> Result<Option<Arc<Code>>> {
+    Ok(rutile_prelude::library(&vm.to_str(name)?.text(vm)))
+}
+
+fn start(vm: &mut Vm, options: Options, script: Script) -> Result {
+    let text = |bytes: &[u8]| vm.new_string(bytes, Encoding::UTF_8).value();
+    let settings: Vec<_> =
+        options.settings.iter().map(|(name, value)| vm.array(&[Sym::new(name).into(), text(value)]).value()).collect();
+    let arguments: Vec<_> = options.arguments.iter().map(|argument| text(argument.as_bytes())).collect();
+    let name = text(&script.name);
+    vm.init_ivar(Value::PRIMITIVE, sym!("frozen_string_literal"), options.frozen_string_literal.into());
+    let main =
+        MainScript { script, switches: options.switches, is_only_checked: options.action == Action::CheckSyntax };
+    let args =
+        [vm.new_data(ClassId::INTERNAL, main).value(), name, vm.array(&settings).value(), vm.array(&arguments).value()];
+    vm.tail_call(Value::PRIMITIVE, sym!("run_program"), &args, None)
+}
+
+fn run_main_script(vm: &mut Vm, call: &Call) -> Result {
+    let main = call[0].as_data::<MainScript>().ok_or_else(|| vm.type_error("not the main script"))?.get_mut(vm);
+    let (Script { name, real_path, source }, switches) =
+        (std::mem::take(&mut main.script), std::mem::take(&mut main.switches));
+    let is_only_checked = main.is_only_checked;
+    let request =
+        Request { real_path: real_path.as_deref(), switches: &switches, ..Request::new(&source, &name, Mode::Main) };
+    let compiled = rutile_core::compile_source(vm, request)?;
+    if is_only_checked {
+        return vm.tail_call(Value::PRIMITIVE, sym!("confirm_syntax"), &[], None);
+    }
+    if let Some(offset) = compiled.data_offset {
+        let path = real_path.map(|_| vm.new_string(&name, Encoding::UTF_8));
+        let rest = vm.new_string(&source[offset..], compiled.code.source.encoding);
+        vm.call(Value::PRIMITIVE, sym!("define_data"), &[path.into(), offset.into(), rest.into()])?;
+    }
+    let env = rutile_core::top_level_env(vm, &compiled.code);
+    let binding = vm.constant(ClassId::OBJECT, sym!("TOPLEVEL_BINDING"))?;
+    vm.init_ivar(binding, sym!("env"), env.value());
+    vm.tail_run(env)
+}
+
+/// Describes an exception that the core's own Ruby could not report, without running any.
+fn internal_failure(vm: &Vm, unwind: Unwind) -> String {
+    let error: Value = unwind.exception().into();
+    let message = vm.ivar(error, sym!("message")).as_string().map(|message| message.text(vm)).unwrap_or_default();
+    let locations =
+        vm.ivar(error, sym!("backtrace")).as_data::<Backtrace>().map(|backtrace| backtrace.get(vm).locations(vm));
+    let lines = locations
+        .unwrap_or_default()
+        .into_iter()
+        .map(|location| format!("\n\tfrom {}", String::from_utf8_lossy(&location.to_bytes())));
+    format!("{message} ({}){}", vm.class_name_of(error), lines.collect::<String>())
+}
