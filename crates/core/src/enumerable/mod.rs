@@ -1,0 +1,39 @@
+//! The tests behind Enumerable's fast paths. Its methods are Ruby.
+
+use rutile_vm::prelude::*;
+
+/// A Range with no more Integers than this may be listed in an Array before it is walked.
+const SHORT_RANGE: i64 = 512;
+
+pub fn define(boot: &mut Boot) {
+    // Whether `each` is built in, and always yields exactly one value.
+    boot.primitive("single_valued?", 1, |vm, call| {
+        let source = call[0];
+        let known = source.as_array().is_some() || source.as_hash().is_some() || source.as_range().is_some();
+        Ok(((known || vm.real_class(source) == ClassId::SET) && vm.is_builtin_method(source, sym!("each"))).into())
+    });
+    boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
+    boot.primitive("builtin_method?", 2, |vm, call| {
+        Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())
+    });
+    // Moves a window on by one item, and gives a copy of it once it is full.
+    boot.primitive("array_slide", 3, |vm, call| {
+        let (window, length) = (vm.to_ary(call[0])?, vm.to_int(call[2])? as usize);
+        if window.len() == length {
+            window.shift(vm)?;
+        }
+        window.push(vm, call[1])?;
+        Ok((window.len() == length).then(|| window.dup(vm)).into())
+    });
+}
+
+/// An Array that can be indexed in place of calling `each`, where no program could tell.
+fn plain_items(vm: &mut Vm, source: Value) -> Option<Array> {
+    if let Some(array) = source.as_array() {
+        return vm.is_builtin_method(source, sym!("each")).then_some(array);
+    }
+    let range = source.as_range()?;
+    let (low, end) = (range.low(vm).as_int()?, range.high(vm).as_int()? + i64::from(!range.is_exclusive()));
+    (end - low <= SHORT_RANGE && vm.is_builtin_method(source, sym!("each")))
+        .then(|| vm.array(&(low..end).map(|number| vm.int(number)).collect::<Vec<_>>()))
+}

@@ -1,0 +1,239 @@
+# Enumerable's methods that search, fold and order.
+module Enumerable
+  def find(if_none = nil)
+    return Primitive.enumerator(self, :find, *(NilClass === if_none ? [] : [if_none])) unless block_given?
+
+    Primitive.each_item(self) { |item| return item if yield item }
+    if_none&.call
+  end
+  alias detect find
+
+  def find_index(wanted = (by_block = true))
+    return Primitive.enumerator(self, :find_index) if by_block && !block_given?
+
+    Primitive.warn("given block not used") if block_given? && !by_block
+    index = 0
+    Primitive.each_values(self) do |item, values|
+      return index if by_block ? (values ? yield(*values) : yield(item)) : Primitive.equal?(item, wanted)
+
+      index += 1
+    end
+    nil
+  end
+
+  def include?(wanted)
+    Primitive.each_item(self) { |item| return true if Primitive.equal?(item, wanted) }
+    false
+  end
+  alias member? include?
+
+  def count(wanted = (by_block = true))
+    Primitive.warn("given block not used") if block_given? && !by_block
+    count = 0
+    Primitive.each_values(self) do |item, values|
+      count += 1 if by_block ? !block_given? || (values ? yield(*values) : yield(item)) : Primitive.equal?(item, wanted)
+    end
+    count
+  end
+
+  def all?(pattern = (no_pattern = true))
+    Primitive.warn("given block not used") if block_given? && !no_pattern
+    Primitive.each_values(self) do |item, values|
+      return false unless no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+    end
+    true
+  end
+
+  def any?(pattern = (no_pattern = true))
+    Primitive.warn("given block not used") if block_given? && !no_pattern
+    Primitive.each_values(self) do |item, values|
+      return true if no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+    end
+    false
+  end
+
+  def none?(pattern = (no_pattern = true))
+    Primitive.warn("given block not used") if block_given? && !no_pattern
+    Primitive.each_values(self) do |item, values|
+      return false if no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+    end
+    true
+  end
+
+  def one?(pattern = (no_pattern = true))
+    Primitive.warn("given block not used") if block_given? && !no_pattern
+    found = false
+    Primitive.each_values(self) do |item, values|
+      next unless no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      return false if found
+
+      found = true
+    end
+    found
+  end
+
+  def inject(total = (empty = true; nil), operator = (no_operator = true))
+    unless no_operator && block_given?
+      raise ArgumentError, "wrong number of arguments (given 0, expected 1..2)" if empty
+
+      Primitive.warn_verbose("given block not used") if block_given?
+      return no_operator ? Primitive.inject_operator(self, true, nil, total) : Primitive.inject_operator(self, false, total, operator)
+    end
+
+    if (items = Primitive.plain_items(self))
+      index = empty ? 0 : -1
+      total = Primitive.array_at(items, 0) if empty
+      total = yield total, Primitive.array_at(items, index) while (index += 1) < Primitive.array_size(items)
+    else
+      Primitive.each_item(self) do |item|
+        total = empty ? item : yield(total, item)
+        empty = nil
+      end
+    end
+    total
+  end
+  alias reduce inject
+
+  def sum(total = 0)
+    running = [total] unless Integer === total
+    Primitive.each_item(self) do |term|
+      term = yield term if block_given?
+      running || !(Integer === term) ? Primitive.sum_add(running ||= [total], term) : total += term
+      nil
+    end
+    running ? Primitive.sum_total(running) : total
+  end
+
+  def sort(&block) = Primitive.enumerable_items(self).sort!(&block)
+
+  def sort_by
+    return Primitive.sized_enumerator(self, :sort_by) unless block_given?
+
+    items = []
+    keys = []
+    Primitive.each_item(self) do |item|
+      Primitive.array_push(keys, yield(item))
+      Primitive.array_push(items, item)
+      nil
+    end
+    Primitive.array_sort_by_keys(items, keys)
+  end
+
+  def min(count = nil, &block) = Primitive.enumerable_extreme(self, count, -1, &block)
+  def max(count = nil, &block) = Primitive.enumerable_extreme(self, count, 1, &block)
+
+  def min_by(count = nil, &block)
+    return Primitive.sized_enumerator(self, :min_by, *(NilClass === count ? [] : [count])) unless block_given?
+
+    Primitive.enumerable_extreme_by(self, count, -1, &block)
+  end
+
+  def max_by(count = nil, &block)
+    return Primitive.sized_enumerator(self, :max_by, *(NilClass === count ? [] : [count])) unless block_given?
+
+    Primitive.enumerable_extreme_by(self, count, 1, &block)
+  end
+
+  def minmax
+    bounds = nil
+    Primitive.each_item(self) do |item|
+      next bounds = [item, item] unless bounds
+
+      low, high = bounds
+      bounds[0] = item if (block_given? ? Primitive.ordering(yield(item, low), item, low) : Primitive.compare(item, low)) < 0
+      bounds[1] = item if (block_given? ? Primitive.ordering(yield(item, high), item, high) : Primitive.compare(item, high)) > 0
+    end
+    bounds || [nil, nil]
+  end
+
+  def minmax_by
+    return Primitive.sized_enumerator(self, :minmax_by) unless block_given?
+
+    bounds = low = high = nil
+    Primitive.each_item(self) do |item|
+      key = yield item
+      unless bounds
+        low = high = key
+        next bounds = [item, item]
+      end
+      low, bounds[0] = key, item if Primitive.compare(key, low) < 0
+      high, bounds[1] = key, item if Primitive.compare(key, high) > 0
+    end
+    bounds || [nil, nil]
+  end
+end
+
+class << Primitive
+  def enumerable_items(source)
+    items = []
+    each_item(source) { |item| Primitive.array_push(items, item); nil }
+    items
+  end
+
+  def inject_operator(source, empty, total, operator)
+    operator = Primitive.to_sym(operator)
+    adding = operator == :+ && Primitive.builtin_method?(0, :+)
+    each_item(source) do |item|
+      total = if empty then item
+              elsif adding && Integer === total then total + item
+              elsif Kernel === total then total.public_send(operator, item)
+              else total.__send__(operator, item)
+              end
+      empty = nil
+    end
+    total
+  end
+
+  # The least item if `side` is -1, the greatest if it is 1; or the `count` most extreme.
+  def enumerable_extreme(source, count, side, &block)
+    unless NilClass === count
+      return enumerable_top(source, count, side, proc { |item| item }) { |items| items.sort!(&block) }
+    end
+
+    best = found = nil
+    each_item(source) do |item|
+      order = block_given? ? Primitive.ordering(yield(item, best), item, best) : Primitive.compare(item, best) if found
+      best = item if !found || order == side
+      found = true
+      nil
+    end
+    best
+  end
+
+  def enumerable_extreme_by(source, count, side)
+    unless NilClass === count
+      pairs = enumerable_top(source, count, side, proc { |item| [yield(item), item] }) { |keyed| keyed.sort_by!(&:first) }
+      return pairs.map!(&:last)
+    end
+
+    best = best_key = found = nil
+    each_item(source) do |item|
+      key = yield item
+      better = if !found then found = true
+               elsif Integer === key && Integer === best_key then side < 0 ? key < best_key : key > best_key
+               else Primitive.compare(key, best_key) == side
+               end
+      next unless better
+
+      best = item
+      best_key = key
+    end
+    best
+  end
+
+  # Holds only a few times `count` entries at once. The block sorts an Array of them.
+  def enumerable_top(source, count, side, make_entry)
+    count = Primitive.to_long(count)
+    raise ArgumentError, "negative size (#{count})" if count < 0
+
+    entries = []
+    return entries if count == 0
+
+    each_item(source) do |item|
+      Primitive.array_push(entries, make_entry.call(item))
+      entries = side < 0 ? yield(entries).first(count) : yield(entries).last(count) if entries.size >= count * 4
+      nil
+    end
+    side < 0 ? yield(entries).first(count) : yield(entries).last(count).reverse!
+  end
+end

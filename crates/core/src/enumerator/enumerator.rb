@@ -1,0 +1,180 @@
+# An Enumerator is a call put off: `@receiver.@method(*@arguments, **@keywords)`. It is made whole
+# by `Primitive.enumerator_prepare`, and refuses to run until then.
+class Enumerator
+  include Enumerable
+
+  # What the block of `Enumerator.new` writes to.
+  class Yielder
+    def initialize(&block)
+      raise LocalJumpError, "no block given" unless block
+
+      @block = block
+      self
+    end
+
+    def yield(*values) = @block.call(*values)
+
+    def <<(value)
+      @block.call(value)
+      self
+    end
+
+    def to_proc = method(:yield).to_proc
+  end
+
+  class Generator
+    include Enumerable
+
+    def initialize(&block)
+      raise LocalJumpError, "no block given" unless block
+
+      Primitive.check_frozen(self)
+      @block = block
+      self
+    end
+
+    def each(*arguments, &block)
+      @stage ? @stage.call(block, arguments) : @block.call(Yielder.new(&block), *arguments)
+    end
+  end
+
+  class Producer
+    def each
+      value = @seeded ? @initial : @block.call
+      while true
+        yield value
+        value = @block.call(value)
+        Primitive.interrupt_point
+      end
+    rescue StopIteration => stop
+      stop.result
+    end
+  end
+
+  def self.produce(initial = (unseeded = true), size: Float::INFINITY, &block)
+    raise ArgumentError, "no block given" unless block
+
+    producer = Primitive.allocate(Producer)
+    Primitive.set_ivar(producer, :seeded, !unseeded)
+    Primitive.set_ivar(producer, :initial, initial)
+    Primitive.set_ivar(producer, :block, block)
+    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), producer, :each, [], nil, Primitive.enumerator_size_from(size))
+  end
+
+  def initialize(size = nil, &block)
+    raise ArgumentError, "no block given" unless block
+
+    Primitive.check_frozen(self)
+    Primitive.enumerator_prepare(self, Generator.new(&block), :each, [], nil, Primitive.enumerator_size_from(size))
+  end
+
+  def initialize_copy(other)
+    raise TypeError, "can't copy execution context" if Primitive.ivar(other, :cursor)
+
+    super
+  end
+
+  def each(*extra, &block)
+    raise ArgumentError, "uninitialized enumerator" unless @method
+
+    if Primitive.array_size(extra) > 0
+      longer = dup
+      Primitive.set_ivar(longer, :arguments, @arguments + extra)
+      Primitive.set_ivar(longer, :size, nil)
+      return block_given? ? longer.each(&block) : longer
+    end
+    return self unless block_given?
+
+    @keywords ? @receiver.__send__(@method, *@arguments, **@keywords, &block) : @receiver.__send__(@method, *@arguments, &block)
+  end
+
+  def size
+    raise ArgumentError, "uninitialized enumerator" unless @method
+    return @size unless Primitive.responds_to?(@size, :call)
+
+    @keywords ? @size.call(*@arguments, **@keywords) : @size.call(*@arguments)
+  end
+
+  def with_index(offset = (no_offset = true; nil))
+    return Primitive.sized_enumerator(self, :with_index, *(no_offset ? [] : [offset])) unless block_given?
+
+    index = (NilClass === offset ? 0 : Primitive.to_int(offset)) - 1
+    Primitive.enumerator_each_item(self) { |item| yield item, index += 1 }
+  end
+
+  def each_with_index
+    return Primitive.sized_enumerator(self, :each_with_index) unless block_given?
+
+    index = -1
+    Primitive.enumerator_each_item(self) { |item| yield item, index += 1 }
+  end
+
+  def with_object(memo)
+    return Primitive.sized_enumerator(self, :with_object, memo) unless block_given?
+
+    Primitive.enumerator_each_item(self) { |item| yield item, memo }
+    memo
+  end
+  alias each_with_object with_object
+
+  def inspect
+    name = Primitive.class_name(self)
+    return "#<#{name}: uninitialized>" unless @method
+
+    Primitive.guard_recursion(:inspect, self) do |recursive|
+      recursive ? "#<#{name}: ...>" : "#<#{name}: #{Primitive.inspect(@receiver)}:#{Primitive.enumerator_call_text(@method, @arguments, @keywords)}>"
+    end
+  end
+end
+
+module Kernel
+  def to_enum(name = :each, *arguments, **keywords, &size)
+    sizer = proc { |*values, **options| instance_exec(*values, **options, &size) } if size
+    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), self, Primitive.to_sym(name), arguments, keywords, sizer)
+  end
+  alias enum_for to_enum
+end
+
+class << Primitive
+  # The block, if any, computes the size. Enumerators of a lazy enumerator are lazy.
+  def enumerator(receiver, name, *arguments, **keywords, &size)
+    return lazy_enumerator(receiver, name, arguments, keywords, size) if Enumerator::Lazy === receiver
+
+    enumerator_prepare(Primitive.allocate(Enumerator), receiver, name, arguments, keywords, size)
+  end
+
+  def enumerator_prepare(enumerator, receiver, name, arguments, keywords, size)
+    Primitive.set_ivar(enumerator, :receiver, receiver)
+    Primitive.set_ivar(enumerator, :method, name)
+    Primitive.set_ivar(enumerator, :arguments, arguments)
+    Primitive.set_ivar(enumerator, :keywords, keywords && !keywords.empty? ? keywords : nil)
+    Primitive.set_ivar(enumerator, :size, size)
+    enumerator
+  end
+
+  def enumerator_size_from(size)
+    NilClass === size || Float::INFINITY == size || Primitive.responds_to?(size, :call) ? size : Primitive.to_int(size)
+  end
+
+  # As `each_item`, without packing where the method behind the enumerator yields single values.
+  def enumerator_each_item(enumerator, &block)
+    receiver = Primitive.ivar(enumerator, :receiver)
+    if Array === receiver && Primitive.identical?(Primitive.class_of(enumerator), Enumerator)
+      name = Primitive.ivar(enumerator, :method)
+      single = name == :map || name == :each || name == :select || name == :map! || name == :reverse_each
+      return enumerator.each(&block) if single && Primitive.builtin_method?(receiver, name)
+    end
+    each_item(enumerator, &block)
+  end
+
+  def enumerator_call_text(name, arguments, keywords)
+    if !keywords && Hash === arguments.last && !arguments.last.empty? && arguments.last.keys.all?(Symbol)
+      *arguments, keywords = arguments
+    end
+    parts = arguments.map { |argument| Primitive.inspect(argument) }
+    keywords&.each do |key, value|
+      parts << "#{Symbol === key ? hash_label(key) : "#{Primitive.inspect(key)} => "}#{Primitive.inspect(value)}"
+    end
+    parts.empty? ? name.name : "#{name}(#{parts.join(', ')})"
+  end
+end

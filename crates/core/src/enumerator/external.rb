@@ -1,0 +1,80 @@
+# External iteration. `each` runs in a Fiber (`@cursor`), which hands over one item at a time.
+#
+# One value crosses as itself. Any other number of values, and the end, cross as `Primitive`, with the
+# values in `@values` or the result in `@stop`. An item that was peeked at waits in `@ahead`.
+class Enumerator
+  def next
+    cursor = @cursor
+    return Primitive.pack_values(Primitive.enumerator_advance(self)) unless cursor && !@ahead && !@stop
+
+    begin
+      item = cursor.resume
+    rescue Exception # rubocop:disable Lint/RescueException -- the next call starts afresh, whatever failed
+      @cursor = nil unless cursor.alive?
+      raise
+    end
+    Primitive.identical?(item, Primitive) ? Primitive.pack_values(Primitive.enumerator_unusual(self)) : item
+  end
+
+  def next_values = Primitive.enumerator_advance(self)
+  def peek = Primitive.pack_values(Primitive.array_copy(@ahead = Primitive.enumerator_advance(self)))
+  def peek_values = Primitive.array_copy(@ahead = Primitive.enumerator_advance(self))
+
+  def feed(value)
+    raise TypeError, "feed value already set" if @fed
+
+    @fed = [value]
+    nil
+  end
+
+  def rewind
+    Primitive.check_frozen(self)
+    @receiver.__send__(:rewind) if Primitive.responds_to?(@receiver, :rewind)
+    @cursor = @ahead = @stop = @fed = nil
+    self
+  end
+end
+
+class << Primitive
+  # The next item's values.
+  def enumerator_advance(enumerator)
+    Primitive.check_frozen(enumerator)
+    if (ahead = Primitive.ivar(enumerator, :ahead))
+      Primitive.set_ivar(enumerator, :ahead, nil)
+      return ahead
+    end
+    return enumerator_unusual(enumerator) if Primitive.ivar(enumerator, :stop)
+
+    cursor = Primitive.ivar(enumerator, :cursor)
+    cursor = enumerator_start(enumerator) unless cursor&.alive?
+    item = cursor.resume
+    Primitive.identical?(item, Primitive) ? enumerator_unusual(enumerator) : [item]
+  end
+
+  def enumerator_unusual(enumerator)
+    stop = Primitive.ivar(enumerator, :stop) or return Primitive.ivar(enumerator, :values)
+
+    error = StopIteration.new("iteration reached an end")
+    Primitive.set_ivar(error, :result, stop[0])
+    raise error
+  end
+
+  def enumerator_start(enumerator)
+    cursor = enumerator.instance_exec do
+      Fiber.new(blocking: true) do
+        result = each do |*values|
+          Fiber.yield(Primitive.array_size(values) == 1 ? Primitive.array_at(values, 0) : (@values = values; Primitive))
+          next unless (fed = @fed)
+
+          @fed = nil
+          fed[0]
+        end
+        @stop = [result]
+        @cursor = nil
+        Primitive
+      end
+    end
+    Primitive.set_ivar(enumerator, :cursor, cursor)
+    cursor
+  end
+end

@@ -1,0 +1,223 @@
+# A lazy enumerator is a pipeline of stages. Each stage's receiver is a Generator that pulls
+# from the enumerator before it. `@source`, `@label` and `@shown` are only what `inspect` prints.
+class Enumerator
+  class Lazy < Enumerator
+    def initialize(source, size = nil, &block)
+      raise ArgumentError, "tried to call lazy new without a block" unless block
+
+      Primitive.check_frozen(self)
+      generator = Generator.new { |output, *arguments| source.each(*arguments) { |*values| block.call(output, *values) } }
+      @source = source
+      @label = :each
+      @shown = []
+      Primitive.enumerator_prepare(self, generator, :each, [], nil, size)
+    end
+
+    alias force to_a
+    def lazy = self
+    def eager = Primitive.enumerator_prepare(Primitive.allocate(Enumerator), self, :each, [], nil, proc { size })
+
+    def to_enum(name = :each, *arguments, **keywords, &size)
+      Primitive.lazy_enumerator(self, Primitive.to_sym(name), arguments, keywords, size)
+    end
+    alias enum_for to_enum
+
+    def map(&block)
+      Primitive.lazy_needs_block(:map, block)
+      Primitive.lazy_stage(self, :map, [], proc { size }) do |output, arguments|
+        each(*arguments) { |*values| output.call(block.call(*values)) }
+      end
+    end
+    alias collect map
+
+    def flat_map(&block)
+      Primitive.lazy_needs_block(:flat_map, block)
+      Primitive.lazy_stage(self, :flat_map) do |output, arguments|
+        each(*arguments) do |*values|
+          result = block.call(*values)
+          lazy = Primitive.responds_to?(result, :force) && Primitive.responds_to?(result, :each)
+          nested = lazy ? result : Primitive.try_ary(result)
+          nested ? nested.each { |*inner| output.call(*inner) } : output.call(result)
+        end
+      end
+    end
+    alias collect_concat flat_map
+
+    def select(&block)
+      Primitive.lazy_needs_block(:select, block)
+      Primitive.lazy_filter(self, :select, [], &block)
+    end
+    alias filter select
+    alias find_all select
+
+    def reject(&block)
+      Primitive.lazy_needs_block(:reject, block)
+      Primitive.lazy_filter(self, :reject, []) { |item| block.call(item) ? false : true }
+    end
+
+    def compact = Primitive.lazy_filter(self, :compact, []) { |item| !(NilClass === item) }
+
+    def filter_map(&block)
+      Primitive.lazy_needs_block(:filter_map, block)
+      Primitive.lazy_stage(self, :filter_map) do |output, arguments|
+        each(*arguments) do |*values|
+          result = block.call(*values)
+          output.call(result) if result
+        end
+      end
+    end
+
+    def grep(pattern, &block) = Primitive.lazy_grep(self, :grep, pattern, true, block)
+    def grep_v(pattern, &block) = Primitive.lazy_grep(self, :grep_v, pattern, false, block)
+
+    def zip(*others)
+      return super if block_given?
+
+      arrays = Primitive.zip_arrays(others)
+      Primitive.lazy_stage(self, :zip, others, proc { size }) do |output, arguments|
+        sources = others.map(&:to_enum) unless arrays
+        index = -1
+        each(*arguments) do |*values|
+          item = Primitive.pack_values(values)
+          output.call(arrays ? Primitive.array_zip_row(item, arrays, index += 1) : Primitive.zip_row(item, sources))
+        end
+      end
+    end
+
+    def take(count)
+      limit = Primitive.to_long(count)
+      raise ArgumentError, "attempt to take negative size" if limit < 0
+
+      Primitive.lazy_stage(self, :take, [count], proc { size&.then { |all| all < limit ? all : limit } }) do |output, arguments|
+        next if (left = limit) == 0
+
+        each(*arguments) do |*values|
+          output.call(*values)
+          break if (left -= 1) == 0
+        end
+      end
+    end
+
+    def take_while(&block)
+      Primitive.lazy_needs_block(:take_while, block)
+      Primitive.lazy_stage(self, :take_while) do |output, arguments|
+        each(*arguments) { |*values| block.call(*values) ? output.call(*values) : break }
+      end
+    end
+
+    def drop(count)
+      limit = Primitive.to_long(count)
+      raise ArgumentError, "attempt to drop negative size" if limit < 0
+
+      Primitive.lazy_stage(self, :drop, [count], proc { size&.then { |all| all < limit ? 0 : all - limit } }) do |output, arguments|
+        left = limit
+        each(*arguments) { |*values| left > 0 ? left -= 1 : output.call(*values) }
+      end
+    end
+
+    def drop_while(&block)
+      Primitive.lazy_needs_block(:drop_while, block)
+      Primitive.lazy_stage(self, :drop_while) do |output, arguments|
+        dropping = true
+        each(*arguments) { |*values| output.call(*values) unless dropping &&= block.call(*values) }
+      end
+    end
+
+    def uniq(&block)
+      Primitive.lazy_stage(self, :uniq) do |output, arguments|
+        seen = {}
+        each(*arguments) do |*values|
+          item = Primitive.pack_values(values)
+          key = block ? block.call(item) : item
+          next if seen[key]
+
+          seen[key] = true
+          output.call(*values)
+        end
+      end
+    end
+
+    def with_index(offset = 0, &block)
+      Primitive.lazy_stage(self, :with_index, [offset], proc { size }) do |output, arguments|
+        index = (NilClass === offset ? 0 : Primitive.to_int(offset)) - 1
+        each(*arguments) do |*values|
+          item = Primitive.pack_values(values)
+          index += 1
+          block&.call(item, index)
+          output.call(block ? item : [item, index])
+        end
+      end
+    end
+
+    def each_with_index(*, &block) = with_index(0, &block)
+
+    def chunk(...) = super.lazy
+    def chunk_while(...) = super.lazy
+    def slice_after(...) = super.lazy
+    def slice_before(...) = super.lazy
+    def slice_when(...) = super.lazy
+    def chain(...) = super.lazy
+    def +(other) = super.lazy
+
+    def inspect
+      return super unless @shown
+
+      "#<#{Primitive.class_name(self)}: #{Primitive.inspect(@source)}#{":#{Primitive.enumerator_call_text(@label, @shown, nil)}" if @label}>"
+    end
+  end
+end
+
+module Enumerable
+  def lazy
+    lazy = Primitive.enumerator_prepare(Primitive.allocate(Enumerator::Lazy), self, :each, [], nil, proc { Primitive.enumerable_size(self) })
+    Primitive.lazy_label(lazy, self, nil, [])
+  end
+end
+
+class << Primitive
+  def lazy_needs_block(name, block)
+    raise ArgumentError, "tried to call lazy #{name} without a block" unless block
+  end
+
+  def lazy_label(lazy, source, label, shown)
+    Primitive.set_ivar(lazy, :source, source)
+    Primitive.set_ivar(lazy, :label, label)
+    Primitive.set_ivar(lazy, :shown, shown)
+    lazy
+  end
+
+  # `body` is called for each run with the consumer's block, and extra arguments for the first source.
+  def lazy_stage(source, label, shown = [], size = nil, &body)
+    generator = Primitive.allocate(Enumerator::Generator)
+    Primitive.set_ivar(generator, :stage, body)
+    lazy_label(enumerator_prepare(Primitive.allocate(Enumerator::Lazy), generator, :each, [], nil, size), source, label, shown)
+  end
+
+  # Enumerates through the eager method of that name, where the lazy one would only add a stage.
+  def lazy_enumerator(source, name, arguments, keywords, size)
+    lazy = Primitive.allocate(Enumerator::Lazy)
+    unless Enumerator::Lazy.method_defined?(name, false) && Enumerator.method_defined?(name)
+      return enumerator_prepare(lazy, source, name, arguments, keywords, size)
+    end
+
+    lazy_label(enumerator_prepare(lazy, source.eager, name, arguments, keywords, size), source, name, arguments)
+  end
+
+  def lazy_filter(source, label, shown, &test)
+    lazy_stage(source, label, shown) do |output, arguments|
+      source.each(*arguments) do |*values|
+        item = Primitive.pack_values(values)
+        output.call(item) if test.call(item)
+      end
+    end
+  end
+
+  def lazy_grep(source, label, pattern, wanted, block)
+    lazy_stage(source, label, [pattern]) do |output, arguments|
+      source.each(*arguments) do |*values|
+        item = Primitive.pack_values(values)
+        output.call(block ? block.call(item) : item) if (pattern === item ? true : false) == wanted
+      end
+    end
+  end
+end

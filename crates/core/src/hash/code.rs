@@ -1,0 +1,53 @@
+//! Hash codes of containers, which may contain themselves.
+
+use rutile_vm::prelude::*;
+
+/// The code of every container from which a cycle can be reached. Two such containers may be `eql?`
+/// though their cycles close at different depths, so nothing inside them may count.
+const CYCLIC: u64 = 0x5bd1_e995_5bd1_e995;
+
+pub(super) fn define(boot: &mut Boot) {
+    boot.class(ClassId::HASH).method("hash", 0, |vm, call| {
+        let entries = call.hash(vm)?.entries(vm);
+        let code = structural_code(vm, call.this, |vm| {
+            entries.iter().try_fold(entries.len() as u64, |code, &(key, value)| {
+                Ok(code.wrapping_add(mix(mix(0, vm.hash_of(key)?), vm.hash_of(value)?)))
+            })
+        })?;
+        Ok(code_value(mix(code, 1)))
+    });
+    // The code of an object, made from an Array of its parts.
+    boot.primitive("hash_parts", 2, |vm, call| {
+        let parts = vm.to_ary(call[1])?.to_vec(vm);
+        let combine = |vm: &mut Vm| parts.iter().try_fold(u64::MAX, |code, &part| Ok(mix(code, vm.hash_of(part)?)));
+        let code = if parts.iter().any(|part| part.is_heap()) { structural_code(vm, call[0], combine) } else { combine(vm) };
+        code.map(code_value)
+    });
+}
+
+/// A hash code as a small Integer.
+pub fn code_value(code: u64) -> Value {
+    ((code >> 2) as usize).into()
+}
+
+/// Folds `part` into `code`, so that order matters.
+#[inline]
+pub fn mix(code: u64, part: u64) -> u64 {
+    let product = u128::from(code.rotate_left(23) ^ part ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// The code that `combine` computes from the parts of `container`, unless they lead into a cycle.
+pub fn structural_code(vm: &mut Vm, container: Value, combine: impl FnOnce(&mut Vm) -> Result<u64>) -> Result<u64> {
+    let cycles_met = |vm: &Vm| vm.ivar(Value::PRIMITIVE, sym!("hash_cycles_met")).as_int().unwrap_or(0);
+    let before = cycles_met(vm);
+    vm.check_native_stack()?;
+    let code = vm.guard_recursion(sym!("hash"), container, Value::NIL, |vm, recursive| {
+        if !recursive {
+            return combine(vm);
+        }
+        vm.init_ivar(Value::PRIMITIVE, sym!("hash_cycles_met"), vm.int(before + 1));
+        Ok(CYCLIC)
+    })?;
+    Ok(if cycles_met(vm) == before { code } else { CYCLIC })
+}

@@ -1,0 +1,198 @@
+class Hash
+  include Enumerable
+
+  def self.[](*arguments)
+    hash = Primitive.allocate(self)
+    if arguments.size == 1
+      other = Primitive.try_hash(arguments[0])
+      return Primitive.hash_add_all(hash, other) if other
+
+      pairs = Primitive.try_ary(arguments[0])
+      return Primitive.hash_add_pairs(hash, pairs) if pairs
+    end
+    raise ArgumentError, "odd number of arguments for Hash" if arguments.size.odd?
+
+    arguments.each_slice(2) { |key, value| Primitive.hash_set(hash, key, value) }
+    hash
+  end
+
+  def initialize(default = (no_default = true; nil), capacity: 0, &block)
+    Primitive.check_frozen(self)
+    Primitive.to_long(capacity)
+    return Primitive.hash_set_default(self, default, false) unless block_given?
+    raise ArgumentError, "wrong number of arguments (given 1, expected 0)" unless no_default
+
+    Primitive.hash_set_default_proc(self, block)
+  end
+
+  def default_proc=(callable)
+    Primitive.check_frozen(self)
+    if NilClass === callable
+      Primitive.hash_set_default(self, nil, false)
+    else
+      proc = Proc === callable || !Primitive.responds_to?(callable, :to_proc) ? callable : callable.to_proc
+      raise TypeError, "wrong default_proc type #{Primitive.class_name(callable)} (expected Proc/nil)" unless Proc === proc
+
+      Primitive.hash_set_default_proc(self, proc)
+    end
+  end
+
+  def each
+    return Primitive.enumerator(self, :each) { Primitive.hash_size(self) } unless block_given?
+
+    cursor = Primitive.hash_begin(self)
+    begin
+      yield [Primitive.array_at(cursor, 1), Primitive.array_at(cursor, 2)] while Primitive.hash_advance(self, cursor)
+    ensure
+      Primitive.hash_end(self)
+    end
+    self
+  end
+  alias each_pair each
+
+  def each_key(&block)
+    return Primitive.enumerator(self, :each_key) { Primitive.hash_size(self) } unless block_given?
+
+    Primitive.hash_each_part(self, 1, &block)
+  end
+
+  def each_value(&block)
+    return Primitive.enumerator(self, :each_value) { Primitive.hash_size(self) } unless block_given?
+
+    Primitive.hash_each_part(self, 2, &block)
+  end
+
+  def any?(pattern = (no_pattern = true))
+    return Primitive.hash_size(self) > 0 if no_pattern && !block_given?
+
+    Primitive.warn("given block not used") if block_given? && !no_pattern
+    Primitive.hash_each(self) { |key, value| return true if no_pattern ? yield([key, value]) : pattern === [key, value] }
+    false
+  end
+
+  def assoc(wanted)
+    value = Primitive.hash_get(self, wanted, Primitive)
+    return [wanted, value] unless Primitive.identical?(value, Primitive)
+
+    Primitive.hash_each(self) { |key, item| return [key, item] if Primitive.equal?(wanted, key) } unless compare_by_identity?
+    nil
+  end
+
+  def fetch_values(*keys, &block)
+    keys.map! do |key|
+      value = Primitive.hash_get(self, key, Primitive)
+      Primitive.identical?(value, Primitive) ? Primitive.hash_missing_key(self, key, &block) : value
+    end
+  end
+
+  def <(other) = Primitive.hash_contained?(self, other, true)
+  def <=(other) = Primitive.hash_contained?(self, other, false)
+  def >(other) = Primitive.hash_contained?(other, self, true)
+  def >=(other) = Primitive.hash_contained?(other, self, false)
+
+  def to_h
+    unless block_given?
+      return Primitive.identical?(Primitive.class_of(self), Hash) ? self : Primitive.hash_copy_as(self, Hash)
+    end
+
+    hash = {}
+    Primitive.hash_each(self) { |key, value| Primitive.hash_add_pair(hash, yield(key, value)) }
+    hash
+  end
+
+  def to_proc = ->(key) { self[key] }
+
+  def flatten(level = 1)
+    level = Primitive.to_long(level)
+    pairs = []
+    Primitive.hash_each(self) { |key, value| Primitive.array_push(pairs, [key, value]) }
+    pairs.flatten(level)
+  end
+
+  def inspect
+    Primitive.guard_recursion(:inspect, self) do |recursive|
+      next Primitive.enclose("{...", [], "}") if recursive
+
+      parts = []
+      Primitive.hash_each(self) do |key, value|
+        label = Symbol === key ? Primitive.hash_label(key) : Primitive.inspect(key) + " => "
+        Primitive.array_push(parts, label + Primitive.inspect(value))
+      end
+      Primitive.enclose("{", parts, "}")
+    end
+  end
+  alias to_s inspect
+end
+
+class << Primitive
+  def hash_each(hash)
+    cursor = Primitive.hash_begin(hash)
+    begin
+      yield Primitive.array_at(cursor, 1), Primitive.array_at(cursor, 2) while Primitive.hash_advance(hash, cursor)
+    ensure
+      Primitive.hash_end(hash)
+    end
+    hash
+  end
+
+  # Yields each key (`part` 1) or each value (2).
+  def hash_each_part(hash, part)
+    cursor = Primitive.hash_begin(hash)
+    begin
+      yield Primitive.array_at(cursor, part) while Primitive.hash_advance(hash, cursor)
+    ensure
+      Primitive.hash_end(hash)
+    end
+    hash
+  end
+
+  def hash_missing_key(hash, key)
+    return yield key if block_given?
+
+    shown = begin
+      Primitive.inspect(key)
+    rescue StandardError
+      "#<#{Primitive.class_name(key)}>"
+    end
+    shown = "#{shown[0, 62]}..." if shown.size > 65
+    raise KeyError.new("key not found: #{shown}", receiver: hash, key: key)
+  end
+
+  def hash_set_default_proc(hash, proc)
+    if proc.lambda? && (arity = proc.arity) != 2 && (arity >= 0 || arity < -3)
+      raise TypeError, "default_proc takes two arguments (2 for #{arity < 0 ? -arity - 1 : arity})"
+    end
+
+    Primitive.hash_set_default(hash, proc, true)
+  end
+
+  def hash_add_pair(hash, item)
+    pair = Primitive.try_ary(item) or raise TypeError, "wrong element type #{Primitive.class_name(item)} (expected array)"
+    unless Primitive.array_size(pair) == 2
+      raise ArgumentError, "element has wrong array length (expected 2, was #{Primitive.array_size(pair)})"
+    end
+
+    Primitive.hash_set(hash, Primitive.array_at(pair, 0), Primitive.array_at(pair, 1))
+  end
+
+  def hash_add_pairs(hash, pairs)
+    Primitive.array_copy(pairs).each do |item|
+      pair = Primitive.try_ary(item)
+      raise ArgumentError, "wrong element type #{Primitive.describe(item)} (expected array)" unless pair
+
+      size = Primitive.array_size(pair)
+      raise ArgumentError, "invalid number of elements (#{size} for 1..2)" unless size == 1 || size == 2
+
+      Primitive.hash_set(hash, Primitive.array_at(pair, 0), Primitive.array_at(pair, 1))
+    end
+    hash
+  end
+
+  # A Symbol key as `inspect` shows it: bare if it is a name that can stand before a colon.
+  def hash_label(symbol)
+    shown = symbol.inspect
+    first = shown.getbyte(1)
+    named = first == 0x5f || first >= 0x80 || (first | 0x20).between?(0x61, 0x7a)
+    (named && !shown.end_with?("=") ? symbol.name : symbol.name.inspect) + ": "
+  end
+end

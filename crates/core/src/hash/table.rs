@@ -1,0 +1,79 @@
+//! Primitives through which core Ruby works on a Hash's table without dispatch.
+
+use super::{is_contained, strictly};
+use rutile_vm::prelude::*;
+
+pub(super) fn define(boot: &mut Boot) {
+    // An iteration is a cursor `[position, key, value]`, which `hash_advance` moves and fills.
+    boot.primitive("hash_begin", 1, |vm, call| {
+        strictly(vm, call[0])?.begin_iteration(vm);
+        Ok(vm.array(&[0.into(), Value::NIL, Value::NIL]).into())
+    });
+    boot.primitive("hash_advance", 2, advance);
+    boot.primitive("hash_end", 1, |vm, call| {
+        strictly(vm, call[0])?.end_iteration(vm);
+        Ok(Value::NIL)
+    });
+    boot.primitive("hash_iterating?", 1, |vm, call| Ok(strictly(vm, call[0])?.is_iterating().into()));
+    boot.primitive("hash_size", 1, |vm, call| Ok(strictly(vm, call[0])?.len().into()));
+    boot.primitive("hash_get", 3, |vm, call| Ok(strictly(vm, call[0])?.get(vm, call[1])?.unwrap_or(call[2])));
+    boot.primitive("hash_set", 3, |vm, call| strictly(vm, call[0])?.set(vm, call[1], call[2]).map(|()| call[2]));
+    boot.primitive("hash_delete", 2, |vm, call| Ok(strictly(vm, call[0])?.remove(vm, call[1])?.into()));
+    boot.primitive("hash_copy", 1, |vm, call| Ok(strictly(vm, call[0])?.dup(vm).into()));
+    boot.primitive("hash_empty_like", 1, |vm, call| {
+        let empty = vm.hash();
+        if strictly(vm, call[0])?.is_identity() {
+            empty.compare_by_identity(vm)?;
+        }
+        Ok(empty.into())
+    });
+    boot.primitive("hash_copy_as", 2, |vm, call| {
+        let hash = strictly(vm, call[0])?;
+        let copy = vm.allocate(call[1].as_class().unwrap_or(ClassId::HASH))?;
+        let copy = strictly(vm, copy)?;
+        copy.replace(vm, hash)?;
+        copy.set_default(vm, hash.default(vm), hash.has_default_proc())?;
+        Ok(copy.into())
+    });
+    boot.primitive("hash_add_all", 2, |vm, call| {
+        let (hash, other) = (strictly(vm, call[0])?, strictly(vm, call[1])?);
+        other.entries(vm).into_iter().try_for_each(|(key, value)| hash.set(vm, key, value))?;
+        Ok(call[0])
+    });
+    boot.primitive("hash_set_default", 3, |vm, call| {
+        strictly(vm, call[0])?.set_default(vm, call[1], call[2].is_truthy()).map(|()| call[0])
+    });
+    boot.primitive("hash_contained?", 3, |vm, call| {
+        let (hash, other) = (vm.to_hash(call[0])?, vm.to_hash(call[1])?);
+        let fits = hash.len() + usize::from(call[2].is_truthy()) <= other.len();
+        Ok((fits && is_contained(vm, hash, other, Vm::equal)?).into())
+    });
+    boot.primitive("hash_group", 3, |vm, call| {
+        let groups = strictly(vm, call[0])?;
+        match groups.get(vm, call[1])?.and_then(|group| group.as_array()) {
+            Some(group) => group.push(vm, call[2])?,
+            None => groups.set(vm, call[1], vm.array(&[call[2]]).into())?,
+        }
+        Ok(Value::NIL)
+    });
+    boot.primitive("hash_tally", 2, |vm, call| {
+        let counts = strictly(vm, call[0])?;
+        let count = counts.get(vm, call[1])?.unwrap_or(0.into());
+        let count = match count.as_int() {
+            Some(count) => vm.int(count + 1),
+            None if count.is_integer() => vm.call(count, sym!("succ"), &[])?,
+            None => return Err(vm.type_error(format!("wrong argument type {} (expected Integer)", vm.describe(count)))),
+        };
+        counts.set(vm, call[1], count).map(|()| Value::NIL)
+    });
+}
+
+fn advance(vm: &mut Vm, call: &Call) -> Result {
+    let (hash, cursor) = (strictly(vm, call[0])?, vm.to_ary(call[1])?);
+    let from = cursor.at(vm, 0).as_int().unwrap_or(0) as usize;
+    let Some((position, key, value)) = hash.entry_from(vm, from) else { return Ok(Value::FALSE) };
+    cursor.set(vm, 0, (position + 1).into())?;
+    cursor.set(vm, 1, key)?;
+    cursor.set(vm, 2, value)?;
+    Ok(Value::TRUE)
+}

@@ -1,0 +1,100 @@
+//! Integer, small and big.
+
+mod arithmetic;
+mod bits;
+
+use crate::numeric::{Number, big_of};
+use num_bigint::{BigInt, Sign};
+use num_integer::Integer;
+use num_traits::Signed;
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::INTEGER)
+        .method("to_s", 0..=1, to_s)
+        .alias("inspect", "to_s")
+        .method("to_f", 0, to_f)
+        .method("to_i", 0, |_, call| Ok(call.this))
+        .method("to_int", 0, |_, call| Ok(call.this))
+        .method("ord", 0, |_, call| Ok(call.this))
+        .method("zero?", 0, |_, call| Ok((call.this.as_int() == Some(0)).into()))
+        .method("even?", 0, |vm, call| Ok(is_even(vm, call.this).into()))
+        .method("odd?", 0, |vm, call| Ok((!is_even(vm, call.this)).into()))
+        .method("size", 0, |vm, call| Ok(vm.uint(vm.as_big(call.this).map_or(8, |big| big.bits().div_ceil(8)))))
+        .method("gcd", 1, |vm, call| gcd(vm, call.this, call[0]))
+        .singleton_method("sqrt", 1, sqrt);
+    boot.primitive("integer_gcd", 2, |vm, call| gcd(vm, call[0], call[1]));
+    boot.primitive("integer_small?", 1, |_, call| Ok(call[0].as_int().is_some().into()));
+    boot.primitive("integer_digits", 2, digits);
+    arithmetic::define(boot);
+    bits::define(boot);
+}
+
+fn is_even(vm: &Vm, integer: Value) -> bool {
+    integer.as_int().map_or_else(|| big_of(vm, integer).is_even(), |small| small & 1 == 0)
+}
+
+fn to_s(vm: &mut Vm, call: &Call) -> Result {
+    let radix = call.get(0).map_or(Ok(10), |radix| vm.to_int(radix))?;
+    if !(2..=36).contains(&radix) {
+        return Err(vm.argument_error(format!("invalid radix {radix}")));
+    }
+    Ok(match call.this.as_int() {
+        Some(small) if radix == 10 => vm.ascii_string(itoa::Buffer::new().format(small)),
+        _ => vm.ascii_string(&big_of(vm, call.this).to_str_radix(radix as u32)),
+    }
+    .into())
+}
+
+fn to_f(vm: &mut Vm, call: &Call) -> Result {
+    let float = Number::of(vm, call.this).to_f64().unwrap_or_default();
+    if float.is_infinite() {
+        vm.warn_verbose("out of Float range")?;
+    }
+    Ok(vm.float(float))
+}
+
+fn gcd(vm: &Vm, a: Value, b: Value) -> Result {
+    if !b.is_integer() {
+        return Err(vm.type_error("not an integer"));
+    }
+    if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
+        return Ok(vm.int(a.gcd(&b)));
+    }
+    Ok(vm.big(big_gcd(&big_of(vm, a), &big_of(vm, b))))
+}
+
+pub fn big_gcd(a: &BigInt, b: &BigInt) -> BigInt {
+    // The library's binary method is slow on operands of unlike size, which Euclid's steps avoid.
+    let (mut a, mut b) = (a.abs(), b.abs());
+    while b.bits() > 0 && (a.bits().abs_diff(b.bits()) > 32 || b.bits() <= 64) {
+        (a, b) = (b.clone(), a % b);
+    }
+    a.gcd(&b)
+}
+
+fn sqrt(vm: &mut Vm, call: &Call) -> Result {
+    let square = vm.to_integer(call[0])?;
+    match Number::of(vm, square) {
+        Number::Small(small) if small >= 0 => Ok(vm.int(small.isqrt())),
+        Number::Big(big) if big.is_positive() => Ok(vm.big(big.sqrt())),
+        _ => Err(crate::math::domain_error(vm, "isqrt")),
+    }
+}
+
+/// The digits of a non-negative Integer in a base of at least 2, least significant first.
+fn digits(vm: &mut Vm, call: &Call) -> Result {
+    let (integer, base) = (big_of(vm, call[0]), big_of(vm, call[1]));
+    let mut digits: Vec<Value> = Vec::new();
+    if let Ok(radix @ 2..=256) = u32::try_from(&*base) {
+        digits.extend(integer.to_radix_le(radix).1.into_iter().map(Value::from));
+    } else {
+        let mut rest: BigInt = integer.into_owned();
+        while digits.is_empty() || rest.sign() == Sign::Plus {
+            let (quotient, digit) = rest.div_rem(&base);
+            digits.push(vm.big(digit));
+            rest = quotient;
+        }
+    }
+    Ok(vm.array(&digits).into())
+}

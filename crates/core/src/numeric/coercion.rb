@@ -1,0 +1,155 @@
+# The `coerce` protocol, and the Kernel functions that convert to Integer and Float.
+class << Primitive
+  # How an operand appears in an error: an immediate by its value, anything else by its class.
+  def operand_name(value)
+    case value
+    when nil, true, false, Symbol, Float then Primitive.inspect(value)
+    else Primitive.integer_small?(value) ? Primitive.inspect(value) : Primitive.class_name(value)
+    end
+  end
+
+  def comparison_failed(left, right)
+    raise ArgumentError, "comparison of #{Primitive.class_name(left)} with #{operand_name(right)} failed"
+  end
+
+  # The coerced operands, or nil if `right` declines and they are not `required`.
+  def coerce_operands(left, right, required)
+    unless Primitive.responds_to?(right, :coerce)
+      return unless required
+
+      raise TypeError, "#{operand_name(right)} can't be coerced into #{Primitive.class_name(left)}"
+    end
+    pair = right.__send__(:coerce, left)
+    return if !required && NilClass === pair
+    raise TypeError, "coerce must return [x, y]" unless Array === pair && Primitive.array_size(pair) == 2
+
+    pair
+  end
+
+  def coerce_binary(left, operator, right)
+    left, right = coerce_operands(left, right, true)
+    left.__send__(operator, right)
+  end
+
+  def coerce_bitwise(left, operator, right)
+    a, b = coerce_operands(left, right, true)
+    Primitive.guard_recursion(operator, a, b) do |recursive|
+      raise TypeError, "#{operand_name(right)} can't be coerced into #{Primitive.class_name(left)}" if recursive
+
+      a.__send__(operator, b)
+    end
+  end
+
+  def coerce_compare(left, right)
+    if Float === left && left.infinite? && Primitive.responds_to?(right, :infinite?)
+      side = right.infinite?
+      return side && Primitive.ordering(side, left, right) == left.infinite? ? 0 : left.infinite?
+    end
+    pair = coerce_operands(left, right, false)
+    pair[0] <=> pair[1] if pair
+  end
+
+  def coerce_relation(left, operator, right)
+    pair = coerce_operands(left, right, false)
+    result = pair[0].__send__(operator, pair[1]) if pair
+    NilClass === result ? comparison_failed(left, right) : result
+  end
+
+  # Converts through `method`, which must exist and give a `type`.
+  def convert_explicitly(value, type, method)
+    unless Primitive.responds_to?(value, method)
+      raise TypeError, "can't convert #{Primitive.describe(value)} into #{type}"
+    end
+
+    result = value.__send__(method)
+    Primitive.is_a?(result, type) ? result : conversion_mismatch(value, type, method, result)
+  end
+
+  def conversion_mismatch(value, type, method, result)
+    name = Primitive.class_name(value)
+    raise TypeError, "can't convert #{name} to #{type} (#{name}##{method} gives #{Primitive.class_name(result)})"
+  end
+
+  # The result of `to_int` if there is one and it is an Integer, else nil.
+  def try_int(value)
+    return value if Integer === value
+
+    result = value.__send__(:to_int) if Primitive.responds_to?(value, :to_int)
+    result if Integer === result
+  end
+
+  # Runs a conversion under Kernel's `exception:` option.
+  def converting(exception)
+    return yield if TrueClass === exception
+    unless FalseClass === exception
+      raise ArgumentError, "expected true or false as exception: #{Primitive.inspect(exception)}"
+    end
+
+    begin
+      yield
+    rescue Encoding::CompatibilityError
+      raise
+    rescue StandardError
+      nil
+    end
+  end
+
+  def convert_to_integer(value, base)
+    if (base &&= try_int(base))
+      text = Primitive.try_str(value) or raise ArgumentError, "base specified for non string value"
+      return integer_from_text(text, base)
+    end
+
+    case value
+    when Integer then value
+    when String then integer_from_text(value, 0)
+    when Float then value.to_i
+    when nil then raise TypeError, "can't convert nil into Integer"
+    else
+      integer = begin
+        try_int(value)
+      rescue StandardError
+        nil
+      end
+      return integer if integer
+
+      text = Primitive.try_str(value)
+      text ? integer_from_text(text, 0) : convert_explicitly(value, Integer, :to_i)
+    end
+  end
+
+  def integer_from_text(text, base) = Primitive.parse_integer(text, base) || invalid_number(text, "Integer")
+
+  def convert_to_float(value)
+    case value
+    when Float then value
+    when Integer then value.to_f
+    when nil, true, false then raise TypeError, "can't convert #{value.inspect} into Float"
+    else
+      text = Primitive.try_str(value)
+      text ? Primitive.parse_float(text) || invalid_number(text, "Float") : convert_explicitly(value, Float, :to_f)
+    end
+  end
+
+  def invalid_number(text, type)
+    raise ArgumentError, "string for Float contains null byte" if type == "Float" && text.b.include?("\0")
+
+    raise ArgumentError, "invalid value for #{type}(): #{text.inspect}"
+  end
+end
+
+module Kernel
+  def Integer(value, base = nil, exception: true)
+    return Primitive.convert_to_integer(value, base) if TrueClass === exception
+
+    Primitive.converting(exception) { Primitive.convert_to_integer(value, base) }
+  end
+
+  def Float(value, exception: true)
+    return Primitive.convert_to_float(value) if TrueClass === exception
+
+    Primitive.converting(exception) { Primitive.convert_to_float(value) }
+  end
+
+  module_function :Integer, :Float
+end

@@ -1,0 +1,245 @@
+# A Range's bounds, and what can be told from them alone.
+class Range
+  include Enumerable
+
+  def initialize(low, high, exclusive = false)
+    Primitive.range_initialize(self, low, high, exclusive)
+  end
+
+  def initialize_copy(other)
+    return self if Primitive.identical?(self, other)
+
+    Primitive.range_initialize(self, *Primitive.range_parts(other))
+  end
+
+  def ==(other) = Primitive.range_same?(self, other, :==)
+  def eql?(other) = Primitive.range_same?(self, other, :eql?)
+  def hash = Primitive.hash_parts(self, Primitive.range_parts(self))
+
+  def to_s
+    low, high, exclusive = Primitive.range_parts(self)
+    Primitive.to_s(low) + (exclusive ? "..." : "..") + Primitive.to_s(high)
+  end
+
+  def inspect
+    low, high, exclusive = Primitive.range_parts(self)
+    dots = exclusive ? "..." : ".."
+    Primitive.guard_recursion(:inspect, self) do |recursive|
+      next "(... #{dots} ...)" if recursive
+
+      left = NilClass === low && !(NilClass === high) ? "" : Primitive.inspect(low)
+      right = NilClass === high && !(NilClass === low) ? "" : Primitive.inspect(high)
+      left + dots + right
+    end
+  end
+
+  def first(count = (just_one = true))
+    low = Primitive.range_low(self)
+    raise RangeError, "cannot get the first element of beginless range" if NilClass === low
+    return low if just_one
+
+    count = Primitive.to_long(count)
+    raise ArgumentError, "negative array size (or size too big)" if count < 0
+
+    items = []
+    each do |item|
+      break if count == 0
+
+      Primitive.array_push(items, item)
+      break if Primitive.array_size(items) == count
+    end
+    items
+  end
+
+  def last(count = (just_one = true))
+    low, high, exclusive = Primitive.range_parts(self)
+    raise RangeError, "cannot get the last element of endless range" if NilClass === high
+    return high if just_one
+    return to_a.last(count) unless Integer === low && Integer === high && Primitive.single_valued?(self)
+
+    count = Primitive.to_long(count)
+    raise ArgumentError, "negative array size" if count < 0
+
+    high += 1 unless exclusive
+    ((high - count > low ? high - count : low)...high).to_a
+  end
+
+  def min(count = (just_one = true))
+    low, high, exclusive = Primitive.range_parts(self)
+    raise RangeError, "cannot get the minimum of beginless range" if NilClass === low
+
+    if block_given?
+      raise RangeError, "cannot get the minimum of endless range with custom comparison method" if NilClass === high
+
+      return just_one ? super() : super
+    end
+    return first(count) unless just_one
+
+    low if NilClass === high || Primitive.compare(low, high) < (exclusive ? 0 : 1)
+  end
+
+  def max(count = (just_one = true))
+    low, high, exclusive = Primitive.range_parts(self)
+    raise RangeError, "cannot get the maximum of endless range" if NilClass === high
+
+    if !just_one && !block_given? && Integer === high && (Integer === low || NilClass === low)
+      count = Primitive.to_long(count)
+      raise ArgumentError, "negative size (#{count})" if count < 0
+
+      return reverse_each.first(count)
+    end
+    if block_given? || !just_one || (exclusive && !(Numeric === high))
+      raise RangeError, "cannot get the maximum of beginless range with custom comparison method" if NilClass === low
+
+      return just_one ? super() : super
+    end
+
+    order = NilClass === low ? -1 : Primitive.compare(low, high)
+    return if order > 0
+    return high unless exclusive
+    raise TypeError, "cannot exclude non Integer end value" unless Integer === high
+    return if order == 0
+    raise TypeError, "cannot exclude end value with non Integer begin value" unless Integer === low || NilClass === low
+
+    high - 1
+  end
+
+  def minmax = block_given? ? super : [min, max]
+
+  def size
+    low, high, exclusive = Primitive.range_parts(self)
+    unless Integer === low
+      Primitive.range_check_discrete(low)
+      return
+    end
+
+    Primitive.step_count(low, high, 1, exclusive) if Numeric === high || NilClass === high
+  end
+
+  def count(*wanted)
+    return super if block_given? || !wanted.empty?
+
+    low, high, exclusive = Primitive.range_parts(self)
+    return Float::INFINITY if NilClass === low || NilClass === high
+
+    Integer === low && Integer === high ? Primitive.step_count(low, high, 1, exclusive) : super
+  end
+
+  def sum(initial = 0)
+    low, high, exclusive = Primitive.range_parts(self)
+    return super unless !block_given? && Integer === low && Integer === high && Integer === initial
+
+    high -= 1 if exclusive
+    high < low ? initial : initial + (high - low + 1) * (high + low) / 2
+  end
+
+  def include?(value)
+    low = Primitive.range_low(self)
+    return Primitive.range_covers?(self, value) if Numeric === low || Time === low
+
+    high = Primitive.range_high(self)
+    if Numeric === high || Time === high || Primitive.try_int(low) || Primitive.try_int(high)
+      return Primitive.range_covers?(self, value)
+    end
+    raise TypeError, "cannot determine inclusion in beginless/endless ranges" if NilClass === low || NilClass === high
+    return super unless String === low && String === high
+
+    value = Primitive.try_str(value) or return false
+    if low.bytesize == 1 && high.bytesize == 1 && low.ascii_only? && high.ascii_only?
+      return value.bytesize == 1 && Primitive.range_covers?(self, value)
+    end
+
+    low.upto(high, exclude_end?) { |item| return true if item == value }
+    false
+  end
+  alias member? include?
+
+  def cover?(value) = Range === value ? Primitive.range_covers_range?(self, value) : Primitive.range_covers?(self, value)
+
+  def overlap?(other)
+    raise TypeError, "wrong argument type #{Primitive.describe(other)} (expected Range)" unless Range === other
+
+    low, high, exclusive = Primitive.range_parts(self)
+    other_low, other_high, other_exclusive = Primitive.range_parts(other)
+    return false unless Primitive.range_holds_any?(low, other_high, other_exclusive)
+    return false unless Primitive.range_holds_any?(other_low, high, exclusive)
+
+    if NilClass === low && NilClass === other_low
+      return false unless NilClass === high || NilClass === other_high || Primitive.range_order(high, other_high)
+    elsif !(NilClass === low || NilClass === other_low)
+      return false unless Primitive.range_order(low, other_low)
+    end
+    Primitive.range_holds_any?(low, high, exclusive) && Primitive.range_holds_any?(other_low, other_high, other_exclusive)
+  end
+
+  def bsearch(&block)
+    low, high, exclusive = Primitive.range_parts(self)
+    return Primitive.enumerator(self, :bsearch) unless block_given?
+
+    if Float === low || Float === high
+      first = Primitive.float_rank(NilClass === low ? -Float::INFINITY : Primitive.convert_to_float(low))
+      last = Primitive.float_rank(NilClass === high ? Float::INFINITY : Primitive.convert_to_float(high))
+      found = Primitive.bisect(first, exclusive ? last - 1 : last) { |rank| yield Primitive.float_at_rank(rank) }
+      found && Primitive.float_at_rank(found)
+    elsif (Integer === low && (Integer === high || NilClass === high)) || (NilClass === low && Integer === high)
+      Primitive.bisect_unbounded(low, high && exclusive ? high - 1 : high, &block)
+    else
+      raise TypeError, "can't do binary search for #{Primitive.class_name(low)}"
+    end
+  end
+end
+
+class << Primitive
+  def range_parts(range) = [Primitive.range_low(range), Primitive.range_high(range), Primitive.range_exclusive?(range)]
+
+  def range_same?(range, other, test)
+    return true if Primitive.identical?(range, other)
+    return false unless Range === other
+
+    Primitive.guard_recursion(test, range, other) { |recursive| recursive || range_parts(range).__send__(test, range_parts(other)) }
+  end
+
+  def range_check_discrete(value)
+    raise TypeError, "can't iterate from #{Primitive.class_name(value)}" unless Primitive.responds_to?(value, :succ)
+  end
+
+  def range_holds_any?(low, high, exclusive)
+    NilClass === low || NilClass === high || (Primitive.range_order(low, high) || 1) < (exclusive ? 0 : 1)
+  end
+
+  def range_covers_range?(range, inner)
+    low, high, exclusive = range_parts(range)
+    inner_low, inner_high, inner_exclusive = range_parts(inner)
+    return false if (NilClass === inner_high && !(NilClass === high)) || (NilClass === inner_low && !(NilClass === low))
+    return false unless range_holds_any?(inner_low, inner_high, inner_exclusive)
+    return false unless NilClass === inner_low || Primitive.range_covers?(range, inner_low)
+
+    order = NilClass === high && !(NilClass === inner_high) ? 1 : Primitive.range_order(high, inner_high)
+    return false unless order
+    return order >= 0 if exclusive == inner_exclusive
+    return order > 0 if exclusive
+    return true if order >= 0
+
+    greatest = begin
+      inner.max
+    rescue TypeError
+      nil
+    end
+    !(NilClass === greatest) && (Primitive.range_order(high, greatest) || -1) >= 0
+  end
+
+  # Doubles its reach until the block points back, so that a missing bound can be supplied.
+  def bisect_unbounded(low, high, &block)
+    reach = 1
+    until low && high
+      probe = low ? low + reach : high - reach
+      verdict = bisect_verdict(yield(probe))
+      return probe if verdict == 0
+
+      low ? (high = probe if verdict < 0) : (low = probe if verdict > 0)
+      reach *= 2
+      Primitive.interrupt_point
+    end
+    bisect(low, high, &block)
+  end
+end

@@ -1,0 +1,85 @@
+# Converting other values, and text, to Rational.
+module Kernel
+  def Rational(numerator, denominator = (single = true), exception: true)
+    return Primitive.rational(numerator, denominator) if Integer === numerator && Integer === denominator && denominator != 0
+
+    Primitive.converting(exception) do
+      raise TypeError, "can't convert nil into Rational" if NilClass === numerator || (!single && NilClass === denominator)
+
+      single ? Primitive.convert_to_rational(numerator) : Primitive.convert_to_quotient(numerator, denominator)
+    end
+  end
+  module_function :Rational
+end
+
+class String
+  def to_r = Primitive.scan_rational(Primitive.numeric_text(self).b.lstrip)&.first || Primitive.rational(0, 1)
+end
+
+class NilClass
+  def to_r = Primitive.rational(0, 1)
+  def rationalize(_tolerance = nil) = Primitive.rational(0, 1)
+end
+
+class << Primitive
+  # Matches without disturbing the program's `$~`.
+  def quiet_match(pattern, text)
+    outer_match = Primitive.last_match
+    match = pattern.match(text)
+    Primitive.set_last_match(outer_match)
+    match
+  end
+
+  # The Rational at the start of `text`, and the rest; nil if there is none.
+  def scan_rational(text)
+    match = quiet_match(%r{\A([-+]?(?:\d+(?:_\d+)*(?:\.(?:\d+(?:_\d+)*)?)?|\.\d+(?:_\d+)*))(?:[eE]([-+]?\d+(?:_\d+)*))?
+                         (?:/(\d+(?:_\d+)*(?:\.\d+(?:_\d+)*)?)(?:[eE]([-+]?\d+(?:_\d+)*))?)?}x, text)
+    return unless match
+
+    number = decimal_to_rational(match[1], match[2])
+    [match[3] ? number / decimal_to_rational(match[3], match[4]) : number, match.post_match]
+  end
+
+  def decimal_to_rational(digits, exponent)
+    whole, _, fraction = digits.delete("_").partition(".")
+    mantissa = (whole + fraction).to_i
+    mantissa == 0 ? Primitive.rational(0, 1) : mantissa.to_r * 10**(exponent.to_i - fraction.size)
+  end
+
+  def rational_from_text(text)
+    bytes = Primitive.numeric_text(text).b
+    raise ArgumentError, "string contains null byte" if bytes.include?("\0")
+
+    number, rest = scan_rational(bytes.strip)
+    rest&.empty? ? number : raise(ArgumentError, "invalid value for convert(): #{text.inspect}")
+  end
+
+  # An argument of `Rational()`, as an Integer or Rational if it plainly is one.
+  def rational_operand(value)
+    value = value.real if Complex === value && exact_zero?(value.imaginary)
+    return value.to_r if Float === value
+    return value if Numeric === value
+
+    integer = begin
+      try_int(value) unless Primitive.responds_to?(value, :to_r)
+    rescue StandardError
+      nil
+    end
+    integer || ((text = Primitive.try_str(value)) ? rational_from_text(text) : value)
+  end
+
+  def convert_to_rational(value) = convert_explicitly(rational_operand(value), Rational, :to_r)
+
+  def convert_to_quotient(numerator, denominator)
+    numerator, denominator = [numerator, denominator].map do |value|
+      value = rational_operand(value)
+      Numeric === value ? value : convert_explicitly(value, Rational, :to_r)
+    end
+    numerator = begin
+      convert_explicitly(numerator, Rational, :to_r)
+    rescue StandardError
+      numerator
+    end
+    numerator / denominator
+  end
+end

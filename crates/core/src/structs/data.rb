@@ -1,0 +1,79 @@
+class Data
+  class << self
+    undef_method :new
+
+    def define(*members, &body)
+      members = Primitive.struct_member_names(members)
+      writer = members.find { |member| member.end_with?("=") }
+      raise ArgumentError, "invalid data member: #{writer}" if writer
+
+      data = Primitive.struct_class(self, members, nil)
+      class << data
+        def new(*values, **keywords, &block)
+          (keywords.empty? && Primitive.data_from_values(self, values)) || Primitive.data_new(self, values, keywords, &block)
+        end
+        alias [] new
+        def members = Primitive.struct_members(self).dup
+        undef_method :define
+      end
+      members.zip(Primitive.struct_layout(data)[1]) { |member, slot| Primitive.define_reader(data, member, slot) }
+      inherited(data)
+      data.class_eval(&body) if body
+      data
+    end
+  end
+
+  def initialize(keywords = {})
+    Primitive.check_frozen(self)
+    members = Primitive.struct_members(self)
+    Kernel.raise ArgumentError, "wrong number of arguments (given 1, expected 0)" unless Hash === keywords
+
+    keywords = keywords.transform_keys { |key| Primitive.data_key(key) } unless keywords.keys.all?(Symbol)
+    if keywords.size < members.size
+      missing = members - keywords.keys.map { |key| String === key ? key.to_sym : key }
+      Kernel.raise ArgumentError, "missing keyword#{'s' if missing.size > 1}: #{missing.map(&:inspect).join(', ')}"
+    end
+    Primitive.struct_fill(self, [])
+    Primitive.struct_assign_keywords(self, keywords)
+    Primitive.freeze(self)
+    nil
+  end
+
+  def initialize_copy(other)
+    Primitive.freeze(Primitive.struct_copy(self, other))
+    self
+  end
+
+  def with(**changes)
+    changes.empty? ? self : Primitive.data_new(Primitive.class_of(self), [], Primitive.struct_pairs(self).update(changes))
+  end
+
+  def members = Primitive.struct_members(self).dup
+  def ==(other) = Primitive.struct_same?(self, other, :==)
+  def eql?(other) = Primitive.struct_same?(self, other, :eql?)
+  def hash = Primitive.struct_hash(self)
+  def to_h(&block) = Primitive.struct_pairs(self).to_h(&block)
+  def deconstruct = Primitive.struct_values(self)
+  def deconstruct_keys(keys) = Primitive.struct_deconstruct_keys(self, keys)
+  def inspect = Primitive.struct_inspect(self, "data")
+  alias to_s inspect
+end
+
+class << Primitive
+  def data_key(key) = Symbol === key || String === key || Integer === key ? key : Primitive.try_str(key) || key
+
+  # `initialize` always receives keywords.
+  def data_new(data_class, values, keywords, &block)
+    members = struct_members(data_class)
+    if !keywords.empty? && !values.empty?
+      raise ArgumentError, "wrong number of arguments (given #{values.size + 1}, expected 0)"
+    elsif values.size > members.size
+      raise ArgumentError, "wrong number of arguments (given #{values.size}, expected #{'0..' unless members.empty?}#{members.size})"
+    end
+
+    values.each_with_index { |value, index| keywords[members[index]] = value }
+    data = Primitive.allocate(data_class)
+    data.__send__(:initialize, **keywords, &block)
+    data
+  end
+end

@@ -1,0 +1,125 @@
+//! What Struct and Data share. A member's value is a hidden instance variable named for its position,
+//! and the class holds a hidden `layout`: `[member names, variable names, keyword_init]`.
+
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::STRUCT)
+        .private_method("initialize", 0.., initialize_struct)
+        .method("to_a", 0, |vm, call| values(vm, call.this))
+        .alias("values", "to_a")
+        .alias("deconstruct", "to_a")
+        .method("[]", 1, |vm, call| slot(vm, call.this, call[0]).map(|slot| vm.ivar(call.this, slot)))
+        .method("[]=", 2, |vm, call| {
+            let slot = slot(vm, call.this, call[0])?;
+            vm.set_ivar(call.this, slot, call[1]).map(|()| call[1])
+        });
+    boot.primitive("struct_class", 3, new_class);
+    boot.primitive("struct_layout", 1, |vm, call| {
+        Ok(Layout::of(vm, call[0].as_class().unwrap_or(vm.class_of(call[0])))?.parts.into())
+    });
+    boot.primitive("struct_values", 1, |vm, call| values(vm, call[0]));
+    boot.primitive("struct_fill", 2, |vm, call| {
+        let values = vm.to_ary(call[1])?.to_vec(vm);
+        Layout::of(vm, vm.class_of(call[0]))?.fill(vm, call[0], &values);
+        Ok(call[0])
+    });
+    // What `new` does for a Data class with no `initialize` of its own; nil where that may differ.
+    boot.primitive("data_from_values", 2, |vm, call| {
+        let (class, values) = (call[0].as_class().unwrap_or(ClassId::DATA), vm.to_ary(call[1])?.to_vec(vm));
+        let (layout, data) = (Layout::of(vm, class)?, vm.allocate(class)?);
+        if layout.slots.len() != values.len() || !vm.is_builtin_method(data, sym!("initialize")) {
+            return Ok(Value::NIL);
+        }
+        layout.fill(vm, data, &values);
+        vm.freeze(data);
+        Ok(data)
+    });
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    parts: Array,
+    pub members: Array,
+    slots: Array,
+}
+
+impl Layout {
+    pub fn of(vm: &Vm, class: ClassId) -> Result<Self> {
+        let layout = vm.superclasses(class).find_map(|class| {
+            let parts = vm.ivar(vm.class_value(class), sym!("layout")).as_array()?;
+            Some(Self { parts, members: parts.at(vm, 0).as_array()?, slots: parts.at(vm, 1).as_array()? })
+        });
+        layout.ok_or_else(|| vm.type_error("uninitialized struct"))
+    }
+
+    pub fn slot(self, vm: &Vm, index: usize) -> Option<Sym> {
+        self.slots.get(vm, index)?.as_sym()
+    }
+
+    /// Sets every member, to nil where `values` run out.
+    pub fn fill(self, vm: &Vm, object: Value, values: &[Value]) {
+        for (index, slot) in (0..).map_while(|index| self.slot(vm, index)).enumerate() {
+            vm.init_ivar(object, slot, values.get(index).copied().unwrap_or(Value::NIL));
+        }
+    }
+
+    pub fn values(self, vm: &Vm, object: Value) -> Vec<Value> {
+        (0..).map_while(|index| self.slot(vm, index)).map(|slot| vm.ivar(object, slot)).collect()
+    }
+}
+
+/// A subclass with these members, whose `inherited` hook has not run yet.
+fn new_class(vm: &mut Vm, call: &Call) -> Result {
+    let class = vm.new_class(call[0].as_class().unwrap_or(ClassId::STRUCT));
+    let count = vm.to_ary(call[1])?.len();
+    let slots: Vec<Value> = (0..count).map(|index| Sym::new(&format!("member{index}")).into()).collect();
+    let layout = vm.array(&[call[1], vm.array(&slots).into(), call[2]]);
+    vm.init_ivar(vm.class_value(class), sym!("layout"), layout.into());
+    Ok(vm.class_value(class))
+}
+
+fn values(vm: &mut Vm, object: Value) -> Result {
+    Ok(vm.array(&Layout::of(vm, vm.class_of(object))?.values(vm, object)).into())
+}
+
+fn initialize_struct(vm: &mut Vm, call: &Call) -> Result {
+    vm.check_frozen(call.this)?;
+    let layout = Layout::of(vm, vm.class_of(call.this))?;
+    let keyword_init = layout.parts.at(vm, 2);
+    let only_keywords = keyword_init.is_nil() && call.has_keywords && call.len() == 1;
+    if !call.args().is_empty() && (keyword_init.is_truthy() || only_keywords) {
+        if call.len() != 1 || call[0].as_hash().is_none() {
+            return Err(vm.arity_error(call.len(), 0, Some(0)));
+        }
+        layout.fill(vm, call.this, &[]);
+        return vm.tail_call(Value::PRIMITIVE, sym!("struct_assign_keywords"), &[call.this, call[0]], None);
+    }
+    if call.len() > layout.slots.len() {
+        return Err(vm.argument_error("struct size differs"));
+    }
+    layout.fill(vm, call.this, call.args());
+    Ok(Value::NIL)
+}
+
+/// The variable of the member that a name or an index selects.
+fn slot(vm: &mut Vm, object: Value, key: Value) -> Result<Sym> {
+    let layout = Layout::of(vm, vm.class_of(object))?;
+    let size = layout.members.len() as i64;
+    if key.as_sym().is_some() || key.as_string().is_some() {
+        let name = vm.to_sym(key)?;
+        let index = (0..layout.members.len()).find(|&index| layout.members.at(vm, index) == name.into());
+        return index.and_then(|index| layout.slot(vm, index)).ok_or_else(|| {
+            let error = vm.error(ClassId::NAME_ERROR, format!("no member '{}' in struct", name.text()));
+            if let Some(exception) = error.exception() {
+                vm.init_ivar(exception, sym!("name"), key);
+                vm.init_ivar(exception, sym!("receiver"), object);
+            }
+            error
+        });
+    }
+    let index = vm.to_int(key)?;
+    let (position, side) = if index < 0 { (index + size, "small") } else { (index, "large") };
+    let slot = position.try_into().ok().and_then(|position| layout.slot(vm, position));
+    slot.ok_or_else(|| vm.index_error(format!("offset {index} too {side} for struct(size:{size})")))
+}

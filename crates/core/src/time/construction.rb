@@ -1,0 +1,126 @@
+# The ways to make a Time.
+class Time
+  class << self
+    def now(**options)
+      return new(**options) unless options.empty?
+
+      time = Primitive.allocate(self)
+      Primitive.time_place(time, Primitive.time_now, :local)
+    end
+
+    def at(moment, fraction = (whole = true), unit = :microsecond, in: nil)
+      zone = { in: }[:in]
+      if whole && Time === moment
+        ticks = Primitive.time_ticks(moment)
+        return Primitive.time_place(Primitive.allocate(self), ticks, Primitive.time_zone_of(moment)) if NilClass === zone
+      else
+        ticks = Primitive.time_exact(moment) * 1_000_000_000
+        ticks += Primitive.time_unit(unit) * Primitive.time_exact(fraction) unless whole
+      end
+      Primitive.time_place(Primitive.allocate(self), ticks, Primitive.time_zone_from(self, zone))
+    end
+
+    def utc(*fields) = Primitive.time_from_fields(self, fields, :utc)
+    alias gm utc
+    def local(*fields) = Primitive.time_from_fields(self, fields, :local)
+    alias mktime local
+  end
+
+  def initialize(year = (now = true), month = (only_year = true; nil), day = nil, hour = nil, minute = nil, second = nil,
+                 zone = nil, in: nil, precision: 9)
+    raise TypeError, "already initialized #{Primitive.class_name(self)}" if @ticks
+
+    named_zone = { in: }[:in]
+    raise ArgumentError, "timezone argument given as positional and keyword arguments" if zone && named_zone
+
+    zone = named_zone if NilClass === zone
+    time_class = Primitive.class_of(self)
+    return Primitive.time_place(self, Primitive.time_now, Primitive.time_zone_from(time_class, zone)) if now
+
+    if only_year && String === year
+      year, month, day, hour, minute, second, written_zone = Primitive.time_parse(year, precision)
+      zone = written_zone || zone
+    end
+    seconds = Primitive.time_seconds(year, month, day, hour, minute, second)
+    dst = :dst == zone if :dst == zone || :std == zone
+    zone = NilClass === dst ? Primitive.time_zone_from(time_class, zone, :local_to_utc) : :local
+    Primitive.time_place_reading(self, seconds.floor, seconds % 1, zone, dst)
+  end
+end
+
+class << Primitive
+  def time_unit(unit)
+    case unit
+    when :millisecond then 1_000_000
+    when :microsecond, :usec then 1000
+    when :nanosecond, :nsec then 1
+    else raise ArgumentError, "unexpected unit: #{unit}"
+    end
+  end
+
+  # The arguments of `Time.utc` and `Time.local`: from the year down, or the ten of `Time#to_a`.
+  def time_from_fields(time_class, fields, zone)
+    if fields.size == 10
+      dst = fields[8] ? true : false
+      fields = fields.first(6).reverse
+    elsif fields.empty? || fields.size > 8
+      raise ArgumentError, "wrong number of arguments (given #{fields.size}, expected 1..8)"
+    end
+    seconds = time_seconds(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
+    fraction = seconds % 1
+    if fields.size == 7 && !(NilClass === fields[6])
+      microseconds = String === fields[6] ? Integer(fields[6], 10) : time_exact(fields[6])
+      raise ArgumentError, "subsecx out of range" unless microseconds >= 0 && microseconds < 1_000_000
+
+      fraction = microseconds.to_r / 1_000_000
+    end
+    time_place_reading(Primitive.allocate(time_class), seconds.floor, fraction, zone, dst)
+  end
+
+  # The exact seconds from the start of 1970 to a clock reading.
+  def time_seconds(year, month, day, hour, minute, second)
+    year = String === year ? Integer(year, 10) : Primitive.to_int(year)
+    month = time_field(time_month_number(month), 1, 1, 12, 15, "mon")
+    day = time_field(day, 1, 1, 31, 31, "mday")
+    hour = time_field(hour, 0, 0, 24, 31, "hour")
+    minute = time_field(minute, 0, 0, hour == 24 ? 0 : 59, 63, "min")
+    second = NilClass === second ? 0 : String === second ? Integer(second, 10) : time_exact(second)
+    time_field(second.floor, 0, 0, hour == 24 ? 0 : 60, 63, "sec")
+    Primitive.time_month_start(year, month) + (day - 1) * 86_400 + hour * 3600 + minute * 60 + second
+  end
+
+  # CRuby names the field only if the value is not far out, that is, at most `nearby`.
+  def time_field(value, default, least, most, nearby, name)
+    return default if NilClass === value
+
+    value = String === value ? Integer(value, 10) : Primitive.to_long(value)
+    raise ArgumentError, "#{value < 0 || value > nearby ? 'argument' : name} out of range" if value < least || value > most
+
+    value
+  end
+
+  def time_month_number(month)
+    name = Primitive.try_str(month) unless Integer === month
+    return month unless name
+
+    %w[jan feb mar apr may jun jul aug sep oct nov dec].index(name.downcase)&.succ || name
+  end
+
+  # The fields and zone in a String such as "2024-12-25 00:00:00 +09:00".
+  def time_parse(text, precision)
+    raise ArgumentError, "time string should have ASCII compatible encoding" unless text.encoding.ascii_compatible?
+
+    precision = NilClass === precision ? -1 : Primitive.to_long(precision)
+    return [text] if text.match?(/\A[-+]?\d{4,}\z/)
+    raise ArgumentError, "no time information in #{text.inspect}" if text.match?(/\A[-+]?\d{4,}-\d\d(-\d\d)?\z/)
+
+    outer_match = Primitive.last_match
+    match = /\A([-+]?\d{4,})-(\d\d)-(\d\d)(?:\s+|T)(\d\d):(\d\d):(\d\d)(?:\.(\d+)|(?![.\d]))(?:\s*([^\s\d]\S*))?\z/.match(text)
+    Primitive.set_last_match(outer_match)
+    raise ArgumentError, "can't parse: #{text.inspect}" unless match
+
+    *fields, second, fraction, zone = match.captures
+    fraction = fraction[0, precision] if fraction && precision >= 0
+    [*fields, fraction ? second.to_i + Primitive.rational(fraction.to_i, 10**fraction.size) : second, zone]
+  end
+end

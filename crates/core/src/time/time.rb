@@ -1,0 +1,183 @@
+# A Time is `@ticks`, exact nanoseconds since 1970 (an Integer where it can be), seen from a zone.
+# `@kind` is :utc, :local, :fixed or :object; `@offset`, `@zone` and `@dst` say what that zone was then.
+class Time
+  include Comparable
+
+  def to_i = Primitive.time_ticks(self).div(1_000_000_000)
+  alias tv_sec to_i
+  def to_f = Primitive.time_ticks(self).fdiv(1_000_000_000)
+  def to_r = Primitive.time_ticks(self).to_r / 1_000_000_000
+  def nsec = (Primitive.time_ticks(self) % 1_000_000_000).floor
+  alias tv_nsec nsec
+  def usec = (Primitive.time_ticks(self) % 1_000_000_000).div(1000)
+  alias tv_usec usec
+  def subsec = Primitive.integer_if_whole((Primitive.time_ticks(self) % 1_000_000_000).to_r / 1_000_000_000)
+
+  def year = Primitive.time_civil(self)[0]
+  def mon = Primitive.time_civil(self)[1]
+  alias month mon
+  def mday = Primitive.time_civil(self)[2]
+  alias day mday
+  def hour = Primitive.time_civil(self)[3]
+  def min = Primitive.time_civil(self)[4]
+  def sec = Primitive.time_civil(self)[5]
+  def wday = Primitive.time_civil(self)[6]
+  def yday = Primitive.time_civil(self)[7]
+  def sunday? = Primitive.time_civil(self)[6] == 0
+  def monday? = Primitive.time_civil(self)[6] == 1
+  def tuesday? = Primitive.time_civil(self)[6] == 2
+  def wednesday? = Primitive.time_civil(self)[6] == 3
+  def thursday? = Primitive.time_civil(self)[6] == 4
+  def friday? = Primitive.time_civil(self)[6] == 5
+  def saturday? = Primitive.time_civil(self)[6] == 6
+
+  def utc_offset = Primitive.time_ticks(self) && @offset
+  alias gmt_offset utc_offset
+  alias gmtoff utc_offset
+  def utc? = @kind == :utc
+  alias gmt? utc?
+  def zone = @kind == :utc ? "UTC".encode(Encoding::US_ASCII) : String === @zone ? @zone.dup : @zone
+
+  def isdst
+    return @dst unless @kind == :object
+
+    Primitive.responds_to?(@zone, :dst?) && @zone.dst?(Primitive.time_as_utc(to_i)) ? true : false
+  end
+  alias dst? isdst
+
+  def to_a
+    year, month, day, hour, minute, second, weekday, year_day = Primitive.time_civil(self)
+    [second, minute, hour, day, month, year, weekday, year_day, isdst, zone]
+  end
+
+  def deconstruct_keys(keys)
+    unless NilClass === keys || Array === keys
+      raise TypeError, "wrong argument type #{Primitive.describe(keys)} (expected Array or nil)"
+    end
+
+    year, month, day, hour, min, sec, wday, yday = Primitive.time_civil(self)
+    all = { year:, month:, day:, yday:, wday:, hour:, min:, sec:, subsec:, dst: isdst, zone: }
+    keys ? all.merge(mon: month).slice(*keys.grep(Symbol)) : all
+  end
+
+  def <=>(other)
+    return Primitive.time_ticks(self) <=> Primitive.time_ticks(other) if Time === other
+
+    order = Primitive.guard_recursion(:<=>, self, other) { |recursive| other <=> self unless recursive }
+    -Primitive.ordering(order, other, self) unless NilClass === order
+  end
+
+  def eql?(other) = Time === other && Primitive.time_ticks(self) == Primitive.time_ticks(other)
+  def hash = Primitive.hash_parts(self, [Primitive.time_ticks(self)])
+
+  def +(other)
+    raise TypeError, "time + time?" if Time === other
+
+    Primitive.time_moved(self, Primitive.time_ticks(self) + Primitive.time_exact(other) * 1_000_000_000)
+  end
+
+  def -(other)
+    return (Primitive.time_ticks(self) - Primitive.time_ticks(other)).fdiv(1_000_000_000) if Time === other
+
+    Primitive.time_moved(self, Primitive.time_ticks(self) - Primitive.time_exact(other) * 1_000_000_000)
+  end
+
+  def round(digits = nil) = Primitive.time_round(self, digits) { |units| (units + Primitive.rational(1, 2)).floor }
+  def floor(digits = nil) = Primitive.time_round(self, digits, &:floor)
+  def ceil(digits = nil) = Primitive.time_round(self, digits, &:ceil)
+
+  def utc
+    return self if @kind == :utc
+
+    Primitive.check_frozen(self)
+    Primitive.time_place(self, Primitive.time_ticks(self), :utc)
+  end
+  alias gmtime utc
+
+  def localtime(zone = nil)
+    return self if NilClass === zone && (@kind == :local || @kind == :object)
+
+    zone = Primitive.time_zone_from(Primitive.class_of(self), zone)
+    Primitive.check_frozen(self)
+    Primitive.time_place(self, Primitive.time_ticks(self), zone)
+  end
+
+  def getutc = Primitive.time_place(Primitive.allocate(Primitive.class_of(self)), Primitive.time_ticks(self), :utc)
+  alias getgm getutc
+
+  def getlocal(zone = nil)
+    time_class = Primitive.class_of(self)
+    Primitive.time_place(Primitive.allocate(time_class), Primitive.time_ticks(self), Primitive.time_zone_from(time_class, zone))
+  end
+
+  def strftime(format) = Primitive.time_format(Primitive.time_format_fields(self), format)
+  def to_s = Primitive.time_text(self, @kind == :utc ? "%Y-%m-%d %H:%M:%S UTC" : "%Y-%m-%d %H:%M:%S %z")
+  def ctime = Primitive.time_text(self, "%a %b %e %T %Y")
+  alias asctime ctime
+
+  def inspect
+    nanoseconds = Primitive.time_ticks(self) % 1_000_000_000
+    fraction = if nanoseconds == 0 then ""
+               elsif Integer === nanoseconds then ".#{(nanoseconds + 1_000_000_000).digits.drop_while(&:zero?).reverse.drop(1).join}"
+               else " #{nanoseconds / 1_000_000_000}"
+               end
+    seconds = @offset.round.abs % 60
+    offset = @kind == :utc ? "UTC" : "%z#{seconds.to_s.rjust(2, '0') if seconds != 0}"
+    Primitive.time_text(self, "%Y-%m-%d %H:%M:%S#{fraction} #{offset}")
+  end
+
+  def xmlschema(digits = 0)
+    digits = Primitive.to_long(digits)
+    fraction = ".#{(subsec * 10**digits).floor.to_s.rjust(digits, '0')}" if digits > 0
+    Primitive.time_format(Primitive.time_format_fields(self), "%Y-%m-%dT%H:%M:%S#{fraction}#{@kind == :utc ? 'Z' : '%:z'}")
+  end
+  alias iso8601 xmlschema
+end
+
+class << Primitive
+  def time_ticks(time) = Primitive.ivar(time, :ticks) || raise(TypeError, "uninitialized #{Primitive.class_name(time)}")
+
+  def time_civil(time)
+    Primitive.ivar(time, :civil) || begin
+      civil = Primitive.time_fields((time_ticks(time) + Primitive.ivar(time, :offset) * 1_000_000_000).div(1_000_000_000))
+      Primitive.set_ivar(time, :civil, civil)
+      civil
+    end
+  end
+
+  def time_format_fields(time)
+    ticks = time_ticks(time)
+    offset = Primitive.ivar(time, :offset).round
+    fraction = ticks % 1_000_000_000
+    utc = Primitive.ivar(time, :kind) == :utc
+    [*time_civil(time), offset, utc, ticks.div(1_000_000_000), fraction.numerator, fraction.denominator * 1_000_000_000, time]
+  end
+
+  def time_text(time, format) = Primitive.time_format(time_format_fields(time), format).force_encoding(Encoding::US_ASCII)
+
+  # An Integer or Rational. Strings and nil have `to_r` too, but are no numbers.
+  def time_exact(value)
+    return value if Integer === value
+    return integer_if_whole(value.to_r) if Float === value || Rational === value
+
+    unless NilClass === value || String === value
+      if Primitive.responds_to?(value, :to_r)
+        exact = integer_if_whole(value.to_r) if Primitive.responds_to?(value, :to_int)
+      else
+        exact = try_int(value)
+      end
+    end
+    Integer === exact || Rational === exact ? exact : raise(TypeError, "can't convert #{Primitive.class_name(value)} into an exact number")
+  end
+
+  # Another moment in the same zone.
+  def time_moved(time, ticks) = time_place(Primitive.allocate(Primitive.class_of(time)), ticks, time_zone_of(time))
+
+  def time_round(time, digits)
+    digits = NilClass === digits ? 0 : Primitive.to_int(digits)
+    raise ArgumentError, "negative ndigits given" if digits < 0
+
+    unit = Primitive.rational(1_000_000_000, 10**digits)
+    time_moved(time, yield(time_ticks(time) / unit) * unit)
+  end
+end

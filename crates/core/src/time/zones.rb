@@ -1,0 +1,109 @@
+# Placing a Time in a zone. A zone is :utc, :local, an offset in seconds, or a timezone object.
+class << Primitive
+  def time_zone_of(time)
+    case (kind = Primitive.ivar(time, :kind))
+    when :fixed then Primitive.ivar(time, :offset)
+    when :object then Primitive.ivar(time, :zone)
+    else kind
+    end
+  end
+
+  # The zone that an argument names. A timezone object is one that has the method `conversion`.
+  def time_zone_from(time_class, zone, conversion = :utc_to_local)
+    return :local if NilClass === zone
+    return time_checked_offset(zone) if Integer === zone
+    return zone if !(String === zone) && Primitive.responds_to?(zone, conversion)
+
+    text = Primitive.try_str(zone) or return time_checked_offset(time_exact(zone))
+    parsed = time_parse_offset(text) and return parsed
+
+    found = time_class.find_timezone(text) if Primitive.responds_to?(time_class, :find_timezone)
+    found or raise ArgumentError, %("+HH:MM", "-HH:MM", "UTC" or "A".."I","K".."Z" expected for utc_offset: #{text.b.force_encoding(Encoding::UTF_8)})
+  end
+
+  def time_checked_offset(offset) = offset.abs < 86_400 ? offset : raise(ArgumentError, "utc_offset out of range")
+
+  def time_parse_offset(text)
+    return unless text.ascii_only?
+    return :utc if text == "Z" || text.casecmp?("UTC")
+
+    if text.size == 1
+      hours = "YXWVUTSRQPON-ABCDEFGHIKLM".index(text) unless text == "-"
+      return hours && (hours - 12) * 3600
+    end
+    return unless text.match?(/\A[-+]\d\d(?:(:?)[0-5]\d(?:\1[0-5]\d)?)?\z/)
+
+    digits = text[1..].delete(":").ljust(6, "0")
+    offset = time_checked_offset(digits[0, 2].to_i * 3600 + digits[2, 2].to_i * 60 + digits[4, 2].to_i)
+    text.start_with?("+") ? offset : offset == 0 ? :utc : -offset
+  end
+
+  # Makes `time` the moment `ticks`, seen from `zone`.
+  def time_place(time, ticks, zone)
+    ticks = integer_if_whole(ticks)
+    if :local == zone
+      offset, name, dst = Primitive.time_zone_at(ENV["TZ"], ticks.div(1_000_000_000))
+      time_assign(time, ticks, :local, offset, name, dst)
+    elsif :utc == zone
+      time_assign(time, ticks, :utc, 0, nil, false)
+    elsif Integer === zone || Rational === zone
+      time_assign(time, ticks, :fixed, zone, nil, false)
+    elsif Primitive.responds_to?(zone, :utc_to_local)
+      seconds = ticks.div(1_000_000_000)
+      offset = time_checked_offset(time_reading(zone.utc_to_local(time_as_utc(seconds))) - seconds)
+      time_assign(time, ticks, :object, offset, zone, false)
+    else
+      time_place(time, ticks, :local)
+    end
+  end
+
+  # Makes `time` the moment when the clocks of `zone` read `seconds` and `fraction`. Where they read
+  # that twice, `dst` chooses: false for the later, anything else for the earlier.
+  def time_place_reading(time, seconds, fraction, zone, dst = nil)
+    if :local == zone
+      offset = Primitive.time_zone_offsets(ENV["TZ"], seconds)[FalseClass === dst ? 1 : 0]
+    elsif :utc == zone
+      offset = 0
+    elsif Integer === zone || Rational === zone
+      offset = zone
+    else
+      universal = zone.local_to_utc(time_as_utc(seconds))
+      offset = time_checked_offset(seconds - (Time === universal ? universal.to_i : time_reading(universal)))
+      return time_assign(time, integer_if_whole((seconds - offset + fraction) * 1_000_000_000), :object, offset, zone, false)
+    end
+    time_place(time, (seconds - offset + fraction) * 1_000_000_000, zone)
+  end
+
+  def time_assign(time, ticks, kind, offset, zone, dst)
+    Primitive.set_ivar(time, :ticks, ticks)
+    Primitive.set_ivar(time, :kind, kind)
+    Primitive.set_ivar(time, :offset, offset)
+    Primitive.set_ivar(time, :zone, zone)
+    Primitive.set_ivar(time, :dst, dst)
+    Primitive.set_ivar(time, :civil, nil)
+    time
+  end
+
+  # What a timezone object is given.
+  def time_as_utc(seconds) = time_place(Primitive.allocate(Time), seconds * 1_000_000_000, :utc)
+
+  # The clock reading, in seconds, of what a timezone object gave back.
+  def time_reading(answer)
+    return answer if Integer === answer
+    return answer.to_i + answer.utc_offset if Time === answer
+    return answer.to_i unless %i[year mon mday hour min sec].all? { |field| Primitive.responds_to?(answer, field) }
+
+    time_seconds(answer.year, answer.mon, answer.mday, answer.hour, answer.min, answer.sec).floor
+  end
+
+  def time_zone_abbreviation(time)
+    zone = time.utc? ? "UTC" : Primitive.ivar(time, :zone)
+    return zone.to_s unless Primitive.ivar(time, :kind) == :object
+
+    moment = time_as_utc(time.to_i)
+    return zone.abbr(moment).to_s if Primitive.responds_to?(zone, :abbr)
+    return zone.strftime("%Z", moment).to_s if Primitive.responds_to?(zone, :strftime)
+
+    Primitive.responds_to?(zone, :name) ? zone.name.to_s : ""
+  end
+end
