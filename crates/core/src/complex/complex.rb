@@ -117,9 +117,6 @@ class Complex
   def to_s = Primitive.complex_text(self, &:to_s)
   def inspect = "(#{Primitive.complex_text(self, &:inspect)})"
 
-  undef_method :%, :div, :divmod, :floor, :ceil, :modulo, :remainder, :round, :step, :truncate, :i, :positive?, :negative?
-  undef_method :<, :<=, :>, :>=, :between?, :clamp
-
   private
 
   def marshal_dump = [@real, @imaginary]

@@ -16,10 +16,6 @@ class String
   def to_c = Primitive.scan_complex(Primitive.numeric_text(self).b.lstrip)&.first || Primitive.complex(0, 0)
 end
 
-class NilClass
-  def to_c = Primitive.complex(0, 0)
-end
-
 class << Primitive
   # The real number at the start of `text`, and the rest; nil if there is none.
   def scan_real(text)

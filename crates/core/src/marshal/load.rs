@@ -1,0 +1,357 @@
+//! Reading objects.
+
+use super::input::Input;
+use super::{VERSION, has_hidden_fields, is_struct, is_visible};
+use crate::structs::Layout;
+use num_bigint::{BigInt, Sign};
+use rutile_vm::prelude::*;
+
+type Fields = Vec<(Sym, Value)>;
+
+pub(super) fn load(vm: &mut Vm, call: &Call) -> Result {
+    let mut input = match call[0].as_string() {
+        Some(text) => Input::Text { bytes: text.bytes(vm).to_vec(), position: 0 },
+        None => Input::Stream(call[0]),
+    };
+    let (major, minor) = (input.byte(vm)?, input.byte(vm)?);
+    if major != VERSION[0] || minor > VERSION[1] {
+        let message = "incompatible marshal file format (can't be read)\n\tformat version 4.8 required";
+        return Err(vm.type_error(format!("{message}; {major}.{minor} given")));
+    }
+    let (filter, freeze) = (Some(call[1]).filter(|filter| !filter.is_nil()), call[2].is_truthy());
+    Reader { input, objects: Vec::new(), symbols: Vec::new(), filter, freeze }.object(vm)
+}
+
+pub(super) fn class_at(vm: &mut Vm, path: &str) -> Result<ClassId> {
+    let (mut class, mut end) = (ClassId::OBJECT, 0);
+    for name in path.split("::") {
+        end = (end + name.len() + 2).min(path.len());
+        let found = vm.find_constant(rutile_vm::ConstantSearch::Own(class), Sym::new(name))?;
+        let (found, _) = found.ok_or_else(|| vm.argument_error(format!("undefined class/module {}", &path[..end])))?;
+        class = found.as_class().ok_or_else(|| vm.type_error(format!("{path} does not refer to class/module")))?;
+    }
+    Ok(class)
+}
+
+/// The class at `path`, which must be a module if `is_module` and otherwise must not.
+fn resolve(vm: &mut Vm, path: &[u8], is_module: bool) -> Result<ClassId> {
+    let path = String::from_utf8_lossy(path);
+    let class = class_at(vm, &path)?;
+    if vm.class_def(class).is_module() != is_module {
+        return Err(vm.argument_error(format!("{path} does not refer to {}", if is_module { "module" } else { "class" })));
+    }
+    Ok(class)
+}
+
+fn format_error(vm: &Vm, detail: &str) -> Unwind {
+    vm.argument_error(format!("dump format error{detail}"))
+}
+
+struct Reader {
+    input: Input,
+    /// Each object met so far, and whether it is complete.
+    objects: Vec<(Value, bool)>,
+    symbols: Vec<Sym>,
+    filter: Option<Value>,
+    freeze: bool,
+}
+
+/// What the tags before an object's own say about it.
+#[derive(Default)]
+struct Prefix {
+    has_fields: bool,
+    extensions: Vec<ClassId>,
+    subclass: Option<ClassId>,
+    by_identity: bool,
+}
+
+impl Reader {
+    fn object(&mut self, vm: &mut Vm) -> Result {
+        vm.check_native_stack()?;
+        let mut prefix = Prefix::default();
+        let tag = loop {
+            match self.input.byte(vm)? {
+                b'I' => prefix.has_fields = true,
+                b'e' => prefix.extensions.push(self.class(vm, true)?),
+                b'C' => match self.class(vm, false)? {
+                    ClassId::HASH => prefix.by_identity = true,
+                    class => prefix.subclass = Some(class),
+                },
+                tag => break tag,
+            }
+        };
+        let object = match tag {
+            b'0' => Value::NIL,
+            b'T' => Value::TRUE,
+            b'F' => Value::FALSE,
+            b'i' => self.input.long(vm).map(|small| vm.int(small))?,
+            b':' => self.new_symbol(vm, prefix.has_fields)?.into(),
+            b';' => return Ok(self.linked_symbol(vm)?.into()),
+            b'@' => match self.input.long(vm).map(|index| self.objects.get(index as usize))? {
+                Some(&(object, true)) => object,
+                Some(&(object, false)) => return Ok(object),
+                None => return Err(format_error(vm, " (unlinked)")),
+            },
+            _ => self.new_object(vm, tag, &prefix)?,
+        };
+        self.filter.map_or(Ok(object), |filter| vm.call(filter, sym!("call"), &[object]))
+    }
+
+    fn new_object(&mut self, vm: &mut Vm, tag: u8, prefix: &Prefix) -> Result {
+        let (index, mut object) = if tag == b'u' {
+            let object = self.user_defined(vm, prefix)?;
+            (self.reserve(), object)
+        } else {
+            let index = self.reserve();
+            (index, self.body(vm, tag, prefix, index)?)
+        };
+        if prefix.has_fields && !matches!(tag, b'u' | b'/') {
+            let fields = self.fields(vm)?;
+            assign_fields(vm, object, fields)?;
+        }
+        if tag != b'U' {
+            extend(vm, object, prefix)?;
+        }
+        if let Some(text) = object.as_string().filter(|_| self.freeze && vm.class_of(object) == ClassId::STRING)
+            && vm.ivars(object).is_empty()
+        {
+            object = vm.interned_string(&text.bytes(vm).to_vec(), text.encoding()).into();
+        }
+        let always_frozen = vm.is_a(object, ClassId::DATA) || vm.class_of(object) == ClassId::RANGE;
+        if (self.freeze || always_frozen) && object.as_class().is_none() {
+            vm.freeze(object);
+        }
+        self.objects[index] = (object, true);
+        Ok(object)
+    }
+
+    fn reserve(&mut self) -> usize {
+        self.objects.push((Value::NIL, false));
+        self.objects.len() - 1
+    }
+
+    /// A blank instance, which what it contains can already refer to.
+    fn allocate(&mut self, vm: &mut Vm, class: ClassId, index: usize) -> Result {
+        self.objects[index].0 = vm.allocate(class)?;
+        Ok(self.objects[index].0)
+    }
+
+    fn allocate_builtin(&mut self, vm: &mut Vm, base: ClassId, prefix: &Prefix, index: usize) -> Result {
+        let class = prefix.subclass.unwrap_or(base);
+        if !vm.inherits(class, base) {
+            return Err(format_error(vm, " (user class)"));
+        }
+        self.allocate(vm, class, index)
+    }
+
+    fn body(&mut self, vm: &mut Vm, tag: u8, prefix: &Prefix, index: usize) -> Result {
+        match tag {
+            b'f' => {
+                let text = self.input.text(vm)?;
+                let digits = text.split(|&byte| byte == 0).next().unwrap_or_default();
+                Ok(vm.float(String::from_utf8_lossy(digits).parse().unwrap_or(0.0)))
+            }
+            b'l' => {
+                let sign = if self.input.byte(vm)? == b'-' { Sign::Minus } else { Sign::Plus };
+                let length = self.input.length(vm)? * 2;
+                self.input.bytes(vm, length).map(|digits| vm.big(BigInt::from_bytes_le(sign, &digits)))
+            }
+            b'"' => {
+                let (bytes, object) = (self.input.text(vm)?, self.allocate_builtin(vm, ClassId::STRING, prefix, index)?);
+                let string = vm.to_str(object)?;
+                string.set_bytes(vm, bytes)?;
+                string.set_encoding(vm, Encoding::BINARY).map(|()| object)
+            }
+            b'/' => self.allocate_builtin(vm, ClassId::REGEXP, prefix, index).and_then(|regexp| self.regexp(vm, regexp, prefix)),
+            b'[' => {
+                let object = self.allocate_builtin(vm, ClassId::ARRAY, prefix, index)?;
+                let array = vm.to_ary(object)?;
+                for _ in 0..self.input.length(vm)? {
+                    let element = self.object(vm)?;
+                    array.push(vm, element)?;
+                }
+                Ok(object)
+            }
+            b'{' | b'}' => {
+                let object = self.allocate_builtin(vm, ClassId::HASH, prefix, index)?;
+                vm.to_hash(object).and_then(|hash| self.hash(vm, hash, prefix.by_identity, tag == b'}'))
+            }
+            b'c' | b'm' => self.input.text(vm).and_then(|path| resolve(vm, &path, tag == b'm')).map(|class| vm.class_value(class)),
+            b'M' => {
+                let path = self.input.text(vm)?;
+                class_at(vm, &String::from_utf8_lossy(&path)).map(|class| vm.class_value(class))
+            }
+            b'S' | b'U' | b'o' | b'd' => {
+                let class = self.class(vm, false)?;
+                let object = self.allocate(vm, class, index)?;
+                match tag {
+                    b'S' => self.members(vm, object),
+                    b'U' => extend(vm, object, prefix).and_then(|()| self.user_marshalled(vm, object)),
+                    b'o' => self.plain_object(vm, object),
+                    _ => Err(format_error(vm, "")),
+                }
+                .map(|()| object)
+            }
+            _ => Err(format_error(vm, &format!("({tag:#x})"))),
+        }
+    }
+
+    fn new_symbol(&mut self, vm: &mut Vm, has_fields: bool) -> Result<Sym> {
+        let (bytes, index) = (self.input.text(vm)?, self.symbols.len());
+        self.symbols.push(sym!(""));
+        let text = vm.string_from_vec(bytes, Encoding::BINARY);
+        if has_fields {
+            vm.check_native_stack()?;
+            let fields = self.fields(vm)?;
+            assign_fields(vm, text.into(), fields)?;
+        }
+        self.symbols[index] = vm.to_sym(text.into())?;
+        Ok(self.symbols[index])
+    }
+
+    fn linked_symbol(&mut self, vm: &mut Vm) -> Result<Sym> {
+        let index = self.input.long(vm)?;
+        self.symbols.get(index as usize).copied().ok_or_else(|| vm.argument_error("bad symbol"))
+    }
+
+    fn symbol(&mut self, vm: &mut Vm) -> Result<Sym> {
+        let first = self.input.byte(vm)?;
+        match if first == b'I' { self.input.byte(vm)? } else { first } {
+            b':' => self.new_symbol(vm, first == b'I'),
+            b';' => self.linked_symbol(vm),
+            tag => Err(format_error(vm, &format!(" for symbol({tag:#x})"))),
+        }
+    }
+
+    fn class(&mut self, vm: &mut Vm, is_module: bool) -> Result<ClassId> {
+        self.symbol(vm).and_then(|path| resolve(vm, path.bytes(), is_module))
+    }
+
+    fn fields(&mut self, vm: &mut Vm) -> Result<Fields> {
+        (0..self.input.length(vm)?).map(|_| Ok((self.symbol(vm)?, self.object(vm)?))).collect()
+    }
+
+    fn hash(&mut self, vm: &mut Vm, hash: Hash, by_identity: bool, has_default: bool) -> Result {
+        if by_identity {
+            hash.compare_by_identity(vm)?;
+        }
+        for _ in 0..self.input.length(vm)? {
+            let (key, value) = (self.object(vm)?, self.object(vm)?);
+            hash.set(vm, key, value)?;
+        }
+        if has_default {
+            let default = self.object(vm)?;
+            hash.set_default(vm, default, false)?;
+        }
+        Ok(hash.into())
+    }
+
+    fn regexp(&mut self, vm: &mut Vm, regexp: Value, prefix: &Prefix) -> Result {
+        let source = self.input.text(vm).map(|bytes| vm.string_from_vec(bytes, Encoding::BINARY))?;
+        let options = self.input.byte(vm)?;
+        let fields = if prefix.has_fields { self.fields(vm)? } else { Vec::new() };
+        let (own, encoding) = fields.into_iter().partition(|field| is_visible(field.0));
+        assign_fields(vm, source.into(), encoding)?;
+        vm.call(Value::PRIMITIVE, sym!("regexp_initialize"), &[regexp, source.into(), options.into(), Value::NIL])?;
+        assign_fields(vm, regexp, own).map(|()| regexp)
+    }
+
+    fn members(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
+        let name = vm.class_name_of(object);
+        if !is_struct(vm, object) {
+            return Err(vm.type_error(format!("class {name} not a struct")));
+        }
+        let (layout, fields) = (Layout::of(vm, vm.class_of(object))?, self.fields(vm)?);
+        let mismatch = if fields.len() == layout.members.len() {
+            let mut pairs = fields.iter().zip(layout.members.to_vec(vm).into_iter().filter_map(|member| member.as_sym()));
+            pairs.find(|(field, member)| field.0 != *member).map(|(field, member)| format!(":{} for :{}", field.0.text(), member.text()))
+        } else {
+            Some("struct size differs".into())
+        };
+        if let Some(mismatch) = mismatch {
+            return Err(vm.type_error(format!("struct {name} not compatible ({mismatch})")));
+        }
+        layout.fill(vm, object, &fields.iter().map(|field| field.1).collect::<Vec<_>>());
+        Ok(())
+    }
+
+    fn user_marshalled(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
+        let is_number = [ClassId::RATIONAL, ClassId::COMPLEX].contains(&vm.class_of(object));
+        if !is_number && !vm.has_method(object, sym!("marshal_load"), true)? {
+            let name = vm.class_name_of(object);
+            return Err(vm.type_error(format!("instance of {name} needs to have method 'marshal_load'")));
+        }
+        let state = self.object(vm)?;
+        if is_number {
+            vm.call(Value::PRIMITIVE, sym!("marshal_restore_number"), &[object, state]).map(drop)
+        } else {
+            vm.call(object, sym!("marshal_load"), &[state]).map(drop)
+        }
+    }
+
+    fn user_defined(&mut self, vm: &mut Vm, prefix: &Prefix) -> Result {
+        let class = self.class(vm, false)?;
+        if !vm.has_method(vm.class_value(class), sym!("_load"), true)? {
+            return Err(vm.type_error(format!("class {} needs to have method '_load'", vm.class_name(class))));
+        }
+        let state = self.input.text(vm).map(|bytes| vm.string_from_vec(bytes, Encoding::BINARY))?;
+        if prefix.has_fields {
+            let fields = self.fields(vm)?;
+            let (encoding, others): (Fields, Fields) = fields.into_iter().partition(|field| is_encoding_field(field.0));
+            assign_fields(vm, state.into(), encoding)?;
+            others.into_iter().for_each(|(name, value)| vm.init_ivar(state.into(), name, value));
+        }
+        vm.call(vm.class_value(class), sym!("_load"), &[state.into()])
+    }
+
+    fn plain_object(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
+        let hidden = has_hidden_fields(vm, object);
+        let builtin = [ClassId::IO, ClassId::REGEXP, ClassId::TIME, ClassId::RATIONAL, ClassId::COMPLEX, ClassId::ENUMERATOR];
+        if !hidden && (object.kind() != Kind::Object || is_struct(vm, object) || builtin.iter().any(|&class| vm.is_a(object, class))) {
+            return Err(format_error(vm, ""));
+        }
+        let mut fields = self.fields(vm)?;
+        if hidden {
+            let named = vm.hash();
+            fields.iter().try_for_each(|&(name, value)| named.set(vm, name.into(), value))?;
+            vm.call(Value::PRIMITIVE, sym!("marshal_restore"), &[object, named.into()])?;
+            fields = named.entries(vm).into_iter().filter_map(|(name, value)| Some((name.as_sym()?, value))).collect();
+        }
+        fields.into_iter().filter(|field| is_visible(field.0)).for_each(|(name, value)| vm.init_ivar(object, name, value));
+        Ok(())
+    }
+}
+
+fn is_encoding_field(name: Sym) -> bool {
+    name == sym!("E") || name == sym!("encoding")
+}
+
+/// Sets visible variables, a String's encoding and a Hash's keyword flag. Hidden variables are never set from input.
+fn assign_fields(vm: &mut Vm, object: Value, fields: Fields) -> Result<()> {
+    for (name, value) in fields {
+        if let Some(class) = object.as_class().filter(|_| !is_encoding_field(name)) {
+            let kind = if vm.class_def(class).is_module() { "module" } else { "class" };
+            return Err(vm.argument_error(format!("instance variable to {kind} \"{}\"", vm.class_name(class))));
+        } else if is_visible(name) {
+            vm.set_ivar(object, name, value)?;
+        } else if let Some(hash) = object.as_hash().filter(|_| name == sym!("K")) {
+            hash.mark_keywords(vm);
+        } else if let Some(text) = object.as_string().filter(|_| is_encoding_field(name)) {
+            let encoding = match value.as_string() {
+                Some(label) => Encoding::find(label.bytes(vm))
+                    .ok_or_else(|| vm.argument_error(format!("encoding \"{}\" is not registered", label.text(vm))))?,
+                None if value.is_truthy() => Encoding::UTF_8,
+                None => Encoding::US_ASCII,
+            };
+            text.set_encoding(vm, encoding)?;
+        }
+    }
+    Ok(())
+}
+
+fn extend(vm: &mut Vm, object: Value, prefix: &Prefix) -> Result<()> {
+    prefix.extensions.iter().rev().try_for_each(|&module| {
+        let singleton = vm.singleton_class(object)?;
+        vm.include_module(singleton, module)
+    })
+}
