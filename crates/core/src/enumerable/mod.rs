@@ -13,6 +13,11 @@ pub fn define(boot: &mut Boot) {
         Ok(((known || vm.real_class(source) == ClassId::SET) && vm.is_builtin_method(source, sym!("each"))).into())
     });
     boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
+    // A lambda does not spread a pair over its parameters as other blocks do.
+    boot.primitive("block_takes_pair?", 0, |vm, call| {
+        let code = call.block.and_then(|block| vm.block_code(block));
+        Ok(code.is_some_and(|(code, is_lambda)| is_lambda && code.body().params.required + code.body().params.post > 1).into())
+    });
     boot.primitive("builtin_method?", 2, |vm, call| {
         Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())
     });

@@ -24,7 +24,7 @@ pub fn define(boot: &mut Boot) {
         .method("abs", 0, |vm, call| Ok(vm.float(this(call).abs())))
         .alias("magnitude", "abs")
         .method("eql?", 1, |_, call| Ok((call[0].as_float() == Some(this(call))).into()))
-        .method("hash", 0, |vm, call| Ok(crate::hash::code_value(vm.hash_of(call.this)?)))
+        .method("hash", 0, |vm, call| Ok(crate::hash::code_value(vm.builtin_hash(call.this))))
         .method("nan?", 0, |_, call| Ok(this(call).is_nan().into()))
         .method("finite?", 0, |_, call| Ok(this(call).is_finite().into()))
         .method("infinite?", 0, |_, call| Ok(this(call).is_infinite().then(|| this(call).signum() as i32).into()))

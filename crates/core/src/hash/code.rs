@@ -27,7 +27,7 @@ pub(super) fn define(boot: &mut Boot) {
 
 /// A hash code as a small Integer.
 pub fn code_value(code: u64) -> Value {
-    ((code >> 2) as usize).into()
+    (code as usize & Value::MAX_INT as usize).into()
 }
 
 /// Folds `part` into `code`, so that order matters.

@@ -16,11 +16,6 @@ class String
   def to_r = Primitive.scan_rational(Primitive.numeric_text(self).b.lstrip)&.first || Primitive.rational(0, 1)
 end
 
-class NilClass
-  def to_r = Primitive.rational(0, 1)
-  def rationalize(_tolerance = nil) = Primitive.rational(0, 1)
-end
-
 class << Primitive
   # Matches without disturbing the program's `$~`.
   def quiet_match(pattern, text)

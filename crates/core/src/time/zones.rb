@@ -58,10 +58,10 @@ class << Primitive
   end
 
   # Makes `time` the moment when the clocks of `zone` read `seconds` and `fraction`. Where they read
-  # that twice, `dst` chooses: false for the later, anything else for the earlier.
+  # that twice, `dst` chooses: true for the earlier, otherwise the later.
   def time_place_reading(time, seconds, fraction, zone, dst = nil)
     if :local == zone
-      offset = Primitive.time_zone_offsets(ENV["TZ"], seconds)[FalseClass === dst ? 1 : 0]
+      offset = Primitive.time_zone_offsets(ENV["TZ"], seconds)[dst ? 0 : 1]
     elsif :utc == zone
       offset = 0
     elsif Integer === zone || Rational === zone

@@ -1,0 +1,33 @@
+require_relative "../check"
+
+check "defaults serve [] but not fetch" do
+  squares = Hash.new { |hash, key| hash[key] = key * key }
+  assert_equal [9, [3]], [squares[3], squares.keys]
+  assert_equal 4, assert_raises(KeyError, "key not found: 4") { squares.fetch(4) }.key
+end
+
+check "iteration allows deleting but not adding, and ends on a break" do
+  hash = { a: 1, b: 2, c: 3 }
+  hash.each { |key, _value| hash.delete(:b) if key == :a }
+  assert_raises(RuntimeError) { hash.each { hash[:new] = 1 } }
+  hash.each { break }
+  hash[:d] = 4
+  assert_equal %i[a c d], hash.keys
+end
+
+check "equality and hash codes ignore order" do
+  assert_equal({ a: 1, b: [2] }, { b: [2], a: 1 })
+  assert_equal({ a: 1, b: [2] }.hash, { b: [2], a: 1 }.hash)
+end
+
+check "transform_keys! can swap keys" do
+  assert_equal({ b: 1, a: 2 }, { a: 1, b: 2 }.transform_keys!(a: :b, b: :a))
+end
+
+check "merge asks the block about conflicts" do
+  assert_equal({ a: 3, b: 4 }, { a: 1 }.merge({ a: 2 }, { b: 4 }) { |_key, old, new| old + new })
+end
+
+check "inspect quotes the Symbols that need it" do
+  assert_equal '{a?: 1, "a=": 2, "+": 3, "s" => nil}', { a?: 1, "a=": 2, "+": 3, "s" => nil }.inspect
+end

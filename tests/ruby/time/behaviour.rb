@@ -1,0 +1,33 @@
+require_relative "../check"
+
+def in_zone(name)
+  previous = ENV.fetch("TZ", nil)
+  ENV["TZ"] = name
+  yield
+ensure
+  ENV["TZ"] = previous
+end
+
+check "fields overflow into the next month, in any year" do
+  assert_equal "2023-03-02 00:00:00 UTC", Time.utc(2023, 2, 30).to_s
+  assert_equal [10**12, 2, 29], Time.utc(10**12, 2, 29).then { [it.year, it.month, it.day] }
+  assert_raises(ArgumentError, "mon out of range") { Time.utc(2023, 13) }
+end
+
+check "fractions of a second are exact" do
+  assert_equal 1r / 3, (Time.at(0) + 1r / 3).subsec
+  assert_equal "1970-01-01 00:00:00.25 UTC", Time.at(0, 250, :millisecond, in: "Z").inspect
+end
+
+check "local time follows TZ through a change of clocks" do
+  in_zone("EST5EDT,M3.2.0,M11.1.0") do
+    assert_equal "03:30 EDT", Time.local(2024, 3, 10, 2, 30).strftime("%R %Z")
+    assert_equal "01:30 EST", (Time.local(2024, 11, 3, 0, 30) + 7200).strftime("%R %Z")
+  end
+end
+
+check "strftime takes flags and widths" do
+  time = Time.new("2021-01-03 04:05:06.789 -03:30")
+  assert_equal "2020-W53 3  4 SUN 0000789 -03:30 %Q", time.strftime("%G-W%V %-d %l %^a 0000%L %:z %Q")
+  assert_equal "2021-01-03T04:05:06.78-03:30", time.iso8601(2)
+end
