@@ -6,7 +6,21 @@ mod kernel;
 mod language;
 mod loading;
 mod module;
+mod array;
+mod enumerable;
+mod float;
+mod hash;
+mod integer;
+mod marshal;
+mod math;
+mod numeric;
 mod primitives;
+mod random;
+mod range;
+mod rational;
+mod set;
+mod structs;
+mod time;
 
 pub use kernel::version::description;
 pub use loading::{compile_source, top_level_env};
@@ -22,4 +36,19 @@ pub fn define(boot: &mut Boot) {
     language::define(boot);
     loading::define(boot);
     module::define(boot);
+
+    numeric::define(boot);
+    integer::define(boot);
+    float::define(boot);
+    rational::define(boot);
+    math::define(boot);
+    random::define(boot);
+    enumerable::define(boot);
+    array::define(boot);
+    hash::define(boot);
+    range::define(boot);
+    set::define(boot);
+    structs::define(boot);
+    time::define(boot);
+    marshal::define(boot);
 }

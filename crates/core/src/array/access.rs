@@ -106,7 +106,8 @@ fn dig(vm: &mut Vm, mut object: Value, path: &[Value], is_receiver: bool) -> Res
             (_, Some(hash)) if builtin => crate::hash::lookup(vm, hash, key)?,
             _ => {
                 let dug = vm.try_call(object, sym!("dig"), &path[depth..])?;
-                return dug.ok_or_else(|| vm.type_error(format!("{} does not have #dig method", vm.class_name_of(object))));
+                return dug
+                    .ok_or_else(|| vm.type_error(format!("{} does not have #dig method", vm.class_name_of(object))));
             }
         };
     }

@@ -81,13 +81,13 @@ class Array
   end
 
   def min(count = nil, &block)
-    return Primitive.array_min(self) if NilClass === count && !block_given?
+    return Primitive.array_min(self) if nil == count && !block_given?
 
     Primitive.enumerable_extreme(Primitive.array_copy(self), count, -1, &block)
   end
 
   def max(count = nil, &block)
-    return Primitive.array_max(self) if NilClass === count && !block_given?
+    return Primitive.array_max(self) if nil == count && !block_given?
 
     Primitive.enumerable_extreme(Primitive.array_copy(self), count, 1, &block)
   end

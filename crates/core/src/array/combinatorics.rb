@@ -45,13 +45,13 @@ class Array
 
   def permutation(count = nil)
     unless block_given?
-      return Primitive.enumerator(self, :permutation, *(NilClass === count ? [] : [count])) do
+      return Primitive.enumerator(self, :permutation, *(nil == count ? [] : [count])) do
         size = Primitive.array_size(self)
-        Primitive.falling_factorial(size, NilClass === count ? size : Primitive.to_long(count))
+        Primitive.falling_factorial(size, nil == count ? size : Primitive.to_long(count))
       end
     end
     size = Primitive.array_size(self)
-    count = NilClass === count ? size : Primitive.to_long(count)
+    count = nil == count ? size : Primitive.to_long(count)
     return self if count < 0 || count > size
 
     items = Primitive.array_copy(self)

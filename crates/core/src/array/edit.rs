@@ -193,7 +193,10 @@ fn fill_span(vm: &mut Vm, call: &Call) -> Result {
         _ => {
             let start = if call[1].is_nil() { 0 } else { vm.to_int(call[1])? };
             let start = position(start, array.len()).unwrap_or(0);
-            (start, if call[2].is_nil() { array.len().saturating_sub(start) } else { vm.to_int(call[2])?.max(0) as usize })
+            (
+                start,
+                if call[2].is_nil() { array.len().saturating_sub(start) } else { vm.to_int(call[2])?.max(0) as usize },
+            )
         }
     };
     vm.check_frozen(call[0])?;

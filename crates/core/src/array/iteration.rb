@@ -36,12 +36,12 @@ class Array
 
   def cycle(count = nil)
     unless block_given?
-      return Primitive.enumerator(self, :cycle, *(NilClass === count ? [] : [count])) do
+      return Primitive.enumerator(self, :cycle, *(nil == count ? [] : [count])) do
         Primitive.cycle_size(Primitive.array_size(self), count)
       end
     end
 
-    count = Primitive.to_long(count) unless NilClass === count
+    count = Primitive.to_long(count) unless nil == count
     while Primitive.array_size(self) > 0 && (!count || (count -= 1) >= 0)
       index = 0
       while index < Primitive.array_size(self)
@@ -153,7 +153,7 @@ class Array
   end
 
   def find(if_none = nil)
-    return Primitive.enumerator(self, :find, *(NilClass === if_none ? [] : [if_none])) unless block_given?
+    return Primitive.enumerator(self, :find, *(nil == if_none ? [] : [if_none])) unless block_given?
 
     index = 0
     while index < Primitive.array_size(self)
@@ -167,7 +167,7 @@ class Array
   alias detect find
 
   def rfind(if_none = nil)
-    return Primitive.enumerator(self, :rfind, *(NilClass === if_none ? [] : [if_none])) unless block_given?
+    return Primitive.enumerator(self, :rfind, *(nil == if_none ? [] : [if_none])) unless block_given?
 
     Primitive.array_last_index(self) { |item| return item if yield item }
     if_none&.call
@@ -289,7 +289,7 @@ class << Primitive
     while low <= high
       middle = (low + high + 1) / 2
       verdict = yield middle
-      found = middle if TrueClass === verdict
+      found = middle if true == verdict
       order = bisect_verdict(verdict)
       return middle if order == 0
 

@@ -54,7 +54,9 @@ fn associate(vm: &mut Vm, call: &Call, column: usize) -> Result {
 
 /// Whether no element can lead back to the Array, so that recursion needs no guard.
 fn is_flat(vm: &Vm, array: Array) -> bool {
-    (0..array.len()).map(|index| array.at(vm, index)).all(|value| !value.is_heap() || vm.class_of(value) == ClassId::STRING)
+    (0..array.len())
+        .map(|index| array.at(vm, index))
+        .all(|value| !value.is_heap() || vm.class_of(value) == ClassId::STRING)
 }
 
 /// Runs `visit`, which gets true if the same pair is being visited already.
@@ -67,7 +69,13 @@ fn guarded(vm: &mut Vm, name: Sym, pair: (Array, Array), visit: impl FnOnce(&mut
     vm.guard_recursion(name, pair.0.into(), pair.1.into(), visit)
 }
 
-fn all_pairs(vm: &mut Vm, name: Sym, array: Array, other: Array, same: fn(&mut Vm, Value, Value) -> Result<bool>) -> Result {
+fn all_pairs(
+    vm: &mut Vm,
+    name: Sym,
+    array: Array,
+    other: Array,
+    same: fn(&mut Vm, Value, Value) -> Result<bool>,
+) -> Result {
     if array.value() == other.value() || array.len() != other.len() {
         return Ok((array.len() == other.len()).into());
     }

@@ -41,7 +41,9 @@ pub fn plain_order(vm: &Vm, a: Value, b: Value) -> Option<Ordering> {
 /// As `plain_order`, also for Arrays of those.
 #[inline]
 fn key_order(vm: &Vm, a: Value, b: Value, plain_arrays: bool) -> Option<Ordering> {
-    let (Some(left), Some(right), true) = (a.as_array(), b.as_array(), plain_arrays) else { return plain_order(vm, a, b) };
+    let (Some(left), Some(right), true) = (a.as_array(), b.as_array(), plain_arrays) else {
+        return plain_order(vm, a, b);
+    };
     for index in 0..left.len().min(right.len()) {
         let order = plain_order(vm, left.at(vm, index), right.at(vm, index))?;
         if order.is_ne() {
@@ -141,7 +143,9 @@ fn extreme(vm: &mut Vm, array: Value, wanted: Ordering) -> Result {
         let better = match plain_order(vm, value, best) {
             Some(order) => order == wanted,
             // Among numbers, NaN loses to everything.
-            None if best.as_float().is_some() && !Number::of(vm, value).is_other() => best.as_float().is_some_and(f64::is_nan),
+            None if best.as_float().is_some() && !Number::of(vm, value).is_other() => {
+                best.as_float().is_some_and(f64::is_nan)
+            }
             None => vm.compare(value, best)? == wanted,
         };
         (best, index) = (if better { value } else { best }, index + 1);

@@ -65,11 +65,15 @@ impl Sum {
     #[inline]
     fn add(self, vm: &mut Vm, term: Value) -> Result<Self> {
         Ok(match (self, Number::of(vm, term)) {
-            (Self::Exact(total), Number::Small(term)) if let Some(total) = total.as_int() => Self::Exact(vm.int(total + term)),
+            (Self::Exact(total), Number::Small(term)) if let Some(total) = total.as_int() => {
+                Self::Exact(vm.int(total + term))
+            }
             (Self::Exact(total), Number::Float(term)) => Self::compensate(vm.to_float(total)?, 0.0, term),
             (Self::Exact(total), _) if is_exact(vm, term) => Self::Exact(vm.call(total, sym!("+"), &[term])?),
             (Self::Compensated(total, error), Number::Float(term)) => Self::compensate(total, error, term),
-            (Self::Compensated(total, error), _) if is_exact(vm, term) => Self::compensate(total, error, vm.to_float(term)?),
+            (Self::Compensated(total, error), _) if is_exact(vm, term) => {
+                Self::compensate(total, error, vm.to_float(term)?)
+            }
             _ => {
                 let total = self.total(vm);
                 Self::Generic(vm.call(total, sym!("+"), &[term])?)

@@ -15,13 +15,13 @@ module Comparable
   def clamp(min, max = (ranged = true))
     if ranged
       raise TypeError, "wrong argument type #{Primitive.describe(min)} (expected Range)" unless Range === min
-      raise ArgumentError, "cannot clamp with an exclusive range" if min.exclude_end? && !(NilClass === min.end)
+      raise ArgumentError, "cannot clamp with an exclusive range" if min.exclude_end? && nil != min.end
 
       max = min.end
       min = min.begin
     end
-    no_min = NilClass === min
-    no_max = NilClass === max
+    no_min = nil == min
+    no_max = nil == max
     if !no_min && !no_max && Primitive.compare(min, max) > 0
       raise ArgumentError, "min argument must be less than or equal to max argument"
     end

@@ -4,7 +4,7 @@ module Kernel
     return Primitive.complex(real, imaginary) if (Integer === real || Float === real) && (Integer === imaginary || Float === imaginary)
 
     Primitive.converting(exception) do
-      raise TypeError, "can't convert nil into Complex" if NilClass === real || (!single && NilClass === imaginary)
+      raise TypeError, "can't convert nil into Complex" if nil == real || (!single && nil == imaginary)
 
       single ? Primitive.convert_to_complex(real) : Primitive.convert_to_complex_sum(real, imaginary)
     end

@@ -71,11 +71,11 @@ module Enumerable
 
   def cycle(count = nil, &block)
     unless block_given?
-      return Primitive.enumerator(self, :cycle, *(NilClass === count ? [] : [count])) do
+      return Primitive.enumerator(self, :cycle, *(nil == count ? [] : [count])) do
         Primitive.cycle_size(Primitive.enumerable_size(self), count)
       end
     end
-    return if !(NilClass === count) && (count = Primitive.to_long(count)) <= 0
+    return if nil != count && (count = Primitive.to_long(count)) <= 0
 
     items = []
     Primitive.each_item(self) { |item| Primitive.array_push(items, item); yield item; nil }
@@ -152,7 +152,7 @@ module Enumerable
 
   def compact
     results = []
-    Primitive.each_item(self) { |item| Primitive.array_push(results, item) unless NilClass === item; nil }
+    Primitive.each_item(self) { |item| Primitive.array_push(results, item) unless nil == item; nil }
     results
   end
 
@@ -283,8 +283,8 @@ class << Primitive
   def sized_enumerator(source, name, *arguments) = enumerator(source, name, *arguments) { enumerable_size(source) }
 
   def cycle_size(size, count)
-    return size if NilClass === size || size == 0
-    return Float::INFINITY if NilClass === count
+    return size if nil == size || size == 0
+    return Float::INFINITY if nil == count
 
     (count = Primitive.to_long(count)) > 0 ? size * count : 0
   end

@@ -16,7 +16,9 @@ pub fn define(boot: &mut Boot) {
     // A lambda does not spread a pair over its parameters as other blocks do.
     boot.primitive("block_takes_pair?", 0, |vm, call| {
         let code = call.block.and_then(|block| vm.block_code(block));
-        Ok(code.is_some_and(|(code, is_lambda)| is_lambda && code.body().params.required + code.body().params.post > 1).into())
+        Ok(code
+            .is_some_and(|(code, is_lambda)| is_lambda && code.body().params.required + code.body().params.post > 1)
+            .into())
     });
     boot.primitive("builtin_method?", 2, |vm, call| {
         Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())

@@ -1,7 +1,7 @@
 # Enumerable's methods that search, fold and order.
 module Enumerable
   def find(if_none = nil)
-    return Primitive.enumerator(self, :find, *(NilClass === if_none ? [] : [if_none])) unless block_given?
+    return Primitive.enumerator(self, :find, *(nil == if_none ? [] : [if_none])) unless block_given?
 
     Primitive.each_item(self) { |item| return item if yield item }
     if_none&.call
@@ -123,13 +123,13 @@ module Enumerable
   def max(count = nil, &block) = Primitive.enumerable_extreme(self, count, 1, &block)
 
   def min_by(count = nil, &block)
-    return Primitive.sized_enumerator(self, :min_by, *(NilClass === count ? [] : [count])) unless block_given?
+    return Primitive.sized_enumerator(self, :min_by, *(nil == count ? [] : [count])) unless block_given?
 
     Primitive.enumerable_extreme_by(self, count, -1, &block)
   end
 
   def max_by(count = nil, &block)
-    return Primitive.sized_enumerator(self, :max_by, *(NilClass === count ? [] : [count])) unless block_given?
+    return Primitive.sized_enumerator(self, :max_by, *(nil == count ? [] : [count])) unless block_given?
 
     Primitive.enumerable_extreme_by(self, count, 1, &block)
   end
@@ -186,7 +186,7 @@ class << Primitive
 
   # The least item if `side` is -1, the greatest if it is 1; or the `count` most extreme.
   def enumerable_extreme(source, count, side, &block)
-    unless NilClass === count
+    unless nil == count
       return enumerable_top(source, count, side, proc { |item| item }) { |items| items.sort!(&block) }
     end
 
@@ -201,7 +201,7 @@ class << Primitive
   end
 
   def enumerable_extreme_by(source, count, side)
-    unless NilClass === count
+    unless nil == count
       pairs = enumerable_top(source, count, side, proc { |item| [yield(item), item] }) { |keyed| keyed.sort_by!(&:first) }
       return pairs.map!(&:last)
     end

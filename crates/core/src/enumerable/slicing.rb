@@ -7,7 +7,7 @@ module Enumerable
     unless block_given?
       return Primitive.enumerator(self, :each_slice, count) do
         size = Primitive.enumerable_size(self)
-        NilClass === size || size == Float::INFINITY ? size : (size + length - 1).div(length)
+        nil == size || size == Float::INFINITY ? size : (size + length - 1).div(length)
       end
     end
 
@@ -50,7 +50,7 @@ module Enumerable
       run = run_key = nil
       Primitive.each_item(self) do |item|
         key = categorize.call(item)
-        dropped = NilClass === key || :_separator == key
+        dropped = nil == key || :_separator == key
         if Symbol === key && key.start_with?("_") && !dropped && key != :_alone
           raise "symbols beginning with an underscore are reserved"
         end

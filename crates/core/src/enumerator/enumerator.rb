@@ -98,7 +98,7 @@ class Enumerator
   def with_index(offset = (no_offset = true; nil))
     return Primitive.sized_enumerator(self, :with_index, *(no_offset ? [] : [offset])) unless block_given?
 
-    index = (NilClass === offset ? 0 : Primitive.to_int(offset)) - 1
+    index = (nil == offset ? 0 : Primitive.to_int(offset)) - 1
     Primitive.enumerator_each_item(self) { |item| yield item, index += 1 }
   end
 
@@ -153,7 +153,7 @@ class << Primitive
   end
 
   def enumerator_size_from(size)
-    NilClass === size || Float::INFINITY == size || Primitive.responds_to?(size, :call) ? size : Primitive.to_int(size)
+    nil == size || Float::INFINITY == size || Primitive.responds_to?(size, :call) ? size : Primitive.to_int(size)
   end
 
   # As `each_item`, without packing where the method behind the enumerator yields single values.

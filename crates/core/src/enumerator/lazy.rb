@@ -55,7 +55,7 @@ class Enumerator
       Primitive.lazy_filter(self, :reject, []) { |item| block.call(item) ? false : true }
     end
 
-    def compact = Primitive.lazy_filter(self, :compact, []) { |item| !(NilClass === item) }
+    def compact = Primitive.lazy_filter(self, :compact, []) { |item| nil != item }
 
     def filter_map(&block)
       Primitive.lazy_needs_block(:filter_map, block)
@@ -139,7 +139,7 @@ class Enumerator
 
     def with_index(offset = 0, &block)
       Primitive.lazy_stage(self, :with_index, [offset], proc { size }) do |output, arguments|
-        index = (NilClass === offset ? 0 : Primitive.to_int(offset)) - 1
+        index = (nil == offset ? 0 : Primitive.to_int(offset)) - 1
         each(*arguments) do |*values|
           item = Primitive.pack_values(values)
           index += 1

@@ -23,7 +23,7 @@ class Enumerator
 
     def each(&block)
       return self unless block_given?
-      raise TypeError, "can't iterate from NilClass" if NilClass === @begin
+      raise TypeError, "can't iterate from NilClass" if nil == @begin
 
       if Integer === @begin && Integer === @end && Integer === @step
         @begin.step(@exclusive ? @end - (@step <=> 0) : @end, @step, &block)
@@ -36,11 +36,11 @@ class Enumerator
     def first(count = (just_one = true))
       return super unless just_one
 
-      super() unless NilClass === @begin
+      super() unless nil == @begin
     end
 
     def last(count = (just_one = true))
-      raise RangeError, "cannot get the last element of endless arithmetic sequence" if NilClass === @end
+      raise RangeError, "cannot get the last element of endless arithmetic sequence" if nil == @end
 
       size = self.size
       return (@begin + @step * (size - 1) if size > 0) if just_one

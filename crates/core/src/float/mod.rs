@@ -38,9 +38,13 @@ pub fn define(boot: &mut Boot) {
         .alias("to_int", "to_i")
         .method("to_s", 0, |vm, call| Ok(vm.ascii_string(&to_text(this(call))).into()))
         .alias("inspect", "to_s");
-    for (name, value) in
-        [("INFINITY", f64::INFINITY), ("NAN", f64::NAN), ("EPSILON", f64::EPSILON), ("MAX", f64::MAX), ("MIN", f64::MIN_POSITIVE)]
-    {
+    for (name, value) in [
+        ("INFINITY", f64::INFINITY),
+        ("NAN", f64::NAN),
+        ("EPSILON", f64::EPSILON),
+        ("MAX", f64::MAX),
+        ("MIN", f64::MIN_POSITIVE),
+    ] {
         let value = boot.vm.float(value);
         boot.class(ClassId::FLOAT).constant(name, value);
     }
@@ -122,7 +126,14 @@ fn parts(vm: &mut Vm, call: &Call) -> Result {
 /// `Float#to_s`: the shortest digits that read back exactly.
 pub fn to_text(float: f64) -> String {
     if !float.is_finite() {
-        return if float.is_nan() { "NaN" } else if float > 0.0 { "Infinity" } else { "-Infinity" }.into();
+        return if float.is_nan() {
+            "NaN"
+        } else if float > 0.0 {
+            "Infinity"
+        } else {
+            "-Infinity"
+        }
+        .into();
     }
     if float == 0.0 || (1e-4..1e15).contains(&float.abs()) {
         return ryu::Buffer::new().format_finite(float).into();

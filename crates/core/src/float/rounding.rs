@@ -101,7 +101,12 @@ fn round(vm: &mut Vm, call: &Call, mode: Mode) -> Result {
         if digits == 0 {
             return Ok(integer);
         }
-        return vm.tail_call(Value::PRIMITIVE, sym!("integer_round"), &[integer, digits.into(), mode.name().into()], None);
+        return vm.tail_call(
+            Value::PRIMITIVE,
+            sym!("integer_round"),
+            &[integer, digits.into(), mode.name().into()],
+            None,
+        );
     }
     // Seventeen significant digits identify a Float, so rounding beyond them changes nothing.
     let binary_exponent = libm::frexp(float).1;

@@ -20,7 +20,8 @@ pub(super) fn define(boot: &mut Boot) {
     boot.primitive("hash_parts", 2, |vm, call| {
         let parts = vm.to_ary(call[1])?.to_vec(vm);
         let combine = |vm: &mut Vm| parts.iter().try_fold(u64::MAX, |code, &part| Ok(mix(code, vm.hash_of(part)?)));
-        let code = if parts.iter().any(|part| part.is_heap()) { structural_code(vm, call[0], combine) } else { combine(vm) };
+        let code =
+            if parts.iter().any(|part| part.is_heap()) { structural_code(vm, call[0], combine) } else { combine(vm) };
         code.map(code_value)
     });
 }

@@ -27,7 +27,7 @@ class Hash
 
   def default_proc=(callable)
     Primitive.check_frozen(self)
-    if NilClass === callable
+    if nil == callable
       Primitive.hash_set_default(self, nil, false)
     else
       proc = Proc === callable || !Primitive.responds_to?(callable, :to_proc) ? callable : callable.to_proc

@@ -12,7 +12,9 @@ pub fn define(boot: &mut Boot) {
             let hash = call.hash(vm)?;
             match hash.get(vm, call[0])? {
                 Some(value) => Ok(value),
-                None if !hash.has_default_proc() && vm.is_builtin_method(call.this, sym!("default")) => Ok(hash.default(vm)),
+                None if !hash.has_default_proc() && vm.is_builtin_method(call.this, sym!("default")) => {
+                    Ok(hash.default(vm))
+                }
                 None => vm.tail_call(call.this, sym!("default"), call.args(), None),
             }
         })
@@ -49,7 +51,9 @@ pub fn define(boot: &mut Boot) {
             (None, Some(block)) => vm.yield_to(block, call.args()),
             (removed, _) => Ok(removed.into()),
         })
-        .method("shift", 0, |vm, call| Ok(mutable(vm, call)?.shift(vm)?.map(|(key, value)| vm.array(&[key, value])).into()))
+        .method("shift", 0, |vm, call| {
+            Ok(mutable(vm, call)?.shift(vm)?.map(|(key, value)| vm.array(&[key, value])).into())
+        })
         .method("clear", 0, |vm, call| mutable(vm, call)?.clear(vm).map(|()| call.this))
         .method("replace", 1, replace)
         .private_method("initialize_copy", 1, replace)
@@ -175,5 +179,7 @@ fn equal(vm: &mut Vm, call: &Call, name: Sym, same: fn(&mut Vm, Value, Value) ->
         return Ok(Value::FALSE);
     }
     vm.check_native_stack()?;
-    vm.guard_recursion(name, call.this, call[0], |vm, recursive| Ok((recursive || is_contained(vm, hash, other, same)?).into()))
+    vm.guard_recursion(name, call.this, call[0], |vm, recursive| {
+        Ok((recursive || is_contained(vm, hash, other, same)?).into())
+    })
 }

@@ -38,11 +38,11 @@ class Hash
     self if Primitive.hash_size(self) != Primitive.hash_size(Primitive.hash_filter(self, false, &block))
   end
 
-  def compact = Primitive.hash_filter(Primitive.hash_copy(self), false) { |_key, value| NilClass === value }
+  def compact = Primitive.hash_filter(Primitive.hash_copy(self), false) { |_key, value| nil == value }
 
   def compact!
     size = Primitive.hash_size(self)
-    Primitive.hash_filter(self, false) { |_key, value| NilClass === value }
+    Primitive.hash_filter(self, false) { |_key, value| nil == value }
     self if Primitive.hash_size(self) != size
   end
 

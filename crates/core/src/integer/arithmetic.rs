@@ -172,7 +172,8 @@ fn modular_power(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.type_error("Integer#pow() 2nd argument not allowed unless all arguments are integers"));
     }
     check_divisor(vm, call[1])?;
-    if let (Some(base), Some(mut exponent), Some(modulus @ 1..)) = (call.this.as_int(), call[0].as_int(), call[1].as_int())
+    if let (Some(base), Some(mut exponent), Some(modulus @ 1..)) =
+        (call.this.as_int(), call[0].as_int(), call[1].as_int())
     {
         let multiply = |a: i64, b: i64| (a as u128 * b as u128 % modulus as u128) as i64;
         let (mut square, mut power) = (base.rem_euclid(modulus), 1 % modulus);

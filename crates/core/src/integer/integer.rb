@@ -7,7 +7,7 @@ class Integer
       return unless Primitive.responds_to?(value, :to_int)
 
       result = value.__send__(:to_int)
-      Integer === result || NilClass === result ? result : Primitive.conversion_mismatch(value, Integer, :to_int, result)
+      Integer === result || nil == result ? result : Primitive.conversion_mismatch(value, Integer, :to_int, result)
     end
   end
 
@@ -126,12 +126,12 @@ class << Primitive
   def integer_bit_range(integer, range)
     first = range.begin
     last = range.end
-    if NilClass === first
+    if nil == first
       return 0 if last < 0 || integer_bit_field(integer, 0, range.exclude_end? ? last : last + 1) == 0
 
       raise ArgumentError, "The beginless range for Integer#[] results in infinity"
     end
-    return integer >> first if NilClass === last || last < first
+    return integer >> first if nil == last || last < first
 
     integer_bit_field(integer, first, last - first + (range.exclude_end? ? 0 : 1))
   end

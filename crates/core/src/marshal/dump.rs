@@ -61,7 +61,8 @@ impl Writer {
             return self.length(vm, index);
         }
         self.symbols.insert(symbol, self.symbols.len());
-        let encoding = if symbol.encoding() == Encoding::US_ASCII { None } else { self.encoding_field(vm, symbol.encoding()) };
+        let encoding =
+            if symbol.encoding() == Encoding::US_ASCII { None } else { self.encoding_field(vm, symbol.encoding()) };
         self.bytes.extend_from_slice(if encoding.is_some() { b"I:" } else { b":" });
         self.text(vm, symbol.bytes())?;
         encoding.map_or(Ok(()), |encoding| self.fields(vm, &[encoding], -1))
@@ -73,7 +74,10 @@ impl Writer {
             Encoding::UTF_8 | Encoding::US_ASCII => Some((sym!("E"), (encoding == Encoding::UTF_8).into())),
             _ => {
                 let name = self.encoding_names.entry(encoding.index());
-                Some((sym!("encoding"), *name.or_insert_with(|| vm.new_string(encoding.name().as_bytes(), Encoding::BINARY).into())))
+                Some((
+                    sym!("encoding"),
+                    *name.or_insert_with(|| vm.new_string(encoding.name().as_bytes(), Encoding::BINARY).into()),
+                ))
             }
         }
     }
@@ -189,7 +193,8 @@ impl Writer {
                 writer.fields(vm, &members, depth)
             })
         } else {
-            if has_hidden_fields(vm, object) || object.kind() != Kind::Object || vm.ivars(object).len() != fields.len() {
+            if has_hidden_fields(vm, object) || object.kind() != Kind::Object || vm.ivars(object).len() != fields.len()
+            {
                 let hidden = vm.call(Value::PRIMITIVE, sym!("marshal_fields"), &[object])?;
                 let hidden = vm.to_hash(hidden)?.entries(vm);
                 fields.splice(0..0, hidden.into_iter().filter_map(|(name, value)| Some((name.as_sym()?, value))));
@@ -287,7 +292,11 @@ impl Writer {
         if definition.methods().next().is_some() || has_variables {
             return Err(vm.type_error("singleton can't be dumped"));
         }
-        definition.chain().iter().filter(|&&module| module != singleton).try_for_each(|&module| self.class_name(vm, b'e', module))
+        definition
+            .chain()
+            .iter()
+            .filter(|&&module| module != singleton)
+            .try_for_each(|&module| self.class_name(vm, b'e', module))
     }
 
     fn class(&mut self, vm: &mut Vm, tag: u8, object: Value, with_extensions: bool) -> Result<()> {

@@ -26,7 +26,7 @@ pub(super) fn class_at(vm: &mut Vm, path: &str) -> Result<ClassId> {
     let (mut class, mut end) = (ClassId::OBJECT, 0);
     for name in path.split("::") {
         end = (end + name.len() + 2).min(path.len());
-        let found = vm.find_constant(rutile_vm::ConstantSearch::Own(class), Sym::new(name))?;
+        let found = vm.find_constant(rutile_vm::class::ConstantSearch::Own(class), Sym::new(name))?;
         let (found, _) = found.ok_or_else(|| vm.argument_error(format!("undefined class/module {}", &path[..end])))?;
         class = found.as_class().ok_or_else(|| vm.type_error(format!("{path} does not refer to class/module")))?;
     }
@@ -38,7 +38,9 @@ fn resolve(vm: &mut Vm, path: &[u8], is_module: bool) -> Result<ClassId> {
     let path = String::from_utf8_lossy(path);
     let class = class_at(vm, &path)?;
     if vm.class_def(class).is_module() != is_module {
-        return Err(vm.argument_error(format!("{path} does not refer to {}", if is_module { "module" } else { "class" })));
+        return Err(
+            vm.argument_error(format!("{path} does not refer to {}", if is_module { "module" } else { "class" }))
+        );
     }
     Ok(class)
 }
@@ -157,12 +159,15 @@ impl Reader {
                 self.input.bytes(vm, length).map(|digits| vm.big(BigInt::from_bytes_le(sign, &digits)))
             }
             b'"' => {
-                let (bytes, object) = (self.input.text(vm)?, self.allocate_builtin(vm, ClassId::STRING, prefix, index)?);
+                let (bytes, object) =
+                    (self.input.text(vm)?, self.allocate_builtin(vm, ClassId::STRING, prefix, index)?);
                 let string = vm.to_str(object)?;
                 string.set_bytes(vm, bytes)?;
                 string.set_encoding(vm, Encoding::BINARY).map(|()| object)
             }
-            b'/' => self.allocate_builtin(vm, ClassId::REGEXP, prefix, index).and_then(|regexp| self.regexp(vm, regexp, prefix)),
+            b'/' => self
+                .allocate_builtin(vm, ClassId::REGEXP, prefix, index)
+                .and_then(|regexp| self.regexp(vm, regexp, prefix)),
             b'[' => {
                 let object = self.allocate_builtin(vm, ClassId::ARRAY, prefix, index)?;
                 let array = vm.to_ary(object)?;
@@ -176,7 +181,9 @@ impl Reader {
                 let object = self.allocate_builtin(vm, ClassId::HASH, prefix, index)?;
                 vm.to_hash(object).and_then(|hash| self.hash(vm, hash, prefix.by_identity, tag == b'}'))
             }
-            b'c' | b'm' => self.input.text(vm).and_then(|path| resolve(vm, &path, tag == b'm')).map(|class| vm.class_value(class)),
+            b'c' | b'm' => {
+                self.input.text(vm).and_then(|path| resolve(vm, &path, tag == b'm')).map(|class| vm.class_value(class))
+            }
             b'M' => {
                 let path = self.input.text(vm)?;
                 class_at(vm, &String::from_utf8_lossy(&path)).map(|class| vm.class_value(class))
@@ -263,8 +270,11 @@ impl Reader {
         }
         let (layout, fields) = (Layout::of(vm, vm.class_of(object))?, self.fields(vm)?);
         let mismatch = if fields.len() == layout.members.len() {
-            let mut pairs = fields.iter().zip(layout.members.to_vec(vm).into_iter().filter_map(|member| member.as_sym()));
-            pairs.find(|(field, member)| field.0 != *member).map(|(field, member)| format!(":{} for :{}", field.0.text(), member.text()))
+            let mut pairs =
+                fields.iter().zip(layout.members.to_vec(vm).into_iter().filter_map(|member| member.as_sym()));
+            pairs
+                .find(|(field, member)| field.0 != *member)
+                .map(|(field, member)| format!(":{} for :{}", field.0.text(), member.text()))
         } else {
             Some("struct size differs".into())
         };
@@ -306,8 +316,13 @@ impl Reader {
 
     fn plain_object(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
         let hidden = has_hidden_fields(vm, object);
-        let builtin = [ClassId::IO, ClassId::REGEXP, ClassId::TIME, ClassId::RATIONAL, ClassId::COMPLEX, ClassId::ENUMERATOR];
-        if !hidden && (object.kind() != Kind::Object || is_struct(vm, object) || builtin.iter().any(|&class| vm.is_a(object, class))) {
+        let builtin =
+            [ClassId::IO, ClassId::REGEXP, ClassId::TIME, ClassId::RATIONAL, ClassId::COMPLEX, ClassId::ENUMERATOR];
+        if !hidden
+            && (object.kind() != Kind::Object
+                || is_struct(vm, object)
+                || builtin.iter().any(|&class| vm.is_a(object, class)))
+        {
             return Err(format_error(vm, ""));
         }
         let mut fields = self.fields(vm)?;
@@ -317,7 +332,10 @@ impl Reader {
             vm.call(Value::PRIMITIVE, sym!("marshal_restore"), &[object, named.into()])?;
             fields = named.entries(vm).into_iter().filter_map(|(name, value)| Some((name.as_sym()?, value))).collect();
         }
-        fields.into_iter().filter(|field| is_visible(field.0)).for_each(|(name, value)| vm.init_ivar(object, name, value));
+        fields
+            .into_iter()
+            .filter(|field| is_visible(field.0))
+            .for_each(|(name, value)| vm.init_ivar(object, name, value));
         Ok(())
     }
 }

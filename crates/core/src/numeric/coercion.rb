@@ -20,7 +20,7 @@ class << Primitive
       raise TypeError, "#{operand_name(right)} can't be coerced into #{Primitive.class_name(left)}"
     end
     pair = right.__send__(:coerce, left)
-    return if !required && NilClass === pair
+    return if !required && nil == pair
     raise TypeError, "coerce must return [x, y]" unless Array === pair && Primitive.array_size(pair) == 2
 
     pair
@@ -52,7 +52,7 @@ class << Primitive
   def coerce_relation(left, operator, right)
     pair = coerce_operands(left, right, false)
     result = pair[0].__send__(operator, pair[1]) if pair
-    NilClass === result ? comparison_failed(left, right) : result
+    nil == result ? comparison_failed(left, right) : result
   end
 
   # Converts through `method`, which must exist and give a `type`.
@@ -80,8 +80,8 @@ class << Primitive
 
   # Runs a conversion under Kernel's `exception:` option.
   def converting(exception)
-    return yield if TrueClass === exception
-    unless FalseClass === exception
+    return yield if true == exception
+    unless false == exception
       raise ArgumentError, "expected true or false as exception: #{Primitive.inspect(exception)}"
     end
 
@@ -140,13 +140,13 @@ end
 
 module Kernel
   def Integer(value, base = nil, exception: true)
-    return Primitive.convert_to_integer(value, base) if TrueClass === exception
+    return Primitive.convert_to_integer(value, base) if true == exception
 
     Primitive.converting(exception) { Primitive.convert_to_integer(value, base) }
   end
 
   def Float(value, exception: true)
-    return Primitive.convert_to_float(value) if TrueClass === exception
+    return Primitive.convert_to_float(value) if true == exception
 
     Primitive.converting(exception) { Primitive.convert_to_float(value) }
   end

@@ -77,7 +77,7 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     }
 }
 
-type Digits = SmallVec<[u8; 40]>;
+type Digits = SmallVec<[u8; 32]>;
 
 /// Moves a run of digits, which single underscores may separate, to `digits`, and gives the rest.
 fn take_digits<'a>(text: &'a [u8], radix: u32, digits: &mut Digits) -> &'a [u8] {
@@ -116,7 +116,9 @@ fn scan_integer<'a>(vm: &Vm, text: &'a [u8], base: i64) -> Option<(Value, &'a [u
     }
     let integer = match i64::from_str_radix(str::from_utf8(&digits).ok()?, radix) {
         Ok(small) => vm.int(if negative { -small } else { small }),
-        Err(_) => vm.big(BigInt::from_biguint(if negative { Sign::Minus } else { Sign::Plus }, magnitude(&digits, radix)?)),
+        Err(_) => {
+            vm.big(BigInt::from_biguint(if negative { Sign::Minus } else { Sign::Plus }, magnitude(&digits, radix)?))
+        }
     };
     Some((integer, rest))
 }

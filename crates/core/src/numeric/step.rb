@@ -13,9 +13,9 @@ class Numeric
       keywords = {}
       keywords[:by] = by unless no_by
       keywords[:to] = to unless no_to
-      return Primitive.step_enumerator(self, limit, NilClass === stride ? 1 : stride, arguments, keywords)
+      return Primitive.step_enumerator(self, limit, nil == stride ? 1 : stride, arguments, keywords)
     end
-    if NilClass === stride
+    if nil == stride
       raise TypeError, "step must be numeric" unless no_stride
 
       stride = 1
@@ -36,7 +36,7 @@ end
 
 class << Primitive
   def step_enumerator(first, limit, stride, arguments, keywords)
-    if Numeric === stride && (NilClass === limit || Numeric === limit)
+    if Numeric === stride && (nil == limit || Numeric === limit)
       arithmetic_sequence(first, :step, arguments, keywords, first, limit, stride, false)
     else
       enumerator(first, :step, *arguments, **keywords) { step_count(first, limit, stride, false) }
@@ -54,7 +54,7 @@ class << Primitive
     ascending = step_ascending?(stride)
     return step_floats(number, limit, stride, exclusive, &block) if Float === number || Float === limit || Float === stride
 
-    endless = NilClass === limit
+    endless = nil == limit
     until !endless && ((ascending ? number > limit : number < limit) || (exclusive && number == limit))
       yield number
       number += stride
@@ -80,7 +80,7 @@ class << Primitive
   end
 
   def step_float_limit(limit, stride)
-    return Primitive.to_float(limit) unless NilClass === limit
+    return Primitive.to_float(limit) unless nil == limit
 
     stride < 0 ? -Float::INFINITY : Float::INFINITY
   end
@@ -107,7 +107,7 @@ class << Primitive
       stride = Primitive.to_float(stride)
       return step_float_count(Primitive.to_float(first), step_float_limit(limit, stride), stride, exclusive)
     end
-    return Float::INFINITY if NilClass === limit || stride == 0
+    return Float::INFINITY if nil == limit || stride == 0
     return 0 if ascending ? first > limit : first < limit
 
     strides = (limit - first).div(stride)

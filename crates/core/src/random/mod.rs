@@ -90,7 +90,8 @@ fn state(vm: &mut Vm, twister: Value) -> Result<&mut Mt> {
 }
 
 fn buffer(vm: &mut Vm, length: Value) -> Result<Vec<u8>> {
-    let length = vm.to_int(length)?.try_into().map_err(|_| vm.argument_error("negative string size (or size too big)"))?;
+    let length =
+        vm.to_int(length)?.try_into().map_err(|_| vm.argument_error("negative string size (or size too big)"))?;
     vm.check_size(length)?;
     Ok(vec![0; length])
 }

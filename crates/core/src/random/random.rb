@@ -126,7 +126,7 @@ class << Primitive
     raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected 0..1)" if arguments.size > 1
 
     limit = arguments[0]
-    (random_within(source, limit) unless NilClass === limit) or raise ArgumentError, "invalid argument - #{NilClass === limit ? 'nil' : limit}"
+    (random_within(source, limit) unless nil == limit) or raise ArgumentError, "invalid argument - #{nil == limit ? 'nil' : limit}"
   end
 
   # A number below `limit` or in that Range; nil if there is none.
@@ -142,7 +142,7 @@ class << Primitive
 
   def random_in_range(source, range)
     low, high, exclusive = range_parts(range)
-    raise Errno::EDOM if NilClass === low || NilClass === high
+    raise Errno::EDOM if nil == low || nil == high
     raise ArgumentError, "invalid argument - #{range}" unless Primitive.responds_to?(high, :-)
 
     span = high - low

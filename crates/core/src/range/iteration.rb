@@ -20,8 +20,8 @@ class Range
   def reverse_each
     low, number, exclusive = Primitive.range_parts(self)
     return Primitive.enumerator(self, :reverse_each) { Primitive.range_reverse_size(self) } unless block_given?
-    raise TypeError, "can't iterate from NilClass" if NilClass === number
-    return super unless Integer === number && (Integer === low || NilClass === low)
+    raise TypeError, "can't iterate from NilClass" if nil == number
+    return super unless Integer === number && (Integer === low || nil == low)
 
     number -= 1 if exclusive
     while !low || number >= low
@@ -35,7 +35,7 @@ class Range
   def to_a
     low = Primitive.range_low(self)
     high = Primitive.range_high(self)
-    raise RangeError, "cannot convert endless range to an array" if NilClass === high
+    raise RangeError, "cannot convert endless range to an array" if nil == high
     unless Primitive.integer_small?(low) && Primitive.integer_small?(high) && Primitive.single_valued?(self)
       return Primitive.enumerable_items(self)
     end
@@ -45,7 +45,7 @@ class Range
   alias entries to_a
 
   def to_set(*)
-    raise RangeError, "cannot convert endless range to a set" if NilClass === Primitive.range_high(self)
+    raise RangeError, "cannot convert endless range to a set" if nil == Primitive.range_high(self)
 
     super
   end
@@ -56,14 +56,14 @@ end
 
 class << Primitive
   def range_each(item, high, exclusive, &block)
-    if Symbol === item && (Symbol === high || NilClass === high)
+    if Symbol === item && (Symbol === high || nil == high)
       return range_each(item.name, high&.name, exclusive) { |name| yield name.to_sym }
     end
-    return item.upto(high, exclusive, &block) if String === item && !(NilClass === high)
+    return item.upto(high, exclusive, &block) if String === item && nil != high
 
     range_check_discrete(item)
     item = item.dup if String === item
-    while (order = NilClass === high ? -1 : Primitive.range_order(item, high) || 1) < 0
+    while (order = nil == high ? -1 : Primitive.range_order(item, high) || 1) < 0
       following = item.succ if String === item
       yield item
       item = following || item.succ
@@ -74,9 +74,9 @@ class << Primitive
 
   def range_reverse_size(range)
     low, high, = range_parts(range)
-    raise TypeError, "can't iterate from NilClass" if NilClass === high
-    return Float::INFINITY if NilClass === low && Integer === high
-    raise TypeError, "can't iterate from #{Primitive.class_name(high)}" if !(Integer === low) && (NilClass === low || !Primitive.responds_to?(low, :succ))
+    raise TypeError, "can't iterate from NilClass" if nil == high
+    return Float::INFINITY if nil == low && Integer === high
+    raise TypeError, "can't iterate from #{Primitive.class_name(high)}" if !(Integer === low) && (nil == low || !Primitive.responds_to?(low, :succ))
 
     range.size
   end
@@ -85,21 +85,21 @@ class << Primitive
     low, high, exclusive = range_parts(range)
     numeric = Numeric === low
     textual = String === low || Symbol === low
-    if no_stride && !(numeric || textual || (NilClass === low && Numeric === high))
+    if no_stride && !(numeric || textual || (nil == low && Numeric === high))
       raise ArgumentError, "step is required for non-numeric ranges"
     end
     raise ArgumentError, "step can't be 0" if numeric && Primitive.equal?(stride, 0)
 
     unless block_given?
       arguments = no_stride ? [] : [stride]
-      if Numeric === stride && (numeric ? NilClass === high || Numeric === high : NilClass === low && Numeric === high)
+      if Numeric === stride && (numeric ? nil == high || Numeric === high : nil == low && Numeric === high)
         return arithmetic_sequence(range, name, arguments, {}, low, high, stride, exclusive)
       end
-      raise ArgumentError, "#step for non-numeric beginless ranges is meaningless" if NilClass === low
+      raise ArgumentError, "#step for non-numeric beginless ranges is meaningless" if nil == low
 
       return enumerator(range, name, *arguments)
     end
-    raise ArgumentError, "#step iteration for beginless ranges is meaningless" if NilClass === low
+    raise ArgumentError, "#step iteration for beginless ranges is meaningless" if nil == low
 
     if Integer === low && Integer === high && Integer === stride
       high -= stride <=> 0 if exclusive
@@ -116,7 +116,7 @@ class << Primitive
   end
 
   def range_step_by_adding(item, high, stride, exclusive)
-    endless = NilClass === high
+    endless = nil == high
     direction = endless ? -1 : Primitive.range_order(item, high) || 1
     return (yield item unless exclusive) if direction == 0
     # A stride that leads away from the end gives nothing.

@@ -41,7 +41,9 @@ pub fn define(boot: &mut Boot) {
 }
 
 fn range(vm: &Vm, value: Value) -> Result<Range> {
-    value.as_range().ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected Range)", vm.describe(value))))
+    value
+        .as_range()
+        .ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected Range)", vm.describe(value))))
 }
 
 /// `a <=> b`; none if they cannot be compared.

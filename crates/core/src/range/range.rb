@@ -27,15 +27,15 @@ class Range
     Primitive.guard_recursion(:inspect, self) do |recursive|
       next "(... #{dots} ...)" if recursive
 
-      left = NilClass === low && !(NilClass === high) ? "" : Primitive.inspect(low)
-      right = NilClass === high && !(NilClass === low) ? "" : Primitive.inspect(high)
+      left = nil == low && nil != high ? "" : Primitive.inspect(low)
+      right = nil == high && nil != low ? "" : Primitive.inspect(high)
       left + dots + right
     end
   end
 
   def first(count = (just_one = true))
     low = Primitive.range_low(self)
-    raise RangeError, "cannot get the first element of beginless range" if NilClass === low
+    raise RangeError, "cannot get the first element of beginless range" if nil == low
     return low if just_one
 
     count = Primitive.to_long(count)
@@ -53,7 +53,7 @@ class Range
 
   def last(count = (just_one = true))
     low, high, exclusive = Primitive.range_parts(self)
-    raise RangeError, "cannot get the last element of endless range" if NilClass === high
+    raise RangeError, "cannot get the last element of endless range" if nil == high
     return high if just_one
     return to_a.last(count) unless Integer === low && Integer === high && Primitive.single_valued?(self)
 
@@ -66,40 +66,40 @@ class Range
 
   def min(count = (just_one = true))
     low, high, exclusive = Primitive.range_parts(self)
-    raise RangeError, "cannot get the minimum of beginless range" if NilClass === low
+    raise RangeError, "cannot get the minimum of beginless range" if nil == low
 
     if block_given?
-      raise RangeError, "cannot get the minimum of endless range with custom comparison method" if NilClass === high
+      raise RangeError, "cannot get the minimum of endless range with custom comparison method" if nil == high
 
       return just_one ? super() : super
     end
     return first(count) unless just_one
 
-    low if NilClass === high || Primitive.compare(low, high) < (exclusive ? 0 : 1)
+    low if nil == high || Primitive.compare(low, high) < (exclusive ? 0 : 1)
   end
 
   def max(count = (just_one = true))
     low, high, exclusive = Primitive.range_parts(self)
-    raise RangeError, "cannot get the maximum of endless range" if NilClass === high
+    raise RangeError, "cannot get the maximum of endless range" if nil == high
 
-    if !just_one && !block_given? && Integer === high && (Integer === low || NilClass === low)
+    if !just_one && !block_given? && Integer === high && (Integer === low || nil == low)
       count = Primitive.to_long(count)
       raise ArgumentError, "negative size (#{count})" if count < 0
 
       return reverse_each.first(count)
     end
     if block_given? || !just_one || (exclusive && !(Numeric === high))
-      raise RangeError, "cannot get the maximum of beginless range with custom comparison method" if NilClass === low
+      raise RangeError, "cannot get the maximum of beginless range with custom comparison method" if nil == low
 
       return just_one ? super() : super
     end
 
-    order = NilClass === low ? -1 : Primitive.compare(low, high)
+    order = nil == low ? -1 : Primitive.compare(low, high)
     return if order > 0
     return high unless exclusive
     raise TypeError, "cannot exclude non Integer end value" unless Integer === high
     return if order == 0
-    raise TypeError, "cannot exclude end value with non Integer begin value" unless Integer === low || NilClass === low
+    raise TypeError, "cannot exclude end value with non Integer begin value" unless Integer === low || nil == low
 
     high - 1
   end
@@ -113,14 +113,14 @@ class Range
       return
     end
 
-    Primitive.step_count(low, high, 1, exclusive) if Numeric === high || NilClass === high
+    Primitive.step_count(low, high, 1, exclusive) if Numeric === high || nil == high
   end
 
   def count(*wanted)
     return super if block_given? || !wanted.empty?
 
     low, high, exclusive = Primitive.range_parts(self)
-    return Float::INFINITY if NilClass === low || NilClass === high
+    return Float::INFINITY if nil == low || nil == high
 
     Integer === low && Integer === high ? Primitive.step_count(low, high, 1, exclusive) : super
   end
@@ -141,7 +141,7 @@ class Range
     if Numeric === high || Time === high || Primitive.try_int(low) || Primitive.try_int(high)
       return Primitive.range_covers?(self, value)
     end
-    raise TypeError, "cannot determine inclusion in beginless/endless ranges" if NilClass === low || NilClass === high
+    raise TypeError, "cannot determine inclusion in beginless/endless ranges" if nil == low || nil == high
     return super unless String === low && String === high
 
     value = Primitive.try_str(value) or return false
@@ -164,9 +164,9 @@ class Range
     return false unless Primitive.range_holds_any?(low, other_high, other_exclusive)
     return false unless Primitive.range_holds_any?(other_low, high, exclusive)
 
-    if NilClass === low && NilClass === other_low
-      return false unless NilClass === high || NilClass === other_high || Primitive.range_order(high, other_high)
-    elsif !(NilClass === low || NilClass === other_low)
+    if nil == low && nil == other_low
+      return false unless nil == high || nil == other_high || Primitive.range_order(high, other_high)
+    elsif !(nil == low || nil == other_low)
       return false unless Primitive.range_order(low, other_low)
     end
     Primitive.range_holds_any?(low, high, exclusive) && Primitive.range_holds_any?(other_low, other_high, other_exclusive)
@@ -177,11 +177,11 @@ class Range
     return Primitive.enumerator(self, :bsearch) unless block_given?
 
     if Float === low || Float === high
-      first = Primitive.float_rank(NilClass === low ? -Float::INFINITY : Primitive.convert_to_float(low))
-      last = Primitive.float_rank(NilClass === high ? Float::INFINITY : Primitive.convert_to_float(high))
+      first = Primitive.float_rank(nil == low ? -Float::INFINITY : Primitive.convert_to_float(low))
+      last = Primitive.float_rank(nil == high ? Float::INFINITY : Primitive.convert_to_float(high))
       found = Primitive.bisect(first, exclusive ? last - 1 : last) { |rank| yield Primitive.float_at_rank(rank) }
       found && Primitive.float_at_rank(found)
-    elsif (Integer === low && (Integer === high || NilClass === high)) || (NilClass === low && Integer === high)
+    elsif (Integer === low && (Integer === high || nil == high)) || (nil == low && Integer === high)
       Primitive.bisect_unbounded(low, high && exclusive ? high - 1 : high, &block)
     else
       raise TypeError, "can't do binary search for #{Primitive.class_name(low)}"
@@ -204,17 +204,17 @@ class << Primitive
   end
 
   def range_holds_any?(low, high, exclusive)
-    NilClass === low || NilClass === high || (Primitive.range_order(low, high) || 1) < (exclusive ? 0 : 1)
+    nil == low || nil == high || (Primitive.range_order(low, high) || 1) < (exclusive ? 0 : 1)
   end
 
   def range_covers_range?(range, inner)
     low, high, exclusive = range_parts(range)
     inner_low, inner_high, inner_exclusive = range_parts(inner)
-    return false if (NilClass === inner_high && !(NilClass === high)) || (NilClass === inner_low && !(NilClass === low))
+    return false if (nil == inner_high && nil != high) || (nil == inner_low && nil != low)
     return false unless range_holds_any?(inner_low, inner_high, inner_exclusive)
-    return false unless NilClass === inner_low || Primitive.range_covers?(range, inner_low)
+    return false unless nil == inner_low || Primitive.range_covers?(range, inner_low)
 
-    order = NilClass === high && !(NilClass === inner_high) ? 1 : Primitive.range_order(high, inner_high)
+    order = nil == high && nil != inner_high ? 1 : Primitive.range_order(high, inner_high)
     return false unless order
     return order >= 0 if exclusive == inner_exclusive
     return order > 0 if exclusive
@@ -225,7 +225,7 @@ class << Primitive
     rescue TypeError
       nil
     end
-    !(NilClass === greatest) && (Primitive.range_order(high, greatest) || -1) >= 0
+    nil != greatest && (Primitive.range_order(high, greatest) || -1) >= 0
   end
 
   # Doubles its reach until the block points back, so that a missing bound can be supplied.

@@ -4,7 +4,7 @@ module Kernel
     return Primitive.rational(numerator, denominator) if Integer === numerator && Integer === denominator && denominator != 0
 
     Primitive.converting(exception) do
-      raise TypeError, "can't convert nil into Rational" if NilClass === numerator || (!single && NilClass === denominator)
+      raise TypeError, "can't convert nil into Rational" if nil == numerator || (!single && nil == denominator)
 
       single ? Primitive.convert_to_rational(numerator) : Primitive.convert_to_quotient(numerator, denominator)
     end

@@ -9,7 +9,7 @@ class Set
 
   def initialize(source = nil)
     Primitive.check_frozen(self)
-    return if NilClass === source
+    return if nil == source
     return Primitive.set_each_in(source) { |item| add(yield(item)) } if block_given?
 
     Primitive.set_add_all(self, source)

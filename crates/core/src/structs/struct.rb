@@ -4,8 +4,8 @@ class Struct
   def self.new(*members, keyword_init: nil, &body)
     name = members.shift unless Symbol === members[0]
     members = Primitive.struct_member_names(members)
-    struct = Primitive.struct_class(self, members, NilClass === keyword_init ? nil : keyword_init ? true : false)
-    Primitive.struct_name(self, struct, Primitive.to_str(name)) unless NilClass === name
+    struct = Primitive.struct_class(self, members, nil == keyword_init ? nil : keyword_init ? true : false)
+    Primitive.struct_name(self, struct, Primitive.to_str(name)) unless nil == name
 
     struct.singleton_class.define_method(:new, Class.instance_method(:new))
     class << struct
@@ -144,7 +144,7 @@ class << Primitive
   def struct_pairs(struct) = struct_members(struct).zip(Primitive.struct_values(struct)).to_h
 
   def struct_deconstruct_keys(struct, keys)
-    return struct_pairs(struct) if NilClass === keys
+    return struct_pairs(struct) if nil == keys
     raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array or nil)" unless Array === keys
 
     values = Primitive.struct_values(struct)

@@ -12,7 +12,7 @@ class Time
       zone = { in: }[:in]
       if whole && Time === moment
         ticks = Primitive.time_ticks(moment)
-        return Primitive.time_place(Primitive.allocate(self), ticks, Primitive.time_zone_of(moment)) if NilClass === zone
+        return Primitive.time_place(Primitive.allocate(self), ticks, Primitive.time_zone_of(moment)) if nil == zone
       else
         ticks = Primitive.time_exact(moment) * 1_000_000_000
         ticks += Primitive.time_unit(unit) * Primitive.time_exact(fraction) unless whole
@@ -33,7 +33,7 @@ class Time
     named_zone = { in: }[:in]
     raise ArgumentError, "timezone argument given as positional and keyword arguments" if zone && named_zone
 
-    zone = named_zone if NilClass === zone
+    zone = named_zone if nil == zone
     time_class = Primitive.class_of(self)
     return Primitive.time_place(self, Primitive.time_now, Primitive.time_zone_from(time_class, zone)) if now
 
@@ -43,7 +43,7 @@ class Time
     end
     seconds = Primitive.time_seconds(year, month, day, hour, minute, second)
     dst = :dst == zone if :dst == zone || :std == zone
-    zone = NilClass === dst ? Primitive.time_zone_from(time_class, zone, :local_to_utc) : :local
+    zone = nil == dst ? Primitive.time_zone_from(time_class, zone, :local_to_utc) : :local
     Primitive.time_place_reading(self, seconds.floor, seconds % 1, zone, dst)
   end
 end
@@ -68,7 +68,7 @@ class << Primitive
     end
     seconds = time_seconds(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
     fraction = seconds % 1
-    if fields.size == 7 && !(NilClass === fields[6])
+    if fields.size == 7 && !(nil == fields[6])
       microseconds = String === fields[6] ? Integer(fields[6], 10) : time_exact(fields[6])
       raise ArgumentError, "subsecx out of range" unless microseconds >= 0 && microseconds < 1_000_000
 
@@ -84,14 +84,14 @@ class << Primitive
     day = time_field(day, 1, 1, 31, 31, "mday")
     hour = time_field(hour, 0, 0, 24, 31, "hour")
     minute = time_field(minute, 0, 0, hour == 24 ? 0 : 59, 63, "min")
-    second = NilClass === second ? 0 : String === second ? Integer(second, 10) : time_exact(second)
+    second = nil == second ? 0 : String === second ? Integer(second, 10) : time_exact(second)
     time_field(second.floor, 0, 0, hour == 24 ? 0 : 60, 63, "sec")
     Primitive.time_month_start(year, month) + (day - 1) * 86_400 + hour * 3600 + minute * 60 + second
   end
 
   # CRuby names the field only if the value is not far out, that is, at most `nearby`.
   def time_field(value, default, least, most, nearby, name)
-    return default if NilClass === value
+    return default if nil == value
 
     value = String === value ? Integer(value, 10) : Primitive.to_long(value)
     raise ArgumentError, "#{value < 0 || value > nearby ? 'argument' : name} out of range" if value < least || value > most
@@ -110,7 +110,7 @@ class << Primitive
   def time_parse(text, precision)
     raise ArgumentError, "time string should have ASCII compatible encoding" unless text.encoding.ascii_compatible?
 
-    precision = NilClass === precision ? -1 : Primitive.to_long(precision)
+    precision = nil == precision ? -1 : Primitive.to_long(precision)
     return [text] if text.match?(/\A[-+]?\d{4,}\z/)
     raise ArgumentError, "no time information in #{text.inspect}" if text.match?(/\A[-+]?\d{4,}-\d\d(-\d\d)?\z/)
 

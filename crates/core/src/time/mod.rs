@@ -3,9 +3,9 @@
 mod strftime;
 
 use crate::numeric::big_of;
+use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
-use jiff::Timestamp;
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
@@ -40,7 +40,14 @@ fn fields(vm: &mut Vm, call: &Call) -> Result {
     let (cycles, seconds) = big_of(vm, call[0]).div_mod_floor(&CYCLE_SECONDS.into());
     let moment = Timestamp::from_second(seconds.to_i64().unwrap_or(0)).map_err(|_| out_of_range(vm))?;
     let civil = Offset::UTC.to_datetime(moment);
-    let small = [civil.month(), civil.day(), civil.hour(), civil.minute(), civil.second(), civil.weekday().to_sunday_zero_offset()];
+    let small = [
+        civil.month(),
+        civil.day(),
+        civil.hour(),
+        civil.minute(),
+        civil.second(),
+        civil.weekday().to_sunday_zero_offset(),
+    ];
     let mut fields = vec![vm.big(cycles * 400 + civil.year())];
     fields.extend(small.map(|field| Value::from(i32::from(field))));
     fields.push(i32::from(civil.day_of_year()).into());
@@ -51,7 +58,8 @@ fn fields(vm: &mut Vm, call: &Call) -> Result {
 fn month_start(vm: &mut Vm, call: &Call) -> Result {
     let month = vm.to_int(call[1])?;
     let (cycles, year) = big_of(vm, call[0]).div_mod_floor(&BigInt::from(400));
-    let start = Date::new(year.to_i16().unwrap_or(0), month as i8, 1).and_then(|date| Offset::UTC.to_timestamp(date.into()));
+    let start =
+        Date::new(year.to_i16().unwrap_or(0), month as i8, 1).and_then(|date| Offset::UTC.to_timestamp(date.into()));
     Ok(vm.big(cycles * CYCLE_SECONDS + start.map_err(|_| out_of_range(vm))?.as_second()))
 }
 

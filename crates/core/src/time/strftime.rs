@@ -7,7 +7,18 @@ use rutile_vm::prelude::*;
 
 const DAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 
 /// As in CRuby, the result may be at most this many times as long as the format.
@@ -50,7 +61,8 @@ pub(super) fn format(vm: &mut Vm, call: &Call) -> Result {
         std::array::from_fn(|index| fields.at(vm, index + 1).as_int().unwrap_or(0));
     let (is_utc, time) = (fields.at(vm, 9).is_truthy(), fields.at(vm, 13));
     let (year, epoch, fraction) = (big(0), big(10), (big(11), big(12)));
-    let moment = Moment { time, year, month, day, hour, minute, second, weekday, year_day, offset, is_utc, epoch, fraction };
+    let moment =
+        Moment { time, year, month, day, hour, minute, second, weekday, year_day, offset, is_utc, epoch, fraction };
     let bytes = template.bytes(vm).to_vec();
     let text = moment.render(vm, &bytes)?;
     Ok(vm.string_from_vec(text, template.encoding()).into())
@@ -62,7 +74,9 @@ impl Flags {
         let mut flags = Self::default();
         while let [byte, rest @ ..] = text {
             match (byte, flags.width) {
-                (b'0'..=b'9', Some(width)) => flags.width = Some(width.saturating_mul(10).saturating_add(usize::from(byte - b'0'))),
+                (b'0'..=b'9', Some(width)) => {
+                    flags.width = Some(width.saturating_mul(10).saturating_add(usize::from(byte - b'0')))
+                }
                 (b'1'..=b'9', None) => flags.width = Some(usize::from(byte - b'0')),
                 (b'0', None) => flags.padding = Some(b'0'),
                 (b'_', None) => flags.padding = Some(b' '),

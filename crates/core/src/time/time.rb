@@ -51,7 +51,7 @@ class Time
   end
 
   def deconstruct_keys(keys)
-    unless NilClass === keys || Array === keys
+    unless nil == keys || Array === keys
       raise TypeError, "wrong argument type #{Primitive.describe(keys)} (expected Array or nil)"
     end
 
@@ -64,7 +64,7 @@ class Time
     return Primitive.time_ticks(self) <=> Primitive.time_ticks(other) if Time === other
 
     order = Primitive.guard_recursion(:<=>, self, other) { |recursive| other <=> self unless recursive }
-    -Primitive.ordering(order, other, self) unless NilClass === order
+    -Primitive.ordering(order, other, self) unless nil == order
   end
 
   def eql?(other) = Time === other && Primitive.time_ticks(self) == Primitive.time_ticks(other)
@@ -95,7 +95,7 @@ class Time
   alias gmtime utc
 
   def localtime(zone = nil)
-    return self if NilClass === zone && (@kind == :local || @kind == :object)
+    return self if nil == zone && (@kind == :local || @kind == :object)
 
     zone = Primitive.time_zone_from(Primitive.class_of(self), zone)
     Primitive.check_frozen(self)
@@ -160,7 +160,7 @@ class << Primitive
     return value if Integer === value
     return integer_if_whole(value.to_r) if Float === value || Rational === value
 
-    unless NilClass === value || String === value
+    unless nil == value || String === value
       if Primitive.responds_to?(value, :to_r)
         exact = integer_if_whole(value.to_r) if Primitive.responds_to?(value, :to_int)
       else
@@ -174,7 +174,7 @@ class << Primitive
   def time_moved(time, ticks) = time_place(Primitive.allocate(Primitive.class_of(time)), ticks, time_zone_of(time))
 
   def time_round(time, digits)
-    digits = NilClass === digits ? 0 : Primitive.to_int(digits)
+    digits = nil == digits ? 0 : Primitive.to_int(digits)
     raise ArgumentError, "negative ndigits given" if digits < 0
 
     unit = Primitive.rational(1_000_000_000, 10**digits)

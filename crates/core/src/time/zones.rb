@@ -10,7 +10,7 @@ class << Primitive
 
   # The zone that an argument names. A timezone object is one that has the method `conversion`.
   def time_zone_from(time_class, zone, conversion = :utc_to_local)
-    return :local if NilClass === zone
+    return :local if nil == zone
     return time_checked_offset(zone) if Integer === zone
     return zone if !(String === zone) && Primitive.responds_to?(zone, conversion)
 
