@@ -1,7 +1,12 @@
 //! Ruby's core classes: a folder or file per class, Rust and Ruby side by side.
 
 mod callable;
+mod encoding;
+mod errno;
 mod exception;
+mod file;
+mod format;
+mod io;
 mod kernel;
 mod language;
 mod loading;
@@ -21,6 +26,13 @@ mod rational;
 mod set;
 mod structs;
 mod time;
+mod pack;
+mod primitives;
+mod process;
+mod regexp;
+mod string;
+mod symbol;
+pub mod system;
 
 pub use kernel::version::description;
 pub use loading::{compile_source, top_level_env};
@@ -51,4 +63,15 @@ pub fn define(boot: &mut Boot) {
     structs::define(boot);
     time::define(boot);
     marshal::define(boot);
+    encoding::define(boot);
+    errno::define(boot);
+    file::define(boot);
+    format::define(boot);
+    io::define(boot);
+    pack::define(boot);
+    process::define(boot);
+    regexp::define(boot);
+    string::define(boot);
+    symbol::define(boot);
+    system::define(boot);
 }

@@ -1,1 +1,16 @@
 //! Built-in libraries, one folder per require name.
+#![deny(unsafe_code)]
+
+mod etc;
+mod fcntl;
+mod raw;
+mod socket;
+
+use rutile_vm::Boot;
+
+/// Declares the libraries' primitives. Their classes appear only on `require`.
+pub fn define(boot: &mut Boot) {
+    etc::define(boot);
+    fcntl::define(boot);
+    socket::define(boot);
+}

@@ -65,6 +65,7 @@ class << Primitive
   def finish_program(error)
     last_error = run_exit_handlers(error)
     report_exception(error) if error && !silent_exit?(error)
+    io_flush_all
     case last_error
     when nil then 0
     when SystemExit then last_error.status || 0

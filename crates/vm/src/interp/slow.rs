@@ -86,7 +86,7 @@ impl Vm {
             }
             Op::GetScopedConstant { dst, slot, name } => {
                 let holder = self.register(dst);
-                let Some(class) = holder.as_class() else {
+                let Some(class) = holder.as_class().or((holder == Value::PRIMITIVE).then_some(holder.class())) else {
                     let shown = self.inspect(holder)?;
                     return Err(self.type_error(format!("{shown} is not a class/module")));
                 };

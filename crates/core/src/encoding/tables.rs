@@ -1,0 +1,82 @@
+//! Characters to and from Unicode, one at a time.
+
+use super::codes::{code_of, encode_code, is_unicode};
+use encoding_rs::EncoderResult;
+use rutile_vm::prelude::*;
+
+#[derive(Clone, Copy)]
+pub enum Table {
+    Unicode(Encoding),
+    /// The codes below this limit are Unicode's, and there are no others.
+    Prefix(u32),
+    /// The web's table, whose bytes 0x80 to 0x9f may mean something else than Ruby's.
+    Web(&'static encoding_rs::Encoding, Controls),
+    /// No table: only ASCII is understood.
+    Missing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Controls {
+    /// Those bytes are the C1 controls, though the web reads them as a Windows code page.
+    Present,
+    /// The encoding has no C1 controls, though the web fills its holes with them.
+    Absent,
+}
+
+impl Table {
+    pub fn of(encoding: Encoding) -> Self {
+        let label = match encoding.name() {
+            _ if is_unicode(encoding) => return Self::Unicode(encoding),
+            "ASCII-8BIT" | "US-ASCII" => return Self::Prefix(0x80),
+            "ISO-8859-1" => return Self::Prefix(0x100),
+            "UTF-16" | "ISO-2022-JP" | "Windows-1258" => return Self::Missing,
+            "macRoman" => "macintosh",
+            "macCyrillic" | "macUkraine" => "x-mac-cyrillic",
+            "CP949" => "euc-kr",
+            "CP950" | "CP951" => "big5",
+            "CP51932" | "eucJP-ms" => "euc-jp",
+            name => name,
+        };
+        let controls = if label.starts_with("ISO-8859") { Controls::Present } else { Controls::Absent };
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .map_or(Self::Missing, |web| Self::Web(web, controls))
+    }
+
+    /// `character` is one valid character.
+    pub fn decode(self, character: &[u8]) -> Option<char> {
+        match (self, character) {
+            (Self::Unicode(encoding), _) => char::from_u32(code_of(encoding, character)),
+            (_, &[byte @ 0..0x80]) | (Self::Web(_, Controls::Present), &[byte @ 0x80..0xa0]) => Some(byte.into()),
+            (Self::Prefix(limit), &[byte]) => (u32::from(byte) < limit).then_some(byte.into()),
+            (Self::Web(web, _), _) => {
+                let decoded = web.decode_without_bom_handling_and_without_replacement(character)?;
+                decoded.chars().next().filter(|letter| !letter.is_control())
+            }
+            _ => None,
+        }
+    }
+
+    /// Appends `letter`, or gives false if the encoding lacks it.
+    pub fn encode(self, letter: char, out: &mut Vec<u8>) -> bool {
+        match (self, u32::from(letter)) {
+            (Self::Unicode(encoding), code) => out.extend(encode_code(encoding, code).unwrap_or_default()),
+            (_, code @ 0..0x80) | (Self::Web(_, Controls::Present), code @ 0x80..0xa0) => out.push(code as u8),
+            (Self::Prefix(limit), code) if code < limit => out.push(code as u8),
+            (Self::Web(web, _), _) => {
+                let mut bytes = [0; 8];
+                let (result, _, len) = web.new_encoder().encode_from_utf8_without_replacement(
+                    letter.encode_utf8(&mut [0; 4]),
+                    &mut bytes,
+                    true,
+                );
+                // The web's encoders also accept some letters that do not come back.
+                if result != EncoderResult::InputEmpty || self.decode(&bytes[..len]) != Some(letter) {
+                    return false;
+                }
+                out.extend_from_slice(&bytes[..len]);
+            }
+            _ => return false,
+        }
+        true
+    }
+}

@@ -1,0 +1,102 @@
+# Paths.
+class File
+  SEPARATOR = Separator = "/".freeze
+  ALT_SEPARATOR = nil
+  PATH_SEPARATOR = ":".freeze
+
+  class << self
+    def path(path) = Primitive.string_copy(Primitive.to_path(path))
+    def extname(path) = Primitive.path_extname(path)
+    def absolute_path?(path) = Primitive.to_path(path).start_with?("/")
+    def absolute_path(path, directory = nil) = Primitive.path_absolute(Primitive.to_path(path), directory, false)
+    def expand_path(path, directory = nil) = Primitive.path_absolute(Primitive.to_path(path), directory, true)
+    def join(*parts) = Primitive.path_join(parts)
+
+    def split(path)
+      path = Primitive.to_path(path)
+      [Primitive.path_dirname(path, 1), Primitive.path_basename(path)]
+    end
+
+    def dirname(path, levels = 1)
+      levels = Primitive.to_c_int(levels)
+      raise ArgumentError, "negative level: #{levels}" if levels < 0
+
+      Primitive.path_dirname(path, levels)
+    end
+
+    def basename(path, suffix = (whole = true))
+      name = Primitive.path_basename(path)
+      return name if whole
+
+      suffix = Primitive.to_c_string(suffix)
+      suffix = Primitive.path_extname(name) if suffix == ".*"
+      name == suffix || !Encoding.compatible?(name, suffix) ? name : name.delete_suffix(suffix)
+    end
+
+    def realpath(path, directory = nil)
+      path = Primitive.path_within(path, directory)
+      real = Primitive.sys(Primitive.sys_realpath(path), path, "rb_realpath_internal").force_encoding(path.encoding)
+      real.valid_encoding? ? real : real.b
+    end
+
+    def realdirpath(path, directory = nil)
+      path = Primitive.path_within(path, directory)
+      return realpath(path) unless Primitive.sys_realpath(path) == -Errno::ENOENT::Errno
+
+      parent = realpath(dirname(path))
+      symlink?(path) ? realdirpath(readlink(path), parent) : join(parent, basename(path))
+    end
+
+    def fnmatch(pattern, path, flags = 0)
+      flags = Primitive.to_c_int(flags)
+      pattern = Primitive.to_c_string(pattern)
+      path = Primitive.to_path(path)
+      patterns = flags & File::FNM_EXTGLOB == 0 ? [pattern] : Primitive.glob_expand_braces(pattern, flags)
+      patterns.any? { |one| Primitive.path_matches?(one, path, flags) }
+    end
+    alias fnmatch? fnmatch
+  end
+end
+
+class << Primitive
+  def path_within(path, directory)
+    path = Primitive.to_path(path)
+    directory.nil? || path.start_with?("/") ? path : path_join([Primitive.to_path(directory), path])
+  end
+
+  def path_absolute(path, directory, expands_home)
+    encoding = path.encoding
+    if expands_home && path.start_with?("~")
+      user, slash, rest = path.b[1..].partition("/")
+      home = Dir.home(user)
+      raise ArgumentError, "non-absolute home" unless home.start_with?("/")
+
+      path = (home.b.chomp("/") + (slash.empty? ? "/" : slash) + rest).force_encoding(path.ascii_only? ? home.encoding : encoding)
+    elsif !path.start_with?("/")
+      base = directory.nil? ? Dir.pwd : path_absolute(Primitive.to_path(directory), nil, expands_home)
+      path = base == "/" ? base + path : "#{base}/#{path}"
+      path.force_encoding(encoding) if path.ascii_only?
+    end
+    Primitive.path_normalize(path)
+  end
+
+  def path_join(parts)
+    joined = nil
+    parts.each do |part|
+      part = Primitive.is_a?(part, Array) ? path_join_nested(part) : Primitive.to_path(Primitive.is_a?(part, String) ? to_c_string(part) : part)
+      next joined = Primitive.string_copy(part) unless joined
+
+      if part.start_with?("/")
+        joined.chop! while joined.end_with?("/")
+      elsif !joined.end_with?("/")
+        joined << "/"
+      end
+      joined << part
+    end
+    joined || String.new(encoding: Encoding::US_ASCII)
+  end
+
+  def path_join_nested(parts)
+    Primitive.guard_recursion(:join, parts) { |recursive| recursive ? raise(ArgumentError, "recursive array") : path_join(parts) }
+  end
+end

@@ -1,0 +1,124 @@
+//! The conversions `%f %e %g %a`.
+
+use super::Spec;
+use num_bigint::BigInt;
+use num_traits::Signed;
+use rutile_vm::prelude::*;
+
+/// No Float has more decimals than this; further ones are zeros.
+const EXACT_DECIMALS: usize = 1100;
+
+pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -> Result<String> {
+    let precision = spec.precision.unwrap_or(6);
+    vm.check_size(precision)?;
+    if conversion == b'f' && (argument.is_integer() || vm.is_a(argument, ClassId::RATIONAL)) {
+        let (numerator, denominator) =
+            (vm.call(argument, sym!("numerator"), &[])?, vm.call(argument, sym!("denominator"), &[])?);
+        if let (Some(numerator), Some(denominator)) = (vm.to_big(numerator), vm.to_big(denominator)) {
+            return Ok(spec.number(
+                spec.sign(numerator.is_negative()),
+                "0",
+                &exact(numerator.abs(), denominator, precision),
+            ));
+        }
+    }
+    let number = match argument.as_float() {
+        Some(number) => number,
+        None => {
+            let converted = vm.call(vm.class_value(ClassId::KERNEL), sym!("Float"), &[argument])?;
+            vm.to_float(converted)?
+        }
+    };
+    let sign = spec.sign(number.is_sign_negative() && !number.is_nan());
+    if !number.is_finite() {
+        return Ok([sign, if number.is_nan() { "NaN" } else { "Inf" }].concat());
+    }
+    let (marker, mut digits, exponent) = match conversion.to_ascii_lowercase() {
+        b'f' => ("", fixed(number.abs(), precision), String::new()),
+        b'e' => {
+            let (digits, exponent) = scientific(number.abs(), precision);
+            ("", digits, format!("e{exponent:+03}"))
+        }
+        b'g' => general(number.abs(), precision.max(1), spec.alternate),
+        _ => hexadecimal(number.abs(), spec.precision),
+    };
+    if spec.alternate && !digits.contains('.') {
+        digits.push('.');
+    }
+    let text = spec.number(&[sign, marker].concat(), "0", &(digits + &exponent));
+    Ok(if conversion.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text })
+}
+
+/// A fraction, rounded half up.
+fn exact(numerator: BigInt, denominator: BigInt, decimals: usize) -> String {
+    let scaled: BigInt = (numerator * BigInt::from(10).pow(decimals as u32) + &denominator / 2) / denominator;
+    let digits = scaled.to_string();
+    let mut digits = "0".repeat((decimals + 1).saturating_sub(digits.len())) + &digits;
+    if decimals > 0 {
+        digits.insert(digits.len() - decimals, '.');
+    }
+    digits
+}
+
+/// Ruby takes a short number that reads as a tie, like 2.675 to two places, for a true one and rounds it to even. This
+/// moves such a number to the side that does so; `kept` gives the significant digits kept for a decimal exponent.
+fn settle_tie(number: f64, kept: impl FnOnce(i64) -> i64) -> f64 {
+    const MOST_DIGITS: i64 = 14;
+    let shortest = format!("{number:e}");
+    let (digits, exponent) = shortest.split_once('e').unwrap_or_default();
+    let (digits, kept) = (digits.replace('.', ""), kept(exponent.parse().unwrap_or(0)));
+    match digits.as_bytes() {
+        [.., last, b'5'] if digits.len() as i64 == kept + 1 && kept <= MOST_DIGITS => {
+            if last % 2 == 0 {
+                number.next_down()
+            } else {
+                number.next_up()
+            }
+        }
+        _ => number,
+    }
+}
+
+fn fixed(number: f64, decimals: usize) -> String {
+    let number = settle_tie(number, |exponent| exponent + 1 + decimals as i64);
+    let exact = decimals.min(EXACT_DECIMALS);
+    format!("{number:.exact$}") + &"0".repeat(decimals - exact)
+}
+
+fn scientific(number: f64, decimals: usize) -> (String, i64) {
+    let number = settle_tie(number, |_| decimals as i64 + 1);
+    let exact = decimals.min(EXACT_DECIMALS);
+    let text = format!("{number:.exact$e}");
+    let (digits, exponent) = text.split_once('e').unwrap_or_default();
+    (digits.to_owned() + &"0".repeat(decimals - exact), exponent.parse().unwrap_or(0))
+}
+
+fn general(number: f64, significant: usize, keeps_zeros: bool) -> (&'static str, String, String) {
+    let (mut digits, exponent) = scientific(number, significant - 1);
+    let is_fixed = (-4..significant as i64).contains(&exponent);
+    if is_fixed {
+        digits = fixed(number, (significant as i64 - 1 - exponent) as usize);
+    }
+    if !keeps_zeros && digits.contains('.') {
+        digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
+    }
+    ("", digits, if is_fixed { String::new() } else { format!("e{exponent:+03}") })
+}
+
+fn hexadecimal(number: f64, precision: Option<usize>) -> (&'static str, String, String) {
+    const FRACTION_DIGITS: usize = 13;
+    let (fraction, exponent) = libm::frexp(number);
+    let kept = precision.unwrap_or(FRACTION_DIGITS).min(FRACTION_DIGITS);
+    let mut mantissa = libm::ldexp(fraction, 1 + 4 * kept as i32).round_ties_even() as u64;
+    let mut exponent = if number == 0.0 { 0 } else { exponent - 1 };
+    if mantissa >> (4 * kept) > 1 {
+        mantissa /= 2;
+        exponent += 1;
+    }
+    let all = format!("{mantissa:0width$x}", width = kept + 1);
+    let decimals = match precision {
+        Some(precision) => all[1..].to_owned() + &"0".repeat(precision - kept),
+        None => all[1..].trim_end_matches('0').to_owned(),
+    };
+    ("0x", [&all[..1], if decimals.is_empty() { "" } else { "." }, &decimals].concat(), format!("p{exponent:+}"))
+}

@@ -1,0 +1,9 @@
+class << Primitive
+  # What `format` uses for a name that its Hash lacks.
+  def format_default(table, key, reference)
+    value = table.default(key)
+    raise KeyError.new("key#{reference} not found", receiver: table, key:) if value.nil?
+
+    value
+  end
+end

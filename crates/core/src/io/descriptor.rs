@@ -1,0 +1,100 @@
+//! Reading and writing without ever blocking the OS thread.
+//!
+//! A descriptor's own non-blocking flag is not relied on: it is shared with other processes, which may change it.
+
+use crate::system::raw;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{FileType, OFlags};
+use rustix::io::{Errno, Result, retry_on_intr};
+use rustix::net::{RecvFlags, SendFlags};
+use std::os::fd::{BorrowedFd, RawFd};
+
+/// A pipe that polls as writable takes this much at once, and whole.
+pub const ATOMIC_WRITE: usize = rustix::pipe::PIPE_BUF;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Medium {
+    /// Never makes anyone wait.
+    Disk,
+    Socket,
+    /// A pipe, a terminal or a device.
+    Polled,
+}
+
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    pub number: RawFd,
+    pub medium: Medium,
+}
+
+impl Descriptor {
+    pub fn new(number: RawFd) -> Self {
+        let medium = match rustix::fs::fstat(raw::borrow(number)).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
+            Ok(FileType::RegularFile | FileType::Directory | FileType::BlockDevice) => Medium::Disk,
+            // Another heap may reopen a standard stream as something else.
+            Ok(FileType::Socket) if number > 2 => Medium::Socket,
+            _ => Medium::Polled,
+        };
+        Self { number, medium }
+    }
+
+    pub fn is_standard(self) -> bool {
+        self.number <= 2
+    }
+
+    pub fn fd(self) -> BorrowedFd<'static> {
+        raw::borrow(self.number)
+    }
+
+    fn check_ready(self, events: PollFlags) -> Result<()> {
+        let ready = retry_on_intr(|| poll(&mut [PollFd::new(&self.fd(), events)], Some(&Timespec::default())))?;
+        if ready > 0 { Ok(()) } else { Err(Errno::AGAIN) }
+    }
+
+    /// Fills the spare capacity of `buffer` as far as one call does.
+    pub fn read(self, buffer: &mut Vec<u8>) -> Result<usize> {
+        retry_on_intr(|| {
+            let room = rustix::buffer::spare_capacity(buffer);
+            match self.medium {
+                Medium::Disk => rustix::io::read(self.fd(), room),
+                Medium::Socket => rustix::net::recv(self.fd(), room, RecvFlags::DONTWAIT).map(|(count, _)| count),
+                Medium::Polled => self.check_ready(PollFlags::IN).and_then(|()| rustix::io::read(self.fd(), room)),
+            }
+        })
+    }
+
+    pub fn write(self, bytes: &[u8]) -> Result<usize> {
+        let is_nonblocking = || rustix::fs::fcntl_getfl(self.fd()).is_ok_and(|flags| flags.contains(OFlags::NONBLOCK));
+        retry_on_intr(|| match self.medium {
+            Medium::Socket => rustix::net::send(self.fd(), bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL),
+            Medium::Polled if self.is_standard() || !is_nonblocking() => {
+                self.check_ready(PollFlags::OUT)?;
+                rustix::io::write(self.fd(), &bytes[..bytes.len().min(ATOMIC_WRITE)])
+            }
+            _ => rustix::io::write(self.fd(), bytes),
+        })
+    }
+
+    /// Writes until the descriptor is full, and gives how much it took.
+    pub fn write_available(self, bytes: &[u8]) -> Result<usize> {
+        let mut written = 0;
+        while written < bytes.len() {
+            match self.write(&bytes[written..]) {
+                Err(Errno::AGAIN) => break,
+                outcome => written += outcome?,
+            }
+        }
+        Ok(written)
+    }
+
+    /// For the blocking pool only.
+    pub fn write_blocking(self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            match rustix::io::write(self.fd(), bytes) {
+                Err(Errno::AGAIN | Errno::INTR) => drop(poll(&mut [PollFd::new(&self.fd(), PollFlags::OUT)], None)),
+                outcome => bytes = &bytes[outcome?..],
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,230 @@
+# Reading from streams, and moving within them.
+class IO
+  def read(length = nil, buffer = nil)
+    length = Primitive.io_length(length) unless length.nil?
+    buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
+    count = Primitive.io_buffer(self, length)
+    bytes = Primitive.io_take(self, length || count)
+    return Primitive.io_deliver(bytes, buffer).then { |result| result unless count == 0 && length > 0 } if length
+
+    text = Primitive.io_decode(self, bytes.force_encoding(Primitive.io_external(self) || Encoding.default_external))
+    buffer ? buffer.replace(text) : text
+  end
+
+  def readpartial(length, buffer = nil) = Primitive.io_read_partial(self, Primitive.io_length(length), buffer)
+
+  def sysread(length, buffer = nil)
+    length = Primitive.io_length(length, "negative length")
+    return buffer.nil? ? "".b : Primitive.to_str(buffer) if length == 0
+    raise IOError, "sysread for buffered IO" if Primitive.io_buffered(self) > 0
+
+    Primitive.io_read_partial(self, length, buffer)
+  end
+
+  def read_nonblock(length, buffer = nil, exception: true)
+    length = Primitive.io_length(length)
+    buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
+    bytes = Primitive.sys(Primitive.io_read_some(self, length), @path)
+    return exception ? raise(EAGAINWaitReadable, "read would block") : :wait_readable unless bytes
+
+    result = Primitive.io_deliver(bytes, buffer)
+    return result unless bytes.empty? && length > 0
+
+    raise EOFError, "end of file reached" if exception
+  end
+
+  def pread(length, offset, buffer = nil)
+    length = Primitive.io_length(length, "negative string size (or size too big)")
+    offset = Primitive.to_long(offset)
+    buffer = Primitive.to_str(buffer) unless buffer.nil?
+    return buffer || "".b if length == 0
+
+    bytes = Primitive.sys(Primitive.sys_pread(Primitive.io_readable_fd(Primitive.io_flush(self)), length, offset), @path)
+    raise EOFError, "end of file reached" if bytes.empty?
+
+    Primitive.io_deliver(bytes, buffer)
+  end
+
+  def gets(separator = (default = true), limit = (no_limit = true), chomp: false, **)
+    separator, limit = Primitive.io_line_arguments(no_limit ? [separator] : [separator, limit]) unless default
+    line = default ? Primitive.io_gets(self, $/, nil, chomp) : Primitive.io_gets(self, separator, limit, chomp)
+    Primitive.set_last_line(line)
+    line
+  end
+
+  def readline(*arguments, chomp: false)
+    line = Primitive.io_gets(self, *Primitive.io_line_arguments(arguments), chomp)
+    Primitive.set_last_line(line)
+    line or raise EOFError, "end of file reached"
+  end
+
+  def each_line(*arguments, chomp: false, **, &block)
+    return Primitive.enumerator(self, :each_line, *arguments, chomp:) unless block_given?
+
+    Primitive.io_each_line(self, *Primitive.io_line_arguments(arguments), chomp, :each_line, &block)
+    self
+  end
+  alias each each_line
+
+  def readlines(*arguments, chomp: false, **)
+    lines = []
+    Primitive.io_each_line(self, *Primitive.io_line_arguments(arguments), chomp, :readlines) { |line| lines << line }
+    lines
+  end
+
+  def getbyte = Primitive.io_take_byte(self) || (Primitive.io_buffer(self, 1) && Primitive.io_take_byte(self))
+  def getc = Primitive.io_getc(self)
+  def readbyte = getbyte || raise(EOFError, "end of file reached")
+  def readchar = Primitive.io_getc(self) || raise(EOFError, "end of file reached")
+  def eof? = Primitive.io_buffer(self, 1) == 0
+  alias eof eof?
+  def lineno = Primitive.io_line_number(self)
+
+  def lineno=(number)
+    Primitive.io_readable_fd(self)
+    Primitive.io_set_line_number(self, Primitive.to_c_int(number))
+  end
+
+  def each_byte
+    return Primitive.enumerator(self, :each_byte) unless block_given?
+
+    yield Primitive.io_take_byte(self) while Primitive.io_buffer(self, 1) > 0
+    self
+  end
+
+  def each_char
+    return Primitive.enumerator(self, :each_char) unless block_given?
+
+    while (character = Primitive.io_getc(self))
+      yield character
+    end
+    self
+  end
+
+  def each_codepoint
+    return Primitive.enumerator(self, :each_codepoint) unless block_given?
+
+    each_char { |character| yield character.ord }
+  end
+
+  def ungetbyte(byte)
+    Primitive.io_readable_fd(self)
+    Primitive.io_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte)) unless byte.nil?
+  end
+
+  def ungetc(character)
+    Primitive.io_readable_fd(self)
+    external = Primitive.io_external(self) || Encoding.default_external
+    text = Primitive.is_a?(character, Integer) ? String.new(encoding: @internal || external) << character : Primitive.to_str(character)
+    Primitive.io_unread(self, @internal ? text.encode(external) : text)
+  end
+
+  def pos = Primitive.sys(Primitive.sys_seek(Primitive.io_fd(Primitive.io_flush(self)), 0, SEEK_CUR), @path) - Primitive.io_buffered(self)
+  alias tell pos
+  def seek(offset, whence = SEEK_SET) = Primitive.io_seek(self, offset, whence) && 0
+
+  def pos=(offset)
+    Primitive.io_seek(self, offset, SEEK_SET)
+  end
+
+  def rewind
+    Primitive.io_seek(self, 0, SEEK_SET)
+    Primitive.io_set_line_number(self, 0)
+  end
+
+  def sysseek(offset, whence = SEEK_SET)
+    raise IOError, "sysseek for buffered IO" if Primitive.io_buffered(self) > 0
+
+    Primitive.warn("sysseek for buffered IO") if Primitive.io_has_output?(self)
+    Primitive.io_seek(self, offset, whence)
+  end
+end
+
+class << Primitive
+  def io_length(length, complaint = nil)
+    length = Primitive.to_long(length)
+    raise ArgumentError, complaint || "negative length #{length} given" if length < 0
+
+    length
+  end
+
+  def io_out_buffer(buffer)
+    buffer = Primitive.to_str(buffer)
+    Primitive.check_frozen(buffer)
+    buffer
+  end
+
+  # A buffer keeps its encoding.
+  def io_deliver(bytes, buffer) = buffer ? buffer.replace(bytes.force_encoding(buffer.encoding)) : bytes
+
+  # Waits until `count` bytes (or, for nil, all) are buffered or the input ends, and gives how many there are.
+  def io_buffer(io, count)
+    io_await(io, IO::READABLE) until (held = Primitive.io_gather(io, count))
+    held
+  end
+
+  def io_read_partial(io, length, buffer)
+    buffer = io_out_buffer(buffer) unless buffer.nil?
+    io_await(io, IO::READABLE) until (bytes = Primitive.io_read_some(io, length))
+    result = io_deliver(sys(bytes, Primitive.ivar(io, :path)), buffer)
+    raise EOFError, "end of file reached" if bytes.empty? && length > 0
+
+    result
+  end
+
+  def io_seek(io, offset, whence)
+    offset = Primitive.to_long(offset)
+    whence = %i[SET CUR END DATA HOLE].index(whence) || Primitive.to_c_int(whence)
+    offset -= Primitive.io_buffered(io) if whence == IO::SEEK_CUR
+    position = sys(Primitive.sys_seek(Primitive.io_fd(Primitive.io_flush(io)), offset, whence), Primitive.ivar(io, :path))
+    Primitive.io_take(io, Primitive.io_buffered(io))
+    position
+  end
+
+  # The separator and the limit, each of which may be nil.
+  def io_line_arguments(arguments)
+    check_argument_count(arguments.size, 0, 2)
+    separator, limit = arguments
+    if arguments.size == 2
+      separator = Primitive.to_str(separator) unless separator.nil?
+    elsif arguments.empty? || (!separator.nil? && !(separator = Primitive.try_str(separator)))
+      separator = @record_separator
+      limit = arguments[0]
+    end
+    limit = Primitive.to_long(limit) unless limit.nil?
+    [separator, limit && limit >= 0 ? [limit, 1 << 60].min : nil]
+  end
+
+  def io_each_line(io, separator, limit, chomp, name)
+    raise ArgumentError, "invalid limit: 0 for #{name}" if limit == 0
+
+    while (line = io_gets(io, separator, limit, chomp))
+      yield line
+    end
+  end
+
+  def io_gets(io, separator, limit, chomp)
+    return io_paragraph(io, limit, chomp) if separator&.empty?
+
+    external = Primitive.io_external(io)
+    separator = separator.encode(external) if separator && external && (!external.ascii_compatible? || Primitive.ivar(io, :internal))
+    io_await(io, IO::READABLE) while (line = Primitive.io_line(io, separator, limit, chomp)) == false
+    line && Primitive.ivar(io, :conversion) ? io_decode(io, line) : line
+  end
+
+  def io_paragraph(io, limit, chomp)
+    io_skip_newlines(io)
+    paragraph = io_gets(io, "\n\n", limit, chomp)
+    io_skip_newlines(io)
+    paragraph
+  end
+
+  def io_skip_newlines(io)
+    while io_buffer(io, 1) > 0
+      byte = Primitive.io_take(io, 1)
+      break Primitive.io_unread(io, byte) unless byte == "\n"
+    end
+  end
+
+  def io_getc(io) = io_gets(io, nil, 1, false)
+end

@@ -1,0 +1,99 @@
+# The standard streams, their globals, and Kernel's functions on them.
+class << Primitive
+  attr_accessor :stdin
+  attr_reader :stdout, :stderr, :record_separator, :field_separator, :output_field_separator, :output_record_separator,
+              :last_line_number
+
+  def io_standard(fd, flags, path) = io_wrap(IO, fd, flags).tap { |io| Primitive.set_ivar(io, :path, path) }
+
+  def io_check_output(name, io)
+    return io if Primitive.responds_to?(io, :write)
+
+    raise TypeError, "#{name} must have write method, #{Primitive.class_name(io)} given"
+  end
+
+  def io_check_separator(name, value)
+    return if value.nil?
+    raise TypeError, "value of #{name} must be String" unless Primitive.is_a?(value, String)
+
+    Primitive.warn_deprecated("non-nil '#{name}' is deprecated")
+    value
+  end
+
+  def set_stdout(io) = @stdout = io_check_output("$stdout", io)
+  def set_stderr(io) = @stderr = io_check_output("$stderr", io)
+  def set_output_field_separator(value) = @output_field_separator = io_check_separator("$,", value)
+  def set_output_record_separator(value) = @output_record_separator = io_check_separator("$\\", value)
+  def set_last_line_number(number) = @last_line_number = to_c_int(number)
+
+  def set_record_separator(value, name = "$/")
+    io_check_separator(name, value)
+    is_plain = value.nil? || (value.frozen? && Primitive.class_of(value) == String && value.instance_variables.empty?)
+    @record_separator = is_plain ? value : Primitive.string_copy(value).freeze
+  end
+
+  def set_record_separator_by_option(value) = set_record_separator(value, "$-0")
+
+  def set_field_separator(value)
+    pattern = value.nil? || Primitive.is_a?(value, Regexp) ? value : Primitive.try_str(value)
+    raise TypeError, "value of $; must be String or Regexp" if pattern.nil? && !value.nil?
+
+    Primitive.warn_deprecated("non-nil '$;' is deprecated") if pattern
+    @field_separator = pattern
+  end
+end
+
+Primitive.stdin = STDIN = Primitive.io_standard(0, Primitive::IO_READABLE, "<STDIN>")
+Primitive.set_ivar(Primitive, :stdout, STDOUT = Primitive.io_standard(1, Primitive::IO_WRITABLE, "<STDOUT>"))
+Primitive.set_ivar(Primitive, :stderr, STDERR = Primitive.io_standard(2, Primitive::IO_WRITABLE | Primitive::IO_SYNC, "<STDERR>"))
+Primitive.set_ivar(Primitive, :record_separator, "\n".force_encoding(Encoding::US_ASCII).freeze)
+Primitive.set_ivar(Primitive, :last_line_number, 0)
+
+Primitive.define_global(:$stdin, :stdin, :stdin=)
+Primitive.define_global(:$stdout, :stdout, :set_stdout)
+Primitive.define_global(:$>, :stdout, :set_stdout)
+Primitive.define_global(:$stderr, :stderr, :set_stderr)
+Primitive.define_global(:$/, :record_separator, :set_record_separator)
+Primitive.define_global(:$-0, :record_separator, :set_record_separator_by_option)
+Primitive.define_global(:$;, :field_separator, :set_field_separator)
+Primitive.define_global(:$-F, :field_separator, :set_field_separator)
+Primitive.define_global(:$,, :output_field_separator, :set_output_field_separator)
+Primitive.define_global(:$\, :output_record_separator, :set_output_record_separator)
+Primitive.define_global(:$., :last_line_number, :set_last_line_number)
+
+module Kernel
+  def display(output = $stdout)
+    output.write(self)
+    nil
+  end
+
+  module_function
+
+  def puts(*objects) = Primitive.identical?($stdout, self) ? Primitive.io_puts(self, objects) : $stdout.__send__(:puts, *objects)
+  def putc(character) = Primitive.identical?($stdout, self) ? Primitive.io_putc(self, character) : $stdout.__send__(:putc, character)
+  def print(*objects) = Primitive.io_print($stdout, objects)
+  def select(...) = IO.select(...)
+
+  def p(*objects)
+    objects.each { |object| Primitive.io_write_line($stdout, Primitive.to_s(object.inspect)) }
+    $stdout.flush if !objects.empty? && Primitive.is_a?($stdout, IO)
+    objects.size <= 1 ? objects[0] : objects
+  end
+
+  def printf(*arguments)
+    return if arguments.empty?
+
+    output = Primitive.is_a?(arguments[0], String) ? $stdout : arguments.shift
+    output.write(Primitive.format(*arguments))
+    nil
+  end
+
+  def open(target, *arguments, **options, &block)
+    return File.open(Primitive.to_path(target), *arguments, **options, &block) unless Primitive.responds_to?(target, :to_open)
+
+    opened = target.to_open(*arguments, **options)
+    return opened unless block_given?
+
+    Primitive.responds_to?(opened, :closed?) ? Primitive.io_use(opened, &block) : yield(opened)
+  end
+end

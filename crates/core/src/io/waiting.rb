@@ -1,0 +1,119 @@
+# Waiting for streams to be ready.
+class IO
+  def self.select(readers, writers = nil, urgent = nil, timeout = nil)
+    timeout = Primitive.io_interval(timeout)
+    lists = [readers, writers, urgent].map do |list|
+      raise TypeError, "wrong argument type #{Primitive.describe(list)} (expected Array)" unless list.nil? || Primitive.is_a?(list, Array)
+
+      list || []
+    end
+    watched = lists.zip([READABLE, WRITABLE, PRIORITY]).flat_map do |list, events|
+      list.map do |object|
+        io = Primitive.to_io(object)
+        [(Primitive.ivar(io, :write_side) if events == WRITABLE) || io, events]
+      end
+    end
+    ready = Primitive.io_select(watched, timeout) or return
+
+    lists.map { |list| list.select { ready.shift != 0 } }
+  end
+
+  def wait_readable(timeout = nil)
+    Primitive.io_readable_fd(self)
+    self if Primitive.io_wait_for(self, READABLE, timeout)
+  end
+
+  def wait_writable(timeout = nil)
+    Primitive.io_writable_fd(@write_side || self)
+    self if Primitive.io_wait_for(@write_side || self, WRITABLE, timeout)
+  end
+
+  def wait_priority(timeout = nil)
+    Primitive.io_readable_fd(self)
+    self if Primitive.io_wait_for(self, PRIORITY, timeout)
+  end
+
+  def wait(*arguments)
+    modes, numbers = arguments.partition { |argument| Primitive.is_a?(argument, Symbol) }
+    if modes.empty? && numbers.size == 2
+      events = Primitive.to_c_int(numbers[0])
+      raise ArgumentError, "Events must be positive integer!" unless events > 0
+
+      return Primitive.io_wait_for(self, events, numbers[1])
+    end
+    raise ArgumentError, "timeout given more than once" if numbers.size > 1
+
+    events = modes.map { |mode| Primitive.io_events(mode) }.inject(:|)
+    self if Primitive.io_wait_for(self, events || READABLE, numbers[0])
+  end
+end
+
+class << Primitive
+  def io_events(mode)
+    case mode
+    when :r, :read, :readable then IO::READABLE
+    when :w, :write, :writable then IO::WRITABLE
+    when :rw, :read_write, :readable_writable then IO::READABLE | IO::WRITABLE
+    else raise ArgumentError, "unsupported mode: #{mode}"
+    end
+  end
+
+  # Seconds as a Float, or nil for no limit.
+  def io_interval(seconds)
+    return if seconds.nil?
+    raise TypeError, "can't convert #{Primitive.class_name(seconds)} into time interval" unless Primitive.is_a?(seconds, Numeric)
+
+    seconds = seconds.to_f
+    raise FloatDomainError, "NaN out of Time range" if seconds.nan?
+    raise ArgumentError, "time interval must not be negative" if seconds < 0
+
+    seconds if seconds.finite?
+  end
+
+  # Where every operation that cannot go on waits. It may return early, so the caller tries again.
+  def io_await(io, events)
+    timeout = Primitive.ivar(io, :timeout)
+    scheduler = Primitive.io_scheduler
+    return if scheduler ? scheduler.io_wait(io, events, timeout) : Primitive.wait_io(Primitive.io_fd(io), events, timeout&.to_f)
+
+    raise IO::TimeoutError, "Blocking operation timed out!" if timeout
+  end
+
+  def io_scheduler = (Fiber.current_scheduler if @fiber_scheduler_used)
+
+  # The events that are ready, or nil if the time ran out.
+  def io_wait_for(io, events, timeout)
+    seconds = io_interval(timeout.nil? ? Primitive.ivar(io, :timeout) : timeout)
+    return IO::READABLE if events & IO::READABLE != 0 && Primitive.io_buffered(io) > 0
+
+    scheduler = Primitive.io_scheduler
+    ready = scheduler ? scheduler.io_wait(io, events, timeout) : io_select([[io, events]], seconds)&.first
+    ready == true ? events : ready || nil
+  end
+
+  # Takes pairs of a stream and events, and gives the ready events of each once any has some.
+  def io_select(watched, seconds)
+    deadline = seconds && (Process.clock_gettime(Process::CLOCK_MONOTONIC) + seconds)
+    # The event loop does not watch for urgent data, so that is looked for at intervals.
+    interval = 0.01 if watched.any? { |_, events| events & IO::PRIORITY != 0 }
+    while true
+      descriptors = watched.flat_map { |io, events| [Primitive.io_fd(io), events] }
+      ready = sys(Primitive.io_poll(descriptors)).zip(watched).map { |found, (io, events)| io_ready_events(io, events, found) }
+      return ready if ready.any? { |events| events != 0 }
+
+      left = deadline && (deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC))
+      return if left && left <= 0
+
+      Primitive.io_wait_any(descriptors, [left, interval].compact.min)
+    end
+  end
+
+  # An error or a hang-up counts as ready, since the operation would not wait.
+  def io_ready_events(io, events, found)
+    raise Errno::EBADF if found & Primitive::POLLNVAL != 0
+
+    found |= IO::READABLE if found & (Primitive::POLLERR | Primitive::POLLHUP) != 0 || Primitive.io_buffered(io) > 0
+    found |= IO::WRITABLE if found & Primitive::POLLERR != 0
+    found & events
+  end
+end

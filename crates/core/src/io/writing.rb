@@ -1,0 +1,133 @@
+# Writing to streams.
+class IO
+  def <<(object)
+    write(object)
+    self
+  end
+
+  def puts(*objects) = Primitive.io_puts(self, objects)
+  def print(*objects) = Primitive.io_print(self, objects)
+  def putc(character) = Primitive.io_putc(self, character)
+
+  def printf(*arguments)
+    write(Primitive.format(*arguments)) unless arguments.empty?
+    nil
+  end
+
+  def flush
+    Primitive.io_settle(@write_side || self)
+    self
+  end
+
+  def fsync = Primitive.sys(Primitive.sys_fsync(Primitive.io_fd(Primitive.io_flush(@write_side || self))), @path)
+  alias fdatasync fsync
+
+  def syswrite(object)
+    io = @write_side || self
+    text = Primitive.io_encode(io, Primitive.to_s(object))
+    Primitive.warn("syswrite for buffered IO") if Primitive.io_has_output?(io)
+    Primitive.io_await(io, WRITABLE) until (count = Primitive.io_write_once(io, text))
+    Primitive.sys(count, @path)
+  end
+
+  def write_nonblock(object, exception: true)
+    text = Primitive.to_s(object)
+    count = Primitive.io_write_once(Primitive.io_flush(@write_side || self), text)
+    return Primitive.sys(count, @path) if count
+
+    exception ? raise(EAGAINWaitWritable, "write would block") : :wait_writable
+  end
+
+  def pwrite(object, offset)
+    text = Primitive.to_s(object)
+    offset = Primitive.to_long(offset)
+    Primitive.sys(Primitive.sys_pwrite(Primitive.io_writable_fd(Primitive.io_flush(@write_side || self)), text, offset), @path)
+  end
+end
+
+class << Primitive
+  # Run before the process ends or is replaced.
+  def io_flush_all
+    @unflushed_streams&.each do |io|
+      Primitive.io_flush(io) unless Primitive.io_closed?(io)
+    rescue SystemCallError => error
+      Primitive.warn("output was lost: #{error.message}")
+    end
+  end
+
+  def io_write_parts(io, parts)
+    io = Primitive.ivar(io, :write_side) || io
+    Primitive.io_writable_fd(io)
+    data = "".b.append_as_bytes(*parts.map { |part| io_encode(io, part) })
+    io_write_rest(io, data, data.bytesize)
+  end
+
+  # Once a write has had to wait, the stream's writers take turns, so that their data is not interleaved.
+  def io_write_rest(io, data, total)
+    if Primitive.io_fd(io) <= 2
+      data = data.byteslice(Primitive.io_write_available(io, data)..)
+      sys(Primitive.io_write_in_pool(io, data), Primitive.ivar(io, :path), "io_write") unless data.empty?
+    else
+      lock = Primitive.ivar(io, :write_lock)
+      Primitive.set_ivar(io, :write_lock, lock = Thread::Mutex.new) unless lock
+      lock.owned? ? io_write_all(io, data) : lock.synchronize { io_write_all(io, data) }
+    end
+    total
+  end
+
+  def io_write_all(io, data)
+    io_await(io, IO::WRITABLE) until (data = data.byteslice(Primitive.io_write_available(io, data)..)).empty?
+  end
+
+  # A real stream gets all the lines in one write.
+  def io_puts(io, objects)
+    if objects.empty?
+      io.write("\n")
+    elsif Primitive.io_has_own_write?(io)
+      parts = []
+      io_each_text(objects) { |line| line.getbyte(-1) == 10 ? parts.push(line) : parts.push(line, "\n") }
+      io.write(*parts)
+    else
+      io_each_text(objects) { |line| line.getbyte(-1) == 10 ? io.write(line) : io_write_line(io, line) }
+    end
+    nil
+  end
+
+  def io_write_line(io, line)
+    return io.write(line, "\n") unless Primitive.io_writes_one_at_a_time?(io)
+
+    io.write(line)
+    io.write("\n")
+  end
+
+  def io_writes_one_at_a_time?(io)
+    !Primitive.io_has_own_write?(io) && Primitive.responds_to?(io, :write) &&
+      Kernel.instance_method(:method).bind_call(io, :write).arity == 1
+  end
+
+  def io_each_text(objects, &block)
+    objects.each do |object|
+      next yield object if Primitive.is_a?(object, String)
+
+      list = Primitive.try_ary(object) or next yield Primitive.to_s(object)
+
+      Primitive.guard_recursion(:puts, list) { |recursive| recursive ? yield("[...]") : io_each_text(list, &block) }
+    end
+  end
+
+  def io_print(io, objects)
+    objects = [Primitive.last_line] if objects.empty?
+    Primitive.warn_deprecated("$, is set to non-nil value") if @output_field_separator && objects.size > 1
+    objects.each_with_index do |object, index|
+      io.write(@output_field_separator) if index > 0 && @output_field_separator
+      io.write(object)
+    end
+    io.write(@output_record_separator) if @output_record_separator
+    nil
+  end
+
+  def io_putc(io, character)
+    io.write(Primitive.is_a?(character, String) ? character.chr : [Primitive.to_long(character)].pack("C"))
+    character
+  end
+end

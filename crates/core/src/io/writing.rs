@@ -1,0 +1,138 @@
+//! Output primitives, and the fast path of `IO#write`.
+
+use super::descriptor::{ATOMIC_WRITE, Descriptor, Medium};
+use super::stream::{BUFFER_SIZE, DECORATED, SYNC, Stream};
+use super::{Open, failure, open, writable};
+use crate::system::{bytes, items, reply};
+use parking_lot::Mutex;
+use rustix::io::Errno;
+use rutile_vm::prelude::*;
+use smallvec::SmallVec;
+use std::time::Duration;
+
+/// Keeps the writes of all heaps to standard output, and those to standard error, whole. Only the blocking pool waits
+/// for a descriptor while holding one.
+static STANDARD_STREAMS: [Mutex<()>; 3] = [const { Mutex::new(()) }; 3];
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::IO).method("write", 0.., write);
+    boot.primitive("io_write_available", 2, |vm, call| {
+        let (open, data) = (writable(vm, call[0])?, vm.to_str(call[1])?);
+        Ok(write_available(vm, open, data)?.into())
+    });
+    boot.primitive("io_write_once", 2, write_once);
+    boot.primitive("io_write_in_pool", 2, write_in_pool);
+    boot.primitive("io_flush", 1, |vm, call| {
+        open(vm, call[0])?.0.get_mut(vm).flush().map_err(|error| failure(vm, call[0], error, "rb_io_flush_raw"))?;
+        Ok(call[0])
+    });
+    boot.primitive("io_has_output?", 1, |vm, call| Ok((!open(vm, call[0])?.0.get(vm).output.is_empty()).into()));
+    boot.primitive("io_has_own_write?", 1, |vm, call| {
+        Ok((call[0].as_data::<Stream>().is_some() && vm.is_builtin_method(call[0], sym!("write"))).into())
+    });
+}
+
+fn needs_conversion(stream: &Stream, text: Str) -> bool {
+    let differs = |external: Encoding| {
+        external != Encoding::BINARY
+            && external != text.encoding()
+            && !(external.is_ascii_compatible() && text.is_ascii())
+    };
+    stream.has(DECORATED) || stream.external.is_some_and(differs)
+}
+
+fn write(vm: &mut Vm, call: &Call) -> Result {
+    let mut parts = SmallVec::<[Str; 4]>::new();
+    for &argument in call.args() {
+        parts.push(vm.to_s(argument)?);
+    }
+    if matches!(parts[..], [only] if only.is_empty()) {
+        return Ok(0.into());
+    }
+    let is_unusual =
+        !vm.ivar(call.this, sym!("write_side")).is_nil() || !vm.ivar(call.this, sym!("write_lock")).is_nil();
+    if is_unusual
+        || writable(vm, call.this).map(|open| parts.iter().any(|&part| needs_conversion(open.0.get(vm), part)))?
+    {
+        let parts = vm.array(&parts.iter().map(|&part| part.into()).collect::<Vec<_>>());
+        return vm.tail_call(Value::PRIMITIVE, sym!("io_write_parts"), &[call.this, parts.into()], None);
+    }
+    let data = match parts[..] {
+        [only] => only,
+        _ => vm.string_from_vec(parts.iter().map(|part| part.bytes(vm)).collect::<Vec<_>>().concat(), Encoding::BINARY),
+    };
+    let written = write_available(vm, writable(vm, call.this)?, data)?;
+    if written == data.len() {
+        return Ok(written.into());
+    }
+    let arguments = [call.this, data.slice(vm, written..data.len()).into(), data.len().into()];
+    vm.tail_call(Value::PRIMITIVE, sym!("io_write_rest"), &arguments, None)
+}
+
+/// Gives how much was taken.
+fn write_available(vm: &mut Vm, (stream, descriptor): Open, data: Str) -> Result<usize> {
+    let state = stream.get_mut(vm);
+    state.give_back_input();
+    let is_buffered = descriptor.medium == Medium::Disk && !descriptor.is_standard() && !state.has(SYNC);
+    let flushed = if is_buffered && state.output.len() + data.len() <= BUFFER_SIZE { Ok(()) } else { state.flush() };
+    let outcome = flushed.and_then(|()| {
+        if descriptor.is_standard() {
+            return write_standard(descriptor, data.bytes(vm));
+        }
+        if !is_buffered || data.len() > BUFFER_SIZE {
+            return descriptor.write_available(data.bytes(vm));
+        }
+        if stream.get(vm).output.is_empty() {
+            remember_unflushed(vm, stream);
+        }
+        let mut output = std::mem::take(&mut stream.get_mut(vm).output);
+        output.extend_from_slice(data.bytes(vm));
+        stream.get_mut(vm).output = output;
+        Ok(data.len())
+    });
+    outcome.map_err(|error| failure(vm, stream.into(), error, "io_write"))
+}
+
+/// Lists a stream for `io_flush_all`. The list is short, so that it keeps few forgotten streams from being collected.
+fn remember_unflushed(vm: &mut Vm, stream: Data<Stream>) {
+    const MOST: usize = 32;
+    let mut streams = items(vm, vm.ivar(Value::PRIMITIVE, sym!("unflushed_streams")));
+    if streams.contains(&stream.value()) {
+        return;
+    }
+    streams.retain(|other| other.as_data::<Stream>().is_some_and(|other| !other.get(vm).output.is_empty()));
+    if streams.len() >= MOST {
+        // What cannot be written stays buffered, and the stream's own next call reports the failure.
+        _ = streams.remove(0).as_data::<Stream>().map(|oldest| oldest.get_mut(vm).flush());
+    }
+    streams.push(stream.value());
+    vm.init_ivar(Value::PRIMITIVE, sym!("unflushed_streams"), vm.array(&streams).into());
+}
+
+/// Takes nothing unless it can take everything at once.
+fn write_standard(descriptor: Descriptor, bytes: &[u8]) -> rustix::io::Result<usize> {
+    const PATIENCE: Duration = Duration::from_millis(1);
+    if descriptor.medium != Medium::Disk && bytes.len() > ATOMIC_WRITE {
+        return Ok(0);
+    }
+    let Some(_whole) = STANDARD_STREAMS[descriptor.number as usize].try_lock_for(PATIENCE) else { return Ok(0) };
+    descriptor.write_available(bytes)
+}
+
+/// For a standard stream.
+fn write_in_pool(vm: &mut Vm, call: &Call) -> Result {
+    let (descriptor, data) = (writable(vm, call[0])?.1, bytes(vm, call[1]).to_vec());
+    let write = move || {
+        let _whole = STANDARD_STREAMS.get(descriptor.number as usize).map(Mutex::lock);
+        descriptor.write_blocking(&data)
+    };
+    vm.offload(write, |vm, outcome| reply(vm, outcome))
+}
+
+/// One system call, past the buffer; false if it would have to wait.
+fn write_once(vm: &mut Vm, call: &Call) -> Result {
+    let (stream, descriptor) = writable(vm, call[0])?;
+    stream.get_mut(vm).give_back_input();
+    let outcome = descriptor.write(bytes(vm, call[1]));
+    if outcome == Err(Errno::AGAIN) { Ok(Value::FALSE) } else { reply(vm, outcome) }
+}

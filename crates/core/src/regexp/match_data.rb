@@ -1,0 +1,52 @@
+# The views of a match that are built from its groups.
+class MatchData
+  class << self
+    undef_method :new, :allocate
+  end
+
+  def names = regexp.names
+  def offset(group) = [self.begin(group), self.end(group)]
+  def byteoffset(group) = [bytebegin(group), byteend(group)]
+  def match(group) = bytebegin(group) && Primitive.match_group(self, group)
+  def match_length(group) = match(group)&.size
+  def clone(freeze: nil) = freeze || (freeze.nil? && frozen?) ? dup.freeze : dup
+
+  def named_captures(symbolize_names: false)
+    names.to_h { |name| [symbolize_names ? name.to_sym : name, Primitive.match_group(self, name)] }
+  end
+
+  def values_at(*groups)
+    groups.flat_map do |group|
+      Primitive.is_a?(group, Range) ? to_a.values_at(group) : [Primitive.match_group(self, group)]
+    end
+  end
+
+  def deconstruct_keys(keys)
+    all = named_captures(symbolize_names: true)
+    return all if keys.nil?
+    raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array or nil)" unless Primitive.is_a?(keys, Array)
+    return {} if keys.size > all.size
+
+    known = keys.take_while do |key|
+      raise TypeError, "wrong argument type #{Primitive.class_name(key)} (expected Symbol)" unless Primitive.is_a?(key, Symbol)
+
+      all.key?(key)
+    end
+    all.slice(*known)
+  end
+
+  def ==(other)
+    Primitive.is_a?(other, MatchData) && string == other.string && regexp == other.regexp &&
+      size.times.all? { |group| byteoffset(group) == other.byteoffset(group) }
+  end
+  alias eql? ==
+
+  def hash = [string, regexp, byteoffset(0)].hash
+
+  def inspect
+    labels = {}
+    regexp.named_captures.each_pair { |name, groups| groups.each { |group| labels[group] = name } }
+    groups = (1...size).map { |group| " #{labels[group] || group}:#{self[group].inspect}" }
+    "#<MatchData #{to_s.inspect}#{groups.join}>"
+  end
+end

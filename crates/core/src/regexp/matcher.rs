@@ -1,0 +1,156 @@
+//! Searching one string, repeatedly, for a Regexp or a literal String.
+
+use super::match_data::{MatchData, Spans};
+use super::pattern::{NO_ENCODING, Pattern};
+use super::pattern_of;
+use super::search::{Mode, Request, search};
+use super::syntax::Target;
+use super::widen::Widened;
+use crate::encoding::shown_name;
+use crate::string::text::{Text, check_valid, is_broken};
+use ferroni::oniguruma::OnigRegion;
+use rutile_compiler::encoding::Family;
+use rutile_vm::prelude::*;
+use std::ops::Range as Span;
+
+pub struct Matcher {
+    pub pattern: Value,
+    /// The groups of the last search that succeeded; empty before that.
+    pub spans: Spans,
+    subject: Str,
+    target: Target,
+    time_limit: u64,
+    widened: Option<Widened>,
+    region: Option<OnigRegion>,
+}
+
+/// Where to search next, so that an empty match is not found again.
+#[inline]
+pub fn resume_point(vm: &Vm, string: Str, matched: Span<usize>) -> usize {
+    if matched.is_empty() { Text::of(vm, string).step(matched.end) } else { matched.end }
+}
+
+fn check_compatible(vm: &Vm, pattern: &Pattern, subject: Str) -> Result<()> {
+    check_valid(vm, subject)?;
+    let encoding = subject.encoding();
+    let are_ascii_compatible = encoding.is_ascii_compatible() && pattern.encoding.is_ascii_compatible();
+    if encoding == pattern.encoding || (are_ascii_compatible && (!pattern.is_fixed() || subject.is_ascii())) {
+        return Ok(());
+    }
+    let (regexp, string) = (shown_name(pattern.encoding), shown_name(encoding));
+    let message = format!("incompatible encoding regexp match ({regexp} regexp with {string} string)");
+    Err(vm.error(ClassId::COMPATIBILITY_ERROR, message))
+}
+
+impl Matcher {
+    #[inline]
+    pub fn new(vm: &mut Vm, pattern: Value, subject: Str) -> Result<Self> {
+        let mut matcher = Self {
+            pattern,
+            spans: Spans::default(),
+            subject,
+            target: Target::Bytes,
+            time_limit: 0,
+            widened: None,
+            region: None,
+        };
+        match pattern.as_string() {
+            Some(literal) => drop(vm.compatible_encoding(subject, literal)?),
+            None => matcher.prepare(vm)?,
+        }
+        Ok(matcher)
+    }
+
+    fn prepare(&mut self, vm: &mut Vm) -> Result<()> {
+        let (encoding, options) = (self.subject.encoding(), pattern_of(vm, self.pattern)?.options);
+        if options & NO_ENCODING != 0 && encoding != Encoding::BINARY && !self.subject.is_ascii() {
+            check_compatible(vm, pattern_of(vm, self.pattern)?, self.subject)?;
+            vm.warn(&format!("historical binary regexp match /.../n against {} string", encoding.name()))?;
+        }
+        let pattern = pattern_of(vm, self.pattern)?;
+        check_compatible(vm, pattern, self.subject)?;
+        let is_ascii = encoding.is_ascii_compatible() && self.subject.is_ascii();
+        if ![Encoding::US_ASCII, Encoding::BINARY].contains(if is_ascii { &pattern.encoding } else { &encoding }) {
+            self.target = Target::Utf8;
+            if !is_ascii && encoding.family() != Family::Utf8 {
+                self.widened = Some(Widened::new(Text::of(vm, self.subject)));
+            }
+        }
+        pattern.program(self.target).map_err(|problem| vm.error(ClassId::REGEXP_ERROR, problem))?;
+        if self.widened.as_ref().map_or(self.subject.len(), |widened| widened.text.len()) >= i32::MAX as usize {
+            return Err(vm.range_error("string too long to match (the limit is 2 GB)"));
+        }
+        let timeout = pattern.timeout.or_else(|| vm.ivar(Value::PRIMITIVE, sym!("regexp_default_timeout")).as_float());
+        self.time_limit = timeout.map_or(0, |seconds| (seconds * 1000.0).ceil() as u64);
+        Ok(())
+    }
+
+    #[inline]
+    fn run(&mut self, vm: &mut Vm, from: usize, mode: Mode) -> Result<bool> {
+        let from = self.widened.as_ref().map_or(from, |widened| widened.copy_offset(from));
+        let request = Request { target: self.target, mode, from, time_limit: self.time_limit };
+        let copy = self.widened.as_ref().map(|widened| widened.text.as_bytes());
+        search(vm, self.pattern, (self.subject, copy), request, &mut self.region)
+    }
+
+    #[inline]
+    fn locate(&mut self, vm: &mut Vm, from: usize, mode: Mode) -> Result<Option<Span<usize>>> {
+        if from > self.subject.len() {
+            return Ok(None);
+        }
+        if let Some(literal) = self.pattern.as_string() {
+            let start = Text::of(vm, self.subject).find(literal.bytes(vm), from).filter(|_| !is_broken(literal));
+            let Some(start) = start else { return Ok(None) };
+            self.spans.assign([Some(start..start + literal.len())]);
+            return Ok(self.spans.get(0));
+        }
+        self.region.get_or_insert_default();
+        let (true, Some(region)) = (self.run(vm, from, mode)?, &self.region) else { return Ok(None) };
+        let offset =
+            |at: i32| self.widened.as_ref().map_or(at as usize, |widened| widened.original_offset(at as usize));
+        let groups = region.beg.iter().zip(&region.end).take(region.num_regs as usize);
+        // `\K` in a look-ahead can put the start after the end.
+        self.spans.assign(groups.map(|(&start, &end)| (start >= 0).then(|| offset(start.min(end))..offset(end))));
+        Ok(self.spans.get(0))
+    }
+
+    #[inline]
+    pub fn find(&mut self, vm: &mut Vm, from: usize) -> Result<Option<Span<usize>>> {
+        self.locate(vm, from, Mode::Forward)
+    }
+
+    /// For a Regexp only, as are `match_at` and `is_match`.
+    pub fn rfind(&mut self, vm: &mut Vm, from: usize) -> Result<Option<Span<usize>>> {
+        self.locate(vm, from, Mode::Backward)
+    }
+
+    pub fn match_at(&mut self, vm: &mut Vm, at: usize) -> Result<Option<Span<usize>>> {
+        self.locate(vm, at, Mode::Anchored)
+    }
+
+    pub fn is_match(&mut self, vm: &mut Vm, from: usize) -> Result<bool> {
+        Ok(from <= self.subject.len() && self.run(vm, from, Mode::Forward)?)
+    }
+
+    pub fn has_names(&self, vm: &Vm) -> bool {
+        self.pattern.as_string().is_none()
+            && pattern_of(vm, self.pattern).is_ok_and(|pattern| !pattern.names.is_empty())
+    }
+
+    /// The last search that succeeded, as a MatchData.
+    pub fn finish(self, vm: &mut Vm) -> Option<Data<MatchData>> {
+        (self.spans.len() > 0).then(|| MatchData::create(vm, self.pattern, self.subject, self.spans))
+    }
+
+    /// Sets `$~` to the last search that succeeded.
+    pub fn record(self, vm: &mut Vm) -> Option<Data<MatchData>> {
+        let found = self.finish(vm);
+        vm.set_last_match(found.into());
+        found
+    }
+
+    pub fn find_and_record(mut self, vm: &mut Vm, from: usize) -> Result<Option<Data<MatchData>>> {
+        self.find(vm, from)?;
+        Ok(self.record(vm))
+    }
+}

@@ -1,0 +1,97 @@
+//! A compiled regular expression. It holds no heap object, so heaps share it.
+
+use super::syntax::{self, Target, Translation};
+use crate::encoding::codes::is_dummy;
+use ferroni::encodings::{ascii::ONIG_ENCODING_ASCII, utf8::ONIG_ENCODING_UTF8};
+use ferroni::oniguruma::{
+    ONIG_OPTION_EXTEND, ONIG_OPTION_IGNORECASE, ONIG_OPTION_MULTILINE, ONIG_OPTION_NONE, RegexType,
+};
+use ferroni::regexec::onig_foreach_name;
+use ferroni::regsyntax::OnigSyntaxRuby;
+use ferroni::{RegexError, regcomp::onig_new};
+use rutile_vm::prelude::Encoding;
+use std::sync::OnceLock;
+
+pub const IGNORE_CASE: u32 = 1;
+pub const EXTENDED: u32 = 2;
+pub const MULTILINE: u32 = 4;
+pub const FIXED_ENCODING: u32 = 16;
+pub const NO_ENCODING: u32 = 32;
+
+pub struct Pattern {
+    pub source: Box<[u8]>,
+    pub encoding: Encoding,
+    pub options: u32,
+    pub timeout: Option<f64>,
+    /// Each name with its groups, in order of appearance.
+    pub names: Vec<(Vec<u8>, Vec<usize>)>,
+    /// A program for each `Target`, compiled when a subject first needs it.
+    programs: [OnceLock<Result<RegexType, String>>; 2],
+}
+
+impl Pattern {
+    pub fn new(source: &[u8], written_in: Encoding, options: u32, timeout: Option<f64>) -> Result<Self, String> {
+        let mut options = options & (IGNORE_CASE | EXTENDED | MULTILINE | FIXED_ENCODING | NO_ENCODING);
+        if is_dummy(written_in) {
+            return Err("can't make regexp with dummy encoding".into());
+        }
+        if options & NO_ENCODING != 0 && written_in != Encoding::BINARY && !source.is_ascii() {
+            return Err("/.../n has a non escaped non ASCII character in non ASCII-8BIT script".into());
+        }
+        let written_in = if options & NO_ENCODING == 0 { written_in } else { Encoding::BINARY };
+        let mut target = Target::Bytes;
+        let mut translation = syntax::translate(source, written_in, options, target)?;
+        let is_fixed = options & FIXED_ENCODING != 0 || !written_in.is_ascii_compatible();
+        let encoding = match translation.required {
+            Some(required) if required != written_in && (is_fixed || options & NO_ENCODING != 0) => {
+                return Err("incompatible character encoding".into());
+            }
+            Some(required) => required,
+            None if is_fixed => written_in,
+            None => Encoding::US_ASCII,
+        };
+        if is_fixed || encoding != Encoding::US_ASCII {
+            options |= FIXED_ENCODING;
+        }
+        if ![Encoding::US_ASCII, Encoding::BINARY].contains(&encoding) {
+            target = Target::Utf8;
+            translation = syntax::translate(source, encoding, options, target)?;
+        }
+        let program = compile(&translation, options, target)?;
+        let mut names = Vec::new();
+        onig_foreach_name(&program, |name, groups| {
+            names.push((name.to_vec(), groups.iter().map(|&group| group as usize).collect::<Vec<_>>()));
+            0
+        });
+        names.sort_by(|left, right| left.1.cmp(&right.1));
+        let programs = [OnceLock::new(), OnceLock::new()];
+        programs[target as usize].get_or_init(|| Ok(program));
+        Ok(Self { source: source.into(), encoding, options, timeout, names, programs })
+    }
+
+    pub fn is_fixed(&self) -> bool {
+        self.options & FIXED_ENCODING != 0
+    }
+
+    #[inline]
+    pub fn program(&self, target: Target) -> Result<&RegexType, &String> {
+        let build =
+            || compile(&syntax::translate(&self.source, self.encoding, self.options, target)?, self.options, target);
+        self.programs[target as usize].get_or_init(build).as_ref()
+    }
+}
+
+fn compile(translation: &Translation, options: u32, target: Target) -> Result<RegexType, String> {
+    let flags =
+        [(IGNORE_CASE, ONIG_OPTION_IGNORECASE), (EXTENDED, ONIG_OPTION_EXTEND), (MULTILINE, ONIG_OPTION_MULTILINE)];
+    let flags =
+        flags.into_iter().filter(|(bit, _)| options & bit != 0).fold(ONIG_OPTION_NONE, |all, (_, flag)| all | flag);
+    match target {
+        Target::Bytes => onig_new(&translation.text, flags, &ONIG_ENCODING_ASCII, &OnigSyntaxRuby),
+        Target::Utf8 => onig_new(&translation.text, flags, &ONIG_ENCODING_UTF8, &OnigSyntaxRuby),
+    }
+    .map_err(|error| match error {
+        RegexError::Syntax { message, .. } | RegexError::Encoding { message, .. } => message,
+        other => other.to_string(),
+    })
+}

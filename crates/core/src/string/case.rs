@@ -1,0 +1,154 @@
+//! Case mapping, and comparison that ignores case.
+
+use super::edit::{Edit, copied, in_place};
+use super::text::{Text, is_broken};
+use crate::encoding::{self, codes, tables};
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::STRING)
+        .method("upcase", 0.., |vm, call| copied(vm, call, change::<UP>))
+        .method("upcase!", 0.., |vm, call| in_place(vm, call, change::<UP>))
+        .method("downcase", 0.., |vm, call| copied(vm, call, change::<DOWN>))
+        .method("downcase!", 0.., |vm, call| in_place(vm, call, change::<DOWN>))
+        .method("capitalize", 0.., |vm, call| copied(vm, call, change::<CAPITALIZE>))
+        .method("capitalize!", 0.., |vm, call| in_place(vm, call, change::<CAPITALIZE>))
+        .method("swapcase", 0.., |vm, call| copied(vm, call, change::<SWAP>))
+        .method("swapcase!", 0.., |vm, call| in_place(vm, call, change::<SWAP>))
+        .method("casecmp", 1, casecmp)
+        .method("casecmp?", 1, equal_when_folded);
+}
+
+const UP: u8 = 0;
+const DOWN: u8 = 1;
+const CAPITALIZE: u8 = 2;
+const SWAP: u8 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rules {
+    Unicode,
+    Ascii,
+    Turkic,
+    Fold,
+}
+
+fn rules_from(vm: &Vm, options: &[Value], may_fold: bool) -> Result<Rules> {
+    if options.is_empty() {
+        return Ok(Rules::Unicode);
+    }
+    let name = |&option: &Value| {
+        let wrong_type = || vm.type_error(format!("wrong argument type {} (expected Symbol)", vm.describe(option)));
+        option.as_sym().map(Sym::bytes).ok_or_else(wrong_type)
+    };
+    let problem = match options.iter().map(name).collect::<Result<Vec<_>>>()?[..] {
+        [b"ascii"] => return Ok(Rules::Ascii),
+        [b"lithuanian"] => return Ok(Rules::Unicode),
+        [b"turkic"] | [b"turkic", b"lithuanian"] | [b"lithuanian", b"turkic"] => return Ok(Rules::Turkic),
+        [b"fold"] if may_fold => return Ok(Rules::Fold),
+        [b"fold"] => "option :fold only allowed for downcasing".into(),
+        [b"ascii" | b"fold", _] => "no option after :ascii or :fold expected".into(),
+        [b"turkic" | b"lithuanian", second] => format!("invalid second option: {}", String::from_utf8_lossy(second)),
+        [first] | [first, _] => format!("invalid option: {}", String::from_utf8_lossy(first)),
+        _ => "too many options".into(),
+    };
+    Err(vm.argument_error(problem))
+}
+
+fn change<const HOW: u8>(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
+    let rules = rules_from(vm, call.args(), HOW == DOWN)?;
+    let bytes = mapped::<HOW>(vm, string, rules)?;
+    Ok(Edit::rewrite_if_changed(vm, string, bytes))
+}
+
+fn mapped<const HOW: u8>(vm: &Vm, string: Str, rules: Rules) -> Result<Vec<u8>> {
+    let text = Text::of(vm, string);
+    encoding::check_not_dummy(vm, text.encoding)?;
+    let has_only_ascii_letters = (string.is_ascii() && rules != Rules::Turkic)
+        || [Encoding::BINARY, Encoding::US_ASCII].contains(&text.encoding)
+        || (rules == Rules::Ascii && text.has_plain_ascii());
+    if has_only_ascii_letters {
+        return Ok(mapped_ascii::<HOW>(text.bytes));
+    }
+    if is_broken(string) {
+        return Err(vm.argument_error("input string invalid"));
+    }
+    let (mut bytes, mut mapping) = (Vec::with_capacity(text.bytes.len()), String::new());
+    let table = tables::Table::of(text.encoding);
+    for (index, character) in text.chars().enumerate() {
+        mapping.clear();
+        if let Some(letter) = table.decode(character).filter(|letter| rules != Rules::Ascii || letter.is_ascii()) {
+            map_letter::<HOW>(letter, index == 0, rules, &mut mapping);
+        }
+        let start = bytes.len();
+        if mapping.is_empty() || !mapping.chars().all(|letter| table.encode(letter, &mut bytes)) {
+            bytes.truncate(start);
+            bytes.extend_from_slice(character);
+        }
+    }
+    Ok(bytes)
+}
+
+fn mapped_ascii<const HOW: u8>(original: &[u8]) -> Vec<u8> {
+    let mut bytes = match HOW {
+        UP => original.to_ascii_uppercase(),
+        SWAP => original.iter().map(|&byte| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { byte }).collect(),
+        _ => original.to_ascii_lowercase(),
+    };
+    if let (CAPITALIZE, Some(first)) = (HOW, bytes.first_mut()) {
+        first.make_ascii_uppercase();
+    }
+    bytes
+}
+
+fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &mut String) {
+    let is_title = HOW == CAPITALIZE && is_first;
+    let is_raised = HOW == UP || is_title || (HOW == SWAP && letter.is_lowercase());
+    match (letter, is_raised, rules) {
+        ('i', true, Rules::Turkic) => out.push('İ'),
+        ('I', false, Rules::Turkic) => out.push('ı'),
+        ('İ', false, Rules::Turkic) => out.push('i'),
+        ('ı', _, Rules::Fold) => out.push(letter),
+        (_, _, Rules::Fold) => {
+            out.extend(letter.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase))
+        }
+        // The digraphs have a title case of their own, and Georgian has none.
+        ('Ǆ'..='ǆ', ..) if is_title => out.push('ǅ'),
+        ('Ǉ'..='ǉ', ..) if is_title => out.push('ǈ'),
+        ('Ǌ'..='ǌ', ..) if is_title => out.push('ǋ'),
+        ('Ǳ'..='ǳ', ..) if is_title => out.push('ǲ'),
+        ('\u{10d0}'..='\u{10ff}', ..) if is_title => out.push(letter),
+        _ if is_title => {
+            let mut upper = letter.to_uppercase();
+            out.extend(upper.next());
+            out.extend(upper.flat_map(char::to_lowercase));
+        }
+        (_, true, _) => out.extend(letter.to_uppercase()),
+        (_, false, _) => out.extend(letter.to_lowercase()),
+    }
+}
+
+fn comparable_pair(vm: &mut Vm, call: &Call) -> Result<Option<(Str, Str)>> {
+    let string = call.string(vm)?;
+    let other = vm.try_str(call[0])?;
+    Ok(other.filter(|&other| encoding::common(vm, string.into(), other.into()).is_some()).map(|other| (string, other)))
+}
+
+fn casecmp(vm: &mut Vm, call: &Call) -> Result {
+    let Some((left, right)) = comparable_pair(vm, call)? else { return Ok(Value::NIL) };
+    let lowered = |string: Str| {
+        let text = Text::of(vm, string);
+        text.chars().flat_map(move |character| match text.code(character) {
+            Some(code @ 0x41..=0x5a) => codes::ascii_in(text.encoding, &[code as u8 | 0x20]),
+            _ => character.into(),
+        })
+    };
+    Ok((lowered(left).cmp(lowered(right)) as i32).into())
+}
+
+fn equal_when_folded(vm: &mut Vm, call: &Call) -> Result {
+    let Some((left, right)) = comparable_pair(vm, call)? else { return Ok(Value::NIL) };
+    if left.is_ascii() && right.is_ascii() {
+        return Ok(left.bytes(vm).eq_ignore_ascii_case(right.bytes(vm)).into());
+    }
+    Ok((mapped::<DOWN>(vm, left, Rules::Fold)? == mapped::<DOWN>(vm, right, Rules::Fold)?).into())
+}

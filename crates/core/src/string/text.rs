@@ -1,0 +1,225 @@
+//! A string's bytes seen as characters. An invalid byte (or code unit) counts as one character.
+
+use crate::encoding::codes::{code_of, unit_len};
+use memchr::memmem;
+use rutile_compiler::encoding::Family;
+use rutile_vm::prelude::*;
+
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    pub bytes: &'a [u8],
+    pub encoding: Encoding,
+    layout: Layout,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    SingleByte,
+    ValidUtf8,
+    Irregular,
+}
+
+fn is_utf8_head(byte: u8) -> bool {
+    byte as i8 >= -0x40
+}
+
+fn count_utf8_heads(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| is_utf8_head(byte)).count()
+}
+
+impl<'a> Text<'a> {
+    #[inline]
+    pub fn of(vm: &'a Vm, string: Str) -> Self {
+        let encoding = string.encoding();
+        let layout = match (encoding.family(), string.validity()) {
+            (_, Validity::Ascii) | (Family::Ascii | Family::SingleByte | Family::Dummy, _) => Layout::SingleByte,
+            (Family::Utf8, Validity::Valid) => Layout::ValidUtf8,
+            _ => Layout::Irregular,
+        };
+        Self { bytes: string.bytes(vm), encoding, layout }
+    }
+
+    /// Makes no pass over the bytes, for work that touches only a few of them.
+    pub fn unchecked(bytes: &'a [u8], encoding: Encoding) -> Self {
+        let is_single = matches!(encoding.family(), Family::Ascii | Family::SingleByte | Family::Dummy);
+        Self { bytes, encoding, layout: if is_single { Layout::SingleByte } else { Layout::Irregular } }
+    }
+
+    #[inline]
+    pub fn is_single_byte(self) -> bool {
+        self.layout == Layout::SingleByte
+    }
+
+    /// Whether a byte below 128 is always a character of its own.
+    #[inline]
+    pub fn has_plain_ascii(self) -> bool {
+        self.is_single_byte() || matches!(self.encoding.family(), Family::Utf8 | Family::Euc | Family::EucJp)
+    }
+
+    /// The length of the character at `offset`, which is before the end.
+    #[inline]
+    pub fn char_len_at(self, offset: usize) -> usize {
+        match self.layout {
+            Layout::SingleByte => 1,
+            Layout::ValidUtf8 => (self.bytes[offset].leading_ones() as usize).max(1),
+            Layout::Irregular => {
+                let rest = &self.bytes[offset..];
+                self.encoding.char_len(rest).unwrap_or_else(|| unit_len(self.encoding).min(rest.len()))
+            }
+        }
+    }
+
+    /// The offset after the character at `offset`, or one past the end.
+    #[inline]
+    pub fn step(self, offset: usize) -> usize {
+        offset + if offset < self.bytes.len() { self.char_len_at(offset) } else { 1 }
+    }
+
+    pub fn chars(self) -> impl Iterator<Item = &'a [u8]> {
+        let mut offset = 0;
+        std::iter::from_fn(move || {
+            let start = offset;
+            (start < self.bytes.len()).then(|| {
+                offset = self.step(start);
+                &self.bytes[start..offset]
+            })
+        })
+    }
+
+    /// The code of a character from `chars`, if it is a valid one.
+    #[inline]
+    pub fn code(self, character: &[u8]) -> Option<u32> {
+        self.encoding.char_len(character).map(|_| code_of(self.encoding, character))
+    }
+
+    #[inline]
+    pub fn char_count(self) -> usize {
+        self.index_of(self.bytes.len())
+    }
+
+    /// How many characters come before the byte at `offset`.
+    #[inline]
+    pub fn index_of(self, offset: usize) -> usize {
+        match self.layout {
+            Layout::SingleByte => offset,
+            Layout::ValidUtf8 => count_utf8_heads(&self.bytes[..offset]),
+            Layout::Irregular => Self { bytes: &self.bytes[..offset], ..self }.chars().count(),
+        }
+    }
+
+    /// The offset `count` characters after `offset`, or `None` if that is past the end.
+    #[inline]
+    pub fn advance(self, mut offset: usize, mut count: usize) -> Option<usize> {
+        const STRIDE: usize = 64;
+        if self.is_single_byte() {
+            return offset.checked_add(count).filter(|&end| end <= self.bytes.len());
+        }
+        if self.layout == Layout::ValidUtf8 {
+            while count >= STRIDE && offset + STRIDE <= self.bytes.len() {
+                count -= count_utf8_heads(&self.bytes[offset..offset + STRIDE]);
+                offset += STRIDE;
+            }
+            offset += self.bytes[offset..].iter().take_while(|&&byte| !is_utf8_head(byte)).count();
+        }
+        while count > 0 && offset < self.bytes.len() {
+            offset = self.step(offset);
+            count -= 1;
+        }
+        (count == 0).then_some(offset)
+    }
+
+    /// The offset of the character at `index`, which counts from the end if negative.
+    #[inline]
+    pub fn offset_of(self, index: i64) -> Option<usize> {
+        let distance = index.unsigned_abs() as usize;
+        match self.layout {
+            _ if index >= 0 => self.advance(0, distance),
+            Layout::ValidUtf8 => {
+                (0..self.bytes.len()).rev().filter(|&at| is_utf8_head(self.bytes[at])).nth(distance - 1)
+            }
+            _ => self.advance(0, self.char_count().checked_sub(distance)?),
+        }
+    }
+
+    /// The start of the character that holds the byte at `offset`.
+    pub fn head_of(self, offset: usize) -> usize {
+        if self.is_single_byte() || offset >= self.bytes.len() {
+            return offset;
+        }
+        let unit = unit_len(self.encoding);
+        if unit > 1 || self.encoding.family() == Family::Utf8 {
+            let aligned = offset - offset % unit;
+            let mut candidates = (aligned.saturating_sub(4 - unit)..=aligned).step_by(unit);
+            return candidates.find(|&head| self.step(head) > offset).unwrap_or(aligned);
+        }
+        // No trail byte is below '0', so a character starts after any such byte.
+        let mut head = self.bytes[..offset].iter().rposition(|&byte| byte < b'0').map_or(0, |at| at + 1);
+        while self.step(head) <= offset {
+            head = self.step(head);
+        }
+        head
+    }
+
+    #[inline]
+    pub fn is_boundary(self, offset: usize) -> bool {
+        self.is_single_byte() || self.head_of(offset) == offset
+    }
+
+    /// The first place at or after `from` where `needle` starts a character.
+    pub fn find(self, needle: &[u8], mut from: usize) -> Option<usize> {
+        loop {
+            let rest = self.bytes.get(from..)?;
+            let found = if let [byte] = needle { memchr::memchr(*byte, rest) } else { memmem::find(rest, needle) };
+            let at = from + found?;
+            if self.is_boundary(at) {
+                return Some(at);
+            }
+            from = at + 1;
+        }
+    }
+
+    /// The last place at or before `from` where `needle` starts a character.
+    pub fn rfind(self, needle: &[u8], mut from: usize) -> Option<usize> {
+        loop {
+            let at = memmem::rfind(&self.bytes[..self.bytes.len().min(from + needle.len())], needle)?;
+            if self.is_boundary(at) {
+                return Some(at);
+            }
+            from = at.checked_sub(1)?;
+        }
+    }
+
+    pub fn starts_with(self, prefix: &[u8]) -> bool {
+        self.bytes.starts_with(prefix) && self.is_boundary(prefix.len())
+    }
+
+    pub fn ends_with(self, suffix: &[u8]) -> bool {
+        self.bytes.ends_with(suffix) && self.is_boundary(self.bytes.len() - suffix.len())
+    }
+}
+
+pub fn is_broken(string: Str) -> bool {
+    matches!(string.validity(), Validity::Broken)
+}
+
+pub fn invalid_sequence(vm: &Vm, encoding: Encoding) -> Unwind {
+    vm.argument_error(format!("invalid byte sequence in {}", encoding.name()))
+}
+
+pub fn check_valid(vm: &Vm, string: Str) -> Result<()> {
+    if is_broken(string) { Err(invalid_sequence(vm, string.encoding())) } else { Ok(()) }
+}
+
+/// Converts an argument to a String that can be compared with `string`.
+#[inline]
+pub fn comparable_str(vm: &mut Vm, string: Str, argument: Value) -> Result<Str> {
+    let other = vm.to_str(argument)?;
+    vm.compatible_encoding(string, other)?;
+    Ok(other)
+}
+
+/// ASCII white space as Ruby counts it, which includes the vertical tab.
+#[inline]
+pub fn is_space(byte: u8) -> bool {
+    matches!(byte, b'\t'..=b'\r' | b' ')
+}

@@ -1,0 +1,67 @@
+//! Symbol.
+
+use crate::string::basics::order;
+use crate::string::inspect::{display_encoding, inspect, is_printable};
+use crate::string::text::Text;
+use rutile_vm::prelude::*;
+
+pub fn define(boot: &mut Boot) {
+    boot.class(ClassId::SYMBOL)
+        .singleton_method("all_symbols", 0, |vm, _| {
+            Ok(vm.array(&Sym::all().map(Value::from).collect::<Vec<_>>()).into())
+        })
+        .method("==", 1, |_, call| Ok((call.this == call[0]).into()))
+        .alias("===", "==")
+        .method("<=>", 1, compare)
+        .method("to_sym", 0, |_, call| Ok(call.this))
+        .method("to_s", 0, |vm, call| Ok(string_of(vm, call.this)?.into()))
+        .alias("id2name", "to_s")
+        .method("name", 0, name)
+        .method("inspect", 0, inspect_symbol);
+    boot.primitive("symbol_string", 1, |vm, call| Ok(string_of(vm, call[0])?.into()));
+}
+
+fn string_of(vm: &mut Vm, symbol: Value) -> Result<Str> {
+    let symbol = vm.to_sym(symbol)?;
+    Ok(vm.symbol_string(symbol))
+}
+
+fn name(vm: &mut Vm, call: &Call) -> Result {
+    let symbol = vm.to_sym(call.this)?;
+    Ok(vm.interned_string(symbol.bytes(), symbol.encoding()).into())
+}
+
+fn compare(vm: &mut Vm, call: &Call) -> Result {
+    let (Some(left), Some(right)) = (call.this.as_sym(), call[0].as_sym()) else { return Ok(Value::NIL) };
+    let ordering =
+        left.bytes().cmp(right.bytes()).then_with(|| order(vm, vm.symbol_string(left), vm.symbol_string(right)));
+    Ok((ordering as i32).into())
+}
+
+fn is_identifier(name: &[u8]) -> bool {
+    name.first().is_some_and(|first| !first.is_ascii_digit())
+        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80)
+}
+
+/// Whether `:name` is a valid literal without quotes.
+fn is_bare_literal(name: &[u8]) -> bool {
+    const OPERATORS: &str = "[] []= + - * / % ** +@ -@ ~ ! != !~ == === =~ < <= <=> << > >= >> & | ^ `";
+    match name {
+        [b'$', special] if b"~*$?!@/\\;,.=:<>\"&`'+0".contains(special) => true,
+        [b'$', b'-', option] => option.is_ascii_alphanumeric() || *option == b'_',
+        [b'$', b'1'..=b'9', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
+        [b'@', b'@', rest @ ..] | [b'$' | b'@', rest @ ..] => is_identifier(rest),
+        [stem @ .., b'?' | b'!' | b'='] if is_identifier(stem) => true,
+        _ => is_identifier(name) || OPERATORS.split(' ').any(|operator| operator.as_bytes() == name),
+    }
+}
+
+fn inspect_symbol(vm: &mut Vm, call: &Call) -> Result {
+    let name = string_of(vm, call.this)?;
+    let text = Text::of(vm, name);
+    let is_shown_as_is = text.encoding.is_ascii_compatible()
+        && (name.is_ascii() || text.encoding == display_encoding(vm))
+        && text.chars().all(|character| text.code(character).is_some_and(|code| is_printable(text.encoding, code)));
+    let body = if is_shown_as_is && is_bare_literal(text.bytes) { name } else { inspect(vm, name) };
+    Ok(vm.string_from_vec([b":", body.bytes(vm)].concat(), body.encoding()).into())
+}

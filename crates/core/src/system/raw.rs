@@ -1,0 +1,124 @@
+//! The system calls that have no safe wrapper. This is the crate's only `unsafe` code.
+#![allow(unsafe_code)]
+
+use std::ffi::OsStr;
+use std::io::{Error, Result};
+use std::os::fd::{BorrowedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+fn checked<T: PartialEq + From<i8>>(result: T) -> Result<T> {
+    if result == T::from(-1) { Err(Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Ruby programs may name any descriptor by number. A negative one becomes one that is never open.
+pub fn borrow(fd: RawFd) -> BorrowedFd<'static> {
+    // SAFETY: the number is only passed to system calls, which answer EBADF if it is not open.
+    unsafe { BorrowedFd::borrow_raw(if fd < 0 { RawFd::MAX } else { fd }) }
+}
+
+pub fn close(fd: RawFd) -> Result<()> {
+    // SAFETY: no memory is involved, and the caller gives the descriptor up.
+    checked(unsafe { libc::close(fd) }).map(drop)
+}
+
+pub fn duplicate_onto(source: RawFd, target: RawFd) -> Result<()> {
+    // SAFETY: no memory is involved.
+    checked(unsafe { libc::dup2(source, target) }).map(drop)
+}
+
+pub enum Argument<'a> {
+    Number(i64),
+    Buffer(&'a mut Vec<u8>),
+}
+
+/// `fcntl` or `ioctl`. The kernel checks a number that it takes for an address, and a buffer is first made as long as
+/// any request can say it is.
+pub fn control(is_ioctl: bool, fd: RawFd, request: i64, argument: Argument) -> Result<i32> {
+    const MIN_BUFFER: usize = 256;
+    let word = match argument {
+        Argument::Number(number) => number as usize,
+        Argument::Buffer(buffer) => {
+            let declared = if is_ioctl { (request as usize >> 16) & 0x3fff } else { 0 };
+            buffer.resize(buffer.len().max(declared).max(MIN_BUFFER), 0);
+            buffer.as_mut_ptr() as usize
+        }
+    };
+    // SAFETY: as above; a program that passes an address of its own making is outside what Ruby protects.
+    checked(unsafe { if is_ioctl { libc::ioctl(fd, request as _, word) } else { libc::fcntl(fd, request as _, word) } })
+}
+
+pub fn kill(pid: i32, signal: i32) -> Result<()> {
+    // SAFETY: no memory is involved.
+    checked(unsafe { libc::kill(pid, signal) }).map(drop)
+}
+
+/// The pid (zero if none is ready) and its raw status.
+pub fn wait(pid: i32, flags: i32) -> Result<(i32, i32)> {
+    let mut status = 0;
+    // SAFETY: `status` outlives the call.
+    checked(unsafe { libc::waitpid(pid, &mut status, flags) }).map(|pid| (pid, status))
+}
+
+/// A clock's time, or its resolution, in seconds and nanoseconds.
+#[inline]
+pub fn clock(id: i32, wants_resolution: bool) -> Result<(i64, i64)> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let read = if wants_resolution { libc::clock_getres } else { libc::clock_gettime };
+    // SAFETY: `time` outlives the call.
+    checked(unsafe { read(id, &mut time) }).map(|_| (time.tv_sec, time.tv_nsec))
+}
+
+pub fn resource_limit(resource: u32) -> Result<[u64; 2]> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` outlives the call.
+    checked(unsafe { libc::getrlimit(resource as _, &mut limit) }).map(|_| [limit.rlim_cur, limit.rlim_max])
+}
+
+pub fn set_resource_limit(resource: u32, [rlim_cur, rlim_max]: [u64; 2]) -> Result<()> {
+    // SAFETY: the limit outlives the call.
+    checked(unsafe { libc::setrlimit(resource as _, &libc::rlimit { rlim_cur, rlim_max }) }).map(drop)
+}
+
+/// The name must be non-empty and free of `=`, and neither may hold a NUL.
+pub fn set_environment(name: &OsStr, value: Option<&OsStr>) {
+    // SAFETY: Rust code reads the environment under the same lock. The C library reads it unlocked only to look up
+    // hosts and users, which `ENVIRONMENT` keeps apart from this call.
+    let _writing = ENVIRONMENT.write();
+    unsafe { value.map_or_else(|| std::env::remove_var(name), |value| std::env::set_var(name, value)) }
+}
+
+/// Held for reading around calls into the C library that may read the environment.
+pub static ENVIRONMENT: parking_lot::RwLock<()> = parking_lot::RwLock::new(());
+
+/// What a child does between `fork` and `exec`.
+#[derive(Default)]
+pub struct ChildSetup {
+    /// Descriptors from this one up are not inherited, unless they are targets below.
+    pub close_from: Option<u32>,
+    /// Each target with its source, or with none if it is to be closed.
+    pub descriptors: Vec<(RawFd, Option<RawFd>)>,
+    pub limits: Vec<(u32, [u64; 2])>,
+    pub umask: Option<u32>,
+}
+
+pub fn prepare_child(command: &mut Command, setup: ChildSetup) {
+    let prepare = move || {
+        if let Some(first) = setup.close_from {
+            // SAFETY: no memory is involved.
+            checked(unsafe { libc::syscall(libc::SYS_close_range, first, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })?;
+        }
+        for &(target, source) in &setup.descriptors {
+            match source {
+                Some(source) => duplicate_onto(source, target)?,
+                None => drop(rustix::io::fcntl_setfd(borrow(target), rustix::io::FdFlags::CLOEXEC)),
+            }
+        }
+        if let Some(mask) = setup.umask {
+            rustix::process::umask(rustix::fs::Mode::from_bits_retain(mask));
+        }
+        setup.limits.iter().try_for_each(|&(resource, limit)| set_resource_limit(resource, limit))
+    };
+    // SAFETY: the closure makes only system calls: it neither allocates nor takes a lock.
+    unsafe { command.pre_exec(prepare) };
+}

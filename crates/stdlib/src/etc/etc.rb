@@ -1,0 +1,56 @@
+# Users, groups and the system's configuration.
+Primitive.etc_define_module
+
+module Etc
+  Passwd = Struct.new(:name, :passwd, :uid, :gid, :gecos, :dir, :shell)
+  Group = Struct.new(:name, :passwd, :gid, :mem)
+
+  class << self
+    def getlogin = ENV["USER"] || Primitive.etc_user(Process.uid)&.name
+    def getpwnam(name) = Primitive.etc_user(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find user for #{name}")
+    def getpwuid(id = Process.uid) = Primitive.etc_user(Primitive.to_long(id)) || raise(ArgumentError, "can't find user for #{id}")
+    def getgrnam(name) = Primitive.etc_group(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find group for #{name}")
+    def getgrgid(id = Process.gid) = Primitive.etc_group(Primitive.to_long(id)) || raise(ArgumentError, "can't find group for #{id}")
+    def getpwent = (@users ||= Primitive.etc_names(false)).shift&.then { |name| Primitive.etc_user(name) }
+    def getgrent = (@groups ||= Primitive.etc_names(true)).shift&.then { |name| Primitive.etc_group(name) }
+    def setpwent = @users = nil
+    alias endpwent setpwent
+    def setgrent = @groups = nil
+    alias endgrent setgrent
+    def passwd(&block) = block_given? ? Primitive.etc_iterate(:passwd, :getpwent, :setpwent, &block) : getpwent
+    def group(&block) = block_given? ? Primitive.etc_iterate(:group, :getgrent, :setgrent, &block) : getgrent
+    def nprocessors = Primitive.etc_processors
+    def uname = %i[sysname nodename release version machine].zip(Primitive.etc_uname).to_h
+    def sysconf(name) = Primitive.sys(Primitive.sys_configuration(nil, Primitive.to_c_int(name)), "sysconf")
+    def confstr(name) = Primitive.sys(Primitive.sys_confstr(Primitive.to_c_int(name)), "confstr")
+    def sysconfdir = "/etc"
+    def systmpdir = "/tmp"
+  end
+end
+
+class IO
+  def pathconf(name) = Primitive.sys(Primitive.sys_configuration(fileno, Primitive.to_c_int(name)), "fpathconf")
+end
+
+class << Primitive
+  def etc_user(key) = Primitive.sys_user(key)&.then { |fields| Etc::Passwd.new(*etc_text(fields)) }
+  def etc_group(key) = Primitive.sys_group(key)&.then { |fields| Etc::Group.new(*etc_text(fields)) }
+
+  def etc_text(fields)
+    fields.flatten.grep(String) { |text| text.force_encoding(Encoding::UTF_8) }
+    fields
+  end
+
+  def etc_iterate(database, step, reset)
+    Primitive.guard_recursion(database, Etc) do |nested|
+      raise "parallel #{database} iteration" if nested
+
+      Etc.public_send(reset)
+      while (entry = Etc.public_send(step))
+        yield entry
+      end
+    ensure
+      Etc.public_send(reset)
+    end
+  end
+end

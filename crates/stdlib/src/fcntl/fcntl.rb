@@ -1,0 +1,1 @@
+Primitive.fcntl_define_module

@@ -1,0 +1,10 @@
+# Sockets.
+require "socket/names"
+require "socket/basic"
+require "socket/addrinfo"
+require "socket/option"
+require "socket/ancillary_data"
+require "socket/generic"
+require "socket/servers"
+require "socket/internet"
+require "socket/unix"

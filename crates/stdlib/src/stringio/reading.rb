@@ -1,0 +1,128 @@
+# Reading from a StringIO.
+class StringIO
+  def read(length = nil, buffer = nil)
+    state = Primitive.stringio_reader(self)
+    buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
+    return state.take(state.size).then { |text| buffer ? buffer.replace(text) : text } if length.nil?
+
+    length = Primitive.io_length(length)
+    bytes = Primitive.io_deliver(state.take(length).force_encoding(Encoding::BINARY), buffer)
+    bytes unless bytes.empty? && length > 0
+  end
+
+  def sysread(length = nil, buffer = nil)
+    bytes = read(length, buffer) or raise EOFError, "end of file reached"
+    length.nil? ? bytes.force_encoding(Encoding::BINARY) : bytes
+  end
+  alias readpartial sysread
+
+  def read_nonblock(length, buffer = nil, exception: true)
+    read(length, buffer) || (raise EOFError, "end of file reached" if exception)
+  end
+
+  def pread(length, offset, buffer = nil)
+    length = Primitive.io_length(length, "negative string size (or size too big): #{length}")
+    offset = Primitive.to_long(offset)
+    return buffer || +"" if length == 0
+    raise Errno::EINVAL, "pread: Invalid offset argument: #{offset}" if offset < 0
+    raise EOFError, "end of file reached" if offset >= Primitive.stringio_reader(self).size
+
+    Primitive.io_deliver(string.byteslice(offset, length).b, buffer && Primitive.io_out_buffer(buffer))
+  end
+
+  def getbyte = (Primitive.stringio_reader(self).take(1).getbyte(0) unless eof?)
+  def getc = (Primitive.stringio_line(@state, nil, 1, false) unless eof?)
+  def readbyte = getbyte || raise(EOFError, "end of file reached")
+  def readchar = getc || raise(EOFError, "end of file reached")
+  def readline(*arguments, **options) = gets(*arguments, **options) || raise(EOFError, "end of file reached")
+
+  def gets(*arguments, chomp: false, **)
+    line = Primitive.stringio_gets(self, *Primitive.io_line_arguments(arguments), chomp)
+    Primitive.set_last_line(line)
+    line
+  end
+
+  def each_line(*arguments, chomp: false, **, &block)
+    return Primitive.enumerator(self, :each_line, *arguments, chomp:) unless block_given?
+
+    Primitive.stringio_each_line(self, arguments, chomp, :each_line, &block)
+  end
+  alias each each_line
+
+  def readlines(*arguments, chomp: false, **)
+    [].tap { |lines| Primitive.stringio_each_line(self, arguments, chomp, :readlines) { |line| lines << line } }
+  end
+
+  def each_byte
+    return Primitive.enumerator(self, :each_byte) unless block_given?
+
+    yield getbyte until eof?
+    self
+  end
+
+  def each_char
+    return Primitive.enumerator(self, :each_char) unless block_given?
+
+    yield getc until eof?
+    self
+  end
+
+  def each_codepoint
+    return Primitive.enumerator(self, :each_codepoint) unless block_given?
+
+    each_char { |character| yield character.ord }
+  end
+
+  def ungetbyte(byte)
+    state = Primitive.stringio_modifiable(Primitive.stringio_reader(self))
+    return if byte.nil? || state.string.nil?
+
+    bytes = Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte)
+    start = [pos - bytes.bytesize, 0].max
+    state.overwrite(start, pos - start, bytes) unless bytes.empty?
+    state.position = start
+    nil
+  end
+
+  def ungetc(character)
+    ungetbyte(Primitive.is_a?(character, Integer) ? character.chr(external_encoding) : character && Primitive.stringio_convert(@state, Primitive.to_str(character)))
+  end
+end
+
+class << Primitive
+  def stringio_reader(io) = Primitive.ivar(io, :readable) ? Primitive.ivar(io, :state) : raise(IOError, "not opened for reading")
+
+  def stringio_each_line(io, arguments, chomp, name)
+    separator, limit = io_line_arguments(arguments)
+    raise ArgumentError, "invalid limit: 0 for #{name}" if limit == 0
+
+    while (line = stringio_gets(io, separator, limit, chomp))
+      yield line
+    end
+    io
+  end
+
+  def stringio_gets(io, separator, limit, chomp)
+    state = stringio_reader(io)
+    return state.take(0) if limit == 0
+
+    state.position += 1 while separator&.empty? && state.string&.getbyte(state.position) == 10
+    return if state.position >= state.size
+
+    state.line_number += 1
+    return stringio_line(state, separator, limit, chomp) unless separator&.empty?
+
+    paragraph = stringio_line(state, "\n\n", limit, chomp)
+    while state.string.getbyte(state.position) == 10 && (limit.nil? || paragraph.bytesize < limit)
+      newline = state.take(1)
+      paragraph << newline unless chomp
+    end
+    paragraph
+  end
+
+  def stringio_line(state, separator, limit, chomp)
+    length, separator_length = Primitive.string_line_extent(state.string, state.position, state.text_encoding, separator, limit)
+    line = state.take(length)
+    chomp && separator_length > 0 ? line.chomp(separator) : line
+  end
+end

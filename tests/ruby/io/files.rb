@@ -1,0 +1,56 @@
+require_relative "../check"
+
+directory = File.join(ENV.fetch("TMPDIR", "/tmp"), "rutile-files-#{Process.pid}")
+Dir.mkdir(directory)
+path = File.join(directory, "text.txt")
+
+check "reads and writes share one position" do
+  File.open(path, "w+") do |file|
+    file.puts "one", ["two"]
+    file.rewind
+    assert_equal "one\n", file.gets
+    file.write "TWO"
+    assert_equal [7, "\n"], [file.pos, file.read]
+  end
+  assert_equal %w[one TWO], File.readlines(path, chomp: true)
+end
+
+check "a byte order mark and CRLF stay unless the mode says otherwise" do
+  File.binwrite(path, "\uFEFFé\r\n")
+  assert_equal "\uFEFFé\r\n", File.read(path, encoding: "UTF-8")
+  assert_equal "é\n", File.read(path, mode: "rt:BOM|UTF-8")
+  File.binwrite(path, "\uFEFFé\nb".encode("UTF-16LE"))
+  assert_equal ["é\n", "b"], File.readlines(path, mode: "rb:BOM|UTF-16LE:UTF-8")
+end
+
+check "a limit does not cut a character" do
+  File.write(path, "a€b")
+  assert_equal "a€", File.open(path, encoding: "UTF-8") { it.gets(2) }
+end
+
+check "what is written to an unclosed file is there after exit" do
+  assert system(File.readlink("/proc/self/exe"), "-e", "File.new(ARGV[0], 'w').write('kept')", path)
+  assert_equal "kept", File.read(path)
+end
+
+check "errors name the path" do
+  assert_raises(Errno::ENOENT, "No such file or directory @ rb_sysopen - #{path}.gone") { File.read("#{path}.gone") }
+  assert_raises(ArgumentError) { File.read("#{path}\0") }
+end
+
+check "wildcards" do
+  Dir.mkdir("#{directory}/sub")
+  ["sub/a.rb", "sub/.hidden.rb"].each { File.write("#{directory}/#{it}", "") }
+  assert_equal %w[sub/a.rb text.txt], Dir.glob("**/*.{rb,txt}", base: directory)
+  assert File.fnmatch?("**/[a-c].rb", "x/y/b.rb", File::FNM_PATHNAME)
+ensure
+  File.delete("#{directory}/sub/a.rb", "#{directory}/sub/.hidden.rb")
+  Dir.rmdir("#{directory}/sub")
+end
+
+check "paths" do
+  assert_equal ["/a/c", "/a", "b", ".gz"], [File.expand_path("../c", "/a/b"), File.dirname("/a/b/"), File.basename("a/b.rb", ".*"), File.extname(".a.gz")]
+end
+
+File.delete(path)
+Dir.rmdir(directory)

@@ -1,0 +1,43 @@
+require_relative "../check"
+
+check "\\w, \\d and \\s are ASCII, but brackets and boundaries are not" do
+  assert_equal [%w[caf], %w[café], %w[café]], [/\w+/, /[[:alpha:]]+/, /(?u)\w+/].map { "café".scan(it) }
+  assert_equal [nil, 0], ["café" =~ /caf\b/, "café" =~ /(?a)caf\b/]
+  assert_equal nil, "ék" =~ /é[\W]/i
+end
+
+check "escapes spell characters" do
+  assert_equal 1, "aé€" =~ /\xC3\xA9\u{20ac}/
+  assert_equal 1, "a\xFF".b =~ /\xFF/n
+end
+
+check "positions count characters in any encoding" do
+  match = "あいう".encode("EUC-JP").match(Regexp.new("い(.)".encode("EUC-JP")))
+  assert_equal [[2, 3], [4, 6]], [match.offset(1), match.byteoffset(1)]
+end
+
+check "a broken string is refused" do
+  assert_raises(ArgumentError) { "\xFF".match?(/a/) }
+end
+
+check "replacements" do
+  assert_equal "b-a \\", "a-b".sub(/(?<x>.)-(?<y>.)/, '\k<y>-\k<x> \\\\')
+  assert_equal "-é-a-", "éa".gsub(//, "-")
+  assert_equal "2 4", "1 2".gsub(/(\d)/) { $1.to_i * 2 }
+  assert_equal "1b", "ab".gsub(/a/, "a" => 1)
+end
+
+check "a match keeps the string as it was" do
+  text = +"abc"
+  match = text.match(/b/)
+  text.clear
+  assert_equal %w[a b c], [match.pre_match, match[0], match.post_match]
+end
+
+check "a search that backtracks at length still finds its match" do
+  assert_equal 24, "#{"a" * 23}-aab" =~ /(a+)+\1b/
+end
+
+check "a search can time out" do
+  assert_raises(Regexp::TimeoutError) { Regexp.new('^(a*)*\1b?\1$', timeout: 0.01).match?("#{"a" * 100_000}x") }
+end

@@ -1,0 +1,29 @@
+require_relative "../check"
+
+check "Latin-1 is not Windows-1252" do
+  assert_equal "\u0080", "\x80".encode("UTF-8", "ISO-8859-1")
+  assert_equal "€", "\x80".encode("UTF-8", "Windows-1252")
+  assert_raises(Encoding::UndefinedConversionError, "U+20AC from UTF-8 to ISO-8859-1") { "€".encode("ISO-8859-1") }
+end
+
+check "text survives a round trip" do
+  %w[UTF-16LE UTF-32BE UTF-16 EUC-JP Shift_JIS].each { |name| assert_equal "日本 a", "日本 a".encode(name).encode("UTF-8") }
+end
+
+check "options repair what cannot be converted" do
+  assert_equal "a??", "a\xFFé".encode("US-ASCII", invalid: :replace, undef: :replace)
+  assert_equal "&lt;&#xE9;", "<é".encode("US-ASCII", xml: :text)
+end
+
+check "a converter keeps an unfinished character for the next piece" do
+  converter = Encoding::Converter.new("UTF-8", "UTF-16BE")
+  assert_equal "a€".encode("UTF-16BE"), converter.convert("a\xE2") + converter.convert("\x82\xAC") + converter.finish
+end
+
+check "incompatible strings are not joined" do
+  assert_raises(Encoding::CompatibilityError) { "é" + "\xFF".b }
+end
+
+check "a dump is undone" do
+  ["é\n\#{a}\u{1F600}", "é".encode("UTF-16LE")].each { |text| assert_equal text, text.dump.undump }
+end

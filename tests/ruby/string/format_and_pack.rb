@@ -1,0 +1,28 @@
+require_relative "../check"
+
+check "integers" do
+  assert_equal "+0042|2a   |..fd6|0b101|  007", format("%+05d|%-5x|%x|%#b|%5.3d", 42, 42, -42, 5, 7)
+  assert_equal "100000000000000000000", format("%d", 10**20)
+end
+
+check "floats" do
+  assert_equal "2.68|1.234500e+03|1e+10|0x1.8p+0|  Inf", format("%.2f|%e|%g|%a|%5f", 2.675, 1234.5, 1e10, 1.5, 1 / 0.0)
+  assert_equal 70_002, format("%.70000f", 0.5).size
+end
+
+check "widths count characters, and arguments have names" do
+  assert_equal "  é|é", format("%3<a>s|%{a}", a: "é")
+  assert_raises(KeyError, "key<b> not found") { format("%<b>s", a: 1) }
+  assert_raises(ArgumentError, "too few arguments") { format("%s %s", 1) } # rubocop:disable Lint/FormatParameterMismatch
+end
+
+check "what is packed is unpacked" do
+  values = [-2, 513, 2**63, 1.5, "ab", 0x20ac, 2**70, "f0", "tail"]
+  assert_equal values, values.pack("cnQ>GA4UwH2Z*").unpack("cnQ>GA4UwH2Z*")
+end
+
+check "transfer encodings" do
+  assert_equal ["aGk=\n", "=C3=A9=\n", "\":&D`\n"], [["hi"].pack("m"), ["é"].pack("M"), ["hi"].pack("u")]
+  assert_equal "hi", "a G\nk".unpack1("m")
+  assert_raises(ArgumentError, "invalid base64") { "aGk".unpack("m0") }
+end
