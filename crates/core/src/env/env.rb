@@ -1,5 +1,5 @@
 # The environment of the process.
-ENV = Object.new
+ENV = Primitive.allocate(Object)
 
 class << ENV
   include Enumerable

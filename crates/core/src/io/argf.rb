@@ -1,127 +1,129 @@
 # ARGF: the files named in ARGV, or else standard input, as one stream.
-argf_class = Class.new do
-  include Enumerable
+class << Primitive
+  class Argf
+    include Enumerable
 
-  def self.name = "ARGF.class"
-  def self.to_s = name
-  def self.inspect = name
+    def self.name = "ARGF.class"
+    def self.to_s = name
+    def self.inspect = name
 
-  attr_reader :lineno
+    attr_reader :lineno
 
-  def initialize(*names)
-    @names = names
-    @lineno = 0
-  end
+    def initialize(*names)
+      @names = names
+      @lineno = 0
+    end
 
-  def argv = @names || ARGV
-  def to_s = "ARGF"
-  alias inspect to_s
-  def file = Primitive.argf_current(self) || @file
-  alias to_io file
-  def filename = file.equal?($stdin) ? "-" : file.path
-  alias path filename
-  def closed? = file.closed?
-  def binmode? = @binmode == true
-  def fileno = Primitive.argf_stream(self, "").fileno
-  alias to_i fileno
-  def pos = Primitive.argf_stream(self, " to tell").pos
-  alias tell pos
-  def seek(offset, whence = IO::SEEK_SET) = Primitive.argf_stream(self, " to seek").seek(offset, whence)
-  def eof? = (Primitive.argf_current(self) or raise IOError, "closed stream").eof?
-  alias eof eof?
-  def external_encoding = @encodings&.first || Encoding.default_external
-  def internal_encoding = @encodings ? @encodings.last : Encoding.default_internal
-  def getc = Primitive.argf_next(self, &:getc)
-  def getbyte = Primitive.argf_next(self, &:getbyte)
-  def readchar = getc || raise(EOFError, "end of file reached")
-  def readbyte = getbyte || raise(EOFError, "end of file reached")
-  def readline(...) = gets(...) || raise(EOFError, "end of file reached")
-  def readlines(...) = each_line(...).to_a
-  alias to_a readlines
-  def readpartial(length, buffer = nil) = Primitive.argf_partial(self, buffer) { |io| io.readpartial(length, buffer) }
+    def argv = @names || ARGV
+    def to_s = "ARGF"
+    alias inspect to_s
+    def file = Primitive.argf_current(self) || @file
+    alias to_io file
+    def filename = file.equal?($stdin) ? "-" : file.path
+    alias path filename
+    def closed? = file.closed?
+    def binmode? = @binmode == true
+    def fileno = Primitive.argf_stream(self, "").fileno
+    alias to_i fileno
+    def pos = Primitive.argf_stream(self, " to tell").pos
+    alias tell pos
+    def seek(offset, whence = IO::SEEK_SET) = Primitive.argf_stream(self, " to seek").seek(offset, whence)
+    def eof? = (Primitive.argf_current(self) or raise IOError, "closed stream").eof?
+    alias eof eof?
+    def external_encoding = @encodings&.first || Encoding.default_external
+    def internal_encoding = @encodings ? @encodings.last : Encoding.default_internal
+    def getc = Primitive.argf_next(self, &:getc)
+    def getbyte = Primitive.argf_next(self, &:getbyte)
+    def readchar = getc || raise(EOFError, "end of file reached")
+    def readbyte = getbyte || raise(EOFError, "end of file reached")
+    def readline(...) = gets(...) || raise(EOFError, "end of file reached")
+    def readlines(...) = each_line(...).to_a
+    alias to_a readlines
+    def readpartial(length, buffer = nil) = Primitive.argf_partial(self, buffer) { |io| io.readpartial(length, buffer) }
 
-  def read_nonblock(length, buffer = nil, exception: true)
-    Primitive.argf_partial(self, buffer) { |io| io.read_nonblock(length, buffer, exception:) or raise EOFError }
-  rescue EOFError
-    raise if exception
-  end
+    def read_nonblock(length, buffer = nil, exception: true)
+      Primitive.argf_partial(self, buffer) { |io| io.read_nonblock(length, buffer, exception:) or raise EOFError }
+    rescue EOFError
+      raise if exception
+    end
 
-  def lineno=(number)
-    $. = @lineno = Primitive.to_c_int(number)
-  end
+    def lineno=(number)
+      $. = @lineno = Primitive.to_c_int(number)
+    end
 
-  def pos=(offset)
-    Primitive.argf_stream(self, " to set position").pos = offset
-  end
+    def pos=(offset)
+      Primitive.argf_stream(self, " to set position").pos = offset
+    end
 
-  def rewind
-    io = Primitive.argf_stream(self, " to rewind")
-    self.lineno -= io.lineno
-    io.rewind
-  end
+    def rewind
+      io = Primitive.argf_stream(self, " to rewind")
+      self.lineno -= io.lineno
+      io.rewind
+    end
 
-  def binmode
-    @binmode = true
-    self
-  end
+    def binmode
+      @binmode = true
+      self
+    end
 
-  def set_encoding(...)
-    io = Primitive.argf_stream(self, " to set encoding").set_encoding(...)
-    @encodings = [io.external_encoding, io.internal_encoding]
-    self
-  end
+    def set_encoding(...)
+      io = Primitive.argf_stream(self, " to set encoding").set_encoding(...)
+      @encodings = [io.external_encoding, io.internal_encoding]
+      self
+    end
 
-  def skip
-    @file.close if @reading && !@file.equal?($stdin)
-    @reading = false
-    self
-  end
+    def skip
+      @file.close if @reading && !@file.equal?($stdin)
+      @reading = false
+      self
+    end
 
-  def close
-    Primitive.argf_current(self)
-    skip
-    @lineno = 0 if argv.empty?
-    self
-  end
-
-  def gets(*arguments, **options)
-    line = Primitive.argf_next(self) { |io| io.gets(*arguments, **options) }
-    self.lineno += 1 if line
-    Primitive.set_last_line(line)
-    line
-  end
-
-  def read(length = nil, buffer = nil)
-    result = buffer&.clear
-    while (io = Primitive.argf_current(self))
-      part = io.read(length && (length - (result&.bytesize || 0)))
-      result = result ? result << part : part if part
-      break if length && result&.bytesize == length
-
+    def close
+      Primitive.argf_current(self)
       skip
-      break if argv.empty?
+      @lineno = 0 if argv.empty?
+      self
     end
-    result
-  end
 
-  def each_line(*arguments, **options)
-    return Primitive.enumerator(self, :each_line, *arguments, **options) unless block_given?
-
-    while (line = Primitive.argf_next(self) { |io| io.gets(*arguments, **options) })
-      self.lineno += 1
-      yield line
+    def gets(*arguments, **options)
+      line = Primitive.argf_next(self) { |io| io.gets(*arguments, **options) }
+      self.lineno += 1 if line
+      Primitive.set_last_line(line)
+      line
     end
-    self
-  end
-  alias each each_line
 
-  def each_byte(&block) = Primitive.argf_each(self, :each_byte, :getbyte, &block)
-  def each_char(&block) = Primitive.argf_each(self, :each_char, :getc, &block)
-  def each_codepoint = block_given? ? each_char { |character| yield character.ord } : Primitive.enumerator(self, :each_codepoint)
+    def read(length = nil, buffer = nil)
+      result = buffer&.clear
+      while (io = Primitive.argf_current(self))
+        part = io.read(length && (length - (result&.bytesize || 0)))
+        result = result ? result << part : part if part
+        break if length && result&.bytesize == length
+
+        skip
+        break if argv.empty?
+      end
+      result
+    end
+
+    def each_line(*arguments, **options)
+      return Primitive.enumerator(self, :each_line, *arguments, **options) unless block_given?
+
+      while (line = Primitive.argf_next(self) { |io| io.gets(*arguments, **options) })
+        self.lineno += 1
+        yield line
+      end
+      self
+    end
+    alias each each_line
+
+    def each_byte(&block) = Primitive.argf_each(self, :each_byte, :getbyte, &block)
+    def each_char(&block) = Primitive.argf_each(self, :each_char, :getc, &block)
+    def each_codepoint = block_given? ? each_char { |character| yield character.ord } : Primitive.enumerator(self, :each_codepoint)
+  end
 end
 
-ARGF = argf_class.new
-Primitive.set_ivar(ARGF, :names, nil)
+ARGF = Primitive.allocate(Primitive::Argf)
+Primitive.set_ivar(ARGF, :lineno, 0)
 
 class << Primitive
   def argf = ARGF

@@ -1,10 +1,19 @@
 # The standard streams, their globals, and Kernel's functions on them.
 class << Primitive
-  attr_accessor :stdin
-  attr_reader :stdout, :stderr, :record_separator, :field_separator, :output_field_separator, :output_record_separator,
-              :last_line_number
+  def stdin = @stdin
+  def stdout = @stdout
+  def stderr = @stderr
+  def record_separator = @record_separator
+  def field_separator = @field_separator
+  def output_field_separator = @output_field_separator
+  def output_record_separator = @output_record_separator
+  def last_line_number = @last_line_number
 
-  def io_standard(fd, flags, path) = io_wrap(IO, fd, flags).tap { |io| Primitive.set_ivar(io, :path, path) }
+  def io_standard(fd, flags, path)
+    io = io_wrap(IO, fd, flags)
+    Primitive.set_ivar(io, :path, path)
+    io
+  end
 
   def io_check_output(name, io)
     return io if Primitive.responds_to?(io, :write)
@@ -20,6 +29,7 @@ class << Primitive
     value
   end
 
+  def set_stdin(io) = @stdin = io
   def set_stdout(io) = @stdout = io_check_output("$stdout", io)
   def set_stderr(io) = @stderr = io_check_output("$stderr", io)
   def set_output_field_separator(value) = @output_field_separator = io_check_separator("$,", value)
@@ -43,13 +53,13 @@ class << Primitive
   end
 end
 
-Primitive.stdin = STDIN = Primitive.io_standard(0, Primitive::IO_READABLE, "<STDIN>")
+Primitive.set_stdin(STDIN = Primitive.io_standard(0, Primitive::IO_READABLE, "<STDIN>"))
 Primitive.set_ivar(Primitive, :stdout, STDOUT = Primitive.io_standard(1, Primitive::IO_WRITABLE, "<STDOUT>"))
 Primitive.set_ivar(Primitive, :stderr, STDERR = Primitive.io_standard(2, Primitive::IO_WRITABLE | Primitive::IO_SYNC, "<STDERR>"))
 Primitive.set_ivar(Primitive, :record_separator, "\n".force_encoding(Encoding::US_ASCII).freeze)
 Primitive.set_ivar(Primitive, :last_line_number, 0)
 
-Primitive.define_global(:$stdin, :stdin, :stdin=)
+Primitive.define_global(:$stdin, :stdin, :set_stdin)
 Primitive.define_global(:$stdout, :stdout, :set_stdout)
 Primitive.define_global(:$>, :stdout, :set_stdout)
 Primitive.define_global(:$stderr, :stderr, :set_stderr)
