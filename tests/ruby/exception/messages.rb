@@ -1,0 +1,31 @@
+require_relative "../check"
+
+def failure(message, backtrace) = IOError.new(message).tap { it.set_backtrace(backtrace) }
+
+check "full_message puts the class after the first line" do
+  assert_equal "a.rb:1: x (IOError)\ny\n\tfrom b.rb:2\n", failure("x\ny", %w[a.rb:1 b.rb:2]).full_message(highlight: false)
+  assert_equal "a.rb:1: \e[1mx (\e[1;4mIOError\e[m\e[1m)\e[m\n", failure("x", %w[a.rb:1]).full_message(highlight: true)
+  assert_equal "Traceback (most recent call last):\n\t1: from b.rb:2\na.rb:1: IOError\n",
+               failure("", %w[a.rb:1 b.rb:2]).full_message(highlight: false, order: :bottom)
+end
+
+check "an error raised while another is handled has it as its cause" do
+  error = assert_raises(IOError) do
+    raise "first"
+  rescue RuntimeError
+    raise IOError
+  end
+  assert_equal "first", error.cause.message
+  assert_raises(ArgumentError, "circular causes") { raise error.cause, cause: error }
+end
+
+check "a backtrace names methods and blocks" do
+  def fails = [1].each { raise "here" }
+  labels = assert_raises(RuntimeError) { fails }.backtrace_locations.first(3).map(&:label)
+  assert_equal ["block in Object#fails", "Array#each", "Object#fails"], labels
+end
+
+check "runaway recursion can be rescued" do
+  def endless = endless
+  assert_raises(SystemStackError) { endless }
+end

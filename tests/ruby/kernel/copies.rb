@@ -1,0 +1,22 @@
+require_relative "../check"
+
+check "clone keeps the singleton class and frozen state, and dup neither" do
+  original = Object.new
+  original.instance_variable_set(:@a, 1)
+  def original.special = 2
+  original.freeze
+  assert_equal [1, 2, true], original.clone.then { [it.instance_variable_get(:@a), it.special, it.frozen?] }
+  assert_equal [[:@a], false, false], original.dup.then { [it.instance_variables, it.respond_to?(:special), it.frozen?] }
+  assert !original.clone(freeze: false).frozen?
+end
+
+check "a copy of a class is independent" do
+  original = Class.new { def value = 1 }
+  copy = original.dup
+  original.define_method(:value) { 2 }
+  assert_equal 1, copy.new.value
+end
+
+check "the core's own variables stay hidden" do
+  assert_equal [], RuntimeError.new("x").instance_variables + method(:p).instance_variables
+end

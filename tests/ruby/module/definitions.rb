@@ -1,0 +1,43 @@
+require_relative "../check"
+
+module Loud
+  def greet = super.upcase
+end
+
+class Greeter
+  def self.added = @added ||= []
+  def self.method_added(name) = added << name
+  def greet = "hi"
+  alias hello greet
+  prepend Loud
+
+  private
+
+  attr_reader :secret
+end
+
+check "prepend, alias, visibility and hooks" do
+  assert_equal %w[HI hi], [Greeter.new.greet, Greeter.new.hello]
+  assert_equal %i[greet hello secret], Greeter.added
+  assert_raises(NoMethodError, "private method 'secret' called for an instance of Greeter") { Greeter.new.secret }
+end
+
+check "undef hides an inherited method, and remove uncovers it" do
+  child = Class.new(Greeter) { undef hello; def greet = "yo" }
+  child.remove_method(:greet)
+  assert_equal [false, "HI"], [child.method_defined?(:hello), child.new.greet]
+end
+
+check "a constant names a class, and may be private" do
+  outer = Module.new
+  inner = outer.const_set(:Inner, Class.new)
+  Object.const_set(:Outer, outer)
+  assert_equal ["Outer::Inner", inner], [inner.name, Object.const_get("Outer::Inner")]
+  outer.private_constant :Inner
+  assert_raises(NameError, "private constant Outer::Inner referenced") { outer::Inner }
+end
+
+check "a class cannot be reopened as something else" do
+  assert_raises(TypeError, "superclass mismatch for class Greeter") { eval "class Greeter < String; end" }
+  assert_raises(TypeError, /\AGreeter is not a module/) { eval "module Greeter; end" }
+end
