@@ -45,6 +45,10 @@ pub fn define(boot: &mut Boot) {
                 false => Err(vm.argument_error("the lambda method requires a literal block")),
             }
         });
+    boot.class(ClassId::SYMBOL).method("to_proc", 0, |vm, call| {
+        let name = vm.to_sym(call.this)?;
+        Ok(vm.new_data(ClassId::PROC, Proc::for_symbol(name)).value())
+    });
     boot.primitive("proc_symbol", 1, |vm, call| Ok(call[0].as_proc().and_then(|body| body.get(vm).symbol()).into()));
 }
 
