@@ -3,6 +3,7 @@
 mod arithmetic;
 mod bits;
 
+use crate::encoding;
 use crate::numeric::{Number, big_of};
 use num_bigint::{BigInt, Sign};
 use num_integer::Integer;
@@ -21,6 +22,7 @@ pub fn define(boot: &mut Boot) {
         .method("even?", 0, |vm, call| Ok(is_even(vm, call.this).into()))
         .method("odd?", 0, |vm, call| Ok((!is_even(vm, call.this)).into()))
         .method("size", 0, |vm, call| Ok(vm.uint(vm.as_big(call.this).map_or(8, |big| big.bits().div_ceil(8)))))
+        .method("chr", 0..=1, chr)
         .method("gcd", 1, |vm, call| gcd(vm, call.this, call[0]))
         .singleton_method("sqrt", 1, sqrt);
     boot.primitive("integer_gcd", 2, |vm, call| gcd(vm, call[0], call[1]));
@@ -52,6 +54,17 @@ fn to_f(vm: &mut Vm, call: &Call) -> Result {
         vm.warn_verbose("out of Float range")?;
     }
     Ok(vm.float(float))
+}
+
+fn chr(vm: &mut Vm, call: &Call) -> Result {
+    let encoding = match (call.get(0), call.this.as_int()) {
+        (Some(encoding), _) => encoding::to_encoding(vm, encoding)?,
+        (None, Some(0..=0x7f)) => Encoding::US_ASCII,
+        (None, Some(0x100..)) => encoding::default_internal(vm).unwrap_or(Encoding::BINARY),
+        (None, _) => Encoding::BINARY,
+    };
+    let character = encoding::codes::character_of(vm, call.this, encoding, false)?;
+    Ok(vm.new_string(&character, encoding).into())
 }
 
 fn gcd(vm: &Vm, a: Value, b: Value) -> Result {
