@@ -81,7 +81,9 @@ class Array
   def repeated_permutation(count, &block)
     count = Primitive.to_long(count)
     unless block_given?
-      return Primitive.enumerator(self, :repeated_permutation, count) { count < 0 ? 0 : Primitive.array_size(self)**count }
+      return Primitive.enumerator(self, :repeated_permutation, count) do
+        count < 0 ? 0 : Primitive.array_size(self)**count
+      end
     end
 
     Primitive.array_each_product(Array.new(count, Primitive.array_copy(self)), &block) if count >= 0

@@ -2,10 +2,15 @@ class Complex
   class << self
     undef_method :new, :allocate
 
-    def rectangular(real, imaginary = 0) = Primitive.complex(Primitive.complex_part(real), Primitive.complex_part(imaginary))
+    def rectangular(real, imaginary = 0)
+      Primitive.complex(Primitive.complex_part(real), Primitive.complex_part(imaginary))
+    end
+
     alias rect rectangular
 
-    def polar(magnitude, angle = 0) = Primitive.complex_polar(Primitive.complex_part(magnitude), Primitive.complex_part(angle))
+    def polar(magnitude, angle = 0)
+      Primitive.complex_polar(Primitive.complex_part(magnitude), Primitive.complex_part(angle))
+    end
   end
 
   I = Primitive.complex(0, 1)
@@ -32,7 +37,7 @@ class Complex
 
   def numerator
     common = denominator
-    Primitive.complex(@real.numerator * (common / @real.denominator), @imaginary.numerator * (common / @imaginary.denominator))
+    Primitive.complex(*rect.map { |part| part.numerator * (common / part.denominator) })
   end
 
   def +(other)
@@ -65,7 +70,7 @@ class Complex
   def fdiv(other) = Primitive.complex_divide(self, other, :fdiv)
 
   def **(other)
-    return Primitive.complex(1, 0) if Numeric === other && Primitive.exact_zero?(other) && !(Complex === other && Float === other.real)
+    return Primitive.complex(1, 0) if Numeric === other && Primitive.exact_zero?(other)
 
     other = other.numerator if Rational === other && other.denominator == 1
     other = other.real if Complex === other && Primitive.exact_zero?(other.imaginary)
@@ -74,7 +79,8 @@ class Complex
 
     if Complex === other
       log = Math.log(abs)
-      Primitive.complex_polar(Math.exp(other.real * log - other.imaginary * arg), arg * other.real + other.imaginary * log)
+      magnitude = Math.exp(other.real * log - other.imaginary * arg)
+      Primitive.complex_polar(magnitude, arg * other.real + other.imaginary * log)
     elsif Primitive.real?(other)
       Primitive.complex_polar(abs**other, arg * other)
     else

@@ -1,7 +1,8 @@
 # Converting other values, and text, to Complex.
 module Kernel
   def Complex(real, imaginary = (single = true), exception: true)
-    return Primitive.complex(real, imaginary) if (Integer === real || Float === real) && (Integer === imaginary || Float === imaginary)
+    plain = (Integer === real || Float === real) && (Integer === imaginary || Float === imaginary)
+    return Primitive.complex(real, imaginary) if plain
 
     Primitive.converting(exception) do
       raise TypeError, "can't convert nil into Complex" if nil == real || (!single && nil == imaginary)
@@ -19,7 +20,8 @@ end
 class << Primitive
   # The real number at the start of `text`, and the rest; nil if there is none.
   def scan_real(text)
-    match = quiet_match(%r{\A[-+]?(?:\d+(?:_\d+)*(?:\.\d+(?:_\d+)*)?|\.\d+(?:_\d+)*)(?:[eE][-+]?\d+(?:_\d+)*)?(/\d+(?:_\d+)*)?}, text)
+    match = quiet_match(%r{\A[-+]?(?:\d+(?:_\d+)*(?:\.\d+(?:_\d+)*)?|\.\d+(?:_\d+)*)
+                         (?:[eE][-+]?\d+(?:_\d+)*)?(/\d+(?:_\d+)*)?}x, text)
     return unless match
 
     [match[1] ? match[0].to_r : match[0].match?(/[.eE]/) ? match[0].to_f : match[0].to_i, match.post_match]

@@ -88,7 +88,9 @@ module Enumerable
     results = []
     if (items = Primitive.plain_items(self))
       index = -1
-      Primitive.array_push(results, yield(Primitive.array_at(items, index))) while (index += 1) < Primitive.array_size(items)
+      while (index += 1) < Primitive.array_size(items)
+        Primitive.array_push(results, yield(Primitive.array_at(items, index)))
+      end
     elsif Primitive.block_takes_pair?(&block) && (Hash === self || !Primitive.single_valued?(self))
       Primitive.each_spread(self) { |values| Primitive.array_push(results, yield(*values)); nil }
     elsif Primitive.single_valued?(self)
@@ -266,7 +268,7 @@ class << Primitive
       source.each { |item| yield item, nil }
     else
       source.__send__(:each) do |*values|
-        Primitive.array_size(values) == 1 ? yield(Primitive.array_at(values, 0), nil) : yield(pack_values(values), values)
+        Primitive.array_size(values) == 1 ? yield(values[0], nil) : yield(pack_values(values), values)
         nil
       end
     end

@@ -39,7 +39,8 @@ module Enumerable
   def all?(pattern = (no_pattern = true))
     Primitive.warn("given block not used") if block_given? && !no_pattern
     Primitive.each_values(self) do |item, values|
-      return false unless no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      passed = no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      return false unless passed
     end
     true
   end
@@ -77,7 +78,9 @@ module Enumerable
       raise ArgumentError, "wrong number of arguments (given 0, expected 1..2)" if empty
 
       Primitive.warn_verbose("given block not used") if block_given?
-      return no_operator ? Primitive.inject_operator(self, true, nil, total) : Primitive.inject_operator(self, false, total, operator)
+      return Primitive.inject_operator(self, true, nil, total) if no_operator
+
+      return Primitive.inject_operator(self, false, total, operator)
     end
 
     if (items = Primitive.plain_items(self))
@@ -140,8 +143,10 @@ module Enumerable
       next bounds = [item, item] unless bounds
 
       low, high = bounds
-      bounds[0] = item if (block_given? ? Primitive.ordering(yield(item, low), item, low) : Primitive.compare(item, low)) < 0
-      bounds[1] = item if (block_given? ? Primitive.ordering(yield(item, high), item, high) : Primitive.compare(item, high)) > 0
+      to_low = block_given? ? Primitive.ordering(yield(item, low), item, low) : Primitive.compare(item, low)
+      to_high = block_given? ? Primitive.ordering(yield(item, high), item, high) : Primitive.compare(item, high)
+      bounds[0] = item if to_low < 0
+      bounds[1] = item if to_high > 0
     end
     bounds || [nil, nil]
   end
@@ -202,7 +207,8 @@ class << Primitive
 
   def enumerable_extreme_by(source, count, side)
     unless nil == count
-      pairs = enumerable_top(source, count, side, proc { |item| [yield(item), item] }) { |keyed| keyed.sort_by!(&:first) }
+      with_key = proc { |item| [yield(item), item] }
+      pairs = enumerable_top(source, count, side, with_key) { |keyed| keyed.sort_by!(&:first) }
       return pairs.map!(&:last)
     end
 

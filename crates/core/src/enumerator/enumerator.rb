@@ -58,7 +58,8 @@ class Enumerator
     Primitive.set_ivar(producer, :seeded, !unseeded)
     Primitive.set_ivar(producer, :initial, initial)
     Primitive.set_ivar(producer, :block, block)
-    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), producer, :each, [], nil, Primitive.enumerator_size_from(size))
+    size = Primitive.enumerator_size_from(size)
+    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), producer, :each, [], nil, size)
   end
 
   def initialize(size = nil, &block)
@@ -85,7 +86,9 @@ class Enumerator
     end
     return self unless block_given?
 
-    @keywords ? @receiver.__send__(@method, *@arguments, **@keywords, &block) : @receiver.__send__(@method, *@arguments, &block)
+    return @receiver.__send__(@method, *@arguments, &block) unless @keywords
+
+    @receiver.__send__(@method, *@arguments, **@keywords, &block)
   end
 
   def size
@@ -122,7 +125,9 @@ class Enumerator
     return "#<#{name}: uninitialized>" unless @method
 
     Primitive.guard_recursion(:inspect, self) do |recursive|
-      recursive ? "#<#{name}: ...>" : "#<#{name}: #{Primitive.inspect(@receiver)}:#{Primitive.enumerator_call_text(@method, @arguments, @keywords)}>"
+      next "#<#{name}: ...>" if recursive
+
+      "#<#{name}: #{Primitive.inspect(@receiver)}:#{Primitive.enumerator_call_text(@method, @arguments, @keywords)}>"
     end
   end
 end
@@ -130,7 +135,8 @@ end
 module Kernel
   def to_enum(name = :each, *arguments, **keywords, &size)
     sizer = proc { |*values, **options| instance_exec(*values, **options, &size) } if size
-    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), self, Primitive.to_sym(name), arguments, keywords, sizer)
+    name = Primitive.to_sym(name)
+    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), self, name, arguments, keywords, sizer)
   end
   alias enum_for to_enum
 end

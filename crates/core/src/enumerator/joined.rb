@@ -83,7 +83,9 @@ module Enumerable
 end
 
 class << Primitive
-  def enumerator_sources(enumerator, kind) = Primitive.ivar(enumerator, :sources) || raise(ArgumentError, "uninitialized #{kind}")
+  def enumerator_sources(enumerator, kind)
+    Primitive.ivar(enumerator, :sources) or raise ArgumentError, "uninitialized #{kind}"
+  end
 
   def enumerator_copy_sources(copy, original, kind)
     return copy if Primitive.identical?(copy, original)

@@ -6,7 +6,9 @@ class Enumerator
       raise ArgumentError, "tried to call lazy new without a block" unless block
 
       Primitive.check_frozen(self)
-      generator = Generator.new { |output, *arguments| source.each(*arguments) { |*values| block.call(output, *values) } }
+      generator = Generator.new do |output, *arguments|
+        source.each(*arguments) { |*values| block.call(output, *values) }
+      end
       @source = source
       @label = :each
       @shown = []
@@ -88,7 +90,8 @@ class Enumerator
       limit = Primitive.to_long(count)
       raise ArgumentError, "attempt to take negative size" if limit < 0
 
-      Primitive.lazy_stage(self, :take, [count], proc { size&.then { |all| all < limit ? all : limit } }) do |output, arguments|
+      sizer = proc { size&.then { |all| all < limit ? all : limit } }
+      Primitive.lazy_stage(self, :take, [count], sizer) do |output, arguments|
         next if (left = limit) == 0
 
         each(*arguments) do |*values|
@@ -109,7 +112,8 @@ class Enumerator
       limit = Primitive.to_long(count)
       raise ArgumentError, "attempt to drop negative size" if limit < 0
 
-      Primitive.lazy_stage(self, :drop, [count], proc { size&.then { |all| all < limit ? 0 : all - limit } }) do |output, arguments|
+      sizer = proc { size&.then { |all| all < limit ? 0 : all - limit } }
+      Primitive.lazy_stage(self, :drop, [count], sizer) do |output, arguments|
         left = limit
         each(*arguments) { |*values| left > 0 ? left -= 1 : output.call(*values) }
       end
@@ -162,14 +166,16 @@ class Enumerator
     def inspect
       return super unless @shown
 
-      "#<#{Primitive.class_name(self)}: #{Primitive.inspect(@source)}#{":#{Primitive.enumerator_call_text(@label, @shown, nil)}" if @label}>"
+      call = ":#{Primitive.enumerator_call_text(@label, @shown, nil)}" if @label
+      "#<#{Primitive.class_name(self)}: #{Primitive.inspect(@source)}#{call}>"
     end
   end
 end
 
 module Enumerable
   def lazy
-    lazy = Primitive.enumerator_prepare(Primitive.allocate(Enumerator::Lazy), self, :each, [], nil, proc { Primitive.enumerable_size(self) })
+    sizer = proc { Primitive.enumerable_size(self) }
+    lazy = Primitive.enumerator_prepare(Primitive.allocate(Enumerator::Lazy), self, :each, [], nil, sizer)
     Primitive.lazy_label(lazy, self, nil, [])
   end
 end
@@ -190,7 +196,8 @@ class << Primitive
   def lazy_stage(source, label, shown = [], size = nil, &body)
     generator = Primitive.allocate(Enumerator::Generator)
     Primitive.set_ivar(generator, :stage, body)
-    lazy_label(enumerator_prepare(Primitive.allocate(Enumerator::Lazy), generator, :each, [], nil, size), source, label, shown)
+    lazy = enumerator_prepare(Primitive.allocate(Enumerator::Lazy), generator, :each, [], nil, size)
+    lazy_label(lazy, source, label, shown)
   end
 
   # Enumerates through the eager method of that name, where the lazy one would only add a stage.

@@ -31,7 +31,9 @@ class Hash
       Primitive.hash_set_default(self, nil, false)
     else
       proc = Proc === callable || !Primitive.responds_to?(callable, :to_proc) ? callable : callable.to_proc
-      raise TypeError, "wrong default_proc type #{Primitive.class_name(callable)} (expected Proc/nil)" unless Proc === proc
+      unless Proc === proc
+        raise TypeError, "wrong default_proc type #{Primitive.class_name(callable)} (expected Proc/nil)"
+      end
 
       Primitive.hash_set_default_proc(self, proc)
     end
@@ -66,7 +68,9 @@ class Hash
     return Primitive.hash_size(self) > 0 if no_pattern && !block_given?
 
     Primitive.warn("given block not used") if block_given? && !no_pattern
-    Primitive.hash_each(self) { |key, value| return true if no_pattern ? yield([key, value]) : pattern === [key, value] }
+    Primitive.hash_each(self) do |key, value|
+      return true if no_pattern ? yield([key, value]) : pattern === [key, value]
+    end
     false
   end
 
@@ -74,7 +78,9 @@ class Hash
     value = Primitive.hash_get(self, wanted, Primitive)
     return [wanted, value] unless Primitive.identical?(value, Primitive)
 
-    Primitive.hash_each(self) { |key, item| return [key, item] if Primitive.equal?(wanted, key) } unless compare_by_identity?
+    return if compare_by_identity?
+
+    Primitive.hash_each(self) { |key, item| return [key, item] if Primitive.equal?(wanted, key) }
     nil
   end
 
@@ -167,7 +173,8 @@ class << Primitive
   end
 
   def hash_add_pair(hash, item)
-    pair = Primitive.try_ary(item) or raise TypeError, "wrong element type #{Primitive.class_name(item)} (expected array)"
+    pair = Primitive.try_ary(item)
+    raise TypeError, "wrong element type #{Primitive.class_name(item)} (expected array)" unless pair
     unless Primitive.array_size(pair) == 2
       raise ArgumentError, "element has wrong array length (expected 2, was #{Primitive.array_size(pair)})"
     end

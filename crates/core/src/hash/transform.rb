@@ -95,7 +95,9 @@ class Hash
 
     mapping = Primitive.to_hash(mapping) unless no_mapping
     result = {}
-    Primitive.hash_each(self) { |key, value| result[mapping ? Primitive.hash_rename(key, mapping, &block) : yield(key)] = value }
+    Primitive.hash_each(self) do |key, value|
+      result[mapping ? Primitive.hash_rename(key, mapping, &block) : yield(key)] = value
+    end
     result
   end
 

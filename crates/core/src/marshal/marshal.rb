@@ -19,7 +19,8 @@ module Marshal
     def load(source, filter = nil, freeze: false)
       text = Primitive.try_str(source)
       unless text
-        raise TypeError, "instance of IO needed" unless Primitive.responds_to?(source, :getbyte) && Primitive.responds_to?(source, :read)
+        readable = Primitive.responds_to?(source, :getbyte) && Primitive.responds_to?(source, :read)
+        raise TypeError, "instance of IO needed" unless readable
 
         source.binmode if Primitive.responds_to?(source, :binmode)
       end
@@ -30,7 +31,9 @@ module Marshal
 end
 
 class << Primitive
-  def marshal_exception_fields = %i[receiver key name args errno status signo result reason exit_value tag value path cause]
+  def marshal_exception_fields
+    %i[receiver key name args errno status signo result reason exit_value tag value path cause]
+  end
 
   # The hidden state of a built-in object, under the names that CRuby writes.
   def marshal_fields(object)
@@ -38,7 +41,8 @@ class << Primitive
     when Range
       low, high, exclusive = range_parts(object)
       { excl: exclusive, begin: low, end: high }
-    when Set then { "@hash": Primitive.hash_set_default(Primitive.hash_copy(Primitive.set_table(object)), false, false) }
+    when Set
+      { "@hash": Primitive.hash_set_default(Primitive.hash_copy(Primitive.set_table(object)), false, false) }
     when Exception
       names = marshal_exception_fields
       names -= [:receiver] if NameError === object || FrozenError === object

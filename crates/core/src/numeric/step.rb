@@ -1,6 +1,7 @@
 # Walking from one number to another, for Numeric#step, Range#step and ArithmeticSequence.
 class Numeric
-  def step(limit = (no_limit = true; nil), stride = (no_stride = true; 1), to: (no_to = true), by: (no_by = true), &block)
+  def step(limit = (no_limit = true; nil), stride = (no_stride = true; 1),
+           to: (no_to = true), by: (no_by = true), &block)
     raise ArgumentError, "to is given twice" unless no_to || no_limit
     raise ArgumentError, "step is given twice" unless no_by || no_stride
 
@@ -52,7 +53,9 @@ class << Primitive
   # Yields each number from `number` up to `limit`, which is nil for no end.
   def step_each(number, limit, stride, exclusive, &block)
     ascending = step_ascending?(stride)
-    return step_floats(number, limit, stride, exclusive, &block) if Float === number || Float === limit || Float === stride
+    if Float === number || Float === limit || Float === stride
+      return step_floats(number, limit, stride, exclusive, &block)
+    end
 
     endless = nil == limit
     until !endless && ((ascending ? number > limit : number < limit) || (exclusive && number == limit))

@@ -43,7 +43,9 @@ class Random
   def rand(limit = (unit = true))
     return Primitive.twister_float(@twister, false) if unit
 
-    Integer === limit && limit > 0 ? Primitive.twister_upto(@twister, limit - 1) : Primitive.random_strictly(@twister, [limit])
+    return Primitive.twister_upto(@twister, limit - 1) if Integer === limit && limit > 0
+
+    Primitive.random_strictly(@twister, [limit])
   end
 
   def bytes(count) = Primitive.twister_bytes(@twister, count)
@@ -94,7 +96,9 @@ class << Primitive
 
   # The twister behind `generator`, if it has one.
   def twister_of(generator)
-    Primitive.identical?(generator, Random) ? default_twister : (Primitive.ivar(generator, :twister) if Random === generator)
+    return default_twister if Primitive.identical?(generator, Random)
+
+    Primitive.ivar(generator, :twister) if Random === generator
   end
 
   def random_source(generator) = twister_of(generator) || [generator]
@@ -126,7 +130,9 @@ class << Primitive
     raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected 0..1)" if arguments.size > 1
 
     limit = arguments[0]
-    (random_within(source, limit) unless nil == limit) or raise ArgumentError, "invalid argument - #{nil == limit ? 'nil' : limit}"
+    raise ArgumentError, "invalid argument - nil" if nil == limit
+
+    random_within(source, limit) or raise ArgumentError, "invalid argument - #{limit}"
   end
 
   # A number below `limit` or in that Range; nil if there is none.
@@ -154,7 +160,9 @@ class << Primitive
     span = Primitive.to_float(span)
     if span.infinite?
       half_low, half_high = [low, high].map { |bound| random_finite(Primitive.to_float(bound)) / 2 }
-      return ((random_float(source, !exclusive) - 0.5) * (half_high - half_low) * 2 + (half_high + half_low) if span > 0)
+      return if span < 0
+
+      return (random_float(source, !exclusive) - 0.5) * (half_high - half_low) * 2 + (half_high + half_low)
     end
     return low + random_float(source, !exclusive) * span if random_finite(span) > 0
 

@@ -76,7 +76,7 @@ class << Primitive
     low, high, = range_parts(range)
     raise TypeError, "can't iterate from NilClass" if nil == high
     return Float::INFINITY if nil == low && Integer === high
-    raise TypeError, "can't iterate from #{Primitive.class_name(high)}" if !(Integer === low) && (nil == low || !Primitive.responds_to?(low, :succ))
+    raise TypeError, "can't iterate from #{Primitive.class_name(high)}" unless Primitive.responds_to?(low, :succ)
 
     range.size
   end
@@ -122,7 +122,7 @@ class << Primitive
     # A stride that leads away from the end gives nothing.
     return unless endless || direction == (Primitive.range_order(item, item + stride) || 1)
 
-    while (order = endless ? -1 : (direction < 0 ? Primitive.range_order(item, high) : Primitive.range_order(high, item)) || 1) < 0
+    while (order = endless ? -1 : (Primitive.range_order(item, high) || -direction) * -direction) < 0
       yield item
       item += stride
       Primitive.interrupt_point

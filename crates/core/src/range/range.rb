@@ -154,7 +154,9 @@ class Range
   end
   alias member? include?
 
-  def cover?(value) = Range === value ? Primitive.range_covers_range?(self, value) : Primitive.range_covers?(self, value)
+  def cover?(value)
+    Range === value ? Primitive.range_covers_range?(self, value) : Primitive.range_covers?(self, value)
+  end
 
   def overlap?(other)
     raise TypeError, "wrong argument type #{Primitive.describe(other)} (expected Range)" unless Range === other
@@ -169,7 +171,8 @@ class Range
     elsif !(nil == low || nil == other_low)
       return false unless Primitive.range_order(low, other_low)
     end
-    Primitive.range_holds_any?(low, high, exclusive) && Primitive.range_holds_any?(other_low, other_high, other_exclusive)
+    Primitive.range_holds_any?(low, high, exclusive) &&
+      Primitive.range_holds_any?(other_low, other_high, other_exclusive)
   end
 
   def bsearch(&block)
@@ -196,7 +199,9 @@ class << Primitive
     return true if Primitive.identical?(range, other)
     return false unless Range === other
 
-    Primitive.guard_recursion(test, range, other) { |recursive| recursive || range_parts(range).__send__(test, range_parts(other)) }
+    Primitive.guard_recursion(test, range, other) do |recursive|
+      recursive || range_parts(range).__send__(test, range_parts(other))
+    end
   end
 
   def range_check_discrete(value)

@@ -1,7 +1,8 @@
 # Converting other values, and text, to Rational.
 module Kernel
   def Rational(numerator, denominator = (single = true), exception: true)
-    return Primitive.rational(numerator, denominator) if Integer === numerator && Integer === denominator && denominator != 0
+    plain = Integer === numerator && Integer === denominator && denominator != 0
+    return Primitive.rational(numerator, denominator) if plain
 
     Primitive.converting(exception) do
       raise TypeError, "can't convert nil into Rational" if nil == numerator || (!single && nil == denominator)

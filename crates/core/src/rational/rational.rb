@@ -87,7 +87,8 @@ class Rational
     case other
     when Integer, Rational then [other.to_r, self]
     when Float then [other, to_f]
-    when Complex then Primitive.exact_zero?(other.imaginary) ? [Rational(other.real), self] : [other, Primitive.complex(self, 0)]
+    when Complex
+      Primitive.exact_zero?(other.imaginary) ? [Rational(other.real), self] : [other, Primitive.complex(self, 0)]
     else raise TypeError, "#{Primitive.class_name(other)} can't be coerced into Rational"
     end
   end
@@ -99,8 +100,8 @@ class Rational
   def negative? = @numerator < 0
   def hash = Primitive.hash_parts(self, [@numerator, @denominator])
 
-  def floor(digits = (whole = true)) = whole ? @numerator / @denominator : Primitive.rational_round(self, digits, :floor)
-  def ceil(digits = (whole = true)) = whole ? -(-@numerator / @denominator) : Primitive.rational_round(self, digits, :ceil)
+  def floor(digits = 0) = 0.equal?(digits) ? @numerator / @denominator : Primitive.rational_round(self, digits, :floor)
+  def ceil(digits = 0) = 0.equal?(digits) ? -(-@numerator / @denominator) : Primitive.rational_round(self, digits, :ceil)
   def truncate(digits = 0) = Primitive.rational_round(self, digits, @numerator < 0 ? :ceil : :floor)
   def round(digits = 0, half: nil) = Primitive.rational_round(self, digits, Primitive.rounding_mode(half))
 

@@ -5,7 +5,7 @@ class Set
   class CoreSet < Set
   end
 
-  def self.[](*members) = Primitive.identical?(self, Set) ? Primitive.set_add_all(Primitive.allocate(Set), members) : new(members)
+  def self.[](*members) = new(members)
 
   def initialize(source = nil)
     Primitive.check_frozen(self)
@@ -16,7 +16,7 @@ class Set
   end
 
   def initialize_copy(other)
-    raise "cannot replace set during iteration" if @table && !Primitive.identical?(@table, Primitive.set_table(other)) && Primitive.hash_iterating?(@table)
+    Primitive.check_frozen(self)
 
     @table = Primitive.hash_copy(Primitive.set_table(other))
     self
@@ -38,7 +38,7 @@ class Set
     arguments.empty? && !block && Primitive.identical?(Primitive.class_of(self), Set) ? self : super
   end
 
-  def ==(other) = Primitive.identical?(self, other) || (Set === other && Primitive.set_table(self) == Primitive.set_table(other))
+  def ==(other) = Set === other && Primitive.set_table(self) == Primitive.set_table(other)
   alias eql? ==
 
   def subset?(other) = Primitive.set_within?(self, other, false)
@@ -133,8 +133,13 @@ class Set
     self
   end
 
-  def keep_if(&block) = block_given? ? Primitive.set_filter(self, true, &block) : Primitive.enumerator(self, :keep_if) { size }
-  def delete_if(&block) = block_given? ? Primitive.set_filter(self, false, &block) : Primitive.enumerator(self, :delete_if) { size }
+  def keep_if(&block)
+    block_given? ? Primitive.set_filter(self, true, &block) : Primitive.enumerator(self, :keep_if) { size }
+  end
+
+  def delete_if(&block)
+    block_given? ? Primitive.set_filter(self, false, &block) : Primitive.enumerator(self, :delete_if) { size }
+  end
 
   def select!(&block)
     return Primitive.enumerator(self, :select!) { size } unless block_given?
@@ -174,14 +179,16 @@ class Set
     return Primitive.enumerator(self, :divide) { size } unless block
     return Set.new(classify(&block).values) unless block.arity == 2
 
-    Set.new(Primitive.connected_groups(to_a, &block).map { |group| Primitive.set_add_all(Primitive.allocate(Primitive.class_of(self)), group) })
+    groups = Primitive.connected_groups(to_a, &block)
+    Set.new(groups.map { |group| Primitive.set_add_all(Primitive.allocate(Primitive.class_of(self)), group) })
   end
 
   def inspect
     name = Primitive.class_name(self)
     opening, closing = CoreSet === self || Primitive.class_of(self) == Set ? ["#{name}[", "]"] : ["#<#{name}: {", "}>"]
     Primitive.guard_recursion(:inspect, self) do |recursive|
-      Primitive.enclose(opening, recursive ? ["..."] : Primitive.set_table(self).keys.map! { |item| Primitive.inspect(item) }, closing)
+      parts = recursive ? ["..."] : Primitive.set_table(self).keys.map! { |item| Primitive.inspect(item) }
+      Primitive.enclose(opening, parts, closing)
     end
   end
   alias to_s inspect

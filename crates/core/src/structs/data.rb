@@ -10,7 +10,8 @@ class Data
       data = Primitive.struct_class(self, members, nil)
       class << data
         def new(*values, **keywords, &block)
-          (keywords.empty? && Primitive.data_from_values(self, values)) || Primitive.data_new(self, values, keywords, &block)
+          plain = Primitive.data_from_values(self, values) if keywords.empty?
+          plain || Primitive.data_new(self, values, keywords, &block)
         end
         alias [] new
         def members = Primitive.struct_members(self).dup
@@ -45,7 +46,9 @@ class Data
   end
 
   def with(**changes)
-    changes.empty? ? self : Primitive.data_new(Primitive.class_of(self), [], Primitive.struct_pairs(self).update(changes))
+    return self if changes.empty?
+
+    Primitive.data_new(Primitive.class_of(self), [], Primitive.struct_pairs(self).update(changes))
   end
 
   def members = Primitive.struct_members(self).dup
@@ -68,7 +71,8 @@ class << Primitive
     if !keywords.empty? && !values.empty?
       raise ArgumentError, "wrong number of arguments (given #{values.size + 1}, expected 0)"
     elsif values.size > members.size
-      raise ArgumentError, "wrong number of arguments (given #{values.size}, expected #{'0..' unless members.empty?}#{members.size})"
+      expected = members.empty? ? 0 : (0..members.size)
+      raise ArgumentError, "wrong number of arguments (given #{values.size}, expected #{expected})"
     end
 
     values.each_with_index { |value, index| keywords[members[index]] = value }

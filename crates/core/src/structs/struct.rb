@@ -65,7 +65,9 @@ class Struct
       next values.values_at(selector) if Range === selector
 
       index = Primitive.to_long(selector)
-      [values.fetch(index) { Kernel.raise IndexError, "offset #{index} too #{index < 0 ? 'small' : 'large'} for struct(size:#{values.size})" }]
+      next [values[index]] if index < values.size && index >= -values.size
+
+      Kernel.raise IndexError, "offset #{index} too #{index < 0 ? 'small' : 'large'} for struct(size:#{values.size})"
     end
   end
 
@@ -161,7 +163,8 @@ class << Primitive
       next "#<#{kind} #{name}:...>" if recursive
 
       parts = struct_pairs(struct).map do |member, value|
-        "#{member.match?(/\A[[:alpha:]_[:^ascii:]][[:word:][:^ascii:]]*\z/) ? member : member.inspect}=#{Primitive.inspect(value)}"
+        plain = member.match?(/\A[[:alpha:]_[:^ascii:]][[:word:][:^ascii:]]*\z/)
+        "#{plain ? member : member.inspect}=#{Primitive.inspect(value)}"
       end
       label = name.start_with?("#") ? "" : "#{name}#{' ' unless parts.empty?}"
       "#<#{kind} #{label}#{parts.join(', ')}>"

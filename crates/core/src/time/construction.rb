@@ -26,8 +26,8 @@ class Time
     alias mktime local
   end
 
-  def initialize(year = (now = true), month = (only_year = true; nil), day = nil, hour = nil, minute = nil, second = nil,
-                 zone = nil, in: nil, precision: 9)
+  def initialize(year = (now = true), month = (only_year = true; nil), day = nil, hour = nil, minute = nil,
+                 second = nil, zone = nil, in: nil, precision: 9)
     raise TypeError, "already initialized #{Primitive.class_name(self)}" if @ticks
 
     named_zone = { in: }[:in]
@@ -94,9 +94,9 @@ class << Primitive
     return default if nil == value
 
     value = String === value ? Integer(value, 10) : Primitive.to_long(value)
-    raise ArgumentError, "#{value < 0 || value > nearby ? 'argument' : name} out of range" if value < least || value > most
+    return value if value >= least && value <= most
 
-    value
+    raise ArgumentError, "#{value < 0 || value > nearby ? 'argument' : name} out of range"
   end
 
   def time_month_number(month)
@@ -114,9 +114,8 @@ class << Primitive
     return [text] if text.match?(/\A[-+]?\d{4,}\z/)
     raise ArgumentError, "no time information in #{text.inspect}" if text.match?(/\A[-+]?\d{4,}-\d\d(-\d\d)?\z/)
 
-    outer_match = Primitive.last_match
-    match = /\A([-+]?\d{4,})-(\d\d)-(\d\d)(?:\s+|T)(\d\d):(\d\d):(\d\d)(?:\.(\d+)|(?![.\d]))(?:\s*([^\s\d]\S*))?\z/.match(text)
-    Primitive.set_last_match(outer_match)
+    match = quiet_match(/\A([-+]?\d{4,})-(\d\d)-(\d\d)(?:\s+|T)
+                         (\d\d):(\d\d):(\d\d)(?:\.(\d+)|(?![.\d]))(?:\s*([^\s\d]\S*))?\z/x, text)
     raise ArgumentError, "can't parse: #{text.inspect}" unless match
 
     *fields, second, fraction, zone = match.captures

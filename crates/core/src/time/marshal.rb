@@ -17,9 +17,11 @@ class Time
         excess = Marshal.load("\x04\b\"".b + dump.byteslice(8..).b).reverse.unpack1("H*").to_i(16)
         year += year == 1900 ? -excess : excess
       end
-      seconds = Primitive.time_seconds(Primitive.ivar(dump, :year) || year, date[10, 4] + 1, date[5, 5], date[0, 5], clock[26, 6], clock[20, 6])
+      year = Primitive.ivar(dump, :year) || year
+      seconds = Primitive.time_seconds(year, date[10, 4] + 1, date[5, 5], date[0, 5], clock[26, 6], clock[20, 6])
       ticks = (seconds * 1_000_000 + clock[0, 20]) * 1000
-      ticks += Rational(Primitive.ivar(dump, :nano_num), Primitive.ivar(dump, :nano_den)) if Primitive.ivar(dump, :nano_den)
+      denominator = Primitive.ivar(dump, :nano_den)
+      ticks += Rational(Primitive.ivar(dump, :nano_num), denominator) if denominator
       return Primitive.time_place(time, ticks, :utc) if date[30] == 1
 
       Primitive.time_restore_zone(time, ticks, Primitive.ivar(dump, :offset), Primitive.ivar(dump, :zone))
@@ -40,7 +42,8 @@ class Time
     if nanoseconds != 0
       Primitive.set_ivar(dump, :nano_num, nanoseconds.numerator)
       Primitive.set_ivar(dump, :nano_den, nanoseconds.denominator)
-      Primitive.set_ivar(dump, :submicro, [nanoseconds.floor.to_s.rjust(3, "0")].pack("H*").chomp("\0")) if nanoseconds >= 1
+      decimal = [nanoseconds.floor.to_s.rjust(3, "0")].pack("H*").chomp("\0")
+      Primitive.set_ivar(dump, :submicro, decimal) if nanoseconds >= 1
     end
     Primitive.set_ivar(dump, :offset, @offset) unless utc?
     Primitive.set_ivar(dump, :zone, @kind == :object ? @zone.name : zone)

@@ -107,7 +107,8 @@ class Time
 
   def getlocal(zone = nil)
     time_class = Primitive.class_of(self)
-    Primitive.time_place(Primitive.allocate(time_class), Primitive.time_ticks(self), Primitive.time_zone_from(time_class, zone))
+    zone = Primitive.time_zone_from(time_class, zone)
+    Primitive.time_place(Primitive.allocate(time_class), Primitive.time_ticks(self), zone)
   end
 
   def strftime(format) = Primitive.time_format(Primitive.time_format_fields(self), format)
@@ -118,7 +119,7 @@ class Time
   def inspect
     nanoseconds = Primitive.time_ticks(self) % 1_000_000_000
     fraction = if nanoseconds == 0 then ""
-               elsif Integer === nanoseconds then ".#{(nanoseconds + 1_000_000_000).digits.drop_while(&:zero?).reverse.drop(1).join}"
+               elsif Integer === nanoseconds then ".%#{9 - nanoseconds.digits.index(&:positive?)}N"
                else " #{nanoseconds / 1_000_000_000}"
                end
     seconds = @offset.round.abs % 60
@@ -129,7 +130,8 @@ class Time
   def xmlschema(digits = 0)
     digits = Primitive.to_long(digits)
     fraction = ".#{(subsec * 10**digits).floor.to_s.rjust(digits, '0')}" if digits > 0
-    Primitive.time_format(Primitive.time_format_fields(self), "%Y-%m-%dT%H:%M:%S#{fraction}#{@kind == :utc ? 'Z' : '%:z'}")
+    offset = @kind == :utc ? "Z" : "%:z"
+    Primitive.time_format(Primitive.time_format_fields(self), "%Y-%m-%dT%H:%M:%S#{fraction}#{offset}")
   end
   alias iso8601 xmlschema
 end
@@ -139,7 +141,8 @@ class << Primitive
 
   def time_civil(time)
     Primitive.ivar(time, :civil) || begin
-      civil = Primitive.time_fields((time_ticks(time) + Primitive.ivar(time, :offset) * 1_000_000_000).div(1_000_000_000))
+      reading = time_ticks(time) + Primitive.ivar(time, :offset) * 1_000_000_000
+      civil = Primitive.time_fields(reading.div(1_000_000_000))
       Primitive.set_ivar(time, :civil, civil)
       civil
     end
@@ -150,10 +153,13 @@ class << Primitive
     offset = Primitive.ivar(time, :offset).round
     fraction = ticks % 1_000_000_000
     utc = Primitive.ivar(time, :kind) == :utc
-    [*time_civil(time), offset, utc, ticks.div(1_000_000_000), fraction.numerator, fraction.denominator * 1_000_000_000, time]
+    seconds = ticks.div(1_000_000_000)
+    [*time_civil(time), offset, utc, seconds, fraction.numerator, fraction.denominator * 1_000_000_000, time]
   end
 
-  def time_text(time, format) = Primitive.time_format(time_format_fields(time), format).force_encoding(Encoding::US_ASCII)
+  def time_text(time, format)
+    Primitive.time_format(time_format_fields(time), format).force_encoding(Encoding::US_ASCII)
+  end
 
   # An Integer or Rational. Strings and nil have `to_r` too, but are no numbers.
   def time_exact(value)
@@ -167,7 +173,9 @@ class << Primitive
         exact = try_int(value)
       end
     end
-    Integer === exact || Rational === exact ? exact : raise(TypeError, "can't convert #{Primitive.class_name(value)} into an exact number")
+    return exact if Integer === exact || Rational === exact
+
+    raise TypeError, "can't convert #{Primitive.class_name(value)} into an exact number"
   end
 
   # Another moment in the same zone.

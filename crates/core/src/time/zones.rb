@@ -18,7 +18,8 @@ class << Primitive
     parsed = time_parse_offset(text) and return parsed
 
     found = time_class.find_timezone(text) if Primitive.responds_to?(time_class, :find_timezone)
-    found or raise ArgumentError, %("+HH:MM", "-HH:MM", "UTC" or "A".."I","K".."Z" expected for utc_offset: #{text.b.force_encoding(Encoding::UTF_8)})
+    forms = '"+HH:MM", "-HH:MM", "UTC" or "A".."I","K".."Z"'
+    found or raise ArgumentError, "#{forms} expected for utc_offset: #{text.b.force_encoding(Encoding::UTF_8)}"
   end
 
   def time_checked_offset(offset) = offset.abs < 86_400 ? offset : raise(ArgumentError, "utc_offset out of range")
@@ -69,7 +70,8 @@ class << Primitive
     else
       universal = zone.local_to_utc(time_as_utc(seconds))
       offset = time_checked_offset(seconds - (Time === universal ? universal.to_i : time_reading(universal)))
-      return time_assign(time, integer_if_whole((seconds - offset + fraction) * 1_000_000_000), :object, offset, zone, false)
+      ticks = integer_if_whole((seconds - offset + fraction) * 1_000_000_000)
+      return time_assign(time, ticks, :object, offset, zone, false)
     end
     time_place(time, (seconds - offset + fraction) * 1_000_000_000, zone)
   end
