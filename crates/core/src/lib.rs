@@ -2,6 +2,7 @@
 
 mod array;
 mod callable;
+mod concurrency;
 mod encoding;
 mod enumerable;
 mod errno;
@@ -17,6 +18,7 @@ mod language;
 mod loading;
 mod marshal;
 mod math;
+mod memory;
 mod module;
 mod numeric;
 mod pack;
@@ -41,6 +43,8 @@ use rutile_vm::Boot;
 /// Declares every native method of the core. The Ruby half runs afterwards.
 pub fn define(boot: &mut Boot) {
     primitives::define(boot);
+    concurrency::define(boot);
+    memory::define(boot);
     callable::define(boot);
     exception::define(boot);
     kernel::define(boot);

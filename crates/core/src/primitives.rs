@@ -1,7 +1,7 @@
 //! The general primitives that all core Ruby builds on: conversions, type tests and hidden state.
 
 use rutile_vm::Visibility;
-use rutile_vm::class::{MethodBody, MethodEntry};
+use rutile_vm::class::{Allocator, MethodBody, MethodEntry};
 use rutile_vm::prelude::*;
 use std::time::Duration;
 
@@ -30,6 +30,7 @@ pub fn define(boot: &mut Boot) {
         .primitive("check_frozen", 1, |vm, call| vm.check_frozen(call[0]).map(|()| call[0]))
         .primitive("freeze", 1, freeze)
         .primitive("allocate", 1, |vm, call| vm.allocate(class_argument(vm, call[0])?))
+        .primitive("undefine_allocator", 1, undefine_allocator)
         .primitive("ivar", 2, |vm, call| vm.to_sym(call[1]).map(|name| vm.ivar(call[0], name)))
         .primitive("set_ivar", 3, set_ivar)
         .primitive("enter_recursion", 3, enter_recursion)
@@ -62,6 +63,11 @@ fn responds_to(vm: &mut Vm, call: &Call) -> Result {
 fn freeze(vm: &mut Vm, call: &Call) -> Result {
     vm.freeze(call[0]);
     Ok(call[0])
+}
+
+fn undefine_allocator(vm: &mut Vm, call: &Call) -> Result {
+    vm.class_def_mut(class_argument(vm, call[0])?).allocator = Allocator::Undefined;
+    Ok(Value::NIL)
 }
 
 fn set_ivar(vm: &mut Vm, call: &Call) -> Result {

@@ -15,7 +15,7 @@ mod value;
 mod vm;
 
 pub use class::{ClassId, Context, Lexical, Visibility};
-pub use heap::{Collection, Data, GcStats, Held, Kind, Payload, Portable, Tracer, WeakRef, blank};
+pub use heap::{BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, Tracer, WeakRef};
 pub use interp::{
     Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind,
 };

@@ -19,8 +19,8 @@ pub trait Payload: Sized + 'static {
         None
     }
 
-    /// For a lock or the like, which cannot be sent but may seed a new heap as that heap's own.
-    fn blank_copy(&self) -> Option<Box<dyn Portable>> {
+    /// For a lock, a queue or the like, which cannot be sent but may seed a new heap as that heap's own.
+    fn blank_copy(&self) -> Option<BlankCopy> {
         None
     }
 
@@ -40,17 +40,22 @@ impl<T: Payload + Clone + Send + Sync> Portable for T {
     }
 }
 
-/// Instantiates as `T::default()`.
-pub fn blank<T: Payload + Default>() -> Box<dyn Portable> {
-    struct Blank(fn(&Vm, ClassId) -> Value);
+/// How to make an object again with no owner and no waiters.
+pub struct BlankCopy {
+    /// An Array that is copied too and passed to `build`, or nil.
+    pub contents: Value,
+    pub setting: u64,
+    pub build: fn(&Vm, ClassId, Value, u64) -> Value,
+}
 
-    impl Portable for Blank {
-        fn instantiate(&self, vm: &Vm, class: ClassId) -> Value {
-            self.0(vm, class)
-        }
+impl BlankCopy {
+    pub fn of<T: Payload + Default>() -> Option<Self> {
+        Some(Self {
+            contents: Value::NIL,
+            setting: 0,
+            build: |vm, class, _, _| vm.new_data(class, T::default()).value(),
+        })
     }
-
-    Box::new(Blank(|vm, class| vm.new_data(class, T::default()).value()))
 }
 
 /// A value stored in a payload. Reading roots it, so it outlives a later change to the payload.
@@ -82,7 +87,7 @@ pub(super) struct PayloadType {
     pub trace: fn(Value, &mut Tracer),
     pub release: fn(Value),
     portable: fn(Value) -> Option<Box<dyn Portable>>,
-    blank_copy: fn(Value) -> Option<Box<dyn Portable>>,
+    blank_copy: fn(Value) -> Option<BlankCopy>,
 }
 
 /// An object known to hold a `T`.
@@ -190,7 +195,7 @@ impl Value {
         (self.payload_type()?.portable)(self)
     }
 
-    pub fn blank_payload(self) -> Option<Box<dyn Portable>> {
+    pub fn blank_payload(self) -> Option<BlankCopy> {
         (self.payload_type()?.blank_copy)(self)
     }
 }

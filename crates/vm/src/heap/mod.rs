@@ -13,7 +13,7 @@ mod tracer;
 pub use cell::Kind;
 pub(crate) use cell::{Age, HEADER_SIZE, Header, flags};
 pub use collector::{Collection, GcStats, WeakRef};
-pub use data::{Data, Held, Payload, Portable, blank};
+pub use data::{BlankCopy, Data, Held, Payload, Portable};
 pub(crate) use page::is_marked;
 pub(crate) use roots::Roots;
 pub use tracer::Tracer;

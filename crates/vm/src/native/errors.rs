@@ -89,7 +89,7 @@ impl Vm {
         })
     }
 
-    pub(crate) fn local_jump_error(&self, message: &str, reason: Sym, value: Value) -> Unwind {
+    pub fn local_jump_error(&self, message: &str, reason: Sym, value: Value) -> Unwind {
         let error = self.with_detail(self.error(ClassId::LOCAL_JUMP_ERROR, message), sym!("reason"), reason.into());
         self.with_detail(error, sym!("exit_value"), value)
     }

@@ -140,7 +140,11 @@ impl Array {
         Ok(last)
     }
 
+    #[inline]
     pub fn shift(self, vm: &mut Vm) -> Result<Option<Value>> {
+        if self.len() == 1 {
+            return self.pop(vm);
+        }
         let first = self.get(vm, 0);
         self.splice(vm, 0, 1, &[])?;
         Ok(first)
@@ -193,7 +197,7 @@ impl Array {
         let removed = removed.min(len.saturating_sub(start));
         let tail = len.saturating_sub(start + removed);
         let new_len = start + inserted.len() + tail;
-        if start == 0 && tail > MAX_INLINE {
+        if start == 0 && (tail > MAX_INLINE || (tail > 0 && inserted.is_empty() && self.0.header().has(flags::OWNER))) {
             self.move_front(vm, removed, inserted.len());
         } else {
             if new_len > self.layout().capacity {

@@ -23,7 +23,7 @@ impl Vm {
     /// Whether nothing in this heap can wake it.
     pub(super) fn is_stuck(&self) -> bool {
         let involves_others = !self.scheduler.remote_waiters.is_empty() || process().live_heaps.load(Relaxed) > 1;
-        let trap_may_help = involves_others && process().signals.traps.load(Relaxed) > 0;
+        let trap_may_help = involves_others && process().signals.has_traps();
         self.scheduler.open_waits == 0 && !trap_may_help && !self.scheduler.ignores_deadlock
     }
 

@@ -164,7 +164,9 @@ impl Vm {
     #[inline]
     pub fn yield_fiber(&mut self, values: &[Value]) -> Result {
         let current = self.current_fiber().get_mut(self);
-        let Some(resumer) = current.resumer.take() else { return self.refuse("can't yield from root fiber") };
+        let Some(resumer) = current.resumer.take() else {
+            return self.refuse("attempt to yield on a not resumed fiber");
+        };
         current.is_yielding = true;
         Err(self.hand_over(resumer, Handover::Values { values, has_keywords: false }))
     }

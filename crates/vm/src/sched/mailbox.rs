@@ -68,6 +68,7 @@ impl Mailbox {
 
     /// The heap has ended, and has woken whoever waited for that.
     pub fn retire(&self) {
+        process().signals.forget_heap(self);
         process().live_heaps.fetch_sub(1, SeqCst);
         Self::deactivate();
     }

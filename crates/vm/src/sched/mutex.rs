@@ -4,7 +4,7 @@
 //! convoy forms. Once a waiter has lost that race, the next unlock hands the lock over directly.
 
 use super::{Fiber, Thread, Wait, WaitKind, WaitQueue, Wake};
-use crate::{Data, Payload, Portable, Result, Tracer, Vm};
+use crate::{BlankCopy, Data, Payload, Result, Tracer, Vm};
 
 #[derive(Default)]
 pub struct Mutex {
@@ -21,8 +21,8 @@ impl Payload for Mutex {
         self.waiters.trace(tracer);
     }
 
-    fn blank_copy(&self) -> Option<Box<dyn Portable>> {
-        Some(crate::heap::blank::<Self>())
+    fn blank_copy(&self) -> Option<BlankCopy> {
+        BlankCopy::of::<Self>()
     }
 }
 

@@ -228,6 +228,13 @@ impl Vm {
         true
     }
 
+    /// Ends the fiber's wait if that is a sleep. False if it is not asleep.
+    pub fn wake_sleeper(&mut self, fiber: Data<Fiber>) -> bool {
+        let Fiber { ticket, scheduled_ticket, wait, .. } = *fiber.peek();
+        let ticket = if wait.is_some_and(|wait| wait.kind.ends_on_wakeup) { ticket } else { scheduled_ticket };
+        ticket != 0 && self.wake(Waiter { fiber, ticket })
+    }
+
     /// The wait that a thread is parked in, and its waiter.
     pub fn wait_of(&self, thread: Data<super::Thread>) -> Option<(Wait, Waiter)> {
         let fiber = thread.peek().fiber();

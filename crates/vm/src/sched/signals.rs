@@ -1,24 +1,26 @@
 //! Signals. A handler only counts the signal and alerts the main heap, whose main thread then runs
 //! `Primitive.dispatch_signal(number)`.
 
-use super::{Interrupt, attention};
+use super::{Interrupt, Mailbox, attention};
 use crate::Vm;
 use crate::process::process;
+use parking_lot::Mutex;
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 const SIGNAL_LIMIT: usize = 65;
 
 pub struct Signals {
     pending: [AtomicU32; SIGNAL_LIMIT],
-    /// How many trap handlers the program has, in all heaps.
-    pub traps: AtomicUsize,
+    /// Which heaps have a handler for which signals.
+    traps: Mutex<Vec<(i32, Arc<Mailbox>)>>,
 }
 
 impl Default for Signals {
     fn default() -> Self {
-        Self { pending: [const { AtomicU32::new(0) }; SIGNAL_LIMIT], traps: AtomicUsize::new(0) }
+        Self { pending: [const { AtomicU32::new(0) }; SIGNAL_LIMIT], traps: Mutex::default() }
     }
 }
 
@@ -47,6 +49,29 @@ fn set_action(signal: i32, action: libc::sighandler_t) -> io::Result<libc::sigha
 }
 
 impl Signals {
+    /// Notes whether a heap has a handler for the signal. Gives whether any heap has one now.
+    pub fn set_trap(&self, heap: &Arc<Mailbox>, signal: i32, has_handler: bool) -> bool {
+        let mut traps = self.traps.lock();
+        traps.retain(|(known, owner)| *known != signal || !Arc::ptr_eq(owner, heap));
+        traps.extend(has_handler.then(|| (signal, heap.clone())));
+        traps.iter().any(|(known, _)| *known == signal)
+    }
+
+    pub(super) fn forget_heap(&self, heap: &Mailbox) {
+        self.traps.lock().retain(|(_, owner)| !std::ptr::eq(&**owner, heap));
+    }
+
+    pub(super) fn has_traps(&self) -> bool {
+        !self.traps.lock().is_empty()
+    }
+
+    /// The main heap if it has a handler or no heap has; else the heap that set one first.
+    fn recipient(&self, signal: i32) -> Option<Arc<Mailbox>> {
+        let traps = self.traps.lock();
+        let mut heaps = traps.iter().filter(|(known, _)| *known == signal).map(|(_, heap)| heap);
+        if heaps.clone().any(|heap| Arc::ptr_eq(heap, process().main_heap())) { None } else { heaps.next().cloned() }
+    }
+
     /// Has the signal delivered to Ruby. Gives whether it was being ignored.
     pub fn catch(&self, signal: i32) -> io::Result<bool> {
         set_action(signal, handle as *const () as libc::sighandler_t).map(|old| old == libc::SIG_IGN)
@@ -65,7 +90,11 @@ impl Vm {
     pub(super) fn queue_signals(&mut self) {
         for (signal, pending) in process().signals.pending.iter().enumerate() {
             for _ in 0..pending.swap(0, SeqCst) {
-                self.interrupt(self.main_thread(), Interrupt::Trap(signal as i32));
+                let deliver = move |vm: &mut Vm| vm.interrupt(vm.main_thread(), Interrupt::Trap(signal as i32));
+                match process().signals.recipient(signal as i32) {
+                    Some(heap) => heap.post(deliver),
+                    None => deliver(self),
+                }
             }
         }
     }

@@ -1,0 +1,68 @@
+//! ConditionVariable. It lists fibers rather than waits, since a waiter may sleep in any object's `sleep`.
+
+use rutile_vm::BlankCopy;
+use rutile_vm::prelude::*;
+use rutile_vm::sched::Fiber;
+use std::collections::VecDeque;
+
+#[derive(Default)]
+struct Condition {
+    /// In order of arrival, and so of their numbers.
+    sleepers: VecDeque<(usize, Data<Fiber>)>,
+    arrivals: usize,
+}
+
+impl Payload for Condition {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.sleepers.iter().for_each(|&(_, fiber)| tracer.mark_data(fiber));
+    }
+
+    fn blank_copy(&self) -> Option<BlankCopy> {
+        BlankCopy::of::<Self>()
+    }
+}
+
+pub fn define(boot: &mut Boot) {
+    let class = boot.define_class(ClassId::THREAD, "ConditionVariable", ClassId::OBJECT);
+    boot.class(class)
+        .allocator(|vm, class| vm.new_data(class, Condition::default()).value())
+        .method("signal", 0, |vm, call| wake(vm, call, false))
+        .method("broadcast", 0, |vm, call| wake(vm, call, true));
+    boot.primitive("condition_enlist", 1, enlist).primitive("condition_delist", 2, delist).primitive(
+        "stock_mutex?",
+        1,
+        |vm, call| Ok((vm.class_of(call[0]) == ClassId::MUTEX && vm.is_builtin_method(call[0], sym!("sleep"))).into()),
+    );
+}
+
+fn condition(vm: &Vm, value: Value) -> Result<Data<Condition>> {
+    value
+        .as_data()
+        .ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected condvar)", vm.describe(value))))
+}
+
+fn enlist(vm: &mut Vm, call: &Call) -> Result {
+    let (fiber, condition) = (vm.current_fiber(), condition(vm, call[0])?.get_mut(vm));
+    condition.arrivals += 1;
+    condition.sleepers.push_back((condition.arrivals, fiber));
+    Ok(condition.arrivals.into())
+}
+
+fn delist(vm: &mut Vm, call: &Call) -> Result {
+    let (arrival, sleepers) = (vm.to_int(call[1])? as usize, &mut condition(vm, call[0])?.get_mut(vm).sleepers);
+    if let Ok(index) = sleepers.binary_search_by_key(&arrival, |&(number, _)| number) {
+        sleepers.remove(index);
+    }
+    Ok(Value::NIL)
+}
+
+/// One that has stopped sleeping already does not use a signal up.
+fn wake(vm: &mut Vm, call: &Call, all: bool) -> Result {
+    let condition = call.data::<Condition>(vm)?;
+    while let Some((_, fiber)) = condition.get_mut(vm).sleepers.pop_front() {
+        if vm.wake_sleeper(fiber) && !all {
+            break;
+        }
+    }
+    vm.announce_wakes().map(|()| call.this)
+}

@@ -1,0 +1,74 @@
+module GC
+  def self.stat(wanted = nil)
+    figures = Primitive.gc_statistics
+    case wanted
+    when nil then figures
+    when Hash then wanted.update(figures)
+    when Symbol then figures.fetch(wanted) { raise ArgumentError, "unknown key: #{wanted}" }
+    else raise TypeError, "non-hash or symbol given"
+    end
+  end
+
+  def garbage_collect(**) = GC.start(**)
+end
+
+module ObjectSpace
+  module_function
+
+  def garbage_collect(**) = GC.start(**)
+
+  def each_object(kind = BasicObject, &)
+    return Primitive.enumerator(self, :each_object, kind) unless block_given?
+
+    Primitive.objects_of(kind).each(&).size
+  end
+
+  def define_finalizer(object, finalizer = (omitted = true), &block)
+    finalizer = block or raise ArgumentError, "tried to create Proc object without a block" if omitted
+    Primitive.check_frozen(object)
+    raise ArgumentError, "wrong type argument #{Primitive.class_name(finalizer)} (should be callable)" unless finalizer.respond_to?(:call, true)
+
+    Primitive.warn("finalizer references object to be finalized") if Primitive.identical?(Primitive.finalizer_owner(finalizer), object)
+    record = Primitive.finalizer_record(object) || Primitive.set_finalizer_record(object, [Primitive.object_id_of(object)])
+    known = record.drop(1).find { |other| other == finalizer }
+    record << finalizer unless known
+    [0, known || finalizer]
+  end
+
+  def undefine_finalizer(object)
+    Primitive.set_finalizer_record(object, nil)
+    object
+  end
+end
+
+class << Primitive
+  def finalizer_owner(finalizer)
+    case finalizer
+    when Method then finalizer.receiver
+    when Proc then finalizer.binding.receiver if finalizer.source_location
+    else finalizer
+    end
+  end
+
+  # A record is an object's id, then its finalizers. Each runs in a zone that nothing can leave early.
+  def run_finalizers(record)
+    id, *finalizers = record
+    finalizers.each do |finalizer|
+      zone = enter_zone
+      finalizer.__send__(:call, id)
+    rescue Exception => error # rubocop:disable Lint/RescueException
+      if $VERBOSE
+        Primitive.warn("Exception in finalizer #{finalizer.inspect}")
+        report_exception(error)
+      end
+    ensure
+      enter_zone(zone)
+    end
+  end
+
+  def run_all_finalizers
+    until (records = take_finalizer_records).empty?
+      records.each { |record| run_finalizers(record) }
+    end
+  end
+end

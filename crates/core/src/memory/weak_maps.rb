@@ -1,0 +1,108 @@
+module ObjectSpace
+  # Its entries are pairs of weak references, by the key's object id.
+  class WeakMap
+    include Enumerable
+
+    def [](key) = Primitive.weak_map_entry(self, key)&.last
+
+    def []=(key, value)
+      Primitive.weak_table(self)[Primitive.object_id_of(key)] = [Primitive.weak_reference(key), Primitive.weak_reference(value)]
+      value
+    end
+
+    def delete(key)
+      entry = Primitive.weak_map_entry(self, key) or return(block_given? ? yield(key) : nil)
+      Primitive.weak_table(self).delete(Primitive.object_id_of(key))
+      entry.last
+    end
+
+    def key?(key) = !Primitive.weak_map_entry(self, key).nil?
+    def keys = Primitive.weak_map_entries(self).map(&:first)
+    def values = Primitive.weak_map_entries(self).map(&:last)
+    def size = Primitive.weak_map_entries(self).size
+
+    def each
+      raise LocalJumpError, "no block given (yield)" unless block_given?
+
+      Primitive.weak_map_entries(self).each { |key, value| yield key, value }
+      self
+    end
+
+    def each_key = block_given? ? each { |key, _| yield key } : each
+    def each_value = block_given? ? each { |_, value| yield value } : each
+
+    def inspect
+      plain = Kernel.instance_method(:to_s)
+      shown = ->(object) { Primitive.collectable?(object) ? plain.bind_call(object) : object.inspect }
+      entries = Primitive.weak_map_entries(self).map { |key, value| "#{shown.call(key)} => #{shown.call(value)}" }
+      "#{plain.bind_call(self).chop}#{": " unless entries.empty?}#{entries.join(", ")}>"
+    end
+
+    alias include? key?
+    alias member? key?
+    alias length size
+    alias each_pair each
+  end
+
+  # Its entries are lists of a weak key and its value, by the key's hash.
+  class WeakKeyMap
+    def [](key) = Primitive.weak_key_entry(self, key)&.last
+    def key?(key) = !Primitive.weak_key_entry(self, key).nil?
+    def getkey(key) = Primitive.weak_target(Primitive.weak_key_entry(self, key)&.first)
+
+    def []=(key, value)
+      raise ArgumentError, "WeakKeyMap keys must be garbage collectable" unless Primitive.collectable?(key) || Symbol === key || Float === key
+
+      entry = Primitive.weak_key_entry(self, key)
+      entry ? entry[1] = value : (Primitive.weak_table(self)[key.__send__(:hash)] ||= []) << [Primitive.weak_reference(key), value]
+      value
+    end
+
+    def delete(key)
+      entry = Primitive.weak_key_entry(self, key) or return(block_given? ? yield(key) : nil)
+      Primitive.weak_table(self)[key.__send__(:hash)].delete_if { |other| other.equal?(entry) }
+      entry.last
+    end
+
+    def clear
+      Primitive.weak_table(self).clear
+      self
+    end
+
+    def inspect
+      size = Primitive.weak_table(self).each_value.sum { |entries| entries.count { |key, _| Primitive.weak_alive?(key) } }
+      "#{Kernel.instance_method(:to_s).bind_call(self).chop} size=#{size}>"
+    end
+  end
+end
+
+class << Primitive
+  # Dead entries are swept whenever the table has doubled.
+  def weak_table(map)
+    table = ivar(map, :table) || set_ivar(map, :table, {})
+    return table if table.size <= (ivar(map, :limit) || 16)
+
+    if ObjectSpace::WeakMap === map
+      table.select! { |_, (key, value)| weak_alive?(key) && weak_alive?(value) }
+    else
+      table.select! { |_, entries| !entries.keep_if { |key, _| weak_alive?(key) }.empty? }
+    end
+    set_ivar(map, :limit, [table.size * 2, 16].max)
+    table
+  end
+
+  def weak_pair(references)
+    pair = [weak_target(references[0]), weak_target(references[1])]
+    pair if weak_alive?(references[0]) && weak_alive?(references[1])
+  end
+
+  def weak_map_entry(map, key) = (references = weak_table(map)[object_id_of(key)]) && weak_pair(references)
+  def weak_map_entries(map) = weak_table(map).values.filter_map { |references| weak_pair(references) }
+
+  def weak_key_entry(map, key)
+    weak_table(map)[key.__send__(:hash)]&.find do |reference, _|
+      known = weak_target(reference)
+      weak_alive?(reference) && (identical?(known, key) || key.__send__(:eql?, known))
+    end
+  end
+end
