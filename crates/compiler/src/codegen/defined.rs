@@ -12,6 +12,9 @@ use ruby_prism::{CallNode, ConstantPathNode, Node, NodeList};
 
 impl<'pr> Generator<'pr> {
     pub(super) fn defined(&mut self, node: &Node<'pr>, dest: Dest) {
+        if dest == Dest::Ignore {
+            return;
+        }
         let (undefined, done) = (self.label(), self.label());
         let mut description = "";
         // An exception while a receiver is evaluated means "not defined".

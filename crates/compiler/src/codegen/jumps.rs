@@ -129,6 +129,9 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn return_jump(&mut self, arguments: Option<ArgumentsNode<'pr>>) {
+        if self.scope.kind == CodeKind::Script && arguments.is_some() {
+            self.primitive("ignore_return_value", &[], Dest::Ignore);
+        }
         if self.scope.is_lambda || matches!(self.scope.kind, CodeKind::Method | CodeKind::Script) {
             return self.leave_frame(arguments);
         }

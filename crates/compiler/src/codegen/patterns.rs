@@ -144,7 +144,7 @@ impl<'pr> Generator<'pr> {
         if attempt.deconstructed.is_some() {
             self.jump_if_nil(array, false, known);
         }
-        self.primitive("pattern_deconstruct", &[Arg::Reg(attempt.value)], Dest::Into(array));
+        self.ask(attempt.value, sym!("deconstruct"), &[], "pattern_array", array);
         self.bind(known);
         self.require(array, attempt, "deconstruct", [attempt.value; 2]);
         let size = self.temp_with(|this, dest| this.produce(dest, |dst| Op::ArraySize { dst, array }));
@@ -153,6 +153,16 @@ impl<'pr> Generator<'pr> {
         let test = self.temp_with(|this, dest| this.operate(size, comparison, CallStyle::Explicit, wanted, dest));
         self.require(test, attempt, reason, [array, wanted]);
         (array, size)
+    }
+
+    /// Calls a method and has the primitive `check` look at the answer. Gives false if the value lacks the method.
+    fn ask(&mut self, value: Reg, name: Sym, args: &[Arg], check: &str, answer: Reg) {
+        let done = self.label();
+        self.primitive("pattern_responds?", &[Arg::Reg(value), Arg::Sym(name)], Dest::Into(answer));
+        self.jump_if(answer, false, done);
+        self.send(value, name, CallStyle::Explicit, args, Dest::Into(answer));
+        self.primitive(check, &[Arg::Reg(answer)], Dest::Ignore);
+        self.bind(done);
     }
 
     fn integer_in_temp(&mut self, value: usize) -> Reg {
@@ -208,11 +218,12 @@ impl<'pr> Generator<'pr> {
         let keys: Vec<_> = pairs.iter().map(|pair| pair.key()).collect();
         let rest = node.rest().and_then(|rest| rest.as_assoc_splat_node()?.value());
         let refuses_rest = matches!(node.rest(), Some(Node::NoKeywordsParameterNode { .. }));
-        let hash =
+        let hash = self.temp();
+        let wanted =
             self.temp_with(
                 |this, dest| if keys.is_empty() || rest.is_some() { this.nil(dest) } else { this.array(&keys, dest) },
             );
-        self.primitive("pattern_deconstruct_keys", &[Arg::Reg(attempt.value), Arg::Reg(hash)], Dest::Into(hash));
+        self.ask(attempt.value, sym!("deconstruct_keys"), &[Arg::Reg(wanted)], "pattern_hash", hash);
         self.require(hash, attempt, "deconstruct_keys", [attempt.value; 2]);
         let consumes = rest.is_some() || refuses_rest;
         if consumes {

@@ -20,8 +20,9 @@ class Proc
 
   def to_s
     symbol = Primitive.proc_symbol(self)
-    origin = symbol ? "(&#{symbol.inspect})" : source_location&.then { |path, line| " #{path}:#{line}" }
-    "#{Primitive.default_to_s(self).chop}#{origin}#{' (lambda)' if lambda?}#{' from method' if @method}>".b
+    location = source_location unless @method
+    origin = symbol ? "(&#{symbol.inspect})" : location&.then { |path, line| " #{path}:#{line}" }
+    "#{Primitive.default_to_s(self).chop}#{origin}#{' (lambda)' if lambda?}>".b
   end
   alias inspect to_s
 end
@@ -38,7 +39,7 @@ class Method
 
   def curry(count = nil) = to_proc.curry(count)
   def >>(other) = Primitive.composed(self, Primitive.callable(other), true)
-  def <<(other) = Primitive.composed(Primitive.callable(other), self, true)
+  def <<(other) = to_proc << other
 
   def inspect
     holder = owner
@@ -74,11 +75,12 @@ class << Primitive
   end
 
   def curried(body, count, given, is_lambda)
-    return body.call(*given) if given.size >= count && !given.empty?
-    return body.call if count == 0
+    return ->(*args) { Primitive.curry_step(body, count, given + args, true) } if is_lambda
 
-    is_lambda ? ->(*args) { curried(body, count, given + args, true) } : proc { |*args| curried(body, count, given + args, false) }
+    proc { |*args| Primitive.curry_step(body, count, given + args, false) }
   end
+
+  def curry_step(body, count, given, is_lambda) = given.size >= count ? body.call(*given) : curried(body, count, given, is_lambda)
 
   def missing_method_body(name) = ->(*args, **keywords, &block) { __send__(:method_missing, name, *args, **keywords, &block) }
 

@@ -1,6 +1,6 @@
 //! Method and UnboundMethod: plain objects whose hidden variables hold a method as lookup found it.
 
-use super::signature::Signature;
+use super::signature::{Signature, method_code};
 use crate::language::lexical_scope;
 use crate::module::definitions::{entry_of, undefined_method};
 use crate::module::{source_location, to_class};
@@ -32,7 +32,7 @@ pub fn define(boot: &mut Boot) {
             .method("super_method", 0, super_method)
             .method("==", 1, equals)
             .alias("eql?", "==")
-            .method("hash", 0, |vm, call| Ok(vm.uint(vm.builtin_hash(this(vm, call)?.original_name(vm).into()) >> 2)));
+            .method("hash", 0, |vm, call| Ok(this(vm, call)?.hash(vm)));
     }
     boot.class(ClassId::METHOD)
         .method("call", 0.., |vm, call| this(vm, call)?.invoke(vm, call, 0))
@@ -83,6 +83,12 @@ impl MethodObject {
         if self.is_missing { Signature::Native(None) } else { Signature::of_method(vm, self.context) }
     }
 
+    /// Equal methods may differ in name, so it hashes what they always share.
+    fn hash(self, vm: &Vm) -> Value {
+        let line = method_code(vm, self.context).map_or(0, |code| code.line);
+        vm.uint((vm.builtin_hash(line.into()) ^ self.receiver.bits()) >> 2)
+    }
+
     fn original_name(self, vm: &Vm) -> Sym {
         if self.is_missing { self.name } else { entry_of(vm, self.context).method.name }
     }
@@ -93,13 +99,14 @@ impl MethodObject {
         let first = vm.ancestors(self.class).find_map(|class| Some((class, vm.class_def(class).method(self.name)?)));
         match first {
             _ if self.is_missing => self.class,
-            Some((class, entry))
-                if matches!(entry.method.body, MethodBody::Inherited) && vm.inherits(class, holder) =>
-            {
-                class
-            }
+            Some((class, entry)) if matches!(entry.method.body, MethodBody::Inherited) && self.is_first(vm) => class,
             _ => holder,
         }
+    }
+
+    /// Whether lookup finds it, as opposed to `super_method`.
+    fn is_first(self, vm: &Vm) -> bool {
+        vm.find_method(self.class, self.name).is_some_and(|first| first.get(vm).owner == self.context.get(vm).owner)
     }
 
     /// The class that a receiver must be an instance of, unless the method is a module's.
@@ -231,6 +238,8 @@ fn equals(vm: &mut Vm, call: &Call) -> Result {
         (MethodBody::Closure(_), MethodBody::Closure(_)) => {
             this.context.get(vm).closure.get(vm) == other.context.get(vm).closure.get(vm)
         }
+        (MethodBody::Native(a), MethodBody::Native(b)) => std::ptr::fn_addr_eq(a.function, b.function),
+        (MethodBody::Ruby { code: a, .. }, MethodBody::Ruby { code: b, .. }) => Arc::ptr_eq(a, b),
         _ => Arc::ptr_eq(&mine.method, &theirs.method),
     };
     Ok((is_same_body && this.receiver == other.receiver && mine.alias_owner == theirs.alias_owner).into())

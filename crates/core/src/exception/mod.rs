@@ -29,9 +29,7 @@ pub fn make_exception(vm: &mut Vm, call: &Call) -> Result {
     let exception = match *args {
         [] if cause.is_some() => return Err(vm.argument_error("only cause is given with no arguments")),
         [] if !current.is_nil() => current,
-        [] => {
-            instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[vm.string("unhandled exception").into()])?
-        }
+        [] => instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[vm.string("").into()])?,
         [only] => match vm.try_str(only)? {
             Some(message) => instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[message.into()])?,
             None => instantiate(vm, call, only, &[])?,

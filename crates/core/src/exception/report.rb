@@ -27,18 +27,18 @@ class << Primitive
     while Exception === (cause = chain.last.cause) && chain.none? { |seen| Primitive.identical?(seen, cause) }
       chain << cause
     end
-    sections = chain.map { |link| exception_section(link, highlight, innermost_last, options, chain.size > 1) }
+    sections = chain.map { |link| exception_section(link, highlight, innermost_last, options) }
     return join_report(sections) unless innermost_last
 
     join_report(["#{highlight ? "\e[1mTraceback\e[m" : 'Traceback'} (most recent call last):\n", *sections.reverse])
   end
 
-  def exception_section(error, highlight, innermost_last, options, is_chained)
+  def exception_section(error, highlight, innermost_last, options)
     backtrace = error.backtrace
     backtrace = nil unless Array === backtrace
     position = backtrace&.first || current_locations.first || $0
     headline = join_report([position.to_s, ": ", exception_text(error, highlight, options)])
-    headline << "\n" if (backtrace || is_chained) && headline.getbyte(-1) != 10
+    headline << "\n" unless headline.getbyte(-1) == 10
     callers = backtrace_lines(backtrace || [], SystemStackError === error, innermost_last)
     join_report(innermost_last ? [*callers.reverse, headline] : [headline, *callers])
   end
@@ -72,7 +72,6 @@ class << Primitive
   end
 
   def report_exception(error)
-    report = exception_report(error, Exception.to_tty?, false, {})
-    $stderr.write(report.getbyte(-1) == 10 ? report : report << "\n")
+    $stderr.write(exception_report(error, Exception.to_tty?, false, {}))
   end
 end

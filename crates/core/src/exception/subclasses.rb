@@ -97,16 +97,18 @@ end
 
 class SignalException
   def initialize(signal, name = (unnamed = true))
-    number = signal if Integer === signal
-    number ||= Primitive.to_int(signal) unless String === signal || Symbol === signal
+    number = Integer.try_convert(signal)
     if number
       raise ArgumentError, "invalid signal number (#{number})" unless number.between?(0, 65)
 
       name = unnamed ? "SIG#{Signal.signame(number) || number}" : name
     else
-      raise TypeError, "no implicit conversion of #{Primitive.class_name(signal)} into Integer" unless unnamed
+      raise ArgumentError, "wrong number of arguments (given 2, expected 1)" unless unnamed
 
-      name = "SIG#{signal.to_s.delete_prefix('SIG')}"
+      name = Symbol === signal ? signal.name : Primitive.try_str(signal)
+      raise ArgumentError, "bad signal type #{Primitive.class_name(signal)}" unless name
+
+      name = "SIG#{name.delete_prefix('SIG')}"
       number = Signal.list[name.delete_prefix("SIG")] or raise ArgumentError, "unsupported signal '#{name}'"
     end
     @signo = number

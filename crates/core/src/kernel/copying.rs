@@ -42,6 +42,11 @@ fn shallow_copy(vm: &mut Vm, original: Value) -> Result {
         _ => vm.allocate(class)?,
     };
     vm.ivars(original).into_iter().for_each(|(name, value)| vm.init_ivar(copy, name, value));
+    if let Some(record) = vm.finalizer_record(original).and_then(Value::as_array).map(|record| record.dup(vm)) {
+        // A record starts with the id that its finalizers receive.
+        record.set(vm, 0, vm.object_id(copy))?;
+        vm.set_finalizer_record(copy, Some(record.value()));
+    }
     Ok(copy)
 }
 

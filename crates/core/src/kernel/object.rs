@@ -1,6 +1,7 @@
 //! What every object can do.
 
-use crate::language::lexical_scope;
+use crate::language::refined_method;
+use crate::module::class::expose_singleton_class;
 use crate::module::do_nothing;
 use rutile_vm::class::Visibility;
 use rutile_vm::prelude::*;
@@ -27,7 +28,7 @@ pub fn define(boot: &mut Boot) {
         .method("itself", 0, |_, call| Ok(call.this))
         .method("nil?", 0, |_, _| Ok(Value::FALSE))
         .method("class", 0, |vm, call| Ok(vm.class_value(vm.real_class(call.this))))
-        .method("singleton_class", 0, |vm, call| vm.singleton_class(call.this).map(|class| vm.class_value(class)))
+        .method("singleton_class", 0, |vm, call| expose_singleton_class(vm, call.this))
         .method("is_a?", 1, |vm, call| Ok(vm.is_a(call.this, class_argument(vm, call)?).into()))
         .alias("kind_of?", "is_a?")
         .method("instance_of?", 1, |vm, call| Ok((vm.real_class(call.this) == class_argument(vm, call)?).into()))
@@ -38,7 +39,9 @@ pub fn define(boot: &mut Boot) {
         .method("public_send", 0.., |vm, call| send(vm, call, true))
         .method("respond_to?", 1..=2, |vm, call| {
             let name = vm.to_sym(call[0])?;
-            vm.has_method(call.this, name, call.get(1).is_some_and(Value::is_truthy)).map(Value::from)
+            let includes_private = call.get(1).is_some_and(Value::is_truthy);
+            Ok((refined_method(vm, call.this, name).is_some() || vm.has_method(call.this, name, includes_private)?)
+                .into())
         })
         .private_method("respond_to_missing?", 2, |_, _| Ok(Value::FALSE));
     boot.class(ClassId::NIL)
@@ -79,9 +82,8 @@ pub fn freeze(vm: &mut Vm, object: Value) -> Value {
 
 fn send(vm: &mut Vm, call: &Call, public_only: bool) -> Result {
     let name = call.get(0).ok_or_else(|| vm.argument_error("no method name given"))?;
-    let (name, args, lexical) = (vm.to_sym(name)?, call.forward(call.this, 1), lexical_scope(vm));
-    if !lexical.refinements().is_empty()
-        && let Some(method) = vm.find_refined_method(vm.class_of(call.this), name, lexical.refinements())
+    let (name, args) = (vm.to_sym(name)?, call.forward(call.this, 1));
+    if let Some(method) = refined_method(vm, call.this, name)
         && (!public_only || method.get(vm).visibility == Visibility::Public)
     {
         return vm.tail_invoke(method, &args);

@@ -25,6 +25,7 @@ class << Primitive
     when :switch
       (@switches ||= []) << value
       $\ = $/ if value == "l"
+      define_line_editors if value == "n" || value == "p"
     when :encoding
       external, internal = value.split(":", 2)
       Encoding.default_external = external unless external.empty?
@@ -42,6 +43,14 @@ class << Primitive
     return Kernel.warn("rutile: warning: unknown warning category: '#{category}'") unless Warning.categories.include?(category)
 
     Warning[category] = !value.start_with?(":no-")
+  end
+
+  # With -n or -p, these edit `$_`.
+  def define_line_editors
+    %i[chomp chop sub gsub].each do |name|
+      Kernel.define_method(name) { |*args, &block| Primitive.set_last_line(Primitive.last_line.public_send(name, *args, &block)) }
+      Kernel.__send__(:module_function, name)
+    end
   end
 
   def confirm_syntax = $stdout.puts("Syntax OK")
@@ -123,6 +132,7 @@ module Kernel
     handler
   end
 
+  def fork(&) = Process.fork(&)
   def exit(status = true) = Kernel.raise(SystemExit.new(Primitive.exit_status(status), "exit"))
   def exit!(status = false) = Primitive.exit_at_once(Primitive.exit_status(status))
 

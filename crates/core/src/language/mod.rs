@@ -37,6 +37,13 @@ pub fn define(boot: &mut Boot) {
             Ok(Value::NIL)
         })
         .primitive("splat_into_hash", 2, splat_into_hash)
+        .primitive("ignore_return_value", 0, |vm, _| {
+            vm.warn("argument of top-level return is ignored").map(Value::from)
+        })
+        .primitive("pattern_responds?", 2, |vm, call| {
+            let name = vm.to_sym(call[1])?;
+            Ok((refined_method(vm, call[0], name).is_some() || vm.responds_to(call[0], name)?).into())
+        })
         .primitive("push_keywords", 2, |vm, call| {
             if !vm.to_hash(call[1])?.is_empty() {
                 vm.to_ary(call[0])?.push(vm, call[1])?;
@@ -57,6 +64,16 @@ pub fn calling_context(vm: &Vm) -> Data<Context> {
 
 pub fn lexical_scope(vm: &Vm) -> Lexical {
     calling_context(vm).get(vm).lexical()
+}
+
+/// The receiver's method, if one of the caller's refinements provides it.
+pub fn refined_method(vm: &Vm, receiver: Value, name: Sym) -> Option<Data<Context>> {
+    let lexical = lexical_scope(vm);
+    if lexical.refinements().is_empty() {
+        return None;
+    }
+    let method = vm.find_refined_method(vm.class_of(receiver), name, lexical.refinements())?;
+    lexical.refinements().contains(&method.get(vm).owner).then_some(method)
 }
 
 /// Where `def` would put a method.

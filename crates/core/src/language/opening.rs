@@ -1,7 +1,7 @@
 //! The `class` and `module` keywords.
 
 use super::constant_scope;
-use crate::module::class::check_inheritable;
+use crate::module::class::{check_inheritable, expose_singleton_class};
 use crate::module::{constants, run_hook};
 use rutile_vm::class::ConstantSearch;
 use rutile_vm::prelude::*;
@@ -12,18 +12,14 @@ pub fn define(boot: &mut Boot) {
         1,
         |vm, call| match call[0] {
             Value::PRIMITIVE => Ok(Value::PRIMITIVE),
-            object => vm.singleton_class(object).map(|class| vm.class_value(class)),
+            object => expose_singleton_class(vm, object),
         },
     );
 }
 
 /// The class or module that is being reopened, if any.
 fn existing(vm: &mut Vm, call: &Call, outer: ClassId, name: Sym, is_module: bool) -> Result<Option<ClassId>> {
-    let search = if outer == ClassId::OBJECT && !is_module {
-        ConstantSearch::Inherited(outer)
-    } else {
-        ConstantSearch::Own(outer)
-    };
+    let search = ConstantSearch::Own(outer);
     let Some((value, holder)) = vm.find_constant(search, name)? else { return Ok(None) };
     let constant = vm.class_def(holder).constant(name);
     if call[0] != Value::PRIMITIVE && constant.is_some_and(|constant| constant.private) {
@@ -53,9 +49,8 @@ fn open_class(vm: &mut Vm, call: &Call) -> Result {
     let superclass = superclass.unwrap_or(ClassId::OBJECT);
     let class = vm.new_class(superclass);
     let class = vm.class_value(class);
-    constants::store(vm, outer, name, class)?;
+    constants::assign(vm, outer, name, class)?;
     run_hook(vm, vm.class_value(superclass), sym!("inherited"), class)?;
-    constants::announce(vm, outer, name)?;
     Ok(class)
 }
 

@@ -1,18 +1,7 @@
 # What compiled pattern matching and `when *list` call.
 class << Primitive
-  def pattern_deconstruct(value)
-    return false unless Primitive.responds_to?(value, :deconstruct)
-
-    array = value.deconstruct
-    Array === array ? array : raise(TypeError, "deconstruct must return Array")
-  end
-
-  def pattern_deconstruct_keys(value, keys)
-    return false unless Primitive.responds_to?(value, :deconstruct_keys)
-
-    hash = value.deconstruct_keys(keys)
-    Hash === hash ? hash : raise(TypeError, "deconstruct_keys must return Hash")
-  end
+  def pattern_array(answer) = Array === answer || raise(TypeError, "deconstruct must return Array")
+  def pattern_hash(answer) = Hash === answer || raise(TypeError, "deconstruct_keys must return Hash")
 
   def no_matching_pattern(value, reason = nil, subject = nil, detail = nil)
     shown = Primitive.inspect(value)

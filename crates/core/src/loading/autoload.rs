@@ -22,9 +22,10 @@ pub fn define(boot: &mut Boot) {
         })
         .primitive("abandon_autoload", 2, |vm, call| {
             let (class, name) = constant(vm, call)?;
-            if autoload_path(vm, class, name).is_some() {
+            if let Some(path) = autoload_path(vm, class, name) {
                 vm.remove_constant(class, name);
-                vm.warn_verbose(format!("Expected file to define {} but it didn't", vm.qualified_name(class, name)))?;
+                let path = vm.to_str(path)?.text(vm).into_owned();
+                vm.warn_verbose(format!("Expected {path} to define {} but it didn't", vm.qualified_name(class, name)))?;
             }
             Ok(Value::NIL)
         })
@@ -49,7 +50,7 @@ fn register(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.argument_error("empty file name"));
     }
     vm.check_frozen(call[0])?;
-    if vm.class_def(class).constant(name).is_none() {
+    if vm.class_def(class).constant(name).is_none() || autoload_path(vm, class, name).is_some() {
         vm.store_autoload(class, name, &path);
         announce(vm, class, name)?;
     }

@@ -13,7 +13,12 @@ pub fn define(boot: &mut Boot) {
         })
         .primitive("parent_path", 1, |vm, call| {
             let path = to_path(vm, call[0])?;
-            Ok(from_path(vm, path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))))
+            Ok(from_path(
+                vm,
+                Some(path.parent().unwrap_or(&path))
+                    .filter(|parent| !parent.as_os_str().is_empty())
+                    .unwrap_or(Path::new(".")),
+            ))
         })
         .primitive("loadable_file?", 1, |vm, call| {
             Ok(to_path(vm, call[0])?.metadata().is_ok_and(|file| !file.is_dir()).into())

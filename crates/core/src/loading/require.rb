@@ -32,7 +32,8 @@ class << Primitive
     end
   end
 
-  def loaded_features = @loaded_features ||= []
+  # It starts with the libraries of old that are now part of the core.
+  def loaded_features = @loaded_features ||= %w[enumerator.rb thread.rb fiber.rb rational.rb complex.rb ruby2_keywords.rb set.rb]
 
   def feature_path(path)
     path = path.to_path if !(String === path) && Primitive.responds_to?(path, :to_path)
@@ -107,13 +108,10 @@ class << Primitive
     return index[real_path(found)] || found if found
 
     library = library_name(feature)
-    return true if index[feature] || index[library] || always_loaded?(library)
+    return true if index[feature] || index[library] 
 
     library if library?(library.delete_suffix(".rb"))
   end
-
-  # Libraries of old that are now part of the core.
-  def always_loaded?(library) = %w[complex.rb enumerator.rb fiber.rb rational.rb ruby2_keywords.rb set.rb thread.rb].include?(library)
 
   def feature_locks = @feature_locks ||= {}
   def loading_feature?(path) = feature_locks[path]&.owned?

@@ -35,7 +35,7 @@ pub fn define(boot: &mut Boot) {
 fn mix_in(vm: &mut Vm, call: &Call, verb: &str, action: Sym, hook: Sym) -> Result {
     for &module in call.args() {
         if let ClassKind::Refinement(_) = vm.class_def(to_module(vm, module)?).kind {
-            return Err(vm.argument_error(format!("Cannot {verb} refinement")));
+            return Err(vm.type_error(format!("Cannot {verb} refinement")));
         }
     }
     for &module in call.args().iter().rev() {

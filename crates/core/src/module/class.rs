@@ -60,3 +60,12 @@ fn attached_object(vm: &mut Vm, call: &Call) -> Result {
     vm.attached_object(class)
         .ok_or_else(|| vm.type_error(format!("'{}' is not a singleton class", vm.class_name(class))))
 }
+
+/// A metaclass that a program can hold needs its own, or it would not be a kind of `Class.singleton_class`.
+pub fn expose_singleton_class(vm: &mut Vm, object: Value) -> Result {
+    let singleton = vm.singleton_class(object)?;
+    if vm.is_booted() && object.as_class().is_some() {
+        vm.metaclass(singleton);
+    }
+    Ok(vm.class_value(singleton))
+}

@@ -54,7 +54,7 @@ pub fn announce(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
 }
 
 /// Assigns without running the hook.
-pub fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
+fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
     let owner = vm.class_value(class);
     vm.check_frozen(owner)?;
     if let Some(path) = autoload_path(vm, class, name) {
@@ -131,7 +131,13 @@ fn get(vm: &mut Vm, call: &Call) -> Result {
     let (start, names) = path(vm, call)?;
     names.into_iter().enumerate().try_fold(vm.class_value(start), |scope, (index, name)| {
         let search = step(vm, call, scope, index)?;
-        Ok(vm.read_constant(search, name)?.0)
+        let Some((value, holder)) = vm.find_constant(search, name)? else {
+            return vm.call(scope, sym!("const_missing"), &[name.into()]);
+        };
+        if vm.class_def(holder).constant(name).is_some_and(|constant| constant.deprecated) {
+            warn_deprecated(vm, holder, name)?;
+        }
+        Ok(value)
     })
 }
 
@@ -191,9 +197,7 @@ fn remove(vm: &mut Vm, call: &Call) -> Result {
     vm.check_frozen(call.this)?;
     let value = vm.own_constant(class, name).and_then(|value| value.ok());
     match vm.remove_constant(class, name) {
-        Some(removed) if removed.deprecated => {
-            vm.warn_deprecated(format!("constant {}::{name} is deprecated", vm.class_name(class)))?
-        }
+        Some(removed) if removed.deprecated => warn_deprecated(vm, class, name)?,
         Some(_) => {}
         None if locate(vm, ConstantSearch::Scoped(class), name)?.is_some() => {
             return Err(vm.name_error(format!("cannot remove {}::{name}", vm.class_name(class)), name, call.this));
@@ -201,4 +205,8 @@ fn remove(vm: &mut Vm, call: &Call) -> Result {
         None => return Err(undefined(vm, class, name)),
     }
     Ok(value.into())
+}
+
+fn warn_deprecated(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
+    vm.warn_deprecated(format!("constant {}::{name} is deprecated", vm.class_name(class)))
 }

@@ -81,7 +81,7 @@ pub fn alias(vm: &mut Vm, class: ClassId, name: Sym, original: Sym) -> Result<()
     vm.check_class_frozen(class)?;
     let mut entry = entry_of(vm, existing_method(vm, class, original)?);
     entry.alias_owner = entry.alias_owner.filter(|&owner| owner != class);
-    vm.add_method(class, name, entry)
+    vm.add_method(class, name, if vm.is_booted() { entry } else { entry.renamed(name) })
 }
 
 fn warn_if_vital(vm: &mut Vm, verb: &str, name: Sym) -> Result<()> {
@@ -150,7 +150,10 @@ fn define_method(vm: &mut Vm, call: &Call, class: ClassId, default: DefaultVisib
     let entry = match MethodObject::from_value(vm, body) {
         Some(method) => method.entry_for(vm, class, name)?,
         None if body.is_proc() => MethodEntry::new(name, vm.closure_body(body), Visibility::Public),
-        None => return Err(super::wrong_type(vm, body, "Proc/Method/UnboundMethod")),
+        None => {
+            let class = vm.class_name_of(body);
+            return Err(vm.type_error(format!("wrong argument type {class} (expected Proc/Method/UnboundMethod)")));
+        }
     };
     vm.add_method_with_default(class, name, entry, default)?;
     Ok(name.into())

@@ -37,7 +37,10 @@ pub fn to_class(vm: &Vm, value: Value) -> Result<ClassId> {
 
 /// A module that is no class.
 pub fn to_module(vm: &Vm, value: Value) -> Result<ClassId> {
-    value.as_class().filter(|&class| vm.class_def(class).is_module()).ok_or_else(|| wrong_type(vm, value, "module"))
+    value
+        .as_class()
+        .filter(|&class| vm.class_def(class).is_module())
+        .ok_or_else(|| wrong_type(vm, value, if value.as_class().is_some() { "module" } else { "Module" }))
 }
 
 /// An optional argument that defaults to true.

@@ -31,3 +31,14 @@ class << Primitive.main_object
   def define_method(...) = Object.define_method(...)
   def ruby2_keywords(*names) = Object.__send__(:ruby2_keywords, *names)
 end
+
+class << Primitive
+  # What `&value` passes where refinements are active.
+  def refined_block(value, context)
+    if Symbol === value
+      ->(receiver, *args, **keywords, &block) { Primitive.refined_send(context, receiver, value, *args, **keywords, &block) }
+    else
+      refined_responds?(context, value, :to_proc) ? refined_send(context, value, :to_proc) : value
+    end
+  end
+end

@@ -3,7 +3,7 @@
 use super::{class_list, to_class, to_module, wrong_type};
 use crate::language::{calling_context, lexical_scope};
 use indexmap::IndexSet;
-use rutile_vm::class::{ClassKind, Lexical, Method, MethodBody, MethodEntry};
+use rutile_vm::class::{ClassKind, Context, Lexical, Method, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
@@ -21,6 +21,15 @@ pub fn define(boot: &mut Boot) {
                 lexical_scope(vm).refinements().iter().filter_map(|&used| holder_of(vm, used)).collect();
             Ok(class_list(vm, holders))
         });
+    // These take a context whose refinements apply, a receiver and a name.
+    boot.primitive("refined_send", 3.., |vm, call| {
+        let (name, args) = (vm.to_sym(call[2])?, call.forward(call[1], 3));
+        match method_in_context(vm, call).filter(|method| method.get(vm).visibility == Visibility::Public) {
+            Some(method) => vm.tail_invoke(method, &args),
+            None => vm.tail_send(name, &args, true),
+        }
+    })
+    .primitive("refined_responds?", 3, |vm, call| Ok(method_in_context(vm, call).is_some().into()));
     boot.class(ClassId::MAIN).private_method("using", 1, |vm, call| {
         let context = calling_context(vm).get(vm);
         let is_main = vm.caller().is_some_and(|caller| caller.this(vm) == call.this);
@@ -39,6 +48,11 @@ pub fn define(boot: &mut Boot) {
             Ok(vm.class_value(refined))
         },
     );
+}
+
+fn method_in_context(vm: &Vm, call: &Call) -> Option<Data<Context>> {
+    let lexical = call[0].as_data::<Context>()?.get(vm).lexical();
+    vm.find_refined_method(vm.class_of(call[1]), call[2].as_sym()?, lexical.refinements())
 }
 
 fn refinements_of(vm: &Vm, module: ClassId) -> Vec<ClassId> {

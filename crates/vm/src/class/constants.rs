@@ -69,6 +69,10 @@ impl Vm {
                 if let Some(held) = self.call(Value::PRIMITIVE, sym!("autoload_constant"), &args)?.as_array() {
                     return Ok(Some((held.at(self, 0), holder)));
                 }
+                if self.class_def(holder).constant(name).is_none() {
+                    // The file defined it elsewhere, perhaps in a module that it has just mixed in.
+                    return self.find_constant(search, name);
+                }
             }
             match self.own_constant(holder, name) {
                 Some(Ok(value)) => return Ok(Some((value, holder))),
@@ -126,8 +130,9 @@ impl Vm {
         })
     }
 
-    pub fn constant_error(&self, class: ClassId, name: Sym, reason: &str) -> Unwind {
-        let message = format!("uninitialized constant {}{reason}", self.qualified_name(class, name));
+    pub fn constant_error(&mut self, class: ClassId, name: Sym, reason: &str) -> Unwind {
+        let scope = if class == ClassId::OBJECT { String::new() } else { self.displayed_name(class) + "::" };
+        let message = format!("uninitialized constant {scope}{name}{reason}");
         self.name_error(message, name, self.class_value(class))
     }
 

@@ -75,6 +75,10 @@ impl Context {
         self.lexical.borrow().clone()
     }
 
+    pub(crate) fn has_refinements(&self) -> bool {
+        !self.lexical.borrow().refinements().is_empty()
+    }
+
     /// `using`.
     pub fn activate_refinements(&self, refinements: &[ClassId]) {
         self.lexical.replace_with(|lexical| lexical.with_refinements(refinements));

@@ -120,23 +120,7 @@ impl Vm {
         if !subject.is_frozen() && !self.class_value(class).is_frozen() {
             return Ok(());
         }
-        let noun = match (self.class_def(class).is_singleton(), subject.as_class()) {
-            (true, None) => "object",
-            (true, Some(of)) => {
-                if self.class_def(of).is_module() {
-                    "Module"
-                } else {
-                    "Class"
-                }
-            }
-            (false, _) => {
-                if self.class_def(class).is_module() {
-                    "module"
-                } else {
-                    "class"
-                }
-            }
-        };
+        let noun = self.class_name_of(subject);
         let shown = self.to_s(subject)?;
         let error = self.error(ClassId::FROZEN_ERROR, format!("can't modify frozen {noun}: {}", shown.text(self)));
         Err(self.with_detail(error, crate::sym!("receiver"), subject))

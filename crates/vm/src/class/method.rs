@@ -69,6 +69,11 @@ impl MethodEntry {
     pub fn new(name: Sym, body: MethodBody, visibility: Visibility) -> Self {
         Self { method: Arc::new(Method { name, body, location: None }), visibility, alias_owner: None }
     }
+
+    /// The core's aliases are methods in their own right, which show no other name.
+    pub fn renamed(&self, name: Sym) -> Self {
+        Self::new(name, self.method.body.clone(), self.visibility)
+    }
 }
 
 impl Method {

@@ -80,6 +80,15 @@ impl Vm {
         };
         self.caches.forget_method(name);
         self.note_override(class, name);
+        if self.is_booted && self.class_def(class).is_mixed_in {
+            for host in
+                [ClassId::INTEGER, ClassId::FLOAT, ClassId::ARRAY, ClassId::HASH, ClassId::STRING, ClassId::SYMBOL]
+            {
+                if self.class_def(host).chain.iter().take_while(|&&other| other != host).any(|&other| other == class) {
+                    self.note_override(host, name);
+                }
+            }
+        }
     }
 
     /// Adds a method as a program does: checks for frozen, makes `initialize` and its kin private, runs the hook.

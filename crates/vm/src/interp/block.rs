@@ -164,7 +164,7 @@ impl Vm {
             Some(converted) if !converted.is_nil() => {
                 Err(self.bad_conversion(value, "Proc", sym!("to_proc"), converted))
             }
-            _ => Err(self.type_error(format!("wrong argument type {} (expected Proc)", self.class_name_of(value)))),
+            _ => Err(self.type_error(format!("no implicit conversion of {} into Proc", self.describe(value)))),
         }
     }
 

@@ -184,7 +184,15 @@ impl Vm {
             BlockArg::None => Ok(default),
             BlockArg::Register => {
                 let register = first + argument_count(cache.site);
-                let block = self.to_block(frame.scope.registers()[register])?;
+                let (mut value, context) = (frame.scope.registers()[register], frame.scope.context);
+                if context.peek().has_refinements()
+                    && !value.is_nil()
+                    && value.as_frame_block().is_none()
+                    && !value.is_proc()
+                {
+                    value = self.call(Value::PRIMITIVE, sym!("refined_block"), &[value, context.value()])?;
+                }
+                let block = self.to_block(value)?;
                 Ok(block.map(|block| block.0).into())
             }
             BlockArg::Literal(_) => {

@@ -65,19 +65,16 @@ impl Vm {
         }
     }
 
-    /// A class may give itself another `name`. One that fails must not hide the error being built.
-    fn displayed_name(&mut self, class: ClassId) -> String {
+    /// A class may give itself another `name` or `inspect`. One that fails must not hide the error being built.
+    pub(crate) fn displayed_name(&mut self, class: ClassId) -> String {
         let object = self.class_value(class);
-        let overrides = self.is_booted
-            && self.find_method(object.class(), sym!("name")).is_some()
-            && !self.is_builtin_method(object, sym!("name"));
-        let own = overrides.then(|| {
-            self.guard_recursion(sym!("name"), object, Value::NIL, |vm, again| {
-                if again { Ok(Value::NIL) } else { vm.call(object, sym!("name"), &[]) }
-            })
+        let is_anonymous = self.class_def(class).name.is_none();
+        let questions = [Some(sym!("name")), is_anonymous.then_some(sym!("inspect"))];
+        let own = questions.into_iter().flatten().find_map(|question| {
+            self.find_method(object.class(), question).filter(|_| !self.is_builtin_method(object, question))?;
+            let ask = |vm: &mut Vm, again: bool| if again { Ok(Value::NIL) } else { vm.call(object, question, &[]) };
+            self.guard_recursion(sym!("name"), object, Value::NIL, ask).ok()?.as_string()
         });
-        own.and_then(Result::ok)
-            .and_then(Value::as_string)
-            .map_or_else(|| self.class_name(class), |name| name.text(self).into_owned())
+        own.map_or_else(|| self.class_name(class), |name| name.text(self).into_owned())
     }
 }

@@ -92,7 +92,12 @@ impl Vm {
                 };
                 self.cache_constant(unit, slot, holder.bits(), ConstantSearch::Scoped(class), name)
             }
-            Op::GetGlobal { name, .. } => self.global(name),
+            Op::GetGlobal { name, .. } => {
+                if !unit.is_builtin && !self.is_global_defined(name) {
+                    self.warn_verbose(format!("global variable '{name}' not initialized"))?;
+                }
+                self.global(name)
+            }
             Op::SetGlobal { src, name } => self.set_global(name, self.register(src)).and(DONE),
             Op::Super { args, site, .. } => {
                 let cache = &unit.calls[site as usize];

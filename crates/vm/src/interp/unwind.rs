@@ -142,10 +142,16 @@ impl Vm {
     }
 
     pub(super) fn return_from_block(&mut self, value: Value) -> Unwind {
-        let home = self.stack.top().scope.chain().find(|scope| scope.has(mark::LAMBDA) || scope.parent.is_null());
-        match home.filter(|home| home.unit().code.kind != CodeKind::Class).and_then(|home| self.live_frame_of(home)) {
-            Some(index) => self.return_from(index, value),
-            None => self.local_jump_error("unexpected return", sym!("return"), value),
+        let mut from = self.stack.depth() - 1;
+        loop {
+            let mut chain = self.stack.frames()[from].scope.chain();
+            let home = chain.find(|scope| scope.has(mark::LAMBDA) || scope.parent.is_null());
+            match home.and_then(|home| Some((self.live_frame_of(home)?, &home.unit().code))) {
+                Some((index, code)) if code.kind != CodeKind::Class => return self.return_from(index, value),
+                // `class << object` returns from the code that it is in.
+                Some((index, code)) if code.name == sym!("singleton class") => from = index - 1,
+                _ => return self.local_jump_error("unexpected return", sym!("return"), value),
+            }
         }
     }
 

@@ -98,7 +98,8 @@ impl ClassBuilder<'_> {
 
     pub fn alias(&mut self, alias: &str, original: &str) -> &mut Self {
         let entry = self.vm.class_def(self.class).method(Sym::new(original)).cloned();
-        self.vm.set_method(self.class, Sym::new(alias), Some(entry.expect("an alias follows its original")));
+        let entry = entry.expect("an alias follows its original").renamed(Sym::new(alias));
+        self.vm.set_method(self.class, Sym::new(alias), Some(entry));
         self
     }
 
