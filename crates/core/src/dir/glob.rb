@@ -3,8 +3,7 @@ class << Dir
   def [](*patterns, base: nil, sort: true) = glob(patterns.size == 1 ? patterns[0] : patterns, base:, sort:)
 
   def glob(patterns, positional_flags = 0, flags: positional_flags, base: nil, sort: true, &block)
-    raise ArgumentError, "expected true or false as sort: #{sort.inspect}" unless [true, false].include?(sort)
-
+    Primitive.check_flag(:sort, sort)
     flags = Primitive.to_c_int(flags)
     base = base.nil? ? "" : Primitive.to_path(base)
     paths = (Primitive.try_ary(patterns) || [patterns]).flat_map do |pattern|
@@ -73,7 +72,7 @@ class << Primitive
       segment = @segments[index]
       listed = wildcard?(segment) || ![".", "..", ""].include?(segment)
       walk(prefix, index, below_wildcard) unless listed
-      names(prefix, below_wildcard).each do |name|
+      names(prefix, below_wildcard || @flags & File::FNM_DOTMATCH == 0).each do |name|
         enter(prefix + name, index, true) if listed && matches?(segment, name)
         next if name == "." || !matches?("*", name) || !Primitive.file_try_stat(@base + prefix + name, false)&.directory?
 

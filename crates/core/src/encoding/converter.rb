@@ -32,6 +32,8 @@ class Encoding::Converter
     @source_encoding = Primitive.transcode_end(from)
     @destination_encoding = Primitive.transcode_end(to)
     Primitive.transcode_check_path(@source_encoding, @destination_encoding)
+    raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})" if @source_encoding == @destination_encoding
+
     @options = flags ? Primitive.try_hash(flags)&.dup || Primitive.converter_options(Primitive.to_long(flags)) : options
     Primitive.transcode_check_options(@options)
     self.replacement = @options[:replace] unless @options[:replace].nil?
@@ -63,6 +65,8 @@ class Encoding::Converter
   end
 
   def convert(text)
+    raise ArgumentError, "converter already finished" if @state == :finished
+
     output = +""
     primitive_convert(Primitive.to_str(text).dup, output, nil, nil, partial_input: true)
     @last_error ? raise(@last_error) : output

@@ -138,7 +138,7 @@ pub fn common(vm: &Vm, left: Value, right: Value) -> Option<Encoding> {
         _ if !first.is_ascii_compatible() || !second.is_ascii_compatible() => None,
         (_, None) if second == Encoding::US_ASCII => Some(first),
         (None, _) if first == Encoding::US_ASCII => Some(second),
-        (None, _) => is_ascii(right).then_some(first),
+        (None, _) => is_ascii(right).then_some(second),
         _ if is_ascii(right) => Some(first),
         _ => is_ascii(left).then_some(second),
     }

@@ -2,6 +2,7 @@
 
 use super::codes::{code_of, encode_code, is_unicode};
 use encoding_rs::EncoderResult;
+use oem_cp::code_table_type::TableType;
 use rutile_vm::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -11,6 +12,8 @@ pub enum Table {
     Prefix(u32),
     /// The web's table, whose bytes 0x80 to 0x9f may mean something else than Ruby's.
     Web(&'static encoding_rs::Encoding, Controls),
+    /// A DOS code page: its letters from 0x80 up.
+    Dos(&'static TableType),
     /// No table: only ASCII is understood.
     Missing,
 }
@@ -25,6 +28,10 @@ pub enum Controls {
 
 impl Table {
     pub fn of(encoding: Encoding) -> Self {
+        let number = ["IBM", "CP"].iter().find_map(|prefix| encoding.name().strip_prefix(prefix)?.parse::<u16>().ok());
+        if let Some(table) = number.and_then(|number| oem_cp::code_table::DECODING_TABLE_CP_MAP.get(&number)) {
+            return Self::Dos(table);
+        }
         let label = match encoding.name() {
             _ if is_unicode(encoding) => return Self::Unicode(encoding),
             "ASCII-8BIT" | "US-ASCII" => return Self::Prefix(0x80),
@@ -48,6 +55,7 @@ impl Table {
             (Self::Unicode(encoding), _) => char::from_u32(code_of(encoding, character)),
             (_, &[byte @ 0..0x80]) | (Self::Web(_, Controls::Present), &[byte @ 0x80..0xa0]) => Some(byte.into()),
             (Self::Prefix(limit), &[byte]) => (u32::from(byte) < limit).then_some(byte.into()),
+            (Self::Dos(table), _) => table.decode_string_checked(character)?.chars().next(),
             (Self::Web(web, _), _) => {
                 let decoded = web.decode_without_bom_handling_and_without_replacement(character)?;
                 decoded.chars().next().filter(|letter| !letter.is_control())
@@ -62,6 +70,13 @@ impl Table {
             (Self::Unicode(encoding), code) => out.extend(encode_code(encoding, code).unwrap_or_default()),
             (_, code @ 0..0x80) | (Self::Web(_, Controls::Present), code @ 0x80..0xa0) => out.push(code as u8),
             (Self::Prefix(limit), code) if code < limit => out.push(code as u8),
+            (Self::Dos(table), _) => {
+                let position = match table {
+                    TableType::Complete(letters) => letters.iter().position(|&known| known == letter),
+                    TableType::Incomplete(letters) => letters.iter().position(|&known| known == Some(letter)),
+                };
+                return position.map(|position| out.push(0x80 + position as u8)).is_some();
+            }
             (Self::Web(web, _), _) => {
                 let mut bytes = [0; 8];
                 let (result, _, len) = web.new_encoder().encode_from_utf8_without_replacement(

@@ -54,6 +54,12 @@ class << Primitive
     raise ArgumentError, "wrong number of arguments (given #{given}, expected #{least}#{"..#{most}" if most > least})"
   end
 
+  def check_flag(name, value)
+    return value if true.equal?(value) || false.equal?(value)
+
+    raise ArgumentError, "expected true or false as #{name}: #{Primitive.inspect(value)}"
+  end
+
   # An Integer in the range of C's int.
   def to_c_int(value)
     number = Primitive.to_long(value)

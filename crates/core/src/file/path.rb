@@ -61,7 +61,7 @@ end
 class << Primitive
   def path_within(path, directory)
     path = Primitive.to_path(path)
-    directory.nil? || path.start_with?("/") ? path : path_join([Primitive.to_path(directory), path])
+    directory.nil? || path.start_with?("/") ? path : path_join([Primitive.to_path(directory), path]).force_encoding(path.encoding)
   end
 
   def path_absolute(path, directory, expands_home)

@@ -14,7 +14,6 @@ module FileTest
   def owned?(file) = Primitive.file_try_stat(file)&.owned? || false
   def grpowned?(file) = Primitive.file_try_stat(file)&.grpowned? || false
   def zero?(file) = Primitive.file_try_stat(file)&.zero? || false
-  def empty?(file) = Primitive.file_try_stat(file)&.zero? || false
   def exist?(file) = !Primitive.file_try_stat(file).nil?
   def symlink?(file) = Primitive.file_try_stat(Primitive.to_path(file), false)&.symlink? || false
   def size(file) = Primitive.file_stat_of(file, "rb_file_s_size").size
@@ -36,6 +35,7 @@ module FileTest
 end
 
 FileTest.private_instance_methods(false).each { |name| File.define_singleton_method(name, FileTest.instance_method(name)) }
+[File.singleton_class, FileTest.singleton_class, FileTest].each { |owner| owner.alias_method(:empty?, :zero?) }
 
 module Kernel
   module_function

@@ -1,3 +1,11 @@
+module Kernel
+  alias format sprintf
+
+  class << self
+    alias format sprintf
+  end
+end
+
 class << Primitive
   # What `format` uses for a name that its Hash lacks.
   def format_default(table, key, reference)

@@ -8,11 +8,7 @@ use crate::string::text::Text;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::KERNEL).module_function("format", 0.., kernel_format).module_function(
-        "sprintf",
-        0..,
-        kernel_format,
-    );
+    boot.class(ClassId::KERNEL).module_function("sprintf", 0.., kernel_format);
     boot.class(ClassId::STRING).method("%", 1, |vm, call| {
         let arguments = vm.try_ary(call[0])?.map_or_else(|| vec![call[0]], |list| list.to_vec(vm));
         format(vm, call.this, &arguments)
@@ -209,7 +205,12 @@ impl Formatter<'_> {
         let (mut spec, mut argument, mut has_precision, mut has_flags) = (Spec::default(), None, false, false);
         let conversion = loop {
             let Some(&byte) = self.rest.first() else {
-                return Err(vm.argument_error("incomplete format specifier; use %% (double %) instead"));
+                let problem = if has_flags {
+                    "malformed format string"
+                } else {
+                    "incomplete format specifier; use %% (double %) instead"
+                };
+                return Err(vm.argument_error(problem));
             };
             if !matches!(byte, b'1'..=b'9' | b'<' | b'{') {
                 self.rest = &self.rest[1..];

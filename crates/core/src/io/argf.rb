@@ -63,6 +63,7 @@ class << Primitive
 
     def binmode
       @binmode = true
+      @file.binmode if @reading
       self
     end
 

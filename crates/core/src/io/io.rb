@@ -217,6 +217,13 @@ class << Primitive
     sys(result, detail, function)
   end
 
+  # A program that does not rescue a broken standard stream ends quietly, by SIGPIPE.
+  def io_error(io, errno, function)
+    error = errno_error(errno, Primitive.ivar(io, :path), (function if Primitive.ivar(io, :path)))
+    Primitive.set_ivar(error, :stands_for_signal, "PIPE") if Errno::EPIPE === error && !io.closed? && io.fileno <= 2
+    error
+  end
+
   def io_use(io)
     yield io
   ensure
@@ -282,7 +289,7 @@ class << Primitive
     path = Primitive.ivar(io, :path)
     io_copy_settings(io, other)
     Primitive.set_ivar(io, :path, Primitive.ivar(other, :path) || (path if Primitive.io_fd(io) <= 2))
-    Primitive.io_change_class(io, Primitive.class_of(other))
+    Primitive.io_adopt_class(io, other) unless Primitive.class_of(io) == Primitive.class_of(other)
   end
 
   def io_reopen_path(io, path, mode, options)

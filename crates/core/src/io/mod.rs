@@ -43,6 +43,11 @@ pub fn define(boot: &mut Boot) {
         initialized(vm, call[0])?.get_mut(vm).external = crate::encoding::as_encoding(vm, call[1]);
         Ok(Value::NIL)
     });
+    boot.primitive("io_adopt_class", 2, |vm, call| {
+        let (stream, other) = (open(vm, call[0])?.0, open(vm, call[1])?.0);
+        vm.change_class(stream.value(), vm.real_class(other.value()));
+        Ok(call[0])
+    });
     boot.primitive("io_close", 1, close);
     reading::define(boot);
     waiting::define(boot);
@@ -78,8 +83,8 @@ fn writable(vm: &Vm, io: Value) -> Result<Open> {
 #[cold]
 fn failure(vm: &mut Vm, io: Value, error: impl Into<std::io::Error>, function: &str) -> Unwind {
     let errno = error.into().raw_os_error().unwrap_or(libc::EIO);
-    let arguments = [errno.into(), vm.ivar(io, sym!("path")), vm.string(function).into()];
-    match vm.call(Value::PRIMITIVE, sym!("errno_error"), &arguments) {
+    let arguments = [io, errno.into(), vm.string(function).into()];
+    match vm.call(Value::PRIMITIVE, sym!("io_error"), &arguments) {
         Ok(exception) => vm.raise(exception),
         Err(unwind) => unwind,
     }

@@ -144,7 +144,10 @@ class << Primitive
       internal = Primitive.try_str(internal) || internal
       internal = internal != "-" && Primitive.to_encoding(internal)
     elsif !external.nil? && !Primitive.is_a?(external, Encoding)
-      mode = io_mode(nil, {}).parse_encodings(Primitive.to_str(external))
+      names = Primitive.to_str(external)
+      raise ArgumentError, "invalid encoding name (non ASCII)" unless names.encoding.ascii_compatible?
+
+      mode = io_mode(nil, {}).parse_encodings(names)
       external = mode.external
       internal = mode.internal
     end

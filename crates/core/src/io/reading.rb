@@ -3,9 +3,12 @@ class IO
   def read(length = nil, buffer = nil)
     length = Primitive.io_length(length) unless length.nil?
     buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
-    count = Primitive.io_buffer(self, length)
+    count = Primitive.io_buffer(self, length, true)
     bytes = Primitive.io_take(self, length || count)
-    return Primitive.io_deliver(bytes, buffer).then { |result| result unless count == 0 && length > 0 } if length
+    if length
+      bytes = Primitive.io_deliver(bytes, buffer)
+      return count == 0 && length > 0 ? nil : bytes
+    end
 
     text = Primitive.io_decode(self, bytes.force_encoding(Primitive.io_external(self) || Encoding.default_external))
     buffer ? buffer.replace(text) : text
@@ -22,6 +25,7 @@ class IO
   end
 
   def read_nonblock(length, buffer = nil, exception: true)
+    Primitive.check_flag(:exception, exception)
     length = Primitive.io_length(length)
     buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
     bytes = Primitive.sys(Primitive.io_read_some(self, length), @path)
@@ -158,8 +162,8 @@ class << Primitive
   def io_deliver(bytes, buffer) = buffer ? buffer.replace(bytes.force_encoding(buffer.encoding)) : bytes
 
   # Waits until `count` bytes (or, for nil, all) are buffered or the input ends, and gives how many there are.
-  def io_buffer(io, count)
-    io_await(io, IO::READABLE) until (held = Primitive.io_gather(io, count))
+  def io_buffer(io, count, avoids_reading_ahead = false)
+    io_await(io, IO::READABLE) until (held = Primitive.io_gather(io, count, avoids_reading_ahead))
     held
   end
 

@@ -1,5 +1,6 @@
 //! Input primitives. Each gives false where it would have to wait.
 
+use super::stream::Stream;
 use super::{Open, failure, open, readable};
 use crate::encoding::{self, codes};
 use crate::string::text::Text;
@@ -8,7 +9,7 @@ use rustix::io::Errno;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("io_gather", 2, gather);
+    boot.primitive("io_gather", 3, gather);
     boot.primitive("io_buffered", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).buffered().len().into()));
     boot.primitive("io_take", 2, |vm, call| {
         let taken = open(vm, call[0])?.0.get_mut(vm).take(int(call[1]) as usize);
@@ -43,12 +44,13 @@ enum Filled {
     MustWait,
 }
 
-fn fill(vm: &mut Vm, (stream, descriptor): Open, wanted: usize) -> Result<Filled> {
+fn fill(vm: &mut Vm, (stream, descriptor): Open, wanted: usize, is_exact: bool) -> Result<Filled> {
     let held = stream.get(vm).buffered().len();
     if held > 1 << 26 {
         vm.check_size(held * 2)?;
     }
-    match stream.get_mut(vm).fill(descriptor, wanted) {
+    let fill = if is_exact { Stream::fill_exactly } else { Stream::fill };
+    match fill(stream.get_mut(vm), descriptor, wanted) {
         Ok(0) => Ok(Filled::Ended),
         Ok(_) => Ok(Filled::More),
         Err(Errno::AGAIN) => Ok(Filled::MustWait),
@@ -56,16 +58,17 @@ fn fill(vm: &mut Vm, (stream, descriptor): Open, wanted: usize) -> Result<Filled
     }
 }
 
-/// `(io, count_or_nil)`: buffers that many bytes, or all up to the end, and gives how many there are.
+/// `(io, count_or_nil, avoids_reading_ahead)`: buffers that many bytes, or all up to the end, and gives how many there are.
 fn gather(vm: &mut Vm, call: &Call) -> Result {
     let open = readable(vm, call[0])?;
     let wanted = call[1].as_int().map(|count| count as usize);
+    let is_exact = call[2].is_truthy() && wanted.is_some() && open.0.get(vm).buffered().is_empty();
     loop {
         let held = open.0.get(vm).buffered().len();
         if wanted.is_some_and(|wanted| held >= wanted) {
             return Ok(held.into());
         }
-        match fill(vm, open, wanted.map_or(held, |wanted| wanted - held))? {
+        match fill(vm, open, wanted.map_or(held, |wanted| wanted - held), is_exact)? {
             Filled::More => {}
             Filled::Ended => return Ok(held.into()),
             Filled::MustWait => return Ok(Value::FALSE),
@@ -131,7 +134,7 @@ fn line(vm: &mut Vm, call: &Call) -> Result {
             let searched = Some((held, separator.into()));
             stream.get_mut(vm).searched = searched;
         }
-        match fill(vm, open, held)? {
+        match fill(vm, open, held, false)? {
             Filled::More => {}
             Filled::Ended if held == 0 => return Ok(Value::NIL),
             Filled::Ended => break (held, 0, limit > 1),

@@ -102,6 +102,19 @@ impl Stream {
         descriptor.read(&mut self.input)
     }
 
+    /// Reads once, and at most `count` bytes, which leaves the rest to whoever shares the descriptor.
+    pub fn fill_exactly(&mut self, descriptor: Descriptor, count: usize) -> Result<usize> {
+        self.flush()?;
+        let mut bytes = Vec::with_capacity(count.min(LARGEST_STEP));
+        descriptor.read(&mut bytes)?;
+        if self.buffered().is_empty() {
+            (self.input, self.consumed) = (bytes, 0);
+            return Ok(self.input.len());
+        }
+        self.input.extend_from_slice(&bytes);
+        Ok(bytes.len())
+    }
+
     /// Moves the descriptor back to where the program believes it is, if it can be moved.
     pub fn give_back_input(&mut self) {
         let (Some(descriptor), unread @ 1..) = (self.descriptor, self.buffered().len()) else { return };

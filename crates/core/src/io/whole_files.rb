@@ -39,6 +39,7 @@ class << IO
 
   def copy_stream(source, destination, length = nil, offset = nil)
     length &&= Primitive.to_long(length)
+    offset &&= Primitive.to_long(offset)
     Primitive.io_copy_end(source, %i[readpartial read], "rb") do |input|
       raise ArgumentError, "cannot specify src_offset for non-IO" if offset && !Primitive.is_a?(input, IO)
 

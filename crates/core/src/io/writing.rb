@@ -24,13 +24,14 @@ class IO
 
   def syswrite(object)
     io = @write_side || self
-    text = Primitive.io_encode(io, Primitive.to_s(object))
+    text = Primitive.to_s(object)
     Primitive.warn("syswrite for buffered IO") if Primitive.io_has_output?(io)
     Primitive.io_await(io, WRITABLE) until (count = Primitive.io_write_once(io, text))
     Primitive.sys(count, @path)
   end
 
   def write_nonblock(object, exception: true)
+    Primitive.check_flag(:exception, exception)
     text = Primitive.to_s(object)
     count = Primitive.io_write_once(Primitive.io_flush(@write_side || self), text)
     return Primitive.sys(count, @path) if count
@@ -66,7 +67,8 @@ class << Primitive
   def io_write_rest(io, data, total)
     if Primitive.io_fd(io) <= 2
       data = data.byteslice(Primitive.io_write_available(io, data)..)
-      sys(Primitive.io_write_in_pool(io, data), Primitive.ivar(io, :path), "io_write") unless data.empty?
+      result = data.empty? ? 0 : Primitive.io_write_in_pool(io, data)
+      raise io_error(io, -result, "io_write") if result < 0
     else
       lock = Primitive.ivar(io, :write_lock)
       Primitive.set_ivar(io, :write_lock, lock = Thread::Mutex.new) unless lock

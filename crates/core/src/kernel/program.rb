@@ -4,6 +4,7 @@ ARGV = []
 class << Primitive
   def run_program(script, name, settings, arguments)
     @program_name = name
+    @original_program_name = name.dup.freeze
     ARGV.replace(arguments)
     libraries = []
     settings.each { |setting, value| setting == :require ? libraries << value : apply_setting(setting, value) }
@@ -72,6 +73,8 @@ class << Primitive
 
   # Gives the exit status.
   def finish_program(error)
+    signal = error && Primitive.ivar(error, :stands_for_signal)
+    error = SignalException.new(signal) if signal
     last_error = run_exit_handlers(error)
     report_exception(error) if error && !silent_exit?(error)
     io_flush_all

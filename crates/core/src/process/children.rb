@@ -9,9 +9,14 @@ module Process
   module_function
 
   def wait(pid = -1, flags = 0) = Primitive.process_record(Primitive.process_wait(pid, flags))&.pid
-  def waitpid(pid = -1, flags = 0) = Process.wait(pid, flags)
   def wait2(pid = -1, flags = 0) = Primitive.process_record(Primitive.process_wait(pid, flags))&.then { |status| [status.pid, status] }
-  def waitpid2(pid = -1, flags = 0) = Process.wait2(pid, flags)
+  alias waitpid wait
+  alias waitpid2 wait2
+
+  class << self
+    alias waitpid wait
+    alias waitpid2 wait2
+  end
 
   def waitall
     results = []
@@ -96,11 +101,7 @@ class << Primitive
     status
   end
 
-  def process_flag(name, value)
-    raise ArgumentError, "expected true or false as #{name}: #{Primitive.inspect(value)}" unless [nil, true, false].include?(value)
-
-    value
-  end
+  def process_flag(name, value) = !value.nil? && check_flag(name, value)
 
   def process_spawn(launch)
     launch.spawn

@@ -1,6 +1,9 @@
 # The process's own ids, limits and times.
 module Process
   class << self
+    def exit(...) = Kernel.exit(...)
+    def exit!(...) = Kernel.exit!(...)
+    def abort(...) = Kernel.abort(...)
     def maxgroups = Primitive.ivar(Primitive, :max_groups) || 65_536
 
     def maxgroups=(count)
@@ -61,6 +64,13 @@ module Process
     nil
   end
 
+  def argv0 = Primitive.ivar(Primitive, :original_program_name)
+
+  def setproctitle(title)
+    Primitive.process_overwrite_arguments(Primitive.to_c_string(title))
+    title
+  end
+
   def warmup
     GC.start
     true
@@ -92,7 +102,15 @@ module Process
   end
 end
 
+Primitive.define_global(:$$, :sys_pid, nil)
+
 class << Primitive
+  # Tools like `ps` show the memory that held the arguments, so a title is cut to their length.
+  def process_overwrite_arguments(title)
+    start, finish = File.binread("/proc/self/stat").rpartition(") ").last.split[45, 2].map(&:to_i)
+    File.open("/proc/self/mem", File::WRONLY) { |memory| memory.pwrite([title].pack("a#{finish - start - 1}x"), start) }
+  end
+
   def process_user_id(user)
     name = Primitive.try_str(user) or return Primitive.to_long(user)
     Primitive.sys_user(name)&.at(2) or raise ArgumentError, "can't find user for #{name}"

@@ -11,6 +11,12 @@ class MatchData
   def match_length(group) = match(group)&.size
   def clone(freeze: nil) = freeze || (freeze.nil? && frozen?) ? dup.freeze : dup
 
+  def dup
+    copy = Primitive.match_copy(self)
+    instance_variables.each { |name| copy.instance_variable_set(name, instance_variable_get(name)) }
+    copy
+  end
+
   def named_captures(symbolize_names: false)
     names.to_h { |name| [symbolize_names ? name.to_sym : name, Primitive.match_group(self, name)] }
   end
@@ -24,7 +30,7 @@ class MatchData
   def deconstruct_keys(keys)
     all = named_captures(symbolize_names: true)
     return all if keys.nil?
-    raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array or nil)" unless Primitive.is_a?(keys, Array)
+    raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array)" unless Primitive.is_a?(keys, Array)
     return {} if keys.size > all.size
 
     known = keys.take_while do |key|

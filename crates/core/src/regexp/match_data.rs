@@ -132,8 +132,8 @@ pub fn define(boot: &mut Boot) {
         .method("begin", 1, |vm, call| position(vm, call, |text, span| text.index_of(span.start)))
         .method("end", 1, |vm, call| position(vm, call, |text, span| text.index_of(span.end)))
         .method("bytebegin", 1, |vm, call| position(vm, call, |_, span| span.start))
-        .method("byteend", 1, |vm, call| position(vm, call, |_, span| span.end))
-        .method("dup", 0, copy);
+        .method("byteend", 1, |vm, call| position(vm, call, |_, span| span.end));
+    boot.primitive("match_copy", 1, copy);
     boot.primitive(
         "match_group",
         2,
@@ -165,7 +165,7 @@ fn read(vm: &Vm, value: Value, part: impl FnOnce(&Vm, &MatchData, Str) -> Value)
 }
 
 fn copy(vm: &mut Vm, call: &Call) -> Result {
-    let found = match_of(vm, call.this)?.get(vm);
+    let found = match_of(vm, call[0])?.get(vm);
     let (pattern, subject, spans) = (found.pattern.get(vm), found.subject(vm), found.spans.clone());
     Ok(MatchData::create(vm, pattern, subject, spans).into())
 }

@@ -120,8 +120,16 @@ impl Matcher {
     }
 
     /// For a Regexp only, as are `match_at` and `is_match`.
-    pub fn rfind(&mut self, vm: &mut Vm, from: usize) -> Result<Option<Span<usize>>> {
-        self.locate(vm, from, Mode::Backward)
+    pub fn rfind(&mut self, vm: &mut Vm, mut from: usize) -> Result<Option<Span<usize>>> {
+        // The engine's own backward search lets no match run past the character at `from`, but only it knows `\G`.
+        let has_start_anchor = memchr::memmem::find(&pattern_of(vm, self.pattern)?.source, b"\\G").is_some();
+        loop {
+            match self.match_at(vm, from)? {
+                None if from > 0 && has_start_anchor => return self.locate(vm, from, Mode::Backward),
+                None if from > 0 => from = Text::of(vm, self.subject).head_of(from - 1),
+                found => return Ok(found),
+            }
+        }
     }
 
     pub fn match_at(&mut self, vm: &mut Vm, at: usize) -> Result<Option<Span<usize>>> {

@@ -1,10 +1,11 @@
 //! A compiled regular expression. It holds no heap object, so heaps share it.
 
-use super::syntax::{self, Target, Translation};
+use super::syntax::{self, Target, WRAP_ANCHORS};
 use crate::encoding::codes::is_dummy;
 use ferroni::encodings::{ascii::ONIG_ENCODING_ASCII, utf8::ONIG_ENCODING_UTF8};
 use ferroni::oniguruma::{
-    ONIG_OPTION_EXTEND, ONIG_OPTION_IGNORECASE, ONIG_OPTION_MULTILINE, ONIG_OPTION_NONE, RegexType,
+    ONIG_OPTION_EXTEND, ONIG_OPTION_IGNORECASE, ONIG_OPTION_MULTILINE, ONIG_OPTION_NONE,
+    ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID, RegexType,
 };
 use ferroni::regexec::onig_foreach_name;
 use ferroni::regsyntax::OnigSyntaxRuby;
@@ -39,10 +40,9 @@ impl Pattern {
             return Err("/.../n has a non escaped non ASCII character in non ASCII-8BIT script".into());
         }
         let written_in = if options & NO_ENCODING == 0 { written_in } else { Encoding::BINARY };
-        let mut target = Target::Bytes;
-        let mut translation = syntax::translate(source, written_in, options, target)?;
+        let required = syntax::translate(source, written_in, options, Target::Bytes)?.required;
         let is_fixed = options & FIXED_ENCODING != 0 || !written_in.is_ascii_compatible();
-        let encoding = match translation.required {
+        let encoding = match required {
             Some(required) if required != written_in && (is_fixed || options & NO_ENCODING != 0) => {
                 return Err("incompatible character encoding".into());
             }
@@ -53,11 +53,9 @@ impl Pattern {
         if is_fixed || encoding != Encoding::US_ASCII {
             options |= FIXED_ENCODING;
         }
-        if ![Encoding::US_ASCII, Encoding::BINARY].contains(&encoding) {
-            target = Target::Utf8;
-            translation = syntax::translate(source, encoding, options, target)?;
-        }
-        let program = compile(&translation, options, target)?;
+        let target =
+            if [Encoding::US_ASCII, Encoding::BINARY].contains(&encoding) { Target::Bytes } else { Target::Utf8 };
+        let program = compile(source, encoding, options, target)?;
         let mut names = Vec::new();
         onig_foreach_name(&program, |name, groups| {
             names.push((name.to_vec(), groups.iter().map(|&group| group as usize).collect::<Vec<_>>()));
@@ -75,23 +73,27 @@ impl Pattern {
 
     #[inline]
     pub fn program(&self, target: Target) -> Result<&RegexType, &String> {
-        let build =
-            || compile(&syntax::translate(&self.source, self.encoding, self.options, target)?, self.options, target);
+        let build = || compile(&self.source, self.encoding, self.options, target);
         self.programs[target as usize].get_or_init(build).as_ref()
     }
 }
 
-fn compile(translation: &Translation, options: u32, target: Target) -> Result<RegexType, String> {
+fn compile(source: &[u8], encoding: Encoding, options: u32, target: Target) -> Result<RegexType, String> {
+    let translation = syntax::translate(source, encoding, options, target)?;
     let flags =
         [(IGNORE_CASE, ONIG_OPTION_IGNORECASE), (EXTENDED, ONIG_OPTION_EXTEND), (MULTILINE, ONIG_OPTION_MULTILINE)];
     let flags =
         flags.into_iter().filter(|(bit, _)| options & bit != 0).fold(ONIG_OPTION_NONE, |all, (_, flag)| all | flag);
-    match target {
+    let program = match target {
         Target::Bytes => onig_new(&translation.text, flags, &ONIG_ENCODING_ASCII, &OnigSyntaxRuby),
         Target::Utf8 => onig_new(&translation.text, flags, &ONIG_ENCODING_UTF8, &OnigSyntaxRuby),
-    }
-    .map_err(|error| match error {
-        RegexError::Syntax { message, .. } | RegexError::Encoding { message, .. } => message,
-        other => other.to_string(),
+    };
+    program.or_else(|error| match error {
+        // Wrapped anchors hide from the optimiser, so only the patterns that need it get them.
+        _ if error.code() == ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID && options & WRAP_ANCHORS == 0 => {
+            compile(source, encoding, options | WRAP_ANCHORS, target)
+        }
+        RegexError::Syntax { message, .. } | RegexError::Encoding { message, .. } => Err(message),
+        other => Err(other.to_string()),
     })
 }

@@ -1,6 +1,7 @@
 # Making and comparing Regexps.
 class Regexp
   class << self
+    alias quote escape
     def compile(...) = new(...)
     def timeout = Primitive.ivar(Primitive, :regexp_default_timeout)
 
@@ -113,6 +114,6 @@ class << Primitive
       source.b
     end
     source = sources.join("|".encode(fixed || Encoding::BINARY).b).force_encoding(fixed || Encoding::US_ASCII)
-    Regexp.new(source, fixed ? Regexp::FIXEDENCODING : 0)
+    Regexp.new(source, fixed && !fixed.ascii_compatible? ? Regexp::FIXEDENCODING : 0)
   end
 end

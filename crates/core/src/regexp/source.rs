@@ -12,7 +12,6 @@ const FLAGS: [(u8, u32); 3] = [(b'm', MULTILINE), (b'i', IGNORE_CASE), (b'x', EX
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::REGEXP)
         .singleton_method("escape", 1, escape)
-        .singleton_method("quote", 1, escape)
         .method("inspect", 0, inspect)
         .method("to_s", 0, to_s);
 }

@@ -23,6 +23,9 @@ pub struct Translation {
 
 type Outcome<T = ()> = Result<T, String>;
 
+/// An option of the translation alone. Ruby lets an anchor be repeated; the engine does only inside an option group.
+pub const WRAP_ANCHORS: u32 = 1 << 16;
+
 const WORD: &str = "a-zA-Z0-9_";
 
 /// The options in force within a group.
@@ -32,6 +35,8 @@ struct Scope {
     ignores_case: bool,
     /// `a`, `d` or `u`.
     charset: u8,
+    /// Whether the group was wrapped in another, to be closed with it.
+    is_wrapped: bool,
 }
 
 struct Translator<'a> {
@@ -41,6 +46,7 @@ struct Translator<'a> {
     scope: Scope,
     outer_scopes: Vec<Scope>,
     class_depth: usize,
+    wraps_anchors: bool,
     has_property: bool,
     required: Option<Encoding>,
     out: Vec<u8>,
@@ -59,9 +65,15 @@ pub fn translate(source: &[u8], encoding: Encoding, options: u32, target: Target
         rest: source,
         encoding,
         target,
-        scope: Scope { is_extended: options & EXTENDED != 0, ignores_case: options & IGNORE_CASE != 0, charset: b'd' },
+        scope: Scope {
+            is_extended: options & EXTENDED != 0,
+            ignores_case: options & IGNORE_CASE != 0,
+            charset: b'd',
+            is_wrapped: false,
+        },
         outer_scopes: Vec::new(),
         class_depth: 0,
+        wraps_anchors: options & WRAP_ANCHORS != 0,
         has_property: false,
         required: None,
         out: Vec::with_capacity(source.len()),
@@ -126,13 +138,31 @@ impl<'a> Translator<'a> {
             [b'#', ..] if self.scope.is_extended => drop(self.take_while(usize::MAX, |byte| byte != b'\n')),
             [b'(', b'?', b'#', ..] => self.comment_group()?,
             [b'(', ..] => self.group(),
+            [b'^' | b'$', ..] => self.anchor(1),
             [b')', ..] => {
+                if self.scope.is_wrapped {
+                    self.emit(")");
+                }
                 self.scope = self.outer_scopes.pop().unwrap_or(self.scope);
                 self.copy(1);
             }
             _ => self.copy(1),
         }
         Ok(())
+    }
+
+    /// Opens an option group that changes nothing.
+    fn open_wrapper(&mut self) {
+        self.emit(if self.scope.is_extended { "(?x:" } else { "(?-x:" });
+    }
+
+    fn anchor(&mut self, len: usize) {
+        if !self.wraps_anchors || self.class_depth > 0 {
+            return self.copy(len);
+        }
+        self.open_wrapper();
+        self.copy(len);
+        self.emit(")");
     }
 
     fn comment_group(&mut self) -> Outcome {
@@ -154,6 +184,11 @@ impl<'a> Translator<'a> {
         let ending = self.rest.get(2 + letters).copied().filter(|_| self.rest[1] == b'?' && letters > 0);
         if ending != Some(b')') {
             self.outer_scopes.push(self.scope);
+            let is_look_around = matches!(self.rest, [_, b'?', b'=' | b'!', ..] | [_, b'?', b'<', b'=' | b'!', ..]);
+            self.scope.is_wrapped = self.wraps_anchors && is_look_around;
+            if self.scope.is_wrapped {
+                self.open_wrapper();
+            }
         }
         let Some(ending @ (b')' | b':')) = ending else { return self.copy(1) };
         let (mut is_on, mut kept) = (true, Vec::new());
@@ -209,6 +244,7 @@ impl<'a> Translator<'a> {
                 self.take(2);
                 self.emit(&format!("(?-i:(?<=[{WORD}])(?{after_word}[{WORD}])|(?<![{WORD}])(?{after_other}[{WORD}]))"));
             }
+            [b'A' | b'z' | b'Z' | b'b' | b'B' | b'G' | b'K', ..] => self.anchor(2),
             // These are plain letters in Ruby, but escapes to the engine.
             [b'o' | b'y' | b'Y', ..] => drop(self.take(1)),
             [letter, ..] => {

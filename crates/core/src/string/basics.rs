@@ -94,7 +94,7 @@ fn unfrozen(vm: &mut Vm, call: &Call) -> Result {
 
 fn deduplicated(vm: &mut Vm, call: &Call) -> Result {
     let string = call.string(vm)?;
-    if vm.real_class(call.this) == ClassId::STRING {
+    if vm.real_class(call.this) == ClassId::STRING && vm.ivars(call.this).is_empty() {
         return Ok(vm.interned_string(string.bytes(vm), string.encoding()).into());
     }
     let copy = if call.this.is_frozen() { call.this } else { vm.call(call.this, sym!("dup"), &[])? };

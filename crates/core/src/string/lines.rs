@@ -2,7 +2,7 @@
 
 use super::text::{Text, invalid_sequence};
 use super::trim::before_newline;
-use crate::encoding::codes::ascii_in;
+use crate::encoding::codes::{ascii_in, is_dummy};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -29,6 +29,9 @@ pub fn record_separator(vm: &mut Vm, argument: Option<Value>) -> Result<Option<S
 fn line_separator(vm: &mut Vm, string: Str, argument: Option<Value>) -> Result<Option<Str>> {
     let Some(separator) = record_separator(vm, argument)? else { return Ok(None) };
     if separator.bytes(vm) == b"\n" && !string.encoding().is_ascii_compatible() {
+        if is_dummy(string.encoding()) {
+            return Ok(None);
+        }
         return Ok(Some(vm.new_string(&ascii_in(string.encoding(), b"\n"), string.encoding())));
     }
     vm.compatible_encoding(string, separator)?;

@@ -6,9 +6,11 @@ class String
     raise "string contains null byte" if include?("\0")
 
     previous_match = Primitive.last_match
-    Primitive.string_undump(self)
-  ensure
-    Primitive.set_last_match(previous_match)
+    begin
+      Primitive.string_undump(self)
+    ensure
+      Primitive.set_last_match(previous_match)
+    end
   end
 end
 
@@ -34,7 +36,6 @@ class << Primitive
     bytes = body.gsub(/\\(?:u\{[^}]*\}?|u\h{0,4}|x\h{0,2}|.)/m) do |escape|
       case escape[1]
       when "u"
-        raise "unterminated Unicode escape" if escape[2] == "{" && !escape.end_with?("}")
         raise "invalid Unicode escape" unless escape.match?(/\A..(?:\h{4}|\{\s*(?:\h{1,6}\b\s*)*\})\z/)
 
         unicode = true

@@ -95,7 +95,7 @@ class StringIO
     elsif arguments.empty? then @readable = @writable = true
     else initialize(*arguments, **options)
     end
-    @state.position = 0
+    @state.position = @state.line_number = 0
     self
   end
 
@@ -155,14 +155,15 @@ class StringIO
     0
   end
 
+  # A side that was never open is false; one that was closed is nil.
   def close_read
-    raise IOError, "closing non-duplex IO for reading" unless @readable
+    raise IOError, "closing non-duplex IO for reading" if @readable == false
 
     @readable = nil
   end
 
   def close_write
-    raise IOError, "closing non-duplex IO for writing" unless @writable
+    raise IOError, "closing non-duplex IO for writing" if @writable == false
 
     @writable = nil
   end

@@ -144,6 +144,12 @@ impl Vm {
         Ok(singleton)
     }
 
+    /// For `IO#reopen`. Both classes must lay their instances out alike.
+    pub fn change_class(&mut self, object: Value, class: ClassId) {
+        object.header().class.set(class);
+        self.barrier(object, self.class_value(class));
+    }
+
     /// Gives `target` the mixins, methods, constants and class variables of `source`, for `dup` and `clone`.
     pub fn copy_class_contents(&mut self, target: ClassId, source: ClassId) {
         let original = self.class_def(source).clone();
