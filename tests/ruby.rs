@@ -1,38 +1,40 @@
-//! Runs each script under `tests/ruby`, normally and with the collector running at every chance.
+//! Runs each script under `tests/ruby`. `ONLY=text` picks those whose path holds that text.
 
-use libtest_mimic::{Arguments, Failed, Trial};
-use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use walkdir::WalkDir;
 
-fn run(script: &Path, is_stressed: bool) -> Result<(), Failed> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
-    command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").env_remove("RUTILE_GC_STRESS");
-    if is_stressed {
-        command.env("RUTILE_GC_STRESS", "1");
-    }
-    let output = command.output()?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    Err(format!("{}\n{stdout}{stderr}", output.status).into())
+fn scripts() -> Vec<PathBuf> {
+    let (root, wanted) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ruby"), std::env::var("ONLY").unwrap_or_default());
+    let entries =
+        WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| entry.file_name() != "fixtures");
+    let paths = entries.map(Result::unwrap).filter(|entry| entry.depth() > 1).map(walkdir::DirEntry::into_path);
+    paths.filter(|path| path.extension() == Some("rb".as_ref()) && path.to_string_lossy().contains(&wanted)).collect()
 }
 
-fn main() -> ExitCode {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ruby");
-    let mut trials = Vec::new();
-    let entries = WalkDir::new(&root).min_depth(1).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| entry.file_name() != "fixtures") {
-        let entry = entry.expect("tests/ruby is readable");
-        if entry.depth() < 2 || entry.path().extension().is_none_or(|extension| extension != "rb") {
-            continue;
-        }
-        let name = entry.path().strip_prefix(&root).expect("it is under the root").with_extension("");
-        for (suffix, is_stressed) in [("", false), (" (GC stress)", true)] {
-            let script = entry.path().to_owned();
-            trials.push(Trial::test(format!("{}{suffix}", name.display()), move || run(&script, is_stressed)));
-        }
-    }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+/// The script's output, if it fails.
+fn failure(script: &Path, gc_stress: &str) -> Option<String> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
+    command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").env("RUTILE_GC_STRESS", gc_stress);
+    let output = command.output().unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    (!output.status.success()).then(|| format!("{}: {}\n{stdout}{stderr}", script.display(), output.status))
+}
+
+fn run_all(gc_stress: &str) {
+    let scripts = scripts();
+    assert!(!scripts.is_empty(), "no script was found");
+    let failures: Vec<_> = scripts.iter().filter_map(|script| failure(script, gc_stress)).collect();
+    assert!(failures.is_empty(), "{} of {} scripts failed\n{}", failures.len(), scripts.len(), failures.join("\n"));
+}
+
+#[test]
+fn scripts_pass() {
+    run_all("0");
+}
+
+#[test]
+fn scripts_pass_while_the_collector_runs_at_every_chance() {
+    run_all("1");
 }

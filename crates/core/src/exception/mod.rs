@@ -83,7 +83,8 @@ fn set_explicit_cause(vm: &mut Vm, exception: Value, cause: Value) -> Result<()>
     if cause != exception && leads_to(vm, cause, exception) {
         return Err(vm.argument_error("circular causes"));
     }
-    if cause != exception && !exception.is_frozen() {
+    let keeps_its_own = cause.is_nil() && !vm.ivar(exception, sym!("cause")).is_nil();
+    if cause != exception && !keeps_its_own && !exception.is_frozen() {
         vm.init_ivar(exception, sym!("cause"), cause);
     }
     Ok(())

@@ -54,7 +54,7 @@ class << Primitive
 
   # The lines after the first. A stack overflow shows only both ends.
   def backtrace_lines(backtrace, is_overflow, numbered)
-    width = backtrace.size.to_s.size + 4
+    width = backtrace.size.to_s.size
     lines = (1...backtrace.size).map { |depth| "\t#{"#{depth.to_s.rjust(width)}: " if numbered}from #{backtrace[depth]}\n" }
     limit = Thread::Backtrace.limit
     if limit >= 0 && lines.size > limit + 1

@@ -11,10 +11,9 @@ use rutile_vm::prelude::*;
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::KERNEL).module_function("eval", 1..=4, |vm, call| {
         let binding = call.get(1).and_then(Value::present);
-        eval(vm, call[0], binding, call.args().get(2..).unwrap_or_default())
+        eval(vm, call, binding, call.args().get(2..).unwrap_or_default())
     });
-    boot.class(ClassId::BINDING)
-        .method("eval", 1..=3, |vm, call| eval(vm, call[0], Some(call.this), &call.args()[1..]));
+    boot.class(ClassId::BINDING).method("eval", 1..=3, |vm, call| eval(vm, call, Some(call.this), &call.args()[1..]));
     boot.class(ClassId::BASIC_OBJECT)
         .method("instance_exec", 0.., |vm, call| exec(vm, &call.forward(call.this, 0), None))
         .method("instance_eval", 0.., |vm, call| eval_under(vm, call, None));
@@ -49,11 +48,12 @@ fn prepare(vm: &mut Vm, source: Value, position: &[Value], outer: Env, this: Val
     Ok(vm.new_env(&code, this, vm.new_context(context), Some(outer)))
 }
 
-fn eval(vm: &mut Vm, source: Value, binding: Option<Value>, position: &[Value]) -> Result {
+fn eval(vm: &mut Vm, call: &Call, binding: Option<Value>, position: &[Value]) -> Result {
     let outer = binding.map_or_else(|| calling_env(vm), |binding| env_of(vm, binding))?;
     // A copy, so that `private` and `using` end with the string.
     let context = outer.context(vm).get(vm).clone();
-    let env = prepare(vm, source, position, outer, outer.this(vm), context)?;
+    let this = if binding.is_some() { outer.this(vm) } else { call.this };
+    let env = prepare(vm, call[0], position, outer, this, context)?;
     if let Some(binding) = binding.filter(|_| !env.code(vm).body().locals.is_empty()) {
         vm.init_ivar(binding, sym!("env"), env.value());
     }
