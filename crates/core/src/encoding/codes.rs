@@ -48,7 +48,7 @@ pub fn encode_code(encoding: Encoding, code: u32) -> Option<Character> {
         Some(char::from_u32(code)?.encode_utf16(&mut [0; 2]).iter().flat_map(|&unit| order(unit)).collect())
     };
     let bytes = match encoding.family() {
-        Family::Utf8 => return Some(char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes().into()),
+        Family::Utf8 => return Some(Character::from_slice(char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes())),
         Family::Utf16Be => return utf16(u16::to_be_bytes),
         Family::Utf16Le => return utf16(u16::to_le_bytes),
         Family::Utf32Be => Character::from_slice(&code.to_be_bytes()),

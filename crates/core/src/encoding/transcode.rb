@@ -27,13 +27,17 @@ class << Primitive
     raise ArgumentError, "both of block and replacement given" if block_given? && !replacement.nil?
     return if string.valid_encoding?
 
+    unless block_given?
+      replacement = replacement.nil? ? transcode_replacement(string.encoding) : scrub_replacement(string, replacement)
+      return Primitive.string_replace_invalid(string, replacement)
+    end
+
     string = Primitive.string_copy(string)
-    replacement = replacement.nil? ? transcode_replacement(string.encoding) : scrub_replacement(string, replacement)
     result = string.byteslice(0, 0)
     copied = 0
     while (start, length = Primitive.string_next_invalid(string, copied))
       result.append_as_bytes(string.byteslice(copied, start - copied))
-      result.append_as_bytes(block_given? ? scrub_replacement(string, yield(string.byteslice(start, length))) : replacement)
+      result.append_as_bytes(scrub_replacement(string, yield(string.byteslice(start, length))))
       copied = start + length
     end
     result.append_as_bytes(string.byteslice(copied..))
@@ -139,8 +143,12 @@ class << Primitive
   def transcode_bytes(source, to, from, options)
     result = String.new(encoding: to)
     offset = 0
-    while (problem = Primitive.transcode_run(source, offset, from, result))
+    if_invalid = if_undefined = nil
+    while (problem = Primitive.transcode_run(source, offset, from, result, if_invalid, if_undefined))
       repair = transcode_repair(source, to, from, options, problem) or raise transcode_error(source, from, to, problem)
+      if problem[0] != :undefined_conversion then if_invalid = repair
+      elsif options[:undef] && !options[:xml] then if_undefined = repair
+      end
       result.append_as_bytes(repair)
       offset = problem[1] + problem[2]
     end

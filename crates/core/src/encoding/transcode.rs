@@ -10,19 +10,22 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("encoding_convertible?", 1, |vm, call| {
         Ok((!matches!(Table::of(to_encoding(vm, call[0])?), Table::Missing)).into())
     });
-    boot.primitive("transcode_run", 4, transcode_run);
+    boot.primitive("transcode_run", 4..=6, transcode_run);
+    boot.primitive("string_replace_invalid", 2, replace_invalid);
     boot.primitive("string_next_invalid", 2, next_invalid);
 }
 
 /// `(source, offset, from, destination)`: appends to `destination`, in its encoding. Gives nil at the end, else
 /// `[problem, offset, length, detail]`. The detail is the number of bytes read past an invalid sequence, or the code
-/// point of a character that the destination lacks.
+/// point of a character that the destination lacks. Two more arguments may give the bytes to put in place of what is
+/// invalid and of what is undefined.
 fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
     let (source, mut offset) = (vm.to_str(call[0])?, vm.to_int(call[1])? as usize);
     let (from, destination) = (to_encoding(vm, call[2])?, vm.to_str(call[3])?);
     let (decoder, encoder) = (Table::of(from), Table::of(destination.encoding()));
     let keeps_ascii = from.is_ascii_compatible() && destination.encoding().is_ascii_compatible();
     let (bytes, mut out) = (source.bytes(vm), Vec::new());
+    let [if_invalid, if_undefined] = [4, 5].map(|index| Some(call.get(index)?.as_string()?.bytes(vm)));
     let problem = loop {
         let rest = bytes.get(offset..).unwrap_or_default();
         let ascii = if keeps_ascii { encoding_rs::Encoding::ascii_valid_up_to(rest) } else { 0 };
@@ -33,30 +36,58 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
             break None;
         }
         let Some(len) = from.char_len(rest) else {
+            if let Some(replacement) = if_invalid {
+                out.extend_from_slice(replacement);
+                offset += invalid_len(from, rest);
+                continue;
+            }
             let (len, prefix) = (invalid_len(from, rest), valid_prefix_len(from, rest));
             let read_past = if prefix == 0 { 0 } else { (prefix + 1).saturating_sub(len).min(unit_len(from)) };
             let problem = if prefix == rest.len() { sym!("incomplete_input") } else { sym!("invalid_byte_sequence") };
             break Some((problem, len, Value::from(read_past.min(rest.len() - len))));
         };
-        match decoder.decode(&rest[..len]) {
-            Some(letter) if encoder.encode(letter, &mut out) => offset += len,
-            letter => break Some((sym!("undefined_conversion"), len, letter.map(u32::from).into())),
+        let letter = decoder.decode(&rest[..len]);
+        match (letter.is_some_and(|letter| encoder.encode(letter, &mut out)), if_undefined) {
+            (true, _) => {}
+            (false, Some(replacement)) => out.extend_from_slice(replacement),
+            (false, None) => break Some((sym!("undefined_conversion"), len, letter.map(u32::from).into())),
         }
+        offset += len;
     };
     destination.push_bytes(vm, &out)?;
     Ok(problem.map(|(problem, len, detail)| vm.array(&[problem.into(), offset.into(), len.into(), detail])).into())
 }
 
+/// The valid characters that `bytes` starts with, and the invalid sequence after them, which is empty at the end.
+fn next_chunk(encoding: Encoding, bytes: &[u8]) -> (&[u8], &[u8]) {
+    if encoding.family() == Family::Utf8
+        && let Some(chunk) = bytes.utf8_chunks().next()
+    {
+        return (chunk.valid().as_bytes(), chunk.invalid());
+    }
+    let mut valid = 0;
+    while let Some(len) = encoding.char_len(&bytes[valid..]) {
+        valid += len;
+    }
+    let (valid, rest) = bytes.split_at(valid);
+    (valid, &rest[..invalid_len(encoding, rest)])
+}
+
 /// `(string, offset)`: `[offset, length]` of the next invalid sequence, or nil.
 fn next_invalid(vm: &mut Vm, call: &Call) -> Result {
     let (string, offset) = (vm.to_str(call[0])?, vm.to_int(call[1])? as usize);
-    let (encoding, mut rest) = (string.encoding(), string.bytes(vm).get(offset..).unwrap_or_default());
-    if encoding.family() == Family::Utf8 {
-        rest = &rest[encoding_rs::Encoding::utf8_valid_up_to(rest)..];
+    let (valid, invalid) = next_chunk(string.encoding(), string.bytes(vm).get(offset..).unwrap_or_default());
+    Ok((!invalid.is_empty()).then(|| vm.array(&[(offset + valid.len()).into(), invalid.len().into()])).into())
+}
+
+fn replace_invalid(vm: &mut Vm, call: &Call) -> Result {
+    let (string, replacement) = (vm.to_str(call[0])?, vm.to_str(call[1])?);
+    let (mut rest, mut out) = (string.bytes(vm), Vec::with_capacity(string.len()));
+    while !rest.is_empty() {
+        let (valid, invalid) = next_chunk(string.encoding(), rest);
+        out.extend_from_slice(valid);
+        out.extend_from_slice(if invalid.is_empty() { invalid } else { replacement.bytes(vm) });
+        rest = &rest[valid.len() + invalid.len()..];
     }
-    while let Some(len) = encoding.char_len(rest) {
-        rest = &rest[len..];
-    }
-    let found = || vm.array(&[(string.len() - rest.len()).into(), invalid_len(encoding, rest).into()]);
-    Ok((!rest.is_empty()).then(found).into())
+    Ok(vm.string_from_vec(out, string.encoding()).into())
 }

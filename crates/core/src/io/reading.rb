@@ -51,7 +51,7 @@ class IO
 
   def gets(separator = (default = true), limit = (no_limit = true), chomp: false, **)
     separator, limit = Primitive.io_line_arguments(no_limit ? [separator] : [separator, limit]) unless default
-    line = default ? Primitive.io_gets(self, $/, nil, chomp) : Primitive.io_gets(self, separator, limit, chomp)
+    line = default ? Primitive.io_gets(self, Primitive.record_separator, nil, chomp) : Primitive.io_gets(self, separator, limit, chomp)
     Primitive.set_last_line(line)
     line
   end

@@ -79,21 +79,29 @@ module Kernel
 
   module_function
 
-  def puts(*objects) = Primitive.identical?($stdout, self) ? Primitive.io_puts(self, objects) : $stdout.__send__(:puts, *objects)
-  def putc(character) = Primitive.identical?($stdout, self) ? Primitive.io_putc(self, character) : $stdout.__send__(:putc, character)
-  def print(*objects) = Primitive.io_print($stdout, objects)
+  def puts(*objects)
+    output = Primitive.stdout
+    Primitive.identical?(output, self) ? Primitive.io_puts(self, objects) : output.__send__(:puts, *objects)
+  end
+
+  def putc(character)
+    output = Primitive.stdout
+    Primitive.identical?(output, self) ? Primitive.io_putc(self, character) : output.__send__(:putc, character)
+  end
+
+  def print(*objects) = Primitive.io_print(Primitive.stdout, objects)
   def select(...) = IO.select(...)
 
   def p(*objects)
-    objects.each { |object| Primitive.io_write_line($stdout, Primitive.to_s(object.inspect)) }
-    $stdout.flush if !objects.empty? && Primitive.is_a?($stdout, IO)
+    objects.each { |object| Primitive.io_write_line(Primitive.stdout, Primitive.to_s(object.inspect)) }
+    Primitive.stdout.flush if !objects.empty? && Primitive.is_a?(Primitive.stdout, IO)
     objects.size <= 1 ? objects[0] : objects
   end
 
   def printf(*arguments)
     return if arguments.empty?
 
-    output = Primitive.is_a?(arguments[0], String) ? $stdout : arguments.shift
+    output = Primitive.is_a?(arguments[0], String) ? Primitive.stdout : arguments.shift
     output.write(Primitive.format(*arguments))
     nil
   end

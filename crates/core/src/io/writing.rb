@@ -5,7 +5,6 @@ class IO
     self
   end
 
-  def puts(*objects) = Primitive.io_puts(self, objects)
   def print(*objects) = Primitive.io_print(self, objects)
   def putc(character) = Primitive.io_putc(self, character)
 
@@ -56,11 +55,11 @@ class << Primitive
     end
   end
 
-  def io_write_parts(io, parts)
+  def io_write_parts(io, parts, gives_length)
     io = Primitive.ivar(io, :write_side) || io
     Primitive.io_writable_fd(io)
     data = "".b.append_as_bytes(*parts.map { |part| io_encode(io, part) })
-    io_write_rest(io, data, data.bytesize)
+    io_write_rest(io, data, gives_length && data.bytesize)
   end
 
   # Once a write has had to wait, the stream's writers take turns, so that their data is not interleaved.

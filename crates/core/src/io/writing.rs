@@ -15,7 +15,7 @@ use std::time::Duration;
 static STANDARD_STREAMS: [Mutex<()>; 3] = [const { Mutex::new(()) }; 3];
 
 pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::IO).method("write", 0.., write);
+    boot.class(ClassId::IO).method("write", 0.., write).method("puts", 0.., puts);
     boot.primitive("io_write_available", 2, |vm, call| {
         let (open, data) = (writable(vm, call[0])?, vm.to_str(call[1])?);
         Ok(write_available(vm, open, data)?.into())
@@ -49,23 +49,37 @@ fn write(vm: &mut Vm, call: &Call) -> Result {
     if matches!(parts[..], [only] if only.is_empty()) {
         return Ok(0.into());
     }
+    write_parts(vm, call.this, &parts, parts.iter().map(|part| part.len()).sum::<usize>().into())
+}
+
+fn puts(vm: &mut Vm, call: &Call) -> Result {
+    let line = call.get(0).and_then(|line| line.as_string());
+    match line.filter(|_| call.len() == 1 && vm.is_builtin_method(call.this, sym!("write"))) {
+        Some(line) if line.bytes(vm).ends_with(b"\n") => write_parts(vm, call.this, &[line], Value::NIL),
+        Some(line) => write_parts(vm, call.this, &[line, vm.string("\n")], Value::NIL),
+        None => vm.tail_call(Value::PRIMITIVE, sym!("io_puts"), &[call.this, vm.array(call.args()).into()], None),
+    }
+}
+
+/// `result` is what to give back: the length of the parts, which conversion may change, or nil.
+fn write_parts(vm: &mut Vm, io: Value, parts: &[Str], result: Value) -> Result {
     let is_unusual =
-        !vm.ivar(call.this, sym!("write_side")).is_nil() || !vm.ivar(call.this, sym!("write_lock")).is_nil();
+        !vm.ivar(io, sym!("write_side")).is_nil() || !vm.ivar(io, sym!("write_lock")).is_nil();
     if is_unusual
-        || writable(vm, call.this).map(|open| parts.iter().any(|&part| needs_conversion(open.0.get(vm), part)))?
+        || writable(vm, io).map(|open| parts.iter().any(|&part| needs_conversion(open.0.get(vm), part)))?
     {
         let parts = vm.array(&parts.iter().map(|&part| part.into()).collect::<Vec<_>>());
-        return vm.tail_call(Value::PRIMITIVE, sym!("io_write_parts"), &[call.this, parts.into()], None);
+        return vm.tail_call(Value::PRIMITIVE, sym!("io_write_parts"), &[io, parts.into(), result], None);
     }
-    let data = match parts[..] {
+    let data = match *parts {
         [only] => only,
         _ => vm.string_from_vec(parts.iter().map(|part| part.bytes(vm)).collect::<Vec<_>>().concat(), Encoding::BINARY),
     };
-    let written = write_available(vm, writable(vm, call.this)?, data)?;
+    let written = write_available(vm, writable(vm, io)?, data)?;
     if written == data.len() {
-        return Ok(written.into());
+        return Ok(result);
     }
-    let arguments = [call.this, data.slice(vm, written..data.len()).into(), data.len().into()];
+    let arguments = [io, data.slice(vm, written..data.len()).into(), result];
     vm.tail_call(Value::PRIMITIVE, sym!("io_write_rest"), &arguments, None)
 }
 

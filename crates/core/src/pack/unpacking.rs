@@ -133,10 +133,7 @@ impl<'a> Unpacker<'a> {
             (b'u', _) => transfer::decode_uu(text),
             _ => transfer::decode_quoted_printable(text),
         };
-        self.push_string(
-            &bytes,
-            if letter == b'M' && bytes.is_ascii() { Encoding::US_ASCII } else { Encoding::BINARY },
-        );
+        self.push_string(&bytes, Encoding::BINARY);
         Ok(())
     }
 

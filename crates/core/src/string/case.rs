@@ -75,6 +75,10 @@ fn mapped<const HOW: u8>(vm: &Vm, string: Str, rules: Rules) -> Result<Vec<u8>> 
     let (mut bytes, mut mapping) = (Vec::with_capacity(text.bytes.len()), String::new());
     let table = tables::Table::of(text.encoding);
     for (index, character) in text.chars().enumerate() {
+        if let (&[byte @ 0..0x80], UP | DOWN, false) = (character, HOW, rules == Rules::Turkic) {
+            bytes.push(if HOW == UP { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() });
+            continue;
+        }
         mapping.clear();
         if let Some(letter) = table.decode(character).filter(|letter| rules != Rules::Ascii || letter.is_ascii()) {
             map_letter::<HOW>(letter, index == 0, rules, &mut mapping);
@@ -135,6 +139,10 @@ fn comparable_pair(vm: &mut Vm, call: &Call) -> Result<Option<(Str, Str)>> {
 
 fn casecmp(vm: &mut Vm, call: &Call) -> Result {
     let Some((left, right)) = comparable_pair(vm, call)? else { return Ok(Value::NIL) };
+    if Text::of(vm, left).has_plain_ascii() && Text::of(vm, right).has_plain_ascii() {
+        let lowered = |string: Str| string.bytes(vm).iter().map(u8::to_ascii_lowercase);
+        return Ok((lowered(left).cmp(lowered(right)) as i32).into());
+    }
     let lowered = |string: Str| {
         let text = Text::of(vm, string);
         text.chars().flat_map(move |character| match text.code(character) {

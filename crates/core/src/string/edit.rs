@@ -49,6 +49,8 @@ pub fn splice(vm: &mut Vm, string: Str, span: std::ops::Range<usize>, replacemen
         string.set_byte(vm, span.start, byte)?;
     } else if replacement.is_empty() && span.start == 0 {
         string.keep_range(vm, span.end..string.len())?;
+    } else if replacement.is_empty() && span.end == string.len() {
+        string.keep_range(vm, 0..span.start)?;
     } else {
         let inserted = replacement.bytes(vm).to_vec();
         string.modify(vm, |bytes| drop(bytes.splice(span, inserted)))?;

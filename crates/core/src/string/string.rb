@@ -22,7 +22,7 @@ class String
     Primitive.string_each_codepoint(self, &block)
   end
 
-  def each_line(separator = $/, chomp: false, &block)
+  def each_line(separator = Primitive.record_separator, chomp: false, &block)
     return Primitive.enumerator(self, :each_line, separator, chomp:) unless block_given?
 
     Primitive.string_each_line(self, Primitive.string_line_separator(self, separator), chomp, &block)

@@ -30,16 +30,17 @@ fn count_utf8_heads(bytes: &[u8]) -> usize {
 impl<'a> Text<'a> {
     #[inline]
     pub fn of(vm: &'a Vm, string: Str) -> Self {
-        let encoding = string.encoding();
-        let layout = match (encoding.family(), string.validity()) {
-            (_, Validity::Ascii) | (Family::Ascii | Family::SingleByte | Family::Dummy, _) => Layout::SingleByte,
-            (Family::Utf8, Validity::Valid) => Layout::ValidUtf8,
-            _ => Layout::Irregular,
-        };
-        Self { bytes: string.bytes(vm), encoding, layout }
+        let text = Self::unchecked(string.bytes(vm), string.encoding());
+        match text.layout {
+            Layout::SingleByte => text,
+            _ if string.is_ascii() => Self { layout: Layout::SingleByte, ..text },
+            _ if text.encoding.family() == Family::Utf8 && !is_broken(string) => Self { layout: Layout::ValidUtf8, ..text },
+            _ => text,
+        }
     }
 
     /// Makes no pass over the bytes, for work that touches only a few of them.
+    #[inline]
     pub fn unchecked(bytes: &'a [u8], encoding: Encoding) -> Self {
         let is_single = matches!(encoding.family(), Family::Ascii | Family::SingleByte | Family::Dummy);
         Self { bytes, encoding, layout: if is_single { Layout::SingleByte } else { Layout::Irregular } }
@@ -89,7 +90,8 @@ impl<'a> Text<'a> {
     /// The code of a character from `chars`, if it is a valid one.
     #[inline]
     pub fn code(self, character: &[u8]) -> Option<u32> {
-        self.encoding.char_len(character).map(|_| code_of(self.encoding, character))
+        let is_valid = self.layout == Layout::ValidUtf8 || self.encoding.char_len(character).is_some();
+        is_valid.then(|| code_of(self.encoding, character))
     }
 
     #[inline]
@@ -144,6 +146,9 @@ impl<'a> Text<'a> {
     /// The start of the character that holds the byte at `offset`.
     pub fn head_of(self, offset: usize) -> usize {
         if self.is_single_byte() || offset >= self.bytes.len() {
+            return offset;
+        }
+        if self.bytes[offset].is_ascii() && self.has_plain_ascii() {
             return offset;
         }
         let unit = unit_len(self.encoding);

@@ -38,7 +38,7 @@ impl CharList {
         let is_negated = may_negate && matches!(codes[..], [CARET, _, ..]);
         let (mut rest, mut ranges) = (&codes[usize::from(is_negated)..], SmallVec::new());
         while !rest.is_empty() {
-            if let [BACKSLASH, BACKSLASH | CARET | DASH, ..] = rest {
+            if let [BACKSLASH, _, ..] = rest {
                 rest = &rest[1..];
             }
             let (low, high, used) =
