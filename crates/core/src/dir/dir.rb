@@ -13,7 +13,7 @@ class Dir
     def chroot(path) = Primitive.dir_call(path, "dir_s_chroot") { Primitive.sys_chroot(it) }
     def entries(path, encoding: nil) = Primitive.dir_names(Primitive.dir_call(path, "dir_initialize") { Primitive.sys_entries(it) }, encoding)
     def children(path, encoding: nil) = Primitive.dir_children(entries(path, encoding:))
-    def empty?(path) = File.stat(path).directory? && entries(path).size <= 2
+    def empty?(path) = Primitive.file_stat(Primitive.to_path(path), true, "rb_dir_s_empty_p").directory? && entries(path).size <= 2
     def fchdir(fd, &block) = Primitive.dir_change(Primitive.to_c_int(fd), &block)
     def for_fd(fd) = Primitive.dir_attach(allocate, Primitive.to_c_int(fd))
 
@@ -136,13 +136,13 @@ class << Primitive
   # `target` is a path or a descriptor.
   def dir_change(target)
     previous = Dir.pwd if block_given?
-    Primitive.is_a?(target, String) ? sys(Primitive.sys_chdir(target), target, "dir_chdir0") : sys(Primitive.sys_chdir(target), "fchdir")
+    Primitive.is_a?(target, String) ? sys(Primitive.sys_chdir(target), target, "chdir_path") : sys(Primitive.sys_chdir(target), "fchdir")
     return 0 unless block_given?
 
     begin
       yield
     ensure
-      sys(Primitive.sys_chdir(previous), previous, "dir_chdir0")
+      sys(Primitive.sys_chdir(previous), previous, "chdir_path")
     end
   end
 end

@@ -186,7 +186,7 @@ class << Primitive
       step = detail ? [utf8, to] : [from, utf8]
       shown = detail ? format("U+%04X", detail) : bytes.dump
       path = [from, utf8, to].uniq
-      message = if path.size == 2 then "#{shown} from #{encoding_shown(from)} to #{encoding_shown(to)}"
+      message = if path.size == 2 && path.none? { it.name.start_with?("Windows") } then "#{shown} from #{from} to #{to}"
                 else "#{shown} to #{step[1]} in conversion from #{path.join(" to ")}"
                 end
       error = Encoding::UndefinedConversionError.new(message)

@@ -37,7 +37,8 @@ class File
     def truncate(path, size)
       path = Primitive.to_path(path)
       size = Primitive.to_long(size)
-      Primitive.io_with_file(path, File::WRONLY | File::NONBLOCK, {}) { |file| file.truncate(size) }
+      fd = Primitive.sys(Primitive.sys_open(path, File::WRONLY | File::NONBLOCK, 0), path, "rb_file_s_truncate")
+      Primitive.io_use(Primitive.io_wrap(IO, fd, 0)) { Primitive.sys(Primitive.sys_truncate(fd, size), path, "rb_file_s_truncate") }
     end
 
     def umask(mask = (reading = true))
@@ -92,7 +93,10 @@ class << Primitive
   def file_relate(old, new, function)
     old = Primitive.to_path(old)
     new = Primitive.to_path(new)
-    sys(yield(old, new), "(#{old.b}, #{new.b})".force_encoding(old.encoding), function)
+    result = yield old, new
+    return sys(result, new, "syserr_fail2_in") if result == -Errno::EEXIST::Errno
+
+    sys(result, "(#{old.b}, #{new.b})".force_encoding(old.encoding), function)
   end
 
   def file_chown(owner, group, paths, follows)

@@ -35,7 +35,7 @@ class File
 
     def realpath(path, directory = nil)
       path = Primitive.path_within(path, directory)
-      real = Primitive.sys(Primitive.sys_realpath(path), path, "rb_realpath_internal").force_encoding(path.encoding)
+      real = Primitive.sys(Primitive.sys_realpath(path), path, "rb_check_realpath_internal").force_encoding(path.encoding)
       real.valid_encoding? ? real : real.b
     end
 

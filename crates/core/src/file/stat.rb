@@ -4,7 +4,7 @@ class File::Stat
 
   def initialize(path)
     path = Primitive.to_path(path)
-    @fields = Primitive.sys(Primitive.sys_stat(path, true), path)
+    @fields = Primitive.sys(Primitive.sys_stat(path, true), path, "rb_stat_init")
   end
 
   def mode = @fields[0]

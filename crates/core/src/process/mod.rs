@@ -47,8 +47,10 @@ fn read_clock(vm: &mut Vm, call: &Call, wants_resolution: bool) -> Result {
         Some(name) => named_clock(name.bytes()).unwrap_or((i32::MAX, 1)),
         None => (i32::try_from(vm.to_int(call[0])?).unwrap_or(i32::MAX), 1),
     };
-    let (seconds, nanoseconds) =
-        raw::clock(clock, wants_resolution).map_err(|error| vm.os_error(error, "clock_gettime"))?;
+    let (seconds, nanoseconds) = raw::clock(clock, wants_resolution).or_else(|error| {
+        let shown = format!("clock_{}({})", if wants_resolution { "getres" } else { "gettime" }, vm.inspect(call[0])?);
+        Err(vm.os_error(error, &shown))
+    })?;
     let total = seconds * 1_000_000_000 + nanoseconds;
     let total = if wants_resolution { total.max(step) } else { total - total % step };
     let unit = call.get(1).filter(|unit| !unit.is_nil());

@@ -115,10 +115,10 @@ fn cut(vm: &mut Vm, fields: &mut Fields, pattern: Option<Value>) -> Result<()> {
     match separator {
         Some(separator) => {
             check_valid(vm, separator)?;
-            vm.compatible_encoding(fields.string, separator)?;
             if separator.bytes(vm) == &crate::encoding::codes::ascii_in(separator.encoding(), b" ")[..] {
                 fields.cut_at_white_space(vm);
             } else {
+                vm.compatible_encoding(fields.string, separator)?;
                 fields.cut_at_string(vm, separator);
             }
         }

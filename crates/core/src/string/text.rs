@@ -34,7 +34,9 @@ impl<'a> Text<'a> {
         match text.layout {
             Layout::SingleByte => text,
             _ if string.is_ascii() => Self { layout: Layout::SingleByte, ..text },
-            _ if text.encoding.family() == Family::Utf8 && !is_broken(string) => Self { layout: Layout::ValidUtf8, ..text },
+            _ if text.encoding.family() == Family::Utf8 && !is_broken(string) => {
+                Self { layout: Layout::ValidUtf8, ..text }
+            }
             _ => text,
         }
     }

@@ -1,7 +1,7 @@
 //! The methods that take sets of characters, written like "a-z" or "^aeiou".
 
 use super::edit::{Edit, copied, in_place};
-use super::text::{Text, comparable_str, invalid_sequence};
+use super::text::{Text, comparable_str, invalid_sequence, is_broken};
 use crate::encoding::codes::encode_code;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
@@ -129,6 +129,7 @@ fn count(vm: &mut Vm, call: &Call) -> Result {
         && only.start() == only.end()
         && *only.start() < 0x80
         && text.has_plain_ascii()
+        && !is_broken(string)
     {
         return Ok(memchr::memchr_iter(*only.start() as u8, text.bytes).count().into());
     }

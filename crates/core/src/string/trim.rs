@@ -70,7 +70,7 @@ fn chomp(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
         }
     } else if separator.bytes(vm) == b"\n" || separator.bytes(vm) == &ascii_in(separator.encoding(), b"\n")[..] {
         end = before_newline(text, end).or_else(|| before(text, end, b'\r')).unwrap_or(end);
-    } else {
+    } else if separator.len() <= string.len() {
         vm.compatible_encoding(string, separator)?;
         if !is_broken(separator) && text.ends_with(separator.bytes(vm)) {
             end -= separator.len();

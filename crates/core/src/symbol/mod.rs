@@ -14,6 +14,7 @@ pub fn define(boot: &mut Boot) {
         .alias("===", "==")
         .method("<=>", 1, compare)
         .method("to_sym", 0, |_, call| Ok(call.this))
+        .alias("intern", "to_sym")
         .method("to_s", 0, |vm, call| Ok(string_of(vm, call.this)?.into()))
         .alias("id2name", "to_s")
         .method("name", 0, name)

@@ -6,7 +6,7 @@ class Addrinfo
       service = Primitive.is_a?(service, Integer) ? service.to_s : service && Primitive.to_c_string(service)
       hints = [Primitive.socket_family(family || 0), Primitive.socket_type(type || 0), *[protocol, flags].map { Primitive.to_c_int(it || 0) }]
       rows = Primitive.socket_within(timeout) { Primitive.socket_getaddrinfo(host, service == "" ? "0" : service, *hints) }
-      Primitive.socket_resolved(rows, "getaddrinfo(3)").map do |address, canonical_name, *kind|
+      Primitive.socket_resolved(rows, "getaddrinfo").map do |address, canonical_name, *kind|
         new(address, *kind).tap { |info| Primitive.socket_name_address(info, host, service, canonical_name) }
       end
     end

@@ -1,7 +1,5 @@
 # What all sockets can do.
 class BasicSocket < IO
-  undef_method :initialize
-
   class << self
     def do_not_reverse_lookup = !Primitive.ivar(Primitive, :socket_reverse_lookup)
 

@@ -6,7 +6,7 @@ class UNIXSocket < BasicSocket
   end
 
   def initialize(path)
-    Primitive.socket_open_unix(self, path) { |address| Primitive.socket_connect(self, address) }
+    Primitive.socket_open_unix(self, path) { |address, name| Primitive.socket_connect(self, address, name) }
   end
 
   def path = local_address.unix_path
