@@ -22,7 +22,8 @@ fn main() -> ExitCode {
 fn write_tables() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut blob = Vec::new();
-    let core = table(Path::new("../core/src"), str::to_owned, &mut blob)?;
+    let mut core = table(Path::new("../core/src"), str::to_owned, &mut blob)?;
+    core.extend(table(Path::new("../parallel/src"), str::to_owned, &mut blob)?);
     let libraries = table(Path::new("../stdlib/src"), feature_name, &mut blob)?;
     fs::write(out.join("code.bin"), blob)?;
     fs::write(

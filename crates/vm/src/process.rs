@@ -6,7 +6,7 @@ use crate::sched::{Mailbox, Pool, Signals, StackPool, Ticker};
 use foldhash::fast::RandomState;
 use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub struct Process {
     pub(crate) class_ids: ClassIds,
@@ -19,9 +19,11 @@ pub struct Process {
     /// Heaps that are running, or that a timer or I/O may yet wake. At zero, the program is deadlocked.
     pub(crate) active_heaps: AtomicIsize,
     pub(crate) live_heaps: AtomicUsize,
+    /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
+    pub isolated_threads: AtomicUsize,
+    pub isolated_limit: AtomicUsize,
     pub(crate) stresses_gc: bool,
     main_heap: OnceLock<Arc<Mailbox>>,
-    started: Instant,
     last_serial: AtomicU64,
 }
 
@@ -35,9 +37,10 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     signals: Signals::default(),
     active_heaps: AtomicIsize::new(0),
     live_heaps: AtomicUsize::new(0),
+    isolated_threads: AtomicUsize::new(0),
+    isolated_limit: AtomicUsize::new(0),
     stresses_gc: std::env::var_os("RUTILE_GC_STRESS").is_some_and(|setting| setting == "1"),
     main_heap: OnceLock::new(),
-    started: Instant::now(),
     last_serial: AtomicU64::new(0),
 });
 
@@ -46,17 +49,32 @@ pub fn process() -> &'static Process {
     &PROCESS
 }
 
-/// A point on the monotonic clock, in nanoseconds since the process began.
+/// A point on the monotonic clock, in nanoseconds as `Time.monotonic` reads it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub struct Moment(u64);
 
 impl Moment {
     pub fn now() -> Self {
-        Self(process().started.elapsed().as_nanos() as u64)
+        let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+        Self(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
     }
 
     pub fn after(delay: Duration) -> Self {
         Self(Self::now().0.saturating_add(delay.as_nanos().try_into().unwrap_or(u64::MAX)).min(i64::MAX as u64))
+    }
+
+    /// `None` for a time too far off to come.
+    pub fn after_seconds(seconds: f64) -> Option<Self> {
+        Duration::try_from_secs_f64(seconds.max(0.0)).ok().map(Self::after)
+    }
+
+    /// Rounded up, so that a wait until then does not end early.
+    pub fn from_monotonic(seconds: f64) -> Self {
+        Self(((seconds * 1e9).ceil() as u64).saturating_add(1).min(i64::MAX as u64))
+    }
+
+    pub fn as_monotonic(self) -> f64 {
+        Duration::from_nanos(self.0).as_secs_f64()
     }
 
     /// Zero once it has passed.

@@ -143,6 +143,12 @@ impl Value {
         (self.kind() == Kind::Class).then(|| ClassId(self.header().extra.get()))
     }
 
+    /// Whether it is a direct instance of `class`, with no singleton class.
+    #[inline]
+    pub fn class_is(self, class: ClassId) -> bool {
+        self.class() == class
+    }
+
     /// The value's class, or its singleton class if it has one.
     #[inline(always)]
     pub(crate) fn class(self) -> ClassId {

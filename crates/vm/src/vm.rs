@@ -34,6 +34,8 @@ pub struct Vm {
     pub(crate) interned_strings: RefCell<HashTable<Str>>,
     pub(crate) image: RefCell<Option<Rc<dyn Any>>>,
     pub(crate) main: Value,
+    /// The isolated threads and supervisors that this heap has started, in a form that the VM need not know.
+    family: Value,
     pub(crate) is_booted: bool,
     pub(crate) last_missing: Missing,
     pub(crate) boundaries_pushed: usize,
@@ -82,6 +84,7 @@ impl Vm {
             interned_strings: RefCell::default(),
             image: RefCell::default(),
             main: Value::NIL,
+            family: Value::NIL,
             is_booted: false,
             last_missing: Missing::default(),
             boundaries_pushed: 0,
@@ -104,6 +107,14 @@ impl Vm {
         self.main
     }
 
+    pub fn family(&self) -> Value {
+        self.family
+    }
+
+    pub fn set_family(&mut self, family: Value) {
+        self.family = family;
+    }
+
     pub fn is_booted(&self) -> bool {
         self.is_booted
     }
@@ -119,7 +130,7 @@ impl Vm {
         self.stack.trace(tracer);
         tracer.count(self.stack.size());
         tracer.mark_all(self.roots.values());
-        tracer.mark_value(self.main);
+        tracer.mark_all(&[self.main, self.family]);
         self.globals.trace(tracer);
         self.units.trace(tracer);
         self.scheduler.trace(tracer);

@@ -80,5 +80,5 @@ fn interval(vm: &mut Vm, value: Value) -> Result<Option<Duration>> {
 /// The deadline for a `timeout` of any number of seconds. `None` is for ever.
 pub fn timeout_deadline(vm: &mut Vm, seconds: Value) -> Result<Option<Moment>> {
     let Some(seconds) = seconds.present() else { return Ok(None) };
-    Ok(Duration::try_from_secs_f64(vm.to_float(seconds)?.max(0.0)).ok().map(Moment::after))
+    vm.to_float(seconds).map(Moment::after_seconds)
 }

@@ -122,14 +122,22 @@ impl Vm {
 
     /// Readies a table entry for calls in this heap.
     pub fn method_context(&self, name: Sym, entry: &MethodEntry, owner: ClassId) -> Context {
-        let (mut unit, mut closure) = (None, Value::NIL);
+        let closure = match entry.method.body {
+            MethodBody::Closure(id) => self.method_closure(id).unwrap_or_else(|reason| self.string(&reason).value()),
+            _ => Value::NIL,
+        };
+        self.method_context_with(name, entry, owner, closure)
+    }
+
+    /// The same, given the Proc of a `define_method` body.
+    pub fn method_context_with(&self, name: Sym, entry: &MethodEntry, owner: ClassId, closure: Value) -> Context {
+        let mut unit = None;
         let lexical = match &entry.method.body {
             MethodBody::Ruby { code, lexical } => {
                 unit = Some(self.unit(code));
                 lexical.clone()
             }
-            &MethodBody::Closure(id) => {
-                closure = self.method_closure(id).unwrap_or_else(|reason| self.string(&reason).value());
+            MethodBody::Closure(_) => {
                 let env = closure.as_proc().and_then(|body| body.get(self).env(self));
                 env.map(|env| env.context(self).get(self).lexical()).unwrap_or_default()
             }

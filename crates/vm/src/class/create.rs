@@ -45,8 +45,8 @@ impl Vm {
         let mut assign = |class: ClassId, allocator: Allocator| self.class_def_mut(class).allocator = allocator;
         assign(C::BASIC_OBJECT, Allocator::Object);
         assign(C::MODULE, Allocator::Module);
-        assign(C::STRING, Allocator::Native(|vm, class| vm.blank_string(class).value()));
-        assign(C::ARRAY, Allocator::Native(|vm, class| vm.blank_array(class).value()));
+        assign(C::STRING, Allocator::Native(|vm, class| vm.new_string_of(class, b"", crate::Encoding::BINARY).value()));
+        assign(C::ARRAY, Allocator::Native(|vm, class| vm.array_of(class, 0).value()));
         assign(C::HASH, Allocator::Native(|vm, class| vm.blank_hash(class).value()));
         assign(C::RANGE, Allocator::Native(|vm, class| vm.blank_range(class).value()));
         for class in

@@ -64,10 +64,20 @@ impl Vm {
 
     fn mix_in(&mut self, target: ClassId, module: ClassId, prepend: bool) -> Result<()> {
         self.check_class_frozen(target)?;
-        let modules = self.class_def(module).chain.clone();
-        if modules.contains(&target) {
+        if self.class_def(module).chain.contains(&target) {
             return Err(self.argument_error(format!("cyclic {} detected", if prepend { "prepend" } else { "include" })));
         }
+        self.splice_module(target, module, prepend);
+        Ok(())
+    }
+
+    /// For the singleton class of a copy, which may be frozen already.
+    pub fn extend_unchecked(&mut self, singleton: ClassId, module: ClassId) {
+        self.splice_module(singleton, module, false);
+    }
+
+    fn splice_module(&mut self, target: ClassId, module: ClassId, prepend: bool) {
+        let modules = self.class_def(module).chain.clone();
         let mut holders = vec![target];
         if self.class_def(target).is_mixed_in {
             let others = self.all_classes().filter(|other| other.id() != target && other.chain.contains(&target));
@@ -90,7 +100,6 @@ impl Vm {
                 }
             }
         }
-        Ok(())
     }
 
     /// Puts `modules` into `holder`'s chain after `target`, or before it and its earlier `prepends`.

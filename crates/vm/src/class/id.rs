@@ -119,6 +119,12 @@ impl ClassId {
     /// Matches no class, for an empty cache.
     pub(crate) const NONE: Self = Self(u32::MAX);
 
+    /// Whether every heap has it.
+    #[inline]
+    pub fn is_predefined(self) -> bool {
+        self.index() < PREDEFINED.len()
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -131,7 +137,7 @@ pub(super) struct Lease(pub ClassId);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if self.0.index() >= PREDEFINED.len() {
+        if !self.0.is_predefined() {
             process().class_ids.0.lock().free.push(self.0);
         }
     }

@@ -62,6 +62,11 @@ impl Vm {
         }
     }
 
+    /// Whether this heap has read or written any variable of the class.
+    pub fn has_touched(&self, class: ClassId) -> bool {
+        !self.class_state(class).awaits_seed
+    }
+
     /// The image of this heap that was last stored, if nothing in it has changed since.
     pub fn image(&self) -> Option<Rc<dyn Any>> {
         self.image.borrow().clone()

@@ -4,7 +4,7 @@ use super::stack::{Frame, Scope, mark};
 use super::{Backtrace, Continuation};
 use crate::{ClassId, Data, Kind, Payload, Tracer, Value, Vm, sym};
 use rutile_compiler::Op;
-use rutile_compiler::code::CodeKind;
+use rutile_compiler::code::{CodeKind, ErrorRegion};
 
 pub type Result<T = Value> = std::result::Result<T, Unwind>;
 
@@ -171,20 +171,31 @@ impl Vm {
         Some(self.return_from(index, value))
     }
 
+    /// Whether a frame above `depth` is running an `ensure` clause for an exception of this class.
+    pub(crate) fn is_in_ensure_for(&self, class: ClassId, depth: usize) -> bool {
+        self.stack.frames().iter().skip(depth).any(|frame| {
+            let body = frame.scope.unit().body();
+            frame.errors().any(|(region, error)| body.handlers.iter().any(|handler| handler.is_ensure && handler.target == region.start) && self.is_a(error, class))
+        })
+    }
+
     /// `$!`.
     pub fn current_error(&self) -> Value {
-        let handled = self.stack.frames().iter().rev().find_map(|frame| {
-            let unit = frame.scope.unit();
-            let regions = Some(&unit.body().error_regions).filter(|regions| !regions.is_empty())?;
-            let position = unit.position(frame.pc)? as u32;
-            let active = regions.iter().filter(|region| (region.start..region.end).contains(&position));
-            active.filter_map(|region| Unwind(frame.scope.registers()[usize::from(region.caught)]).exception()).next()
-        });
+        let handled = self.stack.frames().iter().rev().find_map(|frame| frame.errors().next()).map(|(_, error)| error);
         self.root(handled.unwrap_or_else(|| self.current_fiber().peek().outer_error.0))
     }
 }
 
 impl Frame {
+    /// The exceptions that this frame is handling, the innermost first.
+    #[inline]
+    fn errors(&self) -> impl Iterator<Item = (ErrorRegion, Value)> {
+        let unit = self.scope.unit();
+        let is_running = move |region: &ErrorRegion| unit.position(self.pc).is_some_and(|at| (region.start..region.end).contains(&(at as u32)));
+        let regions = unit.body().error_regions.iter().copied().filter(is_running);
+        regions.filter_map(|region| Some((region, Unwind(self.scope.registers()[usize::from(region.caught)]).exception()?)))
+    }
+
     /// Sends control to the innermost handler that wants what was thrown.
     fn catch(&mut self, thrown: Unwind, is_exception: bool) -> bool {
         let unit = self.scope.unit();

@@ -52,8 +52,10 @@ impl Vm {
         array
     }
 
-    pub fn blank_array(&self, class: ClassId) -> Array {
-        let array = self.array(&[]);
+    /// An empty instance of Array or a subclass.
+    #[inline]
+    pub fn array_of(&self, class: ClassId, capacity: usize) -> Array {
+        let array = self.array_with_capacity(capacity);
         array.0.header().class.set(class);
         array
     }

@@ -73,8 +73,10 @@ impl Vm {
         string
     }
 
-    pub fn blank_string(&self, class: ClassId) -> Str {
-        let string = self.new_string(b"", Encoding::BINARY);
+    /// An instance of String or a subclass.
+    #[inline]
+    pub fn new_string_of(&self, class: ClassId, bytes: &[u8], encoding: Encoding) -> Str {
+        let string = self.new_string(bytes, encoding);
         string.0.header().class.set(class);
         string
     }

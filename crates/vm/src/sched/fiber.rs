@@ -77,6 +77,7 @@ pub struct Fiber {
     /// The same, for a wait that goes through the fiber scheduler.
     pub(super) scheduled_ticket: u64,
     pub(super) blocker: Held,
+    pub(super) guards: Vec<super::guard::Guard>,
     /// The native method that it was switched out in.
     pub(super) waiting_in: Option<Data<Context>>,
     /// The scope whose `$~` and `$_` this fiber has its own copy of, and that copy.
@@ -100,6 +101,7 @@ impl Payload for Fiber {
         }
         self.wait.iter().for_each(|wait| wait.trace(tracer));
         self.pinned.iter().for_each(|pinned| pinned.trace(tracer));
+        self.guards.iter().for_each(|guard| guard.trace(tracer));
         self.stack.trace(tracer);
     }
 

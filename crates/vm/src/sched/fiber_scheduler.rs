@@ -43,9 +43,6 @@ impl Vm {
 
     pub(super) fn park_in_fiber_scheduler(&mut self, wait: Wait) -> Result {
         let (fiber, blocker) = (self.current_fiber(), wait.object(self));
-        if fiber.peek().scheduled_ticket == 0 {
-            self.waiter(wait.kind);
-        }
         fiber.get_mut(self).blocker = Held(blocker);
         let token = self.new_data(ClassId::INTERNAL, ScheduledWait { wait, ticket: fiber.peek().scheduled_ticket });
         let timeout = wait.deadline.map(|deadline| self.float(deadline.remaining().as_secs_f64()));

@@ -22,6 +22,10 @@ impl Finalizers {
 }
 
 impl Vm {
+    pub fn has_finalizers(&self) -> bool {
+        !self.scheduler.finalizers.records.is_empty()
+    }
+
     pub fn finalizer_record(&self, object: Value) -> Option<Value> {
         self.scheduler.finalizers.records.get(&object).map(|&record| self.root(record))
     }

@@ -119,7 +119,8 @@ impl Vm {
     /// As `check_interrupts`, where the method would block.
     pub fn check_blocking_interrupts(&mut self) -> Result<()> {
         self.read_news();
-        self.run_interrupts(true)
+        self.run_interrupts(true)?;
+        self.tripped_guard().map_or(Ok(()), |token| self.raise_cancellation(token))
     }
 
     /// The unwinding that ends the current thread.
@@ -144,13 +145,7 @@ impl Vm {
             self.mailbox.take_mail(&mut inbox);
             for mail in inbox.drain(..) {
                 match mail {
-                    Mail::Wake(ticket) => {
-                        _ = self
-                            .scheduler
-                            .remote_waiters
-                            .remove(&ticket)
-                            .map(|waiter| self.end_wait(waiter, Wake::Signalled, true))
-                    }
+                    Mail::Wake(ticket, wake) => _ = self.scheduler.remote_waiters.remove(&ticket).map(|waiter| self.end_wait(waiter, wake, true)),
                     Mail::Task(task) => task(self),
                 }
             }

@@ -57,6 +57,11 @@ impl IoWaiters {
     }
 
     #[inline]
+    pub fn note_start(&mut self, kind: &WaitKind) {
+        self.parked += usize::from(std::ptr::eq(kind, &IO));
+    }
+
+    #[inline]
     pub fn note_end(&mut self, kind: &WaitKind) {
         self.parked -= usize::from(std::ptr::eq(kind, &IO));
     }
@@ -106,11 +111,17 @@ impl Vm {
 
     /// Parks until a descriptor may be ready (true) or the time is up (false). A tail action.
     pub fn wait_io(&mut self, wanted: &[(RawFd, Interest)], timeout: Option<Duration>) -> Result {
-        let waiter = self.waiter(&IO);
-        self.park_for_io(waiter, wanted, timeout.map(Moment::after))
+        let waiter = self.io_waiter();
+        self.park_for_io(waiter, wanted, timeout.map(Moment::after), Value::NIL)
     }
 
-    fn park_for_io(&mut self, waiter: Waiter, wanted: &[(RawFd, Interest)], deadline: Option<Moment>) -> Result {
+    /// For a `park_for_io` that something other than a descriptor may end too.
+    pub fn io_waiter(&mut self) -> Waiter {
+        self.waiter(&IO)
+    }
+
+    /// `kept` lives as long as the wait. A tail action.
+    pub fn park_for_io(&mut self, waiter: Waiter, wanted: &[(RawFd, Interest)], deadline: Option<Moment>, kept: Value) -> Result {
         for &(descriptor, interest) in wanted.iter().filter(|(descriptor, _)| *descriptor >= 0) {
             self.scheduler.io.by_descriptor.entry(descriptor).or_default().push((waiter, interest));
             if let Err(error) = self.arm(descriptor) {
@@ -123,13 +134,11 @@ impl Vm {
                 };
             }
         }
-        if self.has_deliverable_interrupt(self.current_thread(), true) {
+        if let Err(error) = self.poller() {
             self.cancel_waiter();
-            return self.run_interrupts(true).map(|()| Value::TRUE);
+            return Err(self.os_error(error, ""));
         }
-        self.poller().map_err(|error| self.os_error(error, ""))?;
-        self.scheduler.io.parked += 1;
-        self.park(Wait::new(&IO, self.class_value(ClassId::IO)).until(deadline))
+        self.park(Wait::new(&IO, self.class_value(ClassId::IO)).with(kept).until(deadline))
     }
 
     /// Comes before closing a descriptor: whoever waits for it gets an IOError.

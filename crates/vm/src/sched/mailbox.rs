@@ -4,7 +4,8 @@
 //! the word and then reads the state. Both use `SeqCst`, so at least one sees the other, and a sender
 //! makes no system call while the heap is awake.
 
-use crate::Vm;
+use super::{Thread, Wake};
+use crate::{Data, Vm};
 use crate::process::process;
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
@@ -41,7 +42,7 @@ pub(super) enum Sleep {
 }
 
 pub(super) enum Mail {
-    Wake(u64),
+    Wake(u64, Wake),
     Task(Box<dyn FnOnce(&mut Vm) + Send>),
 }
 
@@ -52,6 +53,7 @@ pub struct Mailbox {
     attention: AtomicU32,
     sleep: AtomicU8,
     pub(super) wants_ticks: AtomicBool,
+    is_main_parked: AtomicBool,
     inbox: Mutex<Vec<Mail>>,
     thread: OnceLock<std::thread::Thread>,
     /// Made when the heap first waits for I/O, and again after a fork.
@@ -75,6 +77,11 @@ impl Mailbox {
 
     pub(crate) fn bind_to_this_thread(&self) {
         self.thread.get_or_init(std::thread::current);
+    }
+
+    /// Whether the heap's main thread was waiting a moment ago.
+    pub fn is_main_parked(&self) -> bool {
+        self.is_main_parked.load(Relaxed)
     }
 
     fn deactivate() {
@@ -165,7 +172,12 @@ pub struct RemoteWaker {
 impl RemoteWaker {
     /// Does nothing if that wait has ended.
     pub fn wake(&self) {
-        self.mailbox.send(Mail::Wake(self.ticket));
+        self.mailbox.send(Mail::Wake(self.ticket, Wake::Signalled));
+    }
+
+    /// Makes the fiber look at its interrupts and guards, and otherwise wait on.
+    pub fn nudge(&self) {
+        self.mailbox.send(Mail::Wake(self.ticket, Wake::Interrupted));
     }
 }
 
@@ -179,6 +191,13 @@ impl Vm {
     pub(crate) fn request(&self, bits: u32) {
         if self.attention() & bits != bits {
             self.mailbox.set(bits);
+        }
+    }
+
+    #[inline]
+    pub(super) fn publish_main_state(&self, thread: Data<Thread>, is_parked: bool) {
+        if self.scheduler.main_thread == Some(thread) {
+            self.mailbox.is_main_parked.store(is_parked, Relaxed);
         }
     }
 

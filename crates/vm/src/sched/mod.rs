@@ -11,6 +11,7 @@ mod event_loop;
 mod fiber;
 mod fiber_scheduler;
 mod finalizers;
+mod guard;
 mod interrupts;
 mod io;
 mod mailbox;
@@ -24,6 +25,7 @@ mod thread;
 mod ticker;
 
 pub use fiber::{Fiber, FiberState, Handover};
+pub use guard::Cancellable;
 pub use interrupts::{Interrupt, Mask, Timing};
 pub use io::Interest;
 pub(crate) use mailbox::attention;

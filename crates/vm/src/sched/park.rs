@@ -168,6 +168,10 @@ impl Vm {
     /// As `waiter`, for a waker on any OS thread.
     pub fn remote_waker(&mut self, kind: &WaitKind) -> RemoteWaker {
         let waiter = self.waiter(kind);
+        self.waker_for(waiter)
+    }
+
+    pub fn waker_for(&mut self, waiter: Waiter) -> RemoteWaker {
         self.scheduler.remote_waiters.insert(waiter.ticket, waiter);
         RemoteWaker { mailbox: self.mailbox.clone(), ticket: waiter.ticket }
     }
@@ -181,21 +185,28 @@ impl Vm {
 
     /// A tail action.
     #[inline]
-    pub fn park(&mut self, wait: Wait) -> Result {
+    pub fn park(&mut self, mut wait: Wait) -> Result {
         let (thread, fiber) = (self.current_thread(), self.current_fiber());
-        if self.waits_through_scheduler(wait.kind) {
-            return self.park_in_fiber_scheduler(wait);
-        }
-        if wait.kind.is_interruptible && self.has_deliverable_interrupt(thread, true) {
+        if self.must_not_wait(wait.kind) {
             self.cancel_waiter();
             return self.finish_wait(wait, Wake::Interrupted);
         }
-        if fiber.peek().ticket == 0 {
-            self.waiter(wait.kind);
+        let is_scheduled = self.waits_through_scheduler(wait.kind);
+        let waiter = match if is_scheduled { fiber.peek().scheduled_ticket } else { fiber.peek().ticket } {
+            0 => self.waiter(wait.kind),
+            ticket => Waiter { fiber, ticket },
+        };
+        if wait.kind.is_interruptible && !fiber.peek().guards.is_empty() {
+            self.arm_guards(&mut wait, waiter);
         }
+        if is_scheduled {
+            return self.park_in_fiber_scheduler(wait);
+        }
+        self.scheduler.io.note_start(wait.kind);
+        self.publish_main_state(thread, true);
         self.scheduler.open_waits += usize::from(wait.is_open());
         if let Some(deadline) = wait.deadline {
-            self.start_wait_timer(deadline, Waiter { fiber, ticket: fiber.peek().ticket });
+            self.start_wait_timer(deadline, waiter);
         }
         let (native, parked) = (self.leave_native(), fiber.get_mut(self));
         (parked.wait, parked.waiting_in) = (Some(wait), native);
@@ -224,6 +235,7 @@ impl Vm {
             self.scheduler.remote_waiters.remove(&ticket);
         }
         self.scheduler.io.note_end(wait.kind);
+        self.publish_main_state(thread, false);
         self.make_runnable(thread, is_urgent);
         true
     }
@@ -242,15 +254,21 @@ impl Vm {
         Some((wait, Waiter { fiber, ticket: fiber.peek().ticket }))
     }
 
+    /// Whether an interrupt or a cancellation is due where the current fiber would block.
+    #[inline]
+    fn must_not_wait(&self, kind: &WaitKind) -> bool {
+        kind.is_interruptible && (self.has_deliverable_interrupt(self.current_thread(), true) || self.tripped_guard().is_some())
+    }
+
     #[inline]
     pub(super) fn finish_wait(&mut self, wait: Wait, mut wake: Wake) -> Result {
-        let is_interrupted = wait.kind.is_interruptible && self.has_deliverable_interrupt(self.current_thread(), true);
+        let is_interrupted = self.must_not_wait(wait.kind);
         if wake != Wake::Signalled || is_interrupted {
             self.root_all(&[wait.object.0, wait.extra.0]);
             if (wait.kind.withdraw)(self, &wait) {
                 wake = Wake::Signalled;
             } else if is_interrupted {
-                self.run_interrupts(true)?;
+                self.check_blocking_interrupts()?;
             }
         }
         (wait.kind.resume)(self, wait, wake)

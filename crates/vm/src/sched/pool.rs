@@ -1,4 +1,4 @@
-//! OS threads for calls that cannot be polled. The pool crates keep their state where a forked child
+//! OS threads for heaps, and for calls that cannot be polled. The pool crates keep their state where a forked child
 //! cannot reset it, so this one is ours.
 
 use super::{Wait, WaitKind, Wake};
@@ -29,9 +29,9 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    fn submit(&'static self, job: Job) -> std::io::Result<()> {
+    fn submit(&'static self, job: Job, limit: usize) -> std::io::Result<()> {
         let mut state = self.state.lock();
-        if state.jobs.len() >= state.idle && state.workers < MAX_WORKERS {
+        if state.jobs.len() >= state.idle && state.workers < limit {
             std::thread::Builder::new().name("rutile-pool".into()).spawn(|| self.work())?;
             state.workers += 1;
         }
@@ -54,6 +54,13 @@ impl Pool {
                 return;
             }
         }
+    }
+}
+
+impl crate::process::Process {
+    /// Runs `job` on an OS thread of its own, an idle one if there is any.
+    pub fn spawn(&'static self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        self.pool.submit(Box::new(job), usize::MAX)
     }
 }
 
@@ -96,7 +103,7 @@ impl Vm {
             let mut shared = shared.lock();
             shared.result = Some(result);
             shared.waker.take().inspect(|waker| waker.wake());
-        }));
+        }), MAX_WORKERS);
         submitted.map_err(|error| self.os_error(error, ""))?;
         let mut finish = Some(finish);
         let attempt = move |vm: &mut Vm| {

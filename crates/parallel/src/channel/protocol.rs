@@ -1,0 +1,304 @@
+//! How channels and their waiters work together. It knows no VM, and `tests/loom.rs` checks it as it is.
+//!
+//! Invariants:
+//! - A call that must wait leaves one ticket with every channel that it waits on. A ticket is settled
+//!   once, under its own lock, by a peer or by its owner withdrawing. A message moves only in that step.
+//! - A live receiver waits only while the buffer is empty, and a live sender only while it is full.
+//! - Settled tickets stay in queues until they are reached or swept, so withdrawing costs no search.
+//!
+//! Lock order: channels by address, then one ticket at a time. Waiters are woken after unlocking.
+
+use super::sync::{Arc, Mutex, MutexGuard};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+
+pub trait Waker: Clone {
+    fn wake(&self);
+}
+
+/// How a call ended. An index is a position among the channels that it was given.
+pub enum Outcome<M> {
+    Received(usize, M),
+    Sent(usize),
+    /// Every channel is closed (and drained). A sender gets its message back.
+    Closed(Option<M>),
+    /// Nothing happened: it would have had to wait, or was withdrawn, or should look again.
+    Nothing(Option<M>),
+}
+
+pub enum Attempt<M, W> {
+    Done(Outcome<M>),
+    Waiting(Arc<Ticket<M, W>>),
+}
+
+enum Slot<M> {
+    /// With the message, for a sender.
+    Open(Option<M>),
+    Settled(Outcome<M>),
+}
+
+pub struct Ticket<M, W> {
+    slot: Mutex<Slot<M>>,
+    waker: W,
+}
+
+impl<M, W: Waker> Ticket<M, W> {
+    fn new(message: Option<M>, waker: W) -> Arc<Self> {
+        Arc::new(Self { slot: Mutex::new(Slot::Open(message)), waker })
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(*self.slot.lock(), Slot::Open(_))
+    }
+
+    /// If the ticket is open, settles it with what `settle` makes of its message.
+    fn settle(&self, wakes: &mut Wakes<W>, settle: impl FnOnce(Option<M>) -> Outcome<M>) -> bool {
+        let mut slot = self.slot.lock();
+        let Slot::Open(message) = &mut *slot else { return false };
+        *slot = Slot::Settled(settle(message.take()));
+        wakes.0.push(self.waker.clone());
+        true
+    }
+
+    /// Ends the wait, and gives how it ended. Asking again gives `Nothing`.
+    pub fn withdraw(&self) -> Outcome<M> {
+        match std::mem::replace(&mut *self.slot.lock(), Slot::Settled(Outcome::Nothing(None))) {
+            Slot::Open(message) => Outcome::Nothing(message),
+            Slot::Settled(outcome) => outcome,
+        }
+    }
+}
+
+/// Wakes on drop. It is made before any lock is taken, so that it drops after they are released.
+struct Wakes<W: Waker>(SmallVec<[W; 2]>);
+
+impl<W: Waker> Drop for Wakes<W> {
+    fn drop(&mut self) {
+        self.0.iter().for_each(W::wake);
+    }
+}
+
+struct Waiters<M, W>(VecDeque<(Arc<Ticket<M, W>>, usize)>);
+
+impl<M, W: Waker> Waiters<M, W> {
+    fn push(&mut self, ticket: &Arc<Ticket<M, W>>, index: usize) {
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|(ticket, _)| ticket.is_open());
+            self.0.reserve(self.0.len());
+        }
+        self.0.push_back((ticket.clone(), index));
+    }
+
+    /// Settles the first open ticket.
+    fn serve(&mut self, wakes: &mut Wakes<W>, mut settle: impl FnMut(usize, Option<M>) -> Outcome<M>) -> bool {
+        std::iter::from_fn(|| self.0.pop_front()).any(|(ticket, index)| ticket.settle(wakes, |message| settle(index, message)))
+    }
+
+    /// Tells them all to look again.
+    fn dismiss(&mut self, wakes: &mut Wakes<W>) {
+        while self.serve(wakes, |_, message| Outcome::Nothing(message)) {}
+    }
+
+    fn has_open(&mut self) -> bool {
+        while self.0.pop_front_if(|(ticket, _)| !ticket.is_open()).is_some() {}
+        !self.0.is_empty()
+    }
+}
+
+/// What a watcher hopes for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hint {
+    Readable,
+    Writable,
+    Closed,
+}
+
+struct State<M, W> {
+    buffer: VecDeque<M>,
+    is_closed: bool,
+    receivers: Waiters<M, W>,
+    senders: Waiters<M, W>,
+    /// By `Hint`.
+    watchers: [Waiters<M, W>; 3],
+}
+
+pub struct Channel<M, W> {
+    pub capacity: usize,
+    state: Mutex<State<M, W>>,
+}
+
+impl<M, W: Waker> State<M, W> {
+    fn hint(&mut self, hint: Hint, wakes: &mut Wakes<W>) {
+        self.watchers[hint as usize].dismiss(wakes);
+    }
+
+    fn take(&mut self, capacity: usize, wakes: &mut Wakes<W>) -> Option<M> {
+        // A waiting sender's message goes through the buffer even when there is none, which keeps the order.
+        if self.buffer.len() <= capacity {
+            self.senders.serve(wakes, |index, message| {
+                self.buffer.extend(message);
+                Outcome::Sent(index)
+            });
+        }
+        let message = self.buffer.pop_front()?;
+        if self.buffer.len() < capacity {
+            self.hint(Hint::Writable, wakes);
+        }
+        if self.buffer.capacity() > 1024 && self.buffer.len() < self.buffer.capacity() / 8 {
+            self.buffer.shrink_to(self.buffer.capacity() / 2);
+        }
+        Some(message)
+    }
+
+    /// Gives the message back if no receiver waits.
+    fn hand_over(&mut self, message: M, wakes: &mut Wakes<W>) -> Option<M> {
+        let mut message = Some(message);
+        self.receivers.serve(wakes, |index, _| message.take().map_or(Outcome::Nothing(None), |message| Outcome::Received(index, message)));
+        message
+    }
+
+    /// Gives the message back if there is no room.
+    fn give(&mut self, message: M, capacity: usize, wakes: &mut Wakes<W>) -> Option<M> {
+        let message = self.hand_over(message, wakes)?;
+        if self.buffer.len() >= capacity {
+            return Some(message);
+        }
+        self.buffer.push_back(message);
+        self.hint(Hint::Readable, wakes);
+        None
+    }
+
+    fn is_ready(&mut self, hint: Hint, capacity: usize) -> bool {
+        self.is_closed
+            || match hint {
+                Hint::Readable => !self.buffer.is_empty() || self.senders.has_open(),
+                Hint::Writable => self.buffer.len() < capacity || self.receivers.has_open(),
+                Hint::Closed => false,
+            }
+    }
+}
+
+/// Several channels, locked together. One may be listed more than once.
+struct Locked<'a, M, W>(SmallVec<[(&'a Channel<M, W>, MutexGuard<'a, State<M, W>>); 2]>);
+
+impl<'a, M, W> Locked<'a, M, W> {
+    #[inline]
+    fn new(channels: &[&'a Channel<M, W>]) -> Self {
+        let mut ordered = SmallVec::<[&Channel<M, W>; 2]>::from_slice(channels);
+        ordered.sort_unstable_by_key(|channel| std::ptr::from_ref(*channel));
+        ordered.dedup_by_key(|channel| std::ptr::from_ref(*channel));
+        Self(ordered.into_iter().map(|channel| (channel, channel.state.lock())).collect())
+    }
+
+    #[inline]
+    fn state(&mut self, channel: &Channel<M, W>) -> &mut State<M, W> {
+        let position = self.0.partition_point(|(locked, _)| std::ptr::from_ref(*locked) < std::ptr::from_ref(channel));
+        &mut self.0[position].1
+    }
+}
+
+impl<M, W: Waker> Channel<M, W> {
+    pub fn new(capacity: usize) -> Self {
+        let waiters = || Waiters(VecDeque::new());
+        let watchers = [waiters(), waiters(), waiters()];
+        let state = State { buffer: VecDeque::new(), is_closed: false, receivers: waiters(), senders: waiters(), watchers };
+        Self { capacity, state: Mutex::new(state) }
+    }
+
+    /// Takes from the first channel that has a message. Otherwise it waits, if `waker` gives a waker.
+    #[inline]
+    pub fn receive(channels: &[&Self], waker: impl FnOnce() -> Option<W>) -> Attempt<M, W> {
+        let mut wakes = Wakes(SmallVec::new());
+        let mut locked = Locked::new(channels);
+        for (index, channel) in channels.iter().enumerate() {
+            if let Some(message) = locked.state(channel).take(channel.capacity, &mut wakes) {
+                return Attempt::Done(Outcome::Received(index, message));
+            }
+        }
+        Self::enlist(channels, &mut locked, None, waker, |state, ticket, index, capacity| {
+            state.receivers.push(ticket, index);
+            if capacity == 0 {
+                state.hint(Hint::Writable, &mut wakes);
+            }
+        })
+    }
+
+    /// Sends to the first open channel that has room or a receiver. Otherwise as `receive`.
+    #[inline]
+    pub fn send(channels: &[&Self], mut message: M, waker: impl FnOnce() -> Option<W>) -> Attempt<M, W> {
+        let mut wakes = Wakes(SmallVec::new());
+        let mut locked = Locked::new(channels);
+        for (index, channel) in channels.iter().enumerate() {
+            let state = locked.state(channel);
+            if !state.is_closed {
+                let Some(refused) = state.give(message, channel.capacity, &mut wakes) else { return Attempt::Done(Outcome::Sent(index)) };
+                message = refused;
+            }
+        }
+        Self::enlist(channels, &mut locked, Some(message), waker, |state, ticket, index, capacity| {
+            state.senders.push(ticket, index);
+            if capacity == 0 {
+                state.hint(Hint::Readable, &mut wakes);
+            }
+        })
+    }
+
+    fn enlist(
+        channels: &[&Self],
+        locked: &mut Locked<M, W>,
+        message: Option<M>,
+        waker: impl FnOnce() -> Option<W>,
+        mut queue: impl FnMut(&mut State<M, W>, &Arc<Ticket<M, W>>, usize, usize),
+    ) -> Attempt<M, W> {
+        if locked.0.iter().all(|(_, state)| state.is_closed) {
+            return Attempt::Done(Outcome::Closed(message));
+        }
+        let Some(waker) = waker() else { return Attempt::Done(Outcome::Nothing(message)) };
+        let ticket = Ticket::new(message, waker);
+        for (index, channel) in channels.iter().enumerate() {
+            if !locked.state(channel).is_closed {
+                queue(locked.state(channel), &ticket, index, channel.capacity);
+            }
+        }
+        Attempt::Waiting(ticket)
+    }
+
+    /// A ticket that is settled once any of the hints may hold; `None` if one holds now.
+    pub fn watch(hints: &[(&Self, Hint)], waker: W) -> Option<Arc<Ticket<M, W>>> {
+        let ticket = Ticket::new(None, waker);
+        for &(channel, hint) in hints {
+            let mut state = channel.state.lock();
+            if state.is_ready(hint, channel.capacity) {
+                ticket.withdraw();
+                return None;
+            }
+            state.watchers[hint as usize].push(&ticket, 0);
+        }
+        Some(ticket)
+    }
+
+    /// Returns a message whose receiver was gone before it could take it, ahead of all others.
+    pub fn put_back(&self, message: M) {
+        let mut wakes = Wakes(SmallVec::new());
+        let mut state = self.state.lock();
+        if let Some(message) = state.hand_over(message, &mut wakes) {
+            state.buffer.push_front(message);
+            state.hint(Hint::Readable, &mut wakes);
+        }
+    }
+
+    pub fn close(&self) {
+        let mut wakes = Wakes(SmallVec::new());
+        let state = &mut *self.state.lock();
+        state.is_closed = true;
+        [&mut state.receivers, &mut state.senders].into_iter().chain(&mut state.watchers).for_each(|waiters| waiters.dismiss(&mut wakes));
+    }
+
+    pub fn is_ready(&self, hint: Hint) -> bool {
+        self.state.lock().is_ready(hint, self.capacity)
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.state.lock().buffer.len()
+    }
+}

@@ -1,0 +1,88 @@
+//! The life of one isolated heap, on the OS thread that runs it.
+
+use super::family::Family;
+use crate::copier::{Launch, Message};
+use rutile_vm::prelude::*;
+use rutile_vm::sched::Mailbox;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub enum Ending {
+    Value(Message),
+    Failure(Box<Failure>),
+    /// By `kill` or `exit`.
+    Nothing,
+    /// From outside, with no Ruby run.
+    Interrupted,
+    /// A result that cannot cross, or a fault in Rutile itself.
+    Broken(String),
+}
+
+pub struct Failure {
+    /// The exception whole, then without the details that may not cross or be known to the joiner.
+    pub copies: Vec<Message>,
+    pub message: String,
+    /// As an uncaught exception is printed.
+    pub report: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Thread,
+    /// Its result is of no use, and a crash ends what it started instead of waiting for that.
+    SupervisedChild,
+}
+
+pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
+    let mut heap = None;
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let (vm, values) = launch.start(mailbox);
+        live(heap.insert(vm), values, role)
+    }));
+    let released = catch_unwind(AssertUnwindSafe(|| {
+        let members = heap.as_ref().map(|vm| Family::members(vm).to_vec()).unwrap_or_default();
+        members.iter().for_each(|member| member.interrupt());
+        drop(heap);
+        Family::dismiss(&members);
+    }));
+    released.and(outcome).unwrap_or_else(|panic| {
+        let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Ending::Broken(format!("internal error in an isolated thread: {}", reason.unwrap_or("a panic")))
+    })
+}
+
+fn live(vm: &mut Vm, [callable, args]: [Value; 2], role: Role) -> Ending {
+    let result = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &[callable, args], None));
+    let ending = match result.map_err(Unwind::exception) {
+        _ if vm.is_stopped() => return Ending::Interrupted,
+        Ok(value) if role == Role::Thread => Message::encode(vm, value, "the result").map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value),
+        Err(Some(exception)) if !vm.is_a(exception, ClassId::SYSTEM_EXIT) => Ending::Failure(Box::new(describe(vm, exception, role))),
+        _ => Ending::Nothing,
+    };
+    if role == Role::SupervisedChild && matches!(ending, Ending::Failure(_)) {
+        Family::members(vm).iter().for_each(|member| member.interrupt());
+    }
+    // A late `kill` or `raise` cuts one round of winding down short, and the next goes on from there.
+    while has_loose_ends(vm) && vm.run(|vm| vm.tail_call(Value::PRIMITIVE, sym!("end_isolated_heap"), &[], None)) != Ok(Value::TRUE) {}
+    if vm.is_stopped() && !matches!(ending, Ending::Failure(_)) { Ending::Interrupted } else { ending }
+}
+
+fn has_loose_ends(vm: &Vm) -> bool {
+    let has_scheduler = !vm.main_thread().get(vm).fiber_scheduler.is_nil();
+    let has_others = vm.thread_count() > 1 || !Family::members(vm).is_empty();
+    !vm.is_stopped() && (has_others || has_scheduler || vm.has_finalizers() || vm.has_touched(ClassId::PRIMITIVE))
+}
+
+fn message_of(vm: &Vm, error: Unwind) -> String {
+    vm.ivar(error.exception().into(), sym!("message")).as_string().map(|message| message.text(vm).into_owned()).unwrap_or_default()
+}
+
+fn describe(vm: &mut Vm, exception: Value, role: Role) -> Failure {
+    let copies = || [Message::encode(vm, exception, "the exception"), Message::encode_bare_exception(vm, exception)];
+    let copies = (role == Role::Thread).then(copies).into_iter().flatten().flatten().collect();
+    let class = vm.class_name_of(exception);
+    let texts = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("describe_failure"), &[exception], None));
+    let text = |index: usize| texts.ok()?.as_array()?.at(vm, index).as_string();
+    let report = text(1).map_or_else(|| class.clone().into_bytes(), |report| report.bytes(vm).to_vec());
+    Failure { copies, message: text(0).map_or(class, |message| message.text(vm).into_owned()), report }
+}

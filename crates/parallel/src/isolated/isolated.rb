@@ -1,0 +1,96 @@
+class Thread::Isolated
+  class << self
+    ruby2_keywords def new(*arguments, &block)
+      callable = block || arguments.shift or raise ThreadError, "must be called with a block or a callable"
+      Primitive.launch_isolated(self, Primitive.checked_callable(callable, arguments), arguments)
+    end
+    alias start new
+    alias fork new
+  end
+
+  def join(limit = nil)
+    unless limit.nil? || Numeric === limit
+      Kernel.raise TypeError, "timeout must be non-negative Float or Integer, not #{Primitive.class_name(limit)}"
+    end
+    return unless Primitive.await_isolated(self, limit)
+
+    error, result = @outcome ||= Primitive.isolated_outcome(self)
+    error ? Primitive.rethrow(error) : result
+  end
+
+  def value = join
+  def status = Primitive.isolated_status(self)
+  def alive? = status ? true : false
+  def stop? = status != "run"
+
+  def kill
+    Primitive.interrupt_isolated(self, nil)
+    self
+  end
+  alias terminate kill
+  alias exit kill
+
+  def raise(*arguments, **keywords)
+    arguments = [RuntimeError, ""] if arguments.empty? && keywords.empty?
+    Primitive.interrupt_isolated(self, Primitive.make_exception(*arguments, **keywords)) if alive?
+  end
+
+  def wakeup
+    Kernel.raise ThreadError, "killed thread" unless alive?
+
+    Primitive.wake_isolated(self)
+    self
+  end
+
+  # Its frames are in another heap.
+  undef_method :backtrace, :backtrace_locations
+end
+
+class << Primitive
+  ruby2_keywords def start_isolated(callable, *arguments)
+    launch_isolated(Thread::Isolated, checked_callable(callable, arguments), arguments)
+  end
+
+  # Refuses here what would fail at once in the new heap.
+  def checked_callable(callable, arguments, extra = 0)
+    callable = callable.to_proc if Symbol === callable
+    raise TypeError, "wrong argument type #{describe(callable)} (expected a callable)" unless responds_to?(callable, :call)
+
+    given = arguments.size + extra
+    check_argument_count(callable, given, arguments.last) if (Method === callable || (Proc === callable && callable.lambda?)) && callable.arity != given
+    callable
+  end
+
+  def check_argument_count(callable, given, last)
+    kinds = callable.parameters.map(&:first)
+    given -= 1 if Hash === last && Hash.ruby2_keywords_hash?(last) && kinds.intersect?(%i[key keyreq keyrest])
+    least = kinds.count(:req)
+    most = least + kinds.count(:opt) unless kinds.include?(:rest)
+    return if given >= least && (most.nil? || given <= most)
+
+    raise ArgumentError, "wrong number of arguments (given #{given}, expected #{least}#{most ? ("..#{most}" if most > least) : "+"})"
+  end
+
+  def isolated_outcome(thread)
+    [nil, take_isolated_result(thread)]
+  rescue Exception => error # rubocop:disable Lint/RescueException
+    [error]
+  end
+
+  def isolated_main(callable, arguments)
+    Primitive.check_interrupts
+    callable.call(*arguments)
+  end
+
+  def describe_failure(error) = [error.message.to_s, exception_report(error, false, false, {})]
+
+  def await_family
+    nil while await_family_member
+  end
+
+  # Gives true once the heap has nothing left to do.
+  def end_isolated_heap
+    finish_heap(nil)
+    true
+  end
+end

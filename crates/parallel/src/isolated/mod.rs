@@ -1,0 +1,204 @@
+//! Thread::Isolated: a heap of its own on an OS thread of its own.
+
+pub mod family;
+pub mod heap;
+
+use crate::copier::{Launch, Message};
+use family::{Family, Latch, Member, Place, await_member};
+use heap::{Ending, Role};
+use parking_lot::Mutex;
+use rutile_vm::prelude::*;
+use rutile_vm::process::{Moment, process};
+use rutile_vm::sched::{Interrupt, Mailbox};
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+struct Isolate {
+    mailbox: Arc<Mailbox>,
+    latch: Latch,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Until it is joined or reported.
+    ending: Option<Ending>,
+    has_failed: bool,
+    /// The handle is gone, so nobody will join.
+    is_abandoned: bool,
+}
+
+impl Member for Isolate {
+    fn latch(&self) -> &Latch {
+        &self.latch
+    }
+
+    fn interrupt(&self) {
+        self.mailbox.stop();
+    }
+
+    fn has_news(&self) -> bool {
+        matches!(self.state.lock().ending, Some(Ending::Failure(_)))
+    }
+
+    fn report_unseen_failure(&self) {
+        let failure = self.state.lock().ending.take_if(|ending| matches!(ending, Ending::Failure(_)));
+        if let Some(Ending::Failure(failure)) = failure {
+            let report = [b"rutile: runtime error in unjoined thread: ", failure.report.trim_ascii_end(), b"\n"].concat();
+            _ = std::io::stderr().write_all(&report);
+        }
+    }
+}
+
+impl Isolate {
+    fn run(&self, launch: Launch, place: Place) {
+        let ending = heap::run(&launch, self.mailbox.clone(), Role::Thread);
+        drop((launch, place));
+        let mut state = self.state.lock();
+        state.has_failed = matches!(ending, Ending::Failure(_) | Ending::Broken(_));
+        state.ending = Some(ending);
+        let is_abandoned = state.is_abandoned;
+        drop(state);
+        if is_abandoned {
+            self.report_unseen_failure();
+        }
+        self.latch.remove();
+        self.mailbox.retire();
+    }
+}
+
+/// Kept in the Thread object's hidden `isolate`.
+struct Handle(Arc<Isolate>);
+
+impl Payload for Handle {}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.0.state.lock().is_abandoned = true;
+        self.0.report_unseen_failure();
+    }
+}
+
+/// An exception on its way into the heap.
+struct Incoming(Vec<Message>);
+
+impl Payload for Incoming {}
+
+pub fn define(boot: &mut Boot) {
+    let class = boot.define_class(ClassId::THREAD, "Isolated", ClassId::THREAD);
+    boot.class(class).singleton_method("limit", 0, |_, _| Ok(Place::limit().into())).singleton_method("limit=", 1, set_limit);
+    boot.primitive("launch_isolated", 3, launch)
+        .primitive("await_isolated", 2, await_isolated)
+        .primitive("take_isolated_result", 1, take_result)
+        .primitive("isolated_status", 1, status)
+        .primitive("interrupt_isolated", 2, interrupt)
+        .primitive("wake_isolated", 1, wake)
+        .primitive("raise_incoming", 1, raise_incoming)
+        .primitive("family_running?", 0, |vm, _| Ok(Family::running_member(vm).is_some().into()))
+        .primitive("await_family_member", 0, await_family_member)
+        .primitive("report_unjoined_failures", 0, report_unjoined_failures);
+}
+
+fn set_limit(vm: &mut Vm, call: &Call) -> Result {
+    let limit = usize::try_from(vm.to_int(call[0])?).ok().filter(|&limit| limit > 0);
+    process().isolated_limit.store(limit.ok_or_else(|| vm.argument_error("the limit must be positive"))?, SeqCst);
+    Ok(call[0])
+}
+
+fn isolate(vm: &Vm, thread: Value) -> Result<Arc<Isolate>> {
+    let handle = vm.ivar(thread, sym!("isolate")).as_data::<Handle>().ok_or_else(|| vm.thread_error("uninitialized thread"))?;
+    Ok(handle.get(vm).0.clone())
+}
+
+pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
+    vm.thread_error(format!("can't create Thread: {error}"))
+}
+
+/// Takes the class of the handle, the callable and an Array of arguments.
+fn launch(vm: &mut Vm, call: &Call) -> Result {
+    let (launch, place) = (Launch::prepare(vm, call[1], call[2])?, Place::take(vm)?);
+    let isolate = Arc::new(Isolate { mailbox: Mailbox::new(), latch: Latch::default(), state: Mutex::default() });
+    isolate.latch.add();
+    let running = isolate.clone();
+    if let Err(error) = process().spawn(move || running.run(launch, place)) {
+        isolate.mailbox.retire();
+        return Err(no_os_thread(vm, &error));
+    }
+    Family::adopt(vm, isolate.clone());
+    let thread = vm.new_thread(call[0].as_class().unwrap_or(ClassId::THREAD)).value();
+    vm.init_ivar(thread, sym!("isolate"), vm.new_data(ClassId::INTERNAL, Handle(isolate)).value());
+    Ok(thread)
+}
+
+fn await_isolated(vm: &mut Vm, call: &Call) -> Result {
+    let seconds = call[1].present().map(|seconds| vm.to_float(seconds)).transpose()?;
+    await_member(vm, isolate(vm, call[0])?, call[0], seconds.and_then(Moment::after_seconds))
+}
+
+/// For a thread that has ended: gives its result or raises its exception, once.
+fn take_result(vm: &mut Vm, call: &Call) -> Result {
+    let ending = isolate(vm, call[0])?.state.lock().ending.take();
+    let as_thread_error = |vm: &Vm, unwind: Unwind| {
+        let message = vm.ivar(unwind.exception().into(), sym!("message"));
+        vm.with_detail(vm.thread_error(""), sym!("message"), message)
+    };
+    match ending {
+        Some(Ending::Value(message)) => message.decode(vm).map_err(|unwind| as_thread_error(vm, unwind)),
+        Some(Ending::Failure(failure)) => Err(decode_exception(vm, &failure.copies).unwrap_or_else(|| vm.thread_error(failure.message))),
+        Some(Ending::Broken(reason)) => Err(vm.thread_error(reason)),
+        Some(Ending::Nothing | Ending::Interrupted) | None => Ok(Value::NIL),
+    }
+}
+
+fn decode_exception(vm: &mut Vm, copies: &[Message]) -> Option<Unwind> {
+    copies.iter().find_map(|copy| copy.decode(vm).ok()).map(|exception| vm.raise(exception))
+}
+
+fn status(vm: &mut Vm, call: &Call) -> Result {
+    let isolate = isolate(vm, call[0])?;
+    if isolate.latch.is_open() {
+        return Ok(if isolate.state.lock().has_failed { Value::NIL } else { Value::FALSE });
+    }
+    Ok(vm.ascii_string(if isolate.mailbox.is_main_parked() { "sleep" } else { "run" }).into())
+}
+
+/// Raises an exception in the heap's main thread or, given nil, kills that.
+fn interrupt(vm: &mut Vm, call: &Call) -> Result {
+    let copies = call[1].present().map(|exception| -> Result<Vec<Message>> {
+        Ok(Message::encode(vm, exception, "the exception").into_iter().chain([Message::encode_bare_exception(vm, exception)?]).collect())
+    });
+    let copies = copies.transpose()?;
+    isolate(vm, call[0])?.mailbox.post(move |vm| match copies {
+        Some(copies) => {
+            let incoming = Held::new(vm.new_data(ClassId::INTERNAL, Incoming(copies)));
+            vm.interrupt(vm.main_thread(), Interrupt::Call(sym!("raise_incoming"), incoming));
+        }
+        None if vm.main_thread().get(vm).is_killed => {}
+        None => vm.interrupt(vm.main_thread(), Interrupt::Kill),
+    });
+    Ok(Value::NIL)
+}
+
+fn raise_incoming(vm: &mut Vm, call: &Call) -> Result {
+    let copies = call[0].as_data::<Incoming>().map(|incoming| std::mem::take(&mut incoming.get_mut(vm).0)).unwrap_or_default();
+    let exception = decode_exception(vm, &copies).and_then(Unwind::exception);
+    exception.into_iter().for_each(|exception| vm.interrupt(vm.current_thread(), Interrupt::Raise(Held::new(exception))));
+    Ok(Value::NIL)
+}
+
+fn wake(vm: &mut Vm, call: &Call) -> Result {
+    isolate(vm, call[0])?.mailbox.post(|vm| _ = vm.wake_sleeper(vm.main_thread().get(vm).fiber()));
+    Ok(Value::NIL)
+}
+
+/// Waits for one member that is running, and gives false if there is none.
+fn await_family_member(vm: &mut Vm, _: &Call) -> Result {
+    let subject = vm.class_at("Thread::Isolated").map(|class| vm.class_value(class))?;
+    Family::running_member(vm).map_or(Ok(Value::FALSE), |member| await_member(vm, member, subject, None))
+}
+
+fn report_unjoined_failures(vm: &mut Vm, _: &Call) -> Result {
+    Family::members(vm).iter().for_each(|member| member.report_unseen_failure());
+    Ok(Value::NIL)
+}

@@ -1,0 +1,190 @@
+//! A supervisor's children and its decisions. Each child has an OS thread that runs one attempt after
+//! another, so restarts go on whatever the heap that made the supervisor is doing.
+//!
+//! A child holds a mailbox from its start to its end, also between attempts, so that a pending restart
+//! is never taken for a deadlock.
+
+use crate::copier::Launch;
+use crate::isolated::family::{Latch, Member, Place};
+use crate::isolated::heap::{self, Ending, Role};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rutile_vm::sched::Mailbox;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    OneForOne,
+    OneForAll,
+    RestForOne,
+}
+
+#[derive(Clone, Copy)]
+pub struct Policy {
+    pub max_restarts: Option<usize>,
+    pub window: Duration,
+    pub backoff: Duration,
+    pub max_backoff: Duration,
+}
+
+/// Why an attempt was interrupted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    Restart,
+    Stop(&'static str),
+}
+
+pub struct Child {
+    pub is_alive: bool,
+    pub restarts: u64,
+    pub last_error: Option<String>,
+    mailbox: Arc<Mailbox>,
+    is_in_attempt: bool,
+    order: Option<Order>,
+}
+
+pub struct State {
+    pub policy: Policy,
+    pub children: Vec<Child>,
+    pub is_stopping: bool,
+    /// Why it gave up.
+    pub failure: Option<String>,
+    crashes: VecDeque<Instant>,
+}
+
+pub struct Tree {
+    strategy: Strategy,
+    pub state: Mutex<State>,
+    /// Ends backoffs when the supervisor stops.
+    stopping: Condvar,
+    latch: Latch,
+}
+
+impl Member for Tree {
+    fn latch(&self) -> &Latch {
+        &self.latch
+    }
+
+    fn interrupt(&self) {
+        self.stop(Some("stopped: the heap that started the supervisor has ended"));
+    }
+
+    fn has_news(&self) -> bool {
+        false
+    }
+
+    fn report_unseen_failure(&self) {}
+}
+
+impl Child {
+    fn give(&mut self, order: Order) {
+        if self.is_alive && (self.is_in_attempt || order != Order::Restart) && !matches!(self.order, Some(Order::Stop(_))) {
+            self.order = Some(order);
+            self.mailbox.stop();
+        }
+    }
+}
+
+impl Tree {
+    pub fn new(strategy: Strategy, policy: Policy) -> Self {
+        let state = State { policy, children: Vec::new(), is_stopping: false, failure: None, crashes: VecDeque::new() };
+        Self { strategy, state: Mutex::new(state), stopping: Condvar::new(), latch: Latch::default() }
+    }
+
+    pub fn add_child(self: &Arc<Self>, state: &mut State, launch: Launch, place: Place) -> std::io::Result<usize> {
+        let (tree, index) = (self.clone(), state.children.len());
+        // The new thread starts by taking the lock that the caller holds, so it finds its entry.
+        rutile_vm::process::process().spawn(move || tree.supervise(index, launch, place))?;
+        self.latch.add();
+        state.children.push(Child { is_alive: true, restarts: 0, last_error: None, mailbox: Mailbox::new(), is_in_attempt: true, order: None });
+        Ok(index)
+    }
+
+    /// Ends all restarts. With a reason, it also interrupts the attempts that are running. Gives whether any was.
+    pub fn stop(&self, reason: Option<&'static str>) -> bool {
+        let mut state = self.state.lock();
+        self.stop_locked(&mut state, reason);
+        state.children.iter().any(|child| child.is_in_attempt)
+    }
+
+    fn stop_locked(&self, state: &mut State, reason: Option<&'static str>) {
+        state.is_stopping = true;
+        if let Some(reason) = reason {
+            state.children.iter_mut().filter(|child| child.is_in_attempt).for_each(|child| child.give(Order::Stop(reason)));
+        }
+        self.stopping.notify_all();
+    }
+
+    fn supervise(&self, index: usize, launch: Launch, place: Place) {
+        let mut state = self.state.lock();
+        let mut backoff = None;
+        loop {
+            let (mailbox, started) = (state.children[index].mailbox.clone(), Instant::now());
+            let ending = MutexGuard::unlocked(&mut state, || heap::run(&launch, mailbox.clone(), Role::SupervisedChild));
+            backoff = backoff.filter(|_| started.elapsed() <= state.policy.max_backoff);
+            let Some(pause) = self.decide(&mut state, index, ending, &mut backoff) else { break };
+            state.children[index].mailbox = Mailbox::new();
+            mailbox.retire();
+            self.stopping.wait_while_for(&mut state, |state| !state.is_stopping, pause);
+            if state.is_stopping {
+                break;
+            }
+            let child = &mut state.children[index];
+            (child.restarts, child.is_in_attempt) = (child.restarts + 1, true);
+        }
+        drop((launch, place));
+        state.children[index].is_alive = false;
+        let mailbox = state.children[index].mailbox.clone();
+        drop(state);
+        self.latch.remove();
+        mailbox.retire();
+    }
+
+    /// The pause before the child's next attempt, or `None` if it has ended for good.
+    fn decide(&self, state: &mut State, index: usize, ending: Ending, backoff: &mut Option<Duration>) -> Option<Duration> {
+        let child = &mut state.children[index];
+        child.is_in_attempt = false;
+        let message = match (ending, child.order.take()) {
+            (Ending::Value(_) | Ending::Nothing, _) => return None,
+            (Ending::Interrupted, Some(Order::Stop(reason))) => {
+                child.last_error = Some(reason.to_owned());
+                return None;
+            }
+            // A child that crashed as its sibling's crash reached it is part of that one restart.
+            (_, Some(Order::Restart)) | (Ending::Interrupted, None) => {
+                child.last_error = Some("restarted: a sibling crashed".to_owned());
+                return Some(Duration::ZERO);
+            }
+            (Ending::Failure(failure), _) => failure.message,
+            (Ending::Broken(reason), _) => reason,
+        };
+        child.last_error = Some(message.clone());
+        if state.is_stopping || self.gives_up(state, &message) {
+            return None;
+        }
+        let siblings = match self.strategy {
+            Strategy::OneForOne => state.children.len(),
+            Strategy::OneForAll => 0,
+            Strategy::RestForOne => index,
+        };
+        state.children[siblings..].iter_mut().for_each(|sibling| sibling.give(Order::Restart));
+        *backoff = Some(backoff.map_or(state.policy.backoff, |last| (last * 2).min(state.policy.max_backoff)));
+        *backoff
+    }
+
+    /// Counts a crash, and stops everything if it is one too many.
+    fn gives_up(&self, state: &mut State, message: &str) -> bool {
+        const REASON: &str = "stopped: the supervisor's restart intensity was exceeded";
+        let Policy { max_restarts: Some(max_restarts), window, .. } = state.policy else { return false };
+        state.crashes.retain(|crash| crash.elapsed() <= window);
+        state.crashes.push_back(Instant::now());
+        if state.crashes.len() <= max_restarts {
+            return false;
+        }
+        let (crashes, window) = (state.crashes.len(), window.as_millis());
+        state.failure = Some(format!("the supervisor gave up after {crashes} crash(es) within {window} ms; the last error was: {message}"));
+        self.stop_locked(state, Some(REASON));
+        true
+    }
+}
