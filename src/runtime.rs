@@ -36,6 +36,7 @@ pub fn run(options: Options, script: Script) -> std::result::Result<ExitCode, St
 
 fn define_natives(boot: &mut Boot) {
     rutile_core::define(boot);
+    rutile_parallel::define(boot);
     rutile_stdlib::define(boot);
     boot.primitive("run_main_script", 1, run_main_script)
         .primitive("library?", 1, |vm, call| Ok(library(vm, call[0])?.is_some().into()))

@@ -3,6 +3,7 @@
 use crate::class::ClassIds;
 use crate::object::shape::Shapes;
 use crate::sched::{Mailbox, Pool, Signals, StackPool, Ticker};
+use arc_swap::{ArcSwap, Guard};
 use foldhash::fast::RandomState;
 use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -12,8 +13,7 @@ pub struct Process {
     pub(crate) class_ids: ClassIds,
     pub(crate) shapes: Shapes,
     pub(crate) hasher: RandomState,
-    pub(crate) ticker: Ticker,
-    pub(crate) pool: Pool,
+    os_threads: ArcSwap<OsThreads>,
     pub(crate) stacks: StackPool,
     pub signals: Signals,
     /// Heaps that are running, or that a timer or I/O may yet wake. At zero, the program is deadlocked.
@@ -27,12 +27,18 @@ pub struct Process {
     last_serial: AtomicU64,
 }
 
+/// The helpers that have OS threads. A forked child starts with new ones.
+#[derive(Default)]
+pub(crate) struct OsThreads {
+    pub ticker: Arc<Ticker>,
+    pub pool: Arc<Pool>,
+}
+
 static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     class_ids: ClassIds::default(),
     shapes: Shapes::default(),
     hasher: RandomState::default(),
-    ticker: Ticker::default(),
-    pool: Pool::default(),
+    os_threads: ArcSwap::default(),
     stacks: StackPool::default(),
     signals: Signals::default(),
     active_heaps: AtomicIsize::new(0),
@@ -99,6 +105,14 @@ impl Process {
     /// A number that no other call gives, and never 0.
     pub fn serial(&self) -> u64 {
         self.last_serial.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub(crate) fn os_threads(&self) -> Guard<Arc<OsThreads>> {
+        self.os_threads.load()
+    }
+
+    pub(crate) fn forget_os_threads(&self) {
+        std::mem::forget(self.os_threads.swap(Arc::default()));
     }
 
     pub(crate) fn set_main_heap(&self, mailbox: &Arc<Mailbox>) {

@@ -8,10 +8,12 @@ class Thread
 
     def report_on_exception=(setting)
       Primitive.set_ivar(Primitive, :threads_are_quiet, !setting)
+      setting
     end
 
     def abort_on_exception=(setting)
       Primitive.set_ivar(Primitive, :threads_abort, setting ? true : false)
+      setting
     end
 
     def stop
@@ -165,7 +167,9 @@ class << Primitive
 
   # Ends the heap's other threads, letting their `ensure` clauses run.
   def kill_other_threads
-    until (others = Thread.list - [Thread.current]).empty?
+    refuse_new_threads
+    while thread_count > 1
+      others = Thread.list - [Thread.current]
       others.each { |thread| thread_interrupt(thread, nil) }
       begin
         others.each { |thread| thread_await(thread) }

@@ -75,7 +75,9 @@ pub fn define(boot: &mut Boot) {
         .primitive("thread_waits_for_ever?", 1, |vm, call| {
             Ok(vm.wait_of(thread_argument(vm, call[0])?).is_some_and(|(wait, _)| wait.deadline.is_none()).into())
         })
+        .primitive("fork", 0, |vm, _| vm.fork().map(Into::into))
         .primitive("thread_count", 0, |vm, _| Ok(vm.thread_count().into()))
+        .primitive("refuse_new_threads", 0, |vm, _| Ok(std::mem::replace(&mut vm.main_thread().get_mut(vm).is_winding_down, true).into()))
         .primitive("thread_fail", 2, fail)
         .primitive("thread_interrupt", 2, interrupt)
         .primitive("thread_pending", 1, pending)
@@ -134,6 +136,9 @@ fn launch(vm: &mut Vm, thread: Data<Thread>, call: &Call) -> Result {
     let Thread { priority, group, ref masks, .. } = *vm.current_thread().get(vm);
     if !group.is_nil() && group.get(vm).is_frozen() {
         return Err(vm.thread_error("can't start a new thread (frozen thread group)"));
+    }
+    if vm.main_thread().get(vm).is_winding_down {
+        return Err(vm.thread_error("can't alloc thread"));
     }
     let is_quiet = vm.ivar(Value::PRIMITIVE, sym!("threads_are_quiet")).is_truthy();
     let (masks, child) = (masks.clone(), thread.get_mut(vm));

@@ -9,6 +9,8 @@ class IO
     end
     watched = lists.zip([READABLE, WRITABLE, PRIORITY]).flat_map do |list, events|
       list.map do |object|
+        next [object, events] if Rutile::Channel === object
+
         io = Primitive.to_io(object)
         [(Primitive.ivar(io, :write_side) if events == WRITABLE) || io, events]
       end
@@ -94,19 +96,23 @@ class << Primitive
   # Takes pairs of a stream and events, and gives the ready events of each once any has some.
   def io_select(watched, seconds)
     deadline = seconds && (Process.clock_gettime(Process::CLOCK_MONOTONIC) + seconds)
-    # The event loop does not watch for urgent data, so that is looked for at intervals.
-    interval = 0.01 if watched.any? { |_, events| events & IO::PRIORITY != 0 }
+    channels, streams = watched.partition { |object, _| Rutile::Channel === object }
     while true
-      descriptors = watched.flat_map { |io, events| [Primitive.io_fd(io), events] }
-      ready = sys(Primitive.io_poll(descriptors)).zip(watched).map { |found, (io, events)| io_ready_events(io, events, found) }
+      descriptors = streams.flat_map { |io, events| [Primitive.io_fd(io), events] }
+      found = sys(Primitive.io_poll(descriptors))
+      ready = watched.map do |object, events|
+        Rutile::Channel === object ? channel_ready_events(object, events) : io_ready_events(object, events, found.shift)
+      end
       return ready if ready.any? { |events| events != 0 }
 
       left = deadline && (deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC))
       return if left && left <= 0
 
-      Primitive.io_wait_any(descriptors, [left, interval].compact.min)
+      channels.empty? ? Primitive.io_wait_any(descriptors, left) : Primitive.watch_channels(channels.flatten(1), descriptors, left)
     end
   end
+
+  def channel_ready_events(channel, events) = events != IO::PRIORITY && channel_ready?(channel, events) ? events : 0
 
   # An error or a hang-up counts as ready, since the operation would not wait.
   def io_ready_events(io, events, found)

@@ -76,28 +76,45 @@ class << Primitive
     signal = error && Primitive.ivar(error, :stands_for_signal)
     error = SignalException.new(signal) if signal
     last_error = run_exit_handlers(error)
+    last_error ||= attempt_at_exit(nil) { await_family }
+    leaves_others = family_running?
     report_exception(error) if error && !silent_exit?(error)
-    io_flush_all
+    release_heap
     case last_error
     when nil then 0
     when SystemExit then last_error.status || 0
     when SignalException then die_of_signal(last_error.signo)
-    else 1
+    else leaves_others ? 70 : 1
     end
+  end
+
+  # The last steps of every heap.
+  def release_heap
+    kill_other_threads
+    run_all_finalizers
+    io_flush_all
+    report_unjoined_failures
   end
 
   def silent_exit?(error) = SystemExit === error || Primitive.identical?(Primitive.class_of(error), SignalException)
 
   # Each handler sees the latest error as `$!`. Gives the last one.
   def run_exit_handlers(error)
+    error = attempt_at_exit(error) { close_fiber_scheduler } if @fiber_scheduler_used
+    error = attempt_at_exit(error) { dispatch_signal(0) } if @traps
     while (handler = exit_handlers.pop)
-      begin
-        with_current_error(error) { handler.call }
-      rescue Exception => error # rubocop:disable Lint/RescueException
-        report_exception(error) unless silent_exit?(error)
-      end
+      error = attempt_at_exit(error) { handler.call }
     end
     error
+  end
+
+  # Gives what the block raised, after reporting it; else `error`.
+  def attempt_at_exit(error, &)
+    with_current_error(error, &)
+    error
+  rescue Exception => new_error # rubocop:disable Lint/RescueException
+    report_exception(new_error) unless silent_exit?(new_error)
+    new_error
   end
 
   def with_current_error(error)

@@ -33,7 +33,7 @@ class << Primitive
   end
 
   # It starts with the libraries of old that are now part of the core.
-  def loaded_features = @loaded_features ||= %w[enumerator.rb thread.rb fiber.rb rational.rb complex.rb ruby2_keywords.rb set.rb]
+  def loaded_features = @loaded_features ||= %w[enumerator.rb thread.rb fiber.rb monitor.rb rational.rb complex.rb ruby2_keywords.rb set.rb]
 
   def feature_path(path)
     path = path.to_path if !(String === path) && Primitive.responds_to?(path, :to_path)

@@ -71,13 +71,13 @@ module Kernel
     rescue SystemCallError
       raises ? raise : (return nil)
     end
-    status = Primitive.process_reap(pid)
+    status = Primitive.answering_for_child(pid, true) { Primitive.process_reap(pid) }
     raise "Command failed with #{status.to_s.split(" ", 3).last}: #{launch.name}" if raises && status && !status.success?
 
     status && status.success? == true
   end
 
-  def `(command) = IO.popen(Primitive.to_str(command), &:read)
+  def `(command) = IO.popen(Primitive.to_str(command)) { |io| Primitive.answering_for_child(io.pid, true) { io.read } }
 end
 
 class << IO
@@ -89,7 +89,7 @@ class << IO
     raise NotImplementedError, "popen(\"-\") needs fork" if command == "-"
 
     io = Primitive.process_popen(allocate, [*environment, *Primitive.process_command_words(command)], mode, options)
-    block_given? ? Primitive.io_use(io, &block) : io
+    block_given? ? Primitive.answering_for_child(io.pid, false) { Primitive.io_use(io, &block) } : io
   end
 end
 
@@ -118,9 +118,23 @@ class << Primitive
       return if flags & Process::WNOHANG != 0
 
       fd = flags == 0 ? Primitive.sys_pidfd(pid) : -1
-      fd < 0 ? Primitive.process_wait_in_pool(pid, flags) : io_use(io_wrap(IO, fd, Primitive::IO_READABLE)) { io_await(it, IO::READABLE) }
+      answering_for_child(pid, false) do
+        fd < 0 ? Primitive.process_wait_in_pool(pid, flags) : io_use(io_wrap(IO, fd, Primitive::IO_READABLE)) { io_await(it, IO::READABLE) }
+      end
     end
     process_status(*news)
+  end
+
+  # If a supervisor stops the heap during the block, the child is killed and reaped. So it is on a
+  # cancellation, if it was started only to be waited for.
+  def answering_for_child(pid, ends_on_cancellation)
+    claim = claim_child(pid)
+    yield
+  rescue Rutile::Cancellation::Cancelled
+    release_child(claim, true) if ends_on_cancellation
+    raise
+  ensure
+    release_child(claim, false)
   end
 
   # Waits for a child that someone else may have reaped.

@@ -3,7 +3,7 @@
 use crate::system::raw::{self, ChildSetup};
 use crate::system::{fd, int, items, list, os_text, reply, unsigned};
 use rustix::io::fcntl_dupfd_cloexec;
-use rustix::process::{Pid, PidfdFlags, WaitId, WaitIdOptions};
+use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, waitpid};
 use rutile_vm::prelude::*;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -26,6 +26,29 @@ pub fn define(boot: &mut Boot) {
         reply(vm, pid.and_then(|pid| rustix::process::pidfd_open(pid, PidfdFlags::empty())))
     });
     boot.primitive("process_wait_in_pool", 2, wait_in_pool);
+    boot.primitive("claim_child", 1, |vm, call| {
+        Ok(vm.new_data(ClassId::INTERNAL, Claim(Pid::from_raw(int(call[0]).max(0) as i32))).into())
+    });
+    boot.primitive("release_child", 2, |vm, call| {
+        let child = call[0].as_data::<Claim>().and_then(|claim| claim.get_mut(vm).0.take());
+        drop(Claim(child.filter(|_| call[1].is_truthy())));
+        Ok(Value::NIL)
+    });
+}
+
+/// A child process that must not outlive the heap that waits for it.
+struct Claim(Option<Pid>);
+
+impl Payload for Claim {}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // Only a child that is still ours is killed, since the id of one that was reaped may be reused.
+        let is_running = |&pid: &Pid| matches!(waitpid(Some(pid), WaitOptions::NOHANG), Ok(None));
+        if let Some(pid) = self.0.filter(is_running).filter(|&pid| kill_process(pid, Signal::KILL).is_ok()) {
+            _ = rustix::io::retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));
+        }
+    }
 }
 
 /// The command that a launch's fields describe, and the descriptors to keep open until it has started.

@@ -24,10 +24,14 @@ module Rutile::Cancellation
     def token = @source.token
     def cancel = @source.cancel
 
-    ruby2_keywords def spawn(*arguments, &block)
+    def spawn(*arguments, **keywords, &block)
       raise ArgumentError, "the scope has ended" unless @children
 
-      child = block ? Primitive.spawn_shared_child(self, arguments, block) : Primitive.spawn_isolated_child(self, *arguments)
+      child = if block
+                Primitive.spawn_shared_child(self) { |token| block.call(token, *arguments, **keywords) }
+              else
+                Primitive.spawn_isolated_child(self, *arguments, **keywords)
+              end
       @children << child
       child
     end
@@ -71,9 +75,9 @@ class << Primitive
     nil
   end
 
-  def spawn_shared_child(scope, arguments, block)
+  def spawn_shared_child(scope)
     Thread.new do
-      block.call(scope.token, *arguments)
+      yield scope.token
     rescue Rutile::Cancellation::Cancelled
       set_ivar(scope, :was_cut_short, true) && nil
     rescue SystemExit
@@ -87,9 +91,9 @@ class << Primitive
 
   # The child cancels the scope itself, so that a failure needs no watcher here. The time of a failure
   # or a cancellation comes back through a channel of its own.
-  ruby2_keywords def spawn_isolated_child(scope, callable, *arguments)
+  def spawn_isolated_child(scope, callable, *arguments, **keywords)
     notes = Rutile::Channel.new(1)
-    supervised = [checked_callable(callable, arguments, 1), ivar(scope, :source), notes]
+    supervised = [checked_callable(callable, arguments, keywords, 1), ivar(scope, :source), notes]
     child = launch_isolated(Thread::Isolated, ->(*all) { Primitive.run_scoped_child(*all.pop, all) }, [*arguments, supervised])
     set_ivar(child, :scope_notes, notes)
     child

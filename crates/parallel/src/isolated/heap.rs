@@ -37,7 +37,7 @@ pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
     let mut heap = None;
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let (vm, values) = launch.start(mailbox);
-        live(heap.insert(vm), values, role)
+        live(heap.insert(vm).as_mut(), values, role)
     }));
     let released = catch_unwind(AssertUnwindSafe(|| {
         let members = heap.as_ref().map(|vm| Family::members(vm).to_vec()).unwrap_or_default();

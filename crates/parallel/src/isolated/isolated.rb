@@ -1,8 +1,8 @@
 class Thread::Isolated
   class << self
-    ruby2_keywords def new(*arguments, &block)
+    def new(*arguments, **keywords, &block)
       callable = block || arguments.shift or raise ThreadError, "must be called with a block or a callable"
-      Primitive.launch_isolated(self, Primitive.checked_callable(callable, arguments), arguments)
+      Primitive.launch_isolated(self, Primitive.checked_callable(callable, arguments, keywords), arguments)
     end
     alias start new
     alias fork new
@@ -46,13 +46,17 @@ class Thread::Isolated
   undef_method :backtrace, :backtrace_locations
 end
 
+# The state that a new heap does not take over from the one that starts it.
+Primitive.set_ivar(Primitive, :heap_local, %i[exit_handlers traps unflushed_streams feature_locks autoloads])
+
 class << Primitive
-  ruby2_keywords def start_isolated(callable, *arguments)
-    launch_isolated(Thread::Isolated, checked_callable(callable, arguments), arguments)
+  def start_isolated(callable, *arguments, **keywords)
+    launch_isolated(Thread::Isolated, checked_callable(callable, arguments, keywords), arguments)
   end
 
-  # Refuses here what would fail at once in the new heap.
-  def checked_callable(callable, arguments, extra = 0)
+  # Refuses here what would fail at once in the new heap, and adds the keywords to the arguments.
+  def checked_callable(callable, arguments, keywords, extra = 0)
+    arguments << Hash.ruby2_keywords_hash(keywords) unless keywords.empty?
     callable = callable.to_proc if Symbol === callable
     raise TypeError, "wrong argument type #{describe(callable)} (expected a callable)" unless responds_to?(callable, :call)
 
@@ -90,7 +94,9 @@ class << Primitive
 
   # Gives true once the heap has nothing left to do.
   def end_isolated_heap
-    finish_heap(nil)
+    run_exit_handlers(nil)
+    await_family
+    release_heap
     true
   end
 end

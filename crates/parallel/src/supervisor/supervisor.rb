@@ -1,6 +1,6 @@
 class Rutile::Supervisor
-  ruby2_keywords def add_child(callable, *arguments)
-    Primitive.add_supervised_child(self, Primitive.checked_callable(callable, arguments), arguments)
+  def add_child(callable, *arguments, **keywords)
+    Primitive.add_supervised_child(self, Primitive.checked_callable(callable, arguments, keywords), arguments)
   end
 
   def join

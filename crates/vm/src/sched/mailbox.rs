@@ -105,6 +105,11 @@ impl Mailbox {
         self.alert(attention::MAIL);
     }
 
+    /// Keeps every sender out, across a fork.
+    pub(super) fn hold_inbox(&self) -> impl Drop {
+        self.inbox.lock()
+    }
+
     pub(super) fn take_mail(&self, into: &mut Vec<Mail>) {
         std::mem::swap(&mut *self.inbox.lock(), into);
     }

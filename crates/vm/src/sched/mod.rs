@@ -11,6 +11,7 @@ mod event_loop;
 mod fiber;
 mod fiber_scheduler;
 mod finalizers;
+mod fork;
 mod guard;
 mod interrupts;
 mod io;
@@ -69,6 +70,8 @@ pub(crate) struct Scheduler {
     main_task: Option<MainTask>,
     main_outcome: Option<Result>,
     is_stopped: bool,
+    /// A fork has made an ordinary thread the main one, so no code below it ends the program.
+    has_adopted_main: bool,
 }
 
 impl Scheduler {

@@ -29,10 +29,11 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    fn submit(&'static self, job: Job, limit: usize) -> std::io::Result<()> {
+    fn submit(self: &Arc<Self>, job: Job, limit: usize) -> std::io::Result<()> {
         let mut state = self.state.lock();
         if state.jobs.len() >= state.idle && state.workers < limit {
-            std::thread::Builder::new().name("rutile-pool".into()).spawn(|| self.work())?;
+            let pool = self.clone();
+            std::thread::Builder::new().name("rutile-pool".into()).spawn(move || pool.work())?;
             state.workers += 1;
         }
         state.jobs.push_back(job);
@@ -59,8 +60,8 @@ impl Pool {
 
 impl crate::process::Process {
     /// Runs `job` on an OS thread of its own, an idle one if there is any.
-    pub fn spawn(&'static self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
-        self.pool.submit(Box::new(job), usize::MAX)
+    pub fn spawn(&self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        self.os_threads().pool.submit(Box::new(job), usize::MAX)
     }
 }
 
@@ -98,7 +99,7 @@ impl Vm {
     ) -> Result {
         let exchange = Arc::new(Mutex::new(Exchange { result: None, waker: None }));
         let shared = exchange.clone();
-        let submitted = process().pool.submit(Box::new(move || {
+        let submitted = process().os_threads().pool.submit(Box::new(move || {
             let result = job();
             let mut shared = shared.lock();
             shared.result = Some(result);

@@ -61,6 +61,10 @@ impl Signals {
         self.traps.lock().retain(|(_, owner)| !std::ptr::eq(&**owner, heap));
     }
 
+    pub(super) fn forget_pending(&self) {
+        self.pending.iter().for_each(|pending| pending.store(0, SeqCst));
+    }
+
     pub(super) fn has_traps(&self) -> bool {
         !self.traps.lock().is_empty()
     }

@@ -25,6 +25,8 @@ pub struct Thread {
     /// It has been told to die, or is unwinding to do so.
     pub is_killed: bool,
     pub in_trap: bool,
+    /// Of a main thread: it is ending the heap's other threads, and no more may start.
+    pub is_winding_down: bool,
     pub reports_exception: bool,
     pub aborts_on_exception: bool,
     /// Ticks of its time slice that it has used.
@@ -132,6 +134,9 @@ impl Vm {
     pub(super) fn finish_thread(&mut self, result: Result) -> Unwind {
         let thread = self.current_thread();
         if thread == self.main_thread() {
+            if self.scheduler.has_adopted_main {
+                _ = self.call(Value::PRIMITIVE, sym!("finish_forked"), &[result.err().and_then(Unwind::exception).into()]);
+            }
             self.pop_frame();
             self.root(result.unwrap_or_else(|unwind| unwind.0));
             self.scheduler.main_outcome =

@@ -48,14 +48,15 @@ impl Ticker {
         }
     }
 
-    fn enlist(&'static self, mailbox: &Arc<Mailbox>) {
+    fn enlist(self: &Arc<Self>, mailbox: &Arc<Mailbox>) {
         let mut state = self.state.lock();
         if !state.heaps.iter().any(|heap| heap.as_ptr() == Arc::as_ptr(mailbox)) {
             state.heaps.push(Arc::downgrade(mailbox));
         }
+        let ticker = self.clone();
         // If the system has no thread to spare, the next heap that needs ticks tries again.
         state.has_thread =
-            state.has_thread || std::thread::Builder::new().name("rutile-ticker".into()).spawn(|| self.run()).is_ok();
+            state.has_thread || std::thread::Builder::new().name("rutile-ticker".into()).spawn(move || ticker.run()).is_ok();
         self.is_awake.store(state.has_thread, SeqCst);
         self.needed.notify_one();
     }
@@ -66,10 +67,11 @@ impl Vm {
     pub(super) fn start_ticking(&mut self) {
         if !std::mem::replace(&mut self.scheduler.is_ticking, true) {
             self.mailbox.wants_ticks.store(true, SeqCst);
+            let ticker = &process().os_threads().ticker;
             if !std::mem::replace(&mut self.scheduler.run_queue.is_known_to_ticker, true)
-                || !process().ticker.is_awake.load(SeqCst)
+                || !ticker.is_awake.load(SeqCst)
             {
-                process().ticker.enlist(&self.mailbox);
+                ticker.enlist(&self.mailbox);
             }
         }
     }

@@ -1,0 +1,46 @@
+module Process
+  class << self
+    def _fork
+      Primitive.io_flush_all
+      pid = Primitive.fork
+      Primitive.thread_scheduler(Thread.current, nil) if pid == 0
+      pid
+    end
+
+    def fork
+      pid = Primitive.to_int(Process._fork)
+      return pid unless pid == 0
+      return unless block_given?
+
+      begin
+        yield
+      rescue Exception => error # rubocop:disable Lint/RescueException
+        nil
+      ensure
+        Primitive.finish_forked(error)
+      end
+    end
+
+    def daemon(stays_in_directory = nil, keeps_streams = nil)
+      [stays_in_directory, keeps_streams].each { |setting| Primitive.process_flag(:daemon, setting) }
+      Primitive.io_flush_all
+      Primitive.exit_at_once(0) unless Primitive.fork == 0
+      Process.setsid
+      # A session leader could still come to own a terminal.
+      Primitive.exit_at_once(0) unless Primitive.fork == 0
+      Dir.chdir("/") unless stays_in_directory
+      File.open(File::NULL, "r+") { |null| [STDIN, STDOUT, STDERR].each { |stream| stream.reopen(null) } } unless keeps_streams
+      0
+    end
+  end
+end
+
+module Kernel
+  module_function
+
+  def fork(&) = Process.fork(&)
+end
+
+class << Primitive
+  def finish_forked(error) = exit_at_once(finish_program(error))
+end
