@@ -61,11 +61,11 @@ class << Primitive
     raise TypeError, "wrong argument type #{describe(callable)} (expected a callable)" unless responds_to?(callable, :call)
 
     given = arguments.size + extra
-    check_argument_count(callable, given, arguments.last) if (Method === callable || (Proc === callable && callable.lambda?)) && callable.arity != given
+    check_callable_arity(callable, given, arguments.last) if (Method === callable || (Proc === callable && callable.lambda?)) && callable.arity != given
     callable
   end
 
-  def check_argument_count(callable, given, last)
+  def check_callable_arity(callable, given, last)
     kinds = callable.parameters.map(&:first)
     given -= 1 if Hash === last && Hash.ruby2_keywords_hash?(last) && kinds.intersect?(%i[key keyreq keyrest])
     least = kinds.count(:req)
