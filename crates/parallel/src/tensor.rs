@@ -28,8 +28,12 @@ pub fn define(boot: &mut Boot) {
         .method("get", 2, |vm, call| position(vm, call).and_then(|at| Ok(vm.float(matrix(vm, call.this)?[at]))))
         .method("set", 3, set)
         .method("to_a", 0, to_a)
-        .method("==", 1, |vm, call| Ok((call[0].as_data::<Tensor>().map(|other| &other.get(vm).0) == Some(matrix(vm, call.this)?)).into()))
-        .method("transpose", 0, |vm, call| Ok(sibling(vm, call, matrix(vm, call.this)?.t().as_standard_layout().into_owned())))
+        .method("==", 1, |vm, call| {
+            Ok((call[0].as_data::<Tensor>().map(|other| &other.get(vm).0) == Some(matrix(vm, call.this)?)).into())
+        })
+        .method("transpose", 0, |vm, call| {
+            Ok(sibling(vm, call, matrix(vm, call.this)?.t().as_standard_layout().into_owned()))
+        })
         .method("matmul", 1, matmul)
         .method("add!", 1, add)
         .method("scale!", 1, scale)
@@ -37,7 +41,9 @@ pub fn define(boot: &mut Boot) {
 }
 
 fn matrix(vm: &Vm, value: Value) -> Result<&Array2<f64>> {
-    let tensor = value.as_data::<Tensor>().ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected Tensor)", vm.describe(value))))?;
+    let tensor = value
+        .as_data::<Tensor>()
+        .ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected Tensor)", vm.describe(value))))?;
     Ok(&tensor.get(vm).0)
 }
 
@@ -57,12 +63,20 @@ fn check_shape(vm: &Vm, rows: usize, cols: usize) -> Result<()> {
 }
 
 fn misfit(vm: &Vm, left: &Array2<f64>, right: &Array2<f64>) -> Unwind {
-    vm.type_error(format!("shapes {}x{} and {}x{} do not fit", left.nrows(), left.ncols(), right.nrows(), right.ncols()))
+    vm.type_error(format!(
+        "shapes {}x{} and {}x{} do not fit",
+        left.nrows(),
+        left.ncols(),
+        right.nrows(),
+        right.ncols()
+    ))
 }
 
 fn zeros(vm: &mut Vm, call: &Call) -> Result {
     let (rows, cols) = (vm.to_int(call[0])?, vm.to_int(call[1])?);
-    let (Ok(rows), Ok(cols)) = (usize::try_from(rows), usize::try_from(cols)) else { return Err(vm.argument_error("negative tensor size")) };
+    let (Ok(rows), Ok(cols)) = (usize::try_from(rows), usize::try_from(cols)) else {
+        return Err(vm.argument_error("negative tensor size"));
+    };
     check_shape(vm, rows, cols)?;
     Ok(sibling(vm, call, Array2::zeros((rows, cols))))
 }
@@ -92,7 +106,9 @@ fn position(vm: &mut Vm, call: &Call) -> Result<(usize, usize)> {
     let (row, col) = (vm.to_int(call[0])?, vm.to_int(call[1])?);
     let (rows, cols) = matrix(vm, call.this)?.dim();
     let is_inside = (0..rows as i64).contains(&row) && (0..cols as i64).contains(&col);
-    is_inside.then_some((row as usize, col as usize)).ok_or_else(|| vm.index_error(format!("({row}, {col}) is outside a {rows}x{cols} tensor")))
+    is_inside
+        .then_some((row as usize, col as usize))
+        .ok_or_else(|| vm.index_error(format!("({row}, {col}) is outside a {rows}x{cols} tensor")))
 }
 
 fn set(vm: &mut Vm, call: &Call) -> Result {
@@ -102,7 +118,9 @@ fn set(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn to_a(vm: &mut Vm, call: &Call) -> Result {
-    let row = |row: ndarray::ArrayView1<f64>| vm.array(&row.iter().map(|&number| vm.float(number)).collect::<Vec<_>>()).value();
+    let row = |row: ndarray::ArrayView1<f64>| {
+        vm.array(&row.iter().map(|&number| vm.float(number)).collect::<Vec<_>>()).value()
+    };
     Ok(vm.array(&matrix(vm, call.this)?.rows().into_iter().map(row).collect::<Vec<_>>()).into())
 }
 

@@ -77,7 +77,9 @@ pub fn define(boot: &mut Boot) {
         })
         .primitive("fork", 0, |vm, _| vm.fork().map(Into::into))
         .primitive("thread_count", 0, |vm, _| Ok(vm.thread_count().into()))
-        .primitive("refuse_new_threads", 0, |vm, _| Ok(std::mem::replace(&mut vm.main_thread().get_mut(vm).is_winding_down, true).into()))
+        .primitive("refuse_new_threads", 0, |vm, _| {
+            Ok(std::mem::replace(&mut vm.main_thread().get_mut(vm).is_winding_down, true).into())
+        })
         .primitive("thread_fail", 2, fail)
         .primitive("thread_interrupt", 2, interrupt)
         .primitive("thread_pending", 1, pending)

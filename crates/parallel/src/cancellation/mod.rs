@@ -34,20 +34,28 @@ pub fn define(boot: &mut Boot) {
     }
     boot.class(source)
         .singleton_method("new", 0..=2, new_source)
-        .method("token", 0, |vm, call| vm.class_at(TOKEN).and_then(|class| Ok(vm.new_data(class, Handle(state(vm, call.this)?.clone())).into())))
+        .method("token", 0, |vm, call| {
+            vm.class_at(TOKEN).and_then(|class| Ok(vm.new_data(class, Handle(state(vm, call.this)?.clone())).into()))
+        })
         .method("cancel", 0, |vm, call| state(vm, call.this).map(|state| state.cancel().into()));
     boot.class(token)
         .method("cancelled?", 0, |vm, call| Ok(state(vm, call.this)?.reason().is_some().into()))
-        .method("deadline", 0, |vm, call| Ok(state(vm, call.this)?.deadline.map(|(_, seconds)| vm.float(seconds)).into()))
+        .method("deadline", 0, |vm, call| {
+            Ok(state(vm, call.this)?.deadline.map(|(_, seconds)| vm.float(seconds)).into())
+        })
         .method("checkpoint", 0, checkpoint);
-    boot.primitive("push_guard", 1, push_guard)
-        .primitive("pop_guard", 0, pop_guard)
-        .primitive("cancelled_by_own_source?", 1, |vm, call| Ok((state(vm, call[0])?.reason() == Some(Reason::Asked)).into()));
+    boot.primitive("push_guard", 1, push_guard).primitive("pop_guard", 0, pop_guard).primitive(
+        "cancelled_by_own_source?",
+        1,
+        |vm, call| Ok((state(vm, call[0])?.reason() == Some(Reason::Asked)).into()),
+    );
 }
 
 fn state(vm: &Vm, value: Value) -> Result<&Arc<State>> {
     let handle = value.as_data::<Handle>().map(|handle| &handle.get(vm).0);
-    handle.ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected a cancellation token)", vm.describe(value))))
+    handle.ok_or_else(|| {
+        vm.type_error(format!("wrong argument type {} (expected a cancellation token)", vm.describe(value)))
+    })
 }
 
 fn equals(vm: &mut Vm, call: &Call) -> Result {
@@ -64,14 +72,17 @@ fn new_source(vm: &mut Vm, call: &Call) -> Result {
 fn deadline(vm: &mut Vm, timeout: Value) -> Result<(Moment, f64)> {
     let seconds = vm.is_a(timeout, ClassId::NUMERIC).then(|| vm.to_float(timeout).ok()).flatten();
     let seconds = seconds.filter(|seconds| seconds.is_finite() && *seconds >= 0.0);
-    let at = Moment::now().as_monotonic() + seconds.ok_or_else(|| vm.argument_error("the timeout must be a finite, non-negative number of seconds"))?;
+    let at = Moment::now().as_monotonic()
+        + seconds.ok_or_else(|| vm.argument_error("the timeout must be a finite, non-negative number of seconds"))?;
     Ok((if seconds == Some(0.0) { Moment::now() } else { Moment::from_monotonic(at) }, at))
 }
 
 fn checkpoint(vm: &mut Vm, call: &Call) -> Result {
     match state(vm, call.this)?.reason() {
         None => Ok(Value::NIL),
-        Some(Reason::Deadline) => Err(crate::error(vm, "Rutile::Cancellation::DeadlineExceeded", "the deadline has passed")),
+        Some(Reason::Deadline) => {
+            Err(crate::error(vm, "Rutile::Cancellation::DeadlineExceeded", "the deadline has passed"))
+        }
         Some(_) => Err(crate::error(vm, CANCELLED, "cancelled")),
     }
 }

@@ -33,7 +33,10 @@ pub struct State {
 
 impl State {
     pub fn new(parent: Option<Arc<State>>, deadline: Option<(Moment, f64)>) -> Arc<Self> {
-        let deadline = deadline.into_iter().chain(parent.as_ref().and_then(|parent| parent.deadline)).min_by_key(|&(moment, _)| moment);
+        let deadline = deadline
+            .into_iter()
+            .chain(parent.as_ref().and_then(|parent| parent.deadline))
+            .min_by_key(|&(moment, _)| moment);
         let state = Arc::new(Self { cancelled: OnceLock::new(), deadline, listeners: Mutex::default(), parent });
         if let Some(parent) = &state.parent {
             let children = &mut parent.listeners.lock().children;

@@ -100,14 +100,16 @@ impl Operation {
 
     fn run_or_wait(self, vm: &mut Vm, message: Option<Message>, may_wait: bool) -> Result {
         let handles = self.target.as_array().map_or_else(|| vec![self.target], |list| list.to_vec(vm));
-        let channels: Channels = handles.into_iter().map(|handle| channel(vm, handle).cloned()).collect::<Result<_>>()?;
+        let channels: Channels =
+            handles.into_iter().map(|handle| channel(vm, handle).cloned()).collect::<Result<_>>()?;
         let borrowed: SmallVec<[&Channel; 2]> = channels.iter().map(|channel| &**channel).collect();
         let attempt = attempt(&borrowed, message, || may_wait.then(|| vm.remote_waker(&CALL)));
         drop(borrowed);
         match attempt {
             Attempt::Done(outcome) => self.finish(vm, outcome),
             Attempt::Waiting(ticket) => {
-                let pending = vm.new_data(ClassId::INTERNAL, Pending { form: self.form, channels, ticket, outcome: None });
+                let pending =
+                    vm.new_data(ClassId::INTERNAL, Pending { form: self.form, channels, ticket, outcome: None });
                 vm.park(Wait::new(&CALL, self.target).with(pending).until(self.deadline))
             }
         }
@@ -116,7 +118,9 @@ impl Operation {
     #[inline]
     fn finish(self, vm: &mut Vm, outcome: Outcome<Message>) -> Result {
         match (outcome, self.form) {
-            (Outcome::Received(index, message), Form::Select) => message.decode(vm).map(|value| vm.array(&[index.into(), value]).into()),
+            (Outcome::Received(index, message), Form::Select) => {
+                message.decode(vm).map(|value| vm.array(&[index.into(), value]).into())
+            }
             (Outcome::Received(_, message), _) => message.decode(vm),
             (Outcome::Sent(index), Form::Select) => Ok(index.into()),
             (Outcome::Sent(_), _) => Ok(self.target),
@@ -124,15 +128,21 @@ impl Operation {
             (Outcome::Closed(None), Form::Each) => Ok(Value::PRIMITIVE),
             (Outcome::Closed(None), _) => Ok(Value::NIL),
             (Outcome::Closed(Some(_)), _) => Err(vm.error(ClassId::IO_ERROR, "the channel is closed")),
-            (Outcome::Nothing(message), _) => {
-                Err(crate::error(vm, "Rutile::WouldBlockError", if message.is_some() { "the channel is full" } else { "the channel is empty" }))
-            }
+            (Outcome::Nothing(message), _) => Err(crate::error(
+                vm,
+                "Rutile::WouldBlockError",
+                if message.is_some() { "the channel is full" } else { "the channel is empty" },
+            )),
         }
     }
 }
 
 #[inline]
-fn attempt(channels: &[&Channel], message: Option<Message>, waker: impl FnOnce() -> Option<RemoteWaker>) -> Attempt<Message, RemoteWaker> {
+fn attempt(
+    channels: &[&Channel],
+    message: Option<Message>,
+    waker: impl FnOnce() -> Option<RemoteWaker>,
+) -> Attempt<Message, RemoteWaker> {
     match message {
         Some(message) => Channel::send(channels, message, waker),
         None => Channel::receive(channels, waker),
@@ -148,25 +158,31 @@ fn start_watching(vm: &mut Vm, hints: &[(Value, Hint)], waker: RemoteWaker) -> O
         vm.cancel_waiter();
         return None;
     };
-    Some(vm.new_data(ClassId::INTERNAL, Pending { form: Form::Plain, channels: Channels::new(), ticket, outcome: None }))
+    Some(
+        vm.new_data(ClassId::INTERNAL, Pending { form: Form::Plain, channels: Channels::new(), ticket, outcome: None }),
+    )
 }
 
 /// A tail action.
 pub fn watch(vm: &mut Vm, subject: Value, hints: &[(Value, Hint)], deadline: Option<Moment>) -> Result {
     let waker = vm.remote_waker(&WATCH);
-    start_watching(vm, hints, waker).map_or(Ok(Value::NIL), |pending| vm.park(Wait::new(&WATCH, subject).with(pending).until(deadline)))
+    start_watching(vm, hints, waker)
+        .map_or(Ok(Value::NIL), |pending| vm.park(Wait::new(&WATCH, subject).with(pending).until(deadline)))
 }
 
 /// The wait of `IO.select`. It takes channels and descriptors, each followed by its events, and seconds or nil.
 pub fn watch_with_descriptors(vm: &mut Vm, call: &Call) -> Result {
-    let hints: Vec<_> = vm.to_ary(call[0])?.to_vec(vm).chunks_exact(2).map(|pair| (pair[0], hint_for(pair[1]))).collect();
+    let hints: Vec<_> =
+        vm.to_ary(call[0])?.to_vec(vm).chunks_exact(2).map(|pair| (pair[0], hint_for(pair[1]))).collect();
     let numbers: Vec<i64> = vm.to_ary(call[1])?.to_vec(vm).into_iter().filter_map(Value::as_int).collect();
-    let descriptors: Vec<_> = numbers.chunks_exact(2).map(|pair| (pair[0] as i32, Interest::from_bits(pair[1]))).collect();
+    let descriptors: Vec<_> =
+        numbers.chunks_exact(2).map(|pair| (pair[0] as i32, Interest::from_bits(pair[1]))).collect();
     let deadline = call[2].as_float().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).map(Moment::after);
     if descriptors.is_empty() {
         return watch(vm, hints.first().map(|&(handle, _)| handle).into(), &hints, deadline);
     }
     let waiter = vm.io_waiter();
     let waker = vm.waker_for(waiter);
-    start_watching(vm, &hints, waker).map_or(Ok(Value::TRUE), |pending| vm.park_for_io(waiter, &descriptors, deadline, pending.value()))
+    start_watching(vm, &hints, waker)
+        .map_or(Ok(Value::TRUE), |pending| vm.park_for_io(waiter, &descriptors, deadline, pending.value()))
 }

@@ -53,9 +53,15 @@ pub fn define(boot: &mut Boot) {
         .method("wait_writable", 0..=2, |vm, call| wait(vm, call, Hint::Writable))
         .method("close", 0, |vm, call| channel(vm, call.this).map(|channel| channel.close()).and(Ok(call.this)))
         .method("closed?", 0, |vm, call| Ok(channel(vm, call.this)?.is_ready(Hint::Closed).into()))
-        .method("size", 0, |vm, call| channel(vm, call.this).map(|channel| channel.buffered().min(channel.capacity).into()))
+        .method("size", 0, |vm, call| {
+            channel(vm, call.this).map(|channel| channel.buffered().min(channel.capacity).into())
+        })
         .method("capacity", 0, |vm, call| Ok(channel(vm, call.this)?.capacity.into()))
-        .method("==", 1, |vm, call| Ok(channel(vm, call[0]).is_ok_and(|other| channel(vm, call.this).is_ok_and(|own| Arc::ptr_eq(own, other))).into()))
+        .method("==", 1, |vm, call| {
+            Ok(channel(vm, call[0])
+                .is_ok_and(|other| channel(vm, call.this).is_ok_and(|own| Arc::ptr_eq(own, other)))
+                .into())
+        })
         .method("hash", 0, |vm, call| Ok((Arc::as_ptr(channel(vm, call.this)?) as usize).into()))
         .alias("<<", "send")
         .alias("eql?", "==");
@@ -66,13 +72,19 @@ pub fn define(boot: &mut Boot) {
 
 #[inline]
 fn channel(vm: &Vm, value: Value) -> Result<&Arc<Channel>> {
-    let handle = value.as_data::<Handle>().ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected Channel)", vm.describe(value))))?;
+    let handle = value
+        .as_data::<Handle>()
+        .ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected Channel)", vm.describe(value))))?;
     Ok(&handle.get(vm).0)
 }
 
 /// For `IO::READABLE` or `IO::WRITABLE`.
 fn hint_for(events: Value) -> Hint {
-    if Interest::from_bits(events.as_int().unwrap_or(0)).overlaps(Interest::WRITE) { Hint::Writable } else { Hint::Readable }
+    if Interest::from_bits(events.as_int().unwrap_or(0)).overlaps(Interest::WRITE) {
+        Hint::Writable
+    } else {
+        Hint::Readable
+    }
 }
 
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
@@ -80,7 +92,8 @@ fn initialize(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.type_error(format!("a channel's capacity must be an Integer, not {}", vm.describe(call[0]))));
     }
     let capacity = call[0].as_int().filter(|capacity| (0..=MAX_CAPACITY).contains(capacity));
-    let capacity = capacity.ok_or_else(|| vm.argument_error(format!("a channel's capacity must be in 0..{MAX_CAPACITY}")))?;
+    let capacity =
+        capacity.ok_or_else(|| vm.argument_error(format!("a channel's capacity must be in 0..{MAX_CAPACITY}")))?;
     call.data::<Handle>(vm)?.get_mut(vm).0 = Arc::new(Channel::new(capacity as usize));
     Ok(call.this)
 }
@@ -100,7 +113,9 @@ fn send(vm: &mut Vm, call: &Call, form: Form) -> Result {
 /// A private copy of an Array of Channels.
 fn channel_list(vm: &Vm, value: Value, may_be_empty: bool) -> Result<Array> {
     let list = value.as_array().filter(|list| may_be_empty || !list.is_empty());
-    let list = list.ok_or_else(|| vm.type_error(format!("expected {} Array of Channels", if may_be_empty { "an" } else { "a non-empty" })))?;
+    let list = list.ok_or_else(|| {
+        vm.type_error(format!("expected {} Array of Channels", if may_be_empty { "an" } else { "a non-empty" }))
+    })?;
     list.to_vec(vm).into_iter().try_for_each(|item| channel(vm, item).map(drop))?;
     Ok(list.dup(vm))
 }
@@ -109,7 +124,9 @@ fn channel_list(vm: &Vm, value: Value, may_be_empty: bool) -> Result<Array> {
 fn deadline(vm: &Vm, value: Option<Value>) -> Result<Option<Moment>> {
     let Some(value) = value.and_then(Value::present) else { return Ok(None) };
     let seconds = value.as_float().filter(|seconds| seconds.is_finite());
-    seconds.map(|seconds| Some(Moment::from_monotonic(seconds))).ok_or_else(|| vm.type_error("a deadline must be a finite Float or nil"))
+    seconds
+        .map(|seconds| Some(Moment::from_monotonic(seconds)))
+        .ok_or_else(|| vm.type_error("a deadline must be a finite Float or nil"))
 }
 
 fn select(vm: &mut Vm, call: &Call) -> Result {
@@ -128,6 +145,7 @@ fn select_send(vm: &mut Vm, call: &Call) -> Result {
 
 fn wait(vm: &mut Vm, call: &Call, hint: Hint) -> Result {
     let cancellations = call.get(0).map(|list| channel_list(vm, list, true)).transpose()?.map(|list| list.to_vec(vm));
-    let hints: Vec<_> = cancellations.into_iter().flatten().map(|other| (other, Hint::Closed)).chain([(call.this, hint)]).collect();
+    let hints: Vec<_> =
+        cancellations.into_iter().flatten().map(|other| (other, Hint::Closed)).chain([(call.this, hint)]).collect();
     call::watch(vm, call.this, &hints, deadline(vm, call.get(1))?)
 }

@@ -91,7 +91,8 @@ impl<M, W: Waker> Waiters<M, W> {
 
     /// Settles the first open ticket.
     fn serve(&mut self, wakes: &mut Wakes<W>, mut settle: impl FnMut(usize, Option<M>) -> Outcome<M>) -> bool {
-        std::iter::from_fn(|| self.0.pop_front()).any(|(ticket, index)| ticket.settle(wakes, |message| settle(index, message)))
+        std::iter::from_fn(|| self.0.pop_front())
+            .any(|(ticket, index)| ticket.settle(wakes, |message| settle(index, message)))
     }
 
     /// Tells them all to look again.
@@ -153,7 +154,9 @@ impl<M, W: Waker> State<M, W> {
     /// Gives the message back if no receiver waits.
     fn hand_over(&mut self, message: M, wakes: &mut Wakes<W>) -> Option<M> {
         let mut message = Some(message);
-        self.receivers.serve(wakes, |index, _| message.take().map_or(Outcome::Nothing(None), |message| Outcome::Received(index, message)));
+        self.receivers.serve(wakes, |index, _| {
+            message.take().map_or(Outcome::Nothing(None), |message| Outcome::Received(index, message))
+        });
         message
     }
 
@@ -201,7 +204,8 @@ impl<M, W: Waker> Channel<M, W> {
     pub fn new(capacity: usize) -> Self {
         let waiters = || Waiters(VecDeque::new());
         let watchers = [waiters(), waiters(), waiters()];
-        let state = State { buffer: VecDeque::new(), is_closed: false, receivers: waiters(), senders: waiters(), watchers };
+        let state =
+            State { buffer: VecDeque::new(), is_closed: false, receivers: waiters(), senders: waiters(), watchers };
         Self { capacity, state: Mutex::new(state) }
     }
 
@@ -231,7 +235,9 @@ impl<M, W: Waker> Channel<M, W> {
         for (index, channel) in channels.iter().enumerate() {
             let state = locked.state(channel);
             if !state.is_closed {
-                let Some(refused) = state.give(message, channel.capacity, &mut wakes) else { return Attempt::Done(Outcome::Sent(index)) };
+                let Some(refused) = state.give(message, channel.capacity, &mut wakes) else {
+                    return Attempt::Done(Outcome::Sent(index));
+                };
                 message = refused;
             }
         }
@@ -291,7 +297,10 @@ impl<M, W: Waker> Channel<M, W> {
         let mut wakes = Wakes(SmallVec::new());
         let state = &mut *self.state.lock();
         state.is_closed = true;
-        [&mut state.receivers, &mut state.senders].into_iter().chain(&mut state.watchers).for_each(|waiters| waiters.dismiss(&mut wakes));
+        [&mut state.receivers, &mut state.senders]
+            .into_iter()
+            .chain(&mut state.watchers)
+            .for_each(|waiters| waiters.dismiss(&mut wakes));
     }
 
     pub fn is_ready(&self, hint: Hint) -> bool {

@@ -31,7 +31,10 @@ pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
         let mut candidates = std::iter::once(definition).chain(related);
         let Some(found) = candidates.find_map(|candidate| counterpart(vm, candidate)) else {
             let name = std::iter::once(definition).chain(related).find_map(|class| class.name.as_deref());
-            return Err(vm.type_error(format!("{} is not defined in this heap", name.unwrap_or("an anonymous class or module"))));
+            return Err(vm.type_error(format!(
+                "{} is not defined in this heap",
+                name.unwrap_or("an anonymous class or module")
+            )));
         };
         let found = if matches!(definition.kind, ClassKind::Metaclass(_)) { vm.metaclass(found) } else { found };
         substitutes.insert(definition.id(), found);
@@ -44,7 +47,8 @@ fn counterpart(vm: &Vm, class: &ClassDef) -> Option<ClassId> {
         return Some(class.id());
     }
     let mut path = class.name.as_deref().filter(|_| class.has_permanent_name)?.split("::");
-    let namesake = path.try_fold(ClassId::OBJECT, |outer, name| vm.own_constant(outer, Sym::new(name))?.ok()?.as_class())?;
+    let namesake =
+        path.try_fold(ClassId::OBJECT, |outer, name| vm.own_constant(outer, Sym::new(name))?.ok()?.as_class())?;
     (vm.class_def(namesake).kind == class.kind).then_some(namesake)
 }
 

@@ -92,14 +92,18 @@ impl<'a> Decoder<'a> {
         let (class, parts) = (self.class(node.class), self.graph.parts(node));
         let object = match &node.body {
             Body::Object => vm.new_object(class),
-            Body::String(bytes, encoding) => vm.new_string_of(class, &self.graph.bytes[bytes.clone()], *encoding).value(),
+            Body::String(bytes, encoding) => {
+                vm.new_string_of(class, &self.graph.bytes[bytes.clone()], *encoding).value()
+            }
             &Body::Float(number) => vm.float(number),
             Body::Array => vm.array_of(class, parts.len()).value(),
             Body::Hash { .. } => vm.blank_hash(class).value(),
             Body::Range { .. } => vm.blank_range(class).value(),
             Body::Portable(payload) => payload.instantiate(vm, class),
             &Body::Blank { setting, build } => build(vm, class, self.shell(parts[0]), setting),
-            &Body::Constant(holder, name) => return vm.own_constant(holder, name).and_then(std::result::Result::ok).into(),
+            &Body::Constant(holder, name) => {
+                return vm.own_constant(holder, name).and_then(std::result::Result::ok).into();
+            }
             Body::Backtrace(locations) => vm.new_data(class, Backtrace::from_locations(locations.clone())).value(),
             &Body::SymbolProc(name) => vm.new_data(class, Proc::for_symbol(name)).value(),
             // The block's own code serves as the scope, which holds nothing but `self`.
@@ -107,10 +111,14 @@ impl<'a> Decoder<'a> {
                 let scope = vm.new_env(code, Value::NIL, self.context(parts[0]), None);
                 vm.new_data(class, Proc::for_code(vm, code, scope, *is_lambda)).value()
             }
-            Body::Closure { code, is_lambda } => {
-                self.shell(parts[0]).as_env().map(|scope| vm.new_data(class, Proc::for_code(vm, code, scope, *is_lambda))).into()
+            Body::Closure { code, is_lambda } => self
+                .shell(parts[0])
+                .as_env()
+                .map(|scope| vm.new_data(class, Proc::for_code(vm, code, scope, *is_lambda)))
+                .into(),
+            Body::Scope(code) => {
+                vm.new_env(code, Value::NIL, self.context(parts[0]), self.shell(parts[1]).as_env()).value()
             }
-            Body::Scope(code) => vm.new_env(code, Value::NIL, self.context(parts[0]), self.shell(parts[1]).as_env()).value(),
             Body::Variable(_) => self.shell(parts[0]),
             Body::Context(context) => self.make_context(context, parts).value(),
             Body::Refused(_) => unreachable!("nothing that leads to a refused node is decoded"),
@@ -138,9 +146,11 @@ impl<'a> Decoder<'a> {
         let rebuilt = || nesting.iter().rev().fold(Lexical::default(), |outer, &class| outer.nest(self.class(class)));
         let lexical = if is_foreign { rebuilt() } else { context.lexical.clone() };
         let method = context.method.clone().map(|method| match &method.body {
-            MethodBody::Ruby { code, .. } if is_foreign => {
-                Arc::new(Method { name: method.name, body: MethodBody::Ruby { code: code.clone(), lexical: lexical.clone() }, location: None })
-            }
+            MethodBody::Ruby { code, .. } if is_foreign => Arc::new(Method {
+                name: method.name,
+                body: MethodBody::Ruby { code: code.clone(), lexical: lexical.clone() },
+                location: None,
+            }),
             _ => method,
         });
         let mut made = match method {
@@ -169,9 +179,13 @@ impl<'a> Decoder<'a> {
                     hash.mark_keywords(vm);
                 }
                 hash.init_default(vm, self.shell(parts[0]), has_default_proc);
-                parts[1..].chunks(2).for_each(|pair| hash.insert_distinct(vm, self.shell(pair[0]), self.shell(pair[1])));
+                parts[1..]
+                    .chunks(2)
+                    .for_each(|pair| hash.insert_distinct(vm, self.shell(pair[0]), self.shell(pair[1])));
             }
-            (&Body::Range { is_exclusive }, _, Some(range)) => range.fill(vm, self.shell(parts[0]), self.shell(parts[1]), is_exclusive),
+            (&Body::Range { is_exclusive }, _, Some(range)) => {
+                range.fill(vm, self.shell(parts[0]), self.shell(parts[1]), is_exclusive)
+            }
             (Body::ClosedProc { .. }, ..) => {
                 let scope = object.as_proc().and_then(|callable| callable.get(vm).env(vm));
                 scope.into_iter().for_each(|scope| scope.set_local(vm, 0, self.shell(parts[1])));

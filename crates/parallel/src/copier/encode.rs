@@ -52,7 +52,14 @@ impl<'a> Encoder<'a> {
             let node = self.encode(source).or_else(|what| match self.policy {
                 Policy::Image => {
                     self.graph.refs.truncate(start);
-                    Ok(Node { class: ClassId::INTERNAL, is_frozen: false, body: Body::Refused(what), start, ivars: start, end: start })
+                    Ok(Node {
+                        class: ClassId::INTERNAL,
+                        is_frozen: false,
+                        body: Body::Refused(what),
+                        start,
+                        ivars: start,
+                        end: start,
+                    })
                 }
                 _ => Err(self.refusal(&what, label, first)),
             })?;
@@ -117,7 +124,14 @@ impl<'a> Encoder<'a> {
                 self.push(scope);
                 self.push(read_variable(vm, scope, slot));
                 let end = self.graph.refs.len();
-                return Ok(Node { class: ClassId::INTERNAL, is_frozen: false, body: Body::Variable(slot), start, ivars: end, end });
+                return Ok(Node {
+                    class: ClassId::INTERNAL,
+                    is_frozen: false,
+                    body: Body::Variable(slot),
+                    start,
+                    ivars: end,
+                    end,
+                });
             }
         };
         let body = self.encode_body(value)?;
@@ -136,12 +150,19 @@ impl<'a> Encoder<'a> {
             return Ok(class);
         }
         let definition = self.vm.class_def(class);
-        let (ClassKind::Singleton, Some(real)) = (definition.kind, definition.superclass) else { return Ok(self.note_class(class)) };
+        let (ClassKind::Singleton, Some(real)) = (definition.kind, definition.superclass) else {
+            return Ok(self.note_class(class));
+        };
         if !matches!(self.policy, Policy::BareException) {
             if definition.methods().next().is_some() {
                 return Err(format!("a {} with singleton methods", self.vm.class_name(real)));
             }
-            let modules = definition.chain().iter().filter(|&&module| module != class).map(|&module| self.note_class(module)).collect();
+            let modules = definition
+                .chain()
+                .iter()
+                .filter(|&&module| module != class)
+                .map(|&module| self.note_class(module))
+                .collect();
             self.graph.extensions.push((self.graph.nodes.len() as NodeId, modules));
         }
         Ok(self.note_class(real))
@@ -150,7 +171,10 @@ impl<'a> Encoder<'a> {
     fn encode_ivars(&mut self, object: Value) {
         let vm = self.vm;
         let is_plain = |value: Value| {
-            !value.is_heap() || value.class_is(ClassId::STRING) || vm.is_a(value, ClassId::EXCEPTION) || value.as_data::<Backtrace>().is_some()
+            !value.is_heap()
+                || value.class_is(ClassId::STRING)
+                || vm.is_a(value, ClassId::EXCEPTION)
+                || value.as_data::<Backtrace>().is_some()
         };
         let skips_receiver = object.class_is(ClassId::METHOD) && !needs_receiver(vm, object);
         for (name, value) in vm.ivars(object) {
@@ -159,7 +183,11 @@ impl<'a> Encoder<'a> {
             }
             self.push(name);
             // A method that never uses its receiver gets a blank one, so that the receiver need not be able to cross.
-            self.push(if skips_receiver && name == sym!("receiver") { vm.new_object(vm.real_class(value)) } else { value });
+            self.push(if skips_receiver && name == sym!("receiver") {
+                vm.new_object(vm.real_class(value))
+            } else {
+                value
+            });
         }
     }
 
@@ -182,7 +210,11 @@ impl<'a> Encoder<'a> {
                 self.push(item);
                 position = at + 1;
             }
-            return Ok(Body::Hash { is_identity: hash.is_identity(), has_default_proc: hash.has_default_proc(), is_keywords: hash.is_keywords() });
+            return Ok(Body::Hash {
+                is_identity: hash.is_identity(),
+                has_default_proc: hash.has_default_proc(),
+                is_keywords: hash.is_keywords(),
+            });
         }
         if let Some(range) = value.as_range() {
             self.push(range.low(vm));
@@ -239,7 +271,13 @@ impl<'a> Encoder<'a> {
         self.push(context.closure.get(self.vm));
         lexical.classes().for_each(|class| _ = self.note_class(class));
         let (method, default_visibility) = (context.method.clone(), context.default_visibility.get());
-        Body::Context(Box::new(ContextParts { method, name: context.name, visibility: context.visibility, default_visibility, lexical }))
+        Body::Context(Box::new(ContextParts {
+            method,
+            name: context.name,
+            visibility: context.visibility,
+            default_visibility,
+            lexical,
+        }))
     }
 
     fn encode_proc(&mut self, callable: &Proc) -> std::result::Result<Body, Refusal> {
@@ -258,7 +296,10 @@ impl<'a> Encoder<'a> {
         if !matches!(self.policy, Policy::Image) && !code.source.builtin {
             return Err(match captures.variables.first() {
                 Some(&(depth, register)) => {
-                    format!("a Proc that captures the local variable '{}'", scopes[depth - 1].code(vm).body().locals[register - 1])
+                    format!(
+                        "a Proc that captures the local variable '{}'",
+                        scopes[depth - 1].code(vm).body().locals[register - 1]
+                    )
                 }
                 None => format!("a Proc that uses {}", captures.tie.unwrap_or_default()),
             });

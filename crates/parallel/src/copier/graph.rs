@@ -27,20 +27,35 @@ pub enum Body {
     /// Its items.
     Array,
     /// Its default, then keys and values.
-    Hash { is_identity: bool, has_default_proc: bool, is_keywords: bool },
+    Hash {
+        is_identity: bool,
+        has_default_proc: bool,
+        is_keywords: bool,
+    },
     /// Its ends.
-    Range { is_exclusive: bool },
+    Range {
+        is_exclusive: bool,
+    },
     Portable(Box<dyn Portable>),
     /// Its contents.
-    Blank { setting: u64, build: fn(&Vm, ClassId, Value, u64) -> Value },
+    Blank {
+        setting: u64,
+        build: fn(&Vm, ClassId, Value, u64) -> Value,
+    },
     /// An object that every heap has its own of, such as STDOUT, by the constant that holds it.
     Constant(ClassId, Sym),
     Backtrace(Arc<[Location]>),
     SymbolProc(Sym),
     /// A Proc that needs no outer scope: its context and its `self`.
-    ClosedProc { code: Arc<Code>, is_lambda: bool },
+    ClosedProc {
+        code: Arc<Code>,
+        is_lambda: bool,
+    },
     /// Its scope, then the variables that it uses.
-    Closure { code: Arc<Code>, is_lambda: bool },
+    Closure {
+        code: Arc<Code>,
+        is_lambda: bool,
+    },
     /// Its context and its parent.
     Scope(Arc<Code>),
     /// Its scope and its value.

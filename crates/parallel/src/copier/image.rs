@@ -42,7 +42,8 @@ impl ImageIndex {
         // Each scope is reachable through what came before it, so none is read after it may have died.
         let is_current = |index: &Rc<Self>| {
             index.variables.iter().all(|&(scope, slot, value)| {
-                read_variable(vm, scope, slot) == value && (!value.is_heap() || value == vm.main_object() || vm.is_watched_for_image(value))
+                read_variable(vm, scope, slot) == value
+                    && (!value.is_heap() || value == vm.main_object() || vm.is_watched_for_image(value))
             })
         };
         if let Some(index) = vm.image().and_then(|image| image.downcast::<Self>().ok()).filter(is_current) {
@@ -58,12 +59,15 @@ impl ImageIndex {
         let mut add = |value: Value| encoder.add_root(value, "");
         let (mut constants, mut closures, mut attached) = (HashMap::new(), HashMap::new(), HashMap::new());
         let (mut class_ivars, mut class_variables) = (Variables::new(), Variables::new());
-        let heap_local = vm.ivar(Value::PRIMITIVE, sym!("heap_local")).as_array().map(|names| names.to_vec(vm)).unwrap_or_default();
+        let heap_local =
+            vm.ivar(Value::PRIMITIVE, sym!("heap_local")).as_array().map(|names| names.to_vec(vm)).unwrap_or_default();
         for definition in vm.all_classes() {
             let (class, object) = (definition.id(), vm.class_value(definition.id()));
             for (name, _) in definition.constants() {
                 match vm.own_constant(class, name) {
-                    Some(Ok(value)) if value.as_class().is_none() => _ = constants.insert((class, name), Ok(add(value)?)),
+                    Some(Ok(value)) if value.as_class().is_none() => {
+                        _ = constants.insert((class, name), Ok(add(value)?))
+                    }
                     Some(Err(reason)) => _ = constants.insert((class, name), Err(reason)),
                     _ => {}
                 }
@@ -77,7 +81,10 @@ impl ImageIndex {
             }
             for (_, entry) in definition.methods() {
                 if let MethodBody::Closure(id) = entry.method.body {
-                    closures.insert(id, vm.method_closure(id).map_or_else(|reason| Ok(Err(reason)), |closure| add(closure).map(Ok))?);
+                    closures.insert(
+                        id,
+                        vm.method_closure(id).map_or_else(|reason| Ok(Err(reason)), |closure| add(closure).map(Ok))?,
+                    );
                 }
             }
             vm.watch_for_image(object);
@@ -97,7 +104,16 @@ impl ImageIndex {
             }
         }
         let (definitions, spoiled, graph) = (vm.definitions(), find_spoiled(&encoder.graph), encoder.graph);
-        let image = Arc::new(Image { definitions, graph, constants, class_ivars, class_variables, closures, attached, spoiled });
+        let image = Arc::new(Image {
+            definitions,
+            graph,
+            constants,
+            class_ivars,
+            class_variables,
+            closures,
+            attached,
+            spoiled,
+        });
         Ok(Self { image, nodes, variables })
     }
 
@@ -152,7 +168,12 @@ impl HeapSeed {
     }
 
     fn variables(&self, vm: &Vm, table: &Variables, class: ClassId) -> Vec<(Sym, Value)> {
-        table.get(&class).into_iter().flatten().filter_map(|&(name, root)| Some((name, self.value(vm, root).ok()?))).collect()
+        table
+            .get(&class)
+            .into_iter()
+            .flatten()
+            .filter_map(|&(name, root)| Some((name, self.value(vm, root).ok()?)))
+            .collect()
     }
 }
 

@@ -29,7 +29,10 @@ impl Message {
     /// Raises TypeError for what cannot cross, calling the value `label`.
     #[inline]
     pub fn encode(vm: &Vm, value: Value, label: &str) -> Result<Self> {
-        Immediate::new(value).map_or_else(|| Self::encode_as(vm, value, label, Policy::Message), |immediate| Ok(Self::Immediate(immediate)))
+        Immediate::new(value).map_or_else(
+            || Self::encode_as(vm, value, label, Policy::Message),
+            |immediate| Ok(Self::Immediate(immediate)),
+        )
     }
 
     /// An exception with only its message, backtrace, cause and such details as are plain.

@@ -44,7 +44,13 @@ impl Encoder<'_> {
     fn show(&self, key: Ref) -> String {
         let value = match key {
             Ref::Immediate(immediate) => immediate.value(),
-            Ref::Node(node) => if let Source::Object(value) = self.sources[node as usize].0 { value } else { Value::NIL },
+            Ref::Node(node) => {
+                if let Source::Object(value) = self.sources[node as usize].0 {
+                    value
+                } else {
+                    Value::NIL
+                }
+            }
             _ => return "...".to_owned(),
         };
         match (value.as_sym(), value.as_int(), value.as_string()) {

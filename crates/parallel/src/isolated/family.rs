@@ -128,7 +128,9 @@ impl Place {
     pub fn take(vm: &Vm) -> Result<Self> {
         let limit = Self::limit();
         let taken = process().isolated_threads.fetch_update(SeqCst, SeqCst, |live| (live < limit).then_some(live + 1));
-        taken.map(|_| Self(())).map_err(|_| vm.thread_error(format!("too many isolated threads (the limit is {limit})")))
+        taken
+            .map(|_| Self(()))
+            .map_err(|_| vm.thread_error(format!("too many isolated threads (the limit is {limit})")))
     }
 }
 

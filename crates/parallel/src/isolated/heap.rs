@@ -55,15 +55,20 @@ fn live(vm: &mut Vm, [callable, args]: [Value; 2], role: Role) -> Ending {
     let result = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &[callable, args], None));
     let ending = match result.map_err(Unwind::exception) {
         _ if vm.is_stopped() => return Ending::Interrupted,
-        Ok(value) if role == Role::Thread => Message::encode(vm, value, "the result").map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value),
-        Err(Some(exception)) if !vm.is_a(exception, ClassId::SYSTEM_EXIT) => Ending::Failure(Box::new(describe(vm, exception, role))),
+        Ok(value) if role == Role::Thread => Message::encode(vm, value, "the result")
+            .map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value),
+        Err(Some(exception)) if !vm.is_a(exception, ClassId::SYSTEM_EXIT) => {
+            Ending::Failure(Box::new(describe(vm, exception, role)))
+        }
         _ => Ending::Nothing,
     };
     if role == Role::SupervisedChild && matches!(ending, Ending::Failure(_)) {
         Family::members(vm).iter().for_each(|member| member.interrupt());
     }
     // A late `kill` or `raise` cuts one round of winding down short, and the next goes on from there.
-    while has_loose_ends(vm) && vm.run(|vm| vm.tail_call(Value::PRIMITIVE, sym!("end_isolated_heap"), &[], None)) != Ok(Value::TRUE) {}
+    while has_loose_ends(vm)
+        && vm.run(|vm| vm.tail_call(Value::PRIMITIVE, sym!("end_isolated_heap"), &[], None)) != Ok(Value::TRUE)
+    {}
     if vm.is_stopped() && !matches!(ending, Ending::Failure(_)) { Ending::Interrupted } else { ending }
 }
 
@@ -74,7 +79,10 @@ fn has_loose_ends(vm: &Vm) -> bool {
 }
 
 fn message_of(vm: &Vm, error: Unwind) -> String {
-    vm.ivar(error.exception().into(), sym!("message")).as_string().map(|message| message.text(vm).into_owned()).unwrap_or_default()
+    vm.ivar(error.exception().into(), sym!("message"))
+        .as_string()
+        .map(|message| message.text(vm).into_owned())
+        .unwrap_or_default()
 }
 
 fn describe(vm: &mut Vm, exception: Value, role: Role) -> Failure {

@@ -45,7 +45,8 @@ impl Member for Isolate {
     fn report_unseen_failure(&self) {
         let failure = self.state.lock().ending.take_if(|ending| matches!(ending, Ending::Failure(_)));
         if let Some(Ending::Failure(failure)) = failure {
-            let report = [b"rutile: runtime error in unjoined thread: ", failure.report.trim_ascii_end(), b"\n"].concat();
+            let report =
+                [b"rutile: runtime error in unjoined thread: ", failure.report.trim_ascii_end(), b"\n"].concat();
             _ = std::io::stderr().write_all(&report);
         }
     }
@@ -87,7 +88,9 @@ impl Payload for Incoming {}
 
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::THREAD, "Isolated", ClassId::THREAD);
-    boot.class(class).singleton_method("limit", 0, |_, _| Ok(Place::limit().into())).singleton_method("limit=", 1, set_limit);
+    boot.class(class)
+        .singleton_method("limit", 0, |_, _| Ok(Place::limit().into()))
+        .singleton_method("limit=", 1, set_limit);
     boot.primitive("launch_isolated", 3, launch)
         .primitive("await_isolated", 2, await_isolated)
         .primitive("take_isolated_result", 1, take_result)
@@ -107,7 +110,8 @@ fn set_limit(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn isolate(vm: &Vm, thread: Value) -> Result<Arc<Isolate>> {
-    let handle = vm.ivar(thread, sym!("isolate")).as_data::<Handle>().ok_or_else(|| vm.thread_error("uninitialized thread"))?;
+    let handle =
+        vm.ivar(thread, sym!("isolate")).as_data::<Handle>().ok_or_else(|| vm.thread_error("uninitialized thread"))?;
     Ok(handle.get(vm).0.clone())
 }
 
@@ -145,7 +149,9 @@ fn take_result(vm: &mut Vm, call: &Call) -> Result {
     };
     match ending {
         Some(Ending::Value(message)) => message.decode(vm).map_err(|unwind| as_thread_error(vm, unwind)),
-        Some(Ending::Failure(failure)) => Err(decode_exception(vm, &failure.copies).unwrap_or_else(|| vm.thread_error(failure.message))),
+        Some(Ending::Failure(failure)) => {
+            Err(decode_exception(vm, &failure.copies).unwrap_or_else(|| vm.thread_error(failure.message)))
+        }
         Some(Ending::Broken(reason)) => Err(vm.thread_error(reason)),
         Some(Ending::Nothing | Ending::Interrupted) | None => Ok(Value::NIL),
     }
@@ -166,7 +172,10 @@ fn status(vm: &mut Vm, call: &Call) -> Result {
 /// Raises an exception in the heap's main thread or, given nil, kills that.
 fn interrupt(vm: &mut Vm, call: &Call) -> Result {
     let copies = call[1].present().map(|exception| -> Result<Vec<Message>> {
-        Ok(Message::encode(vm, exception, "the exception").into_iter().chain([Message::encode_bare_exception(vm, exception)?]).collect())
+        Ok(Message::encode(vm, exception, "the exception")
+            .into_iter()
+            .chain([Message::encode_bare_exception(vm, exception)?])
+            .collect())
     });
     let copies = copies.transpose()?;
     isolate(vm, call[0])?.mailbox.post(move |vm| match copies {
@@ -181,9 +190,12 @@ fn interrupt(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn raise_incoming(vm: &mut Vm, call: &Call) -> Result {
-    let copies = call[0].as_data::<Incoming>().map(|incoming| std::mem::take(&mut incoming.get_mut(vm).0)).unwrap_or_default();
+    let copies =
+        call[0].as_data::<Incoming>().map(|incoming| std::mem::take(&mut incoming.get_mut(vm).0)).unwrap_or_default();
     let exception = decode_exception(vm, &copies).and_then(Unwind::exception);
-    exception.into_iter().for_each(|exception| vm.interrupt(vm.current_thread(), Interrupt::Raise(Held::new(exception))));
+    exception
+        .into_iter()
+        .for_each(|exception| vm.interrupt(vm.current_thread(), Interrupt::Raise(Held::new(exception))));
     Ok(Value::NIL)
 }
 

@@ -12,7 +12,12 @@ use std::time::Duration;
 use tree::{Child, Policy, Strategy, Tree};
 
 const DEFAULT_BACKOFF: Duration = Duration::from_millis(20);
-const DEFAULT_POLICY: Policy = Policy { max_restarts: None, window: Duration::from_secs(5), backoff: DEFAULT_BACKOFF, max_backoff: DEFAULT_BACKOFF };
+const DEFAULT_POLICY: Policy = Policy {
+    max_restarts: None,
+    window: Duration::from_secs(5),
+    backoff: DEFAULT_BACKOFF,
+    max_backoff: DEFAULT_BACKOFF,
+};
 const DEFAULT_MAX_CHILDREN: usize = 32;
 
 struct Handle {
@@ -36,17 +41,26 @@ pub fn define(boot: &mut Boot) {
         .method("restart_policy", 1, restart_policy)
         .method("alive?", 1, |vm, call| child(vm, call, |_, child| child.is_alive.into()))
         .method("restart_count", 1, |vm, call| child(vm, call, |vm, child| vm.uint(child.restarts)))
-        .method("last_error", 1, |vm, call| child(vm, call, |vm, child| child.last_error.as_deref().map(|error| vm.string(error)).into()))
+        .method("last_error", 1, |vm, call| {
+            child(vm, call, |vm, child| child.last_error.as_deref().map(|error| vm.string(error)).into())
+        })
         .method("failed?", 0, |vm, call| Ok(tree(vm, call.this)?.state.lock().failure.is_some().into()));
     boot.primitive("add_supervised_child", 3, add_child)
-        .primitive("supervisor_failure", 1, |vm, call| Ok(tree(vm, call[0])?.state.lock().failure.as_deref().map(|why| vm.string(why)).into()))
+        .primitive("supervisor_failure", 1, |vm, call| {
+            Ok(tree(vm, call[0])?.state.lock().failure.as_deref().map(|why| vm.string(why)).into())
+        })
         .primitive("await_supervisor", 1, |vm, call| await_member(vm, tree(vm, call[0])?, call[0], None))
         .primitive("stop_supervisor", 2, stop)
-        .primitive("interrupt_supervisor", 1, |vm, call| tree(vm, call[0]).map(|tree| tree.stop(Some("stopped: Supervisor#stop timed out")).into()));
+        .primitive("interrupt_supervisor", 1, |vm, call| {
+            tree(vm, call[0]).map(|tree| tree.stop(Some("stopped: Supervisor#stop timed out")).into())
+        });
 }
 
 fn tree(vm: &Vm, supervisor: Value) -> Result<Arc<Tree>> {
-    supervisor.as_data::<Handle>().map(|handle| handle.get(vm).tree.clone()).ok_or_else(|| vm.type_error("not a Supervisor"))
+    supervisor
+        .as_data::<Handle>()
+        .map(|handle| handle.get(vm).tree.clone())
+        .ok_or_else(|| vm.type_error("not a Supervisor"))
 }
 
 fn refuse(vm: &mut Vm, reason: impl AsRef<str>) -> Unwind {
@@ -69,8 +83,10 @@ fn initialize(vm: &mut Vm, call: &Call) -> Result {
         Some(Some(b"rest_for_one")) => Strategy::RestForOne,
         _ => return Err(vm.type_error("the strategy must be :one_for_one, :one_for_all or :rest_for_one")),
     };
-    let max_children = call.keyword(0).map(|limit| bounded(vm, limit, "max_children", 1..=i32::MAX.into())).transpose()?;
-    *call.data::<Handle>(vm)?.get_mut(vm) = Handle::new(strategy, max_children.map_or(DEFAULT_MAX_CHILDREN, |limit| limit as usize));
+    let max_children =
+        call.keyword(0).map(|limit| bounded(vm, limit, "max_children", 1..=i32::MAX.into())).transpose()?;
+    *call.data::<Handle>(vm)?.get_mut(vm) =
+        Handle::new(strategy, max_children.map_or(DEFAULT_MAX_CHILDREN, |limit| limit as usize));
     Ok(call.this)
 }
 
@@ -113,9 +129,12 @@ fn add_child(vm: &mut Vm, call: &Call) -> Result {
     let reason = match &*state {
         state if state.failure.is_some() => "the supervisor has failed".to_owned(),
         state if state.is_stopping => "the supervisor has been stopped".to_owned(),
-        state if state.children.len() >= max_children => format!("the supervisor accepts at most {max_children} children"),
+        state if state.children.len() >= max_children => {
+            format!("the supervisor accepts at most {max_children} children")
+        }
         _ => {
-            let index = tree.add_child(&mut state, launch, Place::take(vm)?).map_err(|error| no_os_thread(vm, &error))?;
+            let index =
+                tree.add_child(&mut state, launch, Place::take(vm)?).map_err(|error| no_os_thread(vm, &error))?;
             drop(state);
             if !Family::members(vm).iter().any(|member| std::ptr::addr_eq(Arc::as_ptr(member), Arc::as_ptr(&tree))) {
                 Family::adopt(vm, tree);
@@ -129,7 +148,8 @@ fn add_child(vm: &mut Vm, call: &Call) -> Result {
 
 /// Ends restarts, and gives whether every child ended within the milliseconds (nil for no limit).
 fn stop(vm: &mut Vm, call: &Call) -> Result {
-    let (timeout, tree) = (call[1].present().map(|timeout| milliseconds(vm, timeout, "the timeout")).transpose()?, tree(vm, call[0])?);
+    let (timeout, tree) =
+        (call[1].present().map(|timeout| milliseconds(vm, timeout, "the timeout")).transpose()?, tree(vm, call[0])?);
     tree.stop(None);
     await_member(vm, tree, call[0], timeout.map(Moment::after))
 }

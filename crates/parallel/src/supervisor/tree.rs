@@ -79,7 +79,10 @@ impl Member for Tree {
 
 impl Child {
     fn give(&mut self, order: Order) {
-        if self.is_alive && (self.is_in_attempt || order != Order::Restart) && !matches!(self.order, Some(Order::Stop(_))) {
+        if self.is_alive
+            && (self.is_in_attempt || order != Order::Restart)
+            && !matches!(self.order, Some(Order::Stop(_)))
+        {
             self.order = Some(order);
             self.mailbox.stop();
         }
@@ -97,7 +100,14 @@ impl Tree {
         // The new thread starts by taking the lock that the caller holds, so it finds its entry.
         rutile_vm::process::process().spawn(move || tree.supervise(index, launch, place))?;
         self.latch.add();
-        state.children.push(Child { is_alive: true, restarts: 0, last_error: None, mailbox: Mailbox::new(), is_in_attempt: true, order: None });
+        state.children.push(Child {
+            is_alive: true,
+            restarts: 0,
+            last_error: None,
+            mailbox: Mailbox::new(),
+            is_in_attempt: true,
+            order: None,
+        });
         Ok(index)
     }
 
@@ -111,7 +121,11 @@ impl Tree {
     fn stop_locked(&self, state: &mut State, reason: Option<&'static str>) {
         state.is_stopping = true;
         if let Some(reason) = reason {
-            state.children.iter_mut().filter(|child| child.is_in_attempt).for_each(|child| child.give(Order::Stop(reason)));
+            state
+                .children
+                .iter_mut()
+                .filter(|child| child.is_in_attempt)
+                .for_each(|child| child.give(Order::Stop(reason)));
         }
         self.stopping.notify_all();
     }
@@ -121,7 +135,8 @@ impl Tree {
         let mut backoff = None;
         loop {
             let (mailbox, started) = (state.children[index].mailbox.clone(), Instant::now());
-            let ending = MutexGuard::unlocked(&mut state, || heap::run(&launch, mailbox.clone(), Role::SupervisedChild));
+            let ending =
+                MutexGuard::unlocked(&mut state, || heap::run(&launch, mailbox.clone(), Role::SupervisedChild));
             backoff = backoff.filter(|_| started.elapsed() <= state.policy.max_backoff);
             let Some(pause) = self.decide(&mut state, index, ending, &mut backoff) else { break };
             state.children[index].mailbox = Mailbox::new();
@@ -142,7 +157,13 @@ impl Tree {
     }
 
     /// The pause before the child's next attempt, or `None` if it has ended for good.
-    fn decide(&self, state: &mut State, index: usize, ending: Ending, backoff: &mut Option<Duration>) -> Option<Duration> {
+    fn decide(
+        &self,
+        state: &mut State,
+        index: usize,
+        ending: Ending,
+        backoff: &mut Option<Duration>,
+    ) -> Option<Duration> {
         let child = &mut state.children[index];
         child.is_in_attempt = false;
         let message = match (ending, child.order.take()) {
@@ -183,7 +204,9 @@ impl Tree {
             return false;
         }
         let (crashes, window) = (state.crashes.len(), window.as_millis());
-        state.failure = Some(format!("the supervisor gave up after {crashes} crash(es) within {window} ms; the last error was: {message}"));
+        state.failure = Some(format!(
+            "the supervisor gave up after {crashes} crash(es) within {window} ms; the last error was: {message}"
+        ));
         self.stop_locked(state, Some(REASON));
         true
     }

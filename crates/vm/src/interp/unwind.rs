@@ -175,7 +175,10 @@ impl Vm {
     pub(crate) fn is_in_ensure_for(&self, class: ClassId, depth: usize) -> bool {
         self.stack.frames().iter().skip(depth).any(|frame| {
             let body = frame.scope.unit().body();
-            frame.errors().any(|(region, error)| body.handlers.iter().any(|handler| handler.is_ensure && handler.target == region.start) && self.is_a(error, class))
+            frame.errors().any(|(region, error)| {
+                body.handlers.iter().any(|handler| handler.is_ensure && handler.target == region.start)
+                    && self.is_a(error, class)
+            })
         })
     }
 
@@ -191,9 +194,13 @@ impl Frame {
     #[inline]
     fn errors(&self) -> impl Iterator<Item = (ErrorRegion, Value)> {
         let unit = self.scope.unit();
-        let is_running = move |region: &ErrorRegion| unit.position(self.pc).is_some_and(|at| (region.start..region.end).contains(&(at as u32)));
+        let is_running = move |region: &ErrorRegion| {
+            unit.position(self.pc).is_some_and(|at| (region.start..region.end).contains(&(at as u32)))
+        };
         let regions = unit.body().error_regions.iter().copied().filter(is_running);
-        regions.filter_map(|region| Some((region, Unwind(self.scope.registers()[usize::from(region.caught)]).exception()?)))
+        regions.filter_map(|region| {
+            Some((region, Unwind(self.scope.registers()[usize::from(region.caught)]).exception()?))
+        })
     }
 
     /// Sends control to the innermost handler that wants what was thrown.

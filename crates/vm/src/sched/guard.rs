@@ -56,7 +56,9 @@ impl Vm {
     fn active_guards(&self) -> impl Iterator<Item = (usize, &Arc<dyn Cancellable>)> {
         let guards = self.current_fiber().peek().guards.iter().enumerate().rev();
         let unshielded = guards.map_while(|(index, guard)| Some((index, guard, guard.state.as_ref()?)));
-        unshielded.filter(|(_, guard, _)| !self.is_in_ensure_for(guard.cancelled, guard.depth)).map(|(index, _, state)| (index, state))
+        unshielded
+            .filter(|(_, guard, _)| !self.is_in_ensure_for(guard.cancelled, guard.depth))
+            .map(|(index, _, state)| (index, state))
     }
 
     /// The token of an active guard that has been cancelled.

@@ -145,7 +145,13 @@ impl Vm {
             self.mailbox.take_mail(&mut inbox);
             for mail in inbox.drain(..) {
                 match mail {
-                    Mail::Wake(ticket, wake) => _ = self.scheduler.remote_waiters.remove(&ticket).map(|waiter| self.end_wait(waiter, wake, true)),
+                    Mail::Wake(ticket, wake) => {
+                        _ = self
+                            .scheduler
+                            .remote_waiters
+                            .remove(&ticket)
+                            .map(|waiter| self.end_wait(waiter, wake, true))
+                    }
                     Mail::Task(task) => task(self),
                 }
             }

@@ -121,7 +121,13 @@ impl Vm {
     }
 
     /// `kept` lives as long as the wait. A tail action.
-    pub fn park_for_io(&mut self, waiter: Waiter, wanted: &[(RawFd, Interest)], deadline: Option<Moment>, kept: Value) -> Result {
+    pub fn park_for_io(
+        &mut self,
+        waiter: Waiter,
+        wanted: &[(RawFd, Interest)],
+        deadline: Option<Moment>,
+        kept: Value,
+    ) -> Result {
         for &(descriptor, interest) in wanted.iter().filter(|(descriptor, _)| *descriptor >= 0) {
             self.scheduler.io.by_descriptor.entry(descriptor).or_default().push((waiter, interest));
             if let Err(error) = self.arm(descriptor) {

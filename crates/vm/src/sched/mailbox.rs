@@ -5,8 +5,8 @@
 //! makes no system call while the heap is awake.
 
 use super::{Thread, Wake};
-use crate::{Data, Vm};
 use crate::process::process;
+use crate::{Data, Vm};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use polling::Poller;

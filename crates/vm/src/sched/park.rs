@@ -257,7 +257,8 @@ impl Vm {
     /// Whether an interrupt or a cancellation is due where the current fiber would block.
     #[inline]
     fn must_not_wait(&self, kind: &WaitKind) -> bool {
-        kind.is_interruptible && (self.has_deliverable_interrupt(self.current_thread(), true) || self.tripped_guard().is_some())
+        kind.is_interruptible
+            && (self.has_deliverable_interrupt(self.current_thread(), true) || self.tripped_guard().is_some())
     }
 
     #[inline]

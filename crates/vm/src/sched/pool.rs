@@ -99,12 +99,15 @@ impl Vm {
     ) -> Result {
         let exchange = Arc::new(Mutex::new(Exchange { result: None, waker: None }));
         let shared = exchange.clone();
-        let submitted = process().os_threads().pool.submit(Box::new(move || {
-            let result = job();
-            let mut shared = shared.lock();
-            shared.result = Some(result);
-            shared.waker.take().inspect(|waker| waker.wake());
-        }), MAX_WORKERS);
+        let submitted = process().os_threads().pool.submit(
+            Box::new(move || {
+                let result = job();
+                let mut shared = shared.lock();
+                shared.result = Some(result);
+                shared.waker.take().inspect(|waker| waker.wake());
+            }),
+            MAX_WORKERS,
+        );
         submitted.map_err(|error| self.os_error(error, ""))?;
         let mut finish = Some(finish);
         let attempt = move |vm: &mut Vm| {

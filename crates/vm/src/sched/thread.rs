@@ -135,7 +135,11 @@ impl Vm {
         let thread = self.current_thread();
         if thread == self.main_thread() {
             if self.scheduler.has_adopted_main {
-                _ = self.call(Value::PRIMITIVE, sym!("finish_forked"), &[result.err().and_then(Unwind::exception).into()]);
+                _ = self.call(
+                    Value::PRIMITIVE,
+                    sym!("finish_forked"),
+                    &[result.err().and_then(Unwind::exception).into()],
+                );
             }
             self.pop_frame();
             self.root(result.unwrap_or_else(|unwind| unwind.0));

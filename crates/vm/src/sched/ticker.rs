@@ -55,8 +55,8 @@ impl Ticker {
         }
         let ticker = self.clone();
         // If the system has no thread to spare, the next heap that needs ticks tries again.
-        state.has_thread =
-            state.has_thread || std::thread::Builder::new().name("rutile-ticker".into()).spawn(move || ticker.run()).is_ok();
+        state.has_thread = state.has_thread
+            || std::thread::Builder::new().name("rutile-ticker".into()).spawn(move || ticker.run()).is_ok();
         self.is_awake.store(state.has_thread, SeqCst);
         self.needed.notify_one();
     }
