@@ -49,7 +49,8 @@ ensure
 end
 
 check "paths" do
-  assert_equal ["/a/c", "/a", "b", ".gz"], [File.expand_path("../c", "/a/b"), File.dirname("/a/b/"), File.basename("a/b.rb", ".*"), File.extname(".a.gz")]
+  assert_equal ["/a/c", "/a"], [File.expand_path("../c", "/a/b"), File.dirname("/a/b/")]
+  assert_equal ["b", ".gz"], [File.basename("a/b.rb", ".*"), File.extname(".a.gz")]
 end
 
 File.delete(path)

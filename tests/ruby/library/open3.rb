@@ -16,7 +16,9 @@ check("capture2") { assert_equal "\xFF".b, Open3.capture2("cat", stdin_data: "\x
 check("capture2e") { assert_equal "in err\n", Open3.capture2e(BOTH, stdin_data: "in ").first }
 check("pipeline") { assert_equal [0, 2], Open3.pipeline("true", ["sh", "-c", "exit 2"]).map(&:exitstatus) }
 check("pipeline_r") { assert_equal "A\n", Open3.pipeline_r("echo a", "tr a A") { |output, _| output.read } }
-check("pipeline_rw") { assert_equal %W[NI\n], Open3.pipeline_rw("tr in ni", "tr a-z A-Z") { |*streams, _| converse(*streams) } }
+check("pipeline_rw") do
+  assert_equal %W[NI\n], Open3.pipeline_rw("tr in ni", "tr a-z A-Z") { |*streams, _| converse(*streams) }
+end
 check("pipeline_start") { assert_equal [true, false], Open3.pipeline_start("true", "false").map { it.value.success? } }
 
 check "capture3 handles more than a pipe holds, and input that is not read" do

@@ -19,7 +19,8 @@ end
 
 check "options set the child's environment, directory and descriptors" do
   IO.pipe do |reader, writer|
-    Process.wait(spawn({ "GREETING" => "hi" }, "echo $GREETING $(pwd) $(umask) >&7", 7 => writer, chdir: "/", umask: 0o27))
+    command = "echo $GREETING $(pwd) $(umask) >&7"
+    Process.wait(spawn({ "GREETING" => "hi" }, command, 7 => writer, chdir: "/", umask: 0o27))
     assert_equal "hi / 0027\n", reader.gets
   end
 end
@@ -36,6 +37,16 @@ check "a signal shows in the status" do
   pid = spawn("sleep", "10")
   Process.kill(:KILL, pid)
   assert_equal "pid #{pid} SIGKILL (signal 9)", Process.detach(pid).value.to_s
+end
+
+check "an interrupted backtick does not wait for its child" do
+  IO.pipe do |reader, writer|
+    reader.close_on_exec = false
+    thread = Thread.new { `cat /dev/fd/#{reader.fileno}` }
+    Thread.pass until thread.stop?
+    assert thread.kill.join(10)
+    writer.close
+  end
 end
 
 check "children see ENV" do

@@ -16,6 +16,14 @@ check "positions count characters in any encoding" do
   assert_equal [[2, 3], [4, 6]], [match.offset(1), match.byteoffset(1)]
 end
 
+check "a backward search may match past where it starts" do
+  assert_equal [0, 4], ["blabla".rindex(/bla/, 0), "aébaéb".rindex(/é./, 4)]
+end
+
+check "an anchor may be repeated" do
+  assert_equal [0, 0], ["ab" =~ /a^?b/, ",a" =~ /(?:^|,)+a(?=b)?/]
+end
+
 check "a broken string is refused" do
   assert_raises(ArgumentError) { "\xFF".match?(/a/) }
 end

@@ -45,7 +45,8 @@ end
 check "lines and fields" do
   assert_equal %w[a b], "a\r\nb\n".lines(chomp: true)
   assert_equal ["a\n\n", "b"], "a\n\n\nb".lines("")
-  assert_equal [%w[a b], ["a", "", "b", ""], ["a", "b c"]], [" a  b ".split, "a,,b,".split(",", -1), "a b c".split(" ", 2)]
+  assert_equal [%w[a b], ["a", "b c"]], [" a  b ".split, "a b c".split(" ", 2)]
+  assert_equal ["a", "", "b", ""], "a,,b,".split(",", -1)
 end
 
 check "an impossible size is refused" do

@@ -6,14 +6,26 @@ class Dir
     def pwd = Primitive.sys(Primitive.sys_getcwd, "getcwd").force_encoding(Encoding.default_external)
     alias getwd pwd
     def exist?(path) = File.directory?(path)
-    def mkdir(path, mode = 0o777) = Primitive.dir_call(path, "dir_s_mkdir") { Primitive.sys_mkdir(it, Primitive.to_c_int(mode)) }
+
+    def mkdir(path, mode = 0o777)
+      Primitive.dir_call(path, "dir_s_mkdir") { Primitive.sys_mkdir(it, Primitive.to_c_int(mode)) }
+    end
+
     def rmdir(path) = Primitive.dir_call(path, "dir_s_rmdir") { Primitive.sys_rmdir(it) }
     alias delete rmdir
     alias unlink rmdir
     def chroot(path) = Primitive.dir_call(path, "dir_s_chroot") { Primitive.sys_chroot(it) }
-    def entries(path, encoding: nil) = Primitive.dir_names(Primitive.dir_call(path, "dir_initialize") { Primitive.sys_entries(it) }, encoding)
+
+    def entries(path, encoding: nil)
+      Primitive.dir_names(Primitive.dir_call(path, "dir_initialize") { Primitive.sys_entries(it) }, encoding)
+    end
+
     def children(path, encoding: nil) = Primitive.dir_children(entries(path, encoding:))
-    def empty?(path) = Primitive.file_stat(Primitive.to_path(path), true, "rb_dir_s_empty_p").directory? && entries(path).size <= 2
+
+    def empty?(path)
+      Primitive.file_stat(Primitive.to_path(path), true, "rb_dir_s_empty_p").directory? && entries(path).size <= 2
+    end
+
     def fchdir(fd, &block) = Primitive.dir_change(Primitive.to_c_int(fd), &block)
     def for_fd(fd) = Primitive.dir_attach(allocate, Primitive.to_c_int(fd))
 
@@ -51,7 +63,9 @@ class Dir
       user = Primitive.to_str(user) unless user.nil?
       own = user.nil? || user.empty?
       home = (Primitive.sys_getenv("HOME") if own) || Primitive.sys_user(own ? Process.uid : user)&.at(5)
-      raise ArgumentError, own ? "couldn't find HOME for uid '#{Process.uid}'" : "user #{user} doesn't exist" unless home
+      unless home
+        raise ArgumentError, own ? "couldn't find HOME for uid '#{Process.uid}'" : "user #{user} doesn't exist"
+      end
 
       home.force_encoding(Encoding.default_external)
     end
@@ -60,7 +74,8 @@ class Dir
   def initialize(path, encoding: nil)
     @path = Primitive.to_path(path).dup
     @encoding = encoding && Primitive.to_encoding(encoding)
-    Primitive.dir_attach(self, Primitive.sys_retrying(@path, "dir_initialize") { Primitive.sys_open(@path, Primitive::O_DIRECTORY, 0) })
+    fd = Primitive.sys_retrying(@path, "dir_initialize") { Primitive.sys_open(@path, Primitive::O_DIRECTORY, 0) }
+    Primitive.dir_attach(self, fd)
   end
 
   def path = @path&.dup
@@ -130,13 +145,20 @@ class << Primitive
     dir
   end
 
-  def dir_names(names, encoding) = names.map! { |name| external_string(name, Primitive.to_encoding(encoding || @default_external)) }
+  def dir_names(names, encoding)
+    names.map! { |name| external_string(name, Primitive.to_encoding(encoding || @default_external)) }
+  end
+
   def dir_children(names) = names.reject { |name| [".", ".."].include?(name) }
 
   # `target` is a path or a descriptor.
   def dir_change(target)
     previous = Dir.pwd if block_given?
-    Primitive.is_a?(target, String) ? sys(Primitive.sys_chdir(target), target, "chdir_path") : sys(Primitive.sys_chdir(target), "fchdir")
+    if Primitive.is_a?(target, String)
+      sys(Primitive.sys_chdir(target), target, "chdir_path")
+    else
+      sys(Primitive.sys_chdir(target), "fchdir")
+    end
     return 0 unless block_given?
 
     begin

@@ -7,9 +7,13 @@ class << Dir
     flags = Primitive.to_c_int(flags)
     base = base.nil? ? "" : Primitive.to_path(base)
     paths = (Primitive.try_ary(patterns) || [patterns]).flat_map do |pattern|
-      raise ArgumentError, "nul-separated glob pattern is deprecated" if Primitive.is_a?(pattern, String) && pattern.b.include?("\0")
+      if Primitive.is_a?(pattern, String) && pattern.b.include?("\0")
+        raise ArgumentError, "nul-separated glob pattern is deprecated"
+      end
 
-      Primitive.glob_expand_braces(Primitive.to_path(pattern), flags).flat_map { |one| Primitive::Glob.new(one, flags, base).paths }
+      Primitive.glob_expand_braces(Primitive.to_path(pattern), flags).flat_map do |one|
+        Primitive::Glob.new(one, flags, base).paths
+      end
     end
     return paths unless block_given?
 
@@ -30,7 +34,8 @@ class << Primitive
       next unless byte == "}" && depth > 0 && (depth -= 1) == 0
 
       return (cuts << index).each_cons(2).flat_map do |from, to|
-        glob_expand_braces((bytes[0, cuts[0]] + bytes[(from + 1)...to] + bytes[(index + 1)..]).force_encoding(pattern.encoding), flags)
+        chosen = bytes[0, cuts[0]] + bytes[(from + 1)...to] + bytes[(index + 1)..]
+        glob_expand_braces(chosen.force_encoding(pattern.encoding), flags)
       end
     end
     [pattern]
@@ -74,7 +79,9 @@ class << Primitive
       walk(prefix, index, below_wildcard) unless listed
       names(prefix, below_wildcard || @flags & File::FNM_DOTMATCH == 0).each do |name|
         enter(prefix + name, index, true) if listed && matches?(segment, name)
-        next if name == "." || !matches?("*", name) || !Primitive.file_try_stat(@base + prefix + name, false)&.directory?
+        if name == "." || !matches?("*", name) || !Primitive.file_try_stat(@base + prefix + name, false)&.directory?
+          next
+        end
 
         walk_recursively("#{prefix}#{name}/".b, index, true)
       end
@@ -97,6 +104,9 @@ class << Primitive
     def escapes? = @flags & File::FNM_NOESCAPE == 0
     def wildcard?(segment) = segment.match?(escapes? ? /\A(?:\\.|[^\\])*?[*?\[]/m : /[*?\[]/)
     def unescape(segment) = escapes? ? segment.split(/\\(.?)/m).join.b : segment
-    def matches?(segment, name) = Primitive.path_matches?(segment.dup.force_encoding(@encoding), name.dup.force_encoding(@encoding), @flags)
+
+    def matches?(segment, name)
+      Primitive.path_matches?(segment.dup.force_encoding(@encoding), name.dup.force_encoding(@encoding), @flags)
+    end
   end
 end

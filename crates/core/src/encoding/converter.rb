@@ -22,7 +22,11 @@ class Encoding::Converter
       encoding = Primitive.encoding_lookup(name)
       return if encoding.nil? || encoding.ascii_compatible?
 
-      encoding.name.start_with?("UTF-16", "UTF-32") ? Encoding::UTF_8 : (Encoding::STATELESS_ISO_2022_JP if encoding == Encoding::ISO_2022_JP)
+      if encoding.name.start_with?("UTF-16", "UTF-32")
+        Encoding::UTF_8
+      else
+        (Encoding::STATELESS_ISO_2022_JP if encoding == Encoding::ISO_2022_JP)
+      end
     end
   end
 
@@ -32,7 +36,9 @@ class Encoding::Converter
     @source_encoding = Primitive.transcode_end(from)
     @destination_encoding = Primitive.transcode_end(to)
     Primitive.transcode_check_path(@source_encoding, @destination_encoding)
-    raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})" if @source_encoding == @destination_encoding
+    if @source_encoding == @destination_encoding
+      raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})"
+    end
 
     @options = flags ? Primitive.try_hash(flags)&.dup || Primitive.converter_options(Primitive.to_long(flags)) : options
     Primitive.transcode_check_options(@options)
@@ -46,16 +52,19 @@ class Encoding::Converter
   def inspect = "#<#{self.class}: #{@source_encoding} to #{@destination_encoding}>"
 
   def ==(other)
-    Primitive.is_a?(other, Encoding::Converter) && convpath == other.convpath && @options == Primitive.ivar(other, :options)
+    Primitive.is_a?(other, Encoding::Converter) && convpath == other.convpath &&
+      @options == Primitive.ivar(other, :options)
   end
 
   def convpath
     newline = Primitive.transcode_newline(@options)
-    [@source_encoding, Encoding::UTF_8, @destination_encoding].uniq.each_cons(2).to_a + (newline ? ["#{newline}_newline"] : [])
+    steps = [@source_encoding, Encoding::UTF_8, @destination_encoding].uniq.each_cons(2).to_a
+    newline ? [*steps, "#{newline}_newline"] : steps
   end
 
   def replacement
-    @options[:replace]&.dup || (@destination_encoding.name.start_with?("UTF") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII))
+    @options[:replace]&.dup ||
+      (@destination_encoding.name.start_with?("UTF") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII))
   end
 
   def replacement=(text)
@@ -96,8 +105,9 @@ class Encoding::Converter
     [@state, error.source_encoding_name, error.destination_encoding_name, *bytes.map(&:b)]
   end
 
-  def primitive_convert(source, destination, offset = nil, size = nil, flags = nil, partial_input: false, after_output: false)
-    partial_input ||= Primitive.try_hash(flags)&.fetch(:partial_input, false) || (Primitive.is_a?(flags, Integer) && flags & PARTIAL_INPUT != 0)
+  def primitive_convert(source, destination, offset = nil, size = nil, flags = nil, **options)
+    options = Primitive.try_hash(flags) || options
+    partial_input = Primitive.is_a?(flags, Integer) ? flags & PARTIAL_INPUT != 0 : options[:partial_input]
     destination = Primitive.io_out_buffer(destination)
     offset = offset.nil? ? destination.bytesize : Primitive.io_length(offset, "negative output_byteoffset")
     size &&= Primitive.io_length(size, "negative output_bytesize")
@@ -113,9 +123,12 @@ end
 class << Primitive
   def converter_options(flags)
     meanings = {
-      Encoding::Converter::INVALID_REPLACE => { invalid: :replace }, Encoding::Converter::UNDEF_REPLACE => { undef: :replace },
-      Encoding::Converter::UNIVERSAL_NEWLINE_DECORATOR => { newline: :universal }, Encoding::Converter::XML_TEXT_DECORATOR => { xml: :text },
-      Encoding::Converter::CRLF_NEWLINE_DECORATOR => { newline: :crlf }, Encoding::Converter::CR_NEWLINE_DECORATOR => { newline: :cr }
+      Encoding::Converter::INVALID_REPLACE => { invalid: :replace },
+      Encoding::Converter::UNDEF_REPLACE => { undef: :replace },
+      Encoding::Converter::UNIVERSAL_NEWLINE_DECORATOR => { newline: :universal },
+      Encoding::Converter::XML_TEXT_DECORATOR => { xml: :text },
+      Encoding::Converter::CRLF_NEWLINE_DECORATOR => { newline: :crlf },
+      Encoding::Converter::CR_NEWLINE_DECORATOR => { newline: :cr }
     }
     {}.merge(*meanings.filter_map { |flag, option| option if flags & flag != 0 })
   end
@@ -140,7 +153,9 @@ class << Primitive
     failed = problem && !waits
     read_again = 0 unless failed && kind == :invalid_byte_sequence
     input.replace(failed ? text[start + length, read_again] : text[(waits ? start : text.size)..])
-    source.replace(text[(failed ? start + length + read_again : text.size)..].force_encoding(source.encoding)) unless source.empty?
+    unless source.empty?
+      source.replace(text[(failed ? start + length + read_again : text.size)..].force_encoding(source.encoding))
+    end
     Primitive.set_ivar(converter, :read_again, read_again)
     Primitive.set_ivar(converter, :last_error, failed ? transcode_error(text, from, to, problem) : nil)
     return kind if failed

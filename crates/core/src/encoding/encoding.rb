@@ -4,8 +4,16 @@ class Encoding
     undef_method :new
 
     def list = Primitive.ivar(Primitive, :encodings).dup
-    def name_list = list.flat_map { |encoding| Primitive.encoding_names(encoding) } + %w[locale external filesystem internal].map(&:freeze)
-    def aliases = list.each_with_object({}) { |encoding, all| encoding.names.drop(1).each { |name| all[name] = encoding.name } }
+
+    def name_list
+      names = list.flat_map { |encoding| Primitive.encoding_names(encoding) }
+      names + %w[locale external filesystem internal].map(&:freeze)
+    end
+
+    def aliases
+      list.each_with_object({}) { |encoding, all| encoding.names.drop(1).each { |name| all[name] = encoding.name } }
+    end
+
     def locale_charmap = "UTF-8".encode(US_ASCII)
     def default_external = Primitive.ivar(Primitive, :default_external)
     def default_internal = Primitive.ivar(Primitive, :default_internal)

@@ -5,7 +5,8 @@ class String
       to = Encoding.default_internal || encoding
       options = { invalid: :replace, undef: :replace, **options } if Encoding.default_internal && options.empty?
     end
-    Primitive.transcode(self, Primitive.transcode_end(to), no_source ? encoding : Primitive.transcode_end(from), options)
+    to = Primitive.transcode_end(to)
+    Primitive.transcode(self, to, no_source ? encoding : Primitive.transcode_end(from), options)
   end
 
   def encode!(*encodings, **options)
@@ -13,7 +14,9 @@ class String
     replace(encode(*encodings, **options))
   end
 
-  def scrub(replacement = nil, &block) = Primitive.string_scrub(self, replacement, &block) || Primitive.string_copy(self)
+  def scrub(replacement = nil, &block)
+    Primitive.string_scrub(self, replacement, &block) || Primitive.string_copy(self)
+  end
 
   def scrub!(replacement = nil, &block)
     scrubbed = Primitive.string_scrub(self, replacement, &block)
@@ -46,13 +49,17 @@ class << Primitive
   def scrub_replacement(string, replacement)
     replacement = Primitive.to_str(replacement)
     raise ArgumentError, "replacement must be valid byte sequence '#{replacement.b}'" unless replacement.valid_encoding?
-    return replacement if replacement.encoding == string.encoding || (replacement.ascii_only? && string.encoding.ascii_compatible?)
+    if replacement.encoding == string.encoding || (replacement.ascii_only? && string.encoding.ascii_compatible?)
+      return replacement
+    end
 
-    raise Encoding::CompatibilityError,
-          "incompatible character encodings: #{encoding_shown(string.encoding)} and #{encoding_shown(replacement.encoding)}"
+    names = [string, replacement].map { |text| encoding_shown(text.encoding) }
+    raise Encoding::CompatibilityError, "incompatible character encodings: #{names.join(" and ")}"
   end
 
-  def transcode_replacement(encoding) = encoding.name.start_with?("UTF") ? "\uFFFD".encode(encoding) : "?".encode(encoding)
+  def transcode_replacement(encoding)
+    encoding.name.start_with?("UTF") ? "\uFFFD".encode(encoding) : "?".encode(encoding)
+  end
 
   # An Encoding, or the name itself if it is unknown.
   def transcode_end(name)
@@ -74,14 +81,18 @@ class << Primitive
     end
   end
 
-  def transcode_newline(options) = options[:newline] || %i[universal crlf cr lf].find { |kind| options[:"#{kind}_newline"] }
+  def transcode_newline(options)
+    options[:newline] || %i[universal crlf cr lf].find { |kind| options[:"#{kind}_newline"] }
+  end
 
   # Applies the options that rewrite ASCII characters.
   def transcode_decorate(string, options)
     newline = transcode_newline(options)
     xml = options[:xml]
     return string unless newline || xml
-    return transcode_decorate(string.encode("UTF-8"), options).encode(string.encoding) unless string.encoding.ascii_compatible?
+    unless string.encoding.ascii_compatible?
+      return transcode_decorate(string.encode("UTF-8"), options).encode(string.encoding)
+    end
 
     bytes = string.b
     replace = ->(old, new) { bytes = bytes.split(old, -1).join(new).b }
@@ -127,7 +138,9 @@ class << Primitive
   def transcode_with_byte_order_mark(source, to, from, options)
     options = options.slice(:invalid, :undef, :replace, :fallback)
     if from == Encoding::UTF_16 || from == Encoding::UTF_32
-      actual = %w[BE LE].map { |order| Encoding.find("#{from}#{order}") }.find { source.b.start_with?("\uFEFF".encode(it).b) }
+      actual = %w[BE LE].map { |order| Encoding.find("#{from}#{order}") }.find do
+        source.b.start_with?("\uFEFF".encode(it).b)
+      end
       return transcode(source.force_encoding(actual)[1..], to, actual, options) if actual
       return source.force_encoding(to) if source.empty?
 

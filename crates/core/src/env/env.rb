@@ -62,12 +62,17 @@ class << ENV
   def dup = raise(TypeError, "Cannot dup ENV, use ENV.to_h to get a copy of ENV as a hash")
 
   def clone(freeze: nil)
-    raise ArgumentError, "unexpected value for freeze: #{Primitive.class_name(freeze)}" unless [nil, true, false].include?(freeze)
+    unless [nil, true, false].include?(freeze)
+      raise ArgumentError, "unexpected value for freeze: #{Primitive.class_name(freeze)}"
+    end
 
     raise TypeError, "Cannot clone ENV, use ENV.to_h to get a copy of ENV as a hash"
   end
 
-  def each_pair(&block) = block_given? ? to_hash.each_pair(&block) && self : Primitive.enumerator(self, :each_pair) { size }
+  def each_pair(&block)
+    block_given? ? to_hash.each_pair(&block) && self : Primitive.enumerator(self, :each_pair) { size }
+  end
+
   alias each each_pair
   def each_key(&block) = block_given? ? keys.each(&block) && self : Primitive.enumerator(self, :each_key) { size }
   def each_value(&block) = block_given? ? values.each(&block) && self : Primitive.enumerator(self, :each_value) { size }
@@ -76,7 +81,11 @@ class << ENV
   def reject(&block) = block_given? ? to_hash.reject(&block) : Primitive.enumerator(self, :reject) { size }
   def delete_if(&block) = block_given? ? reject!(&block) || self : Primitive.enumerator(self, :delete_if) { size }
   def keep_if(&block) = block_given? ? select!(&block) || self : Primitive.enumerator(self, :keep_if) { size }
-  def select! = block_given? ? reject! { |name, value| !yield(name, value) } : Primitive.enumerator(self, :select!) { size }
+
+  def select!
+    block_given? ? reject! { |name, value| !yield(name, value) } : Primitive.enumerator(self, :select!) { size }
+  end
+
   alias filter! select!
 
   def reject!
@@ -89,14 +98,18 @@ class << ENV
     tables.each do |table|
       next if equal?(table)
 
-      Primitive.to_hash(table).each_pair { |name, value| self[name] = block_given? && key?(name) ? yield(name, self[name], value) : value }
+      Primitive.to_hash(table).each_pair do |name, value|
+        self[name] = block_given? && key?(name) ? yield(name, self[name], value) : value
+      end
     end
     self
   end
   alias update merge!
 
   def replace(table)
-    table = Primitive.to_hash(table).to_h { |name, value| [Primitive.env_check(name, "name"), Primitive.env_check(value, "value")] }
+    table = Primitive.to_hash(table).to_h do |name, value|
+      [Primitive.env_check(name, "name"), Primitive.env_check(value, "value")]
+    end
     stale = keys - table.keys
     merge!(table)
     stale.each { |name| self[name] = nil }
@@ -109,7 +122,9 @@ class << Primitive
 
   def env_check(text, role)
     text = Primitive.to_str(text)
-    raise ArgumentError, "bad environment variable #{role}: ASCII incompatible encoding: #{text.encoding}" unless text.encoding.ascii_compatible?
+    unless text.encoding.ascii_compatible?
+      raise ArgumentError, "bad environment variable #{role}: ASCII incompatible encoding: #{text.encoding}"
+    end
     raise ArgumentError, "bad environment variable #{role}: contains null byte" if text.include?("\0")
 
     text

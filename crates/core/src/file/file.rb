@@ -13,7 +13,11 @@ class File
     alias unlink delete
     def rename(old, new) = Primitive.file_relate(old, new, "rb_file_s_rename") { |*paths| Primitive.sys_rename(*paths) }
     def link(old, new) = Primitive.file_relate(old, new, "rb_file_s_link") { |*paths| Primitive.sys_link(*paths) }
-    def symlink(old, new) = Primitive.file_relate(old, new, "rb_file_s_symlink") { |*paths| Primitive.sys_symlink(*paths) }
+
+    def symlink(old, new)
+      Primitive.file_relate(old, new, "rb_file_s_symlink") { |*paths| Primitive.sys_symlink(*paths) }
+    end
+
     def chown(owner, group, *paths) = Primitive.file_chown(owner, group, paths, true)
     def lchown(owner, group, *paths) = Primitive.file_chown(owner, group, paths, false)
     def utime(access, change, *paths) = Primitive.file_utime(access, change, paths, true)
@@ -38,7 +42,9 @@ class File
       path = Primitive.to_path(path)
       size = Primitive.to_long(size)
       fd = Primitive.sys(Primitive.sys_open(path, File::WRONLY | File::NONBLOCK, 0), path, "rb_file_s_truncate")
-      Primitive.io_use(Primitive.io_wrap(IO, fd, 0)) { Primitive.sys(Primitive.sys_truncate(fd, size), path, "rb_file_s_truncate") }
+      Primitive.io_use(Primitive.io_wrap(IO, fd, 0)) do
+        Primitive.sys(Primitive.sys_truncate(fd, size), path, "rb_file_s_truncate")
+      end
     end
 
     def umask(mask = (reading = true))
@@ -63,7 +69,11 @@ class File
   def birthtime = stat.birthtime
   def lstat = Primitive.io_fd(self) && @path && File.lstat(@path)
   def chmod(mode) = Primitive.sys(Primitive.sys_chmod(fileno, Primitive.to_c_int(mode)), @path)
-  def chown(owner, group) = Primitive.sys(Primitive.sys_chown(fileno, Primitive.to_long(owner || -1), Primitive.to_long(group || -1), true), @path)
+
+  def chown(owner, group)
+    ids = [owner, group].map { |id| Primitive.to_long(id || -1) }
+    Primitive.sys(Primitive.sys_chown(fileno, *ids, true), @path)
+  end
 
   def truncate(size)
     size = Primitive.to_long(size)

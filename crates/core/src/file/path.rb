@@ -35,7 +35,8 @@ class File
 
     def realpath(path, directory = nil)
       path = Primitive.path_within(path, directory)
-      real = Primitive.sys(Primitive.sys_realpath(path), path, "rb_check_realpath_internal").force_encoding(path.encoding)
+      real = Primitive.sys(Primitive.sys_realpath(path), path, "rb_check_realpath_internal")
+      real.force_encoding(path.encoding)
       real.valid_encoding? ? real : real.b
     end
 
@@ -61,17 +62,22 @@ end
 class << Primitive
   def path_within(path, directory)
     path = Primitive.to_path(path)
-    directory.nil? || path.start_with?("/") ? path : path_join([Primitive.to_path(directory), path]).force_encoding(path.encoding)
+    if directory.nil? || path.start_with?("/")
+      path
+    else
+      path_join([Primitive.to_path(directory), path]).force_encoding(path.encoding)
+    end
   end
 
   def path_absolute(path, directory, expands_home)
     encoding = path.encoding
     if expands_home && path.start_with?("~")
-      user, slash, rest = path.b[1..].partition("/")
+      user, _, rest = path.b[1..].partition("/")
       home = Dir.home(user)
       raise ArgumentError, "non-absolute home" unless home.start_with?("/")
 
-      path = (home.b.chomp("/") + (slash.empty? ? "/" : slash) + rest).force_encoding(path.ascii_only? ? home.encoding : encoding)
+      encoding = home.encoding if path.ascii_only?
+      path = "#{home.b.chomp("/")}/#{rest}".force_encoding(encoding)
     elsif !path.start_with?("/")
       base = directory.nil? ? Dir.pwd : path_absolute(Primitive.to_path(directory), nil, expands_home)
       path = base == "/" ? base + path : "#{base}/#{path}"
@@ -83,7 +89,12 @@ class << Primitive
   def path_join(parts)
     joined = nil
     parts.each do |part|
-      part = Primitive.is_a?(part, Array) ? path_join_nested(part) : Primitive.to_path(Primitive.is_a?(part, String) ? to_c_string(part) : part)
+      part =
+        if Primitive.is_a?(part, Array)
+          path_join_nested(part)
+        else
+          Primitive.to_path(Primitive.is_a?(part, String) ? to_c_string(part) : part)
+        end
       next joined = Primitive.string_copy(part) unless joined
 
       if part.start_with?("/")
@@ -97,6 +108,8 @@ class << Primitive
   end
 
   def path_join_nested(parts)
-    Primitive.guard_recursion(:join, parts) { |recursive| recursive ? raise(ArgumentError, "recursive array") : path_join(parts) }
+    Primitive.guard_recursion(:join, parts) do |recursive|
+      recursive ? raise(ArgumentError, "recursive array") : path_join(parts)
+    end
   end
 end

@@ -32,8 +32,10 @@ class File::Stat
   end
 
   def ftype
-    { 1 => "fifo", 2 => "characterSpecial", 4 => "directory", 6 => "blockSpecial", 8 => "file", 10 => "link", 12 => "socket" }
-      .fetch(mode >> 12, "unknown")
+    {
+      1 => "fifo", 2 => "characterSpecial", 4 => "directory", 6 => "blockSpecial", 8 => "file", 10 => "link",
+      12 => "socket"
+    }.fetch(mode >> 12, "unknown")
   end
 
   def pipe? = mode >> 12 == 1
@@ -63,7 +65,8 @@ class File::Stat
   def inspect
     return "#<#{self.class}: uninitialized>" unless @fields
 
-    "#<#{self.class} dev=0x#{dev.to_s(16)}, ino=#{ino}, mode=0#{mode.to_s(8)}, nlink=#{nlink}, uid=#{uid}, gid=#{gid}, " \
+    "#<#{self.class} dev=0x#{dev.to_s(16)}, ino=#{ino}, mode=0#{mode.to_s(8)}, nlink=#{nlink}, " \
+      "uid=#{uid}, gid=#{gid}, " \
       "rdev=0x#{rdev.to_s(16)}, size=#{size}, blksize=#{blksize}, blocks=#{blocks}, atime=#{atime.inspect}, " \
       "mtime=#{mtime.inspect}, ctime=#{ctime.inspect}#{", birthtime=#{birthtime.inspect}" if @fields[20]}>"
   end

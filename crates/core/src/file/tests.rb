@@ -34,7 +34,9 @@ module FileTest
   end
 end
 
-FileTest.private_instance_methods(false).each { |name| File.define_singleton_method(name, FileTest.instance_method(name)) }
+FileTest.private_instance_methods(false).each do |name|
+  File.define_singleton_method(name, FileTest.instance_method(name))
+end
 [File.singleton_class, FileTest.singleton_class, FileTest].each { |owner| owner.alias_method(:empty?, :zero?) }
 
 module Kernel

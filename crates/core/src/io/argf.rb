@@ -119,7 +119,10 @@ class << Primitive
 
     def each_byte(&block) = Primitive.argf_each(self, :each_byte, :getbyte, &block)
     def each_char(&block) = Primitive.argf_each(self, :each_char, :getc, &block)
-    def each_codepoint = block_given? ? each_char { |character| yield character.ord } : Primitive.enumerator(self, :each_codepoint)
+
+    def each_codepoint
+      block_given? ? each_char { |character| yield character.ord } : Primitive.enumerator(self, :each_codepoint)
+    end
   end
 end
 
@@ -140,7 +143,9 @@ class << Primitive
     io = name == "-" ? $stdin : File.new(name)
     io.binmode if argf.binmode?
     Primitive.ivar(argf, :encodings)&.then { |encodings| io.set_encoding(*encodings) }
-    { file: io, reading: true, standard: name == "-" }.each_pair { |field, value| Primitive.set_ivar(argf, field, value) }
+    { file: io, reading: true, standard: name == "-" }.each_pair do |field, value|
+      Primitive.set_ivar(argf, field, value)
+    end
     io
   end
 

@@ -82,7 +82,8 @@ class IO
 
     other = Primitive.to_io(other)
     Primitive.io_settle(other)
-    Primitive.io_attach(self, Primitive.sys_retrying { Primitive.sys_dup(Primitive.io_fd(other)) }, Primitive.io_flags(other))
+    fd = Primitive.sys_retrying { Primitive.sys_dup(Primitive.io_fd(other)) }
+    Primitive.io_attach(self, fd, Primitive.io_flags(other))
     Primitive.io_set_flag(self, Primitive::IO_AUTOCLOSE, true)
     Primitive.io_copy_settings(self, other)
     @write_side = Primitive.ivar(other, :write_side)&.dup
@@ -164,20 +165,26 @@ class IO
   end
 
   def close_on_exec=(flag)
-    [self, @write_side].compact.each { |io| Primitive.sys(Primitive.sys_fcntl(Primitive.io_fd(io), Primitive::F_SETFD, flag ? 1 : 0)) }
+    [self, @write_side].compact.each do |io|
+      Primitive.sys(Primitive.sys_fcntl(Primitive.io_fd(io), Primitive::F_SETFD, flag ? 1 : 0))
+    end
   end
 
   def fcntl(command, argument = nil)
-    Primitive.sys(Primitive.sys_fcntl(Primitive.io_fd(self), Primitive.to_c_int(command), Primitive.io_control_argument(argument)), @path)
+    argument = Primitive.io_control_argument(argument)
+    Primitive.sys(Primitive.sys_fcntl(Primitive.io_fd(self), Primitive.to_c_int(command), argument), @path)
   end
 
   def ioctl(request, argument = nil)
-    Primitive.sys(Primitive.sys_ioctl(Primitive.io_fd(self), Primitive.to_long(request), Primitive.io_control_argument(argument)), @path)
+    argument = Primitive.io_control_argument(argument)
+    Primitive.sys(Primitive.sys_ioctl(Primitive.io_fd(self), Primitive.to_long(request), argument), @path)
   end
 
   # Advice may be ignored, and is.
   def advise(advice, offset = 0, length = 0)
-    raise TypeError, "wrong argument type #{Primitive.describe(advice)} (expected Symbol)" unless Primitive.is_a?(advice, Symbol)
+    unless Primitive.is_a?(advice, Symbol)
+      raise TypeError, "wrong argument type #{Primitive.describe(advice)} (expected Symbol)"
+    end
 
     [offset, length].each { |number| Primitive.to_long(number || 0) }
     unless %i[normal sequential random willneed dontneed noreuse].include?(advice)
@@ -198,7 +205,9 @@ end
 class << Primitive
   def to_io(object, may_be_nil = false)
     return object if Primitive.is_a?(object, IO)
-    raise TypeError, "no implicit conversion of #{Primitive.describe(object)} into IO" unless Primitive.responds_to?(object, :to_io)
+    unless Primitive.responds_to?(object, :to_io)
+      raise TypeError, "no implicit conversion of #{Primitive.describe(object)} into IO"
+    end
 
     io = object.to_io
     return io if Primitive.is_a?(io, IO) || (may_be_nil && io.nil?)
@@ -266,8 +275,11 @@ class << Primitive
     mode = io_mode(mode, options)
     raise ArgumentError, "perm specified twice" if permissions && options[:perm]
 
-    io_configure(io, io_open_fd(path, mode.flags, permissions || options[:perm]), mode, (path.dup if mode.flags & File::TMPFILE != File::TMPFILE))
-    Primitive.sys_seek(Primitive.io_fd(io), 0, IO::SEEK_END) if mode.flags & (File::APPEND | File::RDWR | File::WRONLY) == File::APPEND | File::WRONLY
+    name = path.dup unless mode.flags & File::TMPFILE == File::TMPFILE
+    io_configure(io, io_open_fd(path, mode.flags, permissions || options[:perm]), mode, name)
+    if mode.flags & (File::APPEND | File::RDWR | File::WRONLY) == File::APPEND | File::WRONLY
+      Primitive.sys_seek(Primitive.io_fd(io), 0, IO::SEEK_END)
+    end
     io
   end
 
@@ -275,7 +287,9 @@ class << Primitive
   def io_settle(io) = Primitive.io_give_back_input(Primitive.io_flush(io))
 
   def io_copy_settings(io, other)
-    %i[path pid internal conversion binmode timeout].each { |name| Primitive.set_ivar(io, name, Primitive.ivar(other, name)) }
+    %i[path pid internal conversion binmode timeout].each do |name|
+      Primitive.set_ivar(io, name, Primitive.ivar(other, name))
+    end
     Primitive.io_set_external(io, Primitive.io_external(other))
     readable = Primitive.io_flags(other) & Primitive::IO_READABLE != 0
     Primitive.io_set_line_number(io, readable ? Primitive.io_line_number(other) : 0)

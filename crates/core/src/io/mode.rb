@@ -45,7 +45,9 @@ class << Primitive
       end
       @conversion = {}
       read_options(options) unless options.empty?
-      @conversion[:universal_newline] = true if @text && @flags & File::WRONLY == 0 && !Primitive.transcode_newline(@conversion)
+      if @text && @flags & File::WRONLY == 0 && !Primitive.transcode_newline(@conversion)
+        @conversion[:universal_newline] = true
+      end
       @external ||= Encoding::BINARY if @binary && !@internal
     end
 
@@ -72,7 +74,12 @@ class << Primitive
         raise ArgumentError, "invalid access mode #{mode}"
       end
 
-      @flags = letters.start_with?("r") ? 0 : File::WRONLY | File::CREAT | (letters.start_with?("w") ? File::TRUNC : File::APPEND)
+      @flags =
+        if letters.start_with?("r")
+          0
+        else
+          File::WRONLY | File::CREAT | (letters.start_with?("w") ? File::TRUNC : File::APPEND)
+        end
       @flags = (@flags & ~File::WRONLY) | File::RDWR if letters.include?("+")
       @flags |= File::EXCL if letters.include?("x")
       @binary = letters.include?("b")
@@ -101,9 +108,14 @@ class << Primitive
       raise ArgumentError, "encoding specified twice" if @external && (separate || combined)
 
       if separate
-        Primitive.warn("Ignoring encoding parameter '#{combined}': #{external ? "external" : "internal"}_encoding is used") if combined
+        if combined
+          used = external ? "external_encoding" : "internal_encoding"
+          Primitive.warn("Ignoring encoding parameter '#{combined}': #{used} is used")
+        end
         @external = Primitive.to_encoding(external) if external
-        @internal = !internal.nil? && internal != "-" && Primitive.to_encoding(internal) if options.key?(:internal_encoding)
+        if options.key?(:internal_encoding)
+          @internal = !internal.nil? && internal != "-" && Primitive.to_encoding(internal)
+        end
       elsif combined
         Primitive.is_a?(combined, Encoding) ? @external = combined : parse_encodings(Primitive.to_str(combined))
       end
@@ -129,8 +141,10 @@ class << Primitive
     io
   end
 
+  def io_conversion_keys = %i[invalid undef replace fallback xml newline universal_newline crlf_newline cr_newline]
+
   def io_conversion(options, binary)
-    conversion = options.slice(:invalid, :undef, :replace, :fallback, :xml, :newline, :universal_newline, :crlf_newline, :cr_newline)
+    conversion = options.slice(*io_conversion_keys)
     transcode_check_options(conversion)
     raise ArgumentError, "newline decorator with binary mode" if binary && transcode_newline(conversion)
 
@@ -162,7 +176,9 @@ class << Primitive
     internal = nil if internal == effective || !internal
     open = !Primitive.io_closed?(io)
     reads_text = open && Primitive.io_flags(io) & Primitive::IO_READABLE != 0 && !Primitive.ivar(io, :binmode)
-    raise ArgumentError, "ASCII incompatible encoding needs binmode" if checks && reads_text && !internal && !effective.ascii_compatible?
+    if checks && reads_text && !internal && !effective.ascii_compatible?
+      raise ArgumentError, "ASCII incompatible encoding needs binmode"
+    end
 
     Primitive.io_set_external(io, external)
     Primitive.set_ivar(io, :internal, internal)
@@ -175,7 +191,9 @@ class << Primitive
 
     marks = %w[UTF-32LE UTF-32BE UTF-8 UTF-16LE UTF-16BE].to_h { |name| ["\uFEFF".encode(name).b, Encoding.find(name)] }
     start = "".b
-    start << Primitive.io_take_byte(io) while marks.any? { |mark, _| mark != start && mark.start_with?(start) } && io_buffer(io, 1) > 0
+    while marks.any? { |mark, _| mark != start && mark.start_with?(start) } && io_buffer(io, 1) > 0
+      start << Primitive.io_take_byte(io)
+    end
     mark, encoding = marks.find { |known, _| start.start_with?(known) }
     Primitive.io_unread(io, start.delete_prefix(mark || ""))
     encoding

@@ -43,7 +43,8 @@ class IO
     buffer = Primitive.to_str(buffer) unless buffer.nil?
     return buffer || "".b if length == 0
 
-    bytes = Primitive.sys(Primitive.sys_pread(Primitive.io_readable_fd(Primitive.io_flush(self)), length, offset), @path)
+    fd = Primitive.io_readable_fd(Primitive.io_flush(self))
+    bytes = Primitive.sys(Primitive.sys_pread(fd, length, offset), @path)
     raise EOFError, "end of file reached" if bytes.empty?
 
     Primitive.io_deliver(bytes, buffer)
@@ -51,7 +52,12 @@ class IO
 
   def gets(separator = (default = true), limit = (no_limit = true), chomp: false, **)
     separator, limit = Primitive.io_line_arguments(no_limit ? [separator] : [separator, limit]) unless default
-    line = default ? Primitive.io_gets(self, Primitive.record_separator, nil, chomp) : Primitive.io_gets(self, separator, limit, chomp)
+    line =
+      if default
+        Primitive.io_gets(self, Primitive.record_separator, nil, chomp)
+      else
+        Primitive.io_gets(self, separator, limit, chomp)
+      end
     Primitive.set_last_line(line)
     line
   end
@@ -113,17 +119,28 @@ class IO
 
   def ungetbyte(byte)
     Primitive.io_readable_fd(self)
-    Primitive.io_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte)) unless byte.nil?
+    unless byte.nil?
+      Primitive.io_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte))
+    end
   end
 
   def ungetc(character)
     Primitive.io_readable_fd(self)
     external = Primitive.io_external(self) || Encoding.default_external
-    text = Primitive.is_a?(character, Integer) ? String.new(encoding: @internal || external) << character : Primitive.to_str(character)
+    text =
+      if Primitive.is_a?(character, Integer)
+        String.new(encoding: @internal || external) << character
+      else
+        Primitive.to_str(character)
+      end
     Primitive.io_unread(self, @internal ? text.encode(external) : text)
   end
 
-  def pos = Primitive.sys(Primitive.sys_seek(Primitive.io_fd(Primitive.io_flush(self)), 0, SEEK_CUR), @path) - Primitive.io_buffered(self)
+  def pos
+    fd = Primitive.io_fd(Primitive.io_flush(self))
+    Primitive.sys(Primitive.sys_seek(fd, 0, SEEK_CUR), @path) - Primitive.io_buffered(self)
+  end
+
   alias tell pos
   def seek(offset, whence = SEEK_SET) = Primitive.io_seek(self, offset, whence) && 0
 
@@ -180,7 +197,8 @@ class << Primitive
     offset = Primitive.to_long(offset)
     whence = %i[SET CUR END DATA HOLE].index(whence) || Primitive.to_c_int(whence)
     offset -= Primitive.io_buffered(io) if whence == IO::SEEK_CUR
-    position = sys(Primitive.sys_seek(Primitive.io_fd(Primitive.io_flush(io)), offset, whence), Primitive.ivar(io, :path))
+    fd = Primitive.io_fd(Primitive.io_flush(io))
+    position = sys(Primitive.sys_seek(fd, offset, whence), Primitive.ivar(io, :path))
     Primitive.io_take(io, Primitive.io_buffered(io))
     position
   end
@@ -211,7 +229,9 @@ class << Primitive
     return io_paragraph(io, limit, chomp) if separator&.empty?
 
     external = Primitive.io_external(io)
-    separator = separator.encode(external) if separator && external && (!external.ascii_compatible? || Primitive.ivar(io, :internal))
+    if separator && external && (!external.ascii_compatible? || Primitive.ivar(io, :internal))
+      separator = separator.encode(external)
+    end
     io_await(io, IO::READABLE) while (line = Primitive.io_line(io, separator, limit, chomp)) == false
     line && Primitive.ivar(io, :conversion) ? io_decode(io, line) : line
   end

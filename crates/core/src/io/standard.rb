@@ -55,7 +55,8 @@ end
 
 Primitive.set_stdin(STDIN = Primitive.io_standard(0, Primitive::IO_READABLE, "<STDIN>"))
 Primitive.set_ivar(Primitive, :stdout, STDOUT = Primitive.io_standard(1, Primitive::IO_WRITABLE, "<STDOUT>"))
-Primitive.set_ivar(Primitive, :stderr, STDERR = Primitive.io_standard(2, Primitive::IO_WRITABLE | Primitive::IO_SYNC, "<STDERR>"))
+STDERR = Primitive.io_standard(2, Primitive::IO_WRITABLE | Primitive::IO_SYNC, "<STDERR>")
+Primitive.set_ivar(Primitive, :stderr, STDERR)
 Primitive.set_ivar(Primitive, :record_separator, "\n".force_encoding(Encoding::US_ASCII).freeze)
 Primitive.set_ivar(Primitive, :last_line_number, 0)
 
@@ -107,7 +108,9 @@ module Kernel
   end
 
   def open(target, *arguments, **options, &block)
-    return File.open(Primitive.to_path(target), *arguments, **options, &block) unless Primitive.responds_to?(target, :to_open)
+    unless Primitive.responds_to?(target, :to_open)
+      return File.open(Primitive.to_path(target), *arguments, **options, &block)
+    end
 
     opened = target.to_open(*arguments, **options)
     return opened unless block_given?

@@ -3,7 +3,9 @@ class IO
   def self.select(readers, writers = nil, urgent = nil, timeout = nil)
     timeout = Primitive.io_interval(timeout)
     lists = [readers, writers, urgent].map do |list|
-      raise TypeError, "wrong argument type #{Primitive.describe(list)} (expected Array)" unless list.nil? || Primitive.is_a?(list, Array)
+      unless list.nil? || Primitive.is_a?(list, Array)
+        raise TypeError, "wrong argument type #{Primitive.describe(list)} (expected Array)"
+      end
 
       list || []
     end
@@ -63,7 +65,9 @@ class << Primitive
   # Seconds as a Float, or nil for no limit.
   def io_interval(seconds)
     return if seconds.nil?
-    raise TypeError, "can't convert #{Primitive.class_name(seconds)} into time interval" unless Primitive.is_a?(seconds, Numeric)
+    unless Primitive.is_a?(seconds, Numeric)
+      raise TypeError, "can't convert #{Primitive.class_name(seconds)} into time interval"
+    end
 
     seconds = seconds.to_f
     raise FloatDomainError, "NaN out of Time range" if seconds.nan?
@@ -76,9 +80,13 @@ class << Primitive
   def io_await(io, events)
     timeout = Primitive.ivar(io, :timeout)
     scheduler = Primitive.io_scheduler
-    return if scheduler ? scheduler.io_wait(io, events, timeout) : Primitive.wait_io(Primitive.io_fd(io), events, timeout&.to_f)
-
-    raise IO::TimeoutError, "Blocking operation timed out!" if timeout
+    ready =
+      if scheduler
+        scheduler.io_wait(io, events, timeout)
+      else
+        Primitive.wait_io(Primitive.io_fd(io), events, timeout&.to_f)
+      end
+    raise IO::TimeoutError, "Blocking operation timed out!" if timeout && !ready
   end
 
   def io_scheduler = (Fiber.current_scheduler if @fiber_scheduler_used)

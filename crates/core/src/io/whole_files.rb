@@ -32,7 +32,9 @@ class << IO
 
     path = Primitive.to_path(path)
     arguments = Primitive.io_line_arguments(arguments)
-    Primitive.io_with_file(path, File::RDONLY, options) { |file| Primitive.io_each_line(file, *arguments, chomp, :foreach, &block) }
+    Primitive.io_with_file(path, File::RDONLY, options) do |file|
+      Primitive.io_each_line(file, *arguments, chomp, :foreach, &block)
+    end
     Primitive.set_last_line(nil)
     nil
   end
@@ -71,7 +73,9 @@ class << Primitive
   # Yields something that has one of `methods`: the object itself, or the stream or the file that it stands for.
   def io_copy_end(object, methods, mode, &block)
     is_path = Primitive.responds_to?(object, :to_path)
-    return yield object if !Primitive.is_a?(object, IO) && !is_path && methods.any? { |name| Primitive.responds_to?(object, name) }
+    if !Primitive.is_a?(object, IO) && !is_path && methods.any? { |name| Primitive.responds_to?(object, name) }
+      return yield object
+    end
 
     io = IO.try_convert(object) or return io_with_file(to_path(object), mode, {}, &block)
 
@@ -83,7 +87,8 @@ class << Primitive
     output = Primitive.ivar(output, :write_side) || output if Primitive.is_a?(output, IO)
     copied = 0
     while length.nil? || length < 0 || copied < length
-      chunk = io_copy_chunk(input, length && length >= 0 ? [length - copied, 65_536].min : 65_536, offset && (offset + copied)) or break
+      size = length && length >= 0 ? [length - copied, 65_536].min : 65_536
+      chunk = io_copy_chunk(input, size, offset && (offset + copied)) or break
       Primitive.is_a?(output, IO) ? io_write_rest(output, chunk, 0) : output.write(chunk)
       copied += chunk.bytesize
       Primitive.interrupt_point

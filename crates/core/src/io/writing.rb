@@ -41,7 +41,8 @@ class IO
   def pwrite(object, offset)
     text = Primitive.to_s(object)
     offset = Primitive.to_long(offset)
-    Primitive.sys(Primitive.sys_pwrite(Primitive.io_writable_fd(Primitive.io_flush(@write_side || self)), text, offset), @path)
+    fd = Primitive.io_writable_fd(Primitive.io_flush(@write_side || self))
+    Primitive.sys(Primitive.sys_pwrite(fd, text, offset), @path)
   end
 end
 

@@ -9,7 +9,11 @@ module Process
   module_function
 
   def wait(pid = -1, flags = 0) = Primitive.process_record(Primitive.process_wait(pid, flags))&.pid
-  def wait2(pid = -1, flags = 0) = Primitive.process_record(Primitive.process_wait(pid, flags))&.then { |status| [status.pid, status] }
+
+  def wait2(pid = -1, flags = 0)
+    Primitive.process_record(Primitive.process_wait(pid, flags))&.then { |status| [status.pid, status] }
+  end
+
   alias waitpid wait
   alias waitpid2 wait2
 
@@ -72,12 +76,20 @@ module Kernel
       raises ? raise : (return nil)
     end
     status = Primitive.answering_for_child(pid, true) { Primitive.process_reap(pid) }
-    raise "Command failed with #{status.to_s.split(" ", 3).last}: #{launch.name}" if raises && status && !status.success?
+    if raises && status && !status.success?
+      raise "Command failed with #{status.to_s.split(" ", 3).last}: #{launch.name}"
+    end
 
     status && status.success? == true
   end
 
-  def `(command) = IO.popen(Primitive.to_str(command)) { |io| Primitive.answering_for_child(io.pid, true) { io.read } }
+  # An interrupted caller does not wait for the child.
+  def `(command)
+    io = IO.popen(Primitive.to_str(command))
+    output = Primitive.io_closing_on_failure(io) { Primitive.answering_for_child(io.pid, true) { io.read } }
+    io.close
+    output
+  end
 end
 
 class << IO
@@ -119,7 +131,11 @@ class << Primitive
 
       fd = flags == 0 ? Primitive.sys_pidfd(pid) : -1
       answering_for_child(pid, false) do
-        fd < 0 ? Primitive.process_wait_in_pool(pid, flags) : io_use(io_wrap(IO, fd, Primitive::IO_READABLE)) { io_await(it, IO::READABLE) }
+        if fd < 0
+          Primitive.process_wait_in_pool(pid, flags)
+        else
+          io_use(io_wrap(IO, fd, Primitive::IO_READABLE)) { io_await(it, IO::READABLE) }
+        end
       end
     end
     process_status(*news)
@@ -165,8 +181,8 @@ class << Primitive
   end
 
   def process_popen(io, command, mode, options)
-    stream_keys = %i[mode flags encoding external_encoding internal_encoding textmode binmode autoclose invalid undef replace
-                     fallback xml newline universal_newline crlf_newline cr_newline]
+    stream_keys = %i[mode flags encoding external_encoding internal_encoding textmode binmode autoclose]
+    stream_keys += io_conversion_keys
     mode = io_mode(mode, options.slice(*stream_keys))
     access = io_access(mode.flags)
     reader, child_output = IO.pipe if access & Primitive::IO_READABLE != 0

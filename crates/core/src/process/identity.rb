@@ -46,16 +46,31 @@ module Process
   def gid = Primitive.sys_ids[2]
   def egid = Primitive.sys_ids[3]
   def groups = Primitive.sys(Primitive.sys_groups)
-  def initgroups(user, group) = Primitive.sys(Primitive.sys_init_groups(Primitive.to_c_string(user), Primitive.process_group_id(group))) && Process.groups
+
+  def initgroups(user, group)
+    Primitive.sys(Primitive.sys_init_groups(Primitive.to_c_string(user), Primitive.process_group_id(group))) &&
+      Process.groups
+  end
+
   def getpgid(pid) = Primitive.sys(Primitive.sys_getpgid(Primitive.to_c_int(pid)))
   def setpgid(pid, group) = Primitive.sys(Primitive.sys_setpgid(Primitive.to_c_int(pid), Primitive.to_c_int(group)))
   def getpgrp = Process.getpgid(0)
   def setpgrp = Process.setpgid(0, 0)
   def getsid(pid = nil) = Primitive.sys(Primitive.sys_getsid(Primitive.to_c_int(pid || 0)))
   def setsid = Primitive.sys(Primitive.sys_setsid)
-  def getpriority(kind, id) = Primitive.sys(Primitive.sys_priority(Primitive.to_c_int(kind), Primitive.to_c_int(id)), "getpriority")[0]
-  def setpriority(kind, id, priority) = Primitive.sys(Primitive.sys_priority(*[kind, id, priority].map { Primitive.to_c_int(it) }), "setpriority")[0]
-  def getrlimit(resource) = Primitive.sys(Primitive.sys_getrlimit(Primitive.process_constant("RLIMIT_", resource)), "getrlimit")
+
+  def getpriority(kind, id)
+    Primitive.sys(Primitive.sys_priority(Primitive.to_c_int(kind), Primitive.to_c_int(id)), "getpriority")[0]
+  end
+
+  def setpriority(kind, id, priority)
+    Primitive.sys(Primitive.sys_priority(*[kind, id, priority].map { Primitive.to_c_int(it) }), "setpriority")[0]
+  end
+
+  def getrlimit(resource)
+    Primitive.sys(Primitive.sys_getrlimit(Primitive.process_constant("RLIMIT_", resource)), "getrlimit")
+  end
+
   def times = Tms.new(*Primitive.sys_times)
 
   def setrlimit(resource, soft, hard = soft)

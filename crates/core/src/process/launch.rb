@@ -28,7 +28,9 @@ class << Primitive
     def start
       opened = []
       @redirections = @sources.keys.map { |target| [target, descriptor_for(target, opened)] }
-      @redirections.each { |target, source| Primitive.io_set_nonblocking(source, false) if source && source > 2 && target <= 2 }
+      @redirections.each do |target, source|
+        Primitive.io_set_nonblocking(source, false) if source && source > 2 && target <= 2
+      end
       raise Errno::ENOENT, @directory if @directory && !File.exist?(@directory)
 
       @program = locate(@program)
@@ -73,8 +75,8 @@ class << Primitive
 
     def needs_shell?(line, first_word)
       builtins = %w[
-        ! . : alias bg break case cd command continue do done elif else esac eval exec exit export fc fg fi for getopts hash
-        if in jobs read readonly return set shift then times trap type ulimit umask unalias unset until wait while
+        ! . : alias bg break case cd command continue do done elif else esac eval exec exit export fc fg fi for getopts
+        hash if in jobs read readonly return set shift then times trap type ulimit umask unalias unset until wait while
       ]
       line.match?(/[*?{}\[\]<>()~&|\\$;'`"\n#]|\A\s*[^\s\/=]+=/) || builtins.include?(first_word)
     end
@@ -83,7 +85,9 @@ class << Primitive
       return program if program.include?("/")
 
       path = @environment.assoc("PATH")&.last || ENV["PATH"] || "/usr/local/bin:/usr/bin:/bin"
-      candidates = path.b.split(":", -1).map { |directory| File.expand_path("#{directory.empty? ? "." : directory}/#{program.b}".b) }
+      candidates = path.b.split(":", -1).map do |directory|
+        File.expand_path("#{directory.empty? ? "." : directory}/#{program.b}".b)
+      end
       candidates.find { |file| File.file?(file) && File.executable?(file) } or raise Errno::ENOENT, @name
     end
 
@@ -127,18 +131,24 @@ class << Primitive
       Primitive.io_fd(io)
     end
 
-    # A source is a descriptor, nil to close the target, `[:child, target]`, or the arguments of `File.new`.
+    # A descriptor, nil to close the target, `[:child, target]`, or the arguments of `File.new`.
+    def source_of(value, targets)
+      case value
+      when :close then nil
+      when :in, :out, :err, Integer then number_of(value)
+      when Symbol then raise ArgumentError, "wrong exec redirect symbol: #{value}"
+      when String then [value, (targets - [1, 2]).empty? ? "w" : "r", 0o644]
+      when Array
+        return [:child, number_of(value[1])] if value[0] == :child
+
+        [Primitive.to_path(value[0]), value[1] || "r", value[2] || 0o644]
+      else Primitive.responds_to?(value, :to_io) ? number_of(value) : raise(ArgumentError, "wrong exec redirect action")
+      end
+    end
+
     def redirect(key, value)
       first, *others = targets = (Primitive.is_a?(key, Array) ? key : [key]).map { |stream| number_of(stream) }
-      source = case value
-               when :close then nil
-               when :in, :out, :err then number_of(value)
-               when Symbol then raise ArgumentError, "wrong exec redirect symbol: #{value}"
-               when String then [value, (targets - [1, 2]).empty? ? "w" : "r", 0o644]
-               when Array then value[0] == :child ? [:child, number_of(value[1])] : [Primitive.to_path(value[0]), value[1] || "r", value[2] || 0o644]
-               when Integer then number_of(value)
-               else Primitive.responds_to?(value, :to_io) ? number_of(value) : raise(ArgumentError, "wrong exec redirect action")
-               end
+      source = source_of(value, targets)
       targets.each { |target| raise ArgumentError, "fd #{target} specified twice" if @sources.key?(target) }
       @sources[first] = source if first
       others.each { |target| @sources[target] = source && [:child, first] }

@@ -29,7 +29,8 @@ class Process::Status
 
     number = stopsig || termsig
     name = number && Signal.signame(number)
-    "pid #{@pid} #{"stopped " if stopped?}#{name ? "SIG#{name} (signal #{number})" : "signal #{number}"}#{" (core dumped)" if coredump?}"
+    signal = name ? "SIG#{name} (signal #{number})" : "signal #{number}"
+    "pid #{@pid} #{"stopped " if stopped?}#{signal}#{" (core dumped)" if coredump?}"
   end
 end
 

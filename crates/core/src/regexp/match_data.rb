@@ -30,11 +30,15 @@ class MatchData
   def deconstruct_keys(keys)
     all = named_captures(symbolize_names: true)
     return all if keys.nil?
-    raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array)" unless Primitive.is_a?(keys, Array)
+    unless Primitive.is_a?(keys, Array)
+      raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array)"
+    end
     return {} if keys.size > all.size
 
     known = keys.take_while do |key|
-      raise TypeError, "wrong argument type #{Primitive.class_name(key)} (expected Symbol)" unless Primitive.is_a?(key, Symbol)
+      unless Primitive.is_a?(key, Symbol)
+        raise TypeError, "wrong argument type #{Primitive.class_name(key)} (expected Symbol)"
+      end
 
       all.key?(key)
     end

@@ -9,7 +9,9 @@ class Regexp
       Primitive.set_ivar(Primitive, :regexp_default_timeout, Primitive.regexp_to_timeout(seconds))
     end
 
-    def last_match(group = (whole = true)) = whole ? Primitive.last_match : Primitive.match_group(Primitive.last_match, group)
+    def last_match(group = (whole = true))
+      whole ? Primitive.last_match : Primitive.match_group(Primitive.last_match, group)
+    end
 
     def try_convert(object)
       return object if Primitive.is_a?(object, Regexp)
@@ -103,7 +105,12 @@ class << Primitive
     ascii = false
     sources = patterns.map do |pattern|
       regexp = Regexp.try_convert(pattern)
-      source = regexp ? regexp.to_s : Regexp.escape(Primitive.is_a?(pattern, Symbol) ? pattern : Primitive.to_str(pattern))
+      source =
+        if regexp
+          regexp.to_s
+        else
+          Regexp.escape(Primitive.is_a?(pattern, Symbol) ? pattern : Primitive.to_str(pattern))
+        end
       if regexp ? !regexp.fixed_encoding? : source.ascii_only?
         ascii = true
       elsif (fixed ||= source.encoding) != source.encoding

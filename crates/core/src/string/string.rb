@@ -34,7 +34,9 @@ class String
   end
 
   def each_grapheme_cluster(&block)
-    return Primitive.enumerator(self, :each_grapheme_cluster) { Primitive.string_clusters(self).size } unless block_given?
+    unless block_given?
+      return Primitive.enumerator(self, :each_grapheme_cluster) { Primitive.string_clusters(self).size }
+    end
 
     Primitive.string_yield_each(self, Primitive.string_clusters(self), &block)
   end

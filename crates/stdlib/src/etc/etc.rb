@@ -7,10 +7,23 @@ module Etc
 
   class << self
     def getlogin = ENV["USER"] || Primitive.etc_user(Process.uid)&.name
-    def getpwnam(name) = Primitive.etc_user(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find user for #{name}")
-    def getpwuid(id = Process.uid) = Primitive.etc_user(Primitive.to_long(id)) || raise(ArgumentError, "can't find user for #{id}")
-    def getgrnam(name) = Primitive.etc_group(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find group for #{name}")
-    def getgrgid(id = Process.gid) = Primitive.etc_group(Primitive.to_long(id)) || raise(ArgumentError, "can't find group for #{id}")
+
+    def getpwnam(name)
+      Primitive.etc_user(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find user for #{name}")
+    end
+
+    def getpwuid(id = Process.uid)
+      Primitive.etc_user(Primitive.to_long(id)) || raise(ArgumentError, "can't find user for #{id}")
+    end
+
+    def getgrnam(name)
+      Primitive.etc_group(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find group for #{name}")
+    end
+
+    def getgrgid(id = Process.gid)
+      Primitive.etc_group(Primitive.to_long(id)) || raise(ArgumentError, "can't find group for #{id}")
+    end
+
     def getpwent = (@users ||= Primitive.etc_names(false)).shift&.then { |name| Primitive.etc_user(name) }
     def getgrent = (@groups ||= Primitive.etc_names(true)).shift&.then { |name| Primitive.etc_group(name) }
     def setpwent = @users = nil

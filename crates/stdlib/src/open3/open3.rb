@@ -45,7 +45,8 @@ class << Primitive
 
   def open3_run(command, streams, &block)
     options = open3_options(command)
-    open3_use(open3_with_pipes(streams) { |pipes| Process.detach(Process.spawn(*command, options.merge(pipes))) }, &block)
+    handles = open3_with_pipes(streams) { |pipes| Process.detach(Process.spawn(*command, options.merge(pipes))) }
+    open3_use(handles, &block)
   end
 
   def open3_capture(command, streams)

@@ -4,8 +4,11 @@ class Addrinfo
     def getaddrinfo(host, service, family = nil, type = nil, protocol = nil, flags = nil, timeout: nil)
       host = Primitive.socket_host(host)
       service = Primitive.is_a?(service, Integer) ? service.to_s : service && Primitive.to_c_string(service)
-      hints = [Primitive.socket_family(family || 0), Primitive.socket_type(type || 0), *[protocol, flags].map { Primitive.to_c_int(it || 0) }]
-      rows = Primitive.socket_within(timeout) { Primitive.socket_getaddrinfo(host, service == "" ? "0" : service, *hints) }
+      hints = [Primitive.socket_family(family || 0), Primitive.socket_type(type || 0)]
+      hints += [protocol, flags].map { Primitive.to_c_int(it || 0) }
+      rows = Primitive.socket_within(timeout) do
+        Primitive.socket_getaddrinfo(host, service == "" ? "0" : service, *hints)
+      end
       Primitive.socket_resolved(rows, "getaddrinfo").map do |address, canonical_name, *kind|
         new(address, *kind).tap { |info| Primitive.socket_name_address(info, host, service, canonical_name) }
       end
@@ -18,7 +21,9 @@ class Addrinfo
 
     def ip(host)
       found = getaddrinfo(host, nil).first
-      new(found.to_sockaddr, found.pfamily).tap { |info| Primitive.socket_name_address(info, Primitive.socket_host(host), nil, nil) }
+      new(found.to_sockaddr, found.pfamily).tap do |info|
+        Primitive.socket_name_address(info, Primitive.socket_host(host), nil, nil)
+      end
     end
   end
 
@@ -37,7 +42,8 @@ class Addrinfo
     @pfamily = own_family if @pfamily == Socket::PF_UNSPEC
     port = Primitive.to_c_int(fields[1])
     type = @socktype == 0 ? Socket::SOCK_DGRAM : @socktype
-    @address = Addrinfo.getaddrinfo(Primitive.to_str(fields[3]), port, @pfamily, type, @protocol, Socket::AI_NUMERICHOST).first.to_sockaddr
+    host = Primitive.to_str(fields[3])
+    @address = Addrinfo.getaddrinfo(host, port, @pfamily, type, @protocol, Socket::AI_NUMERICHOST).first.to_sockaddr
     Primitive.socket_name_address(self, fields[2] && Primitive.to_str(fields[2]), nil, nil)
   end
 
@@ -51,7 +57,10 @@ class Addrinfo
   def ip_port = ip? ? @address.unpack1("x2n") : raise(SocketError, "need IPv4 or IPv6 address")
   def ip_address = ip_port && getnameinfo(Socket::NI_NUMERICHOST | Socket::NI_NUMERICSERV)[0]
   def ip_unpack = [ip_address, ip_port]
-  def getnameinfo(flags = nil) = Primitive.socket_name_info(@address, (flags || 0) | (@socktype == Socket::SOCK_DGRAM ? Socket::NI_DGRAM : 0))
+
+  def getnameinfo(flags = nil)
+    Primitive.socket_name_info(@address, (flags || 0) | (@socktype == Socket::SOCK_DGRAM ? Socket::NI_DGRAM : 0))
+  end
 
   def unix_path
     raise SocketError, "need AF_UNIX address" unless unix?
@@ -62,7 +71,11 @@ class Addrinfo
 
   def ipv4_loopback? = ipv4? && @address.getbyte(4) == 127
   def ipv4_multicast? = ipv4? && @address.getbyte(4) >> 4 == 14
-  def ipv4_private? = ipv4? && @address.unpack1("x4N").then { it >> 24 == 10 || it >> 20 == 0xac1 || it >> 16 == 0xc0a8 }
+
+  def ipv4_private?
+    ipv4? && @address.unpack1("x4N").then { it >> 24 == 10 || it >> 20 == 0xac1 || it >> 16 == 0xc0a8 }
+  end
+
   def ipv6_unspecified? = Primitive.socket_ipv6_bits(self) == 0
   def ipv6_loopback? = Primitive.socket_ipv6_bits(self) == 1
   def ipv6_multicast? = Primitive.socket_ipv6_bits(self) >> 120 == 0xff
@@ -78,12 +91,18 @@ class Addrinfo
   def ipv6_mc_global? = ipv6_multicast? && @address.getbyte(9) & 15 == 14
 
   def ipv6_to_ipv4
-    Addrinfo.new([Socket::AF_INET, @address[20, 4]].pack("Sx2a4x8"), :INET, @socktype, @protocol) if ipv6_v4mapped? || ipv6_v4compat?
+    if ipv6_v4mapped? || ipv6_v4compat?
+      Addrinfo.new([Socket::AF_INET, @address[20, 4]].pack("Sx2a4x8"), :INET, @socktype, @protocol)
+    end
   end
 
   def inspect_sockaddr
     return @address.empty? ? "empty-sockaddr" : "UNSPEC" if afamily == Socket::AF_UNSPEC
-    return unix_path.empty? ? "empty-path-AF_UNIX-sockaddr" : "#{"UNIX " unless unix_path.start_with?("/")}#{unix_path}" if unix?
+    if unix?
+      return "empty-path-AF_UNIX-sockaddr" if unix_path.empty?
+
+      return unix_path.start_with?("/") ? unix_path : "UNIX #{unix_path}"
+    end
     return "unknown address family #{afamily}" unless ip?
 
     ip_port == 0 ? ip_address : "#{ipv6? ? "[#{ip_address}]" : ip_address}:#{ip_port}"
@@ -102,18 +121,33 @@ class Addrinfo
 
     if Primitive.is_a?(arguments[0], Addrinfo)
       raise ArgumentError, "too many arguments" if arguments.size > 1
-      raise ArgumentError, "Addrinfo type mismatch" unless [arguments[0].pfamily, arguments[0].socktype] == [@pfamily, @socktype]
+      unless [arguments[0].pfamily, arguments[0].socktype] == [@pfamily, @socktype]
+        raise ArgumentError, "Addrinfo type mismatch"
+      end
 
       return arguments[0]
     end
-    raise ArgumentError, ip? ? "IP address needs host and port" : "UNIX socket needs single path argument" if arguments.size != (ip? ? 2 : 1)
+    if arguments.size != (ip? ? 2 : 1)
+      raise ArgumentError, ip? ? "IP address needs host and port" : "UNIX socket needs single path argument"
+    end
 
-    ip? ? Addrinfo.getaddrinfo(*arguments, @pfamily, @socktype, @protocol).first : Addrinfo.unix(arguments[0], @socktype)
+    if ip?
+      Addrinfo.getaddrinfo(*arguments, @pfamily, @socktype, @protocol).first
+    else
+      Addrinfo.unix(arguments[0], @socktype)
+    end
   end
 
   def connect(timeout: nil, &block) = Primitive.socket_use(Primitive.socket_connected(self, nil, timeout), &block)
-  def connect_from(*local, timeout: nil, &block) = Primitive.socket_use(Primitive.socket_connected(self, family_addrinfo(*local), timeout), &block)
-  def connect_to(*remote, timeout: nil, &block) = Primitive.socket_use(Primitive.socket_connected(family_addrinfo(*remote), self, timeout), &block)
+
+  def connect_from(*local, timeout: nil, &block)
+    Primitive.socket_use(Primitive.socket_connected(self, family_addrinfo(*local), timeout), &block)
+  end
+
+  def connect_to(*remote, timeout: nil, &block)
+    Primitive.socket_use(Primitive.socket_connected(family_addrinfo(*remote), self, timeout), &block)
+  end
+
   def bind(&block) = Primitive.socket_use(Primitive.socket_bound(self, nil), &block)
   def listen(backlog = Socket::SOMAXCONN, &block) = Primitive.socket_use(Primitive.socket_bound(self, backlog), &block)
 end
@@ -140,7 +174,9 @@ class << Primitive
   end
 
   # All ones below zero, so that no test of an IPv6 prefix holds for another kind of address.
-  def socket_ipv6_bits(info) = info.ipv6? ? info.to_sockaddr.unpack("x8Q>2").then { |high, low| (high << 64) | low } : -1
+  def socket_ipv6_bits(info)
+    info.ipv6? ? info.to_sockaddr.unpack("x8Q>2").then { |high, low| (high << 64) | low } : -1
+  end
 
   def socket_use(socket, &block) = block_given? ? io_use(socket, &block) : socket
 

@@ -17,7 +17,8 @@ class Socket::AncillaryData
     end
 
     def ipv6_pktinfo(address, index)
-      new(:INET6, :IPV6, :PKTINFO, [Primitive.socket_address_of_family(address, Socket::AF_INET6)[8, 16], index].pack("a16I"))
+      address = Primitive.socket_address_of_family(address, Socket::AF_INET6)[8, 16]
+      new(:INET6, :IPV6, :PKTINFO, [address, index].pack("a16I"))
     end
   end
 
@@ -33,7 +34,11 @@ class Socket::AncillaryData
   def int = Primitive.socket_sized(@data, 4, "int").unpack1("i")
   def unix_rights = Primitive.socket_expect(self, Socket::SOL_SOCKET, Socket::SCM_RIGHTS, "SCM_RIGHTS") && @unix_rights
   def ipv6_pktinfo = [ipv6_pktinfo_addr, ipv6_pktinfo_ifindex]
-  def ipv6_pktinfo_ifindex = Primitive.socket_expect(self, Socket::IPPROTO_IPV6, Socket::IPV6_PKTINFO, "IPV6_PKTINFO").unpack1("x16I")
+
+  def ipv6_pktinfo_ifindex
+    Primitive.socket_expect(self, Socket::IPPROTO_IPV6, Socket::IPV6_PKTINFO, "IPV6_PKTINFO").unpack1("x16I")
+  end
+
   def ipv6_pktinfo_addr = ipv6_pktinfo_ifindex && Addrinfo.new([Socket::AF_INET6, @data].pack("Sx6a16x4"), :INET6)
   def inspect = "#<#{self.class}: #{Primitive.socket_describe(@family, @level, @type, "SCM_")} #{@data.dump}>"
 
@@ -44,7 +49,8 @@ class Socket::AncillaryData
   end
 
   def ip_pktinfo
-    index, *addresses = Primitive.socket_expect(self, Socket::IPPROTO_IP, Socket::IP_PKTINFO, "IP_PKTINFO").unpack("Ia4a4")
+    data = Primitive.socket_expect(self, Socket::IPPROTO_IP, Socket::IP_PKTINFO, "IP_PKTINFO")
+    index, *addresses = data.unpack("Ia4a4")
     local, address = addresses.map { |bytes| Addrinfo.new([Socket::AF_INET, bytes].pack("Sx2a4x8"), :INET) }
     [address, index, local]
   end

@@ -8,8 +8,9 @@ class BasicSocket < IO
     end
 
     def for_fd(fd)
-      Primitive.sys(Primitive.sys_getsockopt(Primitive.to_c_int(fd), Socket::SOL_SOCKET, Socket::SO_TYPE), "not a socket file descriptor")
-      Primitive.socket_attach(allocate, Primitive.to_c_int(fd))
+      fd = Primitive.to_c_int(fd)
+      Primitive.sys(Primitive.sys_getsockopt(fd, Socket::SOL_SOCKET, Socket::SO_TYPE), "not a socket file descriptor")
+      Primitive.socket_attach(allocate, fd)
     end
   end
 
@@ -26,7 +27,9 @@ class BasicSocket < IO
 
   def connect_address
     address = local_address
-    raise SocketError, "unbound #{address.ip? ? "IP" : "Unix"} socket" if address.ip? ? address.ip_port == 0 : address.unix_path.empty?
+    if address.ip? ? address.ip_port == 0 : address.unix_path.empty?
+      raise SocketError, "unbound #{address.ip? ? "IP" : "Unix"} socket"
+    end
 
     loopback = { "0.0.0.0" => "127.0.0.1", "::" => "::1" }[address.ip_address] if address.ip?
     loopback ? Addrinfo.new(Socket.sockaddr_in(address.ip_port, loopback), address.pfamily, address.socktype) : address
@@ -42,13 +45,16 @@ class BasicSocket < IO
     family = getsockname.unpack1("S")
     level = Primitive.socket_level(family, level)
     name = Primitive.socket_option_name(family, level, name)
-    Socket::Option.new(family, level, name, Primitive.sys(Primitive.sys_getsockopt(fileno, level, name), "getsockopt(2)"))
+    data = Primitive.sys(Primitive.sys_getsockopt(fileno, level, name), "getsockopt(2)")
+    Socket::Option.new(family, level, name, data)
   end
 
   def setsockopt(*arguments)
     if arguments.size == 1
       option = arguments[0]
-      raise TypeError, "wrong argument type #{Primitive.describe(option)} (expected Socket::Option)" unless Primitive.is_a?(option, Socket::Option)
+      unless Primitive.is_a?(option, Socket::Option)
+        raise TypeError, "wrong argument type #{Primitive.describe(option)} (expected Socket::Option)"
+      end
 
       arguments = [option.level, option.optname, option.data]
     end
@@ -86,7 +92,9 @@ class BasicSocket < IO
     Primitive.socket_send(self, message, flags, destination, controls, exception, "sendmsg(2)")
   end
 
-  def recv(length, flags = 0, buffer = nil) = Primitive.socket_receive(self, length, flags, buffer, :wait) { |data| data }
+  def recv(length, flags = 0, buffer = nil)
+    Primitive.socket_receive(self, length, flags, buffer, :wait) { |data| data }
+  end
 
   def recv_nonblock(length, flags = 0, buffer = nil, exception: true)
     Primitive.socket_receive(self, length, flags, buffer, exception) { |data| data }
@@ -104,7 +112,7 @@ end
 # A `patience` argument is :wait, or else whether to raise in place of waiting.
 class << Primitive
   def socket_attach(socket, fd)
-    Primitive.io_attach(socket, fd, Primitive::IO_READABLE | Primitive::IO_WRITABLE | Primitive::IO_SYNC | Primitive::IO_AUTOCLOSE)
+    Primitive.io_attach(socket, fd, io_access(File::RDWR) | Primitive::IO_SYNC | Primitive::IO_AUTOCLOSE)
     Primitive.io_set_external(socket, Encoding::BINARY)
     Primitive.set_ivar(socket, :binmode, true)
     Primitive.set_ivar(socket, :reverse_lookup, @socket_reverse_lookup)
@@ -116,7 +124,9 @@ class << Primitive
   end
 
   def socket_pair(klass, family, type, protocol)
-    fds = sys_retrying("socketpair(2)") { Primitive.sys_socketpair(socket_family(family), socket_type(type), to_c_int(protocol || 0)) }
+    fds = sys_retrying("socketpair(2)") do
+      Primitive.sys_socketpair(socket_family(family), socket_type(type), to_c_int(protocol || 0))
+    end
     pair = fds.map { |fd| socket_attach(klass.allocate, fd) }
     return pair unless block_given?
 
@@ -127,7 +137,10 @@ class << Primitive
     end
   end
 
-  def socket_type_of(socket) = sys(Primitive.sys_getsockopt(socket.fileno, Socket::SOL_SOCKET, Socket::SO_TYPE)).unpack1("i")
+  def socket_type_of(socket)
+    sys(Primitive.sys_getsockopt(socket.fileno, Socket::SOL_SOCKET, Socket::SO_TYPE)).unpack1("i")
+  end
+
   def socket_addrinfo(socket, address) = Addrinfo.new(address, address.unpack1("S") || 0, socket_type_of(socket))
 
   def socket_close_half(socket, how, flag)
@@ -181,7 +194,9 @@ class << Primitive
     patience = true if flags & Socket::MSG_DONTWAIT != 0 && patience == :wait
     destination &&= socket_address(destination)
     control = controls.map { |one| socket_pack_control(socket, one) }.join
-    socket_try(socket, IO::WRITABLE, patience, function) { |fd| Primitive.sys_sendmsg(fd, message, destination, control, flags) }
+    socket_try(socket, IO::WRITABLE, patience, function) do |fd|
+      Primitive.sys_sendmsg(fd, message, destination, control, flags)
+    end
   end
 
   # Yields the data, the address, the control bytes and the flags. Gives nil at the end of a stream.
@@ -192,11 +207,14 @@ class << Primitive
     raise IOError, "recv for buffered IO" if Primitive.io_buffered(socket) > 0
 
     patience = true if flags & Socket::MSG_DONTWAIT != 0 && patience == :wait
-    result = socket_try(socket, IO::READABLE, patience, "recvfrom(2)") { |fd| Primitive.sys_recvmsg(fd, length, control_length, flags) }
+    result = socket_try(socket, IO::READABLE, patience, "recvfrom(2)") do |fd|
+      Primitive.sys_recvmsg(fd, length, control_length, flags)
+    end
     return result if Primitive.is_a?(result, Symbol)
 
     data = result.shift
-    if flags & (Socket::MSG_WAITALL | Socket::MSG_PEEK) == Socket::MSG_WAITALL && patience == :wait && socket_type_of(socket) == Socket::SOCK_STREAM
+    wants_all = flags & (Socket::MSG_WAITALL | Socket::MSG_PEEK) == Socket::MSG_WAITALL && patience == :wait
+    if wants_all && socket_type_of(socket) == Socket::SOCK_STREAM
       while data.bytesize < length && (more = socket.recv(length - data.bytesize))
         data << more
       end
@@ -207,8 +225,8 @@ class << Primitive
 
   def socket_receive_message(socket, length, flags, control_length, takes_descriptors, patience)
     length ||= [socket.getsockopt(Socket::SOL_SOCKET, Socket::SO_RCVBUF).int, 65_536].max
-    socket_receive(socket, length, flags, nil, patience, control_length || 4096) do |data, address, control, result_flags|
-      [data, socket_addrinfo(socket, address), result_flags, *socket_unpack_controls(socket, control, takes_descriptors)]
+    socket_receive(socket, length, flags, nil, patience, control_length || 4096) do |data, address, control, outcome|
+      [data, socket_addrinfo(socket, address), outcome, *socket_unpack_controls(socket, control, takes_descriptors)]
     end
   end
 end

@@ -1,11 +1,15 @@
 # A socket of any family, used through addresses.
 class Socket < BasicSocket
   class << self
-    def pair(family = :UNIX, type = :STREAM, protocol = 0, &block) = Primitive.socket_pair(self, family, type, protocol, &block)
+    def pair(family = :UNIX, type = :STREAM, protocol = 0, &block)
+      Primitive.socket_pair(self, family, type, protocol, &block)
+    end
+
     alias socketpair pair
     def unix(path, &block) = Addrinfo.unix(path).connect(&block)
 
-    def tcp(host, port, local_host = nil, local_port = nil, connect_timeout: nil, resolv_timeout: nil, open_timeout: nil, **, &block)
+    def tcp(host, port, local_host = nil, local_port = nil,
+            connect_timeout: nil, resolv_timeout: nil, open_timeout: nil, **, &block)
       remotes = Addrinfo.getaddrinfo(host, port, nil, :STREAM, timeout: resolv_timeout || open_timeout)
       socket = Primitive.socket_first_working(remotes) do |remote|
         local = remote.family_addrinfo(local_host, local_port) if local_host || local_port
@@ -16,7 +20,8 @@ class Socket < BasicSocket
   end
 
   def initialize(family, type = :STREAM, protocol = 0)
-    Primitive.socket_open(self, Primitive.socket_family(family), Primitive.socket_type(type), Primitive.to_c_int(protocol || 0))
+    family = Primitive.socket_family(family)
+    Primitive.socket_open(self, family, Primitive.socket_type(type), Primitive.to_c_int(protocol || 0))
   end
 
   def ipv6only! = setsockopt(IPPROTO_IPV6, IPV6_V6ONLY, 1)
@@ -40,16 +45,22 @@ class Socket < BasicSocket
   end
 
   def recvfrom(length, flags = 0, buffer = nil)
-    Primitive.socket_receive(self, length, flags, buffer, :wait) { |data, address| [data, Primitive.socket_addrinfo(self, address)] }
+    Primitive.socket_receive(self, length, flags, buffer, :wait) do |data, address|
+      [data, Primitive.socket_addrinfo(self, address)]
+    end
   end
 
   def recvfrom_nonblock(length, flags = 0, buffer = nil, exception: true)
-    Primitive.socket_receive(self, length, flags, buffer, exception) { |data, address| [data, Primitive.socket_addrinfo(self, address)] }
+    Primitive.socket_receive(self, length, flags, buffer, exception) do |data, address|
+      [data, Primitive.socket_addrinfo(self, address)]
+    end
   end
 end
 
 class << Primitive
   def socket_accept_generic(server, patience)
-    socket_accept(server, patience) { |fd, address| [socket_attach(Socket.allocate, fd), socket_addrinfo(server, address)] }
+    socket_accept(server, patience) do |fd, address|
+      [socket_attach(Socket.allocate, fd), socket_addrinfo(server, address)]
+    end
   end
 end

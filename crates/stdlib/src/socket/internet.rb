@@ -2,8 +2,14 @@
 class IPSocket < BasicSocket
   def self.getaddress(host) = Addrinfo.ip(host).ip_address
 
-  def addr(reverse_lookup = nil) = Primitive.socket_ip_fields(getsockname, Primitive.socket_reverses?(reverse_lookup, self))
-  def peeraddr(reverse_lookup = nil) = Primitive.socket_ip_fields(getpeername, Primitive.socket_reverses?(reverse_lookup, self))
+  def addr(reverse_lookup = nil)
+    Primitive.socket_ip_fields(getsockname, Primitive.socket_reverses?(reverse_lookup, self))
+  end
+
+  def peeraddr(reverse_lookup = nil)
+    Primitive.socket_ip_fields(getpeername, Primitive.socket_reverses?(reverse_lookup, self))
+  end
+
   def recvfrom(length, flags = 0, buffer = nil) = Primitive.socket_receive_from_ip(self, length, flags, buffer, :wait)
 
   def inspect
@@ -15,18 +21,23 @@ class IPSocket < BasicSocket
 end
 
 class TCPSocket < IPSocket
-  def initialize(host, port, local_host = nil, local_port = nil, connect_timeout: nil, resolv_timeout: nil, open_timeout: nil, **)
+  def initialize(host, port, local_host = nil, local_port = nil,
+                 connect_timeout: nil, resolv_timeout: nil, open_timeout: nil, **)
     remotes = Addrinfo.getaddrinfo(host, port, nil, Socket::SOCK_STREAM, timeout: resolv_timeout || open_timeout)
     Primitive.socket_open_first(self, remotes) do |remote|
-      Primitive.socket_bind(self, remote.family_addrinfo(local_host, local_port).to_sockaddr) if local_host || local_port
-      Primitive.socket_connect(self, remote.to_sockaddr, "#{host.inspect} port #{port}", connect_timeout || open_timeout)
+      if local_host || local_port
+        Primitive.socket_bind(self, remote.family_addrinfo(local_host, local_port).to_sockaddr)
+      end
+      shown = "#{host.inspect} port #{port}"
+      Primitive.socket_connect(self, remote.to_sockaddr, shown, connect_timeout || open_timeout)
     end
   end
 end
 
 class TCPServer < TCPSocket
   def initialize(host = nil, port)
-    Primitive.socket_open_first(self, Addrinfo.getaddrinfo(host, port || 0, nil, Socket::SOCK_STREAM, nil, Socket::AI_PASSIVE)) do |local|
+    addresses = Addrinfo.getaddrinfo(host, port || 0, nil, Socket::SOCK_STREAM, nil, Socket::AI_PASSIVE)
+    Primitive.socket_open_first(self, addresses) do |local|
       setsockopt(Socket::SOL_SOCKET, Socket::SO_REUSEADDR, 1)
       Primitive.socket_bind(self, local.to_sockaddr, "#{host.inspect} port #{port}")
       listen(Socket::SOMAXCONN)
@@ -35,7 +46,11 @@ class TCPServer < TCPSocket
 
   def listen(backlog) = Primitive.socket_listen(self, backlog)
   def accept = Primitive.socket_accept(self, :wait) { |fd| Primitive.socket_attach(TCPSocket.allocate, fd) }
-  def accept_nonblock(exception: true) = Primitive.socket_accept(self, exception) { |fd| Primitive.socket_attach(TCPSocket.allocate, fd) }
+
+  def accept_nonblock(exception: true)
+    Primitive.socket_accept(self, exception) { |fd| Primitive.socket_attach(TCPSocket.allocate, fd) }
+  end
+
   def sysaccept = Primitive.socket_accept(self, :wait) { |fd| fd }
 end
 
@@ -45,18 +60,23 @@ class UDPSocket < IPSocket
   end
 
   def bind(host, port)
-    Primitive.socket_try_addresses(self, host, port) { |address| Primitive.socket_bind(self, address, "#{host.inspect} port #{port}") }
+    Primitive.socket_try_addresses(self, host, port) do |address|
+      Primitive.socket_bind(self, address, "#{host.inspect} port #{port}")
+    end
   end
 
   def connect(host, port)
-    Primitive.socket_try_addresses(self, host, port) { |address| Primitive.socket_connect(self, address, "#{host.inspect} port #{port}") }
+    Primitive.socket_try_addresses(self, host, port) do |address|
+      Primitive.socket_connect(self, address, "#{host.inspect} port #{port}")
+    end
   end
 
   def send(message, flags = 0, *destination)
     return super unless destination.size == 2
 
     Primitive.socket_try_addresses(self, *destination) do |address|
-      Primitive.socket_send(self, message, flags, address, [], :wait, "sendto(2) for #{destination[0].inspect} port #{destination[1]}")
+      function = "sendto(2) for #{destination[0].inspect} port #{destination[1]}"
+      Primitive.socket_send(self, message, flags, address, [], :wait, function)
     end
   end
 

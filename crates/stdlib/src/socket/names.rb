@@ -42,9 +42,12 @@ class Socket < BasicSocket
 
     def getservbyport(port, protocol = "tcp")
       port = Primitive.to_long(port)
-      raise RangeError, "integer #{port} too #{port < 0 ? "small" : "big"} to convert into 'int16_t'" unless port.between?(0, 0xffff)
+      unless port.between?(0, 0xffff)
+        raise RangeError, "integer #{port} too #{port < 0 ? "small" : "big"} to convert into 'int16_t'"
+      end
 
-      name = Primitive.socket_name_info(sockaddr_in(port, "127.0.0.1"), NI_NUMERICHOST | (protocol == "udp" ? NI_DGRAM : 0))[1]
+      flags = NI_NUMERICHOST | (protocol == "udp" ? NI_DGRAM : 0)
+      name = Primitive.socket_name_info(sockaddr_in(port, "127.0.0.1"), flags)[1]
       name == port.to_s ? raise(SocketError, "no such service for port #{port}/#{protocol}") : name
     end
 
@@ -53,7 +56,9 @@ class Socket < BasicSocket
 
     def sockaddr_un(path)
       path = Primitive.to_str(path)
-      raise ArgumentError, "too long unix socket path (#{path.bytesize} bytes given but 108 bytes max)" if path.bytesize > 108
+      if path.bytesize > 108
+        raise ArgumentError, "too long unix socket path (#{path.bytesize} bytes given but 108 bytes max)"
+      end
 
       [AF_UNIX, path].pack(path.empty? || path.start_with?("\0") ? "Sa*" : "Sa108")
     end
@@ -78,12 +83,15 @@ class << Primitive
     return to_c_int(value) unless name
 
     candidates = prefixes.map { |prefix| name.start_with?(prefix) ? name : prefix + name }
-    known = candidates.find { |candidate| candidate.match?(/\A\w+\z/) && Socket::Constants.const_defined?(candidate, false) }
+    known = candidates.find do |candidate|
+      candidate.match?(/\A\w+\z/) && Socket::Constants.const_defined?(candidate, false)
+    end
     known ? Socket::Constants.const_get(known) : raise(SocketError, "unknown #{what}: #{name}")
   end
 
   def socket_constant_name(number, prefix)
-    Socket::Constants.constants.find { |name| name.start_with?(prefix) && Socket::Constants.const_get(name) == number }&.name&.delete_prefix(prefix)
+    names = Socket::Constants.constants.select { |name| name.start_with?(prefix) }
+    names.find { |name| Socket::Constants.const_get(name) == number }&.name&.delete_prefix(prefix)
   end
 
   def socket_family(family) = socket_constant(family, "socket domain", "AF_", "PF_")
@@ -91,7 +99,9 @@ class << Primitive
   def socket_ip_family?(family) = family == Socket::AF_INET || family == Socket::AF_INET6
 
   def socket_level(family, level)
-    return Socket::SOL_SOCKET if [:SOCKET, :SOL_SOCKET, "SOCKET", "SOL_SOCKET"].include?(Primitive.try_str(level) || level)
+    if [:SOCKET, :SOL_SOCKET, "SOCKET", "SOL_SOCKET"].include?(Primitive.try_str(level) || level)
+      return Socket::SOL_SOCKET
+    end
 
     socket_constant(level, "protocol level", *("IPPROTO_" if socket_ip_family?(family)))
   end
@@ -101,7 +111,7 @@ class << Primitive
     return own if level == Socket::SOL_SOCKET
     return unless socket_ip_family?(family)
 
-    { Socket::IPPROTO_IP => "IP_", Socket::IPPROTO_IPV6 => "IPV6_", Socket::IPPROTO_TCP => "TCP_", Socket::IPPROTO_UDP => "UDP_" }[level]
+    %w[IP IPV6 TCP UDP].find { |name| Socket::Constants.const_get("IPPROTO_#{name}") == level }&.then { "#{it}_" }
   end
 
   def socket_option_name(family, level, name, own = "SO_")
@@ -120,7 +130,9 @@ class << Primitive
   end
 
   def socket_name_info(address, flags)
-    socket_resolved(Primitive.socket_getnameinfo(address, to_c_int(flags)), "getnameinfo").each { |name| name.force_encoding(Encoding::US_ASCII) }
+    socket_resolved(Primitive.socket_getnameinfo(address, to_c_int(flags)), "getnameinfo").each do |name|
+      name.force_encoding(Encoding::US_ASCII)
+    end
   end
 
   def socket_reverses?(choice, owner)
@@ -135,6 +147,7 @@ class << Primitive
   # `[family, port, name, address]`
   def socket_ip_fields(address, reverse)
     info = Addrinfo.new(address)
-    ["AF_#{info.ipv4? ? "INET" : "INET6"}", info.ip_port, reverse ? info.getnameinfo[0] : info.ip_address, info.ip_address]
+    name = reverse ? info.getnameinfo[0] : info.ip_address
+    [info.ipv4? ? "AF_INET" : "AF_INET6", info.ip_port, name, info.ip_address]
   end
 end

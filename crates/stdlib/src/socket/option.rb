@@ -27,7 +27,9 @@ class Socket::Option
   def bool = (@data.bytesize == 1 ? byte : int) != 0
 
   def linger
-    raise TypeError, "linger socket option expected" unless @level == Socket::SOL_SOCKET && @optname == Socket::SO_LINGER
+    unless @level == Socket::SOL_SOCKET && @optname == Socket::SO_LINGER
+      raise TypeError, "linger socket option expected"
+    end
 
     enabled, seconds = Primitive.socket_sized(@data, 8, "struct linger").unpack("ii")
     [{ 0 => false, 1 => true }.fetch(enabled, enabled), seconds]
@@ -46,7 +48,9 @@ end
 
 class << Primitive
   def socket_sized(data, size, type)
-    raise TypeError, "size differ.  expected as sizeof(#{type})=#{size} but #{data.bytesize}" unless data.bytesize == size
+    unless data.bytesize == size
+      raise TypeError, "size differ.  expected as sizeof(#{type})=#{size} but #{data.bytesize}"
+    end
 
     data
   end

@@ -17,8 +17,15 @@ class Socket < BasicSocket
   class << self
     def tcp_server_sockets(host = nil, port, &block) = Primitive.socket_servers(host, port, :STREAM, SOMAXCONN, &block)
     def udp_server_sockets(host = nil, port, &block) = Primitive.socket_servers(host, port, :DGRAM, nil, &block)
-    def tcp_server_loop(host = nil, port, &block) = tcp_server_sockets(host, port) { |sockets| accept_loop(sockets, &block) }
-    def udp_server_loop(host = nil, port, &block) = udp_server_sockets(host, port) { |sockets| udp_server_loop_on(sockets, &block) }
+
+    def tcp_server_loop(host = nil, port, &block)
+      tcp_server_sockets(host, port) { |sockets| accept_loop(sockets, &block) }
+    end
+
+    def udp_server_loop(host = nil, port, &block)
+      udp_server_sockets(host, port) { |sockets| udp_server_loop_on(sockets, &block) }
+    end
+
     def unix_server_loop(path, &block) = unix_server_socket(path) { |socket| accept_loop(socket, &block) }
     def udp_server_loop_on(sockets, &block) = loop { udp_server_recv(IO.select(sockets).first, &block) }
 
@@ -37,7 +44,9 @@ class Socket < BasicSocket
     def udp_server_recv(sockets)
       sockets.each do |socket|
         message, sender = socket.recvmsg_nonblock(exception: false)
-        yield message, UDPSource.new(sender, socket.local_address) { |reply| socket.sendmsg(reply, 0, sender) } if sender
+        if sender
+          yield message, UDPSource.new(sender, socket.local_address) { |reply| socket.sendmsg(reply, 0, sender) }
+        end
       end
     end
 

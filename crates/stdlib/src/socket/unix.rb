@@ -14,7 +14,9 @@ class UNIXSocket < BasicSocket
   def peeraddr = Primitive.socket_unix_fields(getpeername)
 
   def recvfrom(length, flags = 0, buffer = nil)
-    Primitive.socket_receive(self, length, flags, buffer, :wait) { |data, address| [data, Primitive.socket_unix_fields(address)] }
+    Primitive.socket_receive(self, length, flags, buffer, :wait) do |data, address|
+      [data, Primitive.socket_unix_fields(address)]
+    end
   end
 
   def send_io(io)
@@ -24,7 +26,8 @@ class UNIXSocket < BasicSocket
   end
 
   def recv_io(klass = IO, mode = nil)
-    stream = recvmsg(1, scm_rights: true)&.drop(3)&.find { |control| control.cmsg_is?(:SOCKET, :RIGHTS) }&.unix_rights&.first
+    _, _, _, *controls = recvmsg(1, scm_rights: true)
+    stream = controls.find { |control| control.cmsg_is?(:SOCKET, :RIGHTS) }&.unix_rights&.first
     raise SocketError, "file descriptor was not passed" unless stream
 
     stream.autoclose = false
@@ -43,7 +46,11 @@ class UNIXServer < UNIXSocket
 
   def listen(backlog) = Primitive.socket_listen(self, backlog)
   def accept = Primitive.socket_accept(self, :wait) { |fd| Primitive.socket_attach(UNIXSocket.allocate, fd) }
-  def accept_nonblock(exception: true) = Primitive.socket_accept(self, exception) { |fd| Primitive.socket_attach(UNIXSocket.allocate, fd) }
+
+  def accept_nonblock(exception: true)
+    Primitive.socket_accept(self, exception) { |fd| Primitive.socket_attach(UNIXSocket.allocate, fd) }
+  end
+
   def sysaccept = Primitive.socket_accept(self, :wait) { |fd| fd }
 end
 

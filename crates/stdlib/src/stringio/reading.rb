@@ -85,12 +85,15 @@ class StringIO
   end
 
   def ungetc(character)
-    ungetbyte(Primitive.is_a?(character, Integer) ? character.chr(external_encoding) : character && Primitive.stringio_convert(@state, Primitive.to_str(character)))
+    character = character.chr(external_encoding) if Primitive.is_a?(character, Integer)
+    ungetbyte(character && Primitive.stringio_convert(@state, Primitive.to_str(character)))
   end
 end
 
 class << Primitive
-  def stringio_reader(io) = Primitive.ivar(io, :readable) ? Primitive.ivar(io, :state) : raise(IOError, "not opened for reading")
+  def stringio_reader(io)
+    Primitive.ivar(io, :readable) ? Primitive.ivar(io, :state) : raise(IOError, "not opened for reading")
+  end
 
   def stringio_each_line(io, arguments, chomp, name)
     separator, limit = io_line_arguments(arguments)
@@ -121,7 +124,8 @@ class << Primitive
   end
 
   def stringio_line(state, separator, limit, chomp)
-    length, separator_length = Primitive.string_line_extent(state.string, state.position, state.text_encoding, separator, limit)
+    length, separator_length =
+      Primitive.string_line_extent(state.string, state.position, state.text_encoding, separator, limit)
     line = state.take(length)
     chomp && separator_length > 0 ? line.chomp(separator) : line
   end

@@ -80,7 +80,9 @@ class StringIO
 
   def initialize_copy(other)
     unless Primitive.is_a?(other, StringIO)
-      raise TypeError, "can't convert #{Primitive.class_name(other)} into StringIO" unless Primitive.responds_to?(other, :to_strio)
+      unless Primitive.responds_to?(other, :to_strio)
+        raise TypeError, "can't convert #{Primitive.class_name(other)} into StringIO"
+      end
 
       other = other.to_strio
       raise TypeError, "to_strio gives #{Primitive.class_name(other)}" unless Primitive.is_a?(other, StringIO)
@@ -151,7 +153,8 @@ class StringIO
     offset = Primitive.to_long(offset)
     raise IOError, "closed stream" if closed?
 
-    self.pos = offset + { SEEK_SET => 0, SEEK_CUR => pos, SEEK_END => size }.fetch(whence || SEEK_SET) { raise Errno::EINVAL, "Invalid whence" }
+    origin = { SEEK_SET => 0, SEEK_CUR => pos, SEEK_END => size }[whence || SEEK_SET]
+    self.pos = offset + (origin or raise Errno::EINVAL, "Invalid whence")
     0
   end
 
@@ -180,7 +183,8 @@ class StringIO
     return unless @readable && pos == 0
 
     start = @state.string&.byteslice(0, 4)&.b || ""
-    name = %w[UTF-32LE UTF-32BE UTF-8 UTF-16LE UTF-16BE].find { |one| start.start_with?("\uFEFF".encode(one).b) } or return
+    names = %w[UTF-32LE UTF-32BE UTF-8 UTF-16LE UTF-16BE]
+    name = names.find { |one| start.start_with?("\uFEFF".encode(one).b) } or return
     @state.position = "\uFEFF".encode(name).bytesize
     @state.encoding = Encoding.find(name)
   end

@@ -33,7 +33,11 @@ end
 
 class << Primitive
   def stringio_writer(io)
-    Primitive.ivar(io, :writable) ? stringio_modifiable(Primitive.ivar(io, :state)) : raise(IOError, "not opened for writing")
+    if Primitive.ivar(io, :writable)
+      stringio_modifiable(Primitive.ivar(io, :state))
+    else
+      raise(IOError, "not opened for writing")
+    end
   end
 
   def stringio_modifiable(state) = state.string&.frozen? ? raise(IOError, "not modifiable string") : state
