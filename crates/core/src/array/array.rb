@@ -111,14 +111,15 @@ class Array
     running ? Primitive.sum_total(running) : total
   end
 
-  def zip(*others)
+  def zip(*others, &block)
     size = Primitive.array_size(self)
     others.map! { |other| Primitive.try_ary(other) || Primitive.array_take_from(other, size) }
     rows = [] unless block_given?
+    spread = Primitive.block_takes_pair?(&block)
     index = 0
     while index < Primitive.array_size(self)
       row = Primitive.array_zip_row(Primitive.array_at(self, index), others, index)
-      rows ? Primitive.array_push(rows, row) : yield(row)
+      rows ? Primitive.array_push(rows, row) : spread ? yield(*row) : yield(row)
       index += 1
     end
     rows
@@ -202,8 +203,7 @@ class << Primitive
     exclusive = sequence.exclude_end?
     if stride < 0
       first, last = last, first
-      first = Primitive.to_long(first) + 1 if exclusive && first
-      exclusive = false
+      first, exclusive = Primitive.to_long(first) + 1, false if exclusive && first
     end
     size = Primitive.array_size(array)
     slice = Primitive.array_copy(array)[Range.new(first, last, exclusive)]

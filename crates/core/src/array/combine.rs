@@ -97,7 +97,7 @@ fn times(vm: &mut Vm, call: &Call) -> Result {
     if let Some(separator) = vm.try_str(call[0])? {
         return super::join::join(vm, array, separator.into());
     }
-    let times = count(vm, call[0], "argument must be non-negative")?;
+    let times = count(vm, call[0], "negative argument")?;
     check_length(vm, array.len().saturating_mul(times), || vm.argument_error("argument too big"))?;
     Ok(vm.array(&array.to_vec(vm).repeat(times)).into())
 }

@@ -93,7 +93,7 @@ fn cut(vm: &mut Vm, array: Array, start: usize, length: usize) -> Result {
 
 fn write_position(vm: &Vm, index: i64, length: usize) -> Result<usize> {
     position(index, length)
-        .ok_or_else(|| vm.index_error(format!("index {index} too small for array; minimum: -{length}")))
+        .ok_or_else(|| vm.index_error(format!("index {index} too small for array; minimum: {}", -(length as i64))))
 }
 
 fn splice(vm: &mut Vm, array: Array, start: usize, length: usize, values: &[Value]) -> Result<()> {
@@ -193,17 +193,21 @@ fn fill_span(vm: &mut Vm, call: &Call) -> Result {
         _ => {
             let start = if call[1].is_nil() { 0 } else { vm.to_int(call[1])? };
             let start = position(start, array.len()).unwrap_or(0);
+            let start = if call[2].is_nil() { start.min(array.len()) } else { start };
             (
                 start,
-                if call[2].is_nil() { array.len().saturating_sub(start) } else { vm.to_int(call[2])?.max(0) as usize },
+                if call[2].is_nil() { array.len().saturating_sub(start) } else { match usize::try_from(vm.to_int(call[2])?) {
+                Ok(length) => length,
+                Err(_) => return vm.check_frozen(call[0]).map(|()| vm.array(&[0.into(), 0.into()]).into()),
+            } },
             )
         }
     };
     vm.check_frozen(call[0])?;
-    let end = if length == 0 { 0 } else { start + length };
+    let end = start + length;
     if end > array.len() {
         check_length(vm, end, || vm.argument_error("argument too big"))?;
         array.set(vm, end - 1, Value::NIL)?;
     }
-    Ok(vm.array(&[start.min(end).into(), end.into()]).into())
+    Ok(vm.array(&[start.into(), end.into()]).into())
 }

@@ -74,10 +74,11 @@ class Complex
 
     other = other.numerator if Rational === other && other.denominator == 1
     other = other.real if Complex === other && Primitive.exact_zero?(other.imaginary)
-    return Primitive.complex(0, 0) if Numeric === other && @real == 0 && @imaginary == 0
     return Primitive.complex_power(self, other) if Primitive.integer_small?(other)
 
     if Complex === other
+      return Primitive.complex(0.0, 0.0) if self == 0
+
       log = Math.log(abs)
       magnitude = Math.exp(other.real * log - other.imaginary * arg)
       Primitive.complex_polar(magnitude, arg * other.real + other.imaginary * log)

@@ -65,7 +65,7 @@ class << Primitive
   def convert_to_complex_sum(real, imaginary)
     real, imaginary = [real, imaginary].map do |part|
       part = complex_from_text(part) if String === part
-      Complex === part && exact_zero?(part.imaginary) ? part.real : part
+      Complex === part && part.imaginary == 0 ? part.real : part
     end
     raise TypeError, "not a real" unless Numeric === real && Numeric === imaginary
     return real if Complex === real && exact_zero?(imaginary)

@@ -27,10 +27,10 @@ module Enumerable
     hash
   end
 
-  def each_entry(*arguments)
+  def each_entry(*arguments, &block)
     return Primitive.sized_enumerator(self, :each_entry, *arguments) unless block_given?
 
-    each(*arguments) { |*values| yield Primitive.pack_values(values); nil }
+    each(*arguments) { |*values| Primitive.yield_packed(values, &block); nil }
     self
   end
 
@@ -78,7 +78,10 @@ module Enumerable
     return if nil != count && (count = Primitive.to_long(count)) <= 0
 
     items = []
-    Primitive.each_item(self) { |item| Primitive.array_push(items, item); yield item; nil }
+    Primitive.each_values(self) do |item, values|
+      Primitive.array_push(items, item)
+      values ? Primitive.yield_packed(values, &block) : yield(item)
+    end
     items.cycle(count && count - 1, &block)
   end
 
@@ -126,7 +129,7 @@ module Enumerable
     results
   end
 
-  def select
+  def select(&block)
     return Primitive.sized_enumerator(self, :select) unless block_given?
 
     results = []
@@ -137,18 +140,22 @@ module Enumerable
         Primitive.array_push(results, element) if yield element
       end
     else
-      Primitive.each_item(self) { |item| Primitive.array_push(results, item) if yield item; nil }
+      Primitive.each_values(self) do |item, values|
+        Primitive.array_push(results, item) if values ? Primitive.yield_packed(values, &block) : yield(item)
+      end
     end
     results
   end
   alias filter select
   alias find_all select
 
-  def reject
+  def reject(&block)
     return Primitive.sized_enumerator(self, :reject) unless block_given?
 
     results = []
-    Primitive.each_item(self) { |item| Primitive.array_push(results, item) unless yield item; nil }
+    Primitive.each_values(self) do |item, values|
+      Primitive.array_push(results, item) unless values ? Primitive.yield_packed(values, &block) : yield(item)
+    end
     results
   end
 
@@ -161,20 +168,24 @@ module Enumerable
   def grep(pattern, &block) = Primitive.enumerable_grep(self, pattern, true, &block)
   def grep_v(pattern, &block) = Primitive.enumerable_grep(self, pattern, false, &block)
 
-  def partition
+  def partition(&block)
     return Primitive.sized_enumerator(self, :partition) unless block_given?
 
     chosen = []
     others = []
-    Primitive.each_item(self) { |item| Primitive.array_push(yield(item) ? chosen : others, item); nil }
+    Primitive.each_values(self) do |item, values|
+      Primitive.array_push((values ? Primitive.yield_packed(values, &block) : yield(item)) ? chosen : others, item)
+    end
     [chosen, others]
   end
 
-  def group_by
+  def group_by(&block)
     return Primitive.sized_enumerator(self, :group_by) unless block_given?
 
     groups = {}
-    Primitive.each_item(self) { |item| Primitive.hash_group(groups, yield(item), item) }
+    Primitive.each_values(self) do |item, values|
+      Primitive.hash_group(groups, values ? Primitive.yield_packed(values, &block) : yield(item), item)
+    end
     groups
   end
 
@@ -224,25 +235,26 @@ module Enumerable
     items
   end
 
-  def drop_while
+  def drop_while(&block)
     return Primitive.enumerator(self, :drop_while) unless block_given?
 
     items = []
-    Primitive.each_item(self) do |item|
-      Primitive.array_push(items, item) unless Primitive.array_size(items) == 0 && yield(item)
-      nil
+    Primitive.each_values(self) do |item, values|
+      next if Primitive.array_size(items) == 0 && (values ? Primitive.yield_packed(values, &block) : yield(item))
+
+      Primitive.array_push(items, item)
     end
     items
   end
 
-  def zip(*others)
+  def zip(*others, &block)
     arrays = Primitive.zip_arrays(others)
     sources = others.map { |other| other.to_enum(:each) } unless arrays
     rows = [] unless block_given?
     index = -1
     Primitive.each_item(self) do |item|
       row = arrays ? Primitive.array_zip_row(item, arrays, index += 1) : Primitive.zip_row(item, sources)
-      rows ? Primitive.array_push(rows, row) : yield(row)
+      rows ? Primitive.array_push(rows, row) : Primitive.block_takes_pair?(&block) ? yield(*row) : yield(row)
       nil
     end
     rows
@@ -261,10 +273,15 @@ class << Primitive
 
   # Yields each item, and the values behind it unless there was exactly one.
   def each_values(source)
-    if Array === source && Primitive.single_valued?(source)
+    kind = Primitive.single_valued?(source)
+    if kind == :array
       index = -1
       yield Primitive.array_at(source, index), nil while (index += 1) < Primitive.array_size(source)
-    elsif Primitive.single_valued?(source)
+    elsif kind == :integers
+      number = Primitive.range_low(source) - 1
+      last = Primitive.range_high(source) - (Primitive.range_exclusive?(source) ? 1 : 0)
+      yield number, nil while (number += 1) <= last
+    elsif kind
       source.each { |item| yield item, nil }
     else
       source.__send__(:each) do |*values|
@@ -272,6 +289,11 @@ class << Primitive
         nil
       end
     end
+  end
+
+  # Yields the item that `values` make, in the way that the block can take it.
+  def yield_packed(values, &block)
+    Primitive.array_size(values) > 1 && !Primitive.block_takes_pair?(&block) ? yield(values) : yield(*values)
   end
 
   # Yields each Array of values, where a Hash's key and value count as two.
@@ -305,15 +327,16 @@ class << Primitive
     items
   end
 
-  def enumerable_grep(source, pattern, wanted)
+  def enumerable_grep(source, pattern, wanted, &block)
     # With no block to see `$~`, it is left alone.
     quiet = !block_given? && Regexp === pattern && Primitive.builtin_method?(pattern, :===)
     results = []
-    each_item(source) do |item|
+    each_values(source) do |item, values|
       text = Symbol === item ? item : Primitive.try_str(item) if quiet
       matched = quiet ? text && pattern.match?(text) : pattern === item
-      Primitive.array_push(results, block_given? ? yield(item) : item) if (matched ? true : false) == wanted
-      nil
+      next unless (matched ? true : false) == wanted
+
+      Primitive.array_push(results, block_given? ? (values ? Primitive.yield_packed(values, &block) : yield(item)) : item)
     end
     results
   end

@@ -6,12 +6,7 @@ use rutile_vm::prelude::*;
 const SHORT_RANGE: i64 = 512;
 
 pub fn define(boot: &mut Boot) {
-    // Whether `each` is built in, and always yields exactly one value.
-    boot.primitive("single_valued?", 1, |vm, call| {
-        let source = call[0];
-        let known = source.as_array().is_some() || source.as_hash().is_some() || source.as_range().is_some();
-        Ok(((known || vm.real_class(source) == ClassId::SET) && vm.is_builtin_method(source, sym!("each"))).into())
-    });
+    boot.primitive("single_valued?", 1, |vm, call| Ok(single_valued(vm, call[0]).into()));
     boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
     // A lambda does not spread a pair over its parameters as other blocks do.
     boot.primitive("block_takes_pair?", 0, |vm, call| {
@@ -32,6 +27,17 @@ pub fn define(boot: &mut Boot) {
         window.push(vm, call[1])?;
         Ok((window.len() == length).then(|| window.dup(vm)).into())
     });
+}
+
+/// The kind of a source whose `each` is built in and always yields exactly one value.
+fn single_valued(vm: &Vm, source: Value) -> Option<Sym> {
+    let kind = match source.as_range() {
+        Some(range) if range.low(vm).is_integer() && range.high(vm).is_integer() => sym!("integers"),
+        None if source.as_array().is_some() => sym!("array"),
+        None if source.as_hash().is_none() && vm.real_class(source) != ClassId::SET => return None,
+        _ => sym!("other"),
+    };
+    vm.is_builtin_method(source, sym!("each")).then_some(kind)
 }
 
 /// An Array that can be indexed in place of calling `each`, where no program could tell.

@@ -1,9 +1,11 @@
 # Enumerable's methods that search, fold and order.
 module Enumerable
-  def find(if_none = nil)
+  def find(if_none = nil, &block)
     return Primitive.enumerator(self, :find, *(nil == if_none ? [] : [if_none])) unless block_given?
 
-    Primitive.each_item(self) { |item| return item if yield item }
+    Primitive.each_values(self) do |item, values|
+      return item if values ? Primitive.yield_packed(values, &block) : yield(item)
+    end
     if_none&.call
   end
   alias detect find
@@ -109,15 +111,14 @@ module Enumerable
 
   def sort(&block) = Primitive.enumerable_items(self).sort!(&block)
 
-  def sort_by
+  def sort_by(&block)
     return Primitive.sized_enumerator(self, :sort_by) unless block_given?
 
     items = []
     keys = []
-    Primitive.each_item(self) do |item|
-      Primitive.array_push(keys, yield(item))
+    Primitive.each_values(self) do |item, values|
+      Primitive.array_push(keys, values ? Primitive.yield_packed(values, &block) : yield(item))
       Primitive.array_push(items, item)
-      nil
     end
     Primitive.array_sort_by_keys(items, keys)
   end
@@ -151,12 +152,12 @@ module Enumerable
     bounds || [nil, nil]
   end
 
-  def minmax_by
+  def minmax_by(&block)
     return Primitive.sized_enumerator(self, :minmax_by) unless block_given?
 
     bounds = low = high = nil
-    Primitive.each_item(self) do |item|
-      key = yield item
+    Primitive.each_values(self) do |item, values|
+      key = values ? Primitive.yield_packed(values, &block) : yield(item)
       unless bounds
         low = high = key
         next bounds = [item, item]
@@ -205,7 +206,7 @@ class << Primitive
     best
   end
 
-  def enumerable_extreme_by(source, count, side)
+  def enumerable_extreme_by(source, count, side, &block)
     unless nil == count
       with_key = proc { |item| [yield(item), item] }
       pairs = enumerable_top(source, count, side, with_key) { |keyed| keyed.sort_by!(&:first) }
@@ -213,8 +214,8 @@ class << Primitive
     end
 
     best = best_key = found = nil
-    each_item(source) do |item|
-      key = yield item
+    each_values(source) do |item, values|
+      key = values ? Primitive.yield_packed(values, &block) : yield(item)
       better = if !found then found = true
                elsif Integer === key && Integer === best_key then side < 0 ? key < best_key : key > best_key
                else Primitive.compare(key, best_key) == side

@@ -53,7 +53,7 @@ class Enumerator
     end
 
     def inspect
-      receiver = Range === @receiver ? "(#{@receiver.inspect})" : @receiver.inspect
+      receiver = Range === @receiver ? "(#{@receiver})" : @receiver.inspect
       "(#{receiver}.#{Primitive.enumerator_call_text(@method, @arguments, @keywords)})"
     end
     alias to_s inspect

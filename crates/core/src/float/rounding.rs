@@ -44,21 +44,19 @@ impl Mode {
     /// Rounds `float * scale` to a whole number. A candidate is judged after scaling it back, so
     /// that a Float counts as the decimal that it prints as.
     fn apply(self, float: f64, scale: f64) -> f64 {
-        let below = (float.abs() * scale).floor();
-        let nearest = |ties_away: bool| {
-            let middle = (below + 0.5) / scale;
-            let away = float.abs() > middle || (float.abs() == middle && ties_away);
-            (below + f64::from(away && below + 0.5 != below)).copysign(float)
-        };
+        let (magnitude, rounded) = (float.abs(), (float.abs() * scale).round());
         match self {
             Self::Floor => {
                 let floor = (float * scale).floor();
                 if scale > 1.0 && (floor + 1.0) / scale <= float { floor + 1.0 } else { floor }
             }
-            Self::Ceil => -Self::Floor.apply(-float, scale),
-            Self::HalfUp => nearest(true),
-            Self::HalfDown => nearest(false),
-            Self::HalfEven => nearest(below % 2.0 == 1.0),
+            Self::Ceil => (float * scale).ceil(),
+            Self::HalfUp => (rounded + f64::from(scale > 1.0 && (rounded + 0.5) / scale <= magnitude)).copysign(float),
+            Self::HalfDown => (rounded - f64::from((rounded - 0.5) / scale >= magnitude)).copysign(float),
+            Self::HalfEven => {
+                let below = (magnitude * scale).floor();
+                if (below + 0.5) / scale == magnitude { below + below % 2.0 } else { rounded }.copysign(float)
+            }
         }
     }
 }

@@ -174,7 +174,7 @@ class << Primitive
 
   def hash_add_pair(hash, item)
     pair = Primitive.try_ary(item)
-    raise TypeError, "wrong element type #{Primitive.class_name(item)} (expected array)" unless pair
+    raise TypeError, "wrong element type #{Primitive.describe(item)} (expected array)" unless pair
     unless Primitive.array_size(pair) == 2
       raise ArgumentError, "element has wrong array length (expected 2, was #{Primitive.array_size(pair)})"
     end

@@ -91,7 +91,7 @@ fn sqrt(vm: &mut Vm, call: &Call) -> Result {
     match Number::of(vm, square) {
         Number::Small(small) if small >= 0 => Ok(vm.int(small.isqrt())),
         Number::Big(big) if big.is_positive() => Ok(vm.big(big.sqrt())),
-        _ => Err(crate::math::domain_error(vm, "isqrt")),
+        _ => Err(crate::math::domain_error(vm, "\"isqrt\"")),
     }
 }
 

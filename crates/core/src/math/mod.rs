@@ -50,7 +50,7 @@ pub fn define(boot: &mut Boot) {
 
 pub fn domain_error(vm: &mut Vm, function: &str) -> Unwind {
     match vm.class_at("Math::DomainError") {
-        Ok(class) => vm.error(class, format!("Numerical argument is out of domain - \"{function}\"")),
+        Ok(class) => vm.error(class, format!("Numerical argument is out of domain - {function}")),
         Err(unwind) => unwind,
     }
 }

@@ -12,13 +12,14 @@ class << Primitive
     raise ArgumentError, "comparison of #{Primitive.class_name(left)} with #{operand_name(right)} failed"
   end
 
+  def coercion_failed(left, right)
+    raise TypeError, "#{operand_name(right)} can't be coerced into #{Primitive.class_name(left)}"
+  end
+
   # The coerced operands, or nil if `right` declines and they are not `required`.
   def coerce_operands(left, right, required)
-    unless Primitive.responds_to?(right, :coerce)
-      return unless required
+    return (coercion_failed(left, right) if required) unless Primitive.responds_to?(right, :coerce)
 
-      raise TypeError, "#{operand_name(right)} can't be coerced into #{Primitive.class_name(left)}"
-    end
     pair = right.__send__(:coerce, left)
     return if !required && nil == pair
     raise TypeError, "coerce must return [x, y]" unless Array === pair && Primitive.array_size(pair) == 2
@@ -27,6 +28,8 @@ class << Primitive
   end
 
   def coerce_binary(left, operator, right)
+    return right * left if operator == :* && Integer === left && Complex === right
+
     left, right = coerce_operands(left, right, true)
     left.__send__(operator, right)
   end
@@ -34,9 +37,7 @@ class << Primitive
   def coerce_bitwise(left, operator, right)
     a, b = coerce_operands(left, right, true)
     Primitive.guard_recursion(operator, a, b) do |recursive|
-      raise TypeError, "#{operand_name(right)} can't be coerced into #{Primitive.class_name(left)}" if recursive
-
-      a.__send__(operator, b)
+      recursive || !Primitive.responds_to?(a, operator) ? coercion_failed(left, right) : a.__send__(operator, b)
     end
   end
 

@@ -26,7 +26,6 @@ pub fn define(boot: &mut Boot) {
             [] => Mt::new(0),
             [word] => Mt::new(*word),
             // CRuby drops a leading 1, which its own seeds carry to keep their zeros.
-            [word, 1] => Mt::new(*word),
             [words @ .., 1] | words => Mt::new_with_key(words.iter().copied()),
         });
         Ok(vm.new_data(ClassId::OBJECT, Twister { state, portable: call[1].is_truthy() }).into())

@@ -55,13 +55,13 @@ class Range
     low, high, exclusive = Primitive.range_parts(self)
     raise RangeError, "cannot get the last element of endless range" if nil == high
     return high if just_one
-    return to_a.last(count) unless Integer === low && Integer === high && Primitive.single_valued?(self)
+    return to_a.last(count) unless (Integer === low || nil == low) && Integer === high
 
     count = Primitive.to_long(count)
     raise ArgumentError, "negative array size" if count < 0
 
     high += 1 unless exclusive
-    ((high - count > low ? high - count : low)...high).to_a
+    ((low && low > high - count ? low : high - count)...high).to_a
   end
 
   def min(count = (just_one = true))
@@ -84,9 +84,9 @@ class Range
 
     if !just_one && !block_given? && Integer === high && (Integer === low || nil == low)
       count = Primitive.to_long(count)
-      raise ArgumentError, "negative size (#{count})" if count < 0
+      raise ArgumentError, "negative array size (or size too big)" if count < 0
 
-      return reverse_each.first(count)
+      return last(count).reverse!
     end
     if block_given? || !just_one || (exclusive && !(Numeric === high))
       raise RangeError, "cannot get the maximum of beginless range with custom comparison method" if nil == low
@@ -141,6 +141,7 @@ class Range
     if Numeric === high || Time === high || Primitive.try_int(low) || Primitive.try_int(high)
       return Primitive.range_covers?(self, value)
     end
+    return true if nil == low && nil == high && (Numeric === value || Time === value)
     raise TypeError, "cannot determine inclusion in beginless/endless ranges" if nil == low || nil == high
     return super unless String === low && String === high
 

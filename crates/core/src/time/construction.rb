@@ -112,7 +112,7 @@ class << Primitive
 
     precision = nil == precision ? -1 : Primitive.to_long(precision)
     return [text] if text.match?(/\A[-+]?\d{4,}\z/)
-    raise ArgumentError, "no time information in #{text.inspect}" if text.match?(/\A[-+]?\d{4,}-\d\d(-\d\d)?\z/)
+    raise ArgumentError, "no time information" if text.match?(/\A[-+]?\d{4,}-\d\d(-\d\d)?\z/)
 
     match = quiet_match(/\A([-+]?\d{4,})-(\d\d)-(\d\d)(?:\s+|T)
                          (\d\d):(\d\d):(\d\d)(?:\.(\d+)|(?![.\d]))(?:\s*([^\s\d]\S*))?\z/x, text)

@@ -154,7 +154,7 @@ impl Moment {
         let (day, month) = (DAYS[self.weekday as usize % 7], MONTHS[(self.month + 11) as usize % 12]);
         let (hour12, from_monday) = ((self.hour + 11) % 12 + 1, (self.weekday + 6) % 7);
         let hundred = BigInt::from(100);
-        let mut expand = |template: &str| self.render(vm, template.as_bytes()).map(|text| flags.text(text));
+        let mut expand = |template: &str| self.render(vm, template.as_bytes()).map(|text| Flags { unpadded: false, ..flags }.text(text));
         Ok(Some(match conversion {
             b'A' => flags.name(day),
             b'a' => flags.name(&day[..3]),
@@ -240,8 +240,7 @@ impl Moment {
         };
         // RFC 3339 writes "-00:00" for a time in UTC whose local offset is unknown.
         let sign = if self.offset < 0 || (self.is_utc && flags.unpadded) { '-' } else { '+' };
-        let least = if flags.unpadded && (flags.padding == Some(b' ') || !self.is_utc) { 2 } else { 3 };
-        let width = flags.width.unwrap_or(0).saturating_sub(tail.len()).max(least);
+        let width = flags.width.unwrap_or(0).saturating_sub(tail.len()).max(3);
         let hours = hours.to_string();
         let head = match flags.padding {
             Some(b' ') => format!("{}{sign}{hours}", " ".repeat(width.saturating_sub(hours.len() + 1))),

@@ -5,7 +5,7 @@ class Time
 
   def to_i = Primitive.time_ticks(self).div(1_000_000_000)
   alias tv_sec to_i
-  def to_f = Primitive.time_ticks(self).fdiv(1_000_000_000)
+  def to_f = Primitive.time_float(Primitive.time_ticks(self))
   def to_r = Primitive.time_ticks(self).to_r / 1_000_000_000
   def nsec = (Primitive.time_ticks(self) % 1_000_000_000).floor
   alias tv_nsec nsec
@@ -57,7 +57,7 @@ class Time
 
     year, month, day, hour, min, sec, wday, yday = Primitive.time_civil(self)
     all = { year:, month:, day:, yday:, wday:, hour:, min:, sec:, subsec:, dst: isdst, zone: }
-    keys ? all.merge(mon: month).slice(*keys.grep(Symbol)) : all
+    keys ? all.slice(*keys.grep(Symbol)) : all
   end
 
   def <=>(other)
@@ -77,7 +77,7 @@ class Time
   end
 
   def -(other)
-    return (Primitive.time_ticks(self) - Primitive.time_ticks(other)).fdiv(1_000_000_000) if Time === other
+    return Primitive.time_float(Primitive.time_ticks(self) - Primitive.time_ticks(other)) if Time === other
 
     Primitive.time_moved(self, Primitive.time_ticks(self) - Primitive.time_exact(other) * 1_000_000_000)
   end
@@ -138,6 +138,9 @@ end
 
 class << Primitive
   def time_ticks(time) = Primitive.ivar(time, :ticks) || raise(TypeError, "uninitialized #{Primitive.class_name(time)}")
+
+  # Rounds twice where CRuby does, so that the last digit agrees.
+  def time_float(ticks) = Integer === ticks && ticks % 1_000_000_000 != 0 ? ticks / 1e9 : ticks.fdiv(1_000_000_000)
 
   def time_civil(time)
     Primitive.ivar(time, :civil) || begin
