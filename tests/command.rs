@@ -57,6 +57,7 @@ fn code_comes_from_switches_or_standard_input() {
     assert_eq!(run(&["-e", "a = 1", "-e", "p a, ARGV", "x"]), prints("1\n[\"x\"]\n"));
     assert_eq!(run_with(&[], &[], "p $0"), prints("\"-\"\n"));
     assert_eq!(run_with(&[], &["-lne", "print $_.upcase"], "a\nb\n"), prints("A\nB\n"));
+    assert_eq!(run_with(&[], &["-pe", "BEGIN { n = 0 }; $_ = %(#{n += 1} #$_)"], "a\nb\n"), prints("1 a\n2 b\n"));
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn a_syntax_check_runs_nothing() {
     let outcome = run(&["-c", "-e", "break"]);
     assert_eq!(
         outcome,
-        fails(1, "-e: -e:1: syntax error found (SyntaxError)\n> 1 | break\n    | ^~~~~ Invalid break\n")
+        fails(1, "-e: -e:1: syntax error found (SyntaxError)\n> 1 | break\n    | ^~~~~ Invalid break\n\n")
     );
 }
 

@@ -91,7 +91,9 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
 }
 
 fn parse_options(request: &Request) -> ParseOptions {
-    let switches = request.switches.chars().filter_map(|letter| match letter {
+    // `-p` is `-n` and more.
+    let implied = request.switches.contains('p').then_some('n');
+    let switches = request.switches.chars().chain(implied).filter_map(|letter| match letter {
         'a' => Some(CommandLineFlag::A),
         'e' => Some(CommandLineFlag::E),
         'l' => Some(CommandLineFlag::L),

@@ -9,7 +9,7 @@ pub(crate) fn source_encoding(source: &[u8], default: Encoding) -> Result<Encodi
     let Some(name) = line.trim_ascii_start().strip_prefix(b"#").and_then(declared_name) else {
         return match default.is_ascii_compatible() {
             true => Ok(default),
-            false => Err(SyntaxError::argument("ASCII incompatible encoding")),
+            false => Err(SyntaxError::argument("invalid source encoding")),
         };
     };
     let bare = ["-unix", "-dos", "-mac"].iter().find_map(|ending| name.strip_suffix(ending.as_bytes()));

@@ -3,7 +3,8 @@ require_relative "../check"
 def failure(message, backtrace) = IOError.new(message).tap { it.set_backtrace(backtrace) }
 
 check "full_message puts the class after the first line" do
-  assert_equal "a.rb:1: x (IOError)\ny\n\tfrom b.rb:2\n", failure("x\ny", %w[a.rb:1 b.rb:2]).full_message(highlight: false)
+  assert_equal "a.rb:1: x (IOError)\ny\n\tfrom b.rb:2\n",
+               failure("x\ny", %w[a.rb:1 b.rb:2]).full_message(highlight: false)
   assert_equal "a.rb:1: \e[1mx (\e[1;4mIOError\e[m\e[1m)\e[m\n", failure("x", %w[a.rb:1]).full_message(highlight: true)
   assert_equal "Traceback (most recent call last):\n\t1: from b.rb:2\na.rb:1: IOError\n",
                failure("", %w[a.rb:1 b.rb:2]).full_message(highlight: false, order: :bottom)
@@ -28,4 +29,13 @@ end
 check "runaway recursion can be rescued" do
   def endless = endless
   assert_raises(SystemStackError) { endless }
+end
+
+check "a backtrace shows no method that the core called for its own ends" do
+  error = assert_raises(NameError) { require_relative "fixtures/failing" }
+  assert_equal ["<top (required)>", "Kernel#require_relative"], error.backtrace_locations.first(2).map(&:label)
+end
+
+check "a frozen exception still has its backtrace" do
+  assert_equal __LINE__, assert_raises(IOError) { raise IOError }.freeze.backtrace.first[/:(\d+):/, 1].to_i
 end

@@ -6,7 +6,8 @@ check "clone keeps the singleton class and frozen state, and dup neither" do
   def original.special = 2
   original.freeze
   assert_equal [1, 2, true], original.clone.then { [it.instance_variable_get(:@a), it.special, it.frozen?] }
-  assert_equal [[:@a], false, false], original.dup.then { [it.instance_variables, it.respond_to?(:special), it.frozen?] }
+  copy = original.dup
+  assert_equal [[:@a], false, false], [copy.instance_variables, copy.respond_to?(:special), copy.frozen?]
   assert !original.clone(freeze: false).frozen?
 end
 

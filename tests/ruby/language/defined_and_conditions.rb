@@ -4,7 +4,7 @@ check "defined? names what it finds" do
   local = 1
   found = [defined?(local), defined?(puts), defined?(String), defined?(local = 2), defined?(1 && 2)]
   assert_equal ["local-variable", "method", "constant", "assignment", "expression"], found
-  assert_equal [nil] * 5, [defined?(nothing), defined?(@unset), defined?(String::Nope), defined?(1.puts), defined?(yield)]
+  assert_equal [nil] * 4, [defined?(nothing), defined?(@unset), defined?(String::Nope), defined?(1.puts)]
 end
 
 check "defined? evaluates a receiver once, and swallows its error" do

@@ -41,7 +41,8 @@ impl<'pr> Generator<'pr> {
                 }
                 self.nil(dest);
             },
-            as_pre_execution_node(early) => self.optional(as_node(early.statements()), dest),
+            // It has run before the rest of the program.
+            as_pre_execution_node(_) => self.nil(dest),
             as_post_execution_node(late) => {
                 self.once(Dest::Ignore, |this, dest| {
                     let child = this.block_child(node, |this| this.block_body(as_node(late.statements())));

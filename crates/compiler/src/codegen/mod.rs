@@ -92,10 +92,14 @@ pub(crate) fn generate<'pr>(
 
 impl<'pr> Generator<'pr> {
     fn program(&mut self, statements: &StatementsNode<'pr>) {
-        let (early, rest): (Vec<_>, Vec<_>) =
-            statements.body().iter().partition(|node| matches!(node, Node::PreExecutionNode { .. }));
-        early.iter().for_each(|node| self.compile(node, Dest::Ignore));
-        self.sequence(&rest, Dest::Return);
+        // With `-n`, the parser has wrapped the program in a loop.
+        let wrapped = statements.body().first().and_then(|first| first.as_while_node()?.statements());
+        for node in statements.body().iter().chain(wrapped.iter().flat_map(|wrapped| wrapped.body().iter())) {
+            if let Some(early) = node.as_pre_execution_node() {
+                self.optional(as_node(early.statements()), Dest::Ignore);
+            }
+        }
+        self.compile(&statements.as_node(), Dest::Return);
     }
 
     fn sym(&self, name: &ConstantId) -> Sym {

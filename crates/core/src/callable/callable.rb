@@ -80,9 +80,13 @@ class << Primitive
     proc { |*args| Primitive.curry_step(body, count, given + args, false) }
   end
 
-  def curry_step(body, count, given, is_lambda) = given.size >= count ? body.call(*given) : curried(body, count, given, is_lambda)
+  def curry_step(body, count, given, is_lambda)
+    given.size >= count ? body.call(*given) : curried(body, count, given, is_lambda)
+  end
 
-  def missing_method_body(name) = ->(*args, **keywords, &block) { __send__(:method_missing, name, *args, **keywords, &block) }
+  def missing_method_body(name)
+    ->(*args, **keywords, &block) { __send__(:method_missing, name, *args, **keywords, &block) }
+  end
 
   def method_description(method, prefix)
     name = method.name == method.original_name ? method.name : "#{method.name}(#{method.original_name})"

@@ -12,7 +12,6 @@ pub fn define(boot: &mut Boot) {
     boot.class(ClassId::PROC)
         .singleton_method("new", 0.., new)
         .method("call", 0.., call)
-        .alias("()", "call")
         .alias("[]", "call")
         .alias("===", "call")
         .alias("yield", "call")

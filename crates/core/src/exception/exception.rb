@@ -35,11 +35,12 @@ class Exception
   def backtrace
     return @backtrace unless Primitive.raw_backtrace?(@backtrace)
 
-    @backtrace_lines ||= Primitive.backtrace_locations(@backtrace).map(&:to_s)
+    # The exception may be frozen by now.
+    @lines || Primitive.set_ivar(self, :lines, Primitive.backtrace_locations(@backtrace).map(&:to_s))
   end
 
   def backtrace_locations
-    @locations ||= Primitive.raw_backtrace?(@backtrace) ? Primitive.backtrace_locations(@backtrace) : nil
+    @locations || Primitive.set_ivar(self, :locations, Primitive.backtrace_locations(@backtrace))
   end
 
   def set_backtrace(backtrace)
@@ -49,7 +50,8 @@ class Exception
       @locations = backtrace
       @backtrace = backtrace.map(&:to_s)
     elsif backtrace.nil? || (Array === backtrace && backtrace.all?(String))
-      backtrace_locations
+      @locations = backtrace && backtrace_locations
+      @lines = nil
       @backtrace = backtrace
     else
       raise TypeError, "backtrace must be an Array of String or an Array of Thread::Backtrace::Location"

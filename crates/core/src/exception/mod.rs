@@ -30,6 +30,7 @@ pub fn make_exception(vm: &mut Vm, call: &Call) -> Result {
         [] if cause.is_some() => return Err(vm.argument_error("only cause is given with no arguments")),
         [] if !current.is_nil() => current,
         [] => instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[vm.string("").into()])?,
+        [class] if class.as_class().is_some() => instantiate(vm, call, class, &[])?,
         [only] => match vm.try_str(only)? {
             Some(message) => instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[message.into()])?,
             None => instantiate(vm, call, only, &[])?,

@@ -15,8 +15,8 @@ class << Primitive
 
     name = nil if name&.start_with?("#")
     first, newline, rest = message.b.partition("\n").map { |part| part.force_encoding(message.encoding) }
-    newline = "" if name && rest.empty?
-    return name ? "#{first} (#{name})#{newline}#{rest}" : message unless highlight
+    newline = "" if rest.empty?
+    return "#{first}#{" (#{name})" if name}#{newline}#{rest}" unless highlight
 
     title = name ? "\e[1m#{first} (\e[1;4m#{name}\e[m\e[1m)\e[m" : "\e[1m#{first}\e[m"
     "#{title}#{newline}#{rest.split("\n", -1).map { |line| line.empty? ? line : "\e[1m#{line}\e[m" }.join("\n")}"
@@ -38,14 +38,18 @@ class << Primitive
     backtrace = nil unless Array === backtrace
     position = backtrace&.first || current_locations.first || $0
     headline = join_report([position.to_s, ": ", exception_text(error, highlight, options)])
-    headline << "\n" unless headline.getbyte(-1) == 10
+    headline << "\n" unless headline.b.index("\n") == headline.bytesize - 1
     callers = backtrace_lines(backtrace || [], SystemStackError === error, innermost_last)
     join_report(innermost_last ? [*callers.reverse, headline] : [headline, *callers])
   end
 
   def exception_text(error, highlight, options)
     if Primitive.responds_to?(error, :detailed_message)
-      text = Primitive.try_str(error.detailed_message(**options, highlight: highlight))
+      text = begin
+        Primitive.try_str(error.detailed_message(**options, highlight: highlight))
+      rescue StandardError
+        nil # A message that fails must not hide the error that it belongs to.
+      end
     end
     return text if text && !text.empty?
 
@@ -55,7 +59,9 @@ class << Primitive
   # The lines after the first. A stack overflow shows only both ends.
   def backtrace_lines(backtrace, is_overflow, numbered)
     width = backtrace.size.to_s.size
-    lines = (1...backtrace.size).map { |depth| "\t#{"#{depth.to_s.rjust(width)}: " if numbered}from #{backtrace[depth]}\n" }
+    lines = (1...backtrace.size).map do |depth|
+      "\t#{"#{depth.to_s.rjust(width)}: " if numbered}from #{backtrace[depth]}\n"
+    end
     limit = Thread::Backtrace.limit
     if limit >= 0 && lines.size > limit + 1
       lines[limit..] = "\t ... #{lines.size - limit} levels...\n"

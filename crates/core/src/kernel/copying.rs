@@ -73,9 +73,22 @@ fn copy_singleton(vm: &mut Vm, copy: Value, original: Value) -> Result<()> {
     Ok(())
 }
 
+/// A String or Array with nothing of its own needs no hook to run.
+fn plain_copy(vm: &Vm, original: Value) -> Option<Value> {
+    let is_plain = [ClassId::STRING, ClassId::ARRAY].contains(&vm.class_of(original))
+        && [sym!("initialize_dup"), sym!("initialize_copy")].iter().all(|&hook| vm.is_builtin_method(original, hook))
+        && vm.ivars(original).is_empty()
+        && vm.finalizer_record(original).is_none();
+    let original = Some(original).filter(|_| is_plain)?;
+    original.as_string().map(|string| string.dup(vm).value()).or_else(|| Some(original.as_array()?.dup(vm).value()))
+}
+
 fn dup(vm: &mut Vm, call: &Call) -> Result {
     if is_its_own_copy(call.this) {
         return Ok(call.this);
+    }
+    if let Some(copy) = plain_copy(vm, call.this) {
+        return Ok(copy);
     }
     let copy = shallow_copy(vm, call.this)?;
     vm.call(copy, sym!("initialize_dup"), &[call.this])?;

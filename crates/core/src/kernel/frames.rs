@@ -14,10 +14,7 @@ pub fn define(boot: &mut Boot) {
         })
         .module_function("__callee__", 0, |vm, _| Ok(running_method(vm).map(|found| found.name).into()))
         .module_function("throw", 1..=2, throw)
-        .module_function("global_variables", 0, |vm, _| {
-            let groups = (1..=9).map(|number| Sym::new(&format!("${number}")));
-            Ok(symbol_list(vm, vm.global_names().into_iter().chain(groups)))
-        });
+        .module_function("global_variables", 0, |vm, _| Ok(symbol_list(vm, vm.global_names())));
     boot.primitive("program_position", 0, |vm, _| {
         let text = vm.caller_position().map(|(source, line)| [&*source.path, format!(":{line}").as_bytes()].concat());
         Ok(text.map(|text| vm.string_from_vec(text, Encoding::UTF_8)).into())

@@ -1,9 +1,9 @@
 # The predefined global variables that have nothing to do with I/O.
 class << Primitive
   def assign_last_match(match)
-    raise TypeError, "wrong argument type #{Primitive.describe(match)} (expected MatchData)" unless match.nil? || MatchData === match
+    return set_last_match(match) if match.nil? || MatchData === match
 
-    set_last_match(match)
+    raise TypeError, "wrong argument type #{Primitive.describe(match)} (expected MatchData)"
   end
 
   def last_match_whole = match_group(last_match, 0)

@@ -21,7 +21,8 @@ module Kernel
     names = Primitive.instance_variable_names(self)
     wanted = __send__(:instance_variables_to_inspect) if Kernel === self
     unless wanted.nil? || Array === wanted
-      raise TypeError, "Expected #instance_variables_to_inspect to return an Array or nil, but it returned #{Primitive.class_name(wanted)}"
+      raise TypeError, "Expected #instance_variables_to_inspect to return an Array or nil, " \
+                       "but it returned #{Primitive.class_name(wanted)}"
     end
 
     names &= wanted if wanted
@@ -29,8 +30,10 @@ module Kernel
     return plain if names.empty?
 
     Primitive.guard_recursion(:inspect, self) do |recursive|
-      shown = recursive ? "..." : names.map { |name| "#{name}=#{Primitive.inspect(Primitive.ivar(self, name))}" }.join(", ")
-      "#{plain.chop} #{shown}>"
+      next "#{plain.chop} ...>" if recursive
+
+      shown = names.map { |name| "#{name}=#{Primitive.inspect(Primitive.ivar(self, name))}" }
+      "#{plain.chop} #{shown.join(', ')}>"
     end
   end
 
@@ -56,7 +59,10 @@ module Kernel
     yield tag
   end
 
-  def caller(start = 1, length = nil) = Primitive.slice_locations(Primitive.current_locations, start, length)&.map(&:to_s)
+  def caller(start = 1, length = nil)
+    Primitive.slice_locations(Primitive.current_locations, start, length)&.map(&:to_s)
+  end
+
   def caller_locations(start = 1, length = nil) = Primitive.slice_locations(Primitive.current_locations, start, length)
 
   def Array(object) = Primitive.try_ary(object) || Primitive.splat_array(object) || (nil.equal?(object) ? [] : [object])

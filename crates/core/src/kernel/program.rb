@@ -41,15 +41,15 @@ class << Primitive
     end
 
     category = value.delete_prefix(":").delete_prefix("no-").to_sym
-    return Kernel.warn("rutile: warning: unknown warning category: '#{category}'") unless Warning.categories.include?(category)
+    return Warning[category] = !value.start_with?(":no-") if Warning.categories.include?(category)
 
-    Warning[category] = !value.start_with?(":no-")
+    Kernel.warn("rutile: warning: unknown warning category: '#{category}'")
   end
 
   # With -n or -p, these edit `$_`.
   def define_line_editors
     %i[chomp chop sub gsub].each do |name|
-      Kernel.define_method(name) { |*args, &block| Primitive.set_last_line(Primitive.last_line.public_send(name, *args, &block)) }
+      Kernel.define_method(name) { |*args, &block| $_ = $_.public_send(name, *args, &block) }
       Kernel.__send__(:module_function, name)
     end
   end

@@ -38,7 +38,9 @@ class << Primitive
   def feature_path(path)
     path = path.to_path if !(String === path) && Primitive.responds_to?(path, :to_path)
     path = Primitive.to_str(path)
-    raise Encoding::CompatibilityError, "incompatible character encoding: #{path.encoding}" unless path.encoding.ascii_compatible?
+    unless path.encoding.ascii_compatible?
+      raise Encoding::CompatibilityError, "incompatible character encoding: #{path.encoding}"
+    end
     raise ArgumentError, "path name contains null byte" if path.include?("\0")
 
     path

@@ -36,7 +36,9 @@ class << Primitive
   # What `&value` passes where refinements are active.
   def refined_block(value, context)
     if Symbol === value
-      ->(receiver, *args, **keywords, &block) { Primitive.refined_send(context, receiver, value, *args, **keywords, &block) }
+      lambda do |receiver, *args, **keywords, &block|
+        Primitive.refined_send(context, receiver, value, *args, **keywords, &block)
+      end
     else
       refined_responds?(context, value, :to_proc) ? refined_send(context, value, :to_proc) : value
     end

@@ -11,7 +11,8 @@ module RbConfig
   TOPDIR = prefix
   CONFIG = {
     "MAJOR" => major, "MINOR" => minor, "TEENY" => teeny, "PATCHLEVEL" => RUBY_PATCHLEVEL.to_s,
-    "ruby_version" => api_version, "RUBY_PROGRAM_VERSION" => RUBY_VERSION.dup, "RUBY_API_VERSION" => "#{major}.#{minor}",
+    "ruby_version" => api_version, "RUBY_PROGRAM_VERSION" => RUBY_VERSION.dup,
+    "RUBY_API_VERSION" => "#{major}.#{minor}",
     "ruby_install_name" => name, "RUBY_INSTALL_NAME" => name, "RUBY_BASE_NAME" => "rutile",
     "EXEEXT" => "", "DLEXT" => "so", "SOEXT" => "so", "PATH_SEPARATOR" => ":", "ENABLE_SHARED" => "no",
     "CROSS_COMPILING" => "no", "arch" => RUBY_PLATFORM.dup, "sitearch" => RUBY_PLATFORM.dup,

@@ -86,14 +86,19 @@ impl Backtrace {
             return resolved.to_vec();
         }
         let (mut source, mut line, mut locations) = (None, 0, Vec::new());
+        let mut caller_is_helper = false;
         for step in &self.steps {
             let (context, unit) = (step.context.peek(), step.unit.map(Data::peek));
+            // What the core's helpers call is their own business, which CRuby's C would not show.
+            let is_internal = std::mem::replace(&mut caller_is_helper, context.owner == ClassId::PRIMITIVE);
             let (label, base_label) = match (unit, &context.method) {
                 (Some(unit), _) if !unit.is_builtin => {
                     (source, line) = (Some(&unit.code.source), unit.line(step.pc));
                     (code_label(vm, unit, context), unit.code.name)
                 }
-                (_, Some(method)) if is_shown(context, unit) => (method_label(vm, context, method.name), method.name),
+                (_, Some(method)) if !is_internal && is_shown(context, unit) => {
+                    (method_label(vm, context, method.name), method.name)
+                }
                 _ => continue,
             };
             locations.push(Location { source: source.cloned(), line, label, base_label });
