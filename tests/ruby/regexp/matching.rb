@@ -46,6 +46,16 @@ check "a search that backtracks at length still finds its match" do
   assert_equal 24, "#{"a" * 23}-aab" =~ /(a+)+\1b/
 end
 
+check "nested repeats do not take exponential time" do
+  assert_equal [nil, 62], ["#{"a" * 60}!" =~ /^(a+)+$/, "#{"é" * 60}!\né" =~ /^(?:é|[^!])+$/]
+end
+
+check "Latin-1 letters are letters" do
+  text = "café au lait".encode("ISO-8859-1")
+  assert_equal [[4, 2, 4], [3, 2, 4]], [/[[:alpha:]]+/, /\w+/].map { text.scan(it).map(&:size) }
+  assert_equal "4 2 4", text.gsub(/\b\S+/) { it.size }
+end
+
 check "a search can time out" do
   assert_raises(Regexp::TimeoutError) { Regexp.new('^(a*)*\1b?\1$', timeout: 0.01).match?("#{"a" * 100_000}x") }
 end

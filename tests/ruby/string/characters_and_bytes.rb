@@ -38,6 +38,10 @@ check "character sets" do
   assert_equal [3, "eo", "helo"], ["hello".count("^eo"), "hello".delete("h-m"), "hello".squeeze]
 end
 
+check "a backslash in a set escapes any character" do
+  assert_equal "a\\", "a\\1-".delete("\\1\\-")
+end
+
 check "successors carry" do
   assert_equal %w[aaa 2.0 a-10 Ba0], %w[zz 1.9 a-9 Az9].map(&:succ)
 end

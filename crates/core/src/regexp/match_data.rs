@@ -1,10 +1,12 @@
 //! MatchData, and the primitives that step from one match to the next.
 
+use super::widen::Widened;
 use super::{Matcher, new_regexp, pattern_of, resume_point, source};
 use crate::string::text::Text;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
 use std::ops::Range as Span;
+use std::rc::Rc;
 
 /// The bytes that each group matched, the whole match first.
 #[derive(Clone, Default)]
@@ -56,6 +58,8 @@ pub struct MatchData {
     /// A frozen copy.
     subject: Held,
     pub spans: Spans,
+    /// Kept for the search that follows this one.
+    widened: Option<Rc<Widened>>,
 }
 
 impl Payload for MatchData {
@@ -75,10 +79,19 @@ fn frozen(vm: &mut Vm, string: Str) -> Value {
 }
 
 impl MatchData {
-    pub fn create(vm: &mut Vm, pattern: Value, subject: Str, spans: Spans) -> Data<Self> {
+    pub(super) fn create(
+        vm: &mut Vm,
+        pattern: Value,
+        subject: Str,
+        spans: Spans,
+        widened: Option<Rc<Widened>>,
+    ) -> Data<Self> {
         let pattern = pattern.as_string().map_or(pattern, |literal| frozen(vm, literal));
         let subject = frozen(vm, subject);
-        vm.new_data(ClassId::MATCH_DATA, Self { pattern: Held::new(pattern), subject: Held::new(subject), spans })
+        vm.new_data(
+            ClassId::MATCH_DATA,
+            Self { pattern: Held::new(pattern), subject: Held::new(subject), spans, widened },
+        )
     }
 
     fn subject(&self, vm: &Vm) -> Str {
@@ -144,13 +157,14 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("match_first", 2, |vm, call| {
         let subject = vm.to_str(call[1])?;
-        find(vm, call[0], subject, 0)
+        find(vm, call[0], subject, 0, None)
     });
     boot.primitive("match_next", 1, |vm, call| {
         let found = match_of(vm, call[0])?.get(vm);
         let (pattern, subject) = (found.pattern.get(vm), found.subject(vm));
         let from = resume_point(vm, subject, found.whole());
-        find(vm, pattern, subject, from)
+        let widened = found.widened.clone();
+        find(vm, pattern, subject, from, widened)
     });
     boot.primitive("match_append_gap", 3, append_gap);
 }
@@ -167,11 +181,11 @@ fn read(vm: &Vm, value: Value, part: impl FnOnce(&Vm, &MatchData, Str) -> Value)
 fn copy(vm: &mut Vm, call: &Call) -> Result {
     let found = match_of(vm, call[0])?.get(vm);
     let (pattern, subject, spans) = (found.pattern.get(vm), found.subject(vm), found.spans.clone());
-    Ok(MatchData::create(vm, pattern, subject, spans).into())
+    Ok(MatchData::create(vm, pattern, subject, spans, None).into())
 }
 
-fn find(vm: &mut Vm, pattern: Value, subject: Str, from: usize) -> Result {
-    let mut matcher = Matcher::new(vm, pattern, subject)?;
+fn find(vm: &mut Vm, pattern: Value, subject: Str, from: usize, widened: Option<Rc<Widened>>) -> Result {
+    let mut matcher = Matcher::resume(vm, pattern, subject, widened)?;
     matcher.find(vm, from)?;
     Ok(matcher.finish(vm).into())
 }

@@ -12,6 +12,7 @@ use ferroni::oniguruma::OnigRegion;
 use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
+use std::rc::Rc;
 
 pub struct Matcher {
     pub pattern: Value,
@@ -20,7 +21,7 @@ pub struct Matcher {
     subject: Str,
     target: Target,
     time_limit: u64,
-    widened: Option<Widened>,
+    widened: Option<Rc<Widened>>,
     region: Option<OnigRegion>,
 }
 
@@ -45,13 +46,19 @@ fn check_compatible(vm: &Vm, pattern: &Pattern, subject: Str) -> Result<()> {
 impl Matcher {
     #[inline]
     pub fn new(vm: &mut Vm, pattern: Value, subject: Str) -> Result<Self> {
+        Self::resume(vm, pattern, subject, None)
+    }
+
+    /// `widened` is what an earlier search made of the same subject.
+    #[inline]
+    pub(super) fn resume(vm: &mut Vm, pattern: Value, subject: Str, widened: Option<Rc<Widened>>) -> Result<Self> {
         let mut matcher = Self {
             pattern,
             spans: Spans::default(),
             subject,
             target: Target::Bytes,
             time_limit: 0,
-            widened: None,
+            widened,
             region: None,
         };
         match pattern.as_string() {
@@ -70,10 +77,12 @@ impl Matcher {
         let pattern = pattern_of(vm, self.pattern)?;
         check_compatible(vm, pattern, self.subject)?;
         let is_ascii = encoding.is_ascii_compatible() && self.subject.is_ascii();
-        if ![Encoding::US_ASCII, Encoding::BINARY].contains(if is_ascii { &pattern.encoding } else { &encoding }) {
+        let is_plain = |encoding: Encoding| encoding == Encoding::US_ASCII || encoding == Encoding::BINARY;
+        let bytes_will_do = is_ascii || (encoding.family() == Family::SingleByte && !pattern.classifies_letters);
+        if !is_plain(if bytes_will_do { pattern.encoding } else { encoding }) {
             self.target = Target::Utf8;
             if !is_ascii && encoding.family() != Family::Utf8 {
-                self.widened = Some(Widened::new(Text::of(vm, self.subject)));
+                self.widened.get_or_insert_with(|| Rc::new(Widened::new(Text::of(vm, self.subject))));
             }
         }
         pattern.program(self.target).map_err(|problem| vm.error(ClassId::REGEXP_ERROR, problem))?;
@@ -147,7 +156,7 @@ impl Matcher {
 
     /// The last search that succeeded, as a MatchData.
     pub fn finish(self, vm: &mut Vm) -> Option<Data<MatchData>> {
-        (self.spans.len() > 0).then(|| MatchData::create(vm, self.pattern, self.subject, self.spans))
+        (self.spans.len() > 0).then(|| MatchData::create(vm, self.pattern, self.subject, self.spans, self.widened))
     }
 
     /// Sets `$~` to the last search that succeeded.

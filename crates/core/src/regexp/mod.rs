@@ -2,6 +2,7 @@
 
 mod match_data;
 mod matcher;
+mod outline;
 mod pattern;
 mod search;
 mod source;

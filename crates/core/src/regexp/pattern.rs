@@ -1,6 +1,6 @@
 //! A compiled regular expression. It holds no heap object, so heaps share it.
 
-use super::syntax::{self, Target, WRAP_ANCHORS};
+use super::syntax::{self, Target, Translation, WRAP_ANCHORS};
 use crate::encoding::codes::is_dummy;
 use ferroni::encodings::{ascii::ONIG_ENCODING_ASCII, utf8::ONIG_ENCODING_UTF8};
 use ferroni::oniguruma::{
@@ -10,6 +10,7 @@ use ferroni::oniguruma::{
 use ferroni::regexec::onig_foreach_name;
 use ferroni::regsyntax::OnigSyntaxRuby;
 use ferroni::{RegexError, regcomp::onig_new};
+use regex_automata::meta::Regex;
 use rutile_vm::prelude::Encoding;
 use std::sync::OnceLock;
 
@@ -28,6 +29,9 @@ pub struct Pattern {
     pub names: Vec<(Vec<u8>, Vec<usize>)>,
     /// A program for each `Target`, compiled when a subject first needs it.
     programs: [OnceLock<Result<RegexType, String>>; 2],
+    outlines: [OnceLock<Option<Regex>>; 2],
+    /// Whether the pattern may ask what kind of letter a character beyond ASCII is.
+    pub classifies_letters: bool,
 }
 
 impl Pattern {
@@ -40,7 +44,8 @@ impl Pattern {
             return Err("/.../n has a non escaped non ASCII character in non ASCII-8BIT script".into());
         }
         let written_in = if options & NO_ENCODING == 0 { written_in } else { Encoding::BINARY };
-        let required = syntax::translate(source, written_in, options, Target::Bytes)?.required;
+        let Translation { required, classifies_letters, .. } =
+            syntax::translate(source, written_in, options, Target::Bytes)?;
         let is_fixed = options & FIXED_ENCODING != 0 || !written_in.is_ascii_compatible();
         let encoding = match required {
             Some(required) if required != written_in && (is_fixed || options & NO_ENCODING != 0) => {
@@ -64,11 +69,24 @@ impl Pattern {
         names.sort_by(|left, right| left.1.cmp(&right.1));
         let programs = [OnceLock::new(), OnceLock::new()];
         programs[target as usize].get_or_init(|| Ok(program));
-        Ok(Self { source: source.into(), encoding, options, timeout, names, programs })
+        Ok(Self {
+            source: source.into(),
+            encoding,
+            options,
+            timeout,
+            names,
+            programs,
+            outlines: Default::default(),
+            classifies_letters,
+        })
     }
 
     pub fn is_fixed(&self) -> bool {
         self.options & FIXED_ENCODING != 0
+    }
+
+    pub fn outline(&self, target: Target) -> Option<&Regex> {
+        self.outlines[target as usize].get_or_init(|| super::outline::of(self, target)).as_ref()
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use ferroni::oniguruma::{
     ONIG_MISMATCH, ONIG_OPTION_NONE, ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER, ONIGERR_TIME_LIMIT_OVER, OnigRegion,
 };
 use ferroni::regexec::{OnigMatchParam, onig_match_with_param, onig_search_with_param};
+use regex_automata::{Anchored, Input};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
@@ -82,6 +83,14 @@ pub fn search(
     let budget = FIRST_BUDGET + 4 * bytes.len() as u64;
     let mut finished = run(pattern, bytes, request, budget, region.take());
     if finished.0 == ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER {
+        let mut request = request;
+        if let Some(outline) = pattern.outline(request.target).filter(|_| request.mode != Mode::Backward) {
+            let anchored = if request.mode == Mode::Anchored { Anchored::Yes } else { Anchored::No };
+            let Some(candidate) = outline.find(Input::new(bytes).range(request.from..).anchored(anchored)) else {
+                return Ok(false);
+            };
+            request.from = candidate.start();
+        }
         let slow = SlowSearch { pattern: Arc::clone(pattern), subject: bytes.into(), request, budget };
         finished = search_slowly(vm, subject, slow)?;
     }

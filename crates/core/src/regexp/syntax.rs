@@ -19,6 +19,7 @@ pub enum Target {
 pub struct Translation {
     pub text: Vec<u8>,
     pub required: Option<Encoding>,
+    pub classifies_letters: bool,
 }
 
 type Outcome<T = ()> = Result<T, String>;
@@ -48,6 +49,7 @@ struct Translator<'a> {
     class_depth: usize,
     wraps_anchors: bool,
     has_property: bool,
+    uses_unicode_options: bool,
     required: Option<Encoding>,
     out: Vec<u8>,
 }
@@ -75,6 +77,7 @@ pub fn translate(source: &[u8], encoding: Encoding, options: u32, target: Target
         class_depth: 0,
         wraps_anchors: options & WRAP_ANCHORS != 0,
         has_property: false,
+        uses_unicode_options: options & IGNORE_CASE != 0,
         required: None,
         out: Vec::with_capacity(source.len()),
     };
@@ -82,7 +85,10 @@ pub fn translate(source: &[u8], encoding: Encoding, options: u32, target: Target
         translator.step()?;
     }
     let required = translator.required.or(translator.has_property.then_some(encoding));
-    Ok(Translation { text: translator.out, required })
+    let has_mark = |mark: &[u8]| memchr::memmem::find(source, mark).is_some();
+    let marks = [b"\\b", b"\\B", b"\\p", b"\\P", b"\\R", b"\\X", b"[:"];
+    let classifies_letters = translator.uses_unicode_options || marks.iter().any(|mark| has_mark(*mark));
+    Ok(Translation { text: translator.out, required, classifies_letters })
 }
 
 impl<'a> Translator<'a> {
@@ -193,6 +199,7 @@ impl<'a> Translator<'a> {
         let Some(ending @ (b')' | b':')) = ending else { return self.copy(1) };
         let (mut is_on, mut kept) = (true, Vec::new());
         for &letter in &self.take(3 + letters)[2..2 + letters] {
+            self.uses_unicode_options |= is_on && matches!(letter, b'i' | b'u');
             match letter {
                 b'a' | b'd' | b'u' if is_on => {
                     self.scope.charset = letter;

@@ -44,9 +44,15 @@ pub fn in_place(vm: &mut Vm, call: &Call, edit: impl FnOnce(&mut Vm, Str, &Call)
 
 /// Replaces a span of bytes with another string.
 pub fn splice(vm: &mut Vm, string: Str, span: std::ops::Range<usize>, replacement: Str) -> Result<()> {
+    const SHORT: usize = 64;
     let encoding = vm.compatible_encoding(string, replacement)?;
-    if let (&[byte], 1) = (replacement.bytes(vm), span.len()) {
-        string.set_byte(vm, span.start, byte)?;
+    vm.check_frozen(string.value())?;
+    // The cheap cases also keep what is known of the string's validity, which spares a scan of all of it.
+    if replacement.len() == span.len() && span.len() <= SHORT {
+        for (index, offset) in span.enumerate() {
+            let byte = replacement.bytes(vm)[index];
+            string.set_byte(vm, offset, byte)?;
+        }
     } else if replacement.is_empty() && span.start == 0 {
         string.keep_range(vm, span.end..string.len())?;
     } else if replacement.is_empty() && span.end == string.len() {

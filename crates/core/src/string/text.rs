@@ -159,8 +159,10 @@ impl<'a> Text<'a> {
             let mut candidates = (aligned.saturating_sub(4 - unit)..=aligned).step_by(unit);
             return candidates.find(|&head| self.step(head) > offset).unwrap_or(aligned);
         }
-        // No trail byte is below '0', so a character starts after any such byte.
-        let mut head = self.bytes[..offset].iter().rposition(|&byte| byte < b'0').map_or(0, |at| at + 1);
+        // An ASCII byte ends its character, unless it is a digit in the middle of one in GB18030.
+        let ends_character =
+            |byte: &u8| byte.is_ascii() && !(byte.is_ascii_digit() && self.encoding.family() == Family::Gb18030);
+        let mut head = self.bytes[..offset].iter().rposition(ends_character).map_or(0, |at| at + 1);
         while self.step(head) <= offset {
             head = self.step(head);
         }
