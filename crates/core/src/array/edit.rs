@@ -196,10 +196,14 @@ fn fill_span(vm: &mut Vm, call: &Call) -> Result {
             let start = if call[2].is_nil() { start.min(array.len()) } else { start };
             (
                 start,
-                if call[2].is_nil() { array.len().saturating_sub(start) } else { match usize::try_from(vm.to_int(call[2])?) {
-                Ok(length) => length,
-                Err(_) => return vm.check_frozen(call[0]).map(|()| vm.array(&[0.into(), 0.into()]).into()),
-            } },
+                if call[2].is_nil() {
+                    array.len().saturating_sub(start)
+                } else {
+                    match usize::try_from(vm.to_int(call[2])?) {
+                        Ok(length) => length,
+                        Err(_) => return vm.check_frozen(call[0]).map(|()| vm.array(&[0.into(), 0.into()]).into()),
+                    }
+                },
             )
         }
     };

@@ -140,3 +140,39 @@ impl Outliner<'_> {
         self.emit(opening, used)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ferroni::oniguruma::ONIG_OPTION_NONE;
+    use ferroni::regexec::onig_search;
+    use regex_automata::{Anchored, Input};
+    use rutile_vm::prelude::Encoding;
+
+    const PIECES: &str = r"a b A - . ^ $ | * + ? {2} {1,2} {,2} ( ) ) (?: (?= (?! (?<= (?> (?i: (?-i: (?x: (?m: (?i) [ [^ ] ]
+        & \w \W \d \s \b \B \A \z \Z \h \n \- \x20 [:upper:] [a-c] [^a] # ~";
+
+    #[test]
+    fn an_outline_matches_wherever_its_pattern_does() {
+        let pieces: Vec<&str> = PIECES.split_whitespace().chain([" "]).collect();
+        let mut random = rand_mt::Mt::new(7);
+        let mut below = |limit: usize| random.next_u32() as usize % limit;
+        let mut matches = 0;
+        for _ in 0..3000 {
+            let source: String = (0..=below(6)).map(|_| pieces[below(pieces.len())]).collect();
+            let Ok(pattern) = Pattern::new(source.as_bytes(), Encoding::UTF_8, below(8) as u32, None) else { continue };
+            let (target, letters) = [(Target::Bytes, "abA1 -\n"), (Target::Utf8, "abAé -\n")][below(2)];
+            let (Ok(program), Some(outline)) = (pattern.program(target), of(&pattern, target)) else { continue };
+            for _ in 0..20 {
+                let subject: String = (0..below(6)).filter_map(|_| letters.chars().nth(below(7))).collect();
+                let (len, bytes) = (subject.len(), subject.as_bytes());
+                if let Ok(start) = usize::try_from(onig_search(program, bytes, len, 0, len, None, ONIG_OPTION_NONE).0) {
+                    let there = Input::new(bytes).range(start..).anchored(Anchored::Yes);
+                    assert!(outline.is_match(there), "/{source}/ with options {} on {subject:?}", pattern.options);
+                    matches += 1;
+                }
+            }
+        }
+        assert!(matches > 1000);
+    }
+}

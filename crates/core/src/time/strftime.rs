@@ -154,7 +154,9 @@ impl Moment {
         let (day, month) = (DAYS[self.weekday as usize % 7], MONTHS[(self.month + 11) as usize % 12]);
         let (hour12, from_monday) = ((self.hour + 11) % 12 + 1, (self.weekday + 6) % 7);
         let hundred = BigInt::from(100);
-        let mut expand = |template: &str| self.render(vm, template.as_bytes()).map(|text| Flags { unpadded: false, ..flags }.text(text));
+        let mut expand = |template: &str| {
+            self.render(vm, template.as_bytes()).map(|text| Flags { unpadded: false, ..flags }.text(text))
+        };
         Ok(Some(match conversion {
             b'A' => flags.name(day),
             b'a' => flags.name(&day[..3]),
