@@ -1,7 +1,7 @@
 require_relative "../check"
 
 class Sample
-  def every(a, b = 1, *c, d:, e: 2, **f, &g) = [a, d]
+  def every(a, b = 1, *c, d:, e: 2, **f, &g) = [a, d, b, c, e, f, g].first(2)
   def respond_to_missing?(name, _) = name == :ghost
   def method_missing(name, *args) = name == :ghost ? args : super
 end

@@ -21,7 +21,7 @@ check "an error raised while another is handled has it as its cause" do
 end
 
 check "a backtrace names methods and blocks" do
-  def fails = [1].each { raise "here" }
+  def fails = [1].each { |number| raise "here" if number }
   labels = assert_raises(RuntimeError) { fails }.backtrace_locations.first(3).map(&:label)
   assert_equal ["block in Object#fails", "Array#each", "Object#fails"], labels
 end
@@ -38,4 +38,9 @@ end
 
 check "a frozen exception still has its backtrace" do
   assert_equal __LINE__, assert_raises(IOError) { raise IOError }.freeze.backtrace.first[/:(\d+):/, 1].to_i
+end
+
+check "raise goes through an overridden set_backtrace" do
+  trimmed = Class.new(StandardError) { def set_backtrace(lines) = super(lines.first(1)) }
+  assert_equal 1, assert_raises(trimmed) { raise trimmed }.backtrace.size
 end

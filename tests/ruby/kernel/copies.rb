@@ -5,7 +5,8 @@ check "clone keeps the singleton class and frozen state, and dup neither" do
   original.instance_variable_set(:@a, 1)
   def original.special = 2
   original.freeze
-  assert_equal [1, 2, true], original.clone.then { [it.instance_variable_get(:@a), it.special, it.frozen?] }
+  twin = original.clone
+  assert_equal [1, 2, true], [twin.instance_variable_get(:@a), twin.special, twin.frozen?]
   copy = original.dup
   assert_equal [[:@a], false, false], [copy.instance_variables, copy.respond_to?(:special), copy.frozen?]
   assert !original.clone(freeze: false).frozen?

@@ -1,3 +1,4 @@
+# rubocop:disable Lint -- odd syntax is what is tested here
 require_relative "../check"
 
 def returns_through_ensures(log)
@@ -66,3 +67,4 @@ check "throw runs ensure code" do
   assert_equal [:ran], log
   assert_raises(UncaughtThrowError, "uncaught throw :nowhere") { throw :nowhere }
 end
+# rubocop:enable Lint

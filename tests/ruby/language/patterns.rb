@@ -1,3 +1,4 @@
+# rubocop:disable Lint -- odd syntax is what is tested here
 require_relative "../check"
 
 def classify(value)
@@ -33,3 +34,4 @@ check "deconstruct is called once for all clauses" do
   end
   assert_equal 1, calls
 end
+# rubocop:enable Lint

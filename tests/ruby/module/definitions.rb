@@ -6,7 +6,7 @@ end
 
 class Greeter
   def self.added = @added ||= []
-  def self.method_added(name) = added << name
+  def self.method_added(name) = added.push(name).then { super }
   def greet = "hi"
   alias hello greet
   prepend Loud

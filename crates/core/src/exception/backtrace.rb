@@ -16,6 +16,12 @@ class Thread
 end
 
 class << Primitive
+  # An exception that overrides `set_backtrace` gets its backtrace through it.
+  def offer_backtrace(error, backtrace)
+    locations = Primitive.set_ivar(error, :locations, backtrace_locations(backtrace))
+    error.set_backtrace(locations.map(&:to_s))
+  end
+
   # The part that `caller(start, length)` or `caller(range)` means.
   def slice_locations(locations, start, length)
     return locations[start] if Range === start && length.nil?

@@ -15,6 +15,9 @@ pub fn define(boot: &mut Boot) {
 
 fn raise(vm: &mut Vm, call: &Call) -> Result {
     let exception = make_exception(vm, call)?;
+    if vm.ivar(exception, sym!("backtrace")).is_nil() && !vm.is_builtin_method(exception, sym!("set_backtrace")) {
+        vm.call(Value::PRIMITIVE, sym!("offer_backtrace"), &[exception, vm.backtrace().value()])?;
+    }
     Err(vm.raise(exception))
 }
 

@@ -152,7 +152,6 @@ module Kernel
     handler
   end
 
-  def fork(&) = Process.fork(&)
   def exit(status = true) = Kernel.raise(SystemExit.new(Primitive.exit_status(status), "exit"))
   def exit!(status = false) = Primitive.exit_at_once(Primitive.exit_status(status))
 
