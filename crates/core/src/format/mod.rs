@@ -256,7 +256,9 @@ impl Formatter<'_> {
                 b'%' if has_flags => return Err(vm.argument_error("invalid format character - %")),
                 b'%' => return self.push(vm, b"%", self.encoding),
                 _ if b"cspdiuoxXbBfeEgGaA".contains(&byte) => break byte,
-                b' '..=b'~' => return Err(vm.argument_error(format!("malformed format string - %{}", byte as char))),
+                _ if byte.is_ascii_graphic() => {
+                    return Err(vm.argument_error(format!("malformed format string - %{}", byte as char)));
+                }
                 _ => return Err(vm.argument_error("malformed format string")),
             }
             has_flags = true;

@@ -98,7 +98,7 @@ impl Stream {
         if self.consumed >= self.buffered().len() {
             self.input.drain(..std::mem::take(&mut self.consumed));
         }
-        self.input.reserve(wanted.min(LARGEST_STEP).max(BUFFER_SIZE));
+        self.input.reserve(wanted.clamp(BUFFER_SIZE, LARGEST_STEP));
         descriptor.read(&mut self.input)
     }
 

@@ -3,7 +3,7 @@ class << IO
   def read(path, length = nil, offset = nil, **options)
     path = Primitive.to_path(path)
     offset = offset.nil? ? 0 : Primitive.to_long(offset)
-    raise ArgumentError, "negative offset" if offset < 0
+    raise ArgumentError, "negative offset #{offset} given" if offset < 0
 
     Primitive.io_with_file(path, File::RDONLY, options) do |file|
       file.seek(offset) if offset > 0

@@ -138,7 +138,7 @@ impl Packer {
         let code = vm.to_int(integer)?;
         let len = match code {
             0..0x80 => 1,
-            0x80..0x8000_0000 => (code.ilog2() + 4) / 5,
+            0x80..0x8000_0000 => code.ilog2().div_ceil(5),
             _ => return Err(vm.range_error("pack(U): value out of range")),
         };
         self.out.push(if len == 1 { code as u8 } else { (0xff00 >> len | code >> (6 * (len - 1))) as u8 });

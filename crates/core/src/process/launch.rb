@@ -5,8 +5,8 @@ class << Primitive
 
     def initialize(arguments, options = {})
       arguments = arguments.dup
-      trailing = Primitive.try_hash(arguments.last) && Primitive.to_hash(arguments.pop) unless arguments.empty?
-      environment = Primitive.try_hash(arguments.first) && Primitive.to_hash(arguments.shift) unless arguments.empty?
+      arguments.pop if (trailing = Primitive.try_hash(arguments.last))
+      arguments.shift if (environment = Primitive.try_hash(arguments.first))
       raise ArgumentError, "wrong number of arguments (given 0, expected 1+)" if arguments.empty?
 
       @environment = (environment || {}).map { |name, value| variable(name, value) }

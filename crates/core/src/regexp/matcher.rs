@@ -72,7 +72,7 @@ impl Matcher {
         let (encoding, options) = (self.subject.encoding(), pattern_of(vm, self.pattern)?.options);
         if options & NO_ENCODING != 0 && encoding != Encoding::BINARY && !self.subject.is_ascii() {
             check_compatible(vm, pattern_of(vm, self.pattern)?, self.subject)?;
-            vm.warn(&format!("historical binary regexp match /.../n against {} string", encoding.name()))?;
+            vm.warn(format!("historical binary regexp match /.../n against {} string", encoding.name()))?;
         }
         let pattern = pattern_of(vm, self.pattern)?;
         check_compatible(vm, pattern, self.subject)?;

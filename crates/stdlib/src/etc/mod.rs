@@ -17,6 +17,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("sys_configuration", 2, |vm, call| {
         reply(vm, raw::configuration(call[0].as_int().map(|fd| fd as i32), int(call[1]) as i32))
     });
+    boot.primitive("sys_page_size", 0, |vm, _| reply(vm, raw::configuration(None, libc::_SC_PAGESIZE)));
     boot.primitive("sys_confstr", 1, |vm, call| reply(vm, raw::configuration_text(int(call[0]) as i32)));
 }
 

@@ -1,0 +1,3 @@
+# The parts of IO and Process that need Struct or autoload, which are loaded after them.
+Process::Tms = Struct.new(:utime, :stime, :cutime, :cstime)
+IO.autoload(:Buffer, "io/buffer")

@@ -1,0 +1,266 @@
+# A block of bytes of a set size. It is loaded when first named.
+class IO::Buffer
+  include Comparable
+
+  PAGE_SIZE = Primitive.sys_page_size
+  DEFAULT_SIZE = 16 * PAGE_SIZE
+  EXTERNAL = 1
+  INTERNAL = 2
+  MAPPED = 4
+  SHARED = 8
+  LOCKED = 32
+  PRIVATE = 64
+  READONLY = 128
+  LITTLE_ENDIAN = 4
+  BIG_ENDIAN = 8
+  HOST_ENDIAN = [1].pack("S") == [1].pack("S<") ? LITTLE_ENDIAN : BIG_ENDIAN
+  NETWORK_ENDIAN = BIG_ENDIAN
+
+  LockedError = Class.new(RuntimeError)
+  AllocationError = Class.new(RuntimeError)
+  AccessError = Class.new(RuntimeError)
+  InvalidatedError = Class.new(RuntimeError)
+  MaskError = Class.new(ArgumentError)
+
+  class << self
+    def for(string, &block)
+      string = Primitive.to_str(string)
+      flags = EXTERNAL | (block_given? && !string.frozen? ? 0 : READONLY)
+      buffer = Primitive.buffer_attach(allocate, block_given? ? string : string.dup, 0, string.bytesize, flags)
+      block_given? ? Primitive.buffer_lend(buffer, &block) : buffer
+    end
+
+    def string(length, &block)
+      raise TypeError, "not an integer" unless Primitive.is_a?(length, Integer)
+      raise ArgumentError, "negative string size (or size too big)" if Primitive.to_long(length) < 0
+      raise LocalJumpError, "no block given" unless block_given?
+
+      ("\0".b * length).tap { |string| self.for(string, &block) }
+    end
+
+    def size_of(type)
+      Primitive.is_a?(type, Array) ? type.sum { |one| size_of(one) } : [0].pack(Primitive.buffer_directive(type)).size
+    end
+  end
+
+  def initialize(size = DEFAULT_SIZE, flags = (size_decides = true))
+    size = Primitive.buffer_amount(size, "Size")
+    flags = size_decides ? (size >= PAGE_SIZE ? MAPPED : INTERNAL) : Primitive.buffer_amount(flags, "Flags")
+    return Primitive.buffer_attach(self, nil, 0, 0, 0) if size == 0
+    raise AllocationError, "Could not allocate buffer!" if flags & (INTERNAL | MAPPED) == 0
+
+    Primitive.buffer_attach(self, "\0".b * size, 0, size, flags)
+  end
+
+  def initialize_copy(other)
+    initialize(other.size)
+    set_string(other.get_string) unless other.empty?
+  end
+
+  attr_reader :size
+
+  def empty? = @size == 0
+  def null? = @bytes.nil?
+  def external? = @flags & EXTERNAL != 0
+  def internal? = @flags & INTERNAL != 0
+  def mapped? = @flags & MAPPED != 0
+  def shared? = @flags & SHARED != 0
+  def locked? = @flags & LOCKED != 0
+  def private? = @flags & PRIVATE != 0
+  def readonly? = @flags & READONLY != 0
+  def <=>(other) = @size == other.size ? get_string <=> other.get_string : @size <=> other.size
+  def inspect = valid? && !empty? ? "#{self}\n#{hexdump(0, [@size, 512].min)}" : to_s
+
+  def valid?
+    null? || ((@owner.nil? || Primitive.ivar(@owner, :bytes).equal?(@bytes)) && @start + @size <= @bytes.bytesize)
+  end
+
+  def to_s
+    traits = %i[null? external? internal? mapped? shared? locked? readonly? private?].select { |trait| __send__(trait) }
+    traits << :slice? if @owner
+    traits << :invalid? unless valid?
+    place = format("0x%016x", @bytes ? @bytes.object_id + @start : 0)
+    "#<#{self.class} #{place}+#{@size}#{traits.map { " #{it.name.chop.upcase}" }.join}>"
+  end
+
+  def locked
+    raise LockedError, "Buffer already locked!" if locked?
+
+    begin
+      @flags |= LOCKED
+      yield self
+    ensure
+      @flags &= ~LOCKED
+    end
+  end
+
+  def free
+    raise LockedError, "Buffer is locked!" if locked?
+
+    Primitive.buffer_attach(self, nil, 0, 0, 0)
+  end
+
+  def transfer
+    raise LockedError, "Cannot transfer ownership of locked buffer!" if locked?
+
+    Primitive.buffer_attach(self.class.allocate, @bytes, @start, @size, @flags, @owner).tap { free }
+  end
+
+  def resize(size)
+    size = Primitive.buffer_amount(size, "Size")
+    raise LockedError, "Cannot resize locked buffer!" if locked?
+    return tap { initialize(size) } if null?
+    raise AccessError, "Cannot resize external buffer!" if external? || @owner
+    return free if size == 0
+
+    size < @size ? @bytes.slice!(size..) : @bytes << ("\0" * (size - @size))
+    @size = size
+    self
+  end
+
+  def slice(offset = 0, length = nil)
+    offset, length = Primitive.buffer_span(self, offset, length)
+    owner = @owner || (self unless external?)
+    Primitive.buffer_attach(self.class.allocate, @bytes, @start + offset, length, @flags & READONLY, owner)
+  end
+
+  def get_string(offset = 0, length = nil, encoding = Encoding::BINARY)
+    offset, length = Primitive.buffer_span(self, offset, length)
+    (@bytes || +"").byteslice(@start + offset, length).force_encoding(encoding)
+  end
+
+  def set_string(string, offset = 0, length = nil, source_offset = 0)
+    copy(IO::Buffer.for(string), offset, length, source_offset)
+  end
+
+  def copy(source, offset = 0, length = nil, source_offset = 0)
+    Primitive.buffer_store(self, source.get_string(source_offset, length), offset)
+  end
+
+  def clear(byte, offset = 0, length = nil)
+    Primitive.buffer_store(self, [byte].pack("C") * Primitive.buffer_span(self, offset, length).last, offset)
+    self
+  end
+
+  def get_value(type, offset) = get_string(offset, IO::Buffer.size_of(type)).unpack1(Primitive.buffer_directive(type))
+  def set_value(type, offset, value) = set_values([type], offset, [value])
+  def values(type, offset = 0, count = nil) = each(type, offset, count).map { |_, value| value }
+
+  def get_values(types, offset)
+    get_string(offset, IO::Buffer.size_of(types)).unpack(types.map { Primitive.buffer_directive(it) }.join)
+  end
+
+  def set_values(types, offset, values)
+    raise ArgumentError, "Argument buffer_types and values should have equal length!" unless types.size == values.size
+
+    offset + Primitive.buffer_store(self, values.pack(types.map { Primitive.buffer_directive(it) }.join), offset)
+  end
+
+  def each(type, offset = 0, count = nil)
+    return Primitive.enumerator(self, :each, type, offset, count) unless block_given?
+
+    step = IO::Buffer.size_of(type)
+    offset.step(by: step).take(count || ((@size - offset) / step)).each { |at| yield at, get_value(type, at) }
+    self
+  end
+
+  def each_byte(offset = 0, count = nil)
+    return Primitive.enumerator(self, :each_byte, offset, count) unless block_given?
+
+    each(:U8, offset, count) { |_, byte| yield byte }
+  end
+
+  def hexdump(offset = 0, length = nil, width = 16)
+    return if null?
+
+    get_string(offset, length).bytes.each_slice(width).with_index.map do |row, index|
+      digits = row.map { format(" %02x", it) }.join.ljust(width * 3)
+      "#{format("0x%08x:", offset + (index * width))}#{digits} #{row.pack("C*").tr("^ -~", ".")}"
+    end.join("\n")
+  end
+
+  def &(other) = dup.and!(other)
+  def |(other) = dup.or!(other)
+  def ^(other) = dup.xor!(other)
+  def ~ = dup.not!
+  def and!(mask) = Primitive.buffer_combine(self, mask, :&)
+  def or!(mask) = Primitive.buffer_combine(self, mask, :|)
+  def xor!(mask) = Primitive.buffer_combine(self, mask, :^)
+  def not! = xor!(IO::Buffer.for("\xff"))
+
+  def read(io, length = nil, offset = 0)
+    bytes = length == 0 ? io.readpartial(@size - offset) : io.read(Primitive.buffer_span(self, offset, length).last)
+    Primitive.buffer_store(self, bytes || "", offset)
+  end
+
+  def pread(io, from, length = nil, offset = 0)
+    Primitive.buffer_store(self, io.pread(Primitive.buffer_span(self, offset, length).last, from), offset)
+  rescue EOFError
+    0
+  end
+
+  def write(io, length = nil, offset = 0) = io.write(get_string(offset, length)).tap { io.flush }
+  def pwrite(io, from, length = nil, offset = 0) = io.pwrite(get_string(offset, length), from)
+end
+
+class << Primitive
+  # `owner` is the buffer that this one is a slice of.
+  def buffer_attach(buffer, bytes, start, size, flags, owner = nil)
+    { bytes:, start:, size:, flags:, owner: }.each_pair { |name, value| Primitive.set_ivar(buffer, name, value) }
+    buffer
+  end
+
+  def buffer_lend(buffer)
+    yield buffer
+  ensure
+    buffer_attach(buffer, nil, 0, 0, 0)
+  end
+
+  def buffer_amount(number, name)
+    raise TypeError, "not an Integer" unless Primitive.is_a?(number, Integer)
+    raise ArgumentError, "#{name} can't be negative!" if number < 0
+
+    Primitive.to_long(number)
+  end
+
+  def buffer_span(buffer, offset, length)
+    raise IO::Buffer::InvalidatedError, "Buffer has been invalidated!" unless buffer.valid?
+
+    offset = buffer_amount(offset, "Offset")
+    raise ArgumentError, "The given offset is bigger than the buffer size!" if length.nil? && offset > buffer.size
+
+    length = length.nil? ? buffer.size - offset : buffer_amount(length, "Length")
+    raise ArgumentError, "Specified offset+length is bigger than the buffer size!" if offset + length > buffer.size
+
+    [offset, length]
+  end
+
+  def buffer_store(buffer, bytes, offset)
+    raise IO::Buffer::AccessError, "Buffer is not writable!" if buffer.readonly? || buffer.frozen?
+
+    start = Primitive.ivar(buffer, :start) + buffer_span(buffer, offset, bytes.bytesize).first
+    target = Primitive.ivar(buffer, :bytes) or return 0
+    encoding = target.encoding
+    target.force_encoding(Encoding::BINARY).bytesplice(start, bytes.bytesize, bytes.b).force_encoding(encoding)
+    bytes.bytesize
+  end
+
+  def buffer_combine(buffer, mask, operator)
+    unless Primitive.is_a?(mask, IO::Buffer)
+      raise TypeError, "wrong argument type #{Primitive.describe(mask)} (expected IO::Buffer)"
+    end
+    raise IO::Buffer::MaskError, "Zero-length mask given!" if mask.empty?
+
+    mask = mask.get_string.bytes
+    bytes = buffer.get_string.bytes.map.with_index { |byte, index| byte.__send__(operator, mask[index % mask.size]) }
+    buffer_store(buffer, bytes.pack("C*"), 0)
+    buffer
+  end
+
+  def buffer_directive(type)
+    {
+      U8: "C", S8: "c", u16: "S<", U16: "S>", s16: "s<", S16: "s>", u32: "L<", U32: "L>", s32: "l<", S32: "l>",
+      u64: "Q<", U64: "Q>", s64: "q<", S64: "q>", f32: "e", F32: "g", f64: "E", F64: "G"
+    }.fetch(type) { raise ArgumentError, "Invalid type name!" }
+  end
+end
