@@ -52,7 +52,8 @@ fn class_argument(vm: &Vm, value: Value) -> Result<ClassId> {
 
 fn inspect(vm: &mut Vm, call: &Call) -> Result {
     let inspected = vm.call(call[0], sym!("inspect"), &[])?;
-    vm.to_s(inspected).map(Into::into)
+    let inspected = vm.to_s(inspected)?;
+    Ok(crate::string::inspect::displayable(vm, inspected).into())
 }
 
 fn responds_to(vm: &mut Vm, call: &Call) -> Result {

@@ -154,6 +154,12 @@ impl<'pr> Generator<'pr> {
                 let array = self.operand(array);
                 self.pure(dest, |dst| Op::ArraySize { dst, array });
             }
+            (b"array_push", [array, item]) if on_primitive => {
+                let array = self.held(array, &effects_of(item), Dest::Ignore);
+                let first = self.operand(item);
+                self.emit(Op::ArrayPush { array, first, count: 1 });
+                self.finish(array, dest);
+            }
             (b"array_at", [array, index]) if on_primitive => {
                 let array = self.held(array, &effects_of(index), dest);
                 let index = self.operand(index);

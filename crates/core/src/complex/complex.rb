@@ -185,6 +185,7 @@ class << Primitive
     return base if exponent == 1
 
     half = complex_power(base, exponent / 2)
+    Primitive.interrupt_point
     exponent.odd? ? half * half * base : half * half
   end
 

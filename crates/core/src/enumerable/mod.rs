@@ -8,13 +8,7 @@ const SHORT_RANGE: i64 = 512;
 pub fn define(boot: &mut Boot) {
     boot.primitive("single_valued?", 1, |vm, call| Ok(single_valued(vm, call[0]).into()));
     boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
-    // A lambda does not spread a pair over its parameters as other blocks do.
-    boot.primitive("block_takes_pair?", 0, |vm, call| {
-        let code = call.block.and_then(|block| vm.block_code(block));
-        Ok(code
-            .is_some_and(|(code, is_lambda)| is_lambda && code.body().params.required + code.body().params.post > 1)
-            .into())
-    });
+    boot.primitive("block_takes_pair?", 0, block_takes_pair);
     boot.primitive("builtin_method?", 2, |vm, call| {
         Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())
     });
@@ -27,6 +21,16 @@ pub fn define(boot: &mut Boot) {
         window.push(vm, call[1])?;
         Ok((window.len() == length).then(|| window.dup(vm)).into())
     });
+}
+
+/// Whether the block is a lambda of several parameters, over which a pair does not spread by itself.
+fn block_takes_pair(vm: &mut Vm, call: &Call) -> Result {
+    let Some(block) = call.block.filter(|&block| vm.block_code(block).is_some_and(|(_, is_lambda)| is_lambda)) else {
+        return Ok(Value::FALSE);
+    };
+    let lambda = vm.block_to_proc(block)?;
+    let arity = vm.call(lambda, sym!("arity"), &[])?;
+    Ok(arity.as_int().is_some_and(|arity| !(-2..=1).contains(&arity)).into())
 }
 
 /// The kind of a source whose `each` is built in and always yields exactly one value.

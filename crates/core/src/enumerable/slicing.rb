@@ -46,7 +46,7 @@ module Enumerable
   def chunk(&categorize)
     return Primitive.sized_enumerator(self, :chunk) unless block_given?
 
-    Enumerator.new(Primitive.enumerable_size(self)) do |output|
+    Enumerator.new do |output|
       run = run_key = nil
       Primitive.each_item(self) do |item|
         key = categorize.call(item)

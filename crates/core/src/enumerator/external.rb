@@ -4,15 +4,9 @@
 # values in `@values` or the result in `@stop`. An item that was peeked at waits in `@ahead`.
 class Enumerator
   def next
-    cursor = @cursor
-    return Primitive.pack_values(Primitive.enumerator_advance(self)) unless cursor && !@ahead && !@stop
+    return Primitive.pack_values(Primitive.enumerator_advance(self)) if @ahead || !@cursor
 
-    begin
-      item = cursor.resume
-    rescue Exception # rubocop:disable Lint/RescueException -- the next call starts afresh, whatever failed
-      @cursor = nil unless cursor.alive?
-      raise
-    end
+    item = @cursor.resume
     Primitive.identical?(item, Primitive) ? Primitive.pack_values(Primitive.enumerator_unusual(self)) : item
   end
 
@@ -45,9 +39,7 @@ class << Primitive
     end
     return enumerator_unusual(enumerator) if Primitive.ivar(enumerator, :stop)
 
-    cursor = Primitive.ivar(enumerator, :cursor)
-    cursor = enumerator_start(enumerator) unless cursor&.alive?
-    item = cursor.resume
+    item = (Primitive.ivar(enumerator, :cursor) || enumerator_start(enumerator)).resume
     Primitive.identical?(item, Primitive) ? enumerator_unusual(enumerator) : [item]
   end
 
@@ -70,8 +62,9 @@ class << Primitive
           fed[0]
         end
         @stop = [result]
-        @cursor = nil
         Primitive
+      ensure
+        @cursor = nil
       end
     end
     Primitive.set_ivar(enumerator, :cursor, cursor)

@@ -39,7 +39,7 @@ class Enumerator
     end
 
     def rewind
-      Primitive.enumerator_rewind_all(Primitive.enumerator_sources(self, "chain").first(@started || 0))
+      Primitive.enumerator_rewind_all(Primitive.enumerator_sources(self, "chain").first(@started || 0).reverse!)
       @started = 0
       super
     end
@@ -66,7 +66,7 @@ class Enumerator
       sizes = Primitive.enumerator_sources(self, "product").map { |source| Primitive.enumerable_size(source) }
       return 0 if sizes.include?(0)
 
-      sizes.inject(1, :*) if sizes.all? { |size| Integer === size || Float === size }
+      sizes.inject(1, :*) if sizes.all? { |size| Integer === size || Float::INFINITY == size }
     end
 
     def rewind
@@ -100,7 +100,7 @@ class << Primitive
   end
 
   def enumerator_rewind_all(sources)
-    sources.reverse_each { |source| source.rewind if Primitive.responds_to?(source, :rewind) }
+    sources.each { |source| source.rewind if Primitive.responds_to?(source, :rewind) }
   end
 
   def enumerator_inspect_sources(enumerator)

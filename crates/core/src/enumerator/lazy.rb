@@ -27,7 +27,9 @@ class Enumerator
     def map(&block)
       Primitive.lazy_needs_block(:map, block)
       Primitive.lazy_stage(self, :map, [], proc { size }) do |output, arguments|
-        each(*arguments) { |*values| output.call(block.call(*values)) }
+        Primitive.lazy_each(self, arguments) do |item, values|
+          output.call(values ? block.call(*values) : block.call(item))
+        end
       end
     end
     alias collect map
@@ -35,11 +37,11 @@ class Enumerator
     def flat_map(&block)
       Primitive.lazy_needs_block(:flat_map, block)
       Primitive.lazy_stage(self, :flat_map) do |output, arguments|
-        each(*arguments) do |*values|
-          result = block.call(*values)
+        Primitive.lazy_each(self, arguments) do |item, values|
+          result = values ? block.call(*values) : block.call(item)
           lazy = Primitive.responds_to?(result, :force) && Primitive.responds_to?(result, :each)
           nested = lazy ? result : Primitive.try_ary(result)
-          nested ? nested.each { |*inner| output.call(*inner) } : output.call(result)
+          nested ? Primitive.each_item(nested, &output) : output.call(result)
         end
       end
     end
@@ -62,8 +64,8 @@ class Enumerator
     def filter_map(&block)
       Primitive.lazy_needs_block(:filter_map, block)
       Primitive.lazy_stage(self, :filter_map) do |output, arguments|
-        each(*arguments) do |*values|
-          result = block.call(*values)
+        Primitive.lazy_each(self, arguments) do |item, values|
+          result = values ? block.call(*values) : block.call(item)
           output.call(result) if result
         end
       end
@@ -79,8 +81,7 @@ class Enumerator
       Primitive.lazy_stage(self, :zip, others, proc { size }) do |output, arguments|
         sources = others.map(&:to_enum) unless arrays
         index = -1
-        each(*arguments) do |*values|
-          item = Primitive.pack_values(values)
+        Primitive.lazy_each(self, arguments) do |item, _values|
           output.call(arrays ? Primitive.array_zip_row(item, arrays, index += 1) : Primitive.zip_row(item, sources))
         end
       end
@@ -94,8 +95,8 @@ class Enumerator
       Primitive.lazy_stage(self, :take, [count], sizer) do |output, arguments|
         next if (left = limit) == 0
 
-        each(*arguments) do |*values|
-          output.call(*values)
+        Primitive.lazy_each(self, arguments) do |item, _values|
+          output.call(item)
           break if (left -= 1) == 0
         end
       end
@@ -104,7 +105,11 @@ class Enumerator
     def take_while(&block)
       Primitive.lazy_needs_block(:take_while, block)
       Primitive.lazy_stage(self, :take_while) do |output, arguments|
-        each(*arguments) { |*values| block.call(*values) ? output.call(*values) : break }
+        Primitive.lazy_each(self, arguments) do |item, values|
+          break unless values ? block.call(*values) : block.call(item)
+
+          output.call(item)
+        end
       end
     end
 
@@ -115,7 +120,7 @@ class Enumerator
       sizer = proc { size&.then { |all| all < limit ? 0 : all - limit } }
       Primitive.lazy_stage(self, :drop, [count], sizer) do |output, arguments|
         left = limit
-        each(*arguments) { |*values| left > 0 ? left -= 1 : output.call(*values) }
+        Primitive.lazy_each(self, arguments) { |item, _values| left > 0 ? left -= 1 : output.call(item) }
       end
     end
 
@@ -123,20 +128,21 @@ class Enumerator
       Primitive.lazy_needs_block(:drop_while, block)
       Primitive.lazy_stage(self, :drop_while) do |output, arguments|
         dropping = true
-        each(*arguments) { |*values| output.call(*values) unless dropping &&= block.call(*values) }
+        Primitive.lazy_each(self, arguments) do |item, values|
+          output.call(item) unless dropping &&= values ? block.call(*values) : block.call(item)
+        end
       end
     end
 
     def uniq(&block)
       Primitive.lazy_stage(self, :uniq) do |output, arguments|
         seen = {}
-        each(*arguments) do |*values|
-          item = Primitive.pack_values(values)
+        Primitive.lazy_each(self, arguments) do |item, _values|
           key = block ? block.call(item) : item
           next if seen[key]
 
           seen[key] = true
-          output.call(*values)
+          output.call(item)
         end
       end
     end
@@ -144,8 +150,7 @@ class Enumerator
     def with_index(offset = 0, &block)
       Primitive.lazy_stage(self, :with_index, [offset], proc { size }) do |output, arguments|
         index = (nil == offset ? 0 : Primitive.to_int(offset)) - 1
-        each(*arguments) do |*values|
-          item = Primitive.pack_values(values)
+        Primitive.lazy_each(self, arguments) do |item, _values|
           index += 1
           block&.call(item, index)
           output.call(block ? item : [item, index])
@@ -153,9 +158,12 @@ class Enumerator
       end
     end
 
-    def each_with_index(*, &block) = with_index(0, &block)
+    def chunk
+      return super.lazy if block_given?
 
-    def chunk(...) = super.lazy
+      Primitive.enumerator_prepare(Primitive.allocate(Lazy), self, :chunk, [], nil, proc { size })
+    end
+
     def chunk_while(...) = super.lazy
     def slice_after(...) = super.lazy
     def slice_before(...) = super.lazy
@@ -210,10 +218,21 @@ class << Primitive
     lazy_label(enumerator_prepare(lazy, source.eager, name, arguments, keywords, size), source, name, arguments)
   end
 
+  # As `each_values`. A stage yields single values, and a bare `lazy` yields what its source does.
+  def lazy_each(lazy, arguments, &block)
+    receiver = Primitive.ivar(lazy, :receiver)
+    staged = Enumerator::Generator === receiver && Primitive.ivar(receiver, :stage)
+    return receiver.each(*arguments) { |item| yield item, nil } if staged
+
+    bare = arguments.empty? && Primitive.ivar(lazy, :shown) && !Primitive.ivar(lazy, :label)
+    return each_values(receiver, &block) if bare && Primitive.single_valued?(receiver)
+
+    lazy.each(*arguments) { |*values| yield pack_values(values), (values if Primitive.array_size(values) > 1) }
+  end
+
   def lazy_filter(source, label, shown, &test)
     lazy_stage(source, label, shown) do |output, arguments|
-      source.each(*arguments) do |*values|
-        item = Primitive.pack_values(values)
+      lazy_each(source, arguments) do |item, _values|
         output.call(item) if test.call(item)
       end
     end
@@ -221,8 +240,7 @@ class << Primitive
 
   def lazy_grep(source, label, pattern, wanted, block)
     lazy_stage(source, label, [pattern]) do |output, arguments|
-      source.each(*arguments) do |*values|
-        item = Primitive.pack_values(values)
+      lazy_each(source, arguments) do |item, _values|
         output.call(block ? block.call(item) : item) if (pattern === item ? true : false) == wanted
       end
     end

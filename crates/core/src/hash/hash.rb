@@ -78,8 +78,6 @@ class Hash
     value = Primitive.hash_get(self, wanted, Primitive)
     return [wanted, value] unless Primitive.identical?(value, Primitive)
 
-    return if compare_by_identity?
-
     Primitive.hash_each(self) { |key, item| return [key, item] if Primitive.equal?(wanted, key) }
     nil
   end
@@ -106,7 +104,10 @@ class Hash
     hash
   end
 
-  def to_proc = ->(key) { self[key] }
+  def to_proc
+    hash = self
+    ->(key) { hash[key] }
+  end
 
   def flatten(level = 1)
     level = Primitive.to_long(level)
@@ -183,9 +184,9 @@ class << Primitive
   end
 
   def hash_add_pairs(hash, pairs)
-    Primitive.array_copy(pairs).each do |item|
+    Primitive.array_copy(pairs).each_with_index do |item, index|
       pair = Primitive.try_ary(item)
-      raise ArgumentError, "wrong element type #{Primitive.describe(item)} (expected array)" unless pair
+      raise ArgumentError, "wrong element type #{Primitive.describe(item)} at #{index} (expected array)" unless pair
 
       size = Primitive.array_size(pair)
       raise ArgumentError, "invalid number of elements (#{size} for 1..2)" unless size == 1 || size == 2

@@ -38,7 +38,7 @@ class Hash
     self if Primitive.hash_size(self) != Primitive.hash_size(Primitive.hash_filter(self, false, &block))
   end
 
-  def compact = Primitive.hash_filter(Primitive.hash_copy(self), false) { |_key, value| nil == value }
+  def compact = Primitive.hash_filter(Primitive.hash_copy_as(self, Hash), false) { |_key, value| nil == value }
 
   def compact!
     size = Primitive.hash_size(self)

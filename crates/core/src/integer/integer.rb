@@ -126,6 +126,7 @@ class << Primitive
   def integer_bit_range(integer, range)
     first = range.begin
     last = range.end
+    [first, last].each { |bound| Primitive.to_int(bound) if Float === bound }
     if nil == first
       return 0 if last < 0 || integer_bit_field(integer, 0, range.exclude_end? ? last : last + 1) == 0
 

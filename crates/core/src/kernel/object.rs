@@ -23,7 +23,7 @@ pub fn define(boot: &mut Boot) {
     boot.class(ClassId::KERNEL)
         .method("eql?", 1, identical)
         .method("===", 1, |vm, call| vm.equal(call.this, call[0]).map(Value::from))
-        .method("hash", 0, |vm, call| Ok(vm.uint(vm.builtin_hash(call.this) >> 2)))
+        .method("hash", 0, |vm, call| Ok(vm.uint(vm.builtin_hash(call.this))))
         .method("object_id", 0, |vm, call| Ok(vm.object_id(call.this)))
         .method("itself", 0, |_, call| Ok(call.this))
         .method("nil?", 0, |_, _| Ok(Value::FALSE))

@@ -51,7 +51,7 @@ fn format_error(vm: &Vm, detail: &str) -> Unwind {
 
 struct Reader {
     input: Input,
-    /// Each object met so far, and whether it is complete.
+    /// Each object met so far, and whether a link to it goes through the filter.
     objects: Vec<(Value, bool)>,
     symbols: Vec<Sym>,
     filter: Option<Value>,
@@ -123,7 +123,8 @@ impl Reader {
         if (self.freeze || always_frozen) && object.as_class().is_none() {
             vm.freeze(object);
         }
-        self.objects[index] = (object, true);
+        // CRuby does not show the filter a link to an object that loaded itself.
+        self.objects[index] = (object, !matches!(tag, b'u' | b'U'));
         Ok(object)
     }
 

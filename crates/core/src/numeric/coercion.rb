@@ -18,7 +18,7 @@ class << Primitive
 
   # The coerced operands, or nil if `right` declines and they are not `required`.
   def coerce_operands(left, right, required)
-    return (coercion_failed(left, right) if required) unless Primitive.responds_to?(right, :coerce)
+    return (coercion_failed(left, right) if required) unless Primitive.coercible?(right)
 
     pair = right.__send__(:coerce, left)
     return if !required && nil == pair
@@ -96,7 +96,8 @@ class << Primitive
   end
 
   def convert_to_integer(value, base)
-    if (base &&= try_int(base))
+    unless nil == base
+      base = Primitive.to_int(base)
       text = Primitive.try_str(value) or raise ArgumentError, "base specified for non string value"
       return integer_from_text(text, base)
     end

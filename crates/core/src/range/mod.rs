@@ -18,9 +18,6 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("range_initialize", 4, |vm, call| {
         vm.check_frozen(call[0])?;
         range(vm, call[0])?.initialize(vm, call[1], call[2], call[3].is_truthy())?;
-        if vm.real_class(call[0]) == ClassId::RANGE {
-            vm.freeze(call[0]);
-        }
         Ok(call[0])
     });
     boot.primitive("range_integers", 2, |vm, call| {

@@ -4,6 +4,7 @@ class Range
 
   def initialize(low, high, exclusive = false)
     Primitive.range_initialize(self, low, high, exclusive)
+    Primitive.freeze(self) if Primitive.identical?(Primitive.class_of(self), Range)
   end
 
   def initialize_copy(other)
@@ -82,13 +83,14 @@ class Range
     low, high, exclusive = Primitive.range_parts(self)
     raise RangeError, "cannot get the maximum of endless range" if nil == high
 
-    if !just_one && !block_given? && Integer === high && (Integer === low || nil == low)
+    unless just_one || block_given?
       count = Primitive.to_long(count)
       raise ArgumentError, "negative array size (or size too big)" if count < 0
 
-      return last(count).reverse!
+      integers = Integer === high && (Integer === low || nil == low)
+      return integers ? last(count).reverse! : reverse_each.first(count)
     end
-    if block_given? || !just_one || (exclusive && !(Numeric === high))
+    if block_given? || (exclusive && !(Numeric === high))
       raise RangeError, "cannot get the maximum of beginless range with custom comparison method" if nil == low
 
       return just_one ? super() : super
@@ -178,17 +180,19 @@ class Range
 
   def bsearch(&block)
     low, high, exclusive = Primitive.range_parts(self)
+    floats = Float === low || Float === high
+    unless floats || (Integer === low && (Integer === high || nil == high)) || (nil == low && Integer === high)
+      raise TypeError, "can't do binary search for #{Primitive.class_name(low)}"
+    end
     return Primitive.enumerator(self, :bsearch) unless block_given?
 
-    if Float === low || Float === high
+    if floats
       first = Primitive.float_rank(nil == low ? -Float::INFINITY : Primitive.convert_to_float(low))
       last = Primitive.float_rank(nil == high ? Float::INFINITY : Primitive.convert_to_float(high))
       found = Primitive.bisect(first, exclusive ? last - 1 : last) { |rank| yield Primitive.float_at_rank(rank) }
       found && Primitive.float_at_rank(found)
-    elsif (Integer === low && (Integer === high || nil == high)) || (nil == low && Integer === high)
-      Primitive.bisect_unbounded(low, high && exclusive ? high - 1 : high, &block)
     else
-      raise TypeError, "can't do binary search for #{Primitive.class_name(low)}"
+      Primitive.bisect_unbounded(low, high && exclusive ? high - 1 : high, &block)
     end
   end
 end

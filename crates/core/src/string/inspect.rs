@@ -69,6 +69,22 @@ fn quoted(text: Text, other: impl Fn(&mut Vec<u8>, u32, &[u8])) -> Vec<u8> {
     out
 }
 
+/// What an `inspect` method gave, with escapes for all that the display encoding cannot show.
+pub fn displayable(vm: &Vm, string: Str) -> Str {
+    if string.is_ascii() || string.encoding() == display_encoding(vm) {
+        return string;
+    }
+    let (text, mut out) = (Text::of(vm, string), Vec::new());
+    for character in text.chars() {
+        match text.code(character) {
+            Some(code @ 0x20..0x7f) => out.push(code as u8),
+            Some(code) => push_code_escape(&mut out, code, codes::is_unicode(text.encoding)),
+            None => push_byte_escapes(&mut out, character),
+        }
+    }
+    vm.string_from_vec(out, Encoding::US_ASCII)
+}
+
 pub fn inspect(vm: &Vm, string: Str) -> Str {
     let (text, display) = (Text::of(vm, string), display_encoding(vm));
     if codes::is_dummy(text.encoding) {

@@ -30,8 +30,9 @@ class Data
     Kernel.raise ArgumentError, "wrong number of arguments (given 1, expected 0)" unless Hash === keywords
 
     keywords = keywords.transform_keys { |key| Primitive.data_key(key) } unless keywords.keys.all?(Symbol)
-    if keywords.size < members.size
-      missing = members - keywords.keys.map { |key| String === key ? key.to_sym : key }
+    missing = members.reject { |member| keywords.key?(member) || keywords.key?(member.name) }
+    misnamed = !missing.empty? && keywords.size >= members.size && !(keywords.keys.map(&:to_sym) - members).empty?
+    unless missing.empty? || misnamed
       Kernel.raise ArgumentError, "missing keyword#{'s' if missing.size > 1}: #{missing.map(&:inspect).join(', ')}"
     end
     Primitive.struct_fill(self, [])
@@ -63,7 +64,11 @@ class Data
 end
 
 class << Primitive
-  def data_key(key) = Symbol === key || String === key || Integer === key ? key : Primitive.try_str(key) || key
+  def data_key(key)
+    return key if Symbol === key
+
+    Primitive.try_str(key) or raise TypeError, "#{Primitive.inspect(key)} is not a symbol nor a string"
+  end
 
   # `initialize` always receives keywords.
   def data_new(data_class, values, keywords, &block)

@@ -153,7 +153,10 @@ class << Primitive
     found = {}
     return found if keys.size > values.size
 
-    keys.each { |key| found[key] = values[struct_index(struct, key) || break] }
+    keys.each do |key|
+      key = data_key(key) if Data === struct
+      found[key] = values[struct_index(struct, key) || break]
+    end
     found
   end
 

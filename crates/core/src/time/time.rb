@@ -182,7 +182,13 @@ class << Primitive
   end
 
   # Another moment in the same zone.
-  def time_moved(time, ticks) = time_place(Primitive.allocate(Primitive.class_of(time)), ticks, time_zone_of(time))
+  def time_moved(time, ticks)
+    moved = Primitive.allocate(Time)
+    return time_place(moved, ticks, time_zone_of(time)) if ticks.div(1_000_000_000) != time.to_i
+
+    zone = [:kind, :offset, :zone, :dst].map { |name| Primitive.ivar(time, name) }
+    time_assign(moved, integer_if_whole(ticks), *zone)
+  end
 
   def time_round(time, digits)
     digits = nil == digits ? 0 : Primitive.to_int(digits)

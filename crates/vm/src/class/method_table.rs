@@ -115,7 +115,8 @@ impl Vm {
         }
         let (receiver, hook) =
             self.attached_object(class).map_or((self.class_value(class), hook), |object| (object, singleton_hook));
-        if !self.is_builtin_method(receiver, hook) {
+        // The core's own hooks do nothing, apart from Numeric's.
+        if !self.is_builtin_method(receiver, hook) || self.is_a(receiver, ClassId::NUMERIC) {
             self.call(receiver, hook, &[name.into()])?;
         }
         Ok(())

@@ -106,6 +106,13 @@ impl Vm {
         match context.peek().body() {
             _ if !cache.is_plain => Route::General,
             _ if context.peek().unit.is_some_and(|unit| unit.peek().direct_params == given) => Route::Direct,
+            Some(MethodBody::Native(_))
+                if given == 1
+                    && context.peek().owner == ClassId::MODULE
+                    && context.peek().method.as_ref().is_some_and(|method| method.name == sym!("===")) =>
+            {
+                Route::KindOf
+            }
             Some(MethodBody::Native(native))
                 if native.arity.accepts(given) && given <= super::run::MAX_FAST_NATIVE_ARGS =>
             {

@@ -334,7 +334,15 @@ impl Vm {
                             Op::MulInt { dst, lhs, rhs, site } => arithmetic!(dst, lhs, rhs.into(), site, multiply, *),
                             Op::DivInt { dst, lhs, rhs, site } => arithmetic!(dst, lhs, rhs.into(), site, divide, /),
                             Op::ModInt { dst, lhs, rhs, site } => arithmetic!(dst, lhs, rhs.into(), site, modulo),
-                            Op::Eq { dst, lhs, rhs, site } | Op::CaseEq { dst, lhs, rhs, site } => {
+                            Op::Eq { dst, lhs, rhs, site } => compare!(dst, lhs, reg!(rhs), site, ==, true),
+                            Op::CaseEq { dst, lhs, rhs, site } => {
+                                let target = &*cache!(site).first.as_ptr();
+                                if target.route == Route::KindOf
+                                    && target.class == reg!(lhs).class()
+                                    && let Some(class) = reg!(lhs).as_class()
+                                {
+                                    decide!(dst, self.is_a(reg!(rhs), class));
+                                }
                                 compare!(dst, lhs, reg!(rhs), site, ==, true)
                             }
                             Op::Ne { dst, lhs, rhs, site } => compare!(dst, lhs, reg!(rhs), site, !=, false),
@@ -370,6 +378,10 @@ impl Vm {
                                     cache!(site),
                                     Value::NIL,
                                 );
+                            }
+                            Op::ArrayPush { array, first, count: 1 } => {
+                                Array(reg!(array)).append(self, reg!(first));
+                                next!();
                             }
                             Op::ArraySize { dst, array } => {
                                 next!(dst, reg!(array).as_array().map_or(0, Array::len).into())
@@ -470,7 +482,7 @@ impl Vm {
                                 }
                                 next!();
                             }
-                        } else if target.route == Route::Native {
+                        } else if target.route == Route::Native || target.route == Route::KindOf {
                             let Some(MethodBody::Native(native)) = context.peek().body() else {
                                 std::hint::unreachable_unchecked()
                             };

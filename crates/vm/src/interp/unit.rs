@@ -20,6 +20,8 @@ pub(crate) enum Route {
     Native,
     Reader,
     Writer,
+    /// `Module#===`, which `case` and the core's type tests need no call for.
+    KindOf,
     /// `Class#new` with a `Direct` initializer, which is the target's context.
     Construct,
     /// Arguments go through the binder.
