@@ -70,7 +70,7 @@ class << Primitive
 
   def checked_fiber_storage(storage)
     return if storage.nil?
-    raise ArgumentError, "storage must be a hash" unless Hash === storage
+    raise TypeError, "storage must be a hash" unless Hash === storage
     raise FrozenError, "storage must not be frozen" if storage.frozen?
 
     storage.each_key { |key| raise TypeError, "wrong argument type #{describe(key)} (expected Symbol)" unless Symbol === key }

@@ -103,6 +103,9 @@ fn wake(vm: &mut Vm, queue: Data<Queue>, poppers: usize, pushers: usize) {
 /// The wait for a call with these `non_block` and `timeout:` arguments, unless it must not wait.
 fn plan(vm: &mut Vm, call: &Call, kind: &'static WaitKind, non_block: Option<Value>) -> Result<Option<Wait>> {
     let timeout: Value = call.keyword(0).into();
+    if !timeout.is_nil() && !vm.is_a(timeout, ClassId::NUMERIC) {
+        return Err(vm.type_error(format!("no implicit conversion of {} into Float", vm.describe(timeout))));
+    }
     if !non_block.is_some_and(Value::is_truthy) {
         return Ok(Some(Wait::new(kind, call.this).until(timeout_deadline(vm, timeout)?)));
     }
@@ -165,8 +168,13 @@ fn try_push(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
 
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
     if let Some(source) = call.get(0) {
-        let refusal = |vm: &Vm| vm.type_error(format!("can't convert {} into Array", vm.describe(source)));
-        let items = vm.splat_array(source)?.ok_or_else(|| refusal(vm))?;
+        let converted =
+            if source.as_array().is_some() { Some(source) } else { vm.try_call(source, sym!("to_a"), &[])? };
+        let Some(items) = converted.and_then(Value::as_array) else {
+            let class = vm.describe(source);
+            let detail = converted.map(|other| format!(" ({class}#to_a gives {})", vm.class_name_of(other)));
+            return Err(vm.type_error(format!("can't convert {class} into Array{}", detail.unwrap_or_default())));
+        };
         this(vm, call)?.items.concat(vm, items)?;
     }
     Ok(call.this)

@@ -55,7 +55,7 @@ class << Primitive
              else :handle
              end
     set_signal_action(number, action) unless number == 0
-    previous = traps.fetch(number) { has_own_default ? "DEFAULT" : "SYSTEM_DEFAULT" }
+    previous = traps.fetch(number) { has_own_default ? "DEFAULT" : ("SYSTEM_DEFAULT" unless Signal.signame(number) == "PIPE") }
     traps[number] = command
     previous
   end

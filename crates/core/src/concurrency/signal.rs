@@ -12,12 +12,7 @@ fn names() -> impl Iterator<Item = (&'static str, i32)> {
     let common = signals!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGIOT SIGFPE SIGKILL SIGBUS SIGSEGV SIGSYS SIGPIPE SIGALRM SIGTERM SIGURG
         SIGSTOP SIGTSTP SIGCONT SIGCHLD SIGTTIN SIGTTOU SIGIO SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH SIGUSR1 SIGUSR2);
     #[cfg(target_os = "linux")]
-    let own = [
-        ("SIGCLD", libc::SIGCHLD),
-        ("SIGSTKFLT", libc::SIGSTKFLT),
-        ("SIGPWR", libc::SIGPWR),
-        ("SIGPOLL", libc::SIGPOLL),
-    ];
+    let own = [("SIGCLD", libc::SIGCHLD), ("SIGPWR", libc::SIGPWR), ("SIGPOLL", libc::SIGPOLL)];
     #[cfg(not(target_os = "linux"))]
     let own = [("SIGCLD", libc::SIGCHLD)];
     common.into_iter().chain(own).map(|(name, number)| (&name["SIG".len()..], number))

@@ -8,12 +8,12 @@ class Thread
 
     def report_on_exception=(setting)
       Primitive.set_ivar(Primitive, :threads_are_quiet, !setting)
-      setting
+      setting # rubocop:disable Lint/Void -- `send` gives it
     end
 
     def abort_on_exception=(setting)
       Primitive.set_ivar(Primitive, :threads_abort, setting ? true : false)
-      setting
+      setting # rubocop:disable Lint/Void -- `send` gives it
     end
 
     def stop
@@ -43,7 +43,7 @@ class Thread
     return unless alive?
 
     is_current = Primitive.identical?(self, Thread.current)
-    arguments = [RuntimeError, ""] if arguments.empty? && keywords.empty? && !(is_current && $!)
+    arguments = [RuntimeError, ""] if arguments.empty? && keywords.empty?
     exception = Primitive.make_exception(*arguments, **keywords)
     Primitive.thread_interrupt(self, exception)
     is_current ? Primitive.check_interrupts : Thread.pass
@@ -63,6 +63,9 @@ class Thread
 
     pending.any?(kind)
   end
+
+  # Only a heap's main thread counts as having an OS thread, as on CRuby's M:N scheduler.
+  def native_thread_id = (Primitive.os_thread_id if Primitive.identical?(self, Thread.main))
 
   def name = Primitive.thread_name(self)
 

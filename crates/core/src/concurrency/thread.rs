@@ -76,6 +76,7 @@ pub fn define(boot: &mut Boot) {
             Ok(vm.wait_of(thread_argument(vm, call[0])?).is_some_and(|(wait, _)| wait.deadline.is_none()).into())
         })
         .primitive("fork", 0, |vm, _| vm.fork().map(Into::into))
+        .primitive("os_thread_id", 0, |_, _| Ok(rustix::thread::gettid().as_raw_nonzero().get().into()))
         .primitive("thread_count", 0, |vm, _| Ok(vm.thread_count().into()))
         .primitive("refuse_new_threads", 0, |vm, _| {
             Ok(std::mem::replace(&mut vm.main_thread().get_mut(vm).is_winding_down, true).into())

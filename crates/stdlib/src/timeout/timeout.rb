@@ -24,7 +24,9 @@ module Timeout
     begin
       yield seconds
     rescue ExitException => unwinding
-      raise Primitive.identical?(unwinding, request[2]) && !error_class ? Error.new(message) : unwinding
+      raise if error_class || !Primitive.identical?(unwinding, request[2])
+
+      raise Error, message
     ensure
       request[0] = nil
       Primitive.cancel_alarm(alarm)

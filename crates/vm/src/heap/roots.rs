@@ -14,7 +14,9 @@ pub(crate) struct Roots {
 impl Roots {
     #[inline(always)]
     pub fn release(&mut self) {
-        self.values.get_mut().truncate(self.base);
+        debug_assert!(self.base <= self.values.get_mut().len());
+        // SAFETY: nothing below the base is ever popped, and values need no dropping.
+        unsafe { self.values.get_mut().set_len(self.base) };
     }
 
     #[inline]

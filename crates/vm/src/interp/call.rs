@@ -141,6 +141,15 @@ impl Vm {
         Some(context)
     }
 
+    /// As `leave_native`, where nothing will use its arguments again.
+    #[inline(always)]
+    pub(crate) fn suspend_native(&mut self) -> Option<Data<Context>> {
+        let frame = self.stack.top();
+        let context = frame.native().map(|call| call.context);
+        frame.native = std::ptr::null();
+        context
+    }
+
     pub(super) fn note_via(&mut self, native: Option<Data<Context>>) {
         if let Some(native) = native {
             self.stack.top().via.write(native);

@@ -93,7 +93,9 @@ impl Vm {
             }
         }
         (target.route, target.unit) = (Self::route(cache, context), context.peek().unit);
-        if matches!(context.peek().body(), Some(MethodBody::Construct)) {
+        if let Some(MethodBody::Native(native)) = context.peek().body() {
+            target.native = Some(native.function);
+        } else if matches!(context.peek().body(), Some(MethodBody::Construct)) {
             target = self.construct_target(cache, this, target).unwrap_or(target);
         }
         self.caches.watch_method(site.name, cache);
@@ -149,7 +151,15 @@ impl Vm {
             };
             let route = if Self::route(cache, context) == Route::Direct { Route::Direct } else { Route::General };
             let (guard, unit) = (current.peek().super_key, context.peek().unit);
-            cache.add(Target { class: this.class(), route, slot: 0, guard, context: Some(context), unit });
+            cache.add(Target {
+                class: this.class(),
+                route,
+                slot: 0,
+                guard,
+                context: Some(context),
+                unit,
+                native: None,
+            });
             self.caches.watch_method(name, cache);
         }
         let context = cache.first.get().context.expect("a target has a context");

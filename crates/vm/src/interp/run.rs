@@ -10,7 +10,6 @@ use super::operators as integer;
 use super::stack::{Entry, Frame, Scope, destination, mark};
 use super::unit::{CallCache, Route};
 use super::{Block, Result, Unwind};
-use crate::class::MethodBody;
 use crate::heap::flags;
 use crate::sched::attention;
 use crate::{Array, Call, ClassId, Value, Vm};
@@ -21,8 +20,35 @@ use std::ptr::null_mut;
 /// A native call with more arguments takes the general route.
 pub(super) const MAX_FAST_NATIVE_ARGS: usize = 4;
 
-/// Fills a new frame's `self` and locals: `count` arguments, then nil. The writes are volatile only so
-/// that these short loops do not become calls to memcpy and memset.
+/// Hides a counter from the optimiser. These loops mostly run once or twice, and are slower when they
+/// are unrolled or turned into calls to memcpy.
+#[inline(always)]
+fn opaque(mut counter: usize) -> usize {
+    // SAFETY: the template holds no instruction.
+    unsafe { std::arch::asm!("/* {} */", inout(reg) counter, options(pure, nomem, nostack, preserves_flags)) };
+    counter
+}
+
+/// Keeps the code around it from becoming a conditional move, which would make the next fetch wait.
+#[inline(always)]
+fn keep_branch() {
+    // SAFETY: the template is empty.
+    unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+}
+
+/// # Safety
+/// Both must hold `count` values.
+#[inline(always)]
+unsafe fn copy_values(from: *const Value, to: *mut Value, count: usize) {
+    let mut index = 0;
+    while index < count {
+        // SAFETY: as the caller promises.
+        unsafe { to.add(index).write(from.add(index).read()) };
+        index = opaque(index + 1);
+    }
+}
+
+/// Fills a new frame's `self` and locals: `count` arguments, then nil.
 ///
 /// # Safety
 /// `window` must have room for `locals`, and `args` must hold `count`, which is less than `locals`.
@@ -31,14 +57,11 @@ unsafe fn fill_window(window: *mut Value, this: Value, args: *const Value, count
     // SAFETY: as the caller promises.
     unsafe {
         window.write(this);
-        let mut index = 0;
-        while index < count {
-            window.add(index + 1).write_volatile(args.add(index).read());
-            index += 1;
-        }
-        while index + 1 < locals {
-            window.add(index + 1).write_volatile(Value::NIL);
-            index += 1;
+        copy_values(args, window.add(1), count);
+        let mut index = count + 1;
+        while index < locals {
+            window.add(index).write(Value::NIL);
+            index = opaque(index + 1);
         }
     }
 }
@@ -71,8 +94,10 @@ impl Vm {
             macro_rules! outer {
                 ($depth:expr) => {{
                     let mut scope: *mut Scope = (*frame).scope.parent;
-                    for _ in 1..$depth {
+                    let mut depth = usize::from($depth);
+                    while depth > 1 {
                         scope = (*scope).parent;
+                        depth = opaque(depth - 1);
                     }
                     &mut *scope
                 }};
@@ -114,8 +139,7 @@ impl Vm {
                         {
                             pc = pc.add(1);
                             if truth == when {
-                                // Keeps this a branch: a conditional move would make the next fetch wait.
-                                std::arch::asm!("", options(nomem, nostack, preserves_flags));
+                                keep_branch();
                                 jump!(offset);
                             }
                         }
@@ -131,7 +155,7 @@ impl Vm {
                         {
                             fill_window(window, $this, $args, $count, callee.locals);
                             (pc, regs) = (callee.ops, window);
-                            frame = self.stack.push(window, entry);
+                            frame = self.stack.push_above(frame, window, entry);
                             true
                         } else {
                             cold_path();
@@ -397,14 +421,14 @@ impl Vm {
                             Op::Jump { offset } => jump!(offset),
                             Op::Branch { src, when, offset } => {
                                 if reg!(src).is_truthy() == when {
-                                    std::arch::asm!("", options(nomem, nostack, preserves_flags));
+                                    keep_branch();
                                     jump!(offset);
                                 }
                                 next!();
                             }
                             Op::BranchNil { src, when, offset } => {
                                 if reg!(src).is_nil() == when {
-                                    std::arch::asm!("", options(nomem, nostack, preserves_flags));
+                                    keep_branch();
                                     jump!(offset);
                                 }
                                 next!();
@@ -428,7 +452,11 @@ impl Vm {
                             Op::Return { src } => {
                                 let marks = (*frame).scope.marks;
                                 if marks & mark::ESCAPED == 0 && may_pass!() {
-                                    let value = reg!(if marks & mark::CONSTRUCTOR == 0 { src } else { 0 });
+                                    let mut value = reg!(src);
+                                    if marks & mark::CONSTRUCTOR != 0 {
+                                        keep_branch();
+                                        value = *regs;
+                                    }
                                     frame = frame.sub(1);
                                     self.stack.top = frame;
                                     (pc, regs) = ((*frame).pc, (*frame).scope.regs);
@@ -483,20 +511,18 @@ impl Vm {
                                 next!();
                             }
                         } else if target.route == Route::Native || target.route == Route::KindOf {
-                            let Some(MethodBody::Native(native)) = context.peek().body() else {
-                                std::hint::unreachable_unchecked()
-                            };
+                            let function = target.native.unwrap_unchecked();
                             // The registers may move while the native runs, so it gets a copy.
                             let mut copy = [std::mem::MaybeUninit::<Value>::uninit(); MAX_FAST_NATIVE_ARGS];
                             let copy = copy.as_mut_ptr().cast::<Value>();
-                            (0..count).for_each(|index| copy.add(index).write_volatile(*args.add(index)));
+                            copy_values(args, copy, count);
                             let call = Call::new(
                                 context,
                                 this,
                                 std::slice::from_raw_parts(copy, count),
                                 block.present().map(Block),
                             );
-                            let outcome = self.run_as_native(&call, native.function);
+                            let outcome = self.run_as_native(&call, function);
                             if let Ok(value) = outcome
                                 && self.attention() & attention::COLLECT == 0
                             {

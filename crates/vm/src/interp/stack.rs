@@ -254,18 +254,23 @@ impl Stack {
     /// Pushes a frame whose registers start at `regs`. There must be room.
     #[inline(always)]
     pub fn push(&mut self, regs: *mut Value, entry: Entry) -> *mut Frame {
+        self.push_above(self.top, regs, entry)
+    }
+
+    /// The same, for a caller that has the top frame at hand.
+    #[inline(always)]
+    pub fn push_above(&mut self, caller: *mut Frame, regs: *mut Value, entry: Entry) -> *mut Frame {
         let unit = entry.unit.peek();
         let Entry { context, block, parent, marks, .. } = entry;
         let scope =
             Scope { regs, unit: entry.unit, context, block, parent, env: Value::NIL, specials: Value::NIL, marks };
-        self.top = self.top.wrapping_add(1);
+        let frame = caller.wrapping_add(1);
+        self.top = frame;
         debug_assert!(self.top < self.frames_end && regs.wrapping_add(unit.registers) <= self.regs_end);
         let (top, via) = (regs.wrapping_add(unit.registers), std::mem::MaybeUninit::uninit());
         // SAFETY: the caller has checked for room.
-        unsafe {
-            self.top.write(Frame { scope, pc: unit.ops, top, native: std::ptr::null(), passing: Value::NIL, via })
-        };
-        self.top
+        unsafe { frame.write(Frame { scope, pc: unit.ops, top, native: std::ptr::null(), passing: Value::NIL, via }) };
+        frame
     }
 
     pub fn size(&self) -> usize {

@@ -39,6 +39,7 @@ pub(crate) struct Target {
     pub guard: u32,
     pub context: Option<Data<Context>>,
     pub unit: Option<Data<Unit>>,
+    pub native: Option<crate::class::NativeFn>,
 }
 
 impl Target {
@@ -49,6 +50,7 @@ impl Target {
         guard: Shape::INVALID.0,
         context: None,
         unit: None,
+        native: None,
     };
 }
 

@@ -22,9 +22,12 @@ impl<'a> Call<'a> {
     }
 
     #[inline]
-    pub(crate) fn each_value(&self, visit: impl FnMut(Value)) {
-        let fixed = [self.this, self.block.map(|block| block.0).into(), self.context.value()];
-        fixed.iter().chain(self.args).chain(self.keywords).copied().for_each(visit);
+    pub(crate) fn each_value(&self, mut visit: impl FnMut(Value)) {
+        visit(self.this);
+        visit(self.block.map(|block| block.0).into());
+        visit(self.context.value());
+        self.args.iter().for_each(|&value| visit(value));
+        self.keywords.iter().for_each(|&value| visit(value));
     }
 
     #[inline(always)]

@@ -208,7 +208,7 @@ impl Vm {
             Handover::Raise(exception) => Resume::Throw(Unwind(exception)),
             Handover::Kill => Resume::Throw(self.jump(Jump::KillFiber)),
         };
-        let (native, current) = (self.leave_native(), self.current_fiber().get_mut(self));
+        let (native, current) = (self.suspend_native(), self.current_fiber().get_mut(self));
         (current.waiting_in, current.state) = (native, FiberState::Suspended);
         self.continue_thread_with(fiber, resume)
     }
@@ -220,9 +220,19 @@ impl Vm {
     #[inline(always)]
     fn continue_thread_with(&mut self, fiber: Data<Fiber>, resume: Resume) -> Unwind {
         let next = fiber.get_mut(self);
-        (next.resume, next.state, next.is_yielding, next.resuming) = (resume, FiberState::Resumed, false, None);
+        (next.state, next.is_yielding, next.resuming) = (FiberState::Resumed, false, None);
         self.current_thread().get_mut(self).fiber = Some(fiber);
-        self.switch_stacks(fiber)
+        let switched = self.switch_stacks(fiber);
+        // With no native stack to change, the running interpreter loop simply goes on with the other frames.
+        if let Resume::Deliver(value) = resume
+            && self.is_native_stack_aligned()
+        {
+            fiber.get_mut(self).waiting_in = None;
+            self.deliver(value);
+            return Unwind::PUSHED;
+        }
+        fiber.get_mut(self).resume = resume;
+        switched
     }
 
     /// Makes `fiber` the running one. A fiber joins the remembered set as it stops running, which is why

@@ -189,14 +189,15 @@ impl Vm {
     /// Returns once this native stack is one that the current fiber can run on.
     #[inline]
     pub(super) fn align_native_stack(&mut self) {
-        while self.scheduler.main_outcome.is_some()
-            || self
-                .native_stacks
-                .owner
-                .map_or_else(|| self.current_fiber().peek().pinned.is_some(), |owner| owner != self.current_fiber())
-        {
+        while self.scheduler.main_outcome.is_some() || !self.is_native_stack_aligned() {
             self.suspend_native_stack();
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_native_stack_aligned(&self) -> bool {
+        let fiber = self.current_fiber();
+        self.native_stacks.owner.map_or_else(|| fiber.peek().pinned.is_none(), |owner| owner == fiber)
     }
 
     /// A native method is about to call Ruby. A spare stack is secured now, while an error can still be raised.

@@ -208,7 +208,7 @@ impl Vm {
         if let Some(deadline) = wait.deadline {
             self.start_wait_timer(deadline, waiter);
         }
-        let (native, parked) = (self.leave_native(), fiber.get_mut(self));
+        let (native, parked) = (self.suspend_native(), fiber.get_mut(self));
         (parked.wait, parked.waiting_in) = (Some(wait), native);
         thread.get_mut(self).state = ThreadState::Parked;
         Err(self.switch_thread())

@@ -188,7 +188,7 @@ impl Vm {
         if self.scheduler.run_queue.is_empty() {
             return self.check_interrupts().map(Value::from);
         }
-        let (native, fiber) = (self.leave_native(), self.current_fiber().get_mut(self));
+        let (native, fiber) = (self.suspend_native(), self.current_fiber().get_mut(self));
         (fiber.waiting_in, fiber.resume) = (native, Resume::AfterPass);
         self.make_runnable(self.current_thread(), false);
         Err(self.switch_thread())

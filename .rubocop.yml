@@ -1,0 +1,23 @@
+AllCops:
+  DisabledByDefault: true
+  NewCops: disable
+  SuggestExtensions: false
+  # The newest syntax that Debian's RuboCop parses.
+  TargetRubyVersion: 3.2
+  Exclude:
+    - "target/**/*"
+
+Lint:
+  Enabled: true
+
+# `p list.map { }` and `assert list.all? { }` mean what they say, and tests are full of them.
+Lint/AmbiguousBlockAssociation:
+  Enabled: false
+
+# A core class's `initialize` replaces its superclass's, as it does in CRuby.
+Lint/MissingSuper:
+  Enabled: false
+
+# Keywords that a method must accept, whether or not it needs them.
+Lint/UnusedMethodArgument:
+  AllowUnusedKeywordArguments: true

@@ -1,0 +1,60 @@
+//! The programs in `examples`, run as the manual says.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use tempfile::TempDir;
+
+/// Runs an example in a fresh folder that holds `files`, and gives its output, or its error output if it fails.
+fn run(example: &str, files: &[(&str, &[u8])], arguments: &[&str]) -> Result<String, String> {
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(example);
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_rutile")).arg(script).args(arguments).current_dir(&folder).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+#[test]
+fn the_word_count_reads_any_bytes() {
+    let files: &[(&str, &[u8])] =
+        &[("a", "\u{feff}Café au lait\r\ncafé\r\n".as_bytes()), ("b", b"au\xff\xfelait\0au"), ("empty", b"")];
+    let expected = "         3  au\n         2  café\n         2  lait\n7 words, 3 different\n";
+    assert_eq!(run("parallel_word_count.rb", files, &["a", "b", "empty"]).unwrap(), expected);
+}
+
+#[test]
+fn the_word_count_cuts_no_word_between_chunks() {
+    let text = "żółw tortoise\n".repeat(40_000);
+    let counted = run("parallel_word_count.rb", &[("long", text.as_bytes())], &["long"]).unwrap();
+    assert_eq!(counted, "     40000  tortoise\n     40000  żółw\n80000 words, 2 different\n");
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    for example in ["parallel_word_count.rb", "pipeline.rb", "worker_pool.rb"] {
+        let error = run(example, &[], &["absent"]).unwrap_err();
+        assert!(error.contains("absent") && error.lines().count() == 1, "{error}");
+    }
+}
+
+#[test]
+fn the_worker_pool_finds_identical_files() {
+    let files: &[(&str, &[u8])] = &[("a", b"same"), ("b", b"other"), ("c", b"same")];
+    assert_eq!(run("worker_pool.rb", files, &["."]).unwrap(), "./a = ./c\n1 group(s) of identical files\n");
+}
+
+#[test]
+fn the_pipeline_totals_a_log() {
+    let log = b"h - - [t] \"GET /a?q=1 HTTP/1.1\" 200 10\r\nh - - [t] \"GET /a HTTP/1.1\" 200 5\nnoise \xff\nh - - [t] \"PUT /b HTTP/1.1\" 404 -\n";
+    let expected = "status 200: 2\nstatus 404: 1\n15 bytes: /a\n0 bytes: /b\n1 line(s) were not requests\n";
+    assert_eq!(run("pipeline.rb", &[("log", log)], &["log"]).unwrap(), expected);
+}
+
+#[test]
+fn the_supervision_tree_outlives_its_workers() {
+    let expected =
+        "12 = 2 x 2 x 3\n1: the worker crashed (1 is below 2)\n0: the worker crashed (0 is below 2)\n97 = 97\n";
+    assert_eq!(run("supervision_tree.rb", &[], &["12", "1", "0", "97"]).unwrap(), expected);
+}

@@ -1,0 +1,52 @@
+require_relative "../check"
+
+def isolated(*arguments, &) = Thread::Isolated.new(*arguments, &).value
+
+SETTINGS = { list: [1], text: +"a", point: Struct.new(:x).new(1) }
+JOBS = SizedQueue.new(3) << :queued
+LOCK = Mutex.new.lock
+count = 0
+COUNTERS = [-> { count += 1 }, -> { count }].freeze
+
+class Greeter
+  greeting = +"hello"
+  define_method(:greet) { greeting }
+  stream = File.open(File::NULL)
+  define_method(:stream) { stream }
+end
+
+check "every change to a constant's value reaches the next heap" do
+  changes = [-> { SETTINGS[:list] << 2 }, -> { SETTINGS[:text] << "b" }, -> { SETTINGS[:point].x = 5 }, -> { SETTINGS[:new] = 1 },
+             -> { SETTINGS[:list][0] = 9 }, -> { SETTINGS.default = 3 }, -> { SETTINGS[:list].freeze }]
+  changes.each do |change|
+    isolated { SETTINGS }
+    change.call
+    copy = isolated { SETTINGS }
+    assert_equal [SETTINGS, SETTINGS.default, SETTINGS[:list].frozen?], [copy, copy.default, copy[:list].frozen?]
+  end
+end
+
+check "closures come with their variables, shared among them and current" do
+  assert_equal [1, 1], (isolated { COUNTERS.map(&:call) })
+  count = 10
+  assert_equal [11, 11], (isolated { COUNTERS.map(&:call) })
+  assert_equal 10, count
+  assert_equal "hello", (isolated { Greeter.new.greet })
+  assert_raises(TypeError, /File cannot cross/) { isolated { Greeter.new.stream } }
+end
+
+check "locks and queues arrive as the heap's own" do
+  assert_equal [false, 3, :queued], (isolated { [LOCK.locked?, JOBS.max, JOBS.pop] })
+  assert_equal [true, 1], [LOCK.locked?, JOBS.size]
+end
+
+check "a heap can start another, with its own changes" do
+  assert_equal "ab!", (isolated { SETTINGS[:text] << "!"; isolated { SETTINGS[:text] } })
+end
+
+check "the parent's exit handlers and traps stay with it" do
+  previous = trap("USR2") { nil }
+  assert_equal "DEFAULT", (isolated { trap("USR2", "DEFAULT") })
+ensure
+  trap("USR2", previous)
+end
