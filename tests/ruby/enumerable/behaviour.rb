@@ -39,3 +39,11 @@ end
 check "grep sets $~ for its block" do
   assert_equal %w[1 2], %w[a1 b c2].grep(/(\d)/) { $1 }
 end
+
+check "a walk that runs no block of the program's can still be interrupted" do
+  [proc { (1..10**15).inject(:+) }, proc { 1.upto(10**15).count }].each do |endless|
+    thread = Thread.new(&endless)
+    Thread.pass
+    assert thread.kill.join
+  end
+end

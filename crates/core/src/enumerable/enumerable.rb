@@ -268,7 +268,10 @@ class << Primitive
   def each_item(source, &block)
     return source.each(&block) if Primitive.single_valued?(source)
 
-    source.__send__(:each) { |*values| yield Primitive.array_size(values) > 1 ? values : Primitive.array_at(values, 0) }
+    source.__send__(:each) do |*values|
+      Primitive.interrupt_point
+      yield Primitive.array_size(values) > 1 ? values : Primitive.array_at(values, 0)
+    end
   end
 
   # Yields each item, and the values behind it unless there was exactly one.
@@ -280,11 +283,15 @@ class << Primitive
     elsif kind == :integers
       number = Primitive.range_low(source) - 1
       last = Primitive.range_high(source) - (Primitive.range_exclusive?(source) ? 1 : 0)
-      yield number, nil while (number += 1) <= last
+      while (number += 1) <= last
+        yield number, nil
+        Primitive.interrupt_point
+      end
     elsif kind
       source.each { |item| yield item, nil }
     else
       source.__send__(:each) do |*values|
+        Primitive.interrupt_point
         Primitive.array_size(values) == 1 ? yield(values[0], nil) : yield(pack_values(values), values)
         nil
       end

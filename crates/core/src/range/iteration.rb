@@ -10,6 +10,7 @@ class Range
       while number < high
         yield number
         number += 1
+        Primitive.interrupt_point
       end
     else
       Primitive.range_each(number, high, Primitive.range_exclusive?(self), &block)
@@ -27,7 +28,7 @@ class Range
     while !low || number >= low
       yield number
       number -= 1
-      Primitive.interrupt_point unless low
+      Primitive.interrupt_point
     end
     self
   end
