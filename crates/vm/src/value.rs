@@ -61,6 +61,14 @@ impl Value {
         (bits & 3 == 2).then_some(Self::from_bits(bits))
     }
 
+    /// The bits by which `eql?` and `hash` go: -0.0 has those of 0.0.
+    #[inline(always)]
+    pub(crate) fn eql_bits(self) -> u64 {
+        const ZERO: u64 = FLOAT_BIAS.rotate_left(4);
+        const NEGATIVE_ZERO: u64 = FLOAT_BIAS.wrapping_add(1 << 63).rotate_left(4);
+        if self.0 == NEGATIVE_ZERO { ZERO } else { self.0 }
+    }
+
     #[inline(always)]
     pub(crate) fn is_immediate_float(self) -> bool {
         self.0 & 3 == 2

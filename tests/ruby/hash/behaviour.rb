@@ -31,3 +31,8 @@ end
 check "inspect quotes the Symbols that need it" do
   assert_equal '{a?: 1, "a=": 2, "+": 3, "s" => nil}', { a?: 1, "a=": 2, "+": 3, "s" => nil }.inspect
 end
+
+check "both zeros of Float are one key, except by identity" do
+  assert_equal [{ 0.0 => 2 }, [0.0]], [[0.0, -0.0].tally, [0.0, -0.0].uniq]
+  assert_equal nil, { 0.0 => 1 }.compare_by_identity[-0.0]
+end

@@ -95,7 +95,7 @@ fn values_at(vm: &mut Vm, call: &Call) -> Result {
 }
 
 /// Follows `path`. If `is_receiver`, `object` is the Array whose own `dig` is running.
-fn dig(vm: &mut Vm, mut object: Value, path: &[Value], is_receiver: bool) -> Result {
+pub fn dig(vm: &mut Vm, mut object: Value, path: &[Value], is_receiver: bool) -> Result {
     for (depth, &key) in path.iter().enumerate() {
         if object.is_nil() {
             break;

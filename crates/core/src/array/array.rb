@@ -54,17 +54,6 @@ class Array
     self
   end
 
-  def delete(unwanted)
-    found = nil
-    changed = Primitive.array_keep(self) do |item|
-      next true unless Primitive.equal?(item, unwanted)
-
-      found = item
-      false
-    end
-    changed || !block_given? ? found : yield(unwanted)
-  end
-
   def uniq(&block) = block_given? ? Primitive.array_uniq_by(self, &block) : Primitive.array_uniq(self)
 
   def uniq!(&block)
@@ -80,19 +69,7 @@ class Array
     Primitive.array_size(self) > 1 ? Primitive.array_replace(self, sort_by(&block)) : self
   end
 
-  def min(count = nil, &block)
-    return Primitive.array_min(self) if nil == count && !block_given?
-
-    Primitive.enumerable_extreme(Primitive.array_copy(self), count, -1, &block)
-  end
-
-  def max(count = nil, &block)
-    return Primitive.array_max(self) if nil == count && !block_given?
-
-    Primitive.enumerable_extreme(Primitive.array_copy(self), count, 1, &block)
-  end
-
-  def minmax = block_given? ? super : [Primitive.array_min(self), Primitive.array_max(self)]
+  def minmax = block_given? ? super : Primitive.array_minmax(self)
 
   def sum(total = 0)
     return Primitive.array_sum(self, total) unless block_given?

@@ -8,6 +8,7 @@ mod search;
 pub mod sort;
 mod sum;
 
+pub use access::dig;
 use rutile_vm::prelude::*;
 
 /// CRuby's bound on an Array's length, past which it raises without trying to allocate.

@@ -1,13 +1,14 @@
 //! Finding elements, and comparing and hashing whole Arrays.
 
 use super::sort::plain_order;
-use crate::hash::{code_value, mix, structural_code};
+use crate::hash::{code_value, is_leaf, mix, structural_code};
 use crate::numeric::ordering_value;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
         .method("include?", 1, |vm, call| Ok(find(vm, call.this, call[0], 0)?.is_some().into()))
+        .method("delete", 1, delete)
         .method("assoc", 1, |vm, call| associate(vm, call, 0))
         .method("rassoc", 1, |vm, call| associate(vm, call, 1))
         .method("==", 1, equal)
@@ -38,6 +39,26 @@ fn find(vm: &mut Vm, array: Value, wanted: Value, mut index: usize) -> Result<Op
     Ok(None)
 }
 
+fn delete(vm: &mut Vm, call: &Call) -> Result {
+    let array = call.array(vm)?;
+    let Some(mut kept) = find(vm, call.this, call[0], 0)? else {
+        return call.block.map_or(Ok(Value::NIL), |block| vm.yield_to(block, call.args()));
+    };
+    vm.check_frozen(call.this)?;
+    let (mut deleted, mut read) = (array.at(vm, kept), kept + 1);
+    while let Some(element) = array.get(vm, read) {
+        if vm.equal(element, call[0])? {
+            deleted = element;
+        } else {
+            array.set(vm, kept, element)?;
+            kept += 1;
+        }
+        read += 1;
+    }
+    array.truncate(vm, kept.min(array.len()))?;
+    Ok(deleted)
+}
+
 fn associate(vm: &mut Vm, call: &Call, column: usize) -> Result {
     let (array, mut index) = (call.array(vm)?, 0);
     while let Some(element) = array.get(vm, index) {
@@ -54,9 +75,7 @@ fn associate(vm: &mut Vm, call: &Call, column: usize) -> Result {
 
 /// Whether no element can lead back to the Array, so that recursion needs no guard.
 fn is_flat(vm: &Vm, array: Array) -> bool {
-    (0..array.len())
-        .map(|index| array.at(vm, index))
-        .all(|value| !value.is_heap() || vm.class_of(value) == ClassId::STRING)
+    (0..array.len()).all(|index| is_leaf(vm, array.at(vm, index)))
 }
 
 /// Runs `visit`, which gets true if the same pair is being visited already.

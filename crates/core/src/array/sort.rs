@@ -9,6 +9,8 @@ const SHORT_RUN: usize = 6;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
+        .method("min", 0..=1, |vm, call| min_or_max(vm, call, Ordering::Less))
+        .method("max", 0..=1, |vm, call| min_or_max(vm, call, Ordering::Greater))
         .method("sort", 0, |vm, call| sorted(vm, call).map(|values| vm.array(&values).into()))
         .method("sort!", 0, |vm, call| {
             let array = super::mutable(vm, call)?;
@@ -20,8 +22,10 @@ pub fn define(boot: &mut Boot) {
         let values = sort_by_keys(vm, keys.into_iter().zip(values).collect())?;
         Ok(vm.array(&values).into())
     });
-    boot.primitive("array_min", 1, |vm, call| extreme(vm, call[0], Ordering::Less));
-    boot.primitive("array_max", 1, |vm, call| extreme(vm, call[0], Ordering::Greater));
+    boot.primitive("array_minmax", 1, |vm, call| {
+        let bounds = [extreme(vm, call[0], Ordering::Less)?, extreme(vm, call[0], Ordering::Greater)?];
+        Ok(vm.array(&bounds).into())
+    });
 }
 
 /// The order of two numbers or two Strings, where it takes no call to find it.
@@ -134,6 +138,15 @@ fn merge_sort<T: Copy>(
         }
     }
     Ok(())
+}
+
+fn min_or_max(vm: &mut Vm, call: &Call, wanted: Ordering) -> Result {
+    let count = call.get(0).unwrap_or(Value::NIL);
+    if count.is_nil() && call.block.is_none() {
+        return extreme(vm, call.this, wanted);
+    }
+    let arguments = [call.array(vm)?.dup(vm).into(), count, (wanted as i32).into()];
+    vm.tail_call(Value::PRIMITIVE, sym!("enumerable_extreme"), &arguments, call.block)
 }
 
 fn extreme(vm: &mut Vm, array: Value, wanted: Ordering) -> Result {

@@ -73,8 +73,10 @@ pub fn character_of(vm: &Vm, integer: Value, encoding: Encoding, may_widen: bool
     let encoding = if may_widen && encoding == Encoding::US_ASCII { Encoding::BINARY } else { encoding };
     let is_single = matches!(encoding.family(), Family::Ascii | Family::SingleByte | Family::Dummy);
     match u32::try_from(number) {
-        Ok(code) if code <= 0xff || (!is_single && (!is_unicode(encoding) || code <= 0x10_ffff)) => encode_code(encoding, code)
-            .ok_or_else(|| vm.range_error(format!("invalid codepoint 0x{code:X} in {}", encoding.name()))),
+        Ok(code) if code <= 0xff || (!is_single && (!is_unicode(encoding) || code <= 0x10_ffff)) => {
+            encode_code(encoding, code)
+                .ok_or_else(|| vm.range_error(format!("invalid codepoint 0x{code:X} in {}", encoding.name())))
+        }
         _ => Err(vm.range_error(format!("{number} out of char range"))),
     }
 }

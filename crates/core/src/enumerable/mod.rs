@@ -1,4 +1,4 @@
-//! The tests behind Enumerable's fast paths. Its methods are Ruby.
+//! The natives behind Enumerable and Enumerator, whose methods are Ruby.
 
 use rutile_vm::prelude::*;
 
@@ -9,6 +9,15 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("single_valued?", 1, |vm, call| Ok(single_valued(vm, call[0]).into()));
     boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
     boot.primitive("block_takes_pair?", 0, block_takes_pair);
+    // Gives a blank Enumerator its receiver, method, arguments, keywords and size.
+    boot.primitive("enumerator_prepare", 6, |vm, call| {
+        let keywords = call[4].as_hash().filter(|keywords| !keywords.is_empty());
+        let names = [sym!("receiver"), sym!("method"), sym!("arguments"), sym!("keywords"), sym!("size")];
+        for (name, value) in names.into_iter().zip([call[1], call[2], call[3], keywords.into(), call[5]]) {
+            vm.init_ivar(call[0], name, value);
+        }
+        Ok(call[0])
+    });
     boot.primitive("builtin_method?", 2, |vm, call| {
         Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())
     });

@@ -146,16 +146,7 @@ class << Primitive
   def enumerator(receiver, name, *arguments, **keywords, &size)
     return lazy_enumerator(receiver, name, arguments, keywords, size) if Enumerator::Lazy === receiver
 
-    enumerator_prepare(Primitive.allocate(Enumerator), receiver, name, arguments, keywords, size)
-  end
-
-  def enumerator_prepare(enumerator, receiver, name, arguments, keywords, size)
-    Primitive.set_ivar(enumerator, :receiver, receiver)
-    Primitive.set_ivar(enumerator, :method, name)
-    Primitive.set_ivar(enumerator, :arguments, arguments)
-    Primitive.set_ivar(enumerator, :keywords, keywords && !keywords.empty? ? keywords : nil)
-    Primitive.set_ivar(enumerator, :size, size)
-    enumerator
+    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), receiver, name, arguments, keywords, size)
   end
 
   def enumerator_size_from(size)

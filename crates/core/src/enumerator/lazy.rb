@@ -204,7 +204,7 @@ class << Primitive
   def lazy_stage(source, label, shown = [], size = nil, &body)
     generator = Primitive.allocate(Enumerator::Generator)
     Primitive.set_ivar(generator, :stage, body)
-    lazy = enumerator_prepare(Primitive.allocate(Enumerator::Lazy), generator, :each, [], nil, size)
+    lazy = Primitive.enumerator_prepare(Primitive.allocate(Enumerator::Lazy), generator, :each, [], nil, size)
     lazy_label(lazy, source, label, shown)
   end
 
@@ -212,10 +212,10 @@ class << Primitive
   def lazy_enumerator(source, name, arguments, keywords, size)
     lazy = Primitive.allocate(Enumerator::Lazy)
     unless Enumerator::Lazy.method_defined?(name, false) && Enumerator.method_defined?(name)
-      return enumerator_prepare(lazy, source, name, arguments, keywords, size)
+      return Primitive.enumerator_prepare(lazy, source, name, arguments, keywords, size)
     end
 
-    lazy_label(enumerator_prepare(lazy, source.eager, name, arguments, keywords, size), source, name, arguments)
+    lazy_label(Primitive.enumerator_prepare(lazy, source.eager, name, arguments, keywords, size), source, name, arguments)
   end
 
   # As `each_values`. A stage yields single values, and a bare `lazy` yields what its source does.

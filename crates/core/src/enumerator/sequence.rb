@@ -67,6 +67,6 @@ class << Primitive
     Primitive.set_ivar(sequence, :end, last)
     Primitive.set_ivar(sequence, :step, stride)
     Primitive.set_ivar(sequence, :exclusive, exclusive)
-    enumerator_prepare(sequence, receiver, name, arguments, keywords, nil)
+    Primitive.enumerator_prepare(sequence, receiver, name, arguments, keywords, nil)
   end
 end

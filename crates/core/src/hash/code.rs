@@ -16,14 +16,23 @@ pub(super) fn define(boot: &mut Boot) {
         })?;
         Ok(code_value(mix(code, 1)))
     });
-    // The code of an object, made from an Array of its parts.
     boot.primitive("hash_parts", 2, |vm, call| {
         let parts = vm.to_ary(call[1])?.to_vec(vm);
-        let combine = |vm: &mut Vm| parts.iter().try_fold(u64::MAX, |code, &part| Ok(mix(code, vm.hash_of(part)?)));
-        let code =
-            if parts.iter().any(|part| part.is_heap()) { structural_code(vm, call[0], combine) } else { combine(vm) };
-        code.map(code_value)
+        parts_code(vm, call[0], u64::MAX, &parts)
     });
+}
+
+/// Whether the value holds no other, and so cannot lead into a cycle.
+#[inline]
+pub fn is_leaf(vm: &Vm, value: Value) -> bool {
+    !value.is_heap() || vm.class_of(value) == ClassId::STRING
+}
+
+/// The code of an object that consists of `parts`.
+pub fn parts_code(vm: &mut Vm, object: Value, seed: u64, parts: &[Value]) -> Result {
+    let combine = |vm: &mut Vm| parts.iter().try_fold(seed, |code, &part| Ok(mix(code, vm.hash_of(part)?)));
+    let flat = parts.iter().all(|&part| is_leaf(vm, part));
+    if flat { combine(vm) } else { structural_code(vm, object, combine) }.map(code_value)
 }
 
 /// A hash code as a small Integer.

@@ -3,7 +3,7 @@
 mod code;
 mod table;
 
-pub use code::{code_value, mix, structural_code};
+pub use code::{code_value, is_leaf, mix, parts_code, structural_code};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -45,7 +45,7 @@ pub fn define(boot: &mut Boot) {
         .method("dig", 1.., |vm, call| {
             let hash = call.hash(vm)?;
             let value = lookup(vm, hash, call[0])?;
-            vm.call(Value::PRIMITIVE, sym!("dig"), &[value, vm.array(&call.args()[1..]).into()])
+            crate::array::dig(vm, value, &call.args()[1..], false)
         })
         .method("delete", 1, |vm, call| match (mutable(vm, call)?.remove(vm, call[0])?, call.block) {
             (None, Some(block)) => vm.yield_to(block, call.args()),

@@ -20,7 +20,8 @@ pub fn define(boot: &mut Boot) {
             .method(">=", 1, |vm, call| relate(vm, call, sym!(">="), Ordering::is_ge));
     }
     boot.primitive("coercible?", 1, |vm, call| {
-        Ok((vm.responds_to(call[0], sym!("coerce"))? || vm.find_method(vm.class_of(call[0]), sym!("coerce")).is_some()).into())
+        Ok((vm.responds_to(call[0], sym!("coerce"))? || vm.find_method(vm.class_of(call[0]), sym!("coerce")).is_some())
+            .into())
     });
     parse::define(boot);
 }

@@ -4,13 +4,6 @@ class Range
 
   def initialize(low, high, exclusive = false)
     Primitive.range_initialize(self, low, high, exclusive)
-    Primitive.freeze(self) if Primitive.identical?(Primitive.class_of(self), Range)
-  end
-
-  def initialize_copy(other)
-    return self if Primitive.identical?(self, other)
-
-    Primitive.range_initialize(self, *Primitive.range_parts(other))
   end
 
   def ==(other) = Primitive.range_same?(self, other, :==)
@@ -135,32 +128,6 @@ class Range
     high < low ? initial : initial + (high - low + 1) * (high + low) / 2
   end
 
-  def include?(value)
-    low = Primitive.range_low(self)
-    return Primitive.range_covers?(self, value) if Numeric === low || Time === low
-
-    high = Primitive.range_high(self)
-    if Numeric === high || Time === high || Primitive.try_int(low) || Primitive.try_int(high)
-      return Primitive.range_covers?(self, value)
-    end
-    return true if nil == low && nil == high && (Numeric === value || Time === value)
-    raise TypeError, "cannot determine inclusion in beginless/endless ranges" if nil == low || nil == high
-    return super unless String === low && String === high
-
-    value = Primitive.try_str(value) or return false
-    if low.bytesize == 1 && high.bytesize == 1 && low.ascii_only? && high.ascii_only?
-      return value.bytesize == 1 && Primitive.range_covers?(self, value)
-    end
-
-    low.upto(high, exclude_end?) { |item| return true if item == value }
-    false
-  end
-  alias member? include?
-
-  def cover?(value)
-    Range === value ? Primitive.range_covers_range?(self, value) : Primitive.range_covers?(self, value)
-  end
-
   def overlap?(other)
     raise TypeError, "wrong argument type #{Primitive.describe(other)} (expected Range)" unless Range === other
 
@@ -215,6 +182,23 @@ class << Primitive
 
   def range_holds_any?(low, high, exclusive)
     nil == low || nil == high || (Primitive.range_order(low, high) || 1) < (exclusive ? 0 : 1)
+  end
+
+  def range_includes?(range, value)
+    low, high, exclusive = range_parts(range)
+    linear = Numeric === low || Time === low || Numeric === high || Time === high
+    return Primitive.range_covers?(range, value) if linear || try_int(low) || try_int(high)
+    return true if nil == low && nil == high && (Numeric === value || Time === value)
+    raise TypeError, "cannot determine inclusion in beginless/endless ranges" if nil == low || nil == high
+    return Enumerable.instance_method(:include?).bind_call(range, value) unless String === low && String === high
+
+    value = Primitive.try_str(value) or return false
+    if low.bytesize == 1 && high.bytesize == 1 && low.ascii_only? && high.ascii_only?
+      return value.bytesize == 1 && Primitive.range_covers?(range, value)
+    end
+
+    low.upto(high, exclusive) { |item| return true if item == value }
+    false
   end
 
   def range_covers_range?(range, inner)

@@ -10,8 +10,7 @@ class Data
       data = Primitive.struct_class(self, members, nil)
       class << data
         def new(*values, **keywords, &block)
-          plain = Primitive.data_from_values(self, values) if keywords.empty?
-          plain || Primitive.data_new(self, values, keywords, &block)
+          Primitive.data_plain_new(self, values, keywords) || Primitive.data_new(self, values, keywords, &block)
         end
         alias [] new
         def members = Primitive.struct_members(self).dup
@@ -26,13 +25,12 @@ class Data
 
   def initialize(keywords = {})
     Primitive.check_frozen(self)
-    members = Primitive.struct_members(self)
     Kernel.raise ArgumentError, "wrong number of arguments (given 1, expected 0)" unless Hash === keywords
+    return if Primitive.data_fill(self, keywords)
 
-    keywords = keywords.transform_keys { |key| Primitive.data_key(key) } unless keywords.keys.all?(Symbol)
-    missing = members.reject { |member| keywords.key?(member) || keywords.key?(member.name) }
-    misnamed = !missing.empty? && keywords.size >= members.size && !(keywords.keys.map(&:to_sym) - members).empty?
-    unless missing.empty? || misnamed
+    keywords = keywords.transform_keys { |key| Primitive.data_key(key) }
+    missing = Primitive.struct_members(self) - keywords.keys.map(&:to_sym)
+    unless missing.empty?
       Kernel.raise ArgumentError, "missing keyword#{'s' if missing.size > 1}: #{missing.map(&:inspect).join(', ')}"
     end
     Primitive.struct_fill(self, [])
@@ -53,9 +51,6 @@ class Data
   end
 
   def members = Primitive.struct_members(self).dup
-  def ==(other) = Primitive.struct_same?(self, other, :==)
-  def eql?(other) = Primitive.struct_same?(self, other, :eql?)
-  def hash = Primitive.struct_hash(self)
   def to_h(&block) = Primitive.struct_pairs(self).to_h(&block)
   def deconstruct = Primitive.struct_values(self)
   def deconstruct_keys(keys) = Primitive.struct_deconstruct_keys(self, keys)

@@ -1,6 +1,7 @@
 //! What Struct and Data share. A member's value is a hidden instance variable named for its position,
 //! and the class holds a hidden `layout`: `[member names, variable names, keyword_init]`.
 
+use crate::hash::is_leaf;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -14,6 +15,16 @@ pub fn define(boot: &mut Boot) {
             let slot = slot(vm, call.this, call[0])?;
             vm.set_ivar(call.this, slot, call[1]).map(|()| call[1])
         });
+    for class in [ClassId::STRUCT, ClassId::DATA] {
+        boot.class(class)
+            .method("==", 1, |vm, call| same(vm, call, sym!("=="), Vm::equal))
+            .method("eql?", 1, |vm, call| same(vm, call, sym!("eql?"), Vm::eql))
+            .method("hash", 0, |vm, call| {
+                let class = vm.real_class(call.this);
+                let values = Layout::of(vm, class)?.values(vm, call.this);
+                crate::hash::parts_code(vm, call.this, vm.class_value(class).bits(), &values)
+            });
+    }
     boot.primitive("struct_class", 3, new_class);
     boot.primitive("struct_layout", 1, |vm, call| {
         Ok(Layout::of(vm, call[0].as_class().unwrap_or(vm.class_of(call[0])))?.parts.into())
@@ -25,16 +36,14 @@ pub fn define(boot: &mut Boot) {
         Ok(call[0])
     });
     // What `new` does for a Data class with no `initialize` of its own; nil where that may differ.
-    boot.primitive("data_from_values", 2, |vm, call| {
-        let (class, values) = (call[0].as_class().unwrap_or(ClassId::DATA), vm.to_ary(call[1])?.to_vec(vm));
-        let (layout, data) = (Layout::of(vm, class)?, vm.allocate(class)?);
-        if layout.slots.len() != values.len() || !vm.is_builtin_method(data, sym!("initialize")) {
-            return Ok(Value::NIL);
-        }
-        layout.fill(vm, data, &values);
-        vm.freeze(data);
-        Ok(data)
+    boot.primitive("data_plain_new", 3, |vm, call| {
+        let data = vm.allocate(call[0].as_class().unwrap_or(ClassId::DATA))?;
+        let (values, keywords) = (vm.to_ary(call[1])?, vm.to_hash(call[2])?);
+        let source = if keywords.is_empty() { call[1] } else { call[2] };
+        let plain = (values.is_empty() || keywords.is_empty()) && vm.is_builtin_method(data, sym!("initialize"));
+        Ok((plain && fill_data(vm, data, source)?).then_some(data).into())
     });
+    boot.primitive("data_fill", 2, |vm, call| fill_data(vm, call[0], call[1]).map(Value::from));
 }
 
 #[derive(Clone, Copy)]
@@ -122,4 +131,44 @@ fn slot(vm: &mut Vm, object: Value, key: Value) -> Result<Sym> {
     let (position, side) = if index < 0 { (index + size, "small") } else { (index, "large") };
     let slot = position.try_into().ok().and_then(|position| layout.slot(vm, position));
     slot.ok_or_else(|| vm.index_error(format!("offset {index} too {side} for struct(size:{size})")))
+}
+
+/// Fills and freezes a Data if `source`, an Array or a Hash, has a value for each member and no more.
+fn fill_data(vm: &mut Vm, data: Value, source: Value) -> Result<bool> {
+    let layout = Layout::of(vm, vm.class_of(data))?;
+    let (given, values) = if let Some(keywords) = source.as_hash() {
+        let found = layout.members.to_vec(vm).into_iter().filter_map(|member| keywords.get(vm, member).transpose());
+        (keywords.len(), found.collect::<Result<_>>()?)
+    } else {
+        let values = vm.to_ary(source)?.to_vec(vm);
+        (values.len(), values)
+    };
+    let fits = given == values.len() && given == layout.members.len();
+    if fits {
+        layout.fill(vm, data, &values);
+        vm.freeze(data);
+    }
+    Ok(fits)
+}
+
+fn same(vm: &mut Vm, call: &Call, name: Sym, test: fn(&mut Vm, Value, Value) -> Result<bool>) -> Result {
+    let class = vm.real_class(call.this);
+    if call.this == call[0] || class != vm.real_class(call[0]) {
+        return Ok((call.this == call[0]).into());
+    }
+    let layout = Layout::of(vm, class)?;
+    let (ours, theirs) = (layout.values(vm, call.this), layout.values(vm, call[0]));
+    let compare = |vm: &mut Vm, recursive: bool| {
+        for (&a, &b) in ours.iter().zip(&theirs).filter(|_| !recursive) {
+            if !test(vm, a, b)? {
+                return Ok(Value::FALSE);
+            }
+        }
+        Ok(Value::TRUE)
+    };
+    if ours.iter().all(|&value| is_leaf(vm, value)) {
+        compare(vm, false)
+    } else {
+        vm.guard_recursion(name, call.this, call[0], compare)
+    }
 }

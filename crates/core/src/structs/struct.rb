@@ -29,9 +29,6 @@ class Struct
   def size = Primitive.struct_members(self).size
   alias length size
 
-  def ==(other) = Primitive.struct_same?(self, other, :==)
-  def eql?(other) = Primitive.struct_same?(self, other, :eql?)
-  def hash = Primitive.struct_hash(self)
   def to_h(&block) = Primitive.struct_pairs(self).to_h(&block)
   def deconstruct_keys(keys) = Primitive.struct_deconstruct_keys(self, keys)
   def inspect = Primitive.struct_inspect(self, "struct")
@@ -133,16 +130,6 @@ class << Primitive
     Primitive.struct_fill(copy, Primitive.struct_values(original))
   end
 
-  def struct_same?(struct, other, test)
-    return true if Primitive.identical?(struct, other)
-    return false unless Primitive.identical?(Primitive.class_of(struct), Primitive.class_of(other))
-
-    Primitive.guard_recursion(test, struct, other) do |recursive|
-      recursive || Primitive.struct_values(struct).__send__(test, Primitive.struct_values(other))
-    end
-  end
-
-  def struct_hash(struct) = Primitive.hash_parts(struct, Primitive.struct_values(struct) << Primitive.class_of(struct))
   def struct_pairs(struct) = struct_members(struct).zip(Primitive.struct_values(struct)).to_h
 
   def struct_deconstruct_keys(struct, keys)

@@ -58,6 +58,6 @@ class << Primitive
     return time_place(time, ticks, zone) if zone
     return time_place(time, ticks, :local) unless (Integer === offset || Rational === offset) && offset.abs < 86_400
 
-    time_assign(time, integer_if_whole(ticks), :fixed, offset, Primitive.try_str(name), false)
+    Primitive.time_assign(time, integer_if_whole(ticks), :fixed, offset, Primitive.try_str(name), false)
   end
 end

@@ -24,6 +24,14 @@ pub fn define(boot: &mut Boot) {
         let now = clock_gettime(ClockId::Realtime);
         Ok(vm.int(now.tv_sec * 1_000_000_000 + now.tv_nsec))
     });
+    // Sets a Time's state from the other arguments, and forgets its fields.
+    boot.primitive("time_assign", 6, |vm, call| {
+        let names = [sym!("ticks"), sym!("kind"), sym!("offset"), sym!("zone"), sym!("dst"), sym!("civil")];
+        for (index, name) in names.into_iter().enumerate() {
+            vm.init_ivar(call[0], name, call.get(index + 1).unwrap_or(Value::NIL));
+        }
+        Ok(call[0])
+    });
     boot.primitive("time_fields", 1, fields);
     boot.primitive("time_month_start", 2, month_start);
     boot.primitive("time_zone_at", 2, zone_at);

@@ -141,6 +141,9 @@ impl Moment {
             }
             let converted = match after.first() {
                 Some(&conversion) if flags.colons == 0 || conversion == b'z' => self.convert(vm, conversion, flags)?,
+                None if flags.colons == 0 => {
+                    return Err(vm.argument_error(format!("invalid format: {}", String::from_utf8_lossy(template))));
+                }
                 _ => None,
             };
             rest = if converted.is_some() { &after[1..] } else { &rest[start + 1..] };

@@ -183,11 +183,7 @@ class << Primitive
 
   # Another moment in the same zone.
   def time_moved(time, ticks)
-    moved = Primitive.allocate(Time)
-    return time_place(moved, ticks, time_zone_of(time)) if ticks.div(1_000_000_000) != time.to_i
-
-    zone = [:kind, :offset, :zone, :dst].map { |name| Primitive.ivar(time, name) }
-    time_assign(moved, integer_if_whole(ticks), *zone)
+    time_place(Primitive.allocate(Time), ticks, time_zone_of(time))
   end
 
   def time_round(time, digits)

@@ -44,15 +44,15 @@ class << Primitive
     ticks = integer_if_whole(ticks)
     if :local == zone
       offset, name, dst = Primitive.time_zone_at(ENV["TZ"], ticks.div(1_000_000_000))
-      time_assign(time, ticks, :local, offset, name, dst)
+      Primitive.time_assign(time, ticks, :local, offset, name, dst)
     elsif :utc == zone
-      time_assign(time, ticks, :utc, 0, nil, false)
+      Primitive.time_assign(time, ticks, :utc, 0, nil, false)
     elsif Integer === zone || Rational === zone
-      time_assign(time, ticks, :fixed, zone, nil, false)
+      Primitive.time_assign(time, ticks, :fixed, zone, nil, false)
     elsif Primitive.responds_to?(zone, :utc_to_local)
       seconds = ticks.div(1_000_000_000)
       offset = time_checked_offset(time_reading(zone.utc_to_local(time_as_utc(seconds))) - seconds)
-      time_assign(time, ticks, :object, offset, zone, false)
+      Primitive.time_assign(time, ticks, :object, offset, zone, false)
     else
       time_place(time, ticks, :local)
     end
@@ -71,19 +71,9 @@ class << Primitive
       universal = zone.local_to_utc(time_as_utc(seconds))
       offset = time_checked_offset(seconds - (Time === universal ? universal.to_i : time_reading(universal)))
       ticks = integer_if_whole((seconds - offset + fraction) * 1_000_000_000)
-      return time_assign(time, ticks, :object, offset, zone, false)
+      return Primitive.time_assign(time, ticks, :object, offset, zone, false)
     end
     time_place(time, (seconds - offset + fraction) * 1_000_000_000, zone)
-  end
-
-  def time_assign(time, ticks, kind, offset, zone, dst)
-    Primitive.set_ivar(time, :ticks, ticks)
-    Primitive.set_ivar(time, :kind, kind)
-    Primitive.set_ivar(time, :offset, offset)
-    Primitive.set_ivar(time, :zone, zone)
-    Primitive.set_ivar(time, :dst, dst)
-    Primitive.set_ivar(time, :civil, nil)
-    time
   end
 
   # What a timezone object is given.

@@ -26,7 +26,7 @@ impl Vm {
             Kind::String => self.hash_bytes(crate::Str(value).peek()),
             Kind::Float => self.hash_word(value.as_float().map_or(0, f64::to_bits)),
             Kind::BigInteger => self.hasher.hash_one(self.as_big(value)) & HASH_MASK,
-            _ => self.hash_word(value.bits()),
+            _ => self.hash_word(value.eql_bits()),
         }
     }
 
@@ -67,7 +67,8 @@ impl Vm {
 
     #[inline]
     pub fn eql(&mut self, lhs: Value, rhs: Value) -> Result<bool> {
-        if lhs == rhs || !lhs.is_heap() { Ok(lhs == rhs) } else { self.compare_by(lhs, rhs, sym!("eql?")) }
+        let same = lhs.eql_bits() == rhs.eql_bits();
+        if same || !lhs.is_heap() { Ok(same) } else { self.compare_by(lhs, rhs, sym!("eql?")) }
     }
 
     fn compare_by(&mut self, lhs: Value, rhs: Value, method: Sym) -> Result<bool> {

@@ -47,9 +47,13 @@ impl Hash {
         if self.0.header().has(STALE) {
             return None;
         }
-        if !key.is_heap() || self.is_identity() {
+        if self.is_identity() {
             let hash = vm.hash_word(key.bits());
             return Some((hash, self.table().find(hash, |_, known| known == key)));
+        }
+        if !key.is_heap() {
+            let hash = vm.hash_word(key.eql_bits());
+            return Some((hash, self.table().find(hash, |_, known| known.eql_bits() == key.eql_bits())));
         }
         let string = key.as_string().filter(|_| key.class() == ClassId::STRING)?;
         let hash = vm.hash_bytes(string.peek());
@@ -126,7 +130,8 @@ impl Hash {
     /// Adds a key that is known to be absent, without running Ruby. The key need not be complete yet.
     pub fn insert_distinct(self, vm: &Vm, key: Value, value: Value) {
         let hash = match key.as_string() {
-            _ if !key.is_heap() || self.is_identity() => vm.hash_word(key.bits()),
+            _ if self.is_identity() => vm.hash_word(key.bits()),
+            _ if !key.is_heap() => vm.hash_word(key.eql_bits()),
             Some(string) if key.class() == ClassId::STRING => vm.hash_bytes(string.peek()),
             _ => {
                 self.0.header().set(STALE, true);
