@@ -10,7 +10,7 @@ check "iteration allows deleting but not adding, and ends on a break" do
   hash = { a: 1, b: 2, c: 3 }
   hash.each { |key, _value| hash.delete(:b) if key == :a }
   assert_raises(RuntimeError) { hash.each { hash[:new] = 1 } }
-  hash.each { break }
+  hash.each { |key, _value| break if key == :a }
   hash[:d] = 4
   assert_equal %i[a c d], hash.keys
 end

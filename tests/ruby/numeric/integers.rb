@@ -4,7 +4,7 @@ check "small Integers overflow into big ones and come back" do
   assert_equal "4611686018427387904", (2**62 - 1 + 1).to_s
   assert_equal 4_611_686_018_427_387_904, -(-2**62)
   assert_equal 4_611_686_018_427_387_904, (-2**62) / -1
-  assert (2**64 - 2**64 + 1).equal?(1)
+  assert (2**64 + 1 - 2**64).equal?(1)
 end
 
 check "division rounds down, and remainder towards zero" do
@@ -47,8 +47,13 @@ check "rounding to tens follows the mode" do
 end
 
 check "other operands go through coerce" do
-  metres = Struct.new(:count) { def coerce(number) = [number, count] }
+  metres = Struct.new(:amount) { def coerce(number) = [number, amount] }
   assert_equal 5, 2 + metres.new(3)
   assert_raises(TypeError, "nil can't be coerced into Integer") { 1 + nil }
   assert_raises(ArgumentError, "comparison of Integer with String failed") { 1 < "2" }
+end
+
+check "digits in a large base keep their zeros" do
+  assert_equal [[0], [999], [0, 1], [5, 0, 0, 0, 1]], [0, 999, 1000, 10**12 + 5].map { it.digits(1000) }
+  assert_equal [999] * 9, (1000**9 - 1).digits(1000)
 end

@@ -22,6 +22,6 @@ check "bsearch finds Integers, Floats and unbounded answers" do
 end
 
 check "what has no successor cannot be walked" do
-  assert_raises(TypeError, "can't iterate from Float") { (0.5..2).each { nil } }
+  assert_raises(TypeError, "can't iterate from Float") { (0.5..2).to_a }
   assert_raises(RangeError) { (1..).to_a }
 end

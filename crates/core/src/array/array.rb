@@ -19,7 +19,7 @@ class Array
     else
       Primitive.array_reset(self, size, value)
     end
-    self
+    self # rubocop:disable Lint/Void -- CRuby returns it
   end
 
   def fetch(index, default = (no_default = true))

@@ -186,8 +186,8 @@ fn intersection(vm: &mut Vm, call: &Call) -> Result {
 fn intersects(vm: &mut Vm, call: &Call) -> Result {
     let (array, other) = (call.array(vm)?, vm.to_ary(call[0])?);
     let wanted = Members::of(vm, other, array.len())?;
-    for value in array.to_vec(vm) {
-        if wanted.contains(vm, value)? {
+    for index in 0..array.len() {
+        if wanted.contains(vm, array.at(vm, index))? {
             return Ok(Value::TRUE);
         }
     }

@@ -148,7 +148,8 @@ class << Primitive
 
   # A Complex at an angle of `turns` times pi, exact on the imaginary axis.
   def complex_from_half_turns(magnitude, turns)
-    return Primitive.complex(0.0, turns % 2 == 0.5 ? magnitude : -magnitude) if turns % 1 == 0.5
+    quarters = turns * 2 % 4
+    return Primitive.complex(0.0, quarters == 1 ? magnitude : -magnitude) if quarters == 1 || quarters == 3
 
     Primitive.complex(magnitude * Math.cos(turns * Math::PI), magnitude * Math.sin(turns * Math::PI))
   end

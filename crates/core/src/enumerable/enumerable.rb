@@ -2,7 +2,8 @@
 #
 # `each` may yield any number of values. Some methods pass them all on to their block; the others
 # see one item, through `Primitive.each_item`. The hottest index an Array directly, when
-# `Primitive.plain_items` allows it.
+# `Primitive.plain_items` allows it. Blocks given to `each` end in nil, since `each` can see that.
+# rubocop:disable Lint/Void
 module Enumerable
   def to_a(*arguments, **keywords)
     items = []
@@ -208,7 +209,7 @@ module Enumerable
   def first(count = (just_one = true))
     return Primitive.enumerable_take(self, count) unless just_one
 
-    Primitive.each_item(self) { |item| return item }
+    Primitive.each_item(self) { |item| return item } # rubocop:disable Lint/UnreachableLoop
     nil
   end
 
@@ -260,6 +261,7 @@ module Enumerable
     rows
   end
 end
+# rubocop:enable Lint/Void
 
 class << Primitive
   def pack_values(values) = Primitive.array_size(values) > 1 ? values : Primitive.array_at(values, 0)
@@ -343,7 +345,8 @@ class << Primitive
       matched = quiet ? text && pattern.match?(text) : pattern === item
       next unless (matched ? true : false) == wanted
 
-      Primitive.array_push(results, block_given? ? (values ? Primitive.yield_packed(values, &block) : yield(item)) : item)
+      item = values ? Primitive.yield_packed(values, &block) : yield(item) if block_given?
+      Primitive.array_push(results, item)
     end
     results
   end

@@ -180,10 +180,12 @@ class << Primitive
     operator = Primitive.to_sym(operator)
     adding = operator == :+ && Primitive.builtin_method?(0, :+)
     each_item(source) do |item|
-      total = if empty then item
-              elsif adding && Integer === total then total + item
-              elsif Kernel === total then total.public_send(operator, item)
-              else total.__send__(operator, item)
+      total = if empty
+                item
+              elsif adding && Integer === total
+                total + item
+              else
+                Kernel === total ? total.public_send(operator, item) : total.__send__(operator, item)
               end
       empty = nil
     end
@@ -216,12 +218,12 @@ class << Primitive
     best = best_key = found = nil
     each_values(source) do |item, values|
       key = values ? Primitive.yield_packed(values, &block) : yield(item)
-      better = if !found then found = true
-               elsif Integer === key && Integer === best_key then side < 0 ? key < best_key : key > best_key
-               else Primitive.compare(key, best_key) == side
-               end
-      next unless better
-
+      if Integer === key && Integer === best_key
+        next unless side < 0 ? key < best_key : key > best_key
+      elsif found
+        next unless Primitive.compare(key, best_key) == side
+      end
+      found = true
       best = item
       best_key = key
     end

@@ -9,7 +9,7 @@ class Enumerator
       raise LocalJumpError, "no block given" unless block
 
       @block = block
-      self
+      self # rubocop:disable Lint/Void -- CRuby returns it
     end
 
     def yield(*values) = @block.call(*values)
@@ -30,7 +30,7 @@ class Enumerator
 
       Primitive.check_frozen(self)
       @block = block
-      self
+      self # rubocop:disable Lint/Void -- CRuby returns it
     end
 
     def each(*arguments, &block)

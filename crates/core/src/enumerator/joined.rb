@@ -16,7 +16,7 @@ class Enumerator
     def initialize(*sources)
       @sources = sources
       @started = 0
-      self
+      self # rubocop:disable Lint/Void -- CRuby returns it
     end
 
     def initialize_copy(other) = Primitive.enumerator_copy_sources(self, other, "chain")
@@ -52,7 +52,7 @@ class Enumerator
       raise ArgumentError, "unknown keywords: #{keywords.keys.map(&:inspect).join(', ')}" unless keywords.empty?
 
       @sources = sources
-      self
+      self # rubocop:disable Lint/Void -- CRuby returns it
     end
 
     def initialize_copy(other) = Primitive.enumerator_copy_sources(self, other, "product")

@@ -215,7 +215,8 @@ class << Primitive
       return Primitive.enumerator_prepare(lazy, source, name, arguments, keywords, size)
     end
 
-    lazy_label(Primitive.enumerator_prepare(lazy, source.eager, name, arguments, keywords, size), source, name, arguments)
+    Primitive.enumerator_prepare(lazy, source.eager, name, arguments, keywords, size)
+    lazy_label(lazy, source, name, arguments)
   end
 
   # As `each_values`. A stage yields single values, and a bare `lazy` yields what its source does.

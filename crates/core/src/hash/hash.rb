@@ -19,10 +19,9 @@ class Hash
   def initialize(default = (no_default = true; nil), capacity: 0, &block)
     Primitive.check_frozen(self)
     Primitive.to_long(capacity)
-    return Primitive.hash_set_default(self, default, false) unless block_given?
-    raise ArgumentError, "wrong number of arguments (given 1, expected 0)" unless no_default
+    raise ArgumentError, "wrong number of arguments (given 1, expected 0)" if block_given? && !no_default
 
-    Primitive.hash_set_default_proc(self, block)
+    block_given? ? Primitive.hash_set_default_proc(self, block) : Primitive.hash_set_default(self, default, false)
   end
 
   def default_proc=(callable)

@@ -159,7 +159,9 @@ fn replace(vm: &mut Vm, call: &Call) -> Result {
 
 /// Whether `other` has every key of `hash`, with a value that is the `same`.
 fn is_contained(vm: &mut Vm, hash: Hash, other: Hash, same: fn(&mut Vm, Value, Value) -> Result<bool>) -> Result<bool> {
-    for (key, value) in hash.entries(vm) {
+    let mut from = 0;
+    while let Some((position, key, value)) = hash.entry_from(vm, from) {
+        from = position + 1;
         if !other.get(vm, key)?.map_or(Ok(false), |found| same(vm, value, found))? {
             return Ok(false);
         }

@@ -5,7 +5,7 @@ mod bits;
 
 use crate::encoding;
 use crate::numeric::{Number, big_of};
-use num_bigint::{BigInt, Sign};
+use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::Signed;
 use rutile_vm::prelude::*;
@@ -102,12 +102,17 @@ fn digits(vm: &mut Vm, call: &Call) -> Result {
     if let Ok(radix @ 2..=256) = u32::try_from(&*base) {
         digits.extend(integer.to_radix_le(radix).1.into_iter().map(Value::from));
     } else {
-        let mut rest: BigInt = integer.into_owned();
-        while digits.is_empty() || rest.sign() == Sign::Plus {
-            let (quotient, digit) = rest.div_rem(&base);
-            digits.push(vm.big(digit));
-            rest = quotient;
+        // Splitting by repeated squares of the base avoids a long division for every digit.
+        let powers: Vec<_> = std::iter::successors(Some(base.into_owned()), |power| {
+            Some(power * power).filter(|square| *square <= *integer)
+        })
+        .collect();
+        let mut parts = vec![integer.into_owned()];
+        for power in powers.iter().rev() {
+            parts = parts.iter().map(|part| part.div_rem(power)).flat_map(|(high, low)| [low, high]).collect();
+            parts.pop_if(|top| top.bits() == 0);
         }
+        digits.extend(parts.into_iter().map(|digit| vm.big(digit)));
     }
     Ok(vm.array(&digits).into())
 }

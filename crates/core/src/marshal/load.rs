@@ -117,7 +117,7 @@ impl Reader {
         if let Some(text) = object.as_string().filter(|_| self.freeze && vm.class_of(object) == ClassId::STRING)
             && vm.ivars(object).is_empty()
         {
-            object = vm.interned_string(&text.bytes(vm).to_vec(), text.encoding()).into();
+            object = vm.interned_string(text.bytes(vm), text.encoding()).into();
         }
         let always_frozen = vm.is_a(object, ClassId::DATA) || vm.class_of(object) == ClassId::RANGE;
         if (self.freeze || always_frozen) && object.as_class().is_none() {

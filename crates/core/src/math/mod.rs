@@ -45,7 +45,6 @@ pub fn define(boot: &mut Boot) {
             let (fraction, exponent) = (real(vm, call[0])?, vm.to_int(call[1])?);
             Ok(vm.float(libm::ldexp(fraction, exponent.clamp(-4096, 4096) as i32)))
         });
-    boot.primitive("numeric_to_float", 1, |vm, call| real(vm, call[0]).map(|float| vm.float(float)));
 }
 
 pub fn domain_error(vm: &mut Vm, function: &str) -> Unwind {

@@ -78,7 +78,7 @@ class Rational
   def ==(other)
     case other
     when Rational, Integer then @numerator == other.numerator && @denominator == other.denominator
-    when Float then to_f == other
+    when Float then to_f == other # rubocop:disable Lint/FloatComparison -- CRuby compares them so
     else other == self ? true : false
     end
   end
@@ -101,7 +101,7 @@ class Rational
   def hash = Primitive.hash_parts(self, [@numerator, @denominator])
 
   def floor(digits = 0) = 0.equal?(digits) ? @numerator / @denominator : Primitive.rational_round(self, digits, :floor)
-  def ceil(digits = 0) = 0.equal?(digits) ? -(-@numerator / @denominator) : Primitive.rational_round(self, digits, :ceil)
+  def ceil(digits = 0) = 0.equal?(digits) ? @numerator.ceildiv(@denominator) : -(-self).floor(digits)
   def truncate(digits = 0) = Primitive.rational_round(self, digits, @numerator < 0 ? :ceil : :floor)
   def round(digits = 0, half: nil) = Primitive.rational_round(self, digits, Primitive.rounding_mode(half))
 

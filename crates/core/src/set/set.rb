@@ -10,9 +10,8 @@ class Set
   def initialize(source = nil)
     Primitive.check_frozen(self)
     return if nil == source
-    return Primitive.set_each_in(source) { |item| add(yield(item)) } if block_given?
 
-    Primitive.set_add_all(self, source)
+    block_given? ? Primitive.set_each_in(source) { |item| add(yield(item)) } : Primitive.set_add_all(self, source)
   end
 
   def initialize_copy(other)

@@ -36,7 +36,6 @@ class Data
     Primitive.struct_fill(self, [])
     Primitive.struct_assign_keywords(self, keywords)
     Primitive.freeze(self)
-    nil
   end
 
   def initialize_copy(other)

@@ -35,7 +35,10 @@ class Time
 
     zone = named_zone if nil == zone
     time_class = Primitive.class_of(self)
-    return Primitive.time_place(self, Primitive.time_now, Primitive.time_zone_from(time_class, zone)) if now
+    if now
+      Primitive.time_place(self, Primitive.time_now, Primitive.time_zone_from(time_class, zone))
+      return
+    end
 
     if only_year && String === year
       year, month, day, hour, minute, second, written_zone = Primitive.time_parse(year, precision)

@@ -118,10 +118,8 @@ class Time
 
   def inspect
     nanoseconds = Primitive.time_ticks(self) % 1_000_000_000
-    fraction = if nanoseconds == 0 then ""
-               elsif Integer === nanoseconds then ".%#{9 - nanoseconds.digits.index(&:positive?)}N"
-               else " #{nanoseconds / 1_000_000_000}"
-               end
+    fraction = " #{nanoseconds / 1_000_000_000}" if Rational === nanoseconds
+    fraction ||= ".%#{9 - nanoseconds.digits.index(&:positive?)}N" if nanoseconds != 0
     seconds = @offset.round.abs % 60
     offset = @kind == :utc ? "UTC" : "%z#{seconds.to_s.rjust(2, '0') if seconds != 0}"
     Primitive.time_text(self, "%Y-%m-%d %H:%M:%S#{fraction} #{offset}")
