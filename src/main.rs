@@ -2,12 +2,13 @@
 #![forbid(unsafe_code)]
 
 mod options;
+mod repl;
 mod runtime;
 mod script;
 
 use options::{Action, Options, USAGE};
 use script::Script;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 #[global_allocator]
@@ -22,18 +23,28 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode, String> {
-    let options = Options::from_environment().map_err(|message| format!("{message} (RuntimeError)"))?;
-    if options.action == Action::ShowHelp {
-        return show(USAGE);
+    let mut options = Options::from_environment()?;
+    let version = format!("{}\n", rutile_core::description());
+    match options.action {
+        Action::ShowHelp => return show(USAGE),
+        Action::ShowVersion => return show(&version),
+        Action::ShowCopyright => return show(&format!("{}\n", rutile_core::COPYRIGHT)),
+        Action::Run | Action::CheckSyntax => {}
     }
-    if options.action == Action::ShowVersion || options.announces_version {
-        let shown = show(&format!("{}\n", rutile_core::description()))?;
-        if options.action == Action::ShowVersion || options.inline.is_none() && options.script.is_none() {
-            return Ok(shown);
+    if options.announces_version {
+        show(&version)?;
+    }
+    if options.inline.is_none() && options.script.is_none() {
+        if options.needs_named_script {
+            return Ok(ExitCode::SUCCESS);
+        }
+        if options.action == Action::Run && std::io::stdin().is_terminal() {
+            let _terminal = repl::SavedTerminal::new();
+            return runtime::run(options, None);
         }
     }
-    let script = Script::read(&options)?;
-    runtime::run(options, script)
+    let script = Script::read(&mut options)?;
+    runtime::run(options, Some(script))
 }
 
 fn show(text: &str) -> Result<ExitCode, String> {

@@ -1,42 +1,19 @@
-//! The command line.
+//! The switches on the command line, in RUBYOPT and on a script's `#!` line.
 
 use lexopt::{Arg, Parser};
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use rutile_compiler::Encoding;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-pub const USAGE: &str = "\
-Usage: rutile [options] [--] [script] [arguments]
-
-With no script, or with `-`, the program is read from standard input.
-
-  -a              Split each input line into $F (with -n or -p)
-  -c              Check the syntax, and run nothing
-  -C directory    Change to this directory first
-  -d, --debug     Set $DEBUG to true
-  -e 'code'       Run this line of code instead of a script; may be repeated
-  -E ext[:int]    Set the default external and internal encodings
-  -F pattern      Set the separator for -a
-  -I directory    Add this directory to $LOAD_PATH
-  -l              Chomp each input line, and end each `print` with a newline
-  -n              Run the program once for each line of input
-  -p              Like -n, and print $_ after each line
-  -r library      Require this library first
-  -U              Set the default internal encoding to UTF-8
-  -v              Print the version, and turn on verbose warnings
-  -w, --verbose   Turn on verbose warnings
-  -W[level]       Set the warning level: 0 silent, 1 normal, 2 verbose
-  -W:[no-]name    Turn a category of warnings on or off
-  --backtrace-limit=N
-                  Show at most N callers in an error's backtrace
-  --enable=name, --disable=name
-                  Turn a feature on or off: frozen-string-literal, rubyopt
-  --version       Print the version
-  -h, --help      Print this help
-";
+pub const USAGE: &str = include_str!("usage.txt");
 
 /// CRuby's optional parts that Rutile lacks, so turning them off asks for nothing.
-const ABSENT_FEATURES: [&str; 8] =
-    ["gems", "gem", "did-you-mean", "error-highlight", "syntax-suggest", "jit", "yjit", "zjit"];
+const ABSENT_FEATURES: [&str; 5] = ["gems", "gem", "did-you-mean", "error-highlight", "syntax-suggest"];
+/// Switches for CRuby's compilers change no program's meaning, so they are ignored.
+const COMPILERS: [&str; 3] = ["jit", "yjit", "zjit"];
+const REFUSED_IN_RUBYOPT: &str = "0aceFhilnpsSxCX";
+
+type Outcome<T = ()> = Result<T, lexopt::Error>;
 
 #[derive(Default, PartialEq)]
 pub enum Action {
@@ -44,21 +21,38 @@ pub enum Action {
     Run,
     CheckSyntax,
     ShowVersion,
+    ShowCopyright,
     ShowHelp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    CommandLine,
+    Rubyopt,
+    Shebang,
 }
 
 #[derive(Default)]
 pub struct Options {
     pub action: Action,
-    /// `-v`: the version comes first, and is all there is if no script is given.
+    /// `-v`: the version comes first.
     pub announces_version: bool,
+    /// `-v` and `--verbose`: standard input is not the default script.
+    pub needs_named_script: bool,
     /// The lines given with `-e`.
     pub inline: Option<Vec<u8>>,
     pub script: Option<OsString>,
+    /// `-S`.
+    pub searches_path: bool,
+    /// `-x`.
+    pub skips_preamble: bool,
     pub arguments: Vec<OsString>,
     /// The letters of the switches that change how the script is parsed.
     pub switches: String,
     pub frozen_string_literal: Option<bool>,
+    pub source_encoding: Option<Encoding>,
+    /// The default external and internal encodings.
+    pub encodings: [Option<String>; 2],
     /// Names and values for `Primitive.apply_setting`, in order.
     pub settings: Vec<(&'static str, Vec<u8>)>,
     ignores_rubyopt: bool,
@@ -66,82 +60,136 @@ pub struct Options {
 
 impl Options {
     pub fn from_environment() -> Result<Self, String> {
-        let mut options = Self::parse(Parser::from_env())?;
-        if let Some(words) = std::env::var("RUBYOPT").ok().filter(|_| !options.ignores_rubyopt) {
-            let defaults = Self::parse(Parser::from_args(words.split_whitespace()))?;
-            if defaults.action != Action::Run || defaults.script.is_some() || !defaults.switches.is_empty() {
-                return Err(format!("invalid switch in RUBYOPT: {words}"));
-            }
-            // The command line wins: its paths are searched first, and its other settings are applied last.
-            let (paths, others) =
-                defaults.settings.into_iter().partition::<Vec<_>, _>(|(name, _)| *name == "load_path");
-            options.settings = others.into_iter().chain(options.settings).chain(paths).collect();
-            options.frozen_string_literal = options.frozen_string_literal.or(defaults.frozen_string_literal);
+        let mut options = Self::default();
+        options.parse(Parser::from_env(), Origin::CommandLine)?;
+        if let Some(text) = std::env::var_os("RUBYOPT").filter(|_| !options.ignores_rubyopt) {
+            let with_hyphen = |word: &[u8]| [if word[0] == b'-' { &b""[..] } else { b"-" }, word].concat();
+            let words = words(text.as_bytes()).map(with_hyphen).map(OsString::from_vec);
+            let mut defaults = Self::default();
+            defaults.parse(Parser::from_args(words), Origin::Rubyopt)?;
+            options.fall_back_on(defaults);
         }
         options.settings.extend(std::env::var_os("RUBYLIB").map(|paths| ("load_path", paths.into_vec())));
         Ok(options)
     }
 
-    fn parse(mut parser: Parser) -> Result<Self, String> {
-        let mut options = Self::default();
-        parser.set_short_equals(false);
-        options.read(&mut parser).map_err(|error| match error {
-            lexopt::Error::UnexpectedOption(option) => format!("invalid option {option}  (-h will show valid options)"),
-            other => other.to_string(),
-        })?;
-        Ok(options)
+    pub fn add_shebang_switches(&mut self, text: &[u8]) -> Result<(), String> {
+        self.parse(Parser::from_args(words(text).map(OsStr::from_bytes)), Origin::Shebang)
     }
 
-    fn read(&mut self, parser: &mut Parser) -> Result<(), lexopt::Error> {
+    /// The command line wins: its paths and libraries come first, and its other settings are applied last.
+    fn fall_back_on(&mut self, defaults: Self) {
+        let (lists, others) =
+            defaults.settings.into_iter().partition::<Vec<_>, _>(|(name, _)| matches!(*name, "load_path" | "require"));
+        self.settings.splice(..0, others);
+        self.settings.extend(lists);
+        self.announces_version |= defaults.announces_version;
+        self.frozen_string_literal = self.frozen_string_literal.or(defaults.frozen_string_literal);
+        self.source_encoding = self.source_encoding.or(defaults.source_encoding);
+        for (own, default) in self.encodings.iter_mut().zip(defaults.encodings) {
+            *own = own.take().or(default);
+        }
+    }
+
+    fn parse(&mut self, mut parser: Parser, origin: Origin) -> Result<(), String> {
+        parser.set_short_equals(false);
+        self.read(&mut parser, origin).map_err(|error| match error {
+            lexopt::Error::UnexpectedOption(option) => {
+                format!("invalid option {option}  (-h will show valid options) (RuntimeError)")
+            }
+            other => format!("{other} (RuntimeError)"),
+        })
+    }
+
+    fn read(&mut self, parser: &mut Parser, origin: Origin) -> Outcome {
+        let mut is_in_octal = false;
         while let Some(arg) = parser.next()? {
+            let follows_octal = std::mem::take(&mut is_in_octal);
             match arg {
+                Arg::Short(letter) if origin == Origin::Rubyopt && REFUSED_IN_RUBYOPT.contains(letter) => {
+                    return Err(format!("invalid switch in RUBYOPT: -{letter}").into());
+                }
+                Arg::Long(name @ ("help" | "version" | "copyright")) if origin == Origin::Rubyopt => {
+                    return Err(format!("invalid switch in RUBYOPT: --{name}").into());
+                }
+                Arg::Value(_) if origin != Origin::CommandLine => break,
                 Arg::Value(first) => {
                     let mut rest = std::iter::once(first).chain(parser.raw_args()?);
                     self.script = if self.inline.is_none() { rest.next() } else { None };
                     self.arguments = rest.collect();
                 }
-                Arg::Short('e') => {
-                    self.inline.get_or_insert_default().extend(parser.value()?.into_vec().into_iter().chain([b'\n']));
-                    self.switches.push('e');
-                }
-                Arg::Short(letter @ ('a' | 'l' | 'n' | 'p')) => {
-                    self.switches.push(letter);
-                    self.set("switch", letter.to_string());
-                }
-                Arg::Short('c') => self.action = Action::CheckSyntax,
-                Arg::Short('C') => {
-                    let folder = parser.value()?;
-                    std::env::set_current_dir(&folder).map_err(|_| format!("Can't chdir to {}", folder.display()))?;
-                }
-                Arg::Short('d') | Arg::Long("debug") => self.set("debug", ""),
-                Arg::Short('E') | Arg::Long("encoding") => self.set("encoding", parser.value()?),
-                Arg::Long("external-encoding") => self.set("encoding", parser.value()?),
-                Arg::Long("internal-encoding") => self.set("encoding", format!(":{}", parser.value()?.display())),
-                Arg::Short('U') => self.set("encoding", ":UTF-8"),
-                Arg::Short('F') => self.set("field_separator", parser.value()?),
-                Arg::Short('I') => self.set("load_path", parser.value()?),
-                Arg::Short('r') => self.set("require", parser.value()?),
-                Arg::Short('v') => {
-                    self.announces_version = true;
-                    self.set("warnings", "2");
-                }
-                Arg::Short('w') | Arg::Long("verbose") => self.set("warnings", "2"),
-                Arg::Short('W') => self.set("warnings", parser.optional_value().unwrap_or_else(|| "2".into())),
-                Arg::Long("backtrace-limit") => self.set("backtrace_limit", parser.value()?),
-                Arg::Long("version") => self.action = Action::ShowVersion,
-                Arg::Short('h') | Arg::Long("help") => self.action = Action::ShowHelp,
-                Arg::Long(switch @ ("enable" | "disable")) => {
-                    let is_on = switch == "enable";
-                    self.set_features(&parser.value()?.to_string_lossy(), is_on)?;
-                }
-                Arg::Long(name) => match name.split_once('-') {
-                    Some((switch @ ("enable" | "disable"), features)) => {
-                        self.set_features(features, switch == "enable")?
+                Arg::Short(digit @ '0'..='7') if follows_octal || digit == '0' => {
+                    match self.settings.last_mut().filter(|_| follows_octal) {
+                        Some((_, digits)) => digits.push(digit as u8),
+                        None => self.set("record_separator", ""),
                     }
-                    _ => return Err(arg.unexpected()),
-                },
-                Arg::Short(_) => return Err(arg.unexpected()),
+                    is_in_octal = true;
+                }
+                Arg::Short(letter) => self.short_switch(letter, parser)?,
+                Arg::Long(name) => self.long_switch(&String::from(name), parser)?,
             }
+        }
+        Ok(())
+    }
+
+    fn short_switch(&mut self, letter: char, parser: &mut Parser) -> Outcome {
+        match letter {
+            'a' | 'l' | 'n' | 'p' => {
+                self.switches.push(letter);
+                self.set("switch", letter.to_string());
+            }
+            'c' => self.action = Action::CheckSyntax,
+            'C' | 'X' => change_directory(parser.value()?)?,
+            'd' => self.set("debug", ""),
+            'e' => {
+                self.inline.get_or_insert_default().extend(parser.value()?.into_vec().into_iter().chain([b'\n']));
+                self.switches.push('e');
+            }
+            'E' => self.set_encodings(&parser.value()?.to_string_lossy())?,
+            'F' => self.set("field_separator", parser.value()?),
+            'h' => self.action = Action::ShowHelp,
+            'i' => self.set("in_place", parser.optional_value().unwrap_or_default()),
+            'I' => self.set("load_path", parser.value()?),
+            'K' => self.set_source_encoding(&parser.optional_value().unwrap_or_default()),
+            'r' => self.set("require", parser.value()?),
+            's' => self.set("script_switches", ""),
+            'S' => self.searches_path = true,
+            'U' => self.set_encodings(":UTF-8")?,
+            'v' => {
+                self.announces_version = true;
+                self.long_switch("verbose", parser)?;
+            }
+            'w' => self.set("warnings", "2"),
+            'W' => self.set("warnings", parser.optional_value().unwrap_or_else(|| "2".into())),
+            'x' => {
+                self.skips_preamble = true;
+                parser.optional_value().map_or(Ok(()), change_directory)?;
+            }
+            _ => return Err(Arg::Short(letter).unexpected()),
+        }
+        Ok(())
+    }
+
+    fn long_switch(&mut self, name: &str, parser: &mut Parser) -> Outcome {
+        match (name, name.split_once('-').unwrap_or((name, ""))) {
+            ("backtrace-limit", _) => match parser.value()?.to_string_lossy().parse::<i32>() {
+                Ok(limit @ -1..) => self.set("backtrace_limit", limit.to_string()),
+                _ => return Err("wrong limit for backtrace length".into()),
+            },
+            ("copyright", _) => self.action = Action::ShowCopyright,
+            ("debug", _) => self.set("debug", ""),
+            ("encoding" | "external-encoding", _) => self.set_encodings(&parser.value()?.to_string_lossy())?,
+            ("internal-encoding", _) => self.set_encodings(&format!(":{}", parser.value()?.display()))?,
+            ("help", _) => self.action = Action::ShowHelp,
+            ("verbose", _) => {
+                self.needs_named_script = true;
+                self.set("warnings", "2");
+            }
+            ("version", _) => self.action = Action::ShowVersion,
+            ("enable" | "disable", _) => self.set_features(name, &parser.value()?.to_string_lossy()),
+            (_, (switch @ ("enable" | "disable"), features)) => self.set_features(switch, features),
+            (_, (compiler, _)) if COMPILERS.contains(&compiler) => _ = parser.optional_value(),
+            _ => return Err(Arg::Long(name).unexpected()),
         }
         Ok(())
     }
@@ -150,21 +198,52 @@ impl Options {
         self.settings.push((name, value.into().into_vec()));
     }
 
-    fn set_features(&mut self, names: &str, is_on: bool) -> Result<(), String> {
+    fn set_encodings(&mut self, names: &str) -> Outcome {
+        if let Some(extra) = names.splitn(3, ':').nth(2) {
+            return Err(format!("extra argument for --encoding: {extra}").into());
+        }
+        for ((name, slot), role) in names.split(':').zip(&mut self.encodings).zip(["external", "internal"]) {
+            match slot {
+                _ if name.is_empty() => {}
+                Some(known) if !known.eq_ignore_ascii_case(name) => {
+                    return Err(format!("default_{role} already set to {known}").into());
+                }
+                _ => *slot = Some(name.to_owned()),
+            }
+        }
+        Ok(())
+    }
+
+    fn set_source_encoding(&mut self, code: &OsStr) {
+        let name = match code.as_bytes().first().map(u8::to_ascii_lowercase) {
+            Some(b'a' | b'n') => "BINARY",
+            Some(b'e') => "EUC-JP",
+            Some(b's') => "Windows-31J",
+            Some(b'u') => "UTF-8",
+            _ => return,
+        };
+        self.source_encoding = Encoding::find(name.as_bytes());
+        self.encodings[0].get_or_insert_with(|| name.to_owned());
+    }
+
+    fn set_features(&mut self, switch: &str, names: &str) {
+        let is_on = switch == "enable";
         for name in names.replace('_', "-").split(',') {
             match name {
                 "frozen-string-literal" => self.frozen_string_literal = Some(is_on),
                 "rubyopt" => self.ignores_rubyopt = !is_on,
                 "all" => (self.frozen_string_literal, self.ignores_rubyopt) = (Some(is_on), !is_on),
-                _ if !is_on && ABSENT_FEATURES.contains(&name) => {}
-                _ => {
-                    return Err(format!(
-                        "unknown argument for --{}: '{name}'",
-                        if is_on { "enable" } else { "disable" }
-                    ));
-                }
+                _ if COMPILERS.contains(&name) || !is_on && ABSENT_FEATURES.contains(&name) => {}
+                _ => self.set("complaint", format!("unknown argument for --{switch}: '{name}'")),
             }
         }
-        Ok(())
     }
+}
+
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
+
+fn change_directory(folder: OsString) -> Outcome {
+    std::env::set_current_dir(&folder).map_err(|_| format!("Can't chdir to {}", folder.display()).into())
 }

@@ -10,15 +10,16 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 /// What the core's Ruby hands back to `Primitive.run_main_script`.
+#[derive(Default)]
 struct MainScript {
     script: Script,
-    switches: String,
-    is_only_checked: bool,
+    options: Options,
 }
 
 impl Payload for MainScript {}
 
-pub fn run(options: Options, script: Script) -> std::result::Result<ExitCode, String> {
+/// With no script, it runs an interactive session.
+pub fn run(options: Options, script: Option<Script>) -> std::result::Result<ExitCode, String> {
     // The process is about to end when this is done with, so freeing it would only cost time.
     let vm = Box::leak(Vm::new());
     define_natives(&mut Boot { vm });
@@ -38,6 +39,7 @@ fn define_natives(boot: &mut Boot) {
     rutile_core::define(boot);
     rutile_parallel::define(boot);
     rutile_stdlib::define(boot);
+    crate::repl::define(boot);
     boot.primitive("run_main_script", 1, run_main_script)
         .primitive("library?", 1, |vm, call| Ok(library(vm, call[0])?.is_some().into()))
         .primitive("load_library", 1, |vm, call| match library(vm, call[0])? {
@@ -50,39 +52,41 @@ fn library(vm: &mut Vm, name: Value) -> Result<Option<Arc<Code>>> {
     Ok(rutile_prelude::library(&vm.to_str(name)?.text(vm)))
 }
 
-fn start(vm: &mut Vm, options: Options, script: Script) -> Result {
+fn start(vm: &mut Vm, options: Options, script: Option<Script>) -> Result {
     let text = |bytes: &[u8]| vm.new_string(bytes, Encoding::UTF_8).value();
     let settings: Vec<_> =
         options.settings.iter().map(|(name, value)| vm.array(&[Sym::new(name).into(), text(value)]).value()).collect();
     let arguments: Vec<_> = options.arguments.iter().map(|argument| text(argument.as_bytes())).collect();
-    let name = text(&script.name);
+    let encodings = options.encodings.each_ref().map(|name| name.as_ref().map(|name| vm.string(name)).into());
+    let name = text(script.as_ref().map_or(b"rutile", |script| &script.name));
     vm.init_ivar(Value::PRIMITIVE, sym!("frozen_string_literal"), options.frozen_string_literal.into());
-    let main =
-        MainScript { script, switches: options.switches, is_only_checked: options.action == Action::CheckSyntax };
-    let args =
-        [vm.new_data(ClassId::INTERNAL, main).value(), name, vm.array(&settings).value(), vm.array(&arguments).value()];
-    vm.tail_call(Value::PRIMITIVE, sym!("run_program"), &args, None)
+    let main = script.map(|script| vm.new_data(ClassId::INTERNAL, MainScript { script, options }));
+    let [settings, encodings, arguments] = [&settings[..], &encodings, &arguments].map(|list| vm.array(list).value());
+    vm.tail_call(Value::PRIMITIVE, sym!("run_program"), &[main.into(), name, settings, encodings, arguments], None)
 }
 
 fn run_main_script(vm: &mut Vm, call: &Call) -> Result {
     let main = call[0].as_data::<MainScript>().ok_or_else(|| vm.type_error("not the main script"))?.get_mut(vm);
-    let (Script { name, real_path, source }, switches) =
-        (std::mem::take(&mut main.script), std::mem::take(&mut main.switches));
-    let is_only_checked = main.is_only_checked;
-    let request =
-        Request { real_path: real_path.as_deref(), switches: &switches, ..Request::new(&source, &name, Mode::Main) };
+    let MainScript { script: Script { name, real_path, text, start }, options } = std::mem::take(main);
+    let scopes = rutile_core::top_level_scopes(vm)?;
+    let outer: Vec<_> = scopes.iter().map(|scope| scope.code(vm)).collect();
+    let request = Request {
+        real_path: real_path.as_deref(),
+        line: 1 + text[..start].iter().filter(|&&byte| byte == b'\n').count() as i32,
+        switches: &options.switches,
+        encoding: options.source_encoding.unwrap_or(Encoding::UTF_8),
+        ..Request::new(&text[start..], &name, Mode::Main { outer: &outer })
+    };
     let compiled = rutile_core::compile_source(vm, request)?;
-    if is_only_checked {
+    if options.action == Action::CheckSyntax {
         return vm.tail_call(Value::PRIMITIVE, sym!("confirm_syntax"), &[], None);
     }
-    if let Some(offset) = compiled.data_offset {
+    if let Some(offset) = compiled.data_offset.map(|offset| start + offset) {
         let path = real_path.map(|_| vm.new_string(&name, Encoding::UTF_8));
-        let rest = vm.new_string(&source[offset..], compiled.code.source.encoding);
+        let rest = vm.new_string(&text[offset..], compiled.code.source.encoding);
         vm.call(Value::PRIMITIVE, sym!("define_data"), &[path.into(), offset.into(), rest.into()])?;
     }
-    let env = rutile_core::top_level_env(vm, &compiled.code);
-    let binding = vm.constant(ClassId::OBJECT, sym!("TOPLEVEL_BINDING"))?;
-    vm.init_ivar(binding, sym!("env"), env.value());
+    let env = rutile_core::main_env(vm, &compiled.code, scopes.first().copied())?;
     vm.tail_run(env)
 }
 

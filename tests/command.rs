@@ -115,3 +115,54 @@ fn version_and_help() {
     assert_eq!(run(&["-v"]), run(&["--version"]));
     assert!(run(&["--help"]).stdout.starts_with("Usage: rutile"));
 }
+
+#[test]
+fn the_script_shares_locals_that_a_library_gave_the_top_level() {
+    let library = "TOPLEVEL_BINDING.eval('a = 1; $read = -> { a }')";
+    let outcome =
+        run_with(&[("lib.rb", library)], &["-r./lib", "-e", "a += 1; p $read.call; 1.times { return }; p 0"], "");
+    assert_eq!(outcome, prints("2\n"));
+}
+
+#[test]
+fn records_and_fields() {
+    assert_eq!(run_with(&[], &["-00", "-ne", "p $_"], "a\nb\n\n\nc"), prints("\"a\\nb\\n\\n\"\n\"c\"\n"));
+    assert_eq!(run_with(&[], &["-0777ne", "p $_"], "a\n\nb"), prints("\"a\\n\\nb\"\n"));
+    assert_eq!(run_with(&[], &["-l0", "-F:", "-ane", "print $F[1]"], "a:b\0c:d\0"), prints("b\nd\n"));
+}
+
+#[test]
+fn a_shebang_line_gives_switches() {
+    let script = "#!/usr/bin/env rutile -l -s\r\nprint $name, $on_off, ARGV";
+    assert_eq!(run_with(&[("s", script)], &["s", "-name=x", "-on-off", "--", "-y"], ""), prints("xtrue[\"-y\"]\n"));
+    let letter = "Dear reader,\n#!ruby -w\np $VERBOSE, DATA.read\n__END__\nyours";
+    assert_eq!(run_with(&[("s", letter)], &["-x", "s"], ""), prints("true\n\"yours\"\n"));
+    let outcome = run_with(&[("s", "#!/bin/sh\necho")], &["s"], "");
+    assert_eq!(outcome, fails(1, "rutile: no Ruby script found in input (LoadError)\n"));
+}
+
+#[test]
+fn files_are_edited_in_place() {
+    let files = [("a", "one\n"), ("b", "two\n")];
+    let show = "END { p Dir.children('.').sort.map { File.read(it) } }";
+    let outcome = run_with(&files, &["-pi.bak", "-e", "$_.upcase!", "-e", show, "a", "b"], "");
+    assert_eq!(outcome, prints("[\"ONE\\n\", \"one\\n\", \"TWO\\n\", \"two\\n\"]\n"));
+}
+
+#[test]
+fn a_failing_edit_loses_nothing() {
+    let script = "system RbConfig.ruby, '-pi', '-e', 'abort if $. == 2', 'a'; p Dir.children('.'), File.read('a')";
+    assert_eq!(run_with(&[("a", "1\n2\n")], &["-rrbconfig", "-e", script], ""), prints("[\"a\"]\n\"1\\n2\\n\"\n"));
+}
+
+#[test]
+fn the_environment_gives_defaults_and_search_paths() {
+    let script = "system({ 'RUBYOPT' => 'w -rlib -U', 'RUBYLIB' => '.', 'RUBYPATH' => Dir.pwd }, RbConfig.ruby, '-W0', '-S', 'tool')";
+    let files = [("lib.rb", "X = 1"), ("tool", "p X, $VERBOSE, Encoding.default_internal, $0[0]")];
+    assert_eq!(run_with(&files, &["-rrbconfig", "-e", script], ""), prints("1\nnil\n#<Encoding:UTF-8>\n\"/\"\n"));
+}
+
+#[test]
+fn switches_for_other_compilers_are_ignored() {
+    assert_eq!(run(&["--yjit", "--jit", "--yjit-mem-size=64", "--enable=yjit", "-e", "p 1"]), prints("1\n"));
+}

@@ -32,13 +32,22 @@ pub struct SourceFile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CodeKind {
     Script,
-    Eval,
+    /// `depth` is that of the block in which it runs, or 0.
+    Eval {
+        depth: u16,
+    },
     Class,
     Method,
     /// `depth` is 1 for a block directly inside other code, 2 for a block in that, and so on.
     Block {
         depth: u16,
     },
+}
+
+impl CodeKind {
+    pub fn block_depth(self) -> u16 {
+        if let Self::Block { depth } | Self::Eval { depth } = self { depth } else { 0 }
+    }
 }
 
 #[derive(Debug, Default)]

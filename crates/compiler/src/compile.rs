@@ -26,7 +26,10 @@ pub struct Request<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Mode<'a> {
-    Main,
+    /// `outer` holds the locals that libraries have added to `TOPLEVEL_BINDING`, if any.
+    Main {
+        outer: &'a [Arc<Code>],
+    },
     Required,
     /// Core Ruby: `Primitive` is visible and instance variables are hidden.
     Builtin,
@@ -72,7 +75,10 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
     let parsed = ruby_prism::parse_with_options(request.source, &options);
     let report = |problems: Vec<Problem>| SyntaxError::new(request, parsed.line_offsets(), problems);
     if parsed.is_failure() {
-        return Err(report(parsed.errors().map(|error| Problem::new(&error.location(), error.message())).collect()));
+        let problems: Vec<_> = parsed.errors().map(|error| Problem::new(&error.location(), error.message())).collect();
+        let is_unfinished = problems.first().is_some_and(|first| first.is_early_end(request.source));
+        let kind = if is_unfinished { ErrorKind::Unfinished } else { ErrorKind::Syntax };
+        return Err(SyntaxError { kind, ..report(problems) });
     }
     let root = parsed.node();
     let survey = Survey::of(&root).map_err(|problem| report(vec![problem]))?;
@@ -107,7 +113,7 @@ fn parse_options(request: &Request) -> ParseOptions {
         .encoding(request.encoding.name())
         .frozen_string_literal(request.frozen_string_literal)
         .command_line(switches.collect());
-    if let Mode::Eval { outer } = request.mode {
+    if let Mode::Eval { outer } | Mode::Main { outer: outer @ [_, ..] } = request.mode {
         // Locals are resolved by name, so the parser needs only one scope for all that is outside.
         options = options.scope(outer_scope(outer)).scope(Scope::default());
     }

@@ -23,6 +23,8 @@ pub struct SyntaxError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     Syntax,
+    /// A syntax error that more text might mend.
+    Unfinished,
     Argument,
     NoMemory,
 }
@@ -47,6 +49,15 @@ impl Problem {
 
     pub(crate) fn at(span: Range<u32>, message: impl AsRef<[u8]>) -> Self {
         Self { span: span.start as usize..span.end as usize, message: message.as_ref().to_vec() }
+    }
+
+    /// Whether it is that the source ends too soon. The parser's bindings do not expose an error's type.
+    pub(crate) fn is_early_end(&self, source: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(&self.message);
+        self.span.start >= source.trim_ascii_end().len()
+            || ["end-of-input", "end of file", "unterminated", "a closing delimiter", "a matching `"]
+                .iter()
+                .any(|part| text.contains(part))
     }
 }
 

@@ -36,7 +36,8 @@ pub enum Op {
     StoreOnce { src: Reg, slot: u16 },
 
     /// A fresh copy of the string `Body::literals[index]`.
-    NewString { dst: Reg, index: u32 },
+    /// It is chilled if no `frozen_string_literal` setting decided that it may change.
+    NewString { dst: Reg, is_chilled: bool, index: u32 },
     /// `src` if it is a String, else the result of `site` (`to_s`, private allowed) on it.
     ToString { dst: Reg, src: Reg, site: u32 },
     /// Joins `count` registers into a new String that starts out in the source's encoding. A part

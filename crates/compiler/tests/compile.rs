@@ -1,7 +1,7 @@
 use rutile_compiler::{Compiled, Encoding, ErrorKind, Mode, Op, Request, SyntaxError, compile, stored};
 
 fn try_compile(source: impl AsRef<[u8]>) -> Result<Compiled, SyntaxError> {
-    compile(&Request::new(source.as_ref(), b"t.rb", Mode::Main))
+    compile(&Request::new(source.as_ref(), b"t.rb", Mode::Main { outer: &[] }))
 }
 
 fn error(source: impl AsRef<[u8]>) -> String {
@@ -96,4 +96,47 @@ fn stored_code_reads_back() {
     assert_eq!(original.ops, copy.ops);
     assert_eq!(original.children[0].body().ops, copy.children[0].body().ops);
     assert_eq!(copy.params.keywords[0].name.text(), "k");
+}
+
+#[test]
+fn ensure_code_grows_no_faster_than_its_source() {
+    let shapes: [fn(usize) -> String; 3] = [
+        |count| "begin; return if a; ensure ".repeat(count) + "b" + &"; end".repeat(count),
+        |count| "begin; ".repeat(count) + &"return if a; ".repeat(count) + &"ensure b; end; ".repeat(count),
+        |count| "begin; ".to_owned() + &"return if a; ".repeat(count) + "ensure " + &"b; ".repeat(count) + "end",
+    ];
+    for shape in shapes {
+        let [small, large] = [100, 200].map(|count| method_ops(&format!("def f; {}; end", shape(count))).len());
+        assert!(large < small * 21 / 10, "{small} instructions, then {large}");
+    }
+}
+
+#[test]
+fn unfinished_source_is_told_from_wrong_source() {
+    let kind = |source: &str| try_compile(source).err().unwrap().kind;
+    for source in [
+        "def f",
+        "if a\n  b",
+        "[1,",
+        "[1",
+        "f(",
+        "f(1",
+        "{a: 1",
+        "1 +",
+        "a.",
+        "'a",
+        "\"#{",
+        "<<A\nb",
+        "a do |b|",
+        "=begin",
+        "/a",
+        "%w[a",
+        "case a",
+        "class A\n",
+    ] {
+        assert_eq!(kind(source), ErrorKind::Unfinished, "{source}");
+    }
+    for source in ["end", "1 1", "def f; )", "1 = 2", "a }", "[1)", "f(1]"] {
+        assert_eq!(kind(source), ErrorKind::Syntax, "{source}");
+    }
 }

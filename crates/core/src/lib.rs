@@ -35,8 +35,8 @@ mod symbol;
 pub mod system;
 mod time;
 
-pub use kernel::version::description;
-pub use loading::{compile_source, top_level_env};
+pub use kernel::version::{COPYRIGHT, description};
+pub use loading::{compile_source, main_env, top_level_scopes};
 
 use rutile_vm::Boot;
 

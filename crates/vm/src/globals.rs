@@ -1,7 +1,7 @@
 //! Global variables. Hooks and aliases are shared with new heaps; plain values are not.
 
-use crate::{Result, Sym, Tracer, Value, Vm};
-use hashbrown::HashMap;
+use crate::{Result, Sym, Tracer, Value, Vm, sym};
+use hashbrown::{HashMap, HashSet};
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -20,11 +20,20 @@ pub(crate) type GlobalTable = Arc<HashMap<Sym, Global>>;
 pub(crate) struct Globals {
     pub table: GlobalTable,
     values: HashMap<Sym, Value>,
+    traced: HashSet<Sym>,
 }
 
 impl Globals {
     pub fn trace(&self, tracer: &mut Tracer) {
         self.values.values().for_each(|&value| tracer.mark_value(value));
+    }
+
+    /// A name that a variable and its aliases share.
+    fn identity(&self, name: Sym) -> Sym {
+        match self.resolve(name) {
+            (_, Some(Global::Hooked { getter, .. })) => getter,
+            (name, _) => name,
+        }
     }
 
     /// The name that holds the value, and its hooks.
@@ -64,7 +73,22 @@ impl Vm {
         }
     }
 
+    /// Says whether assignments call `Primitive.run_global_traces`. Gives the name that they pass to it.
+    pub fn trace_global(&mut self, name: Sym, is_traced: bool) -> Sym {
+        let name = self.globals.identity(name);
+        _ = if is_traced { self.globals.traced.insert(name) } else { self.globals.traced.remove(&name) };
+        name
+    }
+
     pub fn set_global(&mut self, name: Sym, value: Value) -> Result<()> {
+        self.store_global(name, value)?;
+        if !self.globals.traced.is_empty() && self.globals.traced.contains(&self.globals.identity(name)) {
+            self.call(Value::PRIMITIVE, sym!("run_global_traces"), &[self.globals.identity(name).into(), value])?;
+        }
+        Ok(())
+    }
+
+    fn store_global(&mut self, name: Sym, value: Value) -> Result<()> {
         match self.globals.resolve(name) {
             (_, Some(Global::Hooked { setter: Some(setter), .. })) => {
                 self.call(Value::PRIMITIVE, setter, &[value]).map(drop)

@@ -20,7 +20,7 @@ pub use interp::{
     Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind,
 };
 pub use native::{Boot, Call, ClassBuilder};
-pub use object::{Array, Hash, Range, Str, Validity};
+pub use object::{Array, Chill, Hash, Range, Str, Validity};
 pub use rutile_compiler::{Code, Encoding, Sym, sym};
 pub use sched::Interest;
 pub use value::{Immediate, Value};

@@ -22,7 +22,7 @@ pub struct Process {
     /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
     pub isolated_threads: AtomicUsize,
     pub isolated_limit: AtomicUsize,
-    pub(crate) stresses_gc: bool,
+    pub(crate) gc_stress_period: u32,
     main_heap: OnceLock<Arc<Mailbox>>,
     last_serial: AtomicU64,
 }
@@ -45,7 +45,7 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     live_heaps: AtomicUsize::new(0),
     isolated_threads: AtomicUsize::new(0),
     isolated_limit: AtomicUsize::new(0),
-    stresses_gc: std::env::var_os("RUTILE_GC_STRESS").is_some_and(|setting| setting == "1"),
+    gc_stress_period: std::env::var("RUTILE_GC_STRESS").ok().and_then(|period| period.parse().ok()).unwrap_or(0),
     main_heap: OnceLock::new(),
     last_serial: AtomicU64::new(0),
 });

@@ -37,6 +37,7 @@ pub struct Vm {
     /// The isolated threads and supervisors that this heap has started, in a form that the VM need not know.
     family: Value,
     pub(crate) is_booted: bool,
+    pub(crate) chills_strings: bool,
     pub(crate) last_missing: Missing,
     pub(crate) boundaries_pushed: usize,
     /// Last, so that it is dropped last.
@@ -86,6 +87,7 @@ impl Vm {
             main: Value::NIL,
             family: Value::NIL,
             is_booted: false,
+            chills_strings: false,
             last_missing: Missing::default(),
             boundaries_pushed: 0,
             heap: Heap::default(),
@@ -97,8 +99,8 @@ impl Vm {
         self.main = self.allocate_object(ClassId::MAIN, 6);
         self.attach(ClassId::MAIN, self.main);
         self.create_main_thread();
-        if process().stresses_gc && self.is_booted {
-            self.set_gc_stress(true);
+        if process().gc_stress_period > 0 && self.is_booted {
+            self.set_gc_stress(process().gc_stress_period);
         }
     }
 

@@ -68,3 +68,47 @@ check "throw runs ensure code" do
   assert_raises(UncaughtThrowError, "uncaught throw :nowhere") { throw :nowhere }
 end
 # rubocop:enable Lint
+
+check "every way out of an ensure inside an ensure runs it once" do
+  leave = lambda do |way, log|
+    log << :start
+  ensure
+    tries = 0
+    result = while tries < 2
+      tries += 1
+      begin
+        begin
+          return [:returned, tries] if way == :return
+          break :broke if way == :break
+          next if way == :next
+          redo if way == :redo && tries == 1
+          raise "failed" if way == :raise
+        ensure
+          log << [:inner, $!&.message]
+        end
+        break :fell
+      rescue RuntimeError
+        way = :none
+        retry
+      ensure
+        log << :outer
+      end
+    end
+    log << result
+  end
+  once = [[:inner, nil], :outer]
+  assert_equal [:returned, 1], leave.call(:return, log = [])
+  assert_equal [:start, *once], log
+  { break: [*once, :broke], next: [*once, *once, nil], redo: [*once, *once, :fell], raise: [[:inner, "failed"], *once, :fell] }.each do |way, steps|
+    leave.call(way, log = [])
+    assert_equal [:start, *steps], log
+  end
+end
+
+check "many returns through one ensure keep their values" do
+  returns = (0..19).map { |number| "return [#{number}] if wanted == #{number}" }.join("\n")
+  pick = eval("lambda { |wanted, log| begin; #{returns}; ensure; log << [wanted].map { |n| n + 1 }; end }")
+  log = []
+  assert_equal (0..19).map { |number| [number] }, (0..19).map { |number| pick.call(number, log) }
+  assert_equal (1..20).map { |number| [number] }, log
+end

@@ -18,10 +18,11 @@ impl<'pr> Generator<'pr> {
         let (undefined, done) = (self.label(), self.label());
         let mut description = "";
         // An exception while a receiver is evaluated means "not defined".
-        let ranges = self.cover(None, |this| description = this.check_defined(node, undefined));
+        let ranges = self.cover(|this| description = this.check_defined(node, undefined));
         self.string(description.as_bytes(), Encoding::US_ASCII, true, dest);
         self.jump(done);
-        self.handle(ranges, false);
+        let caught = self.temp();
+        self.handle(ranges, caught, false);
         self.bind(undefined);
         self.nil(dest);
         self.bind(done);

@@ -4,7 +4,7 @@ use super::{Dest, Generator};
 use crate::code::{BlockArg, CallSite, CallStyle};
 use crate::{Op, Reg, Sym};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Label(usize);
 
 #[derive(Clone, Copy, Default)]

@@ -1,13 +1,13 @@
-//! `rescue` and `ensure`.
+//! `rescue`, and the ranges of code that handlers cover.
 
 use super::emit::{Arg, Label};
+use super::ensure::Ensure;
 use super::jumps::Control;
 use super::{Dest, Generator, as_node};
 use crate::code::{ErrorRegion, Handler};
 use crate::{Op, Reg};
 use ruby_prism::{BeginNode, Node, RescueModifierNode, RescueNode};
 use std::ops::Range;
-use std::rc::Rc;
 
 /// The instructions under a handler or an error region. Inlined `ensure` code leaves holes in it.
 pub(super) struct Coverage {
@@ -29,28 +29,36 @@ impl Coverage {
 
 impl<'pr> Generator<'pr> {
     /// The ranges of instructions that `build` emits.
-    pub(super) fn cover(&mut self, ensure: Option<Rc<Node<'pr>>>, build: impl FnOnce(&mut Self)) -> Vec<Range<u32>> {
+    pub(super) fn cover(&mut self, build: impl FnOnce(&mut Self)) -> Vec<Range<u32>> {
+        self.cover_with(None, build).0
+    }
+
+    pub(super) fn cover_with(
+        &mut self,
+        ensure: Option<Ensure<'pr>>,
+        build: impl FnOnce(&mut Self),
+    ) -> (Vec<Range<u32>>, Option<Ensure<'pr>>) {
         let coverage = Coverage { ranges: Vec::new(), start: self.position() };
-        let Control::Covered { mut coverage, .. } = self.inside(Control::Covered { coverage, ensure }, build) else {
+        let Control::Covered { mut coverage, ensure } = self.inside(Control::Covered { coverage, ensure }, build)
+        else {
             unreachable!("controls nest")
         };
         coverage.suspend(self.position());
-        coverage.ranges
+        (coverage.ranges, ensure)
     }
 
-    /// Makes the next instruction the handler of `ranges`, and gives the register for what it catches.
-    pub(super) fn handle(&mut self, ranges: Vec<Range<u32>>, is_ensure: bool) -> Reg {
-        let (target, caught) = (self.position(), self.temp());
+    /// Makes the next instruction the handler of `ranges`, with what it catches in `caught`.
+    pub(super) fn handle(&mut self, ranges: Vec<Range<u32>>, caught: Reg, is_ensure: bool) {
+        let target = self.position();
         for Range { start, end } in ranges {
             self.mark_reachable();
             self.scope.handlers.push(Handler { start, end, target, caught, is_ensure });
         }
-        caught
     }
 
     /// Emits code during which `$!` is `caught`, and throws that on if the code runs to its end.
-    fn handling(&mut self, caught: Reg, build: impl FnOnce(&mut Self)) {
-        let ranges = self.cover(None, build);
+    pub(super) fn handling(&mut self, caught: Reg, build: impl FnOnce(&mut Self)) {
+        let ranges = self.cover(build);
         self.scope.error_regions.extend(ranges.into_iter().map(|Range { start, end }| ErrorRegion {
             start,
             end,
@@ -59,27 +67,7 @@ impl<'pr> Generator<'pr> {
         self.emit(Op::Rethrow { src: caught });
     }
 
-    pub(super) fn begin(&mut self, node: &BeginNode<'pr>, dest: Dest) {
-        let Some(ensure) = node.ensure_clause().and_then(|clause| as_node(clause.statements())).map(Rc::new) else {
-            return self.rescued(node, dest);
-        };
-        let result = (dest != Dest::Ignore).then(|| self.scratch(dest));
-        let ranges =
-            self.cover(Some(ensure.clone()), |this| this.rescued(node, result.map_or(Dest::Ignore, Dest::Into)));
-        self.compile(&ensure, Dest::Ignore);
-        if let Some(result) = result {
-            self.finish(result, dest);
-        }
-        if !ranges.is_empty() {
-            let done = self.label();
-            self.jump(done);
-            let caught = self.handle(ranges, true);
-            self.handling(caught, |this| this.compile(&ensure, Dest::Ignore));
-            self.bind(done);
-        }
-    }
-
-    fn rescued(&mut self, node: &BeginNode<'pr>, dest: Dest) {
+    pub(super) fn rescued(&mut self, node: &BeginNode<'pr>, dest: Dest) {
         if node.rescue_clause().is_none() {
             return self.optional(as_node(node.statements()), dest);
         }
@@ -109,13 +97,13 @@ impl<'pr> Generator<'pr> {
         clauses: impl FnOnce(&mut Self, Reg, Label),
     ) {
         let (start, done) = (self.here(), self.label());
-        let ranges =
-            self.cover(None, |this| this.optional(body, if otherwise.is_some() { Dest::Ignore } else { dest }));
+        let ranges = self.cover(|this| this.optional(body, if otherwise.is_some() { Dest::Ignore } else { dest }));
         if let Some(otherwise) = &otherwise {
             self.compile(otherwise, dest);
         }
         self.jump(done);
-        let caught = self.handle(ranges, false);
+        let caught = self.temp();
+        self.handle(ranges, caught, false);
         self.inside(Control::Rescuing { start }, |this| this.handling(caught, |this| clauses(this, caught, done)));
         self.bind(done);
     }

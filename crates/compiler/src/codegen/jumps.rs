@@ -2,13 +2,21 @@
 
 use super::arguments::listed;
 use super::emit::Label;
+use super::ensure::Ensure;
 use super::exceptions::Coverage;
 use super::{Dest, Generator, as_node};
 use crate::code::CodeKind;
 use crate::survey::span_of;
 use crate::{Op, Reg, sym};
 use ruby_prism::{ArgumentsNode, ForNode, Node};
-use std::rc::Rc;
+
+/// Where a jump leads.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Exit {
+    Return(Reg),
+    Forward(Label),
+    Back(Label),
+}
 
 /// A construct that the code being compiled is inside.
 pub(super) enum Control<'pr> {
@@ -29,7 +37,7 @@ pub(super) enum Control<'pr> {
     /// Code under a handler or an error region. A jump out of it runs `ensure` on the way.
     Covered {
         coverage: Coverage,
-        ensure: Option<Rc<Node<'pr>>>,
+        ensure: Option<Ensure<'pr>>,
     },
 }
 
@@ -82,18 +90,21 @@ impl<'pr> Generator<'pr> {
     }
 
     /// Emits a jump out of all but the outermost `kept` controls, after their `ensure` code.
-    fn leave(&mut self, kept: usize, jump: impl FnOnce(&mut Self)) {
-        let mut left = Vec::new();
-        while self.scope.controls.len() > kept {
+    pub(super) fn leave(&mut self, kept: usize, exit: Exit) {
+        let (mut left, mut goes_on) = (Vec::new(), true);
+        while goes_on && self.scope.controls.len() > kept {
             left.extend(self.scope.controls.pop());
             if let Some(Control::Covered { coverage, ensure }) = left.last_mut() {
                 coverage.suspend(self.position());
-                if let Some(ensure) = ensure.clone() {
-                    self.compile(&ensure, Dest::Ignore);
-                }
+                goes_on = ensure.as_mut().is_none_or(|ensure| self.pass_through(ensure, kept, exit));
             }
         }
-        jump(self);
+        match exit {
+            _ if !goes_on => {}
+            Exit::Return(src) => self.emit(Op::Return { src }),
+            Exit::Forward(label) => self.jump(label),
+            Exit::Back(label) => self.jump_back(label),
+        }
         for mut control in left.into_iter().rev() {
             if let Control::Covered { coverage, .. } = &mut control {
                 coverage.resume(self.position());
@@ -122,7 +133,7 @@ impl<'pr> Generator<'pr> {
     fn leave_frame(&mut self, arguments: Option<ArgumentsNode<'pr>>) {
         if self.scope.controls.iter().any(|control| matches!(control, Control::Covered { ensure: Some(_), .. })) {
             let src = self.jump_operand(arguments);
-            self.leave(0, |this| this.emit(Op::Return { src }));
+            self.leave(0, Exit::Return(src));
         } else {
             self.jump_value(arguments, Dest::Return);
         }
@@ -144,7 +155,7 @@ impl<'pr> Generator<'pr> {
             |control: &Control| if let Control::Loop { exit, dest, .. } = *control { Some((exit, dest)) } else { None };
         if let Some((kept, (exit, dest))) = self.innermost(exit) {
             self.jump_value(arguments, dest);
-            self.leave(kept, |this| this.jump(exit));
+            self.leave(kept, Exit::Forward(exit));
         } else if self.scope.is_lambda {
             self.leave_frame(arguments);
         } else if self.check_in_block(node, "break") {
@@ -157,7 +168,7 @@ impl<'pr> Generator<'pr> {
         let test = |control: &Control| if let Control::Loop { test, .. } = *control { Some(test) } else { None };
         if let Some((kept, test)) = self.innermost(test) {
             self.jump_value(arguments, Dest::Ignore);
-            self.leave(kept, |this| this.jump_back(test));
+            self.leave(kept, Exit::Back(test));
         } else if self.check_in_block(node, "next") {
             self.leave_frame(arguments);
         }
@@ -169,14 +180,14 @@ impl<'pr> Generator<'pr> {
             _ => None,
         };
         match self.innermost(start) {
-            Some((kept, start)) => self.leave(kept, |this| this.jump_back(start)),
+            Some((kept, start)) => self.leave(kept, Exit::Back(start)),
             None => self.fail(span_of(node), "Invalid redo"),
         }
     }
 
     pub(super) fn retry_jump(&mut self, node: &Node) {
         match self.innermost(|control| if let Control::Rescuing { start } = *control { Some(start) } else { None }) {
-            Some((kept, start)) => self.leave(kept, |this| this.jump_back(start)),
+            Some((kept, start)) => self.leave(kept, Exit::Back(start)),
             None => self.fail(span_of(node), "Invalid retry without rescue"),
         }
     }

@@ -20,6 +20,7 @@ mod conditions;
 mod defined;
 mod definitions;
 mod emit;
+mod ensure;
 mod exceptions;
 mod expression;
 mod jumps;
@@ -60,6 +61,8 @@ struct Generator<'pr> {
     source: Arc<SourceFile>,
     survey: Survey<'pr>,
     line: i32,
+    /// Within an `ensure` body, which may be compiled several times.
+    is_in_ensure: bool,
     /// The first error. Generation carries on, and its output is dropped.
     problem: Option<Problem>,
 }
@@ -72,9 +75,12 @@ pub(crate) fn generate<'pr>(
 ) -> Result<Arc<Code>, Problem> {
     let program = root.as_program_node().expect("the root of a tree is a program");
     let (kind, name, outer) = match request.mode {
-        Mode::Main => (CodeKind::Script, sym!("<main>"), &[][..]),
+        Mode::Main { outer } => (CodeKind::Script, sym!("<main>"), outer),
         Mode::Required | Mode::Builtin => (CodeKind::Script, sym!("<top (required)>"), &[][..]),
-        Mode::Eval { outer } => (CodeKind::Eval, outer.first().map_or(sym!("<main>"), |code| code.name), outer),
+        Mode::Eval { outer } => {
+            let (depth, name) = outer.first().map_or((0, sym!("<main>")), |code| (code.kind.block_depth(), code.name));
+            (CodeKind::Eval { depth }, name, outer)
+        }
     };
     let mut generator = Generator {
         scope: Scope::new(kind, name, 0..request.source.len() as u32),
@@ -82,11 +88,12 @@ pub(crate) fn generate<'pr>(
         source,
         survey,
         line: request.line,
+        is_in_ensure: false,
         problem: None,
     };
     generator.declare_locals(&program.locals());
     generator.program(&program.statements());
-    let line = if kind == CodeKind::Eval { request.line } else { 0 };
+    let line = if matches!(kind, CodeKind::Eval { .. }) { request.line } else { 0 };
     generator.problem.map_or_else(|| Ok(generator.scope.into_code(generator.source, line)), Err)
 }
 

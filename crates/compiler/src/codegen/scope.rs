@@ -107,7 +107,7 @@ impl Scope<'_> {
 
     /// Whether it sees the locals of the scope around it.
     pub fn is_nested(&self) -> bool {
-        matches!(self.kind, CodeKind::Block { .. } | CodeKind::Eval)
+        matches!(self.kind, CodeKind::Block { .. } | CodeKind::Eval { .. })
     }
 }
 
@@ -117,7 +117,6 @@ impl<'pr> Generator<'pr> {
         let line = node.location().start_line();
         let outer_line = std::mem::replace(&mut self.line, line);
         self.parents.push(std::mem::replace(&mut self.scope, Scope::new(kind, name, span_of(node))));
-        // An `ensure` body is compiled more than once, so a doomed source could take long to get through.
         if self.problem.is_none() {
             build(self);
         }
@@ -129,10 +128,7 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn block_child(&mut self, node: &Node, build: impl FnOnce(&mut Self)) -> u32 {
-        let depth = match self.scopes().find(|scope| scope.kind != CodeKind::Eval).map(|scope| scope.kind) {
-            Some(CodeKind::Block { depth }) => depth.saturating_add(1),
-            _ => 1,
-        };
+        let depth = self.scope.kind.block_depth().saturating_add(1);
         self.child(CodeKind::Block { depth }, self.scope.name, node, build)
     }
 

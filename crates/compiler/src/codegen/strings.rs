@@ -74,17 +74,22 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn string(&mut self, bytes: &[u8], encoding: Encoding, is_frozen: bool, dest: Dest) {
+        self.string_literal(bytes, encoding, (is_frozen, true), dest);
+    }
+
+    /// The parser marks a literal as frozen, as mutable, or as neither.
+    fn string_literal(&mut self, bytes: &[u8], encoding: Encoding, (is_frozen, is_mutable): (bool, bool), dest: Dest) {
         if dest != Dest::Ignore {
+            let is_chilled = !is_mutable && !self.source.builtin;
             let index = self.add_literal(Literal::String { bytes: bytes.into(), encoding });
-            self.produce(
-                dest,
-                |dst| if is_frozen { Op::LoadLiteral { dst, index } } else { Op::NewString { dst, index } },
-            );
+            self.produce(dest, |dst| {
+                if is_frozen { Op::LoadLiteral { dst, index } } else { Op::NewString { dst, is_chilled, index } }
+            });
         }
     }
 
     pub(super) fn string_node(&mut self, node: &StringNode, is_frozen: bool, dest: Dest) {
-        self.string(node.unescaped(), self.string_encoding(node), is_frozen, dest);
+        self.string_literal(node.unescaped(), self.string_encoding(node), (is_frozen, node.is_mutable()), dest);
     }
 
     fn string_encoding(&self, node: &StringNode) -> Encoding {
@@ -93,7 +98,9 @@ impl<'pr> Generator<'pr> {
 
     fn interpolated_string(&mut self, node: &InterpolatedStringNode<'pr>, dest: Dest) {
         match &self.parts(&node.parts())[..] {
-            [Part::Text(bytes, encoding)] => self.string(bytes, *encoding, node.is_frozen(), dest),
+            [Part::Text(bytes, encoding)] => {
+                self.string_literal(bytes, *encoding, (node.is_frozen(), node.is_mutable()), dest)
+            }
             parts => self.interpolate(parts, dest),
         }
     }

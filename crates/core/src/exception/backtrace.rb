@@ -7,10 +7,14 @@ class Thread
     end
   end
 
-  def self.each_caller_location(start = 1, length = nil)
-    raise LocalJumpError, "no block given (yield)" unless block_given?
+  def self.each_caller_location(start = 1, length = nil, **keywords)
+    unless keywords.empty?
+      raise ArgumentError, "unknown keyword#{"s" if keywords.size > 1}: #{keywords.keys.map(&:inspect).join(", ")}"
+    end
 
-    Primitive.slice_locations(Primitive.current_locations, start, length)&.each { |location| yield location }
+    Primitive.slice_locations(Primitive.current_locations, start, length)&.each do |location|
+      block_given? ? yield(location) : raise(LocalJumpError, "no block given")
+    end
     nil
   end
 end

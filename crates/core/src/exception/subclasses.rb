@@ -9,10 +9,12 @@ class NameError
   def initialize(message = nil, name = nil, receiver: (no_receiver = true))
     super(message)
     @name = name
+    @locals = Primitive.visible_locals
     @receiver = receiver unless no_receiver
   end
 
   def name = @name
+  def local_variables = Primitive.program_locals(@locals)
   def receiver = Primitive.exception_detail(self, :receiver, "no receiver is available")
 end
 

@@ -75,6 +75,7 @@ class << Primitive
 
     def skip
       @file.close if @reading && !@file.equal?($stdin)
+      Primitive.argf_end_edit(self, nil) if @output
       @reading = false
       self
     end
@@ -141,6 +142,7 @@ class << Primitive
 
     name = argf.argv.shift || "-"
     io = name == "-" ? $stdin : File.new(name)
+    argf_begin_edit(argf, io) if argf.inplace_mode && name != "-"
     io.binmode if argf.binmode?
     Primitive.ivar(argf, :encodings)&.then { |encodings| io.set_encoding(*encodings) }
     { file: io, reading: true, standard: name == "-" }.each_pair do |field, value|

@@ -66,7 +66,12 @@ fn implicit_name(local: Sym) -> Option<Sym> {
 }
 
 fn names(vm: &Vm, env: Env) -> Value {
-    let all: IndexSet<Sym> = scopes(vm, env).flat_map(|scope| scope.code(vm).body().locals.to_vec()).collect();
+    program_locals(vm, scopes(vm, env).flat_map(|scope| scope.code(vm).body().locals.to_vec()))
+}
+
+/// The names that a program could have written, each once.
+pub fn program_locals(vm: &Vm, names: impl Iterator<Item = Sym>) -> Value {
+    let all: IndexSet<Sym> = names.collect();
     symbol_list(vm, all.into_iter().filter(|&name| is_local_name(name) && !is_numbered(name)))
 }
 
@@ -109,7 +114,8 @@ fn set(vm: &mut Vm, call: &Call) -> Result {
     let outer = env_of(vm, call.this)?;
     let (scope, register) = found.unwrap_or_else(|| {
         let (around, body) = (outer.code(vm), Body { registers: 2, locals: Box::new([name]), ..Body::default() });
-        let code = Code::new(CodeKind::Eval, around.name, around.source.clone(), around.line, body);
+        let kind = CodeKind::Eval { depth: around.kind.block_depth() };
+        let code = Code::new(kind, around.name, around.source.clone(), around.line, body);
         let scope = vm.new_env(&code, outer.this(vm), outer.context(vm), Some(outer));
         vm.init_ivar(call.this, sym!("env"), scope.value());
         (scope, 1)

@@ -84,7 +84,8 @@ fn eval_under(vm: &mut Vm, call: &Call, definee: Option<ClassId>) -> Result {
     let class = definee.or_else(|| vm.singleton_class(call.this).ok());
     let around = outer.context(vm).get(vm);
     let context = match class {
-        Some(class) => around.with_lexical(around.lexical().nest(class)),
+        Some(class) if call.this.as_class().is_some() => around.with_lexical(around.lexical().nest(class)),
+        Some(class) => around.with_lexical(around.lexical().nest_in_object(class, vm.real_class(call.this))),
         None => around.with_lexical(around.lexical().nest(vm.class_of(call.this))).with_singleton_definee(call.this),
     };
     let env = prepare(vm, call[0], &call.args()[1..], outer, call.this, context)?;

@@ -1,5 +1,6 @@
 //! Methods that look at, or leave, the frames that called them.
 
+use super::binding::program_locals;
 use crate::module::symbol_list;
 use rutile_vm::class::Context;
 use rutile_vm::prelude::*;
@@ -18,6 +19,23 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("program_position", 0, |vm, _| {
         let text = vm.caller_position().map(|(source, line)| [&*source.path, format!(":{line}").as_bytes()].concat());
         Ok(text.map(|text| vm.string_from_vec(text, Encoding::UTF_8)).into())
+    });
+    boot.primitive("visible_locals", 0, |vm, _| Ok(vm.visible_locals().into()));
+    boot.primitive("program_locals", 1, |vm, call| {
+        let names = call[0].as_array().map(|names| names.to_vec(vm)).unwrap_or_default();
+        Ok(program_locals(vm, names.into_iter().filter_map(Value::as_sym)))
+    });
+    boot.primitive("chill_strings", 1, |vm, call| {
+        vm.set_chills_strings(call[0].is_truthy());
+        Ok(Value::NIL)
+    });
+    boot.primitive("trace_global", 2, |vm, call| {
+        let name = vm.to_sym(call[0])?;
+        Ok(vm.trace_global(name, call[1].is_truthy()).into())
+    });
+    boot.primitive("assign_global", 2, |vm, call| {
+        let name = vm.to_sym(call[0])?;
+        vm.set_global(name, call[1]).map(Value::from)
     });
     boot.primitive("mark_catch", 1, |vm, call| {
         vm.mark_catch(call[0]);

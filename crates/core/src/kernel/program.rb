@@ -2,56 +2,17 @@ ARGV = []
 
 # How a program starts and ends.
 class << Primitive
-  def run_program(script, name, settings, arguments)
+  # With no script, it runs an interactive session.
+  def run_program(script, name, settings, encodings, arguments)
     @program_name = name
     @original_program_name = name.dup.freeze
     ARGV.replace(arguments)
-    libraries = []
-    settings.each { |setting, value| setting == :require ? libraries << value : apply_setting(setting, value) }
-    libraries.each { |library| main_object.__send__(:require, library) }
-    run_main_script(script)
+    apply_command_line(settings, *encodings)
+    script ? run_main_script(script) : load_library("rutile/repl").then { run_session }
   rescue Exception => error # rubocop:disable Lint/RescueException
     nil
   ensure
     @exit_status = finish_program(error)
-  end
-
-  def apply_setting(setting, value)
-    case setting
-    when :load_path then value.split(":").each { |folder| load_path << absolute_path(folder, nil) }
-    when :warnings then apply_warning_switch(value)
-    when :debug then $DEBUG = true
-    when :field_separator then $; = Regexp.new(value)
-    when :backtrace_limit then @backtrace_limit = Integer(value, 10)
-    when :switch
-      (@switches ||= []) << value
-      $\ = $/ if value == "l"
-      define_line_editors if value == "n" || value == "p"
-    when :encoding
-      external, internal = value.split(":", 2)
-      Encoding.default_external = external unless external.empty?
-      Encoding.default_internal = internal unless internal.nil? || internal.empty?
-    end
-  end
-
-  def apply_warning_switch(value)
-    unless value.start_with?(":")
-      $VERBOSE = value == "0" ? nil : value != "1"
-      return Warning[:deprecated] = $VERBOSE
-    end
-
-    category = value.delete_prefix(":").delete_prefix("no-").to_sym
-    return Warning[category] = !value.start_with?(":no-") if Warning.categories.include?(category)
-
-    Kernel.warn("rutile: warning: unknown warning category: '#{category}'")
-  end
-
-  # With -n or -p, these edit `$_`.
-  def define_line_editors
-    %i[chomp chop sub gsub].each do |name|
-      Kernel.define_method(name) { |*args, &block| $_ = $_.public_send(name, *args, &block) }
-      Kernel.__send__(:module_function, name)
-    end
   end
 
   def confirm_syntax = $stdout.puts("Syntax OK")
@@ -77,6 +38,7 @@ class << Primitive
     error = SignalException.new(signal) if signal
     last_error = run_exit_handlers(error)
     last_error ||= attempt_at_exit(nil) { await_family }
+    last_error = attempt_at_exit(last_error) { argf_end_edit(ARGF, last_error) } if Primitive.ivar(ARGF, :output)
     leaves_others = family_running?
     report_exception(error) if error && !silent_exit?(error)
     release_heap

@@ -5,6 +5,7 @@ use rutile_vm::prelude::*;
 const LANGUAGE_VERSION: &str = "4.0.6";
 const ENGINE_VERSION: &str = env!("CARGO_PKG_VERSION");
 const RELEASE_DATE: &str = "2026-12-31";
+pub const COPYRIGHT: &str = "rutile - Copyright (C) 2026 the Rutile project";
 
 fn platform() -> String {
     format!("{}-{}", std::env::consts::ARCH, if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS })
@@ -25,7 +26,7 @@ pub fn define(boot: &mut Boot) {
         ("REVISION", ENGINE_VERSION),
         ("PLATFORM", &platform()),
         ("DESCRIPTION", &description()),
-        ("COPYRIGHT", "rutile - Copyright (C) 2026 the Rutile project"),
+        ("COPYRIGHT", COPYRIGHT),
     ];
     let texts = texts.map(|(name, text)| (name, boot.vm.interned_string(text.as_bytes(), Encoding::US_ASCII).value()));
     for (name, value) in texts.into_iter().chain([("PATCHLEVEL", 0.into())]) {

@@ -21,6 +21,7 @@ module Warning
 
     def []=(category, enabled)
       Primitive.set_ivar(Primitive, Primitive.warning_switch(category), enabled ? true : false)
+      Primitive.chill_strings(enabled) if category == :deprecated
     end
   end
 end
@@ -75,6 +76,14 @@ class << Primitive
 
   def warn_verbose(message) = @is_verbose ? warn(message) : nil
   def warn_deprecated(message) = @warn_deprecated ? warn(message, :deprecated) : nil
+
+  def warn_redefined(owner, name, is_written)
+    return unless @is_verbose
+
+    path, line = Module.instance_method(:instance_method).bind_call(owner, name).source_location if is_written
+    previous = "#{path}:#{line}: warning: previous definition of #{name} was here\n" if path
+    emit_warning("#{program_position}: warning: method redefined; discarding old #{name}\n#{previous}", nil)
+  end
 
   def emit_warning(text, category)
     Primitive.method_arity(Warning, :warn) == 1 ? Warning.warn(text) : Warning.warn(text, category: category)

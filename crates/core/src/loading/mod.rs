@@ -3,7 +3,7 @@
 mod autoload;
 mod paths;
 
-use crate::kernel::binding::new_binding;
+use crate::kernel::binding::{env_of, new_binding, scopes};
 use crate::kernel::warn_at;
 use rutile_compiler::code::{Body, Code, CodeKind, SourceFile};
 use rutile_compiler::{Compiled, ErrorKind, Mode, Request};
@@ -26,8 +26,23 @@ pub fn top_level_context(vm: &Vm, lexical: Lexical) -> Data<Context> {
 }
 
 /// A scope for running a file's code.
-pub fn top_level_env(vm: &Vm, code: &Arc<Code>) -> Env {
+fn top_level_env(vm: &Vm, code: &Arc<Code>) -> Env {
     vm.new_env(code, vm.main_object(), top_level_context(vm, Lexical::default()), None)
+}
+
+/// The scopes of `TOPLEVEL_BINDING`, innermost first, if it has any locals.
+pub fn top_level_scopes(vm: &mut Vm) -> Result<Vec<Env>> {
+    let binding = vm.constant(ClassId::OBJECT, sym!("TOPLEVEL_BINDING"))?;
+    let all: Vec<_> = scopes(vm, env_of(vm, binding)?).collect();
+    Ok(if all.iter().all(|scope| scope.code(vm).body().locals.is_empty()) { Vec::new() } else { all })
+}
+
+/// A scope for the main script, inside `outer`, which becomes that of `TOPLEVEL_BINDING`.
+pub fn main_env(vm: &mut Vm, code: &Arc<Code>, outer: Option<Env>) -> Result<Env> {
+    let env = vm.new_env(code, vm.main_object(), top_level_context(vm, Lexical::default()), outer);
+    let binding = vm.constant(ClassId::OBJECT, sym!("TOPLEVEL_BINDING"))?;
+    vm.init_ivar(binding, sym!("env"), env.value());
+    Ok(env)
 }
 
 /// A top-level scope with no locals.
@@ -44,7 +59,7 @@ pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
         vm.ivar(Value::PRIMITIVE, sym!("frozen_string_literal")).present().map(Value::is_truthy);
     let compiled = rutile_compiler::compile(&Request { frozen_string_literal, ..request }).map_err(|error| {
         let class = match error.kind {
-            ErrorKind::Syntax => ClassId::SYNTAX_ERROR,
+            ErrorKind::Syntax | ErrorKind::Unfinished => ClassId::SYNTAX_ERROR,
             ErrorKind::Argument => ClassId::ARGUMENT_ERROR,
             ErrorKind::NoMemory => ClassId::NO_MEMORY_ERROR,
         };

@@ -42,7 +42,7 @@ fn start(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn set_stress(vm: &mut Vm, call: &Call) -> Result {
-    vm.set_gc_stress(call[0].is_truthy());
+    vm.set_gc_stress(call[0].is_truthy().into());
     Ok(call[0])
 }
 

@@ -1,7 +1,7 @@
 //! Class.
 
 use super::{class_list, do_nothing, run_hook, to_class};
-use rutile_vm::class::{ClassKind, MethodBody, MethodEntry, Visibility};
+use rutile_vm::class::{Allocator, ClassKind, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -9,20 +9,42 @@ pub fn define(boot: &mut Boot) {
     let name = sym!("exception");
     boot.vm.set_method(exceptions, name, Some(MethodEntry::new(name, MethodBody::Construct, Visibility::Public)));
     boot.class(ClassId::CLASS)
-        .method("allocate", 0, |vm, call| vm.allocate(to_class(vm, call.this)?))
+        .method("allocate", 0, allocate)
         .method("superclass", 0, |vm, call| {
+            if is_uninitialized(vm, call.this) {
+                return Err(vm.type_error("uninitialized class"));
+            }
             Ok(vm.class_def(to_class(vm, call.this)?).superclass.map(|class| vm.class_value(class)).into())
         })
         .method("subclasses", 0, subclasses)
         .method("attached_object", 0, attached_object)
-        .private_method("initialize", 0..=1, |vm, _| Err(vm.type_error("already initialized class")))
+        .private_method("initialize", 0..=1, |vm, call| match is_uninitialized(vm, call.this) {
+            true => Err(vm.error(ClassId::NOT_IMPLEMENTED_ERROR, "can't initialize a class made by Class.allocate")),
+            false => Err(vm.type_error("already initialized class")),
+        })
         .private_method("inherited", 1, do_nothing);
     boot.primitive("new_class", 2, new_class);
+}
+
+fn allocate(vm: &mut Vm, call: &Call) -> Result {
+    let class = to_class(vm, call.this)?;
+    if class != ClassId::CLASS {
+        return vm.allocate(class);
+    }
+    let blank = vm.new_class(ClassId::BASIC_OBJECT);
+    vm.class_def_mut(blank).allocator = Allocator::Undefined;
+    vm.init_ivar(vm.class_value(blank), sym!("uninitialized"), Value::TRUE);
+    Ok(vm.class_value(blank))
+}
+
+fn is_uninitialized(vm: &Vm, class: Value) -> bool {
+    vm.ivar(class, sym!("uninitialized")).is_truthy()
 }
 
 pub fn check_inheritable(vm: &Vm, superclass: Value) -> Result<ClassId> {
     match superclass.as_class().map(|class| (class, vm.class_def(class).kind)) {
         Some((ClassId::CLASS, _)) => Err(vm.type_error("can't make subclass of Class")),
+        Some(_) if is_uninitialized(vm, superclass) => Err(vm.type_error("can't inherit uninitialized class")),
         Some((class, ClassKind::Class)) => Ok(class),
         Some((_, ClassKind::Singleton | ClassKind::Metaclass(_))) => {
             Err(vm.type_error("can't make subclass of singleton class"))

@@ -8,6 +8,7 @@ use rutile_compiler::code::Params;
 use rutile_vm::class::{ClassKind, Context, DefaultVisibility, Method, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::MODULE)
@@ -81,6 +82,7 @@ pub fn alias(vm: &mut Vm, class: ClassId, name: Sym, original: Sym) -> Result<()
     vm.check_class_frozen(class)?;
     let mut entry = entry_of(vm, existing_method(vm, class, original)?);
     entry.alias_owner = entry.alias_owner.filter(|&owner| owner != class);
+    entry.method.is_aliased.fetch_or(vm.is_booted(), Ordering::Relaxed);
     vm.add_method(class, name, if vm.is_booted() { entry } else { entry.renamed(name) })
 }
 
@@ -135,7 +137,7 @@ fn attributes(vm: &mut Vm, call: &Call, names: &[Value], reads: bool, writes: bo
         let reader = reads.then_some((name, MethodBody::Reader(ivar)));
         let writer = writes.then(|| (affixed("", name, "="), MethodBody::Writer(ivar)));
         for (name, body) in reader.into_iter().chain(writer) {
-            let method = Arc::new(Method { name, body, location: location.clone() });
+            let method = Arc::new(Method { location: location.clone(), ..Method::new(name, body) });
             vm.add_method(class, name, MethodEntry { method, visibility, alias_owner: None })?;
             defined.push(name);
         }

@@ -93,7 +93,7 @@ fn refine(vm: &mut Vm, call: &Call) -> Result {
 fn rescoped(entry: &MethodEntry, scope: impl Fn(&Lexical) -> Lexical) -> Option<MethodEntry> {
     let MethodBody::Ruby { code, lexical } = &entry.method.body else { return None };
     let body = MethodBody::Ruby { code: code.clone(), lexical: scope(lexical) };
-    Some(MethodEntry { method: Arc::new(Method { name: entry.method.name, body, location: None }), ..entry.clone() })
+    Some(MethodEntry { method: Arc::new(Method::new(entry.method.name, body)), ..entry.clone() })
 }
 
 fn rescope_methods(vm: &mut Vm, module: ClassId, refinement: ClassId) {

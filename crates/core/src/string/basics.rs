@@ -79,10 +79,10 @@ fn to_sym(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn unfrozen(vm: &mut Vm, call: &Call) -> Result {
-    if !call.this.is_frozen() {
+    let original = call.string(vm)?;
+    if !call.this.is_frozen() && !original.is_chilled() {
         return Ok(call.this);
     }
-    let original = call.string(vm)?;
     let class = vm.real_class(call.this);
     if class == ClassId::STRING {
         return Ok(original.dup(vm).into());

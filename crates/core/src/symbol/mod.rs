@@ -15,7 +15,13 @@ pub fn define(boot: &mut Boot) {
         .method("<=>", 1, compare)
         .method("to_sym", 0, |_, call| Ok(call.this))
         .alias("intern", "to_sym")
-        .method("to_s", 0, |vm, call| Ok(string_of(vm, call.this)?.into()))
+        .method("to_s", 0, |vm, call| {
+            let string = string_of(vm, call.this)?;
+            if vm.chills_strings() && vm.caller().is_some_and(|caller| !caller.code(vm).source.builtin) {
+                string.chill(vm, rutile_vm::Chill::Symbol);
+            }
+            Ok(string.into())
+        })
         .alias("id2name", "to_s")
         .method("name", 0, name)
         .method("inspect", 0, inspect_symbol);

@@ -147,6 +147,7 @@ impl<'a> Decoder<'a> {
         let lexical = if is_foreign { rebuilt() } else { context.lexical.clone() };
         let method = context.method.clone().map(|method| match &method.body {
             MethodBody::Ruby { code, .. } if is_foreign => Arc::new(Method {
+                is_aliased: Default::default(),
                 name: method.name,
                 body: MethodBody::Ruby { code: code.clone(), lexical: lexical.clone() },
                 location: None,

@@ -45,7 +45,7 @@ impl Vm {
                 .collect(),
             ConstantSearch::Lexical(lexical) => {
                 let base = lexical.constant_base();
-                let mut holders: Vec<ClassId> = lexical.nesting().collect();
+                let mut holders: Vec<ClassId> = lexical.constant_scopes().collect();
                 if let ClassKind::Metaclass(of) = self.class_def(base).kind {
                     holders.extend(self.ancestors(base).take_while(|&holder| holder != ClassId::OBJECT));
                     holders.extend(with_object(of));

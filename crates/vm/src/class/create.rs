@@ -136,6 +136,9 @@ impl Vm {
         if !object.is_heap() || self.existing_singleton_class(object).is_some() {
             return Ok(object.class());
         }
+        if !object.is_frozen() {
+            self.thaw(object)?;
+        }
         let class = object.class();
         let singleton = self.lease_class(ClassKind::Singleton, Some(class), self.class_def(class).class);
         object.header().class.set(singleton);

@@ -13,6 +13,8 @@ struct Level {
     class: ClassId,
     /// Receives `def`, but is skipped by constants and class variables, as under `class_eval { }`.
     is_transparent: bool,
+    /// Under `instance_eval` of a string, the receiver's class. Its constants come before those further out.
+    receiver_class: Option<ClassId>,
     outer: Lexical,
     /// Modules of kind `Refinement`, the most recently activated first.
     refinements: Arc<[ClassId]>,
@@ -23,6 +25,13 @@ impl Lexical {
     /// The scope of a class body.
     pub fn nest(&self, class: ClassId) -> Self {
         self.push(class, false, self.shared_refinements(), process().serial())
+    }
+
+    /// The scope of a string under `instance_eval`.
+    pub fn nest_in_object(&self, singleton: ClassId, class: ClassId) -> Self {
+        let mut nested = self.nest(singleton);
+        nested.0.iter_mut().filter_map(Arc::get_mut).for_each(|level| level.receiver_class = Some(class));
+        nested
     }
 
     /// The scope of a block under `class_eval` or `instance_eval`.
@@ -37,7 +46,14 @@ impl Lexical {
     }
 
     fn push(&self, class: ClassId, is_transparent: bool, refinements: Arc<[ClassId]>, constant_key: u64) -> Self {
-        Self(Some(Arc::new(Level { class, is_transparent, outer: self.clone(), refinements, constant_key })))
+        Self(Some(Arc::new(Level {
+            class,
+            is_transparent,
+            receiver_class: None,
+            outer: self.clone(),
+            refinements,
+            constant_key,
+        })))
     }
 
     fn shared_refinements(&self) -> Arc<[ClassId]> {
@@ -56,6 +72,12 @@ impl Lexical {
     /// `Module.nesting`.
     pub fn nesting(&self) -> impl Iterator<Item = ClassId> {
         self.levels().filter(|level| !level.is_transparent).map(|level| level.class)
+    }
+
+    /// The classes whose own constants are tried first, in order.
+    pub(super) fn constant_scopes(&self) -> impl Iterator<Item = ClassId> {
+        let opaque = self.levels().filter(|level| !level.is_transparent);
+        opaque.flat_map(|level| std::iter::once(level.class).chain(level.receiver_class))
     }
 
     /// Where `NAME = value` puts a constant.

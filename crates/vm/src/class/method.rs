@@ -5,6 +5,7 @@ use crate::{Call, Result, Sym, Vm};
 use rutile_compiler::Code;
 use std::ops::{RangeFrom, RangeInclusive};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub type NativeFn = fn(&mut Vm, &Call) -> Result;
 
@@ -55,6 +56,8 @@ pub struct Method {
     pub body: MethodBody,
     /// Where an attribute was declared. Other methods know that through their code.
     pub location: Option<(Arc<rutile_compiler::code::SourceFile>, i32)>,
+    /// It lives on under another name, so redefining it loses nothing and gives no warning.
+    pub is_aliased: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -67,7 +70,7 @@ pub struct MethodEntry {
 
 impl MethodEntry {
     pub fn new(name: Sym, body: MethodBody, visibility: Visibility) -> Self {
-        Self { method: Arc::new(Method { name, body, location: None }), visibility, alias_owner: None }
+        Self { method: Arc::new(Method::new(name, body)), visibility, alias_owner: None }
     }
 
     /// The core's aliases are methods in their own right, which show no other name.
@@ -77,6 +80,10 @@ impl MethodEntry {
 }
 
 impl Method {
+    pub fn new(name: Sym, body: MethodBody) -> Self {
+        Self { name, body, location: None, is_aliased: AtomicBool::new(false) }
+    }
+
     pub fn is_builtin(&self) -> bool {
         match &self.body {
             MethodBody::Ruby { code, .. } => code.source.builtin,

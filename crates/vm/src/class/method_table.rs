@@ -5,6 +5,7 @@ use crate::process::process;
 use crate::{Data, Result, Sym, Value, Vm, sym};
 use rutile_compiler::Code;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// Which operators still have their built-in meaning, so that the interpreter may inline them.
 #[derive(Clone)]
@@ -47,7 +48,7 @@ impl Vm {
     /// From here on, definitions are the program's.
     pub fn finish_boot(&mut self) {
         self.is_booted = true;
-        self.set_gc_stress(process().stresses_gc);
+        self.set_gc_stress(process().gc_stress_period);
         self.classes.permanent = self.classes.definitions.clone();
         self.fast_paths.original_integer = Some(self.class_def(ClassId::INTEGER).clone());
     }
@@ -104,8 +105,35 @@ impl Vm {
         if always_private.contains(&name) && !self.class_def(class).is_singleton() {
             entry.visibility = Visibility::Private;
         }
+        if self.is_booted {
+            self.warn_of_redefinition(class, name, &entry)?;
+        }
         self.set_method(class, name, Some(entry));
         self.method_hook(class, name, sym!("method_added"), sym!("singleton_method_added"))
+    }
+
+    fn warn_of_redefinition(&mut self, class: ClassId, name: Sym, entry: &MethodEntry) -> Result<()> {
+        let is_vital = [sym!("object_id"), sym!("__id__"), sym!("__send__")].contains(&name);
+        let old = self.class_def(class).method(name).map(|old| old.method.clone()).filter(|old| {
+            let is_kept = old.is_aliased.load(Ordering::Relaxed) || Arc::ptr_eq(old, &entry.method);
+            !is_kept && !matches!(old.body, MethodBody::Undefined | MethodBody::Inherited)
+        });
+        if old.is_none() && !is_vital || self.caller().is_none_or(|caller| caller.code(self).source.builtin) {
+            return Ok(());
+        }
+        if let Some(old) = old {
+            let class = self.class_value(class);
+            let is_written = matches!(old.body, MethodBody::Ruby { .. } | MethodBody::Closure(_));
+            self.call(Value::PRIMITIVE, sym!("warn_redefined"), &[class, name.into(), is_written.into()])?;
+        }
+        let hides_original = |vm: &Self| {
+            vm.find_method(class, name)
+                .is_some_and(|found| found.peek().method.as_ref().is_some_and(|old| old.is_builtin()))
+        };
+        if is_vital && matches!(entry.method.body, MethodBody::Ruby { .. }) && hides_original(self) {
+            self.warn(format!("redefining '{name}' may cause serious problems"))?;
+        }
+        Ok(())
     }
 
     /// Tells a class, or the object of a singleton class, that a method changed.

@@ -37,7 +37,8 @@ pub(super) struct Policy {
     /// How much may be allocated before the next collection.
     pub nursery: usize,
     old_limit: usize,
-    pub stress: bool,
+    /// Collect after this many allocations, unless it is 0.
+    pub stress_period: u32,
     disabled: bool,
     stats: GcStats,
     weak_refs: [Vec<Weak<Cell<Option<Value>>>>; 2],
@@ -49,7 +50,7 @@ const OLD: usize = 1;
 impl Default for Policy {
     fn default() -> Self {
         let (stats, weak_refs) = Default::default();
-        Self { nursery: MIN_NURSERY, old_limit: MIN_OLD_LIMIT, stress: false, disabled: false, stats, weak_refs }
+        Self { nursery: MIN_NURSERY, old_limit: MIN_OLD_LIMIT, stress_period: 0, disabled: false, stats, weak_refs }
     }
 }
 
@@ -81,13 +82,13 @@ impl Vm {
     }
 
     pub fn is_gc_stressed(&self) -> bool {
-        self.heap.policy.stress
+        self.heap.policy.stress_period > 0
     }
 
-    /// Under stress, every safepoint that follows an allocation collects.
-    pub fn set_gc_stress(&mut self, stress: bool) {
-        self.heap.policy.stress = stress;
-        self.heap.policy.nursery = if stress { 0 } else { MIN_NURSERY };
+    /// Under stress, the first safepoint after every `period` allocations collects. 0 turns it off.
+    pub fn set_gc_stress(&mut self, period: u32) {
+        self.heap.policy.stress_period = period;
+        self.heap.policy.nursery = if period == 1 { 0 } else { MIN_NURSERY };
         self.heap.runs.iter().for_each(|run| run.limit.set(run.cursor.get()));
     }
 
@@ -105,8 +106,8 @@ impl Vm {
     }
 
     pub(crate) fn collect_as_needed(&mut self) {
-        let Policy { stats, stress, old_limit, disabled, .. } = self.heap.policy;
-        let major_turn = stress && (stats.minor_count + stats.major_count) % STRESS_MAJOR_PERIOD == 0;
+        let Policy { stats, stress_period, old_limit, disabled, .. } = self.heap.policy;
+        let major_turn = stress_period > 0 && (stats.minor_count + stats.major_count) % STRESS_MAJOR_PERIOD == 0;
         if !disabled {
             self.collect(if major_turn || stats.old_bytes > old_limit { Collection::Major } else { Collection::Minor });
         }
@@ -183,7 +184,7 @@ impl Heap {
             policy.stats.minor_count += 1;
             // What a remembered cell grew by was allocated since the last collection.
             policy.stats.old_bytes += reached + tenured + rescanned.min(allocated);
-            if !policy.stress {
+            if policy.stress_period == 0 {
                 let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes);
                 policy.nursery = MIN_NURSERY.max(rescanned).max(for_survivors);
             }

@@ -72,6 +72,7 @@ pub(crate) struct Heap {
     spare_pages: RefCell<Vec<Page>>,
     /// Bytes allocated since the last collection, outside memory included.
     allocated: Cell<usize>,
+    stress_count: Cell<u32>,
     remembered: RefCell<Vec<Value>>,
     /// Roots of the next collection only. See `Vm::tenure`.
     tenured: RefCell<Vec<Value>>,
@@ -112,8 +113,12 @@ impl Vm {
             found = page.free_run(page.start());
             pages.used.push(page);
         };
-        if self.heap.policy.stress {
+        if self.heap.policy.stress_period > 0 {
             limit = start + CELL_SIZES[class];
+            self.heap.stress_count.update(|count| (count + 1) % self.heap.policy.stress_period);
+            if self.heap.stress_count.get() == 0 {
+                self.request(attention::COLLECT);
+            }
         }
         run.cursor.set(start);
         run.limit.set(limit);

@@ -133,10 +133,10 @@ fn code_label(vm: &Vm, unit: &Unit, context: &Context) -> String {
     let name = unit.code.name;
     let in_method = matches!(context.body(), Some(MethodBody::Ruby { code, .. }) if code.name == name);
     let base = if in_method { method_label(vm, context, name) } else { name.to_string() };
-    match unit.code.kind {
-        CodeKind::Block { depth: 1 } => format!("block in {base}"),
-        CodeKind::Block { depth } => format!("block ({depth} levels) in {base}"),
-        _ => base,
+    match unit.code.kind.block_depth() {
+        0 => base,
+        1 => format!("block in {base}"),
+        depth => format!("block ({depth} levels) in {base}"),
     }
 }
 

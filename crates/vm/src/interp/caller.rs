@@ -64,6 +64,15 @@ impl Vm {
         self.user_caller().map(|caller| (caller.code(self).source.clone(), caller.line(self)))
     }
 
+    /// The names of the locals that the program can see where it is running, hidden ones included.
+    pub fn visible_locals(&self) -> crate::Array {
+        let names = self.array(&[]);
+        for scope in self.user_caller().into_iter().flat_map(|caller| caller.frame(self).scope.chain()) {
+            scope.unit().body().locals.iter().for_each(|&name| names.append(self, name.into()));
+        }
+        names
+    }
+
     /// The scope that holds `$~` and `$_`: that of the surrounding method or script. `None` for the one
     /// in which this fiber's block was written, since each fiber has its own for that.
     fn specials_home(&self) -> Option<&'static mut Scope> {

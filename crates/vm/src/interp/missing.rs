@@ -47,8 +47,8 @@ impl Vm {
         if reason == Missing::Variable {
             return self.name_error(message, name, receiver);
         }
-        let error = self.with_detail(self.error(ClassId::NO_METHOD_ERROR, message), sym!("name"), name.into());
-        self.with_detail(self.with_detail(error, sym!("receiver"), receiver), sym!("args"), self.array(args).value())
+        let error = self.with_name(self.error(ClassId::NO_METHOD_ERROR, message), name, receiver);
+        self.with_detail(error, sym!("args"), self.array(args).value())
     }
 
     pub fn describe_receiver(&mut self, receiver: Value) -> String {

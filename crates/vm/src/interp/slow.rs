@@ -31,7 +31,13 @@ impl Vm {
         let (unit, context, this) = (scope.unit(), scope.context, self.register(0));
         match *op {
             Op::LoadLiteral { index, .. } => Ok(self.literal(unit, index as usize)),
-            Op::NewString { index, .. } => Ok(crate::Str(self.literal(unit, index as usize)).dup(self).value()),
+            Op::NewString { index, is_chilled, .. } => {
+                let string = crate::Str(self.literal(unit, index as usize)).dup(self);
+                if is_chilled {
+                    string.chill(self, crate::Chill::Literal);
+                }
+                Ok(string.value())
+            }
             Op::StoreOnce { src, slot } => {
                 self.tenure(self.register(src));
                 unit.once[usize::from(slot)].set(self.register(src));

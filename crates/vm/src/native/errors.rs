@@ -49,7 +49,12 @@ impl Vm {
     }
 
     pub fn name_error(&self, message: impl AsRef<str>, name: Sym, receiver: Value) -> Unwind {
-        let error = self.with_detail(self.error(ClassId::NAME_ERROR, message), sym!("name"), name.into());
+        self.with_name(self.error(ClassId::NAME_ERROR, message), name, receiver)
+    }
+
+    pub(crate) fn with_name(&self, error: Unwind, name: Sym, receiver: Value) -> Unwind {
+        let error = self.with_detail(error, sym!("name"), name.into());
+        let error = self.with_detail(error, sym!("locals"), self.visible_locals().value());
         self.with_detail(error, sym!("receiver"), receiver)
     }
 

@@ -263,7 +263,13 @@ impl Vm {
         if object.is_frozen() {
             return Err(self.frozen_error(object));
         }
-        self.discard_image_of(object);
+        if object.as_string().is_some_and(crate::Str::is_chilled) {
+            self.thaw(object)?;
+            return self.check_frozen(object);
+        }
+        if object.header().has(flags::IMAGED) {
+            self.discard_image_of(object);
+        }
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The layouts of the objects that the engines know.
 
 mod array;
+mod chilled;
 mod hash;
 mod hash_table;
 mod ivars;
@@ -11,6 +12,7 @@ mod string;
 mod string_encoding;
 
 pub use array::Array;
+pub use chilled::Chill;
 pub use hash::Hash;
 pub(crate) use ivars::IvarTables;
 pub use range::Range;

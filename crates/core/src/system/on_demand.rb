@@ -1,0 +1,14 @@
+# The parts of the core that are loaded on first use, to keep start-up short.
+Object.autoload(:Pathname, "rutile/pathname")
+
+module Kernel
+  module_function
+
+  def Pathname(path) = Pathname === path ? path : Pathname.new(path)
+
+  def pp(*objects)
+    Primitive.require_feature("pp")
+    objects.each { |object| PP.pp(object) }
+    objects.size <= 1 ? objects[0] : objects
+  end
+end
