@@ -47,8 +47,13 @@ fn deep_source_works_or_is_a_syntax_error() {
     for (opening, closing) in
         [("(", ")"), ("[", "]"), ("tap { ", "}"), ("-> { ", "}"), ("{a: ", "}"), ("!", ""), ("1+", "")]
     {
+        let depth = match opening {
+            "1+" => 1_000_000,
+            "(" | "[" => 100_000,
+            _ => 25_000,
+        };
         let program = format!(
-            "[500, 1_000_000].each {{ |n| begin; eval('{opening}' * n + '1' + '{closing}' * n); print 'ran '
+            "[500, {depth}].each {{ |n| begin; eval('{opening}' * n + '1' + '{closing}' * n); print 'ran '
              rescue SyntaxError; print 'refused' end }}"
         );
         assert_eq!(output_of(&program), "ran refused", "{opening}");

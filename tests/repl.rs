@@ -4,7 +4,7 @@ use rexpect::session::{PtySession, spawn_command};
 use std::process::Command;
 use tempfile::TempDir;
 
-const PATIENCE_MS: u64 = 60_000;
+const PATIENCE_MS: u64 = 20_000;
 
 fn start(home: &TempDir) -> PtySession {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));

@@ -76,7 +76,7 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
     let report = |problems: Vec<Problem>| SyntaxError::new(request, parsed.line_offsets(), problems);
     if parsed.is_failure() {
         let problems: Vec<_> = parsed.errors().map(|error| Problem::new(&error.location(), error.message())).collect();
-        let is_unfinished = problems.first().is_some_and(|first| first.is_early_end(request.source));
+        let is_unfinished = Problem::is_early_end(&problems, request.source);
         let kind = if is_unfinished { ErrorKind::Unfinished } else { ErrorKind::Syntax };
         return Err(SyntaxError { kind, ..report(problems) });
     }

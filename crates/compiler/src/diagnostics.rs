@@ -51,13 +51,18 @@ impl Problem {
         Self { span: span.start as usize..span.end as usize, message: message.as_ref().to_vec() }
     }
 
-    /// Whether it is that the source ends too soon. The parser's bindings do not expose an error's type.
-    pub(crate) fn is_early_end(&self, source: &[u8]) -> bool {
-        let text = String::from_utf8_lossy(&self.message);
-        self.span.start >= source.trim_ascii_end().len()
-            || ["end-of-input", "end of file", "unterminated", "a closing delimiter", "a matching `"]
+    /// Whether all that is wrong is that the source ends too soon. The parser's bindings expose no error types.
+    pub(crate) fn is_early_end(problems: &[Self], source: &[u8]) -> bool {
+        let rest = |problem: &Self| source.get(problem.span.start..).unwrap_or_default().trim_ascii();
+        let is_stray_token =
+            |problem: &Self| problem.message.starts_with(b"unexpected") && !matches!(rest(problem), b"" | b",");
+        let is_unclosed = |problem: &Self| {
+            let text = String::from_utf8_lossy(&problem.message);
+            ["unexpected end-of-input", "end of file", "unterminated", "to close"]
                 .iter()
                 .any(|part| text.contains(part))
+        };
+        !problems.iter().any(is_stray_token) && problems.iter().any(is_unclosed)
     }
 }
 

@@ -113,11 +113,12 @@ fn ensure_code_grows_no_faster_than_its_source() {
 
 #[test]
 fn unfinished_source_is_told_from_wrong_source() {
-    let kind = |source: &str| try_compile(source).err().unwrap().kind;
+    let kind = |source: &str| try_compile(format!("{source}\n")).err().unwrap().kind;
     for source in [
         "def f",
         "if a\n  b",
         "[1,",
+        "def f(a,",
         "[1",
         "f(",
         "f(1",

@@ -63,3 +63,18 @@ check "the first change to a chilled string warns" do
   said = warnings { eval("'a' << 'b' << 'c'; +'a' << 'b'; 'a'.dup << 'b'; :a.to_s << 'b'") }
   assert_equal ["literal string will be frozen in the future", "string returned by :a.to_s will be frozen in the future"], said
 end
+
+check "an id leads back to its object" do
+  [Object.new, nil, -3].each { |object| assert ObjectSpace._id2ref(object.object_id).equal?(object) }
+  assert_raises(RangeError) { ObjectSpace._id2ref(2**60) }
+end
+
+check "collections are timed only on request" do
+  GC.measure_total_time = false
+  before = GC.total_time
+  GC.start
+  assert_equal before, GC.total_time
+  GC.measure_total_time = true
+  GC.start
+  assert GC.total_time > before
+end

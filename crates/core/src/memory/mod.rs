@@ -14,10 +14,11 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("enable", 0, |vm, _| Ok(vm.set_gc_disabled(false).into()))
         .singleton_method("disable", 0, |vm, _| Ok(vm.set_gc_disabled(true).into()))
         .singleton_method("count", 0, |vm, _| Ok(vm.uint(vm.gc_stats().minor_count + vm.gc_stats().major_count)))
-        .singleton_method("total_time", 0, |vm, _| Ok(vm.uint(vm.gc_stats().time.as_nanos() as u64)))
         .singleton_method("stress", 0, |vm, _| Ok(vm.is_gc_stressed().into()))
         .singleton_method("stress=", 1, set_stress);
     boot.primitive("gc_statistics", 0, statistics)
+        .primitive("gc_time", 0, |vm, _| Ok(vm.uint(vm.gc_stats().time.as_nanos() as u64)))
+        .primitive("has_object_id?", 2, |vm, call| Ok((vm.known_object_id(call[0]) == Some(call[1])).into()))
         .primitive("objects_of", 1, objects_of)
         .primitive("finalizer_record", 1, |vm, call| Ok(vm.finalizer_record(call[0]).into()))
         .primitive("set_finalizer_record", 2, set_finalizer_record)
@@ -50,7 +51,6 @@ fn statistics(vm: &mut Vm, _: &Call) -> Result {
     let (stats, table) = (vm.gc_stats(), vm.hash());
     let figures = [
         ("count", stats.minor_count + stats.major_count),
-        ("time", stats.time.as_millis() as u64),
         ("minor_gc_count", stats.minor_count),
         ("major_gc_count", stats.major_count),
         ("old_bytes", stats.old_bytes as u64),

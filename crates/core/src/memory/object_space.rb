@@ -1,12 +1,21 @@
 module GC
   def self.stat(wanted = nil)
     figures = Primitive.gc_statistics
+    figures[:time] = total_time / 1_000_000
     case wanted
     when nil then figures
     when Hash then wanted.update(figures)
     when Symbol then figures.fetch(wanted) { raise ArgumentError, "unknown key: #{wanted}" }
     else raise TypeError, "non-hash or symbol given"
     end
+  end
+
+  def self.measure_total_time = Primitive.ivar(self, :time_at_pause).nil?
+  def self.total_time = (Primitive.ivar(self, :time_at_pause) || Primitive.gc_time) - (Primitive.ivar(self, :unmeasured) || 0)
+
+  def self.measure_total_time=(measures)
+    Primitive.set_ivar(self, :unmeasured, Primitive.gc_time - total_time)
+    Primitive.set_ivar(self, :time_at_pause, measures ? nil : Primitive.gc_time)
   end
 
   def garbage_collect(**) = GC.start(**)
@@ -33,6 +42,15 @@ module ObjectSpace
     known = record.drop(1).find { |other| other == finalizer }
     record << finalizer unless known
     [0, known || finalizer]
+  end
+
+  def _id2ref(id)
+    Primitive.warn_deprecated("ObjectSpace._id2ref is deprecated")
+    id = Primitive.to_int(id)
+    return id >> 1 if id.odd?
+
+    found = [nil, true, false, *Primitive.objects_of(BasicObject)].select { |object| Primitive.has_object_id?(object, id) }
+    found.fetch(0) { raise RangeError, "#{id} is not the id of a live object" }
   end
 
   def undefine_finalizer(object)

@@ -22,14 +22,12 @@ module ObjectSpace
     def size = Primitive.weak_map_entries(self).size
 
     def each
-      raise LocalJumpError, "no block given (yield)" unless block_given?
-
       Primitive.weak_map_entries(self).each { |key, value| yield key, value }
       self
     end
 
-    def each_key = block_given? ? each { |key, _| yield key } : each
-    def each_value = block_given? ? each { |_, value| yield value } : each
+    def each_key = each { |key, _| yield key }
+    def each_value = each { |_, value| yield value }
 
     def inspect
       plain = Kernel.instance_method(:to_s)
@@ -51,7 +49,7 @@ module ObjectSpace
     def getkey(key) = Primitive.weak_target(Primitive.weak_key_entry(self, key)&.first)
 
     def []=(key, value)
-      raise ArgumentError, "WeakKeyMap keys must be garbage collectable" unless Primitive.collectable?(key) || Symbol === key || Float === key
+      raise ArgumentError, "WeakKeyMap keys must be garbage collectable" unless Primitive.collectable?(key)
 
       entry = Primitive.weak_key_entry(self, key)
       entry ? entry[1] = value : (Primitive.weak_table(self)[key.__send__(:hash)] ||= []) << [Primitive.weak_reference(key), value]

@@ -19,7 +19,10 @@ pub fn define(boot: &mut Boot) {
         .method("subclasses", 0, subclasses)
         .method("attached_object", 0, attached_object)
         .private_method("initialize", 0..=1, |vm, call| match is_uninitialized(vm, call.this) {
-            true => Err(vm.error(ClassId::NOT_IMPLEMENTED_ERROR, "can't initialize a class made by Class.allocate")),
+            true => {
+                call.get(0).map(|superclass| check_inheritable(vm, superclass)).transpose()?;
+                Err(vm.error(ClassId::NOT_IMPLEMENTED_ERROR, "can't initialize a class made by Class.allocate"))
+            }
             false => Err(vm.type_error("already initialized class")),
         })
         .private_method("inherited", 1, do_nothing);

@@ -135,8 +135,9 @@ class << Primitive
 
     head_names = path_names(head)
     tail_names = path_names(tail)
-    until head_names.empty?
+    loop do
       tail_names.shift while tail_names.first == "."
+      break if head_names.empty?
       next head_names.pop if head_names.last == "."
       break if head_names.last == ".." || tail_names.first != ".."
 

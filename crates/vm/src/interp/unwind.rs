@@ -145,7 +145,9 @@ impl Vm {
         let mut from = self.stack.depth() - 1;
         loop {
             let mut chain = self.stack.frames()[from].scope.chain();
-            let home = chain.find(|scope| scope.has(mark::LAMBDA) || scope.parent.is_null());
+            let home = chain.find(|scope| {
+                scope.has(mark::LAMBDA) || scope.parent.is_null() || scope.unit().code.kind == CodeKind::Script
+            });
             match home.and_then(|home| Some((self.live_frame_of(home)?, &home.unit().code))) {
                 Some((index, code)) if code.kind != CodeKind::Class => return self.return_from(index, value),
                 // `class << object` returns from the code that it is in.

@@ -21,6 +21,11 @@ impl Str {
         }
     }
 
+    /// The origin of a string that is still chilled.
+    pub fn chill_origin(self) -> Option<Chill> {
+        self.is_chilled().then(|| if self.0.header().has(FROM_SYMBOL) { Chill::Symbol } else { Chill::Literal })
+    }
+
     pub fn is_chilled(self) -> bool {
         self.0.header().has(flags::CHILLED)
     }
@@ -38,11 +43,11 @@ impl Vm {
     /// Warns about the first change to a chilled string.
     pub(crate) fn thaw(&mut self, object: Value) -> Result<()> {
         let Some(string) = object.as_string().filter(|string| string.is_chilled()) else { return Ok(()) };
-        object.header().set(flags::CHILLED, false);
-        let subject = match object.header().has(FROM_SYMBOL) {
-            true => format!("string returned by :{}.to_s", string.text(self)),
-            false => "literal string".to_owned(),
+        let subject = match string.chill_origin() {
+            Some(Chill::Symbol) => format!("string returned by :{}.to_s", string.text(self)),
+            _ => "literal string".to_owned(),
         };
+        object.header().set(flags::CHILLED, false);
         self.warn_deprecated(format!("{subject} will be frozen in the future"))
     }
 }

@@ -273,6 +273,11 @@ impl Vm {
         Ok(())
     }
 
+    /// The object's id, unless none has been asked for yet.
+    pub fn known_object_id(&self, object: Value) -> Option<Value> {
+        (!object.is_heap() || self.ivars.ids.borrow().contains_key(&object)).then(|| self.object_id(object))
+    }
+
     pub fn object_id(&self, object: Value) -> Value {
         if !object.is_heap() {
             let id = match object {
