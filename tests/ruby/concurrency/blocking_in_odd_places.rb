@@ -1,6 +1,18 @@
 require_relative "../check"
 require "timeout"
 
+LOADING = []
+
+# Yields the path of a new file that calls `inside` and then defines a constant, and the module that gets the constant.
+def with_file_calling(inside)
+  index = (LOADING << [inside, Module.new]).size - 1
+  path = "#{ENV.fetch('TMPDIR', '/tmp')}/odd-places-#{Process.pid}-#{index}.rb"
+  File.write(path, "LOADING[#{index}].then { |inside, home| inside.call; home.const_set(:Loaded, true) }")
+  yield path, LOADING[index].last
+ensure
+  File.unlink(path) if path && File.exist?(path)
+end
+
 # Each place runs its block inside a built-in method that has called back into Ruby.
 PLACES = {
   sort: ->(&inside) { [2, 1].sort { |a, b| inside.call; a <=> b } },
@@ -8,6 +20,8 @@ PLACES = {
   hash: ->(&inside) { { Class.new { define_method(:hash) { inside.call; 1 } }.new => 1 } },
   to_s: ->(&inside) { [Class.new { define_method(:to_s) { inside.call; "" } }.new].join },
   const_missing: ->(&inside) { Module.new { define_singleton_method(:const_missing) { |_| inside.call } }::Absent },
+  require: ->(&inside) { with_file_calling(inside) { |path| require path } },
+  autoload: ->(&inside) { with_file_calling(inside) { |path, home| home.autoload(:Loaded, path) || home::Loaded } },
   nested_fiber: ->(&inside) { Fiber.new { [2, 1].sort { |a, b| Fiber.new(&inside).resume; a <=> b } }.resume }
 }.freeze
 
@@ -38,6 +52,16 @@ PLACES.each do |name, place|
   check "a timeout ends a wait and a loop inside #{name}" do
     assert_raises(Timeout::Error) { Timeout.timeout(0.005) { place.call { sleep } } }
     assert_raises(Timeout::Error) { Timeout.timeout(0.005) { place.call { loop { nil } } } }
+  end
+end
+
+check "a second thread waits for a require, and takes it over when the first is killed" do
+  gate = Queue.new
+  with_file_calling(-> { gate.pop }) do |path, home|
+    first, second = Array.new(2) { Thread.new { require path }.tap { |thread| Thread.pass until thread.stop? } }
+    first.kill.join
+    gate << :go
+    assert_equal [true, true], [second.value, home::Loaded]
   end
 end
 

@@ -54,3 +54,8 @@ check "children see ENV" do
   assert_equal "é\n".b, `printenv RUTILE_TEST`.b
   assert_raises(Errno::EINVAL) { ENV["a=b"] = "c" }
 end
+
+check "popen with a dash forks, with pipes for the child's standard streams" do
+  reply = IO.popen("-", "r+") { |io| io ? io.puts("ping") || io.read : $stdout.puts($stdin.gets.upcase) }
+  assert_equal ["PING\n", true], [reply, $?.success?]
+end

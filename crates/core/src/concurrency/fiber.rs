@@ -42,10 +42,7 @@ pub fn define(boot: &mut Boot) {
         .primitive("fiber_throw", 2, throw)
         .primitive("set_fiber_blocking", 1, |vm, call| {
             Ok(std::mem::replace(&mut vm.current_fiber().get_mut(vm).is_blocking, call[0].is_truthy()).into())
-        })
-        .primitive("announce_wakes", 0, |vm, _| vm.announce_wakes().map(Into::into))
-        .primitive("finish_scheduled_wait", 1, |vm, call| vm.finish_scheduled_wait(call[0]))
-        .primitive("abandon_scheduled_wait", 1, |vm, call| vm.abandon_scheduled_wait(call[0]).map(Into::into));
+        });
 }
 
 fn fiber_argument(vm: &Vm, value: Value) -> Result<Data<Fiber>> {

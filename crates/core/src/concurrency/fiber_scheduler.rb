@@ -32,16 +32,50 @@ class << Primitive
     end
   end
 
+  # The scheduler that this fiber waits through, if it has the optional hook.
+  def scheduler_with(hook)
+    scheduler = Fiber.current_scheduler if @fiber_scheduler_used
+    scheduler if scheduler&.respond_to?(hook)
+  end
+
+  def yield_to_scheduler(scheduler) = scheduler.respond_to?(:yield) ? scheduler.yield : scheduler.kernel_sleep(0)
+
+  # Yields the timeout for a hook that waits. Under a guard it is cut to the deadline, and a cancellation calls `unblock`.
+  def guarded_hook(timeout)
+    return yield(timeout) unless guarded?
+
+    outcome = nil
+    park_in_hook(proc { |limit| outcome = [yield(limit)] }, timeout) until outcome
+    outcome[0]
+  end
+
+  def offload_in_scheduler(scheduler, job)
+    scheduler.blocking_operation_wait(-> { await_operation(job) })
+    finish_operation(job)
+  end
+
+  def in_helper_thread(&)
+    helper = Thread.new(&)
+    helper.report_on_exception = false
+    helper.value
+  ensure
+    helper&.kill
+  end
+
   def sleep_in_scheduler(scheduler, *duration)
     started = Time.monotonic
-    scheduler.kernel_sleep(*duration)
+    guarded? ? guarded_hook(io_interval(duration[0])) { scheduler.kernel_sleep(*it) } : scheduler.kernel_sleep(*duration)
     (Time.monotonic - started).round
   end
 
-  def block_in_scheduler(wait, blocker, timeout)
+  def block_in_scheduler(wait, blocker, timeout, is_sleep)
     begin
       announce_wakes
-      thread_scheduler(Thread.current).block(blocker, timeout)
+      scheduler = thread_scheduler(Thread.current)
+      if Proc === blocker then blocker.call(timeout)
+      elsif is_sleep then scheduler.kernel_sleep(timeout)
+      else scheduler.block(blocker, timeout)
+      end
       has_returned = true
     ensure
       abandon_scheduled_wait(wait) unless has_returned
@@ -50,6 +84,6 @@ class << Primitive
   end
 
   def unblock_in_scheduler(*wakes)
-    wakes.each_slice(3) { |scheduler, blocker, fiber| scheduler&.unblock(blocker, fiber) }
+    wakes.each_slice(3) { |scheduler, blocker, fiber| scheduler&.unblock(blocker, fiber) if fiber_woken?(fiber) }
   end
 end

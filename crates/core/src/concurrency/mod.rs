@@ -3,6 +3,7 @@
 mod condition;
 mod continuation;
 mod fiber;
+mod fiber_scheduler;
 mod mutex;
 mod queue;
 mod signal;
@@ -15,6 +16,7 @@ pub fn define(boot: &mut Boot) {
     condition::define(boot);
     continuation::define(boot);
     fiber::define(boot);
+    fiber_scheduler::define(boot);
     mutex::define(boot);
     queue::define(boot);
     signal::define(boot);

@@ -87,7 +87,7 @@ class IO
     Primitive.io_set_flag(self, Primitive::IO_AUTOCLOSE, true)
     Primitive.io_copy_settings(self, other)
     @write_side = Primitive.ivar(other, :write_side)&.dup
-    @write_lock = nil
+    @write_lock = @waiting_fibers = nil
     self
   end
 
@@ -102,7 +102,7 @@ class IO
     @write_side&.close
     return if Primitive.io_closed?(self)
 
-    Primitive.io_close(self)
+    Primitive.io_release(self)
     Primitive.process_reap(@pid) if @pid
     nil
   end
@@ -111,7 +111,7 @@ class IO
     return if Primitive.io_closed?(self)
 
     if @write_side
-      Primitive.io_close(self)
+      Primitive.io_release(self)
       Primitive.io_set_flag(@write_side, Primitive::IO_AUTOCLOSE, false)
       Primitive.io_attach(self, @write_side.fileno, Primitive.io_flags(@write_side) | Primitive::IO_AUTOCLOSE)
       @write_side = nil
@@ -144,7 +144,7 @@ class IO
     @timeout = seconds
   end
 
-  def closed? = Primitive.io_closed?(self)
+  def closed? = @is_closing || Primitive.io_closed?(self)
   def to_io = self
   def path = @path&.dup
   alias to_path path
@@ -231,6 +231,13 @@ class << Primitive
     error = errno_error(errno, Primitive.ivar(io, :path), (function if Primitive.ivar(io, :path)))
     Primitive.set_ivar(error, :stands_for_signal, "PIPE") if Errno::EPIPE === error && !io.closed? && io.fileno <= 2
     error
+  end
+
+  def io_release(io)
+    io_close_scheduled(io) if @fiber_scheduler_used
+  ensure
+    Primitive.set_ivar(io, :is_closing, nil) if Primitive.ivar(io, :is_closing)
+    Primitive.io_close(io)
   end
 
   def io_use(io)

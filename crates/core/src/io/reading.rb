@@ -28,7 +28,7 @@ class IO
     Primitive.check_flag(:exception, exception)
     length = Primitive.io_length(length)
     buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
-    bytes = Primitive.sys(Primitive.io_read_some(self, length), @path)
+    bytes = Primitive.sys(Primitive.io_read_available(self, length), @path)
     return exception ? raise(EAGAINWaitReadable, "read would block") : :wait_readable unless bytes
 
     result = Primitive.io_deliver(bytes, buffer)
@@ -44,7 +44,9 @@ class IO
     return buffer || "".b if length == 0
 
     fd = Primitive.io_readable_fd(Primitive.io_flush(self))
-    bytes = Primitive.sys(Primitive.sys_pread(fd, length, offset), @path)
+    scheduler = Primitive.scheduler_with(:io_pread)
+    bytes = scheduler && Primitive.io_hooked_read(scheduler, :io_pread, self, length, offset)
+    bytes = Primitive.sys(bytes || Primitive.sys_pread(fd, length, offset), @path)
     raise EOFError, "end of file reached" if bytes.empty?
 
     Primitive.io_deliver(bytes, buffer)
@@ -180,13 +182,32 @@ class << Primitive
 
   # Waits until `count` bytes (or, for nil, all) are buffered or the input ends, and gives how many there are.
   def io_buffer(io, count, avoids_reading_ahead = false)
-    io_await(io, IO::READABLE) until (held = Primitive.io_gather(io, count, avoids_reading_ahead))
+    until (held = Primitive.io_gather(io, count, avoids_reading_ahead))
+      io_await_input(io, (count - Primitive.io_buffered(io) if count && avoids_reading_ahead))
+    end
     held
+  end
+
+  # Waits until more input may be gathered, or has a fiber scheduler read it.
+  def io_await_input(io, length = nil)
+    scheduler = scheduler_with(:io_read)
+    length ||= Primitive.io_buffered(io).clamp(8192..) if scheduler
+    bytes = scheduler && io_unless_again(io_hooked_read(scheduler, :io_read, io_flush(io), [length, 1 << 20].min))
+    bytes ? Primitive.io_supply(io, sys(bytes, Primitive.ivar(io, :path))) : io_await(io, IO::READABLE)
+  end
+
+  # Bytes, a negated errno, or false if it would have to wait.
+  def io_read_available(io, length)
+    scheduler = scheduler_with(:io_read)
+    return Primitive.io_read_some(io, length) unless scheduler && length > 0 && Primitive.io_buffered(io) == 0
+
+    Primitive.io_readable_fd(io_flush(io))
+    io_unless_again(io_hooked_read(scheduler, :io_read, io, [length, 1 << 20].min))
   end
 
   def io_read_partial(io, length, buffer)
     buffer = io_out_buffer(buffer) unless buffer.nil?
-    io_await(io, IO::READABLE) until (bytes = Primitive.io_read_some(io, length))
+    io_await(io, IO::READABLE) until (bytes = io_read_available(io, length))
     result = io_deliver(sys(bytes, Primitive.ivar(io, :path)), buffer)
     raise EOFError, "end of file reached" if bytes.empty? && length > 0
 
@@ -232,7 +253,7 @@ class << Primitive
     if separator && external && (!external.ascii_compatible? || Primitive.ivar(io, :internal))
       separator = separator.encode(external)
     end
-    io_await(io, IO::READABLE) while (line = Primitive.io_line(io, separator, limit, chomp)) == false
+    io_await_input(io) while (line = Primitive.io_line(io, separator, limit, chomp)) == false
     line && Primitive.ivar(io, :conversion) ? io_decode(io, line) : line
   end
 

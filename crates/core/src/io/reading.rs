@@ -1,5 +1,6 @@
 //! Input primitives. Each gives false where it would have to wait.
 
+use super::descriptor::Descriptor;
 use super::stream::Stream;
 use super::{Open, failure, open, readable};
 use crate::encoding::{self, codes};
@@ -29,6 +30,16 @@ pub fn define(boot: &mut Boot) {
         Ok(Value::NIL)
     });
     boot.primitive("io_read_some", 2, read_some);
+    boot.primitive("io_read_direct", 2, |vm, call| {
+        let (open, limit) = (open(vm, call[0])?, int(call[1]) as usize);
+        let outcome = read_once(open.0.get_mut(vm), open.1, limit);
+        reply(vm, outcome)
+    });
+    boot.primitive("io_supply", 2, |vm, call| {
+        let bytes = bytes(vm, call[1]).to_vec();
+        open(vm, call[0])?.0.get_mut(vm).supply(&bytes);
+        Ok(Value::NIL)
+    });
     boot.primitive("io_line", 4, line);
     boot.primitive("string_line_extent", 5, line_extent);
     boot.primitive("io_line_number", 1, |vm, call| Ok(vm.int(readable(vm, call[0])?.0.get(vm).line_number)));
@@ -48,6 +59,9 @@ fn fill(vm: &mut Vm, (stream, descriptor): Open, wanted: usize, is_exact: bool) 
     let held = stream.get(vm).buffered().len();
     if held > 1 << 26 {
         vm.check_size(held * 2)?;
+    }
+    if vm.scheduler_with(sym!("io_read"))?.is_some() {
+        return Ok(if std::mem::take(&mut stream.get_mut(vm).has_met_end) { Filled::Ended } else { Filled::MustWait });
     }
     let fill = if is_exact { Stream::fill_exactly } else { Stream::fill };
     match fill(stream.get_mut(vm), descriptor, wanted) {
@@ -79,19 +93,23 @@ fn gather(vm: &mut Vm, call: &Call) -> Result {
 /// `(io, limit)`: what is buffered, or else what one read gives, which is empty at the end. Nothing more is taken from
 /// the descriptor than was asked for.
 fn read_some(vm: &mut Vm, call: &Call) -> Result {
-    const LARGEST_READ: usize = 1 << 24;
     let ((stream, descriptor), limit) = (readable(vm, call[0])?, int(call[1]) as usize);
     let stream = stream.get_mut(vm);
     let outcome = if stream.buffered().is_empty() && limit > 0 {
-        let mut buffer = Vec::with_capacity(limit.min(LARGEST_READ));
-        stream.flush().and_then(|()| descriptor.read(&mut buffer)).map(|_| {
-            buffer.shrink_to_fit();
-            buffer
-        })
+        read_once(stream, descriptor, limit)
     } else {
         Ok(stream.take(limit))
     };
     if outcome == Err(Errno::AGAIN) { Ok(Value::FALSE) } else { reply(vm, outcome) }
+}
+
+fn read_once(stream: &mut Stream, descriptor: Descriptor, limit: usize) -> rustix::io::Result<Vec<u8>> {
+    const LARGEST_READ: usize = 1 << 24;
+    let mut buffer = Vec::with_capacity(limit.min(LARGEST_READ));
+    stream.flush()?;
+    descriptor.read(&mut buffer)?;
+    buffer.shrink_to_fit();
+    Ok(buffer)
 }
 
 /// The length of the first `limit` bytes with their last character completed, unless that needs more input.

@@ -30,6 +30,8 @@ pub struct Stream {
     consumed: usize,
     /// How much of the buffered input is known not to hold this separator.
     pub searched: Option<(usize, Box<[u8]>)>,
+    /// A fiber scheduler's read has met the end, and the next fill is to report it.
+    pub has_met_end: bool,
     pub output: Vec<u8>,
 }
 
@@ -95,11 +97,22 @@ impl Stream {
     /// Reads once, with room for about `wanted` more bytes. Zero means the end.
     pub fn fill(&mut self, descriptor: Descriptor, wanted: usize) -> Result<usize> {
         self.flush()?;
+        self.make_room(wanted.clamp(BUFFER_SIZE, LARGEST_STEP));
+        descriptor.read(&mut self.input)
+    }
+
+    /// Takes input that a fiber scheduler has read. None means the end.
+    pub fn supply(&mut self, bytes: &[u8]) {
+        self.make_room(bytes.len());
+        self.input.extend_from_slice(bytes);
+        self.has_met_end = bytes.is_empty();
+    }
+
+    fn make_room(&mut self, count: usize) {
         if self.consumed >= self.buffered().len() {
             self.input.drain(..std::mem::take(&mut self.consumed));
         }
-        self.input.reserve(wanted.clamp(BUFFER_SIZE, LARGEST_STEP));
-        descriptor.read(&mut self.input)
+        self.input.reserve(count);
     }
 
     /// Reads once, and at most `count` bytes, which leaves the rest to whoever shares the descriptor.

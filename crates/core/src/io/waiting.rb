@@ -1,25 +1,9 @@
 # Waiting for streams to be ready.
 class IO
-  def self.select(readers, writers = nil, urgent = nil, timeout = nil)
-    timeout = Primitive.io_interval(timeout)
-    lists = [readers, writers, urgent].map do |list|
-      unless list.nil? || Primitive.is_a?(list, Array)
-        raise TypeError, "wrong argument type #{Primitive.describe(list)} (expected Array)"
-      end
-
-      list || []
-    end
-    watched = lists.zip([READABLE, WRITABLE, PRIORITY]).flat_map do |list, events|
-      list.map do |object|
-        next [object, events] if Rutile::Channel === object
-
-        io = Primitive.to_io(object)
-        [(Primitive.ivar(io, :write_side) if events == WRITABLE) || io, events]
-      end
-    end
-    ready = Primitive.io_select(watched, timeout) or return
-
-    lists.map { |list| list.select { ready.shift != 0 } }
+  def self.select(readers, *rest)
+    Primitive.check_argument_count(rest.size + 1, 1, 4)
+    scheduler = Primitive.scheduler_with(:io_select)
+    scheduler ? scheduler.io_select(readers, *rest) : Primitive.io_select_lists([readers, rest[0], rest[1]], rest[2])
   end
 
   def wait_readable(timeout = nil)
@@ -53,6 +37,28 @@ class IO
 end
 
 class << Primitive
+  def io_select_lists(lists, timeout, &)
+    timeout = Primitive.io_interval(timeout)
+    lists = lists.map do |list|
+      unless list.nil? || Primitive.is_a?(list, Array)
+        raise TypeError, "wrong argument type #{Primitive.describe(list)} (expected Array)"
+      end
+
+      list || []
+    end
+    watched = lists.zip([IO::READABLE, IO::WRITABLE, IO::PRIORITY]).flat_map do |list, events|
+      list.map do |object|
+        next [object, events] if Rutile::Channel === object
+
+        io = Primitive.to_io(object)
+        [(Primitive.ivar(io, :write_side) if events == IO::WRITABLE) || io, events]
+      end
+    end
+    ready = Primitive.io_select(watched, timeout, &) or return
+
+    lists.map { |list| list.select { ready.shift != 0 } }
+  end
+
   def io_events(mode)
     case mode
     when :r, :read, :readable then IO::READABLE
@@ -82,7 +88,7 @@ class << Primitive
     scheduler = Primitive.io_scheduler
     ready =
       if scheduler
-        scheduler.io_wait(io, events, timeout)
+        io_scheduled_wait(scheduler, io, events, timeout)
       else
         Primitive.wait_io(Primitive.io_fd(io), events, timeout&.to_f)
       end
@@ -97,11 +103,11 @@ class << Primitive
     return IO::READABLE if events & IO::READABLE != 0 && Primitive.io_buffered(io) > 0
 
     scheduler = Primitive.io_scheduler
-    ready = scheduler ? scheduler.io_wait(io, events, timeout) : io_select([[io, events]], seconds)&.first
+    ready = scheduler ? io_scheduled_wait(scheduler, io, events, timeout || seconds) : io_select([[io, events]], seconds)&.first
     ready == true ? events : ready || nil
   end
 
-  # Takes pairs of a stream and events, and gives the ready events of each once any has some.
+  # Takes pairs of a stream and events, and gives the ready events of each once any has some. A block does the waiting.
   def io_select(watched, seconds)
     deadline = seconds && (Process.clock_gettime(Process::CLOCK_MONOTONIC) + seconds)
     channels, streams = watched.partition { |object, _| Rutile::Channel === object }
@@ -115,6 +121,7 @@ class << Primitive
 
       left = deadline && (deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC))
       return if left && left <= 0
+      next yield descriptors, channels.flatten(1), left if block_given?
 
       channels.empty? ? Primitive.io_wait_any(descriptors, left) : Primitive.watch_channels(channels.flatten(1), descriptors, left)
     end

@@ -20,14 +20,8 @@ fn ready_events(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn wait_any(vm: &mut Vm, call: &Call) -> Result {
-    let mut interests = Vec::new();
-    for pair in items(vm, call[0]).chunks_exact(2) {
-        for (events, interest) in [(libc::POLLIN, Interest::READ), (libc::POLLOUT, Interest::WRITE)] {
-            if int(pair[1]) & i64::from(events) != 0 {
-                interests.push((int(pair[0]) as i32, interest));
-            }
-        }
-    }
+    let watch = |pair: &[Value]| (int(pair[0]) as i32, Interest::from_bits(int(pair[1])));
+    let interests: Vec<_> = items(vm, call[0]).chunks_exact(2).map(watch).collect();
     let timeout = call[1].as_float().and_then(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).ok());
     vm.wait_io(&interests, timeout)
 }

@@ -25,7 +25,7 @@ class IO
     io = @write_side || self
     text = Primitive.to_s(object)
     Primitive.warn("syswrite for buffered IO") if Primitive.io_has_output?(io)
-    Primitive.io_await(io, WRITABLE) until (count = Primitive.io_write_once(io, text))
+    Primitive.io_await(io, WRITABLE) until (count = Primitive.io_write_some(io, text))
     Primitive.sys(count, @path)
   end
 
@@ -42,7 +42,9 @@ class IO
     text = Primitive.to_s(object)
     offset = Primitive.to_long(offset)
     fd = Primitive.io_writable_fd(Primitive.io_flush(@write_side || self))
-    Primitive.sys(Primitive.sys_pwrite(fd, text, offset), @path)
+    scheduler = Primitive.scheduler_with(:io_pwrite)
+    count = scheduler && Primitive.io_hooked_write(scheduler, :io_pwrite, @write_side || self, text, offset)
+    Primitive.sys(count || Primitive.sys_pwrite(fd, text, offset), @path)
   end
 end
 
@@ -65,7 +67,7 @@ class << Primitive
 
   # Once a write has had to wait, the stream's writers take turns, so that their data is not interleaved.
   def io_write_rest(io, data, total)
-    if Primitive.io_fd(io) <= 2
+    if Primitive.io_fd(io) <= 2 && !scheduler_with(:io_write)
       data = data.byteslice(Primitive.io_write_available(io, data)..)
       result = data.empty? ? 0 : Primitive.io_write_in_pool(io, data)
       raise io_error(io, -result, "io_write") if result < 0
@@ -77,7 +79,26 @@ class << Primitive
     total
   end
 
+  # A count, a negated errno, or false if it would have to wait.
+  def io_write_some(io, data)
+    scheduler = scheduler_with(:io_write) or return Primitive.io_write_once(io, data)
+
+    Primitive.io_writable_fd(io)
+    io_unless_again(io_hooked_write(scheduler, :io_write, io, data))
+  end
+
+  def io_write_through_hook(io, data)
+    until data.empty?
+      count = io_write_some(io, data) or next io_await(io, IO::WRITABLE)
+      raise io_error(io, -count, "io_write") if count < 0
+
+      data = data.byteslice(count..)
+    end
+  end
+
   def io_write_all(io, data)
+    return io_write_through_hook(io, data) if scheduler_with(:io_write)
+
     io_await(io, IO::WRITABLE) until (data = data.byteslice(Primitive.io_write_available(io, data)..)).empty?
   end
 

@@ -63,7 +63,9 @@ fn puts(vm: &mut Vm, call: &Call) -> Result {
 
 /// `result` is what to give back: the length of the parts, which conversion may change, or nil.
 fn write_parts(vm: &mut Vm, io: Value, parts: &[Str], result: Value) -> Result {
-    let is_unusual = !vm.ivar(io, sym!("write_side")).is_nil() || !vm.ivar(io, sym!("write_lock")).is_nil();
+    let is_unusual = vm.scheduler_with(sym!("io_write"))?.is_some()
+        || !vm.ivar(io, sym!("write_side")).is_nil()
+        || !vm.ivar(io, sym!("write_lock")).is_nil();
     if is_unusual || writable(vm, io).map(|open| parts.iter().any(|&part| needs_conversion(open.0.get(vm), part)))? {
         let parts = vm.array(&parts.iter().map(|&part| part.into()).collect::<Vec<_>>());
         return vm.tail_call(Value::PRIMITIVE, sym!("io_write_parts"), &[io, parts.into(), result], None);

@@ -98,9 +98,10 @@ class << IO
     options = Primitive.to_hash(arguments.pop) if arguments.size > 1 && Primitive.try_hash(arguments.last)
     Primitive.check_argument_count(arguments.size, 1, 2)
     command, mode = arguments
-    raise NotImplementedError, "popen(\"-\") needs fork" if command == "-"
+    words = [*environment, *Primitive.process_command_words(command)] unless command == "-"
+    io = Primitive.process_popen(allocate, words, mode, options)
+    return block_given? ? Primitive.process_finish_popen_child(&block) : nil unless io
 
-    io = Primitive.process_popen(allocate, [*environment, *Primitive.process_command_words(command)], mode, options)
     block_given? ? Primitive.answering_for_child(io.pid, false) { Primitive.io_use(io, &block) } : io
   end
 end
@@ -126,6 +127,9 @@ class << Primitive
   def process_wait(pid, flags)
     pid = to_c_int(pid)
     flags = flags.nil? ? 0 : to_c_int(flags)
+    scheduler = scheduler_with(:process_wait) if flags & Process::WNOHANG == 0
+    return process_wait_in_scheduler(scheduler, pid, flags) if scheduler
+
     until (news = sys(Primitive.sys_wait_now(pid, flags)))
       return if flags & Process::WNOHANG != 0
 
@@ -139,6 +143,14 @@ class << Primitive
       end
     end
     process_status(*news)
+  end
+
+  def process_wait_in_scheduler(scheduler, pid, flags)
+    status = answering_for_child(pid, false) { scheduler.process_wait(pid, flags) }
+    return if status.nil?
+    raise TypeError, "wrong argument type #{describe(status)} (expected Process::Status)" unless Process::Status === status
+
+    status.pid == -1 ? raise(Primitive.ivar(status, :error) || Errno::ECHILD) : status
   end
 
   # If a supervisor stops the heap during the block, the child is killed and reaped. So it is on a
@@ -180,6 +192,24 @@ class << Primitive
     words
   end
 
+  # Gives nil in the child, whose standard streams are then the pipes.
+  def process_fork_piped(pipes, parent_ends)
+    pid = Process.fork
+    return pid if pid
+
+    parent_ends.each(&:close)
+    STDIN.reopen(pipes[:in]) if pipes[:in]
+    STDOUT.reopen(pipes[:out]) if pipes[:out]
+    nil
+  end
+
+  def process_finish_popen_child
+    yield nil
+    io_flush_all
+    exit_at_once(0)
+  end
+
+  # With no command it forks, and gives nil in the child.
   def process_popen(io, command, mode, options)
     stream_keys = %i[mode flags encoding external_encoding internal_encoding textmode binmode autoclose]
     stream_keys += io_conversion_keys
@@ -189,10 +219,14 @@ class << Primitive
     child_input, writer = IO.pipe if access & Primitive::IO_WRITABLE != 0
     pipes = { in: child_input, out: child_output }.compact
     pid = io_closing_on_failure(*[reader, writer].compact) do
+      next process_fork_piped(pipes, [reader, writer].compact) unless command
+
       process_spawn(Primitive::Launch.new(command, pipes.merge(options.except(*stream_keys))))
     ensure
       pipes.each_value(&:close)
     end
+    return unless pid
+
     Primitive.io_set_flag(reader || writer, Primitive::IO_AUTOCLOSE, false)
     io_configure(io, (reader || writer).fileno, mode, nil)
     Primitive.io_set_flag(io, Primitive::IO_SYNC, true)

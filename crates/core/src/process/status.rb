@@ -5,8 +5,8 @@ class Process::Status
 
     def wait(pid = -1, flags = 0)
       Primitive.process_wait(pid, flags)
-    rescue SystemCallError
-      Primitive.process_status(-1, 0)
+    rescue SystemCallError => error
+      Primitive.process_status(-1, 0).tap { |status| Primitive.set_ivar(status, :error, error) }
     end
   end
 

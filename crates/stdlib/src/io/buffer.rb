@@ -188,22 +188,45 @@ class IO::Buffer
   def xor!(mask) = Primitive.buffer_combine(self, mask, :^)
   def not! = xor!(IO::Buffer.for("\xff"))
 
-  def read(io, length = nil, offset = 0)
-    bytes = length == 0 ? io.readpartial(@size - offset) : io.read(Primitive.buffer_span(self, offset, length).last)
-    Primitive.buffer_store(self, bytes || "", offset)
-  end
-
-  def pread(io, from, length = nil, offset = 0)
-    Primitive.buffer_store(self, io.pread(Primitive.buffer_span(self, offset, length).last, from), offset)
-  rescue EOFError
-    0
-  end
-
-  def write(io, length = nil, offset = 0) = io.write(get_string(offset, length)).tap { io.flush }
-  def pwrite(io, from, length = nil, offset = 0) = io.pwrite(get_string(offset, length), from)
+  # Each moves at least `length` bytes and at most the rest of the buffer, past the stream's own buffers. It gives the
+  # count, or a negated errno.
+  def read(io, length = nil, offset = 0) = Primitive.buffer_move(self, :io_read, io, length, offset)
+  def write(io, length = nil, offset = 0) = Primitive.buffer_move(self, :io_write, io, length, offset)
+  def pread(io, from, length = nil, offset = 0) = Primitive.buffer_move(self, :io_pread, io, length, offset, from)
+  def pwrite(io, from, length = nil, offset = 0) = Primitive.buffer_move(self, :io_pwrite, io, length, offset, from)
 end
 
 class << Primitive
+  def buffer_move(buffer, operation, io, length, offset, *from)
+    io = to_io(io)
+    io = Primitive.ivar(io, :write_side) || io if operation.end_with?("write")
+    offset, length = buffer_span(buffer, offset, length)
+    scheduler = scheduler_with(operation)
+    return io_in_hook(scheduler, io) { scheduler.__send__(operation, io, buffer, *from, length, offset) } if scheduler
+
+    buffer_store(buffer, "", offset) if operation.end_with?("read")
+    total = 0
+    while true
+      count = buffer_move_once(buffer, operation, io, offset + total, from[0] && (to_long(from[0]) + total))
+      if count == -Errno::EAGAIN::Errno && !io_nonblocking?(io_fd(io))
+        next io_await(io, operation == :io_read ? IO::READABLE : IO::WRITABLE)
+      end
+      return total > 0 ? total : count if count <= 0
+      return total if (total += count) >= length
+    end
+  end
+
+  def buffer_move_once(buffer, operation, io, offset, position)
+    result =
+      case operation
+      when :io_read then io_read_direct(io, buffer.size - offset)
+      when :io_pread then sys_pread(io_fd(io), buffer.size - offset, position)
+      when :io_write then io_write_once(io, buffer.get_string(offset)) || -Errno::EAGAIN::Errno
+      else sys_pwrite(io_fd(io), buffer.get_string(offset), position)
+      end
+    String === result ? buffer_store(buffer, result, offset) : result
+  end
+
   # `owner` is the buffer that this one is a slice of.
   def buffer_attach(buffer, bytes, start, size, flags, owner = nil)
     { bytes:, start:, size:, flags:, owner: }.each_pair { |name, value| Primitive.set_ivar(buffer, name, value) }

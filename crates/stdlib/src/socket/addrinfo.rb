@@ -6,9 +6,7 @@ class Addrinfo
       service = Primitive.is_a?(service, Integer) ? service.to_s : service && Primitive.to_c_string(service)
       hints = [Primitive.socket_family(family || 0), Primitive.socket_type(type || 0)]
       hints += [protocol, flags].map { Primitive.to_c_int(it || 0) }
-      rows = Primitive.socket_within(timeout) do
-        Primitive.socket_getaddrinfo(host, service == "" ? "0" : service, *hints)
-      end
+      rows = Primitive.socket_within(timeout) { Primitive.socket_look_up(host, service == "" ? "0" : service, *hints) }
       Primitive.socket_resolved(rows, "getaddrinfo").map do |address, canonical_name, *kind|
         new(address, *kind).tap { |info| Primitive.socket_name_address(info, host, service, canonical_name) }
       end
@@ -158,6 +156,17 @@ class << Primitive
 
     host &&= to_c_string(host)
     { "" => "0.0.0.0", "<any>" => "0.0.0.0", "<broadcast>" => "255.255.255.255" }.fetch(host, host)
+  end
+
+  # Rows, or an error code. A fiber scheduler may turn a name into addresses.
+  def socket_look_up(host, service, *hints, flags)
+    scheduler = scheduler_with(:address_resolve) if host && flags & Socket::AI_NUMERICHOST == 0
+    return socket_getaddrinfo(host, service, *hints, flags) unless scheduler
+
+    numeric = ->(address) { socket_getaddrinfo(to_c_string(address), service, *hints, flags | Socket::AI_NUMERICHOST) }
+    rows = numeric.call(host)
+    rows = (scheduler.address_resolve(host) || []).map(&numeric).grep(Array).flatten(1) unless Array === rows
+    rows.empty? ? Socket::EAI_NONAME : rows
   end
 
   def socket_within(timeout, &block)

@@ -72,6 +72,7 @@ fn resolve(vm: &mut Vm, call: &Call) -> Result {
         [call[0], call[1]].map(|text| text.as_string().and_then(|text| CString::new(text.bytes(vm)).ok()));
     let is_numeric = host.as_ref().is_none_or(|host| host.to_string_lossy().parse::<std::net::IpAddr>().is_ok());
     let hints = [call[2], call[3], call[4], call[5]].map(number);
+    let is_numeric = is_numeric || hints[3] & libc::AI_NUMERICHOST != 0;
     let look_up = move || raw::resolve(host.as_deref(), service.as_deref(), hints);
     let deliver = |vm: &mut Vm, outcome: std::result::Result<Vec<raw::Resolved>, i32>| {
         let row = |found: raw::Resolved| {

@@ -2,7 +2,7 @@
 //! The hooks themselves are called from core Ruby.
 
 use super::{Fiber, Wait, WaitKind, Wake};
-use crate::{ClassId, Data, Held, Payload, Result, Tracer, Value, Vm, sym};
+use crate::{ClassId, Data, Held, Payload, Result, Sym, Tracer, Value, Vm, sym};
 
 struct ScheduledWait {
     wait: Wait,
@@ -43,10 +43,24 @@ impl Vm {
 
     pub(super) fn park_in_fiber_scheduler(&mut self, wait: Wait) -> Result {
         let (fiber, blocker) = (self.current_fiber(), wait.object(self));
+        let blocker = blocker.present().unwrap_or(fiber.value());
         fiber.get_mut(self).blocker = Held(blocker);
         let token = self.new_data(ClassId::INTERNAL, ScheduledWait { wait, ticket: fiber.peek().scheduled_ticket });
         let timeout = wait.deadline.map(|deadline| self.float(deadline.remaining().as_secs_f64()));
-        self.tail_call(Value::PRIMITIVE, sym!("block_in_scheduler"), &[token.value(), blocker, timeout.into()], None)
+        let arguments = [token.value(), blocker, timeout.into(), wait.kind.ends_on_wakeup.into()];
+        self.tail_call(Value::PRIMITIVE, sym!("block_in_scheduler"), &arguments, None)
+    }
+
+    /// Whether the fiber is still inside a wait that has been ended for it.
+    pub fn is_woken(&self, fiber: Data<Fiber>) -> bool {
+        !fiber.peek().blocker.0.is_nil() && fiber.peek().scheduled_ticket == 0
+    }
+
+    /// The scheduler that the current fiber waits through, if it has this optional hook.
+    #[inline]
+    pub fn scheduler_with(&mut self, hook: Sym) -> Result<Option<Value>> {
+        let Some(scheduler) = self.fiber_scheduler() else { return Ok(None) };
+        Ok(self.responds_to(scheduler, hook)?.then_some(scheduler))
     }
 
     /// Ends the wait behind a token of `Primitive.block_in_scheduler`, and says how it ended.

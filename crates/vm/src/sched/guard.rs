@@ -61,6 +61,10 @@ impl Vm {
             .map(|(index, _, state)| (index, state))
     }
 
+    pub fn is_guarded(&self) -> bool {
+        self.active_guards().next().is_some()
+    }
+
     /// The token of an active guard that has been cancelled.
     #[inline]
     pub(super) fn tripped_guard(&self) -> Option<Value> {

@@ -1,9 +1,9 @@
 //! Waiting for descriptors.
 
 use super::mailbox::Sleep;
-use super::{Interrupt, Wait, WaitKind, Waiter, Wake};
+use super::{Interrupt, Reactor, Wait, WaitKind, Waiter, Wake};
 use crate::process::Moment;
-use crate::{ClassId, Held, Result, Tracer, Value, Vm};
+use crate::{ClassId, Data, Held, Result, Tracer, Value, Vm};
 use hashbrown::HashMap;
 use polling::{Event, Events, Poller};
 use smallvec::SmallVec;
@@ -42,10 +42,32 @@ impl std::ops::BitOr for Interest {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Listener {
+    Parked(Waiter),
+    Reactor(Data<Reactor>, u64),
+}
+
+impl Listener {
+    fn is_waiting(&self) -> bool {
+        match self {
+            Self::Parked(waiter) => waiter.is_waiting(),
+            Self::Reactor(reactor, wait) => reactor.peek().is_open(*wait),
+        }
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        match self {
+            Self::Parked(waiter) => waiter.trace(tracer),
+            Self::Reactor(reactor, _) => tracer.mark_data(*reactor),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct IoWaiters {
     /// A descriptor is listed from its first wait until it is closed. Ended waits are swept when it is next armed.
-    by_descriptor: HashMap<RawFd, SmallVec<[(Waiter, Interest); 1]>>,
+    by_descriptor: HashMap<RawFd, SmallVec<[(Listener, Interest); 1]>>,
     parked: usize,
     events: Option<Events>,
 }
@@ -109,6 +131,15 @@ impl Vm {
         }
     }
 
+    /// False for a regular file, which the kernel refuses to poll and which is always ready.
+    pub(super) fn listen(&mut self, descriptor: RawFd, listener: Listener, interest: Interest) -> io::Result<bool> {
+        self.scheduler.io.by_descriptor.entry(descriptor).or_default().push((listener, interest));
+        match self.arm(descriptor) {
+            Err(error) if error.raw_os_error() == Some(libc::EPERM) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
     /// Parks until a descriptor may be ready (true) or the time is up (false). A tail action.
     pub fn wait_io(&mut self, wanted: &[(RawFd, Interest)], timeout: Option<Duration>) -> Result {
         let waiter = self.io_waiter();
@@ -129,15 +160,10 @@ impl Vm {
         kept: Value,
     ) -> Result {
         for &(descriptor, interest) in wanted.iter().filter(|(descriptor, _)| *descriptor >= 0) {
-            self.scheduler.io.by_descriptor.entry(descriptor).or_default().push((waiter, interest));
-            if let Err(error) = self.arm(descriptor) {
+            let listening = self.listen(descriptor, Listener::Parked(waiter), interest);
+            if !matches!(listening, Ok(true)) {
                 self.cancel_waiter();
-                // The kernel refuses to poll a regular file, which is always ready.
-                return if error.raw_os_error() == Some(libc::EPERM) {
-                    Ok(Value::TRUE)
-                } else {
-                    Err(self.os_error(error, ""))
-                };
+                return listening.map(|_| Value::TRUE).map_err(|error| self.os_error(error, ""));
             }
         }
         if let Err(error) = self.poller() {
@@ -151,7 +177,14 @@ impl Vm {
     pub fn interrupt_io(&mut self, descriptor: RawFd) {
         let Some(waiters) = self.scheduler.io.by_descriptor.remove(&descriptor) else { return };
         self.mailbox.poller.load().iter().for_each(|poller| _ = poller.delete(borrow(descriptor)));
-        for (waiter, _) in waiters {
+        for (listener, interest) in waiters {
+            let waiter = match listener {
+                Listener::Parked(waiter) => waiter,
+                Listener::Reactor(reactor, wait) => {
+                    self.end_reactor_wait(reactor, wait, interest.bits());
+                    continue;
+                }
+            };
             if let Some(thread) = waiter.fiber.peek().thread.filter(|_| waiter.is_waiting()) {
                 let error = self.error(ClassId::IO_ERROR, "stream closed in another thread");
                 self.interrupt(thread, Interrupt::Raise(Held(error.0)));
@@ -176,9 +209,11 @@ impl Vm {
             let descriptor = event.key as RawFd;
             let ready =
                 Interest(u8::from(event.readable) | u8::from(event.is_priority()) << 1 | u8::from(event.writable) << 2);
-            for (waiter, interest) in self.scheduler.io.by_descriptor.get(&descriptor).cloned().unwrap_or_default() {
-                if interest.overlaps(ready) {
-                    self.end_wait(waiter, Wake::Signalled, true);
+            for (listener, interest) in self.scheduler.io.by_descriptor.get(&descriptor).cloned().unwrap_or_default() {
+                match listener {
+                    _ if !interest.overlaps(ready) => {}
+                    Listener::Parked(waiter) => _ = self.end_wait(waiter, Wake::Signalled, true),
+                    Listener::Reactor(reactor, wait) => self.end_reactor_wait(reactor, wait, ready.bits()),
                 }
             }
             _ = self.arm(descriptor);

@@ -1,9 +1,9 @@
 //! OS threads for heaps, and for calls that cannot be polled. The pool crates keep their state where a forked child
 //! cannot reset it, so this one is ours.
 
-use super::{Wait, WaitKind, Wake};
+use super::{RemoteWaker, Wait, WaitKind, Wake};
 use crate::process::process;
-use crate::{ClassId, Payload, Result, Vm};
+use crate::{ClassId, Data, Payload, Result, Value, Vm, sym};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -65,28 +65,30 @@ impl crate::process::Process {
     }
 }
 
-/// What the job and its caller share. Whichever looks second finds what the other left.
-struct Exchange<T> {
-    result: Option<T>,
-    waker: Option<super::RemoteWaker>,
+type Finish = Box<dyn FnOnce(&mut Vm) -> Result>;
+
+struct Offloaded {
+    /// Those who wait for the job; `None` once it is done.
+    wakers: Arc<Mutex<Option<Vec<RemoteWaker>>>>,
+    finish: Option<Finish>,
 }
-
-type Attempt = Box<dyn FnMut(&mut Vm) -> Option<Result>>;
-
-/// Finishes the call if the job is done, and otherwise leaves a waker with it.
-struct Offloaded(Option<Attempt>);
 
 impl Payload for Offloaded {}
 
-static JOB: WaitKind = WaitKind { can_deadlock: false, suits_fiber_scheduler: false, ..WaitKind::new(await_job) };
+/// The wait of the caller, which then finishes the call.
+static JOB: WaitKind = WaitKind { suits_fiber_scheduler: false, ..OPERATION };
+/// The wait of whoever calls the operation that a fiber scheduler was given.
+static OPERATION: WaitKind = WaitKind { can_deadlock: false, ..WaitKind::new(await_job) };
 
 fn await_job(vm: &mut Vm, wait: Wait, _: Wake) -> Result {
-    let job = wait.object(vm).as_data::<Offloaded>().expect("the wait is for a job");
-    let mut attempt = job.get_mut(vm).0.take().expect("a job is finished once");
-    attempt(vm).unwrap_or_else(|| {
-        job.get_mut(vm).0 = Some(attempt);
-        vm.park(wait)
-    })
+    let job: Data<Offloaded> = wait.object(vm).as_data().ok_or_else(|| vm.type_error("not an operation"))?;
+    let wakers = job.get(vm).wakers.clone();
+    let is_running = wakers.lock().as_mut().map(|wakers| wakers.push(vm.remote_waker(wait.kind))).is_some();
+    if is_running {
+        return vm.park(wait);
+    }
+    let finish = job.get_mut(vm).finish.take_if(|_| !wait.kind.suits_fiber_scheduler);
+    finish.map_or(Ok(Value::NIL), |finish| finish(vm))
 }
 
 impl Vm {
@@ -97,29 +99,34 @@ impl Vm {
         job: impl FnOnce() -> T + Send + 'static,
         finish: impl FnOnce(&mut Vm, T) -> Result + 'static,
     ) -> Result {
-        let exchange = Arc::new(Mutex::new(Exchange { result: None, waker: None }));
-        let shared = exchange.clone();
-        let submitted = process().os_threads().pool.submit(
-            Box::new(move || {
-                let result = job();
-                let mut shared = shared.lock();
-                shared.result = Some(result);
-                shared.waker.take().inspect(|waker| waker.wake());
-            }),
-            MAX_WORKERS,
-        );
-        submitted.map_err(|error| self.os_error(error, ""))?;
-        let mut finish = Some(finish);
-        let attempt = move |vm: &mut Vm| {
-            let mut shared = exchange.lock();
-            let Some(result) = shared.result.take() else {
-                shared.waker = Some(vm.remote_waker(&JOB));
-                return None;
-            };
-            drop(shared);
-            finish.take().map(|finish| finish(vm, result))
+        let scheduler = self.scheduler_with(sym!("blocking_operation_wait"))?;
+        let (result, wakers) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(Some(Vec::<RemoteWaker>::new()))));
+        let shared = (result.clone(), wakers.clone());
+        let run = move || {
+            let outcome = job();
+            *shared.0.lock() = Some(outcome);
+            let wakers = shared.1.lock().take();
+            wakers.into_iter().flatten().for_each(|waker| waker.wake());
         };
-        let job = self.new_data(ClassId::INTERNAL, Offloaded(Some(Box::new(attempt))));
+        process().os_threads().pool.submit(Box::new(run), MAX_WORKERS).map_err(|error| self.os_error(error, ""))?;
+        let finish = move |vm: &mut Vm| {
+            let outcome = result.lock().take().expect("the job is done");
+            finish(vm, outcome)
+        };
+        let job = self.new_data(ClassId::INTERNAL, Offloaded { wakers, finish: Some(Box::new(finish)) }).value();
+        match scheduler {
+            Some(scheduler) => self.tail_call(Value::PRIMITIVE, sym!("offload_in_scheduler"), &[scheduler, job], None),
+            None => self.finish_operation(job),
+        }
+    }
+
+    /// Waits until the job behind `Primitive.offload_in_scheduler` is done. A tail action.
+    pub fn await_operation(&mut self, job: Value) -> Result {
+        await_job(self, Wait::new(&OPERATION, job), Wake::Interrupted)
+    }
+
+    /// The same, and then gives the result of the offloaded call. A tail action.
+    pub fn finish_operation(&mut self, job: Value) -> Result {
         await_job(self, Wait::new(&JOB, job), Wake::Interrupted)
     }
 }
