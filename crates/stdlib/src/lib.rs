@@ -3,6 +3,7 @@
 
 mod etc;
 mod fcntl;
+mod io;
 mod raw;
 mod socket;
 
@@ -12,5 +13,6 @@ use rutile_vm::Boot;
 pub fn define(boot: &mut Boot) {
     etc::define(boot);
     fcntl::define(boot);
+    io::define(boot);
     socket::define(boot);
 }

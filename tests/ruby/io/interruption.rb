@@ -1,12 +1,10 @@
 require_relative "../check"
+require_relative "fixtures/terminal"
 require "fcntl"
 require "rbconfig"
 require "timeout"
 
 SCRATCH = "#{ENV.fetch('TMPDIR', '/tmp')}/interruption-#{Process.pid}".freeze
-# Linux's requests to unlock a pseudo-terminal and to get its number.
-UNLOCK_TERMINAL = 0x40045431
-TERMINAL_NUMBER = 0x80045430
 
 def blocked(&) = Thread.new(&).tap { |thread| Thread.pass until thread.stop? }
 
@@ -22,13 +20,6 @@ def open_fifo
     writer = Thread.new { File.open(SCRATCH, "w") }
     [File.open(SCRATCH), writer.value]
   end
-end
-
-def open_terminal
-  master = File.open("/dev/ptmx", File::RDWR | File::NOCTTY)
-  master.ioctl(UNLOCK_TERMINAL, [0].pack("i"))
-  master.ioctl(TERMINAL_NUMBER, number = [0].pack("i"))
-  [File.open("/dev/pts/#{number.unpack1('i')}", File::RDWR | File::NOCTTY), master]
 end
 
 def open_standard_input

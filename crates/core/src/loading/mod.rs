@@ -1,6 +1,7 @@
 //! Compiling and running source files.
 
 mod autoload;
+mod installed;
 mod paths;
 
 use crate::kernel::binding::{env_of, new_binding, scopes};
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub fn define(boot: &mut Boot) {
     autoload::define(boot);
     paths::define(boot);
+    boot.primitive("run_installed_ruby", 2, installed::ask);
     boot.primitive("load_file", 2, load_file);
     let binding = new_binding(boot.vm, empty_env(boot.vm, boot.vm.main_object()), b"main", 0);
     boot.class(ClassId::OBJECT).constant("TOPLEVEL_BINDING", binding);

@@ -10,7 +10,8 @@ module Kernel
 
   def load(file, wrap = false)
     file = Primitive.feature_path(file)
-    path = Primitive.find_script(file) || (file if Primitive.loadable_file?(file)) || Primitive.cannot_load(file)
+    path = Primitive.find_script(file) || (file if Primitive.loadable_file?(file))
+    path ||= (Primitive.standard_folders && Primitive.find_script(file)) || Primitive.cannot_load(file)
     wrap = Module.new if wrap && !(Module === wrap && !(Class === wrap))
     Primitive.load_file(path, wrap || nil)
     true
@@ -26,7 +27,8 @@ class << Primitive
   def load_path
     @load_path ||= [].tap do |path|
       def path.resolve_feature_path(feature)
-        found = Primitive.find_feature(Primitive.feature_path(feature))
+        feature = Primitive.feature_path(feature)
+        found = Primitive.find_feature(feature) || (Primitive.standard_folders && Primitive.find_feature(feature))
         found && [:rb, found]
       end
     end
@@ -46,18 +48,21 @@ class << Primitive
     path
   end
 
-  def cannot_load(feature)
+  def cannot_load(feature, advice = nil)
     error = LoadError.new("cannot load such file -- #{feature}")
     Primitive.set_ivar(error, :path, feature)
+    Primitive.set_ivar(error, :advice, advice)
     raise error
   end
+
+  def searched_for?(name) = !name.start_with?("~", "/", "./", "../")
 
   # The absolute paths that a name may stand for, in order of preference.
   def script_candidates(name)
     return [File.expand_path(name)] if name.start_with?("~")
-    return [absolute_path(name, nil)] if name.start_with?("/", "./", "../")
+    return [absolute_path(name, nil)] unless searched_for?(name)
 
-    load_path.map { |folder| absolute_path(name, load_path_folder(folder)) }
+    [*load_path, *@standard_folders].map { |folder| absolute_path(name, load_path_folder(folder)) }
   end
 
   def load_path_folder(entry)
@@ -103,23 +108,23 @@ class << Primitive
   def resolve_feature(feature)
     name = script_name(feature)
     index = feature_index
+    library = library_name(feature)
+    return index[library] || library if library?(library.delete_suffix(".rb"))
+
     candidates = script_candidates(name)
     return true if index[name] || candidates.any? { |path| index[path] }
 
     found = candidates.find { |path| loadable_file?(path) }
     return index[real_path(found)] || found if found
 
-    library = library_name(feature)
-    return true if index[feature] || index[library] 
-
-    library if library?(library.delete_suffix(".rb"))
+    index[feature] || index[library]
   end
 
   def feature_locks = @feature_locks ||= {}
   def loading_feature?(path) = feature_locks[path]&.owned?
 
   def require_feature(feature)
-    path = resolve_feature(feature) || cannot_load(feature)
+    path = resolve_feature(feature) || resolve_installed_feature(feature) || cannot_load(feature, load_advice(feature))
     return false if true == path
 
     if loading_feature?(path)

@@ -22,8 +22,29 @@ module RbConfig
     "rubylibdir" => "#{library}/#{api_version}", "rubyarchdir" => "#{library}/#{api_version}/#{RUBY_PLATFORM}",
     "archdir" => "#{library}/#{api_version}/#{RUBY_PLATFORM}", "sitedir" => "#{library}/site_ruby",
     "sitelibdir" => "#{library}/site_ruby/#{api_version}",
-    "sitearchdir" => "#{library}/site_ruby/#{api_version}/#{RUBY_PLATFORM}"
+    "sitearchdir" => "#{library}/site_ruby/#{api_version}/#{RUBY_PLATFORM}",
+    "vendordir" => "#{library}/vendor_ruby", "vendorlibdir" => "#{library}/vendor_ruby/#{api_version}",
+    "vendorarchdir" => "#{library}/vendor_ruby/#{api_version}/#{RUBY_PLATFORM}",
+    "topdir" => "#{library}/#{api_version}/#{RUBY_PLATFORM}", "libdirname" => "libdir", "mandir" => "#{prefix}/share/man",
+    "ridir" => "#{prefix}/share/ri", "sbindir" => "#{prefix}/sbin", "localstatedir" => "/var",
+    "build" => RUBY_PLATFORM.dup, "build_cpu" => cpu, "build_os" => os, "target" => RUBY_PLATFORM.dup,
+    "RUBY_SO_NAME" => "rutile", "LIBEXT" => "a", "OBJEXT" => "o", "EXECUTABLE_EXTS" => "", "configure_args" => "",
+    "program_transform_name" => "s,x,x,", "NULLCMD" => ":", "SHELL" => "/bin/sh"
   }
+  MAKEFILE_CONFIG = CONFIG.transform_values(&:dup)
+
+  # Replaces `$(name)` and `${name}` in place.
+  def self.expand(text, config = CONFIG)
+    expanded = Primitive.keeping_last_match do
+      text.gsub(/\$\$|\$\(\w+\)|\$\{\w+\}/) do |reference|
+        name = reference[2..-2]
+        next "$" if reference == "$$"
+
+        config[name] ? expand(config[name].dup, config.except(name)) : reference
+      end
+    end
+    expanded == text ? text : text.replace(expanded)
+  end
 
   def self.ruby = "#{CONFIG['bindir']}/#{CONFIG['ruby_install_name']}"
 end
