@@ -9,6 +9,7 @@ mod heap;
 mod interp;
 mod native;
 mod object;
+pub mod observe;
 pub mod process;
 pub mod sched;
 mod value;

@@ -2,23 +2,33 @@
 
 use crate::class::ClassIds;
 use crate::object::shape::Shapes;
+use crate::observe::Observer;
+use crate::sched::simulation::Simulation;
 use crate::sched::{Mailbox, Pool, Signals, StackPool, Ticker};
 use arc_swap::{ArcSwap, Guard};
-use foldhash::fast::RandomState;
-use std::sync::atomic::{AtomicIsize, AtomicU64, AtomicUsize, Ordering};
+use foldhash::SharedSeed;
+use foldhash::fast::SeedableRandomState;
+use parking_lot::Mutex;
+use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 pub struct Process {
     pub(crate) class_ids: ClassIds,
     pub(crate) shapes: Shapes,
-    pub(crate) hasher: RandomState,
+    hasher: OnceLock<SeedableRandomState>,
     os_threads: ArcSwap<OsThreads>,
     pub(crate) stacks: StackPool,
     pub signals: Signals,
     /// Heaps that are running, or that a timer or I/O may yet wake. At zero, the program is deadlocked.
     pub(crate) active_heaps: AtomicIsize,
-    pub(crate) live_heaps: AtomicUsize,
+    heaps: Mutex<Vec<Arc<Mailbox>>>,
+    heap_count: AtomicUsize,
+    last_heap_id: AtomicU64,
+    last_thread_id: AtomicU32,
+    pub(crate) simulation: OnceLock<Simulation>,
+    pub observer: Observer,
+    before_exit: OnceLock<(u32, Box<dyn Fn() + Send + Sync>)>,
     /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
     pub isolated_threads: AtomicUsize,
     pub isolated_limit: AtomicUsize,
@@ -37,12 +47,18 @@ pub(crate) struct OsThreads {
 static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     class_ids: ClassIds::default(),
     shapes: Shapes::default(),
-    hasher: RandomState::default(),
+    hasher: OnceLock::new(),
     os_threads: ArcSwap::default(),
     stacks: StackPool::default(),
     signals: Signals::default(),
     active_heaps: AtomicIsize::new(0),
-    live_heaps: AtomicUsize::new(0),
+    heaps: Mutex::default(),
+    heap_count: AtomicUsize::new(0),
+    last_heap_id: AtomicU64::new(0),
+    last_thread_id: AtomicU32::new(0),
+    simulation: OnceLock::new(),
+    observer: Observer::default(),
+    before_exit: OnceLock::new(),
     isolated_threads: AtomicUsize::new(0),
     isolated_limit: AtomicUsize::new(0),
     gc_stress_period: std::env::var("RUTILE_GC_STRESS").ok().and_then(|period| period.parse().ok()).unwrap_or(0),
@@ -61,6 +77,9 @@ pub struct Moment(u64);
 
 impl Moment {
     pub fn now() -> Self {
+        if let Some(simulation) = process().simulation() {
+            return simulation.now();
+        }
         let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
         Self(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
     }
@@ -80,7 +99,7 @@ impl Moment {
     }
 
     pub fn as_monotonic(self) -> f64 {
-        Duration::from_nanos(self.0).as_secs_f64()
+        self.0 as f64 / 1e9
     }
 
     /// Zero once it has passed.
@@ -105,6 +124,55 @@ impl Process {
     /// A number that no other call gives, and never 0.
     pub fn serial(&self) -> u64 {
         self.last_serial.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    #[inline]
+    pub fn simulation(&self) -> Option<&Simulation> {
+        self.simulation.get()
+    }
+
+    /// Makes `hash` values follow a seed. It must come before the first heap.
+    pub fn seed_hashes(&self, seed: u64) {
+        self.hasher.get_or_init(|| SeedableRandomState::with_seed(seed, SharedSeed::global_fixed()));
+    }
+
+    pub(crate) fn hasher(&self) -> SeedableRandomState {
+        self.hasher.get_or_init(SeedableRandomState::random).clone()
+    }
+
+    pub(crate) fn add_heap(&self, make: impl FnOnce(u64) -> Mailbox) -> Arc<Mailbox> {
+        let mailbox = Arc::new(make(self.last_heap_id.fetch_add(1, Ordering::Relaxed) + 1));
+        self.heaps.lock().push(mailbox.clone());
+        self.heap_count.fetch_add(1, Ordering::SeqCst);
+        mailbox
+    }
+
+    pub(crate) fn remove_heap(&self, id: u64) {
+        self.heaps.lock().retain(|heap| heap.id != id);
+        self.heap_count.fetch_sub(1, Ordering::SeqCst);
+    }
+
+    pub(crate) fn heaps(&self) -> Vec<Arc<Mailbox>> {
+        self.heaps.lock().clone()
+    }
+
+    pub(crate) fn heap_count(&self) -> usize {
+        self.heap_count.load(Ordering::SeqCst)
+    }
+
+    /// Never 0.
+    pub(crate) fn next_thread_id(&self) -> u32 {
+        self.last_thread_id.fetch_add(1, Ordering::Relaxed) % u32::MAX + 1
+    }
+
+    /// Has `prepare_exit` run `action`, in this process and not in one that it forks.
+    pub fn before_exit(&self, action: impl Fn() + Send + Sync + 'static) {
+        self.before_exit.get_or_init(|| (std::process::id(), Box::new(action)));
+    }
+
+    /// Comes before every way in which Rutile ends the process.
+    pub fn prepare_exit(&self) {
+        self.before_exit.get().filter(|(owner, _)| *owner == std::process::id()).inspect(|(_, action)| action());
     }
 
     pub(crate) fn os_threads(&self) -> Guard<Arc<OsThreads>> {

@@ -8,7 +8,7 @@ use crate::object::IvarTables;
 use crate::process::process;
 use crate::sched::{Mailbox, NativeStacks, Scheduler};
 use crate::{ClassId, Code, Context, Lexical, Result, Str, Tracer, Value, Visibility, sym};
-use foldhash::fast::RandomState;
+use foldhash::fast::SeedableRandomState;
 use hashbrown::HashTable;
 use std::any::Any;
 use std::cell::RefCell;
@@ -22,7 +22,7 @@ pub struct Vm {
     pub(crate) mailbox: Arc<Mailbox>,
     pub(crate) fast_paths: FastPaths,
     pub(crate) roots: Roots,
-    pub(crate) hasher: RandomState,
+    pub(crate) hasher: SeedableRandomState,
     pub(crate) scheduler: Scheduler,
     pub(crate) native_stacks: NativeStacks,
     pub(crate) classes: Classes,
@@ -74,7 +74,7 @@ impl Vm {
             mailbox,
             fast_paths: FastPaths::default(),
             roots: Roots::default(),
-            hasher: process().hasher.clone(),
+            hasher: process().hasher(),
             scheduler: Scheduler::default(),
             native_stacks: NativeStacks::default(),
             classes: Classes::default(),
@@ -99,6 +99,7 @@ impl Vm {
         self.main = self.allocate_object(ClassId::MAIN, 6);
         self.attach(ClassId::MAIN, self.main);
         self.create_main_thread();
+        self.join_observation();
         if process().gc_stress_period > 0 && self.is_booted {
             self.set_gc_stress(process().gc_stress_period);
         }

@@ -2,6 +2,7 @@
 
 mod condition;
 mod continuation;
+mod dump;
 mod fiber;
 mod fiber_scheduler;
 mod mutex;
@@ -15,6 +16,7 @@ use rutile_vm::Boot;
 pub fn define(boot: &mut Boot) {
     condition::define(boot);
     continuation::define(boot);
+    dump::define(boot);
     fiber::define(boot);
     fiber_scheduler::define(boot);
     mutex::define(boot);

@@ -10,7 +10,19 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("make_exception", 0.., make_exception)
         .primitive("current_error", 0, |vm, _| Ok(vm.current_error()))
         .primitive("rethrow", 1, |vm, call| Err(vm.raise(call[0])))
-        .primitive("exit_at_once", 1, |vm, call| std::process::exit(vm.to_int(call[0])? as i32));
+        .primitive("exit_at_once", 1, exit_at_once)
+        .primitive("prepare_exit", 0, |vm, _| Ok(prepare_exit(vm).into()));
+}
+
+fn prepare_exit(vm: &mut Vm) {
+    vm.observe_end();
+    rutile_vm::process::process().prepare_exit();
+}
+
+fn exit_at_once(vm: &mut Vm, call: &Call) -> Result {
+    let status = vm.to_int(call[0])? as i32;
+    prepare_exit(vm);
+    std::process::exit(status)
 }
 
 fn raise(vm: &mut Vm, call: &Call) -> Result {

@@ -90,6 +90,7 @@ class << Primitive
   end
 
   def die_of_signal(number)
+    prepare_exit
     Signal.trap(number, "SYSTEM_DEFAULT") unless [9, 19].include?(number)
     Process.kill(number, Process.pid)
     1

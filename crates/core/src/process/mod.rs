@@ -51,7 +51,13 @@ fn read_clock(vm: &mut Vm, call: &Call, wants_resolution: bool) -> Result {
         let shown = format!("clock_{}({})", if wants_resolution { "getres" } else { "gettime" }, vm.inspect(call[0])?);
         Err(vm.os_error(error, &shown))
     })?;
-    let total = seconds * 1_000_000_000 + nanoseconds;
+    let total = match rutile_vm::process::process().simulation().filter(|_| !wants_resolution) {
+        Some(simulation) if [libc::CLOCK_REALTIME, libc::CLOCK_REALTIME_COARSE].contains(&clock) => {
+            simulation.time_of_day()
+        }
+        Some(_) => rutile_vm::process::Moment::now().as_nanos(),
+        None => seconds * 1_000_000_000 + nanoseconds,
+    };
     let total = if wants_resolution { total.max(step) } else { total - total % step };
     let unit = call.get(1).filter(|unit| !unit.is_nil());
     Ok(match unit.map(|unit| unit.as_sym().map_or(&[][..], Sym::bytes)) {

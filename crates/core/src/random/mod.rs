@@ -78,7 +78,10 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("system_random_bytes", 1, |vm, call| {
         let mut bytes = buffer(vm, call[0])?;
-        getrandom::fill(&mut bytes).map_err(|_| vm.runtime_error("failed to get urandom"))?;
+        match rutile_vm::process::process().simulation() {
+            Some(simulation) => simulation.fill_random(&mut bytes),
+            None => getrandom::fill(&mut bytes).map_err(|_| vm.runtime_error("failed to get urandom"))?,
+        }
         Ok(vm.string_from_vec(bytes, Encoding::BINARY).into())
     });
 }

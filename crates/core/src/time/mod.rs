@@ -11,18 +11,18 @@ use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
 use rustix::time::{ClockId, clock_gettime};
 use rutile_vm::prelude::*;
+use rutile_vm::process::{Moment, process};
+use rutile_vm::sched::simulation::Simulation;
 
 /// The Gregorian calendar repeats after 400 years, which lets a bounded library serve any year.
 const CYCLE_SECONDS: i64 = 146_097 * 86_400;
 
 pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::TIME).singleton_method("monotonic", 0, |vm, _| {
-        let now = clock_gettime(ClockId::Monotonic);
-        Ok(vm.float(now.tv_sec as f64 + now.tv_nsec as f64 / 1e9))
-    });
+    boot.class(ClassId::TIME).singleton_method("monotonic", 0, |vm, _| Ok(vm.float(Moment::now().as_monotonic())));
     boot.primitive("time_now", 0, |vm, _| {
         let now = clock_gettime(ClockId::Realtime);
-        Ok(vm.int(now.tv_sec * 1_000_000_000 + now.tv_nsec))
+        let simulated = process().simulation().map(Simulation::time_of_day);
+        Ok(vm.int(simulated.unwrap_or(now.tv_sec * 1_000_000_000 + now.tv_nsec)))
     });
     // Sets a Time's state from the other arguments, and forgets its fields.
     boot.primitive("time_assign", 6, |vm, call| {

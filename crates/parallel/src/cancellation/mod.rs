@@ -37,9 +37,9 @@ pub fn define(boot: &mut Boot) {
         .method("token", 0, |vm, call| {
             vm.class_at(TOKEN).and_then(|class| Ok(vm.new_data(class, Handle(state(vm, call.this)?.clone())).into()))
         })
-        .method("cancel", 0, |vm, call| state(vm, call.this).map(|state| state.cancel().into()));
+        .method("cancel", 0, |vm, call| touch(vm, call).map(|state| state.cancel().into()));
     boot.class(token)
-        .method("cancelled?", 0, |vm, call| Ok(state(vm, call.this)?.reason().is_some().into()))
+        .method("cancelled?", 0, |vm, call| Ok(touch(vm, call)?.reason().is_some().into()))
         .method("deadline", 0, |vm, call| {
             Ok(state(vm, call.this)?.deadline.map(|(_, seconds)| vm.float(seconds)).into())
         })
@@ -56,6 +56,11 @@ fn state(vm: &Vm, value: Value) -> Result<&Arc<State>> {
     handle.ok_or_else(|| {
         vm.type_error(format!("wrong argument type {} (expected a cancellation token)", vm.describe(value)))
     })
+}
+
+fn touch<'vm>(vm: &'vm mut Vm, call: &Call) -> Result<&'vm Arc<State>> {
+    vm.let_other_heaps_run();
+    state(vm, call.this)
 }
 
 fn equals(vm: &mut Vm, call: &Call) -> Result {

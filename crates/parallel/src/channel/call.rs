@@ -83,8 +83,18 @@ impl Operation {
     }
 
     /// Sends the message if there is one, and otherwise receives. A tail action.
+    ///
+    /// Interrupts come before it. Once it has happened they wait until its result is past the next
+    /// `return`, so that `Timeout.timeout { channel.receive }` either raises or gives the value.
     #[inline]
-    pub fn run(self, vm: &mut Vm, message: Option<Message>) -> Result {
+    pub fn start(self, vm: &mut Vm, message: Option<Message>) -> Result {
+        vm.let_other_heaps_run();
+        vm.check_interrupts()?;
+        self.run(vm, message)
+    }
+
+    #[inline]
+    fn run(self, vm: &mut Vm, message: Option<Message>) -> Result {
         let may_wait = self.form != Form::Try && self.deadline.is_none_or(|deadline| !deadline.remaining().is_zero());
         // The first try borrows the channel and makes no waker, which keeps the common case cheap.
         let message = match self.target.as_array() {
@@ -117,6 +127,12 @@ impl Operation {
 
     #[inline]
     fn finish(self, vm: &mut Vm, outcome: Outcome<Message>) -> Result {
+        if let Outcome::Received(..) | Outcome::Sent(_) = outcome {
+            vm.current_thread().get_mut(vm).has_grace = true;
+            vm.note(|_| {
+                if let Outcome::Sent(_) = outcome { "sends a message" } else { "receives a message" }.to_owned()
+            });
+        }
         match (outcome, self.form) {
             (Outcome::Received(index, message), Form::Select) => {
                 message.decode(vm).map(|value| vm.array(&[index.into(), value]).into())

@@ -47,15 +47,13 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("select_send", 2..=3, select_send)
         .method("send", 1, |vm, call| send(vm, call, Form::Plain))
         .method("try_send", 1, |vm, call| send(vm, call, Form::Try))
-        .method("receive", 0, |vm, call| Operation::new(call.this, Form::Plain).run(vm, None))
-        .method("try_receive", 0, |vm, call| Operation::new(call.this, Form::Try).run(vm, None))
+        .method("receive", 0, |vm, call| Operation::new(call.this, Form::Plain).start(vm, None))
+        .method("try_receive", 0, |vm, call| Operation::new(call.this, Form::Try).start(vm, None))
         .method("wait_readable", 0..=2, |vm, call| wait(vm, call, Hint::Readable))
         .method("wait_writable", 0..=2, |vm, call| wait(vm, call, Hint::Writable))
-        .method("close", 0, |vm, call| channel(vm, call.this).map(|channel| channel.close()).and(Ok(call.this)))
-        .method("closed?", 0, |vm, call| Ok(channel(vm, call.this)?.is_ready(Hint::Closed).into()))
-        .method("size", 0, |vm, call| {
-            channel(vm, call.this).map(|channel| channel.buffered().min(channel.capacity).into())
-        })
+        .method("close", 0, |vm, call| touch(vm, call).map(|channel| channel.close()).and(Ok(call.this)))
+        .method("closed?", 0, |vm, call| Ok(touch(vm, call)?.is_ready(Hint::Closed).into()))
+        .method("size", 0, |vm, call| touch(vm, call).map(|channel| channel.buffered().min(channel.capacity).into()))
         .method("capacity", 0, |vm, call| Ok(channel(vm, call.this)?.capacity.into()))
         .method("==", 1, |vm, call| {
             Ok(channel(vm, call[0])
@@ -65,7 +63,7 @@ pub fn define(boot: &mut Boot) {
         .method("hash", 0, |vm, call| Ok((Arc::as_ptr(channel(vm, call.this)?) as usize).into()))
         .alias("<<", "send")
         .alias("eql?", "==");
-    boot.primitive("channel_next", 1, |vm, call| Operation::new(call[0], Form::Each).run(vm, None))
+    boot.primitive("channel_next", 1, |vm, call| Operation::new(call[0], Form::Each).start(vm, None))
         .primitive("channel_ready?", 2, |vm, call| Ok(channel(vm, call[0])?.is_ready(hint_for(call[1])).into()))
         .primitive("watch_channels", 3, call::watch_with_descriptors);
 }
@@ -85,6 +83,12 @@ fn hint_for(events: Value) -> Hint {
     } else {
         Hint::Readable
     }
+}
+
+/// For a look at a channel, or a change to it, that never waits.
+fn touch<'vm>(vm: &'vm mut Vm, call: &Call) -> Result<&'vm Arc<Channel>> {
+    vm.let_other_heaps_run();
+    channel(vm, call.this)
 }
 
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
@@ -107,7 +111,7 @@ fn initialize_copy(vm: &mut Vm, call: &Call) -> Result {
 #[inline]
 fn send(vm: &mut Vm, call: &Call, form: Form) -> Result {
     let message = Message::encode(vm, call[0], "value")?;
-    Operation::new(call.this, form).run(vm, Some(message))
+    Operation::new(call.this, form).start(vm, Some(message))
 }
 
 /// A private copy of an Array of Channels.
@@ -131,7 +135,7 @@ fn deadline(vm: &Vm, value: Option<Value>) -> Result<Option<Moment>> {
 
 fn select(vm: &mut Vm, call: &Call) -> Result {
     let (list, deadline) = (channel_list(vm, call[0], false)?, deadline(vm, call.get(1))?);
-    Operation { deadline, ..Operation::new(list.value(), Form::Select) }.run(vm, None)
+    Operation { deadline, ..Operation::new(list.value(), Form::Select) }.start(vm, None)
 }
 
 fn select_send(vm: &mut Vm, call: &Call) -> Result {
@@ -140,7 +144,7 @@ fn select_send(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.type_error("select_send cannot send to a rendezvous channel"));
     }
     let message = Message::encode(vm, call[1], "value")?;
-    Operation { deadline, ..Operation::new(list.value(), Form::Select) }.run(vm, Some(message))
+    Operation { deadline, ..Operation::new(list.value(), Form::Select) }.start(vm, Some(message))
 }
 
 fn wait(vm: &mut Vm, call: &Call, hint: Hint) -> Result {

@@ -3,7 +3,7 @@
 use parking_lot::{Condvar, Mutex};
 use rutile_vm::prelude::*;
 use rutile_vm::process::{Moment, process};
-use rutile_vm::sched::{RemoteWaker, Wait, WaitKind, Wake};
+use rutile_vm::sched::{Mailbox, RemoteWaker, Wait, WaitKind, Wake};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -33,7 +33,8 @@ impl Latch {
     }
 
     /// Blocks the OS thread, for a heap that has ended.
-    fn block(&self) {
+    fn block(&self, own: &Mailbox) {
+        while !self.is_open() && own.let_stopped_heaps_end() {}
         self.opened.wait_while(&mut self.state.lock(), |state| state.0 > 0);
     }
 }
@@ -107,9 +108,9 @@ impl Family {
     }
 
     /// Interrupts every member, and returns once they have all ended.
-    pub fn dismiss(members: &[Arc<dyn Member>]) {
+    pub fn dismiss(members: &[Arc<dyn Member>], own: &Mailbox) {
         members.iter().for_each(|member| member.interrupt());
-        members.iter().for_each(|member| member.latch().block());
+        members.iter().for_each(|member| member.latch().block(own));
     }
 }
 

@@ -36,14 +36,15 @@ pub enum Role {
 pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
     let mut heap = None;
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        let (vm, values) = launch.start(mailbox);
+        let (vm, values) = launch.start(mailbox.clone());
         live(heap.insert(vm).as_mut(), values, role)
     }));
     let released = catch_unwind(AssertUnwindSafe(|| {
         let members = heap.as_ref().map(|vm| Family::members(vm).to_vec()).unwrap_or_default();
         members.iter().for_each(|member| member.interrupt());
+        heap.iter_mut().for_each(|vm| vm.observe_end());
         drop(heap);
-        Family::dismiss(&members);
+        Family::dismiss(&members, &mailbox);
     }));
     released.and(outcome).unwrap_or_else(|panic| {
         let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

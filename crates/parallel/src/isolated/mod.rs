@@ -54,6 +54,7 @@ impl Member for Isolate {
 
 impl Isolate {
     fn run(&self, launch: Launch, place: Place) {
+        self.mailbox.await_start(None);
         let ending = heap::run(&launch, self.mailbox.clone(), Role::Thread);
         drop((launch, place));
         let mut state = self.state.lock();

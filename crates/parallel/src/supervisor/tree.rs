@@ -7,11 +7,13 @@
 use crate::copier::Launch;
 use crate::isolated::family::{Latch, Member, Place};
 use crate::isolated::heap::{self, Ending, Role};
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
+use rutile_vm::observe::Happening;
+use rutile_vm::process::{Moment, process};
 use rutile_vm::sched::Mailbox;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {
@@ -50,14 +52,12 @@ pub struct State {
     pub is_stopping: bool,
     /// Why it gave up.
     pub failure: Option<String>,
-    crashes: VecDeque<Instant>,
+    crashes: VecDeque<Moment>,
 }
 
 pub struct Tree {
     strategy: Strategy,
     pub state: Mutex<State>,
-    /// Ends backoffs when the supervisor stops.
-    stopping: Condvar,
     latch: Latch,
 }
 
@@ -92,13 +92,13 @@ impl Child {
 impl Tree {
     pub fn new(strategy: Strategy, policy: Policy) -> Self {
         let state = State { policy, children: Vec::new(), is_stopping: false, failure: None, crashes: VecDeque::new() };
-        Self { strategy, state: Mutex::new(state), stopping: Condvar::new(), latch: Latch::default() }
+        Self { strategy, state: Mutex::new(state), latch: Latch::default() }
     }
 
     pub fn add_child(self: &Arc<Self>, state: &mut State, launch: Launch, place: Place) -> std::io::Result<usize> {
         let (tree, index) = (self.clone(), state.children.len());
         // The new thread starts by taking the lock that the caller holds, so it finds its entry.
-        rutile_vm::process::process().spawn(move || tree.supervise(index, launch, place))?;
+        process().spawn(move || tree.supervise(index, launch, place))?;
         self.latch.add();
         state.children.push(Child {
             is_alive: true,
@@ -114,11 +114,11 @@ impl Tree {
     /// Ends all restarts. With a reason, it also interrupts the attempts that are running. Gives whether any was.
     pub fn stop(&self, reason: Option<&'static str>) -> bool {
         let mut state = self.state.lock();
-        self.stop_locked(&mut state, reason);
+        Self::stop_locked(&mut state, reason);
         state.children.iter().any(|child| child.is_in_attempt)
     }
 
-    fn stop_locked(&self, state: &mut State, reason: Option<&'static str>) {
+    fn stop_locked(state: &mut State, reason: Option<&'static str>) {
         state.is_stopping = true;
         if let Some(reason) = reason {
             state
@@ -127,26 +127,44 @@ impl Tree {
                 .filter(|child| child.is_in_attempt)
                 .for_each(|child| child.give(Order::Stop(reason)));
         }
-        self.stopping.notify_all();
+        // A child that is between attempts has its backoff cut short.
+        state
+            .children
+            .iter()
+            .filter(|child| child.is_alive && !child.is_in_attempt)
+            .for_each(|child| child.mailbox.stop());
     }
 
     fn supervise(&self, index: usize, launch: Launch, place: Place) {
         let mut state = self.state.lock();
-        let mut backoff = None;
+        let (mut backoff, mut restart_at) = (None, None);
         loop {
-            let (mailbox, started) = (state.children[index].mailbox.clone(), Instant::now());
+            let mailbox = state.children[index].mailbox.clone();
+            MutexGuard::unlocked(&mut state, || mailbox.await_start(restart_at));
+            if restart_at.is_some() {
+                if state.is_stopping {
+                    break;
+                }
+                let child = &mut state.children[index];
+                (child.restarts, child.is_in_attempt) = (child.restarts + 1, true);
+                process().observer.note(|| {
+                    Happening::Note(format!(
+                        "a supervisor restarts child {index}: {}",
+                        child.last_error.as_deref().unwrap_or("")
+                    ))
+                });
+            }
+            let started = Moment::now();
             let ending =
                 MutexGuard::unlocked(&mut state, || heap::run(&launch, mailbox.clone(), Role::SupervisedChild));
             backoff = backoff.filter(|_| started.elapsed() <= state.policy.max_backoff);
-            let Some(pause) = self.decide(&mut state, index, ending, &mut backoff) else { break };
-            state.children[index].mailbox = Mailbox::new();
-            mailbox.retire();
-            self.stopping.wait_while_for(&mut state, |state| !state.is_stopping, pause);
-            if state.is_stopping {
+            let Some(pause) = self.decide(&mut state, index, ending, &mut backoff).filter(|_| !state.is_stopping)
+            else {
                 break;
-            }
-            let child = &mut state.children[index];
-            (child.restarts, child.is_in_attempt) = (child.restarts + 1, true);
+            };
+            state.children[index].mailbox = Mailbox::new();
+            state.children[index].mailbox.schedule_start(*restart_at.insert(Moment::after(pause)));
+            MutexGuard::unlocked(&mut state, || mailbox.retire());
         }
         drop((launch, place));
         state.children[index].is_alive = false;
@@ -199,7 +217,7 @@ impl Tree {
         const REASON: &str = "stopped: the supervisor's restart intensity was exceeded";
         let Policy { max_restarts: Some(max_restarts), window, .. } = state.policy else { return false };
         state.crashes.retain(|crash| crash.elapsed() <= window);
-        state.crashes.push_back(Instant::now());
+        state.crashes.push_back(Moment::now());
         if state.crashes.len() <= max_restarts {
             return false;
         }
@@ -207,7 +225,7 @@ impl Tree {
         state.failure = Some(format!(
             "the supervisor gave up after {crashes} crash(es) within {window} ms; the last error was: {message}"
         ));
-        self.stop_locked(state, Some(REASON));
+        Self::stop_locked(state, Some(REASON));
         true
     }
 }

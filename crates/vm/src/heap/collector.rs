@@ -142,6 +142,7 @@ impl Vm {
         self.heap.plan_next(major, tracer.bytes, rescanned);
         self.heap.sort_pages();
         self.heap.policy.stats.time += started.elapsed();
+        self.observe_collection(started.elapsed(), major);
     }
 }
 

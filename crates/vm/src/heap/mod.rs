@@ -150,6 +150,11 @@ impl Vm {
         }
     }
 
+    /// Every object with a `T` that owns outside memory, dead ones that have not been freed included.
+    pub(crate) fn owners_of_type<T: Payload>(&self) -> Vec<Data<T>> {
+        self.heap.old_owners.iter().chain(&*self.heap.young_owners.borrow()).filter_map(|cell| cell.as_data()).collect()
+    }
+
     /// The write barrier: `holder` now points to `value`.
     #[inline(always)]
     pub(crate) fn barrier(&self, holder: Value, value: Value) {

@@ -19,6 +19,24 @@ impl CallCache {
         others.iter_mut().find(|target| matches(target)).map(|target| *target = self.first.replace(*target)).is_some()
     }
 
+    /// CRuby looks for interrupts after a built-in method, unless that is one of those that it runs inline.
+    /// The program's own methods have had their interrupt point at their `return`.
+    pub(super) fn ends_in_interrupt_point(&self) -> bool {
+        use ClassId as C;
+        let Target { class, context: Some(context), .. } = self.first.get() else { return false };
+        let is_inline = match self.site.name.bytes() {
+            b"nil?" | b"class" | b"frozen?" | b"freeze" | b"block_given?" | b"call" | b"new" => true,
+            b"size" | b"length" | b"empty?" | b"succ" | b"-@" | b"first" | b"last" | b"min" | b"max" | b"hash"
+            | b"pack" => [C::STRING, C::ARRAY, C::HASH].contains(&class),
+            _ => [C::PRIMITIVE, C::INTEGER, C::FLOAT, C::SYMBOL, C::NIL].contains(&class),
+        };
+        let method = context.peek().method.as_ref();
+        !is_inline
+            && method.is_some_and(|method| {
+                method.is_builtin() && !matches!(method.body, MethodBody::Reader(_) | MethodBody::Writer(_))
+            })
+    }
+
     fn add(&self, target: Target) {
         let (previous, mut others) = (self.first.replace(target), self.others.borrow_mut());
         if previous.class != ClassId::NONE && others.len() < MAX_TARGETS - 1 {

@@ -451,7 +451,10 @@ impl Vm {
                             }
                             Op::Return { src } => {
                                 let marks = (*frame).scope.marks;
-                                if marks & mark::ESCAPED == 0 && may_pass!() {
+                                if marks & mark::ESCAPED == 0
+                                    && (self.attention() == 0
+                                        || (may_pass!() && (*frame.sub(1)).scope.unit().is_builtin))
+                                {
                                     let mut value = reg!(src);
                                     if marks & mark::CONSTRUCTOR != 0 {
                                         keep_branch();
@@ -523,10 +526,10 @@ impl Vm {
                                 block.present().map(Block),
                             );
                             let outcome = self.run_as_native(&call, function);
+                            frame = self.stack.top;
                             if let Ok(value) = outcome
-                                && self.attention() & attention::COLLECT == 0
+                                && may_pass!()
                             {
-                                frame = self.stack.top;
                                 regs = (*frame).scope.regs;
                                 self.roots.release();
                                 next!(dst, value);
@@ -554,8 +557,8 @@ impl Vm {
                     Err(unwind) => return Err(unwind),
                 }
                 self.roots.release();
-                if self.attention() & attention::COLLECT != 0 {
-                    self.safepoint();
+                if self.attention() != 0 {
+                    self.end_instruction(outcome.is_ok())?;
                 }
                 frame = self.stack.top;
                 (pc, regs) = ((*frame).pc, (*frame).scope.regs);

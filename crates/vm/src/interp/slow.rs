@@ -148,6 +148,26 @@ impl Vm {
         }
     }
 
+    /// A safepoint and, after a call from the program's code to a built-in method, an interrupt point.
+    #[cold]
+    pub(super) fn end_instruction(&mut self, has_delivered: bool) -> Result<()> {
+        self.safepoint();
+        let frame = self.stack.top();
+        let unit = frame.scope.unit();
+        let op = unit
+            .position(frame.pc)
+            .filter(|_| has_delivered && !unit.is_builtin)
+            .map(|position| unit.body().ops[position]);
+        match op {
+            Some(Op::Call { site, .. } | Op::CallWithBlock { site, .. })
+                if unit.calls[site as usize].ends_in_interrupt_point() =>
+            {
+                self.pass_after_call()
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn destructure(&mut self, first: Reg, src: Reg, before: usize, after: usize, rest: bool) -> Result {
         let value = self.register(src);
         let items = SmallVec::<[Value; 8]>::from_slice(self.try_ary(value)?.map_or(&[value][..], Array::items));

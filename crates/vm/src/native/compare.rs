@@ -26,6 +26,8 @@ impl Vm {
             Kind::String => self.hash_bytes(crate::Str(value).peek()),
             Kind::Float => self.hash_word(value.as_float().map_or(0, f64::to_bits)),
             Kind::BigInteger => self.hasher.hash_one(self.as_big(value)) & HASH_MASK,
+            // Addresses differ from one process to the next, and a simulated run must repeat.
+            _ if value.is_heap() && self.scheduler.simulation.is_some() => self.hash_word(self.object_id(value).bits()),
             _ => self.hash_word(value.eql_bits()),
         }
     }

@@ -1,12 +1,11 @@
 //! Deadlocks of the whole program, and lock cycles among some of its threads.
 
 use super::event_loop::Timer;
-use super::{Interrupt, Mutex, Thread, Waiter};
+use super::{Interrupt, Mutex, Thread, Wait, Waiter};
 use crate::process::{Moment, process};
 use crate::{ClassId, Data, Held, Value, Vm};
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// A cycle that something breaks sooner, as `Thread#kill` may, is not reported.
@@ -15,14 +14,17 @@ const CYCLE_PATIENCE: Duration = Duration::from_secs(1);
 const MAX_LISTED: usize = 100;
 
 /// The thread that must act before a wait for `object` can end.
-fn holder_of(object: Value) -> Option<Data<Thread>> {
-    object.as_data::<Thread>().or_else(|| object.as_data::<Mutex>()?.peek().holder())
+pub(crate) fn holder_of(object: Value) -> Option<Data<Thread>> {
+    object
+        .as_data::<Thread>()
+        .filter(|thread| thread.peek().is_alive())
+        .or_else(|| object.as_data::<Mutex>()?.peek().holder())
 }
 
 impl Vm {
     /// Whether nothing in this heap can wake it.
     pub(super) fn is_stuck(&self) -> bool {
-        let involves_others = !self.scheduler.remote_waiters.is_empty() || process().live_heaps.load(Relaxed) > 1;
+        let involves_others = !self.scheduler.remote_waiters.is_empty() || process().heap_count() > 1;
         let trap_may_help = involves_others && process().signals.has_traps();
         self.scheduler.open_waits == 0 && !trap_may_help && !self.scheduler.ignores_deadlock
     }
@@ -35,7 +37,7 @@ impl Vm {
     pub(super) fn report_deadlock(&mut self) {
         let threads = self.threads();
         let mut message = format!("No live threads left. Deadlock?\n{}", self.describe_waits(&threads));
-        match process().live_heaps.load(Relaxed) - 1 {
+        match process().heap_count() - 1 {
             0 => {}
             others => _ = writeln!(message, "* {others} isolated thread(s) wait too"),
         }
@@ -50,11 +52,14 @@ impl Vm {
         }
     }
 
-    fn thread_title(&self, thread: Data<Thread>) -> String {
-        match thread.peek().name.0.as_string() {
-            Some(name) => format!("thread {:?}", name.text(self)),
-            None if thread == self.main_thread() => "the main thread".to_owned(),
-            None => self.default_to_s(thread.value()),
+    /// What a wait is for, and who must act to end it.
+    pub(crate) fn describe_wait(&self, wait: &Wait) -> String {
+        let object = wait.awaited();
+        match holder_of(object) {
+            Some(holder) if holder.value() == object => format!("Thread: the end of {}", self.thread_title(holder)),
+            Some(holder) => format!("{} held by {}", self.describe_awaited(object), self.thread_title(holder)),
+            None if object.is_nil() && wait.deadline.is_some() => "its sleep to end".to_owned(),
+            None => self.describe_awaited(object),
         }
     }
 
@@ -62,20 +67,7 @@ impl Vm {
         let mut text = String::new();
         for &thread in threads.iter().take(MAX_LISTED) {
             let Some((wait, waiter)) = self.wait_of(thread) else { continue };
-            let object = wait.object(self);
-            _ = write!(text, "* {} waits for ", self.thread_title(thread));
-            _ = match holder_of(object) {
-                Some(holder) if holder.value() == object => {
-                    write!(text, "Thread: the end of {}", self.thread_title(holder))
-                }
-                Some(holder) => write!(text, "{} held by {}", self.class_name_of(object), self.thread_title(holder)),
-                None if object.is_nil() => write!(text, "a wakeup"),
-                None => write!(
-                    text,
-                    "{}",
-                    object.as_class().map_or_else(|| self.class_name_of(object), |class| self.class_name(class))
-                ),
-            };
+            _ = write!(text, "* {} waits for {}", self.thread_title(thread), self.describe_wait(&wait));
             let locations = self.capture_backtrace_of(waiter.fiber).locations(self);
             if let Some((source, line)) = locations.first().and_then(|top| Some((top.source.clone()?, top.line))) {
                 _ = write!(text, " at {}:{line}", String::from_utf8_lossy(&source.path));
@@ -109,7 +101,11 @@ impl Vm {
 
     /// The current thread is about to wait for a lock or another thread, with no deadline.
     pub fn watch_for_lock_cycle(&mut self, object: Value, waiter: Waiter) {
-        if self.lock_cycle(self.current_thread(), object).is_some() {
+        // A simulation would jump to the timer, and report a cycle that is about to be a deadlock.
+        let is_alone = self.scheduler.simulation.is_some()
+            && self.scheduler.run_queue.is_empty()
+            && self.scheduler.open_waits == 0;
+        if !is_alone && self.lock_cycle(self.current_thread(), object).is_some() {
             self.scheduler.timers.insert((Moment::after(CYCLE_PATIENCE), waiter.ticket), Timer::CheckLockCycle);
         }
     }

@@ -5,7 +5,6 @@ use super::{Interrupt, Thread, Waiter, Wake};
 use crate::process::{Moment, process};
 use crate::{Data, Held, Value, Vm, sym};
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// About what it costs to fall asleep and be woken. Another heap's answer usually comes sooner.
@@ -88,7 +87,7 @@ impl Vm {
             self.poll_io(timeout);
         } else {
             // Only a lock-cycle check can be pending when no wait is open, and that must hide no deadlock.
-            let is_stuck = self.is_stuck() && (timeout.is_none() || process().live_heaps.load(Relaxed) == 1);
+            let is_stuck = self.is_stuck() && (timeout.is_none() || process().heap_count() == 1);
             let sleep = || timeout.map_or_else(std::thread::park, std::thread::park_timeout);
             self.mailbox.sleep(if is_stuck { Sleep::Stuck } else { Sleep::Parked }, sleep);
         }

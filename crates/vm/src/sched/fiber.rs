@@ -111,6 +111,14 @@ impl Payload for Fiber {
 }
 
 impl Fiber {
+    /// What it is parked on, or has its fiber scheduler wait for.
+    pub(crate) fn awaited(&self) -> Option<Value> {
+        self.wait
+            .filter(|_| self.ticket != 0)
+            .map(|wait| wait.awaited())
+            .or((self.scheduled_ticket != 0).then_some(self.blocker.0))
+    }
+
     /// Whether it waits for a fiber that it has resumed.
     pub fn is_resuming(&self) -> bool {
         self.resuming.is_some()
@@ -256,11 +264,17 @@ impl Vm {
         let fiber = self.current_fiber().get_mut(self);
         let (resume, native) = (std::mem::take(&mut fiber.resume), fiber.waiting_in.take());
         let result = match resume {
-            Resume::Proceed => return Unwind::PUSHED,
+            Resume::Proceed => return self.proceed(),
             Resume::Deliver(value) => Ok(value),
             Resume::Start { args, has_keywords } => self.start_fiber(args, has_keywords),
             Resume::MainTask => {
                 self.push_base_frame();
+                if let (Some(simulation), false) =
+                    (self.scheduler.simulation, self.scheduler.has_had_turn || self.is_main_heap())
+                {
+                    self.scheduler.has_had_turn = true;
+                    self.hold_heap(simulation, None);
+                }
                 self.scheduler.main_task.take().map_or(Ok(Value::NIL), |task| task(self))
             }
             Resume::Throw(unwind) => self.return_to_native(native, |_| Err(unwind)),
@@ -279,6 +293,17 @@ impl Vm {
             self.deliver(value);
             Unwind::PUSHED
         })
+    }
+
+    /// A thread that was preempted after a call meets there what arrived meanwhile. One that runs its
+    /// instruction again finds it by itself.
+    fn proceed(&mut self) -> Unwind {
+        let is_after_call = std::mem::take(&mut self.current_thread().get_mut(self).is_after_call);
+        if is_after_call {
+            self.check_interrupts_unless_in_grace().err().unwrap_or(Unwind::PUSHED)
+        } else {
+            Unwind::PUSHED
+        }
     }
 
     /// Runs the rest of the native method that the fiber was switched out in.
@@ -322,7 +347,7 @@ impl Vm {
         self.continue_thread_with(next, resume)
     }
 
-    pub(super) fn capture_backtrace_of(&self, fiber: Data<Fiber>) -> Backtrace {
+    pub(crate) fn capture_backtrace_of(&self, fiber: Data<Fiber>) -> Backtrace {
         let stack = if fiber == self.current_fiber() { &self.stack } else { &fiber.peek().stack };
         Backtrace::capture(stack, fiber.peek().waiting_in)
     }

@@ -14,7 +14,7 @@ impl Vm {
             return Err(self.thread_error("can't fork while an isolated thread is alive"));
         }
         // A heap that has been joined is still on its way out, and holds locks for a moment.
-        while process().live_heaps.load(SeqCst) > 1 {
+        while process().heap_count() > 1 {
             std::thread::yield_now();
         }
         let mailbox = self.mailbox.clone();
@@ -34,6 +34,7 @@ impl Vm {
     fn forget_parent(&mut self) {
         process().forget_os_threads();
         process().signals.forget_pending();
+        process().observer.take();
         self.mailbox.take(attention::SIGNAL);
         // Dropping the poller would change the epoll instance that the parent still uses.
         std::mem::forget(self.mailbox.poller.swap(None));
@@ -42,6 +43,7 @@ impl Vm {
             self.wait_of(thread).into_iter().for_each(|(_, waiter)| _ = self.wake(waiter));
             self.retire(thread);
         }
+        self.scheduler.simulation.into_iter().for_each(|simulation| simulation.forget_other_threads());
         self.scheduler.run_queue = Default::default();
         self.scheduler.io = Default::default();
         self.stop_ticking();

@@ -95,6 +95,13 @@ impl Vm {
                 self.request(attention::INTERRUPT);
             }
             match interrupt {
+                Interrupt::Raise(exception) => {
+                    self.note(|vm| format!("is interrupted by {}", vm.class_name_of(exception.0)))
+                }
+                Interrupt::Kill => self.note(|_| "is killed".to_owned()),
+                _ => {}
+            }
+            match interrupt {
                 Interrupt::Raise(exception) => return Err(Unwind(exception.get(self))),
                 Interrupt::Kill => return Err(self.jump(Jump::KillThread)),
                 Interrupt::Call(name, argument) => drop(self.call(Value::PRIMITIVE, name, &[argument.0])?),
@@ -182,19 +189,50 @@ impl Vm {
         }
     }
 
-    /// For an instruction that has done nothing yet, and so can run again after a thread switch.
+    /// For a `Loop` or `Return`, which has done nothing yet and so can run again after a thread switch.
     pub(crate) fn reach_checkpoint(&mut self, is_interrupt_point: bool) -> Result<()> {
         self.safepoint();
         if !is_interrupt_point || self.attention() == 0 {
             return Ok(());
         }
-        let asked = self.mailbox.take(attention::TICK | attention::INTERRUPT);
-        self.check_interrupts()?;
-        self.announce_wakes_in_thread();
-        if asked & attention::TICK != 0 && self.tick() {
+        let was_just_chosen = std::mem::take(&mut self.current_thread().get_mut(self).was_just_chosen);
+        if self.reach_interrupt_point(was_just_chosen)? {
+            self.current_thread().get_mut(self).was_just_chosen = self.scheduler.simulation.is_some();
             self.rewind();
             return Err(self.switch_thread());
         }
+        self.current_thread().get_mut(self).has_grace = false;
         Ok(())
+    }
+
+    /// The interrupt point after a built-in method has returned to the program's code.
+    pub(crate) fn pass_after_call(&mut self) -> Result<()> {
+        if !self.reach_interrupt_point(false)? {
+            return Ok(());
+        }
+        self.current_thread().get_mut(self).is_after_call = true;
+        Err(self.switch_thread())
+    }
+
+    pub(super) fn check_interrupts_unless_in_grace(&mut self) -> Result<()> {
+        if !self.current_thread().peek().has_grace {
+            return self.check_interrupts();
+        }
+        self.read_news();
+        if !self.current_thread().peek().interrupts.is_empty() {
+            self.request(attention::INTERRUPT);
+        }
+        Ok(())
+    }
+
+    /// True if the current thread has been put back in a queue.
+    fn reach_interrupt_point(&mut self, was_just_chosen: bool) -> Result<bool> {
+        let asked = self.mailbox.take(attention::TICK | attention::INTERRUPT);
+        self.check_interrupts_unless_in_grace()?;
+        self.announce_wakes_in_thread();
+        Ok(match self.scheduler.simulation {
+            Some(simulation) => !was_just_chosen && self.step_simulation(simulation),
+            None => asked & attention::TICK != 0 && self.tick(),
+        })
     }
 }

@@ -5,7 +5,7 @@
 //! makes no system call while the heap is awake.
 
 use super::{Thread, Wake};
-use crate::process::process;
+use crate::process::{Moment, process};
 use crate::{Data, Vm};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
@@ -25,6 +25,8 @@ pub(crate) mod attention {
     pub const DEADLOCK: u32 = 32;
     /// The current thread has interrupts to look at.
     pub const INTERRUPT: u32 = 64;
+    /// Always set under a simulation, so that every interrupt point is a step.
+    pub const SIMULATED: u32 = 128;
 
     /// What is handled even where threads may not switch.
     pub const SAFEPOINT: u32 = COLLECT | STOP;
@@ -50,6 +52,8 @@ pub(super) enum Mail {
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Mailbox {
+    /// The heap's number: 1 for the main one, then in order of creation.
+    pub id: u64,
     attention: AtomicU32,
     sleep: AtomicU8,
     pub(super) wants_ticks: AtomicBool,
@@ -64,15 +68,49 @@ impl Mailbox {
     /// For a heap that is about to start. It counts as running until `retire`.
     pub fn new() -> Arc<Self> {
         process().active_heaps.fetch_add(1, SeqCst);
-        process().live_heaps.fetch_add(1, SeqCst);
-        Arc::default()
+        let mailbox = process().add_heap(|id| Self { id, ..Self::default() });
+        process().simulation().into_iter().for_each(|simulation| simulation.add_heap(&mailbox));
+        mailbox
     }
 
     /// The heap has ended, and has woken whoever waited for that.
     pub fn retire(&self) {
         process().signals.forget_heap(self);
-        process().live_heaps.fetch_sub(1, SeqCst);
+        process().remove_heap(self.id);
+        // Whatever was posted is dropped, so that nobody waits for an answer.
+        self.take_mail(&mut Vec::new());
         Self::deactivate();
+        process().simulation().into_iter().for_each(|simulation| simulation.remove_heap(self.id));
+    }
+
+    /// Sets when a heap that has not started may do so. The caller must still be running in a heap.
+    pub fn schedule_start(&self, start: Moment) {
+        process().simulation().into_iter().for_each(|simulation| simulation.delay_heap(self.id, start));
+    }
+
+    /// Blocks the OS thread that is to run the heap, until the time of `schedule_start` or a `stop`.
+    pub fn await_start(&self, start: Option<Moment>) {
+        self.bind_to_this_thread();
+        if let Some(simulation) = process().simulation() {
+            return simulation.await_first_turn(self.id);
+        }
+        while let Some(left) = start.map(Moment::remaining).filter(|left| !left.is_zero() && !self.is_told_to_stop()) {
+            self.sleep.store(Sleep::Parked as u8, SeqCst);
+            if !self.is_told_to_stop() {
+                std::thread::park_timeout(left);
+            }
+            self.sleep.store(Sleep::Awake as u8, SeqCst);
+        }
+    }
+
+    /// For a heap that has ended and waits for those that it has stopped: under a simulation, lets them run.
+    /// False if there is none, and they run anyway.
+    pub fn let_stopped_heaps_end(&self) -> bool {
+        process().simulation().map(|simulation| simulation.settle(self.id)).is_some()
+    }
+
+    pub fn is_told_to_stop(&self) -> bool {
+        self.attention.load(SeqCst) & attention::STOP != 0
     }
 
     pub(crate) fn bind_to_this_thread(&self) {

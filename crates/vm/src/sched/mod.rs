@@ -23,9 +23,11 @@ mod pool;
 mod reactor;
 mod run_queue;
 mod signals;
+pub mod simulation;
 mod thread;
 mod ticker;
 
+pub(crate) use deadlock::holder_of;
 pub use fiber::{Fiber, FiberState, Handover};
 pub use guard::Cancellable;
 pub use interrupts::{Interrupt, Mask, Timing};
@@ -69,6 +71,16 @@ pub(crate) struct Scheduler {
     spare_inbox: Vec<mailbox::Mail>,
     is_ticking: bool,
     ignores_deadlock: bool,
+    /// Whether a simulation or a record needs to hear of every switch.
+    pub is_observed: bool,
+    pub simulation: Option<&'static simulation::Simulation>,
+    /// Why the current thread is about to be switched out, where its state does not say.
+    leaving: Option<simulation::Leaving>,
+    pub running_since: Option<crate::process::Moment>,
+    /// The name that the record last saw each thread with, by identity.
+    pub titles: HashMap<simulation::Actor, u64>,
+    /// Whether a simulation has let this heap's main thread start.
+    has_had_turn: bool,
     main_task: Option<MainTask>,
     main_outcome: Option<Result>,
     is_stopped: bool,

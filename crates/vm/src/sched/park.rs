@@ -82,6 +82,10 @@ impl Wait {
         self.extra.get(vm)
     }
 
+    pub(super) fn awaited(&self) -> Value {
+        self.object.0
+    }
+
     /// Whether it can end with no help from another thread.
     pub fn is_open(&self) -> bool {
         !self.kind.can_deadlock || self.deadline.is_some()

@@ -7,6 +7,8 @@ use crate::{ClassId, Data, Payload, Result, Value, Vm, sym};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// A job may block for good, as opening a FIFO does, so the limit is high. Further jobs queue.
@@ -26,9 +28,15 @@ pub(super) struct State {
 pub(crate) struct Pool {
     state: Mutex<State>,
     has_job: Condvar,
+    /// Offloaded calls that have not finished.
+    calls: AtomicUsize,
 }
 
 impl Pool {
+    pub(super) fn has_calls(&self) -> bool {
+        self.calls.load(SeqCst) > 0
+    }
+
     fn submit(self: &Arc<Self>, job: Job, limit: usize) -> std::io::Result<()> {
         let mut state = self.state.lock();
         if state.jobs.len() >= state.idle && state.workers < limit {
@@ -102,13 +110,25 @@ impl Vm {
         let scheduler = self.scheduler_with(sym!("blocking_operation_wait"))?;
         let (result, wakers) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(Some(Vec::<RemoteWaker>::new()))));
         let shared = (result.clone(), wakers.clone());
+        let (pool, (done, finished)) = (process().os_threads().pool.clone(), std::sync::mpsc::channel::<()>());
+        let counter = pool.clone();
+        pool.calls.fetch_add(1, SeqCst);
         let run = move || {
             let outcome = job();
             *shared.0.lock() = Some(outcome);
             let wakers = shared.1.lock().take();
             wakers.into_iter().flatten().for_each(|waker| waker.wake());
+            counter.calls.fetch_sub(1, SeqCst);
+            drop(done);
         };
-        process().os_threads().pool.submit(Box::new(run), MAX_WORKERS).map_err(|error| self.os_error(error, ""))?;
+        if let Err(error) = pool.submit(Box::new(run), MAX_WORKERS) {
+            pool.calls.fetch_sub(1, SeqCst);
+            return Err(self.os_error(error, ""));
+        }
+        // A call that ends promptly then takes no part in a simulated schedule, which can so repeat.
+        if self.scheduler.simulation.is_some() {
+            _ = finished.recv_timeout(Duration::from_millis(50));
+        }
         let finish = move |vm: &mut Vm| {
             let outcome = result.lock().take().expect("the job is done");
             finish(vm, outcome)

@@ -3,6 +3,7 @@
 //! A thread that a timer or I/O has woken is urgent: it goes first, but for one tick only. Urgent
 //! threads that have held the heap for two ticks give the others one.
 
+use super::simulation::Leaving;
 use super::{Thread, ThreadState, attention};
 use crate::{Data, Unwind, Vm};
 use std::collections::VecDeque;
@@ -26,6 +27,11 @@ impl RunQueue {
         self.urgent.is_empty() && self.normal.is_empty()
     }
 
+    pub fn take(&mut self, id: u32) -> Data<Thread> {
+        let position = self.normal.iter().position(|thread| thread.peek().id == id);
+        position.and_then(|position| self.normal.remove(position)).expect("a simulation picks a runnable thread")
+    }
+
     #[inline]
     fn pop(&mut self) -> Option<Data<Thread>> {
         self.current_is_urgent =
@@ -44,6 +50,10 @@ impl Vm {
         let ready = thread.get_mut(self);
         (ready.state, ready.ticks) = (ThreadState::Runnable, 0);
         let queue = &mut self.scheduler.run_queue;
+        if self.scheduler.simulation.is_some() {
+            queue.normal.push_back(thread);
+            return self.offer_to_simulation(thread);
+        }
         if is_urgent {
             queue.urgent.push_back(thread)
         } else {
@@ -59,12 +69,7 @@ impl Vm {
     /// Leaves the current thread, which is parked, queued or dead, for the next that can run.
     #[inline]
     pub(super) fn switch_thread(&mut self) -> Unwind {
-        let thread = loop {
-            match self.scheduler.run_queue.pop() {
-                Some(thread) => break thread,
-                None => self.idle(),
-            }
-        };
+        let thread = if self.scheduler.is_observed { self.next_observed_thread() } else { self.next_thread() };
         self.scheduler.thread = Some(thread);
         if !thread.peek().interrupts.is_empty() {
             self.request(attention::INTERRUPT);
@@ -73,6 +78,28 @@ impl Vm {
             self.start_ticking();
         }
         self.switch_stacks(thread.peek().fiber())
+    }
+
+    #[inline(always)]
+    fn next_thread(&mut self) -> Data<Thread> {
+        loop {
+            match self.scheduler.run_queue.pop() {
+                Some(thread) => return thread,
+                None => self.idle(),
+            }
+        }
+    }
+
+    #[cold]
+    fn next_observed_thread(&mut self) -> Data<Thread> {
+        self.observe_pause(self.scheduler.leaving.unwrap_or(Leaving::Yielding));
+        let thread = match self.scheduler.simulation {
+            Some(simulation) => self.next_simulated_thread(simulation),
+            None => self.next_thread(),
+        };
+        self.scheduler.leaving = None;
+        self.observe_start();
+        thread
     }
 
     fn has_competition(&self) -> bool {
@@ -103,6 +130,7 @@ impl Vm {
         } else {
             queue.normal.push_front(thread);
         }
+        self.scheduler.leaving = self.scheduler.is_observed.then_some(Leaving::Preemptible);
         true
     }
 }

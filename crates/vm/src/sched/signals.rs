@@ -65,6 +65,10 @@ impl Signals {
         self.pending.iter().for_each(|pending| pending.store(0, SeqCst));
     }
 
+    fn is_trapped(&self, signal: i32) -> bool {
+        self.traps.lock().iter().any(|(known, _)| *known == signal)
+    }
+
     pub(super) fn has_traps(&self) -> bool {
         !self.traps.lock().is_empty()
     }
@@ -96,6 +100,9 @@ impl Vm {
             for _ in 0..pending.swap(0, SeqCst) {
                 let deliver = move |vm: &mut Vm| vm.interrupt(vm.main_thread(), Interrupt::Trap(signal as i32));
                 match process().signals.recipient(signal as i32) {
+                    None if signal as i32 == libc::SIGQUIT && !process().signals.is_trapped(libc::SIGQUIT) => {
+                        self.print_dump()
+                    }
                     Some(heap) => heap.post(deliver),
                     None => deliver(self),
                 }

@@ -20,6 +20,8 @@ pub enum ThreadState {
 #[derive(Default)]
 pub struct Thread {
     pub state: ThreadState,
+    /// Unique in the process, in order of starting.
+    pub id: u32,
     /// From -3 to 3.
     pub priority: i8,
     /// It has been told to die, or is unwinding to do so.
@@ -48,6 +50,12 @@ pub struct Thread {
     pub(super) locks: SmallVec<[Data<Mutex>; 1]>,
     /// Each with its timer's key and the argument for `Primitive.alarm_rang`.
     pub(super) alarms: Vec<(Moment, u64, Held)>,
+    /// It has just completed a channel operation, whose result must get past the next `return`.
+    pub has_grace: bool,
+    /// A simulation has just picked it at the instruction that it will now run again.
+    pub(super) was_just_chosen: bool,
+    /// It was preempted after a call had returned.
+    pub(super) is_after_call: bool,
     /// Its place in the list of living threads, and its rank in order of creation.
     index: usize,
     serial: u64,
@@ -104,6 +112,7 @@ impl Vm {
         let (index, serial) = (self.scheduler.threads.len(), self.next_ticket());
         let listed = thread.get_mut(self);
         (listed.state, listed.index, listed.serial) = (ThreadState::Runnable, index, serial);
+        listed.id = crate::process::process().next_thread_id();
         self.scheduler.threads.push(thread);
         self.scheduler.young_threads.push(thread);
     }
@@ -185,7 +194,7 @@ impl Vm {
     pub fn pass(&mut self) -> Result {
         self.read_news();
         self.poll_events();
-        if self.scheduler.run_queue.is_empty() {
+        if self.scheduler.run_queue.is_empty() && self.scheduler.simulation.is_none() {
             return self.check_interrupts().map(Value::from);
         }
         let (native, fiber) = (self.suspend_native(), self.current_fiber().get_mut(self));
