@@ -1,6 +1,7 @@
 //! The `rutile` command.
 #![forbid(unsafe_code)]
 
+mod observe;
 mod options;
 mod repl;
 mod runtime;
@@ -40,11 +41,17 @@ fn run() -> Result<ExitCode, String> {
         }
         if options.action == Action::Run && std::io::stdin().is_terminal() {
             let _terminal = repl::SavedTerminal::new();
-            return runtime::run(options, None);
+            return start(options, None);
         }
     }
     let script = Script::read(&mut options)?;
-    runtime::run(options, Some(script))
+    start(options, Some(script))
+}
+
+fn start(options: Options, script: Option<Script>) -> Result<ExitCode, String> {
+    let (observation, source) = (options.observation.clone(), script.as_ref().map(|script| script.source.clone()));
+    let program = Box::new(|vm: &mut _| runtime::run(vm, options, script));
+    observation.run(&source.unwrap_or_default(), runtime::boot, program).map(ExitCode::from)
 }
 
 fn show(text: &str) -> Result<ExitCode, String> {

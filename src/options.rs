@@ -1,5 +1,6 @@
 //! The switches on the command line, in RUBYOPT and on a script's `#!` line.
 
+use crate::observe;
 use lexopt::{Arg, Parser};
 use rutile_compiler::Encoding;
 use std::ffi::{OsStr, OsString};
@@ -55,6 +56,7 @@ pub struct Options {
     pub encodings: [Option<String>; 2],
     /// Names and values for `Primitive.apply_setting`, in order.
     pub settings: Vec<(&'static str, Vec<u8>)>,
+    pub observation: observe::Settings,
     ignores_rubyopt: bool,
 }
 
@@ -185,6 +187,7 @@ impl Options {
                 self.needs_named_script = true;
                 self.set("warnings", "2");
             }
+            _ if observe::Settings::SWITCHES.contains(&name) => self.observation.set(name, parser.optional_value())?,
             ("version", _) => self.action = Action::ShowVersion,
             ("enable" | "disable", _) => self.set_features(name, &parser.value()?.to_string_lossy()),
             (_, (switch @ ("enable" | "disable"), features)) => self.set_features(switch, features),

@@ -6,7 +6,6 @@ use rutile_compiler::{Mode, Request};
 use rutile_vm::prelude::*;
 use rutile_vm::{Backtrace, Code};
 use std::os::unix::ffi::OsStrExt;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 /// What the core's Ruby hands back to `Primitive.run_main_script`.
@@ -18,8 +17,7 @@ struct MainScript {
 
 impl Payload for MainScript {}
 
-/// With no script, it runs an interactive session.
-pub fn run(options: Options, script: Option<Script>) -> std::result::Result<ExitCode, String> {
+pub fn boot() -> std::result::Result<&'static mut Vm, String> {
     // The process is about to end when this is done with, so freeing it would only cost time.
     let vm = Box::leak(Vm::new());
     define_natives(&mut Boot { vm });
@@ -30,9 +28,14 @@ pub fn run(options: Options, script: Option<Script>) -> std::result::Result<Exit
             .map_err(|unwind| format!("{}: {}", String::from_utf8_lossy(&source.path), internal_failure(vm, unwind)))?;
     }
     vm.finish_boot();
+    Ok(vm)
+}
+
+/// Gives the exit status. With no script, it runs an interactive session.
+pub fn run(vm: &mut Vm, options: Options, script: Option<Script>) -> std::result::Result<u8, String> {
     vm.run(move |vm| start(vm, options, script)).map_err(|unwind| internal_failure(vm, unwind))?;
     let status = vm.ivar(Value::PRIMITIVE, sym!("exit_status")).as_int().unwrap_or(0);
-    Ok(ExitCode::from(status as u8))
+    Ok(status as u8)
 }
 
 fn define_natives(boot: &mut Boot) {

@@ -2,10 +2,13 @@
 //! rather than unlocked or dropped.
 
 use super::{ThreadState, attention};
+use crate::class::MethodBody;
 use crate::process::process;
 use crate::{Result, Vm};
 use std::io;
 use std::sync::atomic::Ordering::SeqCst;
+
+const ENDING_SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
 impl Vm {
     /// Gives the child's id in the parent, and 0 in the child, where the caller is the only thread.
@@ -13,6 +16,11 @@ impl Vm {
         if process().isolated_threads.load(SeqCst) > 0 {
             return Err(self.thread_error("can't fork while an isolated thread is alive"));
         }
+        self.fork_process().map_err(|error| self.os_error(error, "fork(2)"))
+    }
+
+    /// The same, where no isolated thread is alive.
+    pub fn fork_process(&mut self) -> io::Result<i32> {
         // A heap that has been joined is still on its way out, and holds locks for a moment.
         while process().heap_count() > 1 {
             std::thread::yield_now();
@@ -24,16 +32,31 @@ impl Vm {
         let pid = unsafe { libc::fork() };
         drop(inbox);
         match pid {
-            -1 => return Err(self.os_error(io::Error::last_os_error(), "fork(2)")),
+            -1 => return Err(io::Error::last_os_error()),
             0 => self.forget_parent(),
             _ => {}
         }
         Ok(pid)
     }
 
+    /// Does once what each of many forked children would otherwise do for itself.
+    pub fn prepare_for_many_forks(&mut self) {
+        for (_, entry) in self.all_classes().flat_map(|class| class.methods()) {
+            if let MethodBody::Ruby { code, .. } = &entry.method.body {
+                code.body();
+            }
+        }
+        // Ctrl-C must end the parent, which runs no Ruby that could notice it.
+        ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.use_system_default(signal));
+        self.scheduler.restores_signals = true;
+    }
+
     fn forget_parent(&mut self) {
         process().forget_os_threads();
         process().signals.forget_pending();
+        if std::mem::take(&mut self.scheduler.restores_signals) {
+            ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.catch(signal));
+        }
         process().observer.take();
         self.mailbox.take(attention::SIGNAL);
         // Dropping the poller would change the epoll instance that the parent still uses.

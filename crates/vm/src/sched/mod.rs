@@ -86,6 +86,8 @@ pub(crate) struct Scheduler {
     is_stopped: bool,
     /// A fork has made an ordinary thread the main one, so no code below it ends the program.
     has_adopted_main: bool,
+    /// Whether a forked child must catch again the signals that its parent has left to the system.
+    restores_signals: bool,
 }
 
 impl Scheduler {

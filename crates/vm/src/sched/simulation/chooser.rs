@@ -11,7 +11,7 @@ pub type Actor = u32;
 pub const CLOCK: Actor = 0;
 
 /// At this actor's `step`, `next` went instead of the one whose turn it was.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Departure {
     pub actor: Actor,
     pub step: u64,

@@ -328,7 +328,7 @@ impl Simulation {
         state.steps_by_actor.insert(actor, step);
         state.point = Point {
             actor: next,
-            step: state.steps_by_actor.get(&next).copied().unwrap_or(0),
+            step: state.steps_by_actor.get(&next).map_or(0, |last| last + 1),
             leaving: Leaving::Blocked,
         };
         Some((state.heaps.iter().position(|member| member.mailbox.id == heap)?, Turn::Run(next)))

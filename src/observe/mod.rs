@@ -1,0 +1,106 @@
+//! `--explore`, `--replay` and `--trace`.
+
+mod explorer;
+mod runner;
+mod shrink;
+mod sources;
+mod story;
+mod token;
+mod trace;
+
+use runner::Recorder;
+use rutile_vm::Vm;
+use rutile_vm::process::process;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use token::Token;
+
+const DEFAULT_RUNS: u64 = 1000;
+const DEFAULT_MAX_STEPS: u64 = 5_000_000;
+
+/// Runs the program in a heap that is ready for it, and gives the exit status.
+pub type Program<'a> = Box<dyn FnOnce(&mut Vm) -> Result<u8, String> + 'a>;
+
+#[derive(Default, Clone)]
+pub struct Settings {
+    runs: Option<u64>,
+    seed: Option<u64>,
+    max_steps: Option<u64>,
+    replay: Option<String>,
+    trace: Option<PathBuf>,
+}
+
+impl Settings {
+    pub const SWITCHES: [&str; 5] = ["explore", "seed", "max-steps", "replay", "trace"];
+
+    /// Takes one of `SWITCHES`, and what followed its `=`.
+    pub fn set(&mut self, switch: &str, value: Option<OsString>) -> Result<(), String> {
+        let text = value.as_ref().map(|value| value.to_string_lossy());
+        let number = |least: u64| {
+            let number =
+                text.as_ref().and_then(|text| text.replace('_', "").parse().ok()).filter(|&number| number >= least);
+            number.map(Some).ok_or(format!("--{switch}= takes a whole number, at least {least}"))
+        };
+        match switch {
+            "explore" if value.is_none() => self.runs = Some(DEFAULT_RUNS),
+            "explore" => self.runs = number(1)?,
+            "seed" => self.seed = number(0)?,
+            "max-steps" => self.max_steps = number(1)?,
+            "replay" => {
+                self.replay = Some(text.ok_or("--replay= takes the token that --explore printed")?.into_owned())
+            }
+            _ => self.trace = Some(value.ok_or("--trace= takes a file name that ends in .json or .html")?.into()),
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<(), String> {
+        match self {
+            Self { runs: Some(_), replay: Some(_), .. } => Err("--explore and --replay exclude each other".into()),
+            Self { runs: Some(_), trace: Some(_), .. } => {
+                Err("--trace records one run: use it with the --replay that --explore prints".into())
+            }
+            Self { runs: None, seed: Some(_), .. } => Err("--seed goes with --explore".into()),
+            Self { runs: None, max_steps: Some(_), .. } => Err("--max-steps goes with --explore".into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes the first heap with `boot` and runs the program, whose text is `source`, as these settings say.
+    pub fn run(
+        &self,
+        source: &[u8],
+        boot: fn() -> Result<&'static mut Vm, String>,
+        program: Program,
+    ) -> Result<u8, String> {
+        self.check()?;
+        if let Some(runs) = self.runs {
+            let seed = self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+            process().seed_hashes(seed);
+            let token = Token::new(source, seed, self.max_steps.unwrap_or(DEFAULT_MAX_STEPS));
+            return explorer::explore(runner::Runner::new(boot()?, program, source)?, token, runs);
+        }
+        let token = self.replay.as_deref().map(|text| Token::parse(text, source)).transpose()?;
+        let trace = self.trace.as_deref().map(|path| trace::Output::create(path, source)).transpose()?;
+        token.iter().for_each(|token| process().seed_hashes(token.seed));
+        let vm = boot()?;
+        if token.is_none() && trace.is_none() {
+            return program(vm);
+        }
+        if trace.is_some() {
+            process().observer.switch_on();
+        }
+        let recorder = Recorder::for_replay();
+        match &token {
+            Some(token) => vm.simulate(token.plan(token.strategy(), 0, recorder.clone())),
+            None => vm.join_observation(),
+        }
+        process().before_exit(move || {
+            trace.iter().for_each(trace::Output::write);
+            if token.as_ref().is_some_and(|token| token.digest != recorder.digest()) {
+                eprintln!("rutile: this run did not repeat the recorded one. {}", explorer::WHY_RUNS_DIFFER);
+            }
+        });
+        runner::run_to_end(vm, program)
+    }
+}
