@@ -1,5 +1,5 @@
 # Two clients share a channel for replies, and each takes the other's.
-# switches: 0
+# switches: 1
 FIXED = ARGV.include?("fixed")
 
 def client(requests, replies, number)

@@ -107,10 +107,17 @@ fn start<T: 'static>(channels: &[Arc<Channel>], work: impl FnOnce(&[Arc<Channel>
     spawn(move || work(&channels))
 }
 
+/// In the order in which they are locked, since loom needs every execution to lock alike.
+fn pair(capacity: usize) -> [Arc<Channel>; 2] {
+    let mut channels = [(); 2].map(|()| Arc::new(Channel::new(capacity)));
+    channels.sort_by_key(Arc::as_ptr);
+    channels
+}
+
 /// Checks `test` for a rendezvous and for a buffer, on two channels of that kind.
 fn model(test: fn(&[Arc<Channel>])) {
     for capacity in [0, 1] {
-        loom::model(move || test(&[Arc::new(Channel::new(capacity)), Arc::new(Channel::new(capacity))]));
+        loom::model(move || test(&pair(capacity)));
     }
 }
 
@@ -185,7 +192,7 @@ fn selects_in_opposite_orders_race_a_send_and_a_close() {
 #[test]
 fn a_select_send_delivers_once() {
     loom::model(|| {
-        let channels = [Arc::new(Channel::new(1)), Arc::new(Channel::new(1))];
+        let channels = pair(1);
         let filled = [1, 2].map(|message| send(&channels, message, Patience::None));
         let [first, second] =
             [0, 1].map(|index| start(&channels[index..=index], |channel| receive(channel, Patience::Endless)));
