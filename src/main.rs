@@ -49,7 +49,7 @@ fn run() -> Result<ExitCode, String> {
 }
 
 fn start(options: Options, script: Option<Script>) -> Result<ExitCode, String> {
-    let (observation, source) = (options.observation.clone(), script.as_ref().map(|script| script.source.clone()));
+    let (observation, source) = (options.observation.clone(), script.as_ref().map(|script| script.text.clone()));
     let program = Box::new(|vm: &mut _| runtime::run(vm, options, script));
     observation.run(&source.unwrap_or_default(), runtime::boot, program).map(ExitCode::from)
 }

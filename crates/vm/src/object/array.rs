@@ -1,6 +1,7 @@
 //! Arrays: inline when short, otherwise a window into a buffer, so that both ends change in O(1).
+//! A large slice or copy shares the buffer until either side is written.
 
-use crate::heap::{HEADER_SIZE, Header, cell_size, flags};
+use crate::heap::{HEADER_SIZE, Header, cell_size};
 use crate::{ClassId, Kind, Result, Tracer, Value, Vm};
 use std::mem::ManuallyDrop;
 use std::ops::Range;
@@ -11,12 +12,16 @@ super::handle!(Array, Array, as_array);
 struct Layout {
     items: *mut Value,
     len: usize,
-    /// Counted from `items`.
+    /// Counted from `items`; 0 while the items are shared.
     capacity: usize,
-    /// The start of the buffer if the array is an `OWNER`; otherwise the inline items begin here.
+    /// The start of its `BUFFER`, or the hidden Array that holds what is `SHARED`. Otherwise the inline items begin here.
     buffer: *mut Value,
 }
 
+const BUFFER: u8 = 16;
+const SHARED: u8 = 32;
+/// Fewer items than this are quicker to copy than to share.
+const MIN_SHARED: usize = 256;
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Value>();
 const MIN_INLINE: usize = 3;
 const MAX_INLINE: usize = 15;
@@ -102,11 +107,42 @@ impl Array {
 
     pub fn slice(self, vm: &Vm, range: Range<usize>) -> Array {
         let end = range.end.min(self.len());
-        vm.array(&self.items()[range.start.min(end)..end])
+        let items = &self.items()[range.start.min(end)..end];
+        // A small part is copied, so that it neither keeps a large buffer alive nor makes the next write copy that.
+        if items.len() < MIN_SHARED || items.len() < self.len() / 2 {
+            return vm.array(items);
+        }
+        let slice = vm.array(&[]);
+        slice.share(items, self.holder(vm));
+        slice
+    }
+
+    /// The hidden Array that owns the items, which takes the buffer over if there is none yet.
+    fn holder(self, vm: &Vm) -> Array {
+        if !self.0.header().has(SHARED) {
+            let holder = vm.array_of(ClassId::INTERNAL, 0);
+            *holder.layout() = Layout { ..*self.layout() };
+            holder.0.header().set(BUFFER, true);
+            vm.register_owner(holder.0);
+            self.share(holder.items(), holder);
+            vm.remember(self.0);
+        }
+        Array(Value::from_bits(self.layout().buffer as u64))
+    }
+
+    fn share(self, items: &[Value], holder: Array) {
+        *self.layout() = Layout {
+            items: items.as_ptr().cast_mut(),
+            len: items.len(),
+            capacity: 0,
+            buffer: holder.0.bits() as *mut Value,
+        };
+        self.0.header().set(BUFFER, false);
+        self.0.header().set(SHARED, true);
     }
 
     pub fn dup(self, vm: &Vm) -> Array {
-        vm.array(self.items())
+        self.slice(vm, 0..self.len())
     }
 
     #[inline]
@@ -119,16 +155,21 @@ impl Array {
     /// Pushes with no frozen check, for an array that is still being built.
     #[inline(always)]
     pub fn append(self, vm: &Vm, item: Value) {
-        if self.len() == self.layout().capacity {
+        if self.len() >= self.layout().capacity {
             self.move_to_buffer(vm, 0, (self.len() * 2).max(8));
         }
+        // SAFETY: there is room, and shared items have none.
+        unsafe { self.layout().items.add(self.len()).write(item) };
         self.layout().len += 1;
-        self.overwrite(vm, self.len() - 1, item);
+        vm.barrier(self.0, item);
     }
 
     #[inline(always)]
     pub(crate) fn overwrite(self, vm: &Vm, index: usize, item: Value) {
         assert!(index < self.len());
+        if self.0.header().has(SHARED) {
+            self.move_to_buffer(vm, 0, self.len());
+        }
         // SAFETY: in bounds, as just checked.
         unsafe { self.layout().items.add(index).write(item) };
         vm.barrier(self.0, item);
@@ -199,12 +240,15 @@ impl Array {
         let removed = removed.min(len.saturating_sub(start));
         let tail = len.saturating_sub(start + removed);
         let new_len = start + inserted.len() + tail;
-        if start == 0 && (tail > MAX_INLINE || (tail > 0 && inserted.is_empty() && self.0.header().has(flags::OWNER))) {
+        if start == 0 && inserted.is_empty() && self.0.header().has(SHARED) {
+            self.layout().items = self.layout().items.wrapping_add(removed);
+        } else if start == 0 && self.0.header().has(BUFFER) && (tail > MAX_INLINE || (tail > 0 && inserted.is_empty()))
+        {
             self.move_front(vm, removed, inserted.len());
         } else {
-            if new_len > self.layout().capacity {
+            if new_len.max(len) > self.layout().capacity {
                 vm.check_size(new_len * size_of::<Value>())?;
-                self.move_to_buffer(vm, 0, new_len.max(len * 2));
+                self.move_to_buffer(vm, 0, if new_len > len { new_len.max(len * 2) } else { len });
             }
             let items = self.layout().items;
             // SAFETY: the capacity covers both the old and the new length.
@@ -231,7 +275,7 @@ impl Array {
     }
 
     fn headroom(self) -> usize {
-        let owner = self.0.header().has(flags::OWNER);
+        let owner = self.0.header().has(BUFFER);
         if owner { (self.layout().items as usize - self.layout().buffer as usize) / size_of::<Value>() } else { 0 }
     }
 
@@ -241,9 +285,9 @@ impl Array {
         let items = buffer.as_mut_ptr().wrapping_add(headroom);
         // SAFETY: callers ask for a capacity of at least the length.
         unsafe { items.copy_from_nonoverlapping(self.layout().items, self.len()) };
-        if self.0.header().has(flags::OWNER) {
-            self.release();
-        }
+        self.release();
+        self.0.header().set(SHARED, false);
+        self.0.header().set(BUFFER, true);
         *self.layout() =
             Layout { items, len: self.len(), capacity: buffer.capacity() - headroom, buffer: buffer.as_mut_ptr() };
         vm.register_owner(self.0);
@@ -251,13 +295,18 @@ impl Array {
     }
 
     pub(crate) fn release(self) {
-        // SAFETY: an owner's buffer came from a vector of this capacity.
-        drop(unsafe { Vec::from_raw_parts(self.layout().buffer, 0, self.headroom() + self.layout().capacity) });
+        if self.0.header().has(BUFFER) {
+            // SAFETY: the buffer came from a vector of this capacity.
+            drop(unsafe { Vec::from_raw_parts(self.layout().buffer, 0, self.headroom() + self.layout().capacity) });
+        }
     }
 
     #[inline]
     pub(crate) fn trace(self, tracer: &mut Tracer) {
-        if self.0.header().has(flags::OWNER) {
+        if self.0.header().has(SHARED) {
+            return tracer.mark_value(Value::from_bits(self.layout().buffer as u64));
+        }
+        if self.0.header().has(BUFFER) {
             tracer.count(self.layout().capacity * size_of::<Value>());
         }
         tracer.mark_all(self.items());
