@@ -1,4 +1,6 @@
 class << Primitive
+  def uninitialized(noun) = raise(ArgumentError, "uninitialized #{noun}")
+
   # Tells the block whether this fiber is already inside `purpose` for the same objects.
   def guard_recursion(purpose, first, second = nil)
     return yield(true) unless Primitive.enter_recursion(purpose, first, second)

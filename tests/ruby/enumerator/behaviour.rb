@@ -38,3 +38,8 @@ check "produce and chains" do
   assert_equal [1, 2, 3], ([1].each + (2..3)).to_a
   assert_equal "#<Enumerator: [1]:each_slice(2)>", [1].each_slice(2).inspect
 end
+
+check "an allocated generator or yielder is refused" do
+  assert_raises(ArgumentError, "uninitialized generator") { Enumerator::Generator.allocate.first }
+  assert_raises(ArgumentError, "uninitialized yielder") { Enumerator::Yielder.allocate << 1 }
+end

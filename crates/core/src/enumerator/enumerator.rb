@@ -12,10 +12,10 @@ class Enumerator
       self # rubocop:disable Lint/Void -- CRuby returns it
     end
 
-    def yield(*values) = @block.call(*values)
+    def yield(*values) = (@block || Primitive.uninitialized("yielder")).call(*values)
 
     def <<(value)
-      @block.call(value)
+      (@block || Primitive.uninitialized("yielder")).call(value)
       self
     end
 
@@ -34,7 +34,9 @@ class Enumerator
     end
 
     def each(*arguments, &block)
-      @stage ? @stage.call(block, arguments) : @block.call(Yielder.new(&block), *arguments)
+      return @stage.call(block, arguments) if @stage
+
+      (@block || Primitive.uninitialized("generator")).call(Yielder.new(&block), *arguments)
     end
   end
 

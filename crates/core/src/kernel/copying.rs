@@ -111,5 +111,10 @@ fn clone(vm: &mut Vm, original: Value, frozen: Value) -> Result {
     }
     let keywords = if frozen.is_nil() { Keywords::None } else { Keywords::Listed(&[sym!("freeze")], &[frozen]) };
     vm.call_with_args(sym!("initialize_clone"), &Args { this: copy, positional: &[original], keywords, block: None })?;
+    if let Some((string, origin)) = copy.as_string().zip(original.as_string().and_then(Str::chill_origin))
+        && frozen.is_nil()
+    {
+        string.chill(vm, origin);
+    }
     Ok(if frozen.is_truthy() || frozen.is_nil() && original.is_frozen() { freeze(vm, copy) } else { copy })
 }

@@ -75,7 +75,7 @@ class << Primitive
       zone = enter_zone
       finalizer.__send__(:call, id)
     rescue Exception => error # rubocop:disable Lint/RescueException
-      if $VERBOSE
+      unless $VERBOSE.nil?
         Primitive.warn("Exception in finalizer #{finalizer.inspect}")
         report_exception(error)
       end

@@ -34,7 +34,11 @@ fn justify(vm: &mut Vm, call: &Call, left_share: fn(usize) -> usize) -> Result {
     let mut bytes = Vec::with_capacity(size);
     let pad = |bytes: &mut Vec<u8>, count: usize| {
         let chars = padding.char_count();
-        (0..count / chars).for_each(|_| bytes.extend_from_slice(padding.bytes));
+        let (start, end) = (bytes.len(), bytes.len() + count / chars * padding.bytes.len());
+        bytes.extend_from_slice(&padding.bytes[..padding.bytes.len().min(end - start)]);
+        while bytes.len() < end {
+            bytes.extend_from_within(start..bytes.len().min(start + end - bytes.len()));
+        }
         bytes.extend(padding.chars().take(count % chars).flatten());
     };
     pad(&mut bytes, left_share(missing));

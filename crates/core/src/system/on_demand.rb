@@ -1,5 +1,7 @@
 # The parts of the core that are loaded on first use, to keep start-up short.
 Object.autoload(:Pathname, "rutile/pathname")
+# Programs count on it, since CRuby loads it along with RubyGems.
+Object.autoload(:RbConfig, "rbconfig")
 
 module Kernel
   module_function
