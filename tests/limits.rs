@@ -59,3 +59,10 @@ fn deep_source_works_or_is_a_syntax_error() {
         assert_eq!(output_of(&program), "ran refused", "{opening}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_size_past_the_process_limit_is_a_memory_error() {
+    let program = "Process.setrlimit(:AS, 3 << 30); begin; 'a' * (4 << 30); rescue NoMemoryError; print 'refused'; end";
+    assert_eq!(output_of(program), "refused");
+}

@@ -51,3 +51,8 @@ check "combinations come in order" do
   assert_equal [[1, 1], [1, 2], [2, 2]], [1, 2].repeated_combination(2).to_a
   assert_equal [[1, 3], [2, 3]], [1, 2].product([3])
 end
+
+check "a recursive array is not flattened to a huge depth" do
+  cycle = []
+  assert_raises(RangeError) { (cycle << cycle).flatten(2**62) }
+end

@@ -22,3 +22,12 @@ end
 check "the core's own variables stay hidden" do
   assert_equal [], RuntimeError.new("x").instance_variables + method(:p).instance_variables
 end
+
+check "a copy of a weak map shares nothing with it" do
+  [ObjectSpace::WeakMap, ObjectSpace::WeakKeyMap].each do |kind|
+    map = kind.new
+    map[self] = 1
+    map.dup[self] = 2
+    assert_equal 1, map[self]
+  end
+end

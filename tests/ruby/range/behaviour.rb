@@ -25,3 +25,8 @@ check "what has no successor cannot be walked" do
   assert_raises(TypeError, "can't iterate from Float") { (0.5..2).to_a }
   assert_raises(RangeError) { (1..).to_a }
 end
+
+check "more elements than an Array can hold are refused at once" do
+  assert_raises(ArgumentError, "array size too big") { (..3).last((2**63) - 1) }
+  assert_equal [[2, 3], []], [(2..3).last((2**63) - 1), (3..1).last(2)]
+end

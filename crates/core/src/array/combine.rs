@@ -207,6 +207,10 @@ fn union(vm: &mut Vm, call: &Call) -> Result {
 /// The flattened elements, and whether any was nested. Iterative, since nesting may be deep.
 fn flatten(vm: &mut Vm, call: &Call) -> Result<(Vec<Value>, bool)> {
     let level = call.get(0).filter(|level| !level.is_nil()).map_or(Ok(-1), |level| vm.to_int(level))?;
+    if i32::try_from(level).is_err() {
+        let size = if level < 0 { "small" } else { "big" };
+        return Err(vm.range_error(format!("integer {level} too {size} to convert to 'int'")));
+    }
     let (mut flat, mut changed) = (Vec::new(), false);
     let mut path = vec![(call.array(vm)?, 0)];
     // A cycle leads ever deeper, so only deep Arrays need be remembered to find it.

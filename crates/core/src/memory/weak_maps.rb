@@ -40,6 +40,9 @@ module ObjectSpace
     alias member? key?
     alias length size
     alias each_pair each
+
+    # A copy starts empty.
+    private def initialize_copy(_) = @table = nil
   end
 
   # Its entries are lists of a weak key and its value, by the key's hash.
@@ -71,6 +74,8 @@ module ObjectSpace
       size = Primitive.weak_table(self).each_value.sum { |entries| entries.count { |key, _| Primitive.weak_alive?(key) } }
       "#{Kernel.instance_method(:to_s).bind_call(self).chop} size=#{size}>"
     end
+
+    private def initialize_copy(_) = @table = nil
   end
 end
 

@@ -55,7 +55,10 @@ class Range
     raise ArgumentError, "negative array size" if count < 0
 
     high += 1 unless exclusive
-    ((low && low > high - count ? low : high - count)...high).to_a
+    count = high - low if low && low > high - count
+    raise ArgumentError, "array size too big" if count >= 2**60
+
+    ((high - count)...high).to_a
   end
 
   def min(count = (just_one = true))

@@ -117,7 +117,14 @@ impl Vm {
     #[inline]
     pub fn check_size(&self, bytes: usize) -> Result<()> {
         const ALWAYS_FITS: usize = 1 << 28;
-        if bytes <= ALWAYS_FITS || bytes <= crate::process::physical_memory() / 2 {
+        // A trial allocation finds limits such as `ulimit -v`. Its pages are never touched.
+        let is_granted = || {
+            let mut trial = Vec::<u8>::new();
+            let is_granted = trial.try_reserve_exact(bytes).is_ok();
+            std::hint::black_box(trial);
+            is_granted
+        };
+        if bytes <= ALWAYS_FITS || bytes <= crate::process::physical_memory() / 2 && is_granted() {
             return Ok(());
         }
         Err(self.error(ClassId::NO_MEMORY_ERROR, "failed to allocate memory"))

@@ -1,0 +1,16 @@
+require_relative "../check"
+require "tmpdir"
+
+check "a temporary folder is private, and goes with all that is in it" do
+  Dir.mktmpdir do |outer|
+    File.write("#{outer}/kept", "")
+    inner = Dir.mktmpdir(["../a", "z"], outer) do |folder|
+      assert_equal 0o700, File.stat(folder).mode & 0o777
+      Dir.mkdir("#{folder}/nested")
+      File.symlink(outer, "#{folder}/nested/link")
+      folder
+    end
+    assert_equal outer, File.dirname(inner)
+    assert_equal ["kept"], Dir.children(outer)
+  end
+end
