@@ -55,3 +55,14 @@ end
 
 File.delete(path)
 Dir.rmdir(directory)
+
+check "lchmod changes a file, and never a link's target" do
+  path = "#{ENV.fetch('TMPDIR', '/tmp')}/lchmod-#{Process.pid}"
+  File.write(path, "")
+  File.symlink(path, "#{path}.link")
+  assert_equal 1, File.lchmod(0o600, path)
+  assert_raises(Errno::EOPNOTSUPP) { File.lchmod(0o644, "#{path}.link") }
+  assert_equal 0o600, File.stat(path).mode & 0o777
+ensure
+  File.unlink(path, "#{path}.link")
+end

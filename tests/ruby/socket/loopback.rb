@@ -43,3 +43,11 @@ check "addresses" do
   assert_equal [80, "::1"], Socket.unpack_sockaddr_in(Socket.sockaddr_in(80, "::1"))
   assert_equal "127.0.0.1", Addrinfo.getaddrinfo("localhost", 80, :INET).first.ip_address
 end
+
+check "the loopback interface is listed, and its address survives Marshal" do
+  assert Socket.ip_address_list.any?(&:ipv4_loopback?)
+  assert_equal "255.0.0.0", Socket.getifaddrs.find { |interface| interface.addr&.ipv4_loopback? }.netmask.ip_address
+  [Addrinfo.tcp("127.0.0.1", 80), Addrinfo.unix("socket")].each do |address|
+    assert_equal address.inspect, Marshal.load(Marshal.dump(address)).inspect
+  end
+end

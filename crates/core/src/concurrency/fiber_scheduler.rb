@@ -35,7 +35,7 @@ class << Primitive
   # The scheduler that this fiber waits through, if it has the optional hook.
   def scheduler_with(hook)
     scheduler = Fiber.current_scheduler if @fiber_scheduler_used
-    scheduler if scheduler&.respond_to?(hook)
+    scheduler if !scheduler.nil? && scheduler.respond_to?(hook)
   end
 
   def yield_to_scheduler(scheduler) = scheduler.respond_to?(:yield) ? scheduler.yield : scheduler.kernel_sleep(0)
@@ -72,9 +72,10 @@ class << Primitive
     begin
       announce_wakes
       scheduler = thread_scheduler(Thread.current)
-      if Proc === blocker then blocker.call(timeout)
-      elsif is_sleep then scheduler.kernel_sleep(timeout)
-      else scheduler.block(blocker, timeout)
+      if Proc === blocker
+        blocker.call(timeout)
+      else
+        is_sleep ? scheduler.kernel_sleep(timeout) : scheduler.block(blocker, timeout)
       end
       has_returned = true
     ensure

@@ -145,7 +145,7 @@ class << Primitive
     while (problem = Primitive.transcode_run(text, offset, from, converted))
       kind, start, length, read_again = problem
       waits = kind == :incomplete_input && is_partial
-      repair = !waits && transcode_repair(text, to, from, options, problem) or break
+      repair = !waits && transcode_repair(text, to, options, problem) or break
       converted.append_as_bytes(repair)
       offset = start + length
     end

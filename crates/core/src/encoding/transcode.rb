@@ -158,7 +158,7 @@ class << Primitive
     offset = 0
     if_invalid = if_undefined = nil
     while (problem = Primitive.transcode_run(source, offset, from, result, if_invalid, if_undefined))
-      repair = transcode_repair(source, to, from, options, problem) or raise transcode_error(source, from, to, problem)
+      repair = transcode_repair(source, to, options, problem) or raise transcode_error(source, from, to, problem)
       if problem[0] != :undefined_conversion then if_invalid = repair
       elsif options[:undef] && !options[:xml] then if_undefined = repair
       end
@@ -169,7 +169,7 @@ class << Primitive
   end
 
   # What the options put in place of a problem, if anything.
-  def transcode_repair(source, to, from, options, problem)
+  def transcode_repair(source, to, options, problem)
     kind, offset, length, code = problem
     undefined = kind == :undefined_conversion
     return format("&#x%X;", code).encode(to) if undefined && code && options[:xml]
@@ -199,9 +199,8 @@ class << Primitive
       step = detail ? [utf8, to] : [from, utf8]
       shown = detail ? format("U+%04X", detail) : bytes.dump
       path = [from, utf8, to].uniq
-      message = if path.size == 2 && path.none? { it.name.start_with?("Windows") } then "#{shown} from #{from} to #{to}"
-                else "#{shown} to #{step[1]} in conversion from #{path.join(" to ")}"
-                end
+      is_direct = path.size == 2 && path.none? { it.name.start_with?("Windows") }
+      message = "#{shown} #{is_direct ? "from #{from} to #{to}" : "to #{step[1]} in conversion from #{path.join(" to ")}"}"
       error = Encoding::UndefinedConversionError.new(message)
       Primitive.set_ivar(error, :error_char, detail ? [detail].pack("U") : bytes.force_encoding(from))
     else

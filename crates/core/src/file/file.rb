@@ -28,6 +28,11 @@ class File
       Primitive.file_apply(paths) { |path| Primitive.sys_chmod(path, mode) }
     end
 
+    def lchmod(mode, *paths)
+      mode = Primitive.to_c_int(mode)
+      Primitive.file_apply(paths) { |path| Primitive.sys_lchmod(path, mode) }
+    end
+
     def readlink(path)
       path = Primitive.to_path(path)
       Primitive.external_string(Primitive.sys(Primitive.sys_readlink(path), path, "rb_readlink"))

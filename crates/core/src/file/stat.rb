@@ -101,10 +101,8 @@ class << Primitive
   def file_permits?(stat, bit, user, group)
     return bit != 1 || stat.mode & 0o111 != 0 if user == 0
 
-    shift = if stat.uid == user then 6
-            elsif stat.gid == group || Process.groups.include?(stat.gid) then 3
-            else 0
-            end
-    (stat.mode >> shift) & bit != 0
+    return (stat.mode >> 6) & bit != 0 if stat.uid == user
+
+    (stat.mode >> (stat.gid == group || Process.groups.include?(stat.gid) ? 3 : 0)) & bit != 0
   end
 end

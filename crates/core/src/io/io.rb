@@ -252,10 +252,10 @@ class << Primitive
 
   def io_closing_on_failure(*streams)
     result = yield
-    streams = nil
+    has_succeeded = true
     result
   ensure
-    streams&.each { |io| Primitive.io_close(io) }
+    streams.each { |io| Primitive.io_close(io) } unless has_succeeded
   end
 
   def io_open_fd(path, flags, permissions)

@@ -19,6 +19,11 @@ pub fn define(boot: &mut Boot) {
         Some(path) => reply(vm, fs::chmod(path.bytes(vm), mode(call[1]))),
         None => reply(vm, fs::fchmod(fd(call[0]), mode(call[1]))),
     });
+    boot.primitive("sys_lchmod", 2, |vm, call| {
+        use nix::sys::stat::{FchmodatFlags::NoFollowSymlink, Mode, fchmodat};
+        let mode = Mode::from_bits_retain(int(call[1]) as _);
+        reply(vm, fchmodat(nix::fcntl::AT_FDCWD, bytes(vm, call[0]), mode, NoFollowSymlink))
+    });
     boot.primitive("sys_chown", 4, chown);
     boot.primitive("sys_utime", 6, utime);
     boot.primitive("sys_truncate", 2, |vm, call| reply(vm, fs::ftruncate(fd(call[0]), int(call[1]) as u64)));

@@ -21,11 +21,19 @@ pub fn define(boot: &mut Boot) {
             ],
         ))
     });
-    boot.primitive("sys_set_uids", 2, |vm, call| {
-        reply(vm, unistd::setresuid(uid(call[0]), uid(call[1]), uid(Value::NIL)))
+    boot.primitive("sys_set_uids", 2..=3, |vm, call| {
+        reply(vm, unistd::setresuid(uid(call[0]), uid(call[1]), uid(call.get(2).into())))
     });
-    boot.primitive("sys_set_gids", 2, |vm, call| {
-        reply(vm, unistd::setresgid(gid(call[0]), gid(call[1]), gid(Value::NIL)))
+    boot.primitive("sys_set_gids", 2..=3, |vm, call| {
+        reply(vm, unistd::setresgid(gid(call[0]), gid(call[1]), gid(call.get(2).into())))
+    });
+    boot.primitive("sys_setuid", 1, |vm, call| reply(vm, unistd::setuid(uid(call[0]))));
+    boot.primitive("sys_setgid", 1, |vm, call| reply(vm, unistd::setgid(gid(call[0]))));
+    boot.primitive("sys_uids", 0, |vm, _| {
+        reply(vm, unistd::getresuid().map(|ids| list(vm, [ids.real, ids.effective, ids.saved].map(Uid::as_raw))))
+    });
+    boot.primitive("sys_gids", 0, |vm, _| {
+        reply(vm, unistd::getresgid().map(|ids| list(vm, [ids.real, ids.effective, ids.saved].map(Gid::as_raw))))
     });
     boot.primitive("sys_groups", 0, |vm, _| {
         reply(vm, unistd::getgroups().map(|groups| list(vm, groups.into_iter().map(Gid::as_raw))))

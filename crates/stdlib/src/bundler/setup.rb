@@ -70,3 +70,4 @@ class << Primitive
 end
 
 Primitive.keeping_last_match { Primitive.bundle_setup(Primitive.bundle_lock_file) }
+Object.autoload(:Bundler, "bundler")

@@ -46,10 +46,9 @@ class IO::Buffer
   def initialize(size = DEFAULT_SIZE, flags = (size_decides = true))
     size = Primitive.buffer_amount(size, "Size")
     flags = size_decides ? (size >= PAGE_SIZE ? MAPPED : INTERNAL) : Primitive.buffer_amount(flags, "Flags")
-    return Primitive.buffer_attach(self, nil, 0, 0, 0) if size == 0
-    raise AllocationError, "Could not allocate buffer!" if flags & (INTERNAL | MAPPED) == 0
+    raise AllocationError, "Could not allocate buffer!" if size > 0 && flags & (INTERNAL | MAPPED) == 0
 
-    Primitive.buffer_attach(self, "\0".b * size, 0, size, flags)
+    Primitive.buffer_attach(self, ("\0".b * size if size > 0), 0, size, size > 0 ? flags : 0)
   end
 
   def initialize_copy(other)

@@ -31,18 +31,23 @@ class Addrinfo
     @pfamily = Primitive.socket_family(family || 0)
     @socktype = Primitive.socket_type(type || 0)
     @protocol = Primitive.to_c_int(protocol || 0)
-    fields = Primitive.try_ary(address) or return @address = Primitive.to_str(address).b
+    fields = Primitive.try_ary(address)
+    @address = fields ? Primitive.socket_address_from(self, fields) : Primitive.to_str(address).b
+  end
 
-    own_family = Primitive.socket_family(Primitive.to_str(fields[0]))
-    return @address = Socket.sockaddr_un(fields[1]) if own_family == Socket::AF_UNIX
-    raise SocketError, "unexpected address family" unless Primitive.socket_ip_family?(own_family)
+  def marshal_dump
+    name = ->(number, prefix) { number == 0 ? 0 : "#{prefix}#{Primitive.socket_constant_name(number, prefix)}" }
+    address = unix? ? unix_path : [ip_address, ip_port.to_s]
+    [name[afamily, "AF_"], address, name[@pfamily, "PF_"], name[@socktype, "SOCK_"], name[@protocol, "IPPROTO_"], @canonname,
+     @given_name]
+  end
 
-    @pfamily = own_family if @pfamily == Socket::PF_UNSPEC
-    port = Primitive.to_c_int(fields[1])
-    type = @socktype == 0 ? Socket::SOCK_DGRAM : @socktype
-    host = Primitive.to_str(fields[3])
-    @address = Addrinfo.getaddrinfo(host, port, @pfamily, type, @protocol, Socket::AI_NUMERICHOST).first.to_sockaddr
-    Primitive.socket_name_address(self, fields[2] && Primitive.to_str(fields[2]), nil, nil)
+  def marshal_load(fields)
+    family, address, *kind, protocol, @canonname, given_name = Primitive.to_ary(fields)
+    address = family == "AF_UNIX" ? [family, address] : [family, Integer(address[1]), nil, address[0]]
+    initialize(address, *kind, Primitive.socket_constant(protocol, "protocol", "IPPROTO_"))
+    @given_name = given_name
+    self
   end
 
   def afamily = @address.unpack1("S") || Socket::AF_UNSPEC
@@ -156,6 +161,21 @@ class << Primitive
 
     host &&= to_c_string(host)
     { "" => "0.0.0.0", "<any>" => "0.0.0.0", "<broadcast>" => "255.255.255.255" }.fetch(host, host)
+  end
+
+  # Takes `[family, path]` or `[family, port, name, address]`, and notes the family and the name in `info`.
+  def socket_address_from(info, fields)
+    family = socket_family(Primitive.to_str(fields[0]))
+    return Socket.sockaddr_un(fields[1]) if family == Socket::AF_UNIX
+    raise SocketError, "unexpected address family" unless socket_ip_family?(family)
+
+    Primitive.set_ivar(info, :pfamily, family) if info.pfamily == Socket::PF_UNSPEC
+    port, host = to_c_int(fields[1]), Primitive.to_str(fields[3])
+    type = info.socktype == 0 ? Socket::SOCK_DGRAM : info.socktype
+    found = Addrinfo.getaddrinfo(host, port, info.pfamily, type, info.protocol, Socket::AI_NUMERICHOST).first
+    Primitive.set_ivar(info, :address, found.to_sockaddr)
+    socket_name_address(info, fields[2] && Primitive.to_str(fields[2]), nil, nil)
+    found.to_sockaddr
   end
 
   # Rows, or an error code. A fiber scheduler may turn a name into addresses.

@@ -43,6 +43,8 @@ pub fn define(boot: &mut Boot) {
         reply(vm, raw::send(number(call[0]), bytes(vm, call[1]), extras, number(call[4])))
     });
     boot.primitive("sys_recvmsg", 4, receive);
+    rutile_core::c_constants!(boot, ClassId::PRIMITIVE, "_": IFF_UP IFF_BROADCAST IFF_POINTOPOINT);
+    boot.primitive("sys_interfaces", 0, interfaces);
     boot.primitive("socket_getaddrinfo", 6, resolve);
     boot.primitive("socket_getnameinfo", 2, describe);
     boot.primitive("socket_error_text", 1, |vm, call| Ok(raw::resolution_error(number(call[0])).into_value(vm)));
@@ -96,4 +98,21 @@ fn describe(vm: &mut Vm, call: &Call) -> Result {
         Ok(outcome.map_or_else(Value::from, |names| list(vm, names)))
     };
     if flags & libc::NI_NUMERICHOST != 0 { deliver(vm, look_up()) } else { vm.offload(look_up, deliver) }
+}
+
+/// Rows of `[name, index, flags, address, mask, other_end]`. An address is `[host, scope]`, or nil unless it is an IP one.
+fn interfaces(vm: &mut Vm, _: &Call) -> Result {
+    let address = |address: Option<nix::sys::socket::SockaddrStorage>| {
+        let address = address?;
+        let v4 = address.as_sockaddr_in().map(|v4| (v4.ip().to_string(), 0));
+        let (host, scope) = v4.or(address.as_sockaddr_in6().map(|v6| (v6.ip().to_string(), v6.scope_id())))?;
+        Some(list(vm, [vm.string(&host).value(), scope.into()]))
+    };
+    let row = |found: nix::ifaddrs::InterfaceAddress| {
+        let index = nix::net::if_::if_nametoindex(&*found.interface_name).unwrap_or(0);
+        let fields = [vm.string(&found.interface_name).value(), index.into(), found.flags.bits().into()];
+        let addresses = [found.address, found.netmask, found.broadcast.or(found.destination)];
+        list(vm, fields.into_iter().chain(addresses.map(|one| address(one).into())))
+    };
+    reply(vm, nix::ifaddrs::getifaddrs().map(|all| list(vm, all.map(row))))
 }

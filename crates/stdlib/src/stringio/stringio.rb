@@ -75,7 +75,7 @@ class StringIO
     string&.clear if mode.flags & IO::TRUNC != 0
     @state = State.new(string, mode.external, mode.flags & IO::APPEND != 0)
     set_encoding_by_bom if mode.bom
-    self
+    self # rubocop:disable Lint/Void -- `send(:initialize)` gives the stream
   end
 
   def initialize_copy(other)
@@ -93,9 +93,12 @@ class StringIO
 
   def reopen(*arguments, **options)
     Primitive.check_frozen(self)
-    if arguments.size == 1 && !Primitive.is_a?(arguments[0], String) then initialize_copy(arguments[0])
-    elsif arguments.empty? then @readable = @writable = true
-    else initialize(*arguments, **options)
+    if arguments.size == 1 && !Primitive.is_a?(arguments[0], String)
+      initialize_copy(arguments[0])
+    elsif arguments.empty?
+      @readable = @writable = true
+    else
+      initialize(*arguments, **options)
     end
     @state.position = @state.line_number = 0
     self
