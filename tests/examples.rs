@@ -58,3 +58,11 @@ fn the_supervision_tree_outlives_its_workers() {
         "12 = 2 x 2 x 3\n1: the worker crashed (1 is below 2)\n0: the worker crashed (0 is below 2)\n97 = 97\n";
     assert_eq!(run("supervision_tree.rb", &[], &["12", "1", "0", "97"]).unwrap(), expected);
 }
+
+#[test]
+fn exploring_finds_the_race() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/race.rb");
+    let output = Command::new(env!("CARGO_BIN_EXE_rutile")).args(["--explore", "--seed=1", script]).output().unwrap();
+    let report = String::from_utf8(output.stderr).unwrap();
+    assert!(report.contains("counted 1") && report.contains("It needs 1 forced switch"), "{report}");
+}

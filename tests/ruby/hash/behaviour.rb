@@ -36,3 +36,9 @@ check "both zeros of Float are one key, except by identity" do
   assert_equal [{ 0.0 => 2 }, [0.0]], [[0.0, -0.0].tally, [0.0, -0.0].uniq]
   assert_equal nil, { 0.0 => 1 }.compare_by_identity[-0.0]
 end
+
+check "merge keeps the receiver's instance variables" do
+  tagged = {a: 1}
+  tagged.instance_variable_set(:@tag, 7)
+  assert_equal 7, tagged.merge(b: 2).instance_variable_get(:@tag)
+end

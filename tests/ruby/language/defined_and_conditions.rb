@@ -1,4 +1,4 @@
-# rubocop:disable Lint -- odd syntax is what is tested here
+# rubocop:disable Lint/UselessAssignment, Lint/FlipFlop -- odd syntax is what is tested here
 require_relative "../check"
 
 check "defined? names what it finds" do
@@ -24,4 +24,4 @@ check "a condition calls a redefined !" do
   def contrary.! = true
   assert(if !contrary then true else false end)
 end
-# rubocop:enable Lint
+# rubocop:enable Lint/UselessAssignment, Lint/FlipFlop

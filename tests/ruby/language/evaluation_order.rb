@@ -1,4 +1,4 @@
-# rubocop:disable Lint -- odd syntax is what is tested here
+# rubocop:disable Lint/UselessAssignment, Lint/RedundantSplatExpansion -- odd syntax is what is tested here
 require_relative "../check"
 
 check "an operand keeps its value when a later one assigns the local" do
@@ -50,4 +50,4 @@ check "an index assignment gives its right side" do
   sink.define_singleton_method(:[]=) { |*| :ignored }
   assert_equal 3, (sink[*[1, 2]] = 3)
 end
-# rubocop:enable Lint
+# rubocop:enable Lint/UselessAssignment, Lint/RedundantSplatExpansion

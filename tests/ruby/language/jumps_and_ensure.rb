@@ -1,4 +1,4 @@
-# rubocop:disable Lint -- odd syntax is what is tested here
+# rubocop:disable Lint/UselessAssignment, Lint/UnreachableLoop, Lint/EnsureReturn -- odd syntax is what is tested here
 require_relative "../check"
 
 def returns_through_ensures(log)
@@ -67,7 +67,6 @@ check "throw runs ensure code" do
   assert_equal [:ran], log
   assert_raises(UncaughtThrowError, "uncaught throw :nowhere") { throw :nowhere }
 end
-# rubocop:enable Lint
 
 check "every way out of an ensure inside an ensure runs it once" do
   leave = lambda do |way, log|
@@ -112,3 +111,4 @@ check "many returns through one ensure keep their values" do
   assert_equal (0..19).map { |number| [number] }, (0..19).map { |number| pick.call(number, log) }
   assert_equal (1..20).map { |number| [number] }, log
 end
+# rubocop:enable Lint/UselessAssignment, Lint/UnreachableLoop, Lint/EnsureReturn

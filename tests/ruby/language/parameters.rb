@@ -1,4 +1,4 @@
-# rubocop:disable Lint -- odd syntax is what is tested here
+# rubocop:disable Lint/UnusedBlockArgument -- odd syntax is what is tested here
 require_relative "../check"
 
 class Base
@@ -42,4 +42,4 @@ check "very long literals and argument lists" do
   assert_equal numbers, eval("Base.new.take(#{numbers.join(',')})").first
   assert_equal numbers, eval("{#{numbers.map { "#{it} => 0" }.join(',')}}").keys
 end
-# rubocop:enable Lint
+# rubocop:enable Lint/UnusedBlockArgument

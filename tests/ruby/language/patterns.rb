@@ -1,4 +1,3 @@
-# rubocop:disable Lint -- odd syntax is what is tested here
 require_relative "../check"
 
 def classify(value)
@@ -34,4 +33,3 @@ check "deconstruct is called once for all clauses" do
   end
   assert_equal 1, calls
 end
-# rubocop:enable Lint

@@ -31,7 +31,8 @@ pub fn define(boot: &mut Boot) {
             vm.watch_descriptor(reactor(vm, call)?, int(call[1]) as u64, int(call[2]) as i32, interest).map(Into::into)
         })
         .primitive("reactor_end", 2, |vm, call| {
-            Ok(vm.end_reactor_wait(reactor(vm, call)?, int(call[1]) as u64, UNBLOCKED).into())
+            vm.end_reactor_wait(reactor(vm, call)?, int(call[1]) as u64, UNBLOCKED);
+            Ok(Value::NIL)
         })
         .primitive("reactor_forget", 2, |vm, call| {
             Ok(reactor(vm, call)?.get_mut(vm).forget(int(call[1]) as u64).into())

@@ -11,7 +11,10 @@ pub fn define(boot: &mut Boot) {
         .primitive("current_error", 0, |vm, _| Ok(vm.current_error()))
         .primitive("rethrow", 1, |vm, call| Err(vm.raise(call[0])))
         .primitive("exit_at_once", 1, exit_at_once)
-        .primitive("prepare_exit", 0, |vm, _| Ok(prepare_exit(vm).into()));
+        .primitive("prepare_exit", 0, |vm, _| {
+            prepare_exit(vm);
+            Ok(Value::NIL)
+        });
 }
 
 fn prepare_exit(vm: &mut Vm) {

@@ -27,13 +27,11 @@ pub(super) fn define(boot: &mut Boot) {
         }
         Ok(empty.into())
     });
-    boot.primitive("hash_copy_as", 2, |vm, call| {
-        let hash = strictly(vm, call[0])?;
-        let copy = vm.allocate(call[1].as_class().unwrap_or(ClassId::HASH))?;
-        let copy = strictly(vm, copy)?;
-        copy.replace(vm, hash)?;
-        copy.set_default(vm, hash.default(vm), hash.has_default_proc())?;
-        Ok(copy.into())
+    boot.primitive("hash_copy_as", 2, |vm, call| copy_as(vm, call[0], call[1].as_class().unwrap_or(ClassId::HASH)));
+    boot.primitive("hash_copy_with_variables", 1, |vm, call| {
+        let copy = copy_as(vm, call[0], vm.real_class(call[0]))?;
+        vm.ivars(call[0]).into_iter().for_each(|(name, value)| vm.init_ivar(copy, name, value));
+        Ok(copy)
     });
     boot.primitive("hash_add_all", 2, |vm, call| {
         let (hash, other) = (strictly(vm, call[0])?, strictly(vm, call[1])?);
@@ -76,4 +74,12 @@ fn advance(vm: &mut Vm, call: &Call) -> Result {
     cursor.set(vm, 1, key)?;
     cursor.set(vm, 2, value)?;
     Ok(Value::TRUE)
+}
+
+fn copy_as(vm: &mut Vm, hash: Value, class: ClassId) -> Result {
+    let (hash, copy) = (strictly(vm, hash)?, vm.allocate(class)?);
+    let copy = strictly(vm, copy)?;
+    copy.replace(vm, hash)?;
+    copy.set_default(vm, hash.default(vm), hash.has_default_proc())?;
+    Ok(copy.into())
 }

@@ -68,7 +68,7 @@ class Hash
   end
 
   def merge(*others, &block)
-    Primitive.hash_update(Primitive.hash_copy_as(self, Primitive.class_of(self)), others, &block)
+    Primitive.hash_update(Primitive.hash_copy_with_variables(self), others, &block)
   end
 
   def update(*others, &block)

@@ -7,7 +7,7 @@ module ObjectSpace
 
     def []=(key, value)
       Primitive.weak_table(self)[Primitive.object_id_of(key)] = [Primitive.weak_reference(key), Primitive.weak_reference(value)]
-      value
+      value # rubocop:disable Lint/Void -- `send` returns it
     end
 
     def delete(key)
@@ -56,7 +56,7 @@ module ObjectSpace
 
       entry = Primitive.weak_key_entry(self, key)
       entry ? entry[1] = value : (Primitive.weak_table(self)[key.__send__(:hash)] ||= []) << [Primitive.weak_reference(key), value]
-      value
+      value # rubocop:disable Lint/Void -- `send` returns it
     end
 
     def delete(key)

@@ -37,7 +37,7 @@ pub fn define(boot: &mut Boot) {
         .method("token", 0, |vm, call| {
             vm.class_at(TOKEN).and_then(|class| Ok(vm.new_data(class, Handle(state(vm, call.this)?.clone())).into()))
         })
-        .method("cancel", 0, |vm, call| touch(vm, call).map(|state| state.cancel().into()));
+        .method("cancel", 0, |vm, call| touch(vm, call).map(|state| state.cancel()).map(Into::into));
     boot.class(token)
         .method("cancelled?", 0, |vm, call| Ok(touch(vm, call)?.reason().is_some().into()))
         .method("deadline", 0, |vm, call| {

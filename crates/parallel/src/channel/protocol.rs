@@ -181,8 +181,10 @@ impl<M, W: Waker> State<M, W> {
     }
 }
 
+type OneLocked<'a, M, W> = (&'a Channel<M, W>, MutexGuard<'a, State<M, W>>);
+
 /// Several channels, locked together. One may be listed more than once.
-struct Locked<'a, M, W>(SmallVec<[(&'a Channel<M, W>, MutexGuard<'a, State<M, W>>); 2]>);
+struct Locked<'a, M, W>(SmallVec<[OneLocked<'a, M, W>; 2]>);
 
 impl<'a, M, W> Locked<'a, M, W> {
     #[inline]

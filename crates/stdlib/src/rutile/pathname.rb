@@ -106,9 +106,8 @@ class << Primitive
   # The names left when each `..` has cancelled the one before it.
   def path_resolved(names, is_absolute)
     names.each_with_object([]) do |name, kept|
-      if name != ".." || kept.last == ".." || (kept.empty? && !is_absolute) then kept << name
-      else kept.pop
-      end
+      stays = name != ".." || kept.last == ".." || (kept.empty? && !is_absolute)
+      stays ? kept << name : kept.pop
     end
   end
 

@@ -15,9 +15,11 @@ struct Uses {
     sites: HashSet<&'static CallCache>,
 }
 
+type Found = Option<Data<Context>>;
+
 #[derive(Default)]
 pub(crate) struct Caches {
-    methods: RefCell<HashMap<(ClassId, Sym), Option<Data<Context>>>>,
+    methods: RefCell<HashMap<(ClassId, Sym), Found>>,
     method_uses: RefCell<HashMap<Sym, Uses>>,
     constant_sites: RefCell<HashMap<Sym, Vec<&'static ConstantCache>>>,
     super_keys: Cell<u32>,
