@@ -27,7 +27,7 @@ mod process;
 mod random;
 mod range;
 mod rational;
-mod regexp;
+pub mod regexp;
 mod set;
 mod string;
 mod structs;

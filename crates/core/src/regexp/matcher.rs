@@ -18,6 +18,8 @@ pub struct Matcher {
     pub pattern: Value,
     /// The groups of the last search that succeeded; empty before that.
     pub spans: Spans,
+    /// Where the subject starts as far as `\A` and look-behind can tell. No search may start before it.
+    pub origin: usize,
     subject: Str,
     target: Target,
     time_limit: u64,
@@ -55,6 +57,7 @@ impl Matcher {
         let mut matcher = Self {
             pattern,
             spans: Spans::default(),
+            origin: 0,
             subject,
             target: Target::Bytes,
             time_limit: 0,
@@ -95,9 +98,15 @@ impl Matcher {
     }
 
     #[inline]
+    fn searched_offset(&self, offset: usize) -> usize {
+        self.widened.as_ref().map_or(offset, |widened| widened.copy_offset(offset))
+    }
+
+    #[inline]
     fn run(&mut self, vm: &mut Vm, from: usize, mode: Mode) -> Result<bool> {
-        let from = self.widened.as_ref().map_or(from, |widened| widened.copy_offset(from));
-        let request = Request { target: self.target, mode, from, time_limit: self.time_limit };
+        let origin = self.searched_offset(self.origin);
+        let from = self.searched_offset(from) - origin;
+        let request = Request { target: self.target, mode, origin, from, time_limit: self.time_limit };
         let copy = self.widened.as_ref().map(|widened| widened.text.as_bytes());
         search(vm, self.pattern, (self.subject, copy), request, &mut self.region)
     }
@@ -115,8 +124,11 @@ impl Matcher {
         }
         self.region.get_or_insert_default();
         let (true, Some(region)) = (self.run(vm, from, mode)?, &self.region) else { return Ok(None) };
-        let offset =
-            |at: i32| self.widened.as_ref().map_or(at as usize, |widened| widened.original_offset(at as usize));
+        let origin = self.searched_offset(self.origin);
+        let offset = |at: i32| {
+            let at = origin + at as usize;
+            self.widened.as_ref().map_or(at, |widened| widened.original_offset(at))
+        };
         let groups = region.beg.iter().zip(&region.end).take(region.num_regs as usize);
         // `\K` in a look-ahead can put the start after the end.
         self.spans.assign(groups.map(|(&start, &end)| (start >= 0).then(|| offset(start.min(end))..offset(end))));
@@ -156,7 +168,7 @@ impl Matcher {
 
     /// The last search that succeeded, as a MatchData.
     pub fn finish(self, vm: &mut Vm) -> Option<Data<MatchData>> {
-        (self.spans.len() > 0).then(|| MatchData::create(vm, self.pattern, self.subject, self.spans, self.widened))
+        (!self.spans.is_empty()).then(|| MatchData::create(vm, self.pattern, self.subject, self.spans, self.widened))
     }
 
     /// Sets `$~` to the last search that succeeded.

@@ -9,7 +9,7 @@ mod source;
 mod syntax;
 mod widen;
 
-pub use match_data::{MatchData, named_group};
+pub use match_data::{MatchData, Spans, named_group};
 pub use matcher::{Matcher, resume_point};
 pub use pattern::Pattern;
 

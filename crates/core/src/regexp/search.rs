@@ -27,6 +27,8 @@ pub enum Mode {
 pub struct Request {
     pub target: Target,
     pub mode: Mode,
+    /// The engine sees nothing before this, and counts `from` and the groups from here.
+    pub origin: usize,
     pub from: usize,
     /// In milliseconds; zero for none.
     pub time_limit: u64,
@@ -79,7 +81,7 @@ pub fn search(
     request: Request,
     region: &mut Option<OnigRegion>,
 ) -> Result<bool> {
-    let (pattern, bytes) = (pattern_of(vm, regexp)?, copy.unwrap_or_else(|| subject.bytes(vm)));
+    let (pattern, bytes) = (pattern_of(vm, regexp)?, &copy.unwrap_or_else(|| subject.bytes(vm))[request.origin..]);
     let budget = FIRST_BUDGET + 4 * bytes.len() as u64;
     let mut finished = run(pattern, bytes, request, budget, region.take());
     if finished.0 == ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER {

@@ -1,0 +1,11 @@
+# Calendar dates, with or without a time of day.
+require "date/calendar"
+require "date/day"
+require "date/date_time"
+require "date/infinity"
+require "date/formatting"
+require "date/zones"
+require "date/fields"
+require "date/parse"
+require "date/standards"
+require "date/strptime"

@@ -1,0 +1,96 @@
+class Date
+  # Stands for a Time where `%Z` asks for its zone.
+  class Zone
+    def initialize(name) = @zone = name
+    def utc? = false
+  end
+  private_constant :Zone
+
+  def strftime(format = (omitted = true)) = omitted ? ascii_text("%F") : formatted(Primitive.to_str(format))
+  def to_s = ascii_text("%F")
+  def iso8601 = ascii_text("%F")
+  alias xmlschema iso8601
+  def rfc3339 = ascii_text("%FT%T%:z")
+  def rfc2822 = ascii_text("%a, %-d %b %Y %T %z")
+  alias rfc822 rfc2822
+  def asctime = ascii_text("%a %b %e %T %Y")
+  alias ctime asctime
+
+  def httpdate
+    Primitive.date_make(Date, 0, instant, 0, @start).strftime("%a, %d %b %Y %T GMT").force_encoding(Encoding::US_ASCII)
+  end
+
+  def jisx0301
+    letter, (_, years) = Primitive.date_eras.find { |_, (first_day, _)| @jd >= first_day }
+    ascii_text(letter ? format("%s%02d.%%m.%%d", letter.upcase, year - years) : "%F")
+  end
+
+  def inspect
+    days, seconds, nanoseconds = universal_fields
+    nanoseconds = nanoseconds.to_i if nanoseconds.denominator == 1
+    details = format("((%dj,%ds,%pn),%+ds,%.0fj)", days, seconds, nanoseconds, @offset, @start)
+    "#<#{self.class}: #{self} #{details}>".force_encoding(Encoding::US_ASCII)
+  end
+
+  private
+
+  def ascii_text(template) = formatted(template).force_encoding(Encoding::US_ASCII)
+
+  def formatted(template)
+    raise ArgumentError, "invalid format (should have ASCII compatible encoding)" unless template.encoding.ascii_compatible?
+
+    epoch = instant - (2_440_588 * NANOSECONDS_PER_DAY)
+    fraction = @nanoseconds % 1_000_000_000
+    fields = [*civil_fields, hour, min, sec, wday, yday, @offset, false, epoch.div(1_000_000_000), fraction.numerator,
+              fraction.denominator * 1_000_000_000, Zone.new(Primitive.date_zone_text(@offset))]
+    template = without_own_directives(template, fields, epoch) if template.b.match?(/[Q+]|%[-0^#_\d]*\z/)
+    Primitive.time_format(fields, template)
+  end
+
+  # Expands what `Time#strftime` does not know.
+  def without_own_directives(template, fields, epoch)
+    Primitive.date_keeping_last_match do
+      template.b.gsub(/%[-0^#_]*+\d*+.?/m) do |directive|
+        case directive[-1]
+        when "Q" then Primitive.time_format(fields.dup.fill(epoch.div(1_000_000), 10, 1), "#{directive.chop}s")
+        when "+"
+          text = Primitive.time_format(fields, "%a %b %e %T %Z %Y").rjust(directive[/[1-9]\d*/].to_i)
+          directive.include?("^") ? text.upcase : text
+        else directive.match?(/\A%[-0^#_\d]*\z/) ? "%#{directive}" : directive
+        end
+      end.force_encoding(template.encoding)
+    end
+  end
+end
+
+class DateTime
+  def strftime(format = (omitted = true)) = omitted ? ascii_text("%FT%T%:z") : super(format)
+  def to_s = ascii_text("%FT%T%:z")
+  def iso8601(digits = 0) = ascii_text("%F") + clock_text(digits)
+  alias xmlschema iso8601
+  alias rfc3339 iso8601
+  def jisx0301(digits = 0) = super() + clock_text(digits)
+
+  private
+
+  def clock_text(digits) = ascii_text((digits = Primitive.to_long(digits)) > 0 ? "T%T.%#{digits}N%:z" : "T%T%:z")
+end
+
+class << Primitive
+  # Each Japanese era's first day, and the year before its first.
+  def date_eras
+    { "r" => [2_458_605, 2018], "h" => [2_447_535, 1988], "s" => [2_424_875, 1925], "t" => [2_419_614, 1911],
+      "m" => [2_405_160, 1867] }
+  end
+
+  def date_zone_text(offset)
+    format("%s%02d:%02d", offset < 0 ? "-" : "+", offset.abs / 3600, offset.abs / 60 % 60).force_encoding(Encoding::US_ASCII)
+  end
+
+  def date_keeping_last_match
+    match = Primitive.last_match
+    yield
+  ensure
+    Primitive.set_last_match(match)
+  end
+end

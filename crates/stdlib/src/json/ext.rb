@@ -1,0 +1,13 @@
+require "json/common"
+require "json/ext/parser"
+require "json/ext/generator"
+
+module JSON
+  Parser = Ext::Parser
+  State = Ext::Generator::State
+  JSON_LOADED = true
+
+  def self.parser = Parser
+  def self.generator = Ext::Generator
+  def self.state = State
+end

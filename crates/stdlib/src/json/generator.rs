@@ -1,0 +1,212 @@
+//! Writes the core classes as JSON, and hands everything else to Ruby.
+
+use rutile_vm::prelude::*;
+use std::io::Write;
+
+struct Generator {
+    output: Vec<u8>,
+    state: Value,
+    indent: Vec<u8>,
+    colon: Vec<u8>,
+    object_newline: Vec<u8>,
+    array_newline: Vec<u8>,
+    depth: usize,
+    /// Zero for no limit.
+    max_nesting: usize,
+    is_ascii_only: bool,
+    is_script_safe: bool,
+    refuses_duplicates: bool,
+}
+
+/// `(value, state, is_own_to_json)`. The last is true if the value's own `to_json` asks, and so must not be called.
+pub fn generate(vm: &mut Vm, call: &Call) -> Result {
+    let state = call[1];
+    let text = |name| vm.ivar(state, name).as_string().map_or(Vec::new(), |text| text.bytes(vm).to_vec());
+    let count = |name| vm.ivar(state, name).as_int().unwrap_or(0).max(0) as usize;
+    let depth = vm.ivar(state, sym!("depth"));
+    let mut generator = Generator {
+        output: Vec::with_capacity(128),
+        state,
+        indent: text(sym!("indent")),
+        colon: [text(sym!("space_before")), text(sym!("space"))].join(&b':'),
+        object_newline: text(sym!("object_nl")),
+        array_newline: text(sym!("array_nl")),
+        depth: count(sym!("depth")),
+        max_nesting: count(sym!("max_nesting")),
+        is_ascii_only: vm.ivar(state, sym!("ascii_only")).is_truthy(),
+        is_script_safe: vm.ivar(state, sym!("script_safe")).is_truthy(),
+        refuses_duplicates: vm.ivar(state, sym!("refuse_duplicate_key")).is_truthy(),
+    };
+    let written = generator.value(vm, call[0], call[2].is_truthy());
+    vm.init_ivar(state, sym!("depth"), depth);
+    written?;
+    Ok(vm.string_from_vec(generator.output, Encoding::UTF_8).into())
+}
+
+impl Generator {
+    fn value(&mut self, vm: &mut Vm, value: Value, is_own_to_json: bool) -> Result<()> {
+        let is_plain = |class| is_own_to_json || vm.class_of(value) == class;
+        if let Some(text) = value.as_string().filter(|_| is_plain(ClassId::STRING)) {
+            return self.string(vm, text);
+        } else if let Some(members) = value.as_hash().filter(|_| is_plain(ClassId::HASH)) {
+            return self.object(vm, members);
+        } else if let Some(items) = value.as_array().filter(|_| is_plain(ClassId::ARRAY)) {
+            return self.array(vm, items);
+        } else if let Some(integer) = value.as_int() {
+            self.print(format_args!("{integer}"));
+        } else if let Some(float) = value.as_float().filter(|float| float.is_finite()) {
+            self.float(float);
+        } else if value.is_nil() {
+            self.output.extend_from_slice(b"null");
+        } else if value == Value::TRUE || value == Value::FALSE {
+            self.output.extend_from_slice(if value.is_truthy() { b"true" } else { b"false" });
+        } else if let Some(big) = vm.as_big(value) {
+            self.print(format_args!("{big}"));
+        } else {
+            let text = self.ask(vm, sym!("json_other_value"), value)?;
+            self.output.extend_from_slice(text.bytes(vm));
+        }
+        Ok(())
+    }
+
+    fn ask(&self, vm: &mut Vm, helper: Sym, value: Value) -> Result<Str> {
+        vm.init_ivar(self.state, sym!("depth"), self.depth.into());
+        let answer = vm.call(Value::PRIMITIVE, helper, &[value, self.state])?;
+        vm.to_str(answer)
+    }
+
+    fn print(&mut self, text: std::fmt::Arguments) {
+        // Writing to a Vec cannot fail.
+        let _ = self.output.write_fmt(text);
+    }
+
+    /// The json gem turns to exponents at other sizes than `Float#to_s` does.
+    fn float(&mut self, float: f64) {
+        let is_whole = float.fract() == 0.0;
+        if is_whole && float.abs() < 1e15 {
+            self.print(format_args!("{float}.0"));
+        } else if !is_whole && (1e-9..1e10).contains(&float.abs()) {
+            self.print(format_args!("{float}"));
+        } else {
+            let plain = float.to_string();
+            match plain.split_once('.') {
+                Some((_, decimals)) if decimals.len() < 7 => self.print(format_args!("{plain}")),
+                _ if float.abs() < 1.0 => self.print(format_args!("{float:e}")),
+                _ => self.print(format_args!("{}", format!("{float:e}").replace('e', "e+"))),
+            }
+        }
+    }
+
+    fn string(&mut self, vm: &mut Vm, mut text: Str) -> Result<()> {
+        if !text.is_ascii() && (text.encoding() != Encoding::UTF_8 || text.validity() == Validity::Broken) {
+            text = self.ask(vm, sym!("json_utf8"), text.into())?;
+        }
+        self.output.push(b'"');
+        if self.is_ascii_only || self.is_script_safe {
+            text.text(vm).chars().for_each(|character| self.character(character));
+        } else {
+            let mut rest = text.bytes(vm);
+            while let Some(at) = rest.iter().position(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+                self.output.extend_from_slice(&rest[..at]);
+                self.character(rest[at].into());
+                rest = &rest[at + 1..];
+            }
+            self.output.extend_from_slice(rest);
+        }
+        self.output.push(b'"');
+        Ok(())
+    }
+
+    fn character(&mut self, character: char) {
+        let letter = match character {
+            '"' | '\\' => character as u8,
+            '/' if self.is_script_safe => b'/',
+            '\u{8}' => b'b',
+            '\u{c}' => b'f',
+            '\n' => b'n',
+            '\r' => b'r',
+            '\t' => b't',
+            _ if character < ' '
+                || (self.is_ascii_only && !character.is_ascii())
+                || (self.is_script_safe && matches!(character, '\u{2028}' | '\u{2029}')) =>
+            {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    self.print(format_args!("\\u{unit:04x}"));
+                }
+                return;
+            }
+            _ => return self.output.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        };
+        self.output.extend([b'\\', letter]);
+    }
+
+    fn enter(&mut self, vm: &mut Vm, bracket: u8) -> Result<()> {
+        if self.max_nesting != 0 && self.depth >= self.max_nesting {
+            let hint = "Did you try to serialize objects with circular references?";
+            return Err(super::error(
+                vm,
+                "JSON::NestingError",
+                format!("nesting of {} is too deep. {hint}", self.depth),
+            ));
+        }
+        vm.check_native_stack()?;
+        self.depth += 1;
+        self.output.push(bracket);
+        Ok(())
+    }
+
+    fn newline(&self, bracket: u8) -> &[u8] {
+        if bracket == b']' { &self.array_newline } else { &self.object_newline }
+    }
+
+    fn start_line(&mut self, vm: &mut Vm, bracket: u8) -> Result<()> {
+        self.output.extend_from_slice(if bracket == b']' { &self.array_newline } else { &self.object_newline });
+        if !self.indent.is_empty() {
+            vm.check_size(self.indent.len().saturating_mul(self.depth))?;
+            (0..self.depth).for_each(|_| self.output.extend_from_slice(&self.indent));
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, vm: &mut Vm, bracket: u8, is_empty: bool) -> Result<()> {
+        self.depth -= 1;
+        if !is_empty && !self.newline(bracket).is_empty() {
+            self.start_line(vm, bracket)?;
+        }
+        self.output.push(bracket);
+        Ok(())
+    }
+
+    fn array(&mut self, vm: &mut Vm, items: Array) -> Result<()> {
+        self.enter(vm, b'[')?;
+        let mut index = 0;
+        while let Some(item) = items.get(vm, index) {
+            self.output.extend((index > 0).then_some(b','));
+            self.start_line(vm, b']')?;
+            self.value(vm, item, false)?;
+            index += 1;
+        }
+        self.leave(vm, b']', index == 0)
+    }
+
+    fn object(&mut self, vm: &mut Vm, members: Hash) -> Result<()> {
+        self.enter(vm, b'{')?;
+        if self.refuses_duplicates {
+            vm.call(Value::PRIMITIVE, sym!("json_check_keys"), &[members.into()])?;
+        }
+        let entries = members.entries(vm);
+        for (index, &(key, value)) in entries.iter().enumerate() {
+            self.output.extend((index > 0).then_some(b','));
+            self.start_line(vm, b'}')?;
+            let name = match (key.as_sym(), key.as_string()) {
+                (Some(symbol), _) => vm.symbol_string(symbol),
+                (_, Some(name)) if vm.class_of(key) == ClassId::STRING => name,
+                _ => self.ask(vm, sym!("json_other_key"), key)?,
+            };
+            self.string(vm, name)?;
+            self.output.extend_from_slice(&self.colon);
+            self.value(vm, value, false)?;
+        }
+        self.leave(vm, b'}', entries.is_empty())
+    }
+}

@@ -1,0 +1,147 @@
+//! StringScanner's matching. A scanner is a plain object, so that it can be copied to another heap.
+
+use rutile_core::regexp::{Matcher, Spans, is_regexp};
+use rutile_vm::prelude::*;
+use std::ops::Range as Span;
+
+#[derive(Clone, Default)]
+struct Cursor {
+    position: usize,
+    /// Where the last match was tried from.
+    previous: usize,
+    /// Empty unless the last match succeeded.
+    spans: Spans,
+    has_fixed_anchor: bool,
+}
+
+impl Payload for Cursor {
+    fn portable(&self) -> Option<Box<dyn Portable>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
+pub fn define(boot: &mut Boot) {
+    boot.primitive("strscan_define_class", 0, define_class);
+    boot.primitive("strscan_cursor", 1, |vm, call| {
+        Ok(vm.new_data(ClassId::OBJECT, Cursor { has_fixed_anchor: call[0].is_truthy(), ..Cursor::default() }).into())
+    });
+    boot.primitive("strscan_copy_cursor", 1, |vm, call| {
+        Ok(vm.new_data(ClassId::OBJECT, state(vm, call[0])?.1.get(vm).clone()).into())
+    });
+    boot.primitive("strscan_string", 1, |vm, call| Ok(state(vm, call[0])?.0.into()));
+    boot.primitive("strscan_previous", 1, |vm, call| Ok(state(vm, call[0])?.1.get(vm).previous.into()));
+    boot.primitive("strscan_size", 1, |vm, call| Ok(state(vm, call[0])?.1.get(vm).spans.len().into()));
+    boot.primitive("strscan_forget", 1, |vm, call| {
+        state(vm, call[0])?.1.get_mut(vm).spans.assign([]);
+        Ok(Value::NIL)
+    });
+    boot.primitive("strscan_move", 2, |vm, call| {
+        state(vm, call[0])?.1.get_mut(vm).position = vm.to_int(call[1])?.max(0) as usize;
+        Ok(call[1])
+    });
+    boot.primitive("strscan_span", 2, |vm, call| {
+        let group = vm.to_int(call[1])? as usize;
+        let span = state(vm, call[0])?.1.get(vm).spans.get(group);
+        Ok(span.map(|span| vm.array(&[span.start.into(), span.end.into()])).into())
+    });
+    boot.primitive("strscan_group", 2, |vm, call| {
+        let (group, (string, cursor)) = (vm.to_int(call[1])? as usize, state(vm, call[0])?);
+        Ok(cursor.get(vm).spans.get(group).and_then(|span| part(vm, string, span)).into())
+    });
+}
+
+const HERE: bool = true;
+const AHEAD: bool = false;
+
+#[derive(Clone, Copy)]
+struct Outcome {
+    advances: bool,
+    gives_text: bool,
+}
+
+const SCAN: Outcome = Outcome { advances: true, gives_text: true };
+const SKIP: Outcome = Outcome { advances: true, gives_text: false };
+const CHECK: Outcome = Outcome { advances: false, gives_text: true };
+const MEASURE: Outcome = Outcome { advances: false, gives_text: false };
+
+fn chosen_outcome(call: &Call) -> Outcome {
+    Outcome { advances: call[1].is_truthy(), gives_text: call[2].is_truthy() }
+}
+
+fn define_class(vm: &mut Vm, _: &Call) -> Result {
+    let mut boot = Boot { vm };
+    let class = boot.define_class(ClassId::OBJECT, "StringScanner", ClassId::OBJECT);
+    boot.class(class)
+        .method("scan", 1, |vm, call| scan(vm, call, HERE, SCAN))
+        .method("skip", 1, |vm, call| scan(vm, call, HERE, SKIP))
+        .method("check", 1, |vm, call| scan(vm, call, HERE, CHECK))
+        .method("match?", 1, |vm, call| scan(vm, call, HERE, MEASURE))
+        .method("scan_full", 3, |vm, call| scan(vm, call, HERE, chosen_outcome(call)))
+        .method("scan_until", 1, |vm, call| scan(vm, call, AHEAD, SCAN))
+        .method("skip_until", 1, |vm, call| scan(vm, call, AHEAD, SKIP))
+        .method("check_until", 1, |vm, call| scan(vm, call, AHEAD, CHECK))
+        .method("exist?", 1, |vm, call| scan(vm, call, AHEAD, MEASURE))
+        .method("search_full", 3, |vm, call| scan(vm, call, AHEAD, chosen_outcome(call)))
+        .method("getch", 0, |vm, call| take(vm, call.this, |encoding, rest| encoding.char_len(rest).unwrap_or(1)))
+        .method("get_byte", 0, |vm, call| take(vm, call.this, |_, _| 1))
+        .method("pos", 0, |vm, call| Ok(state(vm, call.this)?.1.get(vm).position.into()))
+        .method("eos?", 0, |vm, call| {
+            let (string, cursor) = state(vm, call.this)?;
+            Ok((cursor.get(vm).position >= string.len()).into())
+        });
+    Ok(Value::NIL)
+}
+
+#[inline]
+fn state(vm: &Vm, scanner: Value) -> Result<(Str, Data<Cursor>)> {
+    let (string, cursor) = (vm.ivar(scanner, sym!("string")), vm.ivar(scanner, sym!("cursor")));
+    string.as_string().zip(cursor.as_data()).ok_or_else(|| vm.argument_error("uninitialized StringScanner object"))
+}
+
+/// The string may have shrunk since `span` was found.
+#[inline]
+fn part(vm: &Vm, string: Str, span: Span<usize>) -> Option<Str> {
+    (span.start <= string.len()).then(|| string.slice(vm, span.start..span.end.min(string.len())))
+}
+
+fn scan(vm: &mut Vm, call: &Call, is_anchored: bool, outcome: Outcome) -> Result {
+    let pattern = if is_regexp(call[0]) { call[0] } else { vm.to_str(call[0])?.into() };
+    let (string, cursor) = state(vm, call.this)?;
+    let Cursor { position, has_fixed_anchor, .. } = *cursor.get(vm);
+    cursor.get_mut(vm).spans.assign([]);
+    if position > string.len() {
+        return Ok(Value::NIL);
+    }
+    if let Some(literal) = pattern.as_string().filter(|_| is_anchored) {
+        vm.compatible_encoding(string, literal)?;
+        if string.bytes(vm)[position..].starts_with(literal.bytes(vm)) {
+            cursor.get_mut(vm).spans.assign([Some(position..position + literal.len())]);
+        }
+    } else {
+        let mut matcher = Matcher::new(vm, pattern, string)?;
+        matcher.origin = if has_fixed_anchor { 0 } else { position };
+        if is_anchored { matcher.match_at(vm, position) } else { matcher.find(vm, position) }?;
+        cursor.get_mut(vm).spans = matcher.spans;
+    }
+    let Some(end) = cursor.get(vm).spans.get(0).map(|span| span.end.max(position)) else { return Ok(Value::NIL) };
+    vm.init_ivar(call.this, sym!("pattern"), pattern);
+    cursor.get_mut(vm).previous = position;
+    if outcome.advances {
+        cursor.get_mut(vm).position = end;
+    }
+    Ok(if outcome.gives_text { part(vm, string, position..end).into() } else { (end - position).into() })
+}
+
+/// Consumes as many bytes as `measure` says, as a match of no pattern.
+fn take(vm: &mut Vm, scanner: Value, measure: fn(Encoding, &[u8]) -> usize) -> Result {
+    let (string, cursor) = state(vm, scanner)?;
+    let start = cursor.get(vm).position;
+    let rest = string.bytes(vm).get(start..).filter(|rest| !rest.is_empty());
+    let span = rest.map(|rest| start..start + measure(string.encoding(), rest));
+    let cursor = cursor.get_mut(vm);
+    cursor.spans.assign(span.clone().map(Some));
+    let Some(span) = span else { return Ok(Value::NIL) };
+    (cursor.previous, cursor.position) = (start, span.end);
+    vm.init_ivar(scanner, sym!("pattern"), Value::NIL);
+    Ok(part(vm, string, span).into())
+}

@@ -1,0 +1,156 @@
+module Zlib
+  # One member of a gzip file (RFC 1952), on any object that reads or writes.
+  class GzipFile
+    class Error < Zlib::Error
+      attr_reader :input
+    end
+
+    class NoFooter < Error; end
+    class CRCError < Error; end
+    class LengthError < Error; end
+
+    HAS_HEADER_CRC = 2
+    HAS_EXTRA = 4
+    HAS_NAME = 8
+    HAS_COMMENT = 16
+    private_constant :HAS_HEADER_CRC, :HAS_EXTRA, :HAS_NAME, :HAS_COMMENT
+
+    def self.wrap(*arguments, **options)
+      file = new(*arguments, **options)
+      return file unless block_given?
+
+      begin
+        yield file
+      ensure
+        file.close unless file.closed?
+      end
+    end
+
+    def to_io = @io || raise(Error, "closed gzip stream")
+    def closed? = @io.nil?
+    def crc = to_io && @crc
+    def level = to_io && @level
+    def os_code = to_io && @os_code
+    def mtime = to_io && Time.at(@mtime || 0)
+    def orig_name = to_io && @orig_name.dup
+    def comment = to_io && @comment.dup
+    def external_encoding = @external_encoding
+    def sync = to_io && @sync
+
+    def sync=(flag)
+      @sync = flag ? true : false
+    end
+
+    def finish
+      io = to_io
+      begin
+        conclude
+      ensure
+        @io = nil
+      end
+      io
+    end
+
+    def close
+      io = to_io
+      begin
+        finish
+      ensure
+        io.close if io.respond_to?(:close)
+      end
+    end
+
+    private
+
+    def attach(io, options)
+      @io = io
+      @crc = 0
+      @sync = false
+      external, internal = options[:encoding].to_s.split(":")
+      @external_encoding = Encoding.find(options[:external_encoding] || external || Encoding.default_external)
+      @internal_encoding = options[:internal_encoding] || internal
+      @conversion = options.except(:encoding, :external_encoding, :internal_encoding)
+      define_singleton_method(:path) { io.path } if io.respond_to?(:path)
+    end
+  end
+
+  class GzipWriter < GzipFile
+    def self.open(path, *arguments, **options, &block) = wrap(File.open(path, "wb"), *arguments, **options, &block)
+
+    def initialize(io, level = nil, strategy = nil, **options)
+      @stream = Deflate.new(level, -MAX_WBITS, nil, strategy)
+      @level = level || DEFAULT_COMPRESSION
+      @os_code = OS_CODE
+      attach(io, options)
+    end
+
+    def mtime=(time)
+      check_header_unwritten
+      @mtime = Integer(time)
+    end
+
+    def orig_name=(name)
+      @orig_name = header_text(name)
+    end
+
+    def comment=(text)
+      @comment = header_text(text)
+    end
+
+    def pos = to_io && @stream.total_in
+    alias tell pos
+    alias total_in pos
+    def total_out = to_io && @stream.total_out
+
+    def write(*values)
+      values.sum do |value|
+        text = Primitive.to_s(value)
+        text = text.encode(@external_encoding) if @internal_encoding && @external_encoding != Encoding::BINARY
+        emit(@stream.deflate(text, sync ? SYNC_FLUSH : NO_FLUSH))
+        @crc = Zlib.crc32(text, @crc)
+        text.bytesize
+      end
+    end
+
+    def <<(value) = tap { write(value) }
+    def print(*values) = write(*values) && nil
+    def printf(template, *values) = write(format(template, *values)) && nil
+    def putc(value) = write(String === value ? value[0] : (Primitive.to_int(value) & 255).chr) && value
+
+    def puts(*values)
+      require "stringio"
+      write(StringIO.new("".b).tap { |lines| lines.puts(*values) }.string) && nil
+    end
+
+    def flush(flush = SYNC_FLUSH)
+      emit(to_io && @stream.flush(flush))
+      @io.flush if @io.respond_to?(:flush)
+      self
+    end
+
+    private
+
+    def check_header_unwritten = (raise GzipFile::Error, "header is already written" if to_io && @has_header)
+
+    def header_text(text)
+      check_header_unwritten
+      text = Primitive.to_str(text)
+      text.byteslice(0, text.b.index("\0") || text.bytesize)
+    end
+
+    def header
+      @has_header = true
+      flags = (@orig_name ? HAS_NAME : 0) | (@comment ? HAS_COMMENT : 0)
+      effort = { BEST_SPEED => 4, BEST_COMPRESSION => 2 }.fetch(@level, 0)
+      texts = [@orig_name, @comment].compact
+      [0x1f, 0x8b, 8, flags, @mtime ||= Time.now.to_i, effort, @os_code, *texts].pack("C4VC2#{'Z*' * texts.size}")
+    end
+
+    def emit(bytes)
+      bytes = header + bytes unless @has_header
+      @io.write(bytes) unless bytes.empty?
+    end
+
+    def conclude = emit(@stream.finish + [@crc, @stream.total_in].pack("V2"))
+  end
+end

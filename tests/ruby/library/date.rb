@@ -1,0 +1,29 @@
+require_relative "../check"
+require "date"
+
+check "calendars" do
+  date = Date.new(2021, 1, 3)
+  assert_equal [2_459_218, 0, 3, 2020, 53], [date.jd, date.wday, date.yday, date.cwyear, date.cweek]
+  assert_equal [date] * 3, [Date.jd(2_459_218), Date.ordinal(2021, 3), Date.commercial(2020, -1, -1)]
+  assert_equal Date.new(1582, 10, 15), Date.new(1582, 10, 4) + 1
+  assert_raises(Date::Error) { Date.new(1582, 10, 10) }
+  assert_equal Date.new(2024, 2, 29), Date.new(2024, 1, 31) >> 1
+end
+
+check "times and offsets" do
+  moment = DateTime.new(2001, 2, 3, 4, 5, 6.5r, "+07:00")
+  assert_equal "2001-02-02T21:05:06.500+00:00", moment.new_offset(0).iso8601(3)
+  assert_equal "981147906500 +07:00", moment.strftime("%Q %Z")
+  assert_equal [moment, moment], [moment.to_time.to_datetime, Marshal.load(Marshal.dump(moment))]
+end
+
+check "parsing, which leaves the last match alone" do
+  "kept".match(/kept/)
+  ["2001-02-03", "3rd Feb 2001", "Sat, February 3, 2001", "20010203", "2001-W05-6", "H13.02.03", "2001/2/3"].each do |text|
+    assert_equal Date.new(2001, 2, 3), Date.parse(text)
+  end
+  assert_equal "2001-02-03T16:05:00-05:00", DateTime.parse("Feb 3 2001 4:05 pm EST").to_s
+  assert_equal Date.new(2001, 2, 3), Date.strptime("01 034", "%y %j")
+  assert_raises(Date::Error) { Date.strptime("2001-02-30") }
+  assert_equal "kept", Regexp.last_match(0)
+end

@@ -1,0 +1,31 @@
+require_relative "../check"
+require "strscan"
+
+check "anchors and look-behind start at the position, unless fixed" do
+  [[false, "b"], [true, nil]].each do |fixed, expected|
+    scanner = StringScanner.new("ab", fixed_anchor: fixed)
+    scanner.getch
+    assert_equal expected, scanner.check(/\Ab/)
+    assert_equal expected, scanner.check(/(?<!a)b/)
+  end
+end
+
+check "groups, in any encoding" do
+  %w[UTF-8 ISO-8859-1 EUC-JP].each do |encoding|
+    scanner = StringScanner.new("§ key=12;".encode(encoding))
+    scanner.skip_until(" ")
+    assert_equal "key=12", scanner.scan(/(?<name>\w+)=(?<value>\d+)/)
+    assert_equal ["key", "12", ";", 8], [scanner[:name], scanner[-1], scanner.rest, scanner.charpos]
+  end
+end
+
+check "the string may shrink, and the position may split a character" do
+  scanner = StringScanner.new(+"é€ abc")
+  (0..5).each do |position|
+    scanner.pos = position
+    scanner.check(/\X|\b|[^a]+/i)
+    assert_equal "abc", scanner.scan_until(/\babc/) && scanner.matched
+  end
+  scanner.string.clear
+  assert_equal [nil, nil, ""], [scanner.matched, scanner.scan(//), scanner.rest]
+end

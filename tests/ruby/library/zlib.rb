@@ -1,0 +1,29 @@
+require_relative "../check"
+require "stringio"
+require "zlib"
+
+check "checksums" do
+  assert_equal [0xcbf43926, 0x091e01de], [Zlib.crc32("123456789"), Zlib.adler32("123456789")]
+end
+
+check "data of several chunks survives a round trip" do
+  data = Random.new(1).bytes(40_000) + ("a" * 70_000)
+  assert_equal data, Zlib.inflate(Zlib.deflate(data))
+  assert_equal data, Zlib.gunzip(Zlib.gzip(data))
+  assert_equal data, Zlib::Inflate.new(47).inflate(Zlib.gzip(data))
+end
+
+check "a gzip file has a name and lines" do
+  writer = Zlib::GzipWriter.new(StringIO.new("".b))
+  writer.orig_name = "notes"
+  writer.puts "é", "b"
+  reader = Zlib::GzipReader.new(StringIO.new(writer.finish.string), encoding: "UTF-8")
+  assert_equal ["notes", %W[é\n b\n]], [reader.orig_name, reader.readlines]
+end
+
+check "damage is reported" do
+  assert_raises(Zlib::DataError) { Zlib.inflate("nonsense") }
+  assert_raises(Zlib::BufError) { Zlib.inflate(Zlib.deflate("abc").chop) }
+  assert_raises(Zlib::GzipFile::CRCError) { Zlib.gunzip(Zlib.gzip("abc").tap { |file| file.setbyte(-8, 0) }) }
+  assert_raises(Zlib::StreamError) { Zlib::Deflate.new(10) }
+end
