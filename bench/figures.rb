@@ -1,0 +1,105 @@
+# Measures what `compare` does not: latency, memory and scaling. It reads /proc, and needs rustc.
+#
+#   target/release/rutile bench/figures.rb [NAME...]
+require "open3"
+require "rbconfig"
+require "socket"
+require "tmpdir"
+
+module Figures
+  module_function
+
+  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+  def median(values) = values.sort[values.size / 2]
+
+  def timed
+    started = now
+    yield
+    now - started
+  end
+
+  def rutile(*arguments)
+    output, status = Open3.capture2e(RbConfig.ruby, *arguments)
+    status.success? ? output : abort(output)
+  end
+
+  def scaling
+    %w[cpu_scaling alloc_scaling].each do |name|
+      runs = Array.new(5) { %w[1 2].map { |workers| Float(rutile("#{__dir__}/parallel/#{name}.rb", workers)[/seconds (\S+)/, 1]) } }
+      one, two = runs.transpose.map { |seconds| median(seconds) }
+      puts format("%s: %.3f s with 1 worker, %.3f s with 2, %.2f times as fast", name, one, two, one / two)
+    end
+  end
+
+  def memory
+    report = 'puts File.read("/proc/self/status").scan(/^(?:VmHWM|Threads):\s+(\d+)/)'
+    threads = "queue = Queue.new; all = Array.new(Integer(ARGV[0])) { Thread.new { queue.pop } }; Thread.pass until queue.num_waiting == all.size"
+    fibers = "all = Array.new(Integer(ARGV[0])) { Fiber.new { Fiber.yield }.tap(&:resume) }"
+    [["parked threads", threads, 100_000], ["parked threads", threads, 1_000_000], ["suspended fibers", fibers, 1_000_000]].each do |what, code, count|
+      kib, os_threads = rutile("-e", code, "-e", report, count.to_s).split.map(&:to_i)
+      puts "#{count} #{what}: #{kib / 1024} MiB at the peak, #{os_threads} OS thread(s)"
+    end
+  end
+
+  def waking
+    spinners = Array.new(4) { Thread.new { loop { nil } } }
+    late = Array.new(200) { timed { sleep 0.005 } - 0.005 }
+    spinners.each(&:kill).each(&:join)
+    puts format("sleep 0.005 beside 4 spinning threads: %.2f ms late in the median", median(late) * 1e3)
+    before = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+    Array.new(100) { Thread.new { sleep 2 } }.each(&:join)
+    puts format("100 threads that sleep 2 s: %.2f ms of CPU", (Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) - before) * 1e3)
+  end
+
+  WAITS = %i[sleep channel queue pipe accept join busy_loop].freeze
+
+  def wait_in(kind, ready)
+    reader, _writer = IO.pipe
+    server = TCPServer.new("127.0.0.1", 0)
+    ready << true
+    case kind
+    when :sleep then sleep 60
+    when :channel then Channel.new.receive
+    when :queue then Queue.new.pop
+    when :pipe then reader.read
+    when :accept then server.accept
+    when :join then Thread.new { sleep 60 }.join
+    when :busy_loop then loop { nil }
+    end
+  end
+
+  def stopping
+    WAITS.each do |kind|
+      times = Array.new(51) do
+        supervisor, ready = Supervisor.new(:one_for_one), Channel.new(1)
+        supervisor.add_child(method(:wait_in), kind, ready)
+        ready.receive
+        sleep 0.002
+        timed { supervisor.stop(0) }
+      end
+      puts format("stop(0) of a child in %s: %.2f ms in the median", kind, median(times) * 1e3)
+    end
+  end
+
+  def nothing = nil
+
+  def spawning
+    Dir.mktmpdir do |folder|
+      system("rustc", "-O", "-o", "#{folder}/os_thread", "#{__dir__}/os_thread.rs", exception: true)
+      rounds = Array.new(5) do
+        [median(Array.new(5000) { timed { Thread.new(method(:nothing)).join } }) * 1e6, Float(IO.popen(["#{folder}/os_thread"], &:read))]
+      end
+      isolated, bare = rounds.transpose.map { |times| median(times) }
+      puts format("start and join: %.1f µs for an isolated thread, %.1f µs for an OS thread, %.2f times", isolated, bare, isolated / bare)
+    end
+  end
+
+  def exploring
+    seconds = timed { rutile("--explore=3000", "--seed=1", "#{__dir__}/../tests/races/lost_update.rb", "fixed") }
+    puts format("--explore: %.0f schedules a second", 3000 / seconds)
+  end
+end
+
+names = %w[scaling memory waking stopping spawning exploring]
+abort "usage: rutile #{$PROGRAM_NAME} [#{names.join("|")}]..." unless (ARGV - names).empty?
+(ARGV.empty? ? names : ARGV).each { |name| Figures.public_send(name) }
