@@ -77,7 +77,7 @@ check "every way out of an ensure inside an ensure runs it once" do
       tries += 1
       begin
         begin
-          return [:returned, tries] if way == :return
+          return [:returned, tries] if way == :return # rubocop:disable Lint/EnsureReturn
           break :broke if way == :break
           next if way == :next
           redo if way == :redo && tries == 1

@@ -1,5 +1,5 @@
 require_relative "../check"
-require "pp" # rubocop:disable Lint/RedundantRequireStatement -- PP itself is used
+require "pp" # rubocop:disable Lint/RedundantRequireStatement -- it defines PP # rubocop:disable Lint/RedundantRequireStatement -- PP itself is used
 
 Point = Struct.new(:x, :y)
 

@@ -37,7 +37,11 @@ class << Primitive
   # A command may assign the variable without running again.
   def run_global_traces(key, value)
     guard_recursion(:trace_var, key) do |recursive|
-      global_traces[key].dup.each { |command| String === command ? TOPLEVEL_BINDING.dup.eval(command) : command.call(value) } unless recursive
+      next if recursive
+
+      global_traces[key].dup.each do |command|
+        String === command ? TOPLEVEL_BINDING.dup.eval(command) : command.call(value)
+      end
     end
   end
 end

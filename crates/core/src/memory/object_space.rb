@@ -10,12 +10,12 @@ module GC
     end
   end
 
-  def self.measure_total_time = Primitive.ivar(self, :time_at_pause).nil?
-  def self.total_time = (Primitive.ivar(self, :time_at_pause) || Primitive.gc_time) - (Primitive.ivar(self, :unmeasured) || 0)
+  def self.measure_total_time = @time_at_pause.nil?
+  def self.total_time = (@time_at_pause || Primitive.gc_time) - (@unmeasured || 0)
 
   def self.measure_total_time=(measures)
-    Primitive.set_ivar(self, :unmeasured, Primitive.gc_time - total_time)
-    Primitive.set_ivar(self, :time_at_pause, measures ? nil : Primitive.gc_time)
+    @unmeasured = Primitive.gc_time - total_time
+    @time_at_pause = measures ? nil : Primitive.gc_time
   end
 
   def garbage_collect(**) = GC.start(**)
@@ -49,7 +49,8 @@ module ObjectSpace
     id = Primitive.to_int(id)
     return id >> 1 if id.odd?
 
-    found = [nil, true, false, *Primitive.objects_of(BasicObject)].select { |object| Primitive.has_object_id?(object, id) }
+    objects = [nil, true, false, *Primitive.objects_of(BasicObject)]
+    found = objects.select { |object| Primitive.has_object_id?(object, id) }
     found.fetch(0) { raise RangeError, "#{id} is not the id of a live object" }
   end
 

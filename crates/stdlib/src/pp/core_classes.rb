@@ -24,7 +24,8 @@ end
 class Struct
   def pretty_print(printer)
     fields = PP.mcall(self, Struct, :to_h)
-    printer.group(1, "#<struct #{Primitive.class_of(self).name}", ">") { Primitive.pp_fields(printer, fields.keys, &fields) }
+    opening = "#<struct #{Primitive.class_of(self).name}"
+    printer.group(1, opening, ">") { Primitive.pp_fields(printer, fields.keys, &fields) }
   end
 
   def pretty_print_cycle(printer) = printer.text("#<struct #{Primitive.class_of(self).name}:...>")

@@ -43,7 +43,8 @@ class PP < PrettyPrint
 
       begin
         push_inspect_key(object)
-        group { Primitive.responds_to?(object, :pretty_print) ? object.pretty_print(self) : text(Primitive.default_to_s(object)) }
+        takes_part = Primitive.responds_to?(object, :pretty_print)
+        group { takes_part ? object.pretty_print(self) : text(Primitive.default_to_s(object)) }
       ensure
         pop_inspect_key(object) unless PP.sharing_detection
       end

@@ -56,9 +56,9 @@ class PrettyPrint
 
   def fill_breakable(separator = " ", width = separator.length) = group { breakable(separator, width) }
 
-  def group(indent = 0, opening = "", closing = "", opening_width = opening.length, closing_width = closing.length, &block)
+  def group(indent = 0, opening = "", closing = "", opening_width = opening.length, closing_width = closing.length)
     text(opening, opening_width)
-    group_sub { nest(indent, &block) }
+    group_sub { nest(indent) { yield } }
     text(closing, closing_width)
   end
 

@@ -45,13 +45,15 @@ class Pathname
   def join(*others)
     return self if others.empty?
 
-    [self, *others].map { |part| Kernel.Pathname(part) }.reverse.inject { |tail, head| tail.absolute? ? tail : head + tail }
+    parts = [self, *others].map { |part| Kernel.Pathname(part) }
+    parts.reverse.inject { |tail, head| tail.absolute? ? tail : head + tail }
   end
 
   def cleanpath(consider_symlink = false)
     names = Primitive.path_names(path)
     kept = names - ["."]
-    kept = consider_symlink ? kept.drop_while { |name| absolute? && name == ".." } : Primitive.path_resolved(kept, absolute?)
+    kept = kept.drop_while { |name| name == ".." } if absolute?
+    kept = Primitive.path_resolved(kept, absolute?) unless consider_symlink
     if consider_symlink && !kept.empty? && kept.last != ".."
       kept << "." if names.last == "."
       kept << "" if names.last != "." && path.end_with?("/")

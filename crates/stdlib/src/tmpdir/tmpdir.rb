@@ -2,7 +2,9 @@
 class Dir
   def self.tmpdir
     candidates = [*ENV.values_at("TMPDIR", "TMP", "TEMP"), "/tmp", "."].compact.reject(&:empty?)
-    found = candidates.find { |folder| File.directory?(folder) && File.writable?(folder) && Primitive.tamper_proof?(folder) }
+    found = candidates.find do |folder|
+      File.directory?(folder) && File.writable?(folder) && Primitive.tamper_proof?(folder)
+    end
     File.expand_path(found || raise(ArgumentError, "could not find a temporary directory"))
   end
 
