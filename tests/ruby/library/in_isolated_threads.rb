@@ -1,9 +1,10 @@
 require_relative "../check"
 
 def use_libraries
-  %w[cgi/escape date digest erb/escape json strscan zlib].each { |name| require name }
+  %w[bigdecimal cgi/escape date digest erb/escape json strscan zlib].each { |name| require name }
   [CGI.escape("a é"), Date.parse("3 Feb 2001").iso8601, Digest::MD5.hexdigest("a"), ERB::Escape.html_escape("<"),
-   JSON.pretty_generate(JSON.parse('{"a":[1]}')), StringScanner.new("ab").scan(/a/), Zlib.gunzip(Zlib.gzip("a"))]
+   JSON.pretty_generate(JSON.parse('{"a":[1]}')), StringScanner.new("ab").scan(/a/), Zlib.gunzip(Zlib.gzip("a")),
+   (BigDecimal("1.5") * 3).to_s]
 end
 
 check "libraries work whether required inside the thread or before it" do

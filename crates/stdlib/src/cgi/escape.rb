@@ -38,17 +38,10 @@ class CGI
 end
 
 class << Primitive
-  def cgi_keeping_last_match
-    match = Primitive.last_match
-    yield
-  ensure
-    Primitive.set_last_match(match)
-  end
-
   # Runs the block on `text` in an ASCII-compatible encoding.
   def cgi_convert(text)
     text = Primitive.to_str(text)
-    cgi_keeping_last_match do
+    keeping_last_match do
       text.encoding.ascii_compatible? ? yield(text) : yield(text.encode(Encoding::UTF_8)).encode(text.encoding)
     end
   end
@@ -56,14 +49,14 @@ class << Primitive
   def cgi_percent_encode(text, space)
     text = Primitive.to_str(text)
     @cgi_byte_codes ||= (0..255).to_h { |byte| [byte.chr.b, format("%%%02X", byte)] }
-    cgi_keeping_last_match do
+    keeping_last_match do
       text.b.gsub(/[^A-Za-z0-9\-._~]/) { |byte| byte == " " ? space : @cgi_byte_codes[byte] }.force_encoding(text.encoding)
     end
   end
 
   def cgi_percent_decode(text, encoding, plus)
     text = Primitive.to_str(text)
-    bytes = cgi_keeping_last_match { text.b.tr("+", plus).gsub(/(?:%\h\h)+/) { |run| [run.delete("%")].pack("H*") } }
+    bytes = keeping_last_match { text.b.tr("+", plus).gsub(/(?:%\h\h)+/) { |run| [run.delete("%")].pack("H*") } }
     bytes.force_encoding(encoding).valid_encoding? ? bytes : bytes.force_encoding(text.encoding)
   end
 
@@ -83,6 +76,6 @@ class << Primitive
     return text if names.empty?
 
     tag = %r{#{opener}/?(?:#{names.join('|')})\b(?>(?!#{opener}|#{closer}).)*+(?:#{closer})?}im
-    cgi_keeping_last_match { text.gsub(tag, &block) }
+    keeping_last_match { text.gsub(tag, &block) }
   end
 end

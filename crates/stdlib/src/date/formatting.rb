@@ -49,7 +49,7 @@ class Date
 
   # Expands what `Time#strftime` does not know.
   def without_own_directives(template, fields, epoch)
-    Primitive.date_keeping_last_match do
+    Primitive.keeping_last_match do
       template.b.gsub(/%[-0^#_]*+\d*+.?/m) do |directive|
         case directive[-1]
         when "Q" then Primitive.time_format(fields.dup.fill(epoch.div(1_000_000), 10, 1), "#{directive.chop}s")
@@ -85,12 +85,5 @@ class << Primitive
 
   def date_zone_text(offset)
     format("%s%02d:%02d", offset < 0 ? "-" : "+", offset.abs / 3600, offset.abs / 60 % 60).force_encoding(Encoding::US_ASCII)
-  end
-
-  def date_keeping_last_match
-    match = Primitive.last_match
-    yield
-  ensure
-    Primitive.set_last_match(match)
   end
 end

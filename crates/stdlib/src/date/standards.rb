@@ -45,7 +45,7 @@ end
 class << Primitive
   def date_match_standard(standard, sources, text)
     patterns = (@date_standards ||= {})[standard] ||= sources.map { |source| /\A\s*#{source}\s*\z/i }
-    found = date_keeping_last_match { patterns.find { |pattern| pattern.match?(text) }&.match(text) }
+    found = keeping_last_match { patterns.find { |pattern| pattern.match?(text) }&.match(text) }
     return {} unless found
 
     texts = found.named_captures(symbolize_names: true).compact

@@ -82,7 +82,7 @@ class Date
 
   def self._strptime(text, format = (self <= DateTime ? "%FT%T%z" : "%F"))
     text, format = [text, format].map { |string| Primitive.date_checked_text(string, nil) }
-    Primitive.date_keeping_last_match { FormatReader.new(text).fields(format) }
+    Primitive.keeping_last_match { FormatReader.new(text).fields(format) }
   end
 
   def self.strptime(text = (omitted = true), format = (self <= DateTime ? "%FT%T%z" : "%F"), start = ITALY)

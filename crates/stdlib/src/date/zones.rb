@@ -72,7 +72,7 @@ class << Primitive
     name = zone.delete_suffix(" standard time").delete_suffix(" daylight time").delete_suffix(" dst")
     return (date_zone_names[name] + (zone.end_with?(" daylight time", " dst") ? 60 : 0)) * 60 if date_zone_names[name]
 
-    found = date_keeping_last_match { /\A(?:gmt|utc?)?([-+])(\d+)(?::(\d+)(?::(\d+))?|[.,](\d+))?/.match(name) }
+    found = keeping_last_match { /\A(?:gmt|utc?)?([-+])(\d+)(?::(\d+)(?::(\d+))?|[.,](\d+))?/.match(name) }
     return unless found
 
     sign, hours, minutes, seconds, fraction = found.captures

@@ -116,6 +116,8 @@ module Zlib
     end
 
     def flush(flush = SYNC_FLUSH, &block)
+      raise StreamError, "stream error" if finished? && flush != NO_FLUSH && flush != FINISH
+
       run("", flush, &block) unless flush == NO_FLUSH
       take(&block)
     end

@@ -1,0 +1,172 @@
+# A decimal of any precision: `units` times ten to the `power`, with no trailing zero in `units`.
+# Zeros, infinities and NaN have no units. `proxy` is the Float that stands for them, and 1.0 or -1.0 for the rest.
+class BigDecimal < Numeric
+  VERSION = "4.0.1".freeze
+
+  {
+    BASE: 1_000_000_000, EXCEPTION_ALL: 255, EXCEPTION_NaN: 2, EXCEPTION_INFINITY: 1, EXCEPTION_UNDERFLOW: 4,
+    EXCEPTION_OVERFLOW: 1, EXCEPTION_ZERODIVIDE: 16, ROUND_MODE: 256, ROUND_UP: 1, ROUND_DOWN: 2, ROUND_HALF_UP: 3,
+    ROUND_HALF_DOWN: 4, ROUND_CEILING: 5, ROUND_FLOOR: 6, ROUND_HALF_EVEN: 7, SIGN_NaN: 0, SIGN_POSITIVE_ZERO: 1,
+    SIGN_NEGATIVE_ZERO: -1, SIGN_POSITIVE_FINITE: 2, SIGN_NEGATIVE_FINITE: -2, SIGN_POSITIVE_INFINITE: 3,
+    SIGN_NEGATIVE_INFINITE: -3
+  }.each { |name, value| const_set(name, value) }
+
+  class << self
+    undef_method :new
+
+    def double_fig = 16
+    def interpret_loosely(text) = Primitive.decimal_parse(Primitive.to_str(text), false)
+
+    def _load(text)
+      raise TypeError, "load failed: invalid character in the marshaled string" unless text.match?(/\A\d*:/)
+
+      BigDecimal(text.split(":", 2).last)
+    end
+
+    def mode(which, value = nil)
+      raise TypeError, "wrong argument type #{Primitive.describe(which)} (expected Integer)" unless Integer === which
+
+      if which == ROUND_MODE
+        return value.nil? ? Primitive.decimal_mode : Thread.current[:"BigDecimal.rounding_mode"] = Primitive.decimal_mode(value)
+      end
+      raise ArgumentError, "first argument for BigDecimal.mode invalid" if which.nobits?(EXCEPTION_ALL)
+
+      traps = Primitive.decimal_traps
+      return traps if value.nil?
+      raise ArgumentError, "second argument must be true or false" unless true == value || false == value
+
+      Thread.current[:"BigDecimal.exception_mode"] = value ? traps | (which & 23) : traps & ~which
+    end
+
+    def limit(digits = nil)
+      before = Primitive.decimal_limit
+      Thread.current[:"BigDecimal.precision_limit"] = Primitive.decimal_count(digits, "argument must be positive") if digits
+      before
+    end
+
+    { save_rounding_mode: :"BigDecimal.rounding_mode", save_exception_mode: :"BigDecimal.exception_mode",
+      save_limit: :"BigDecimal.precision_limit" }.each do |name, key|
+      define_method(name) do |&block|
+        before = Thread.current[key]
+        block.call
+      ensure
+        Thread.current[key] = before
+      end
+    end
+  end
+
+  def nan? = @proxy.nan?
+  def infinite? = @proxy.infinite?
+  def finite? = @proxy.finite?
+  def zero? = @proxy == 0
+  def nonzero? = (self unless zero?)
+  def exponent = @power + @size
+  def precision = [exponent, 0].max + scale
+  def n_significant_digits = @size
+  def scale = [-@power, 0].max
+  def precision_scale = [precision, scale]
+  def hash = [@units, @power, sign].hash
+  def clone = self
+  alias dup clone
+  def +@ = self
+  def -@ = @units == 0 ? Primitive.decimal_special(-@proxy) : Primitive.decimal(-@units, @power)
+  def abs = sign < 0 ? -self : self
+
+  def sign
+    return 0 if nan?
+
+    zero? ? (1 / @proxy <=> 0) : (@proxy <=> 0) * (finite? ? 2 : 3)
+  end
+
+  def coerce(other)
+    [Primitive.decimal_operand(other, self) || raise(TypeError, "#{other.class} can't be coerced into BigDecimal"), self]
+  end
+
+  def <=>(other)
+    return finite? ? to_r <=> other : @proxy <=> 0.0 if Rational === other
+
+    operand = Primitive.decimal_operand(other, self)
+    return (other.coerce(self).reduce(:<=>) if other.respond_to?(:coerce)) unless operand
+    return @proxy <=> operand.proxy if @units == 0 || @proxy != operand.proxy
+    return @proxy <=> operand.proxy if operand.units == 0
+    return (exponent <=> operand.exponent) * @proxy.to_i if exponent != operand.exponent
+
+    aligned(operand).first(2).reduce(:<=>)
+  end
+
+  def ==(other)
+    return (self <=> other) == 0 if Rational === other || Primitive.decimal_operand(other, self)
+
+    other.respond_to?(:coerce) && other.coerce(self).reduce(:==) ? true : false
+  end
+  alias === ==
+  alias eql? ==
+
+  %i[< <= > >=].each do |operator|
+    define_method(operator) do |other|
+      return (self <=> other)&.__send__(operator, 0) || false if Rational === other || Primitive.decimal_operand(other, self)
+
+      answer = other.coerce(self).reduce(operator) if other.respond_to?(:coerce)
+      answer.nil? ? Primitive.ordering(nil, self, other) : answer
+    end
+  end
+
+  def to_i = exact && exponent <= 0 ? 0 : to_r.to_i
+  alias to_int to_i
+  def to_r = exact && Rational(@units) * (10**@power)
+  def split = [sign <=> 0, finite? ? @units.abs.to_s : abs.to_s, 10, exponent]
+  def _dump(_depth = nil) = "#{Primitive.decimal_stored_digits(self)}:#{self}"
+
+  def to_f
+    return @proxy if @units == 0
+
+    float = exponent.abs > 400 ? @proxy * (exponent > 0 ? Float::INFINITY : 0.0) : to_r.to_f
+    trapped = float.infinite? ? EXCEPTION_OVERFLOW : float == 0 ? EXCEPTION_UNDERFLOW : 0
+    raise FloatDomainError, "BigDecimal to Float conversion" if Primitive.decimal_traps.anybits?(trapped)
+
+    float
+  end
+
+  # The format may have a sign for positive numbers, the size of groups of digits, and F for plain notation.
+  def to_s(format = nil)
+    format = Primitive.decimal_count(format, "argument must be positive", 1).to_s unless format.nil? || String === format
+    format ||= ""
+    prefix = sign < 0 ? "-" : sign > 0 && format.start_with?("+", " ") ? format[0] : ""
+    text = @units == 0 ? @proxy.abs.to_s : digits_text(format.match?(/f/i), format.delete("^0-9").to_i)
+    "#{prefix}#{text}".force_encoding(Encoding::US_ASCII)
+  end
+  alias inspect to_s
+
+  protected
+
+  attr_reader :units, :proxy
+
+  def ten_power = @power
+
+  private
+
+  # Both numbers' units at their common power, and that power.
+  def aligned(other)
+    power = [@power, other.ten_power].min
+    [@units * (10**(@power - power)), other.units * (10**(other.ten_power - power)), power]
+  end
+
+  def exact = finite? || raise(FloatDomainError, Primitive.decimal_complaint(@proxy))
+  def grouped(digits, size) = size == 0 ? digits : digits.each_char.each_slice(size).map(&:join).join(" ")
+
+  def digits_text(plain, group)
+    digits = @units.abs.to_s
+    return "0.#{grouped(digits, group)}e#{exponent}" unless plain
+
+    whole = exponent > 0 ? digits[0, exponent].ljust(exponent, "0") : "0"
+    fraction = @power < 0 ? digits.rjust(-@power, "0")[@power..] : "0"
+    "#{grouped(whole.reverse, group).reverse}.#{grouped(fraction, group)}"
+  end
+end
+
+require "bigdecimal/construction"
+require "bigdecimal/arithmetic"
+require "bigdecimal/powers"
+
+BigDecimal::NAN = BigDecimal("NaN")
+BigDecimal::INFINITY = BigDecimal("Infinity")
