@@ -29,6 +29,15 @@ check "a wait inside a nested fiber does not yield to its resumer" do
   assert_equal %i[value value], (scheduled { |log| Fiber.schedule { log << generate.call } && (log << generate.call) })
 end
 
+check "a wait inside an external enumerator holds up only its fiber" do
+  log = scheduled do |events|
+    queue = Queue.new
+    Fiber.schedule { events << Enumerator.new { |out| out << queue.pop }.next }
+    queue << :item
+  end
+  assert_equal [:item], log
+end
+
 check "locks, conditions, queues, joins and channels wake their fibers" do
   log = scheduled do |events|
     lock, condition, queue, channel = Mutex.new, ConditionVariable.new, Queue.new, Rutile::Channel.new(1)

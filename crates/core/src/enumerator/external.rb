@@ -53,7 +53,7 @@ class << Primitive
 
   def enumerator_start(enumerator)
     cursor = enumerator.instance_exec do
-      Fiber.new(blocking: true) do
+      Fiber.new do
         result = each do |*values|
           Fiber.yield(Primitive.array_size(values) == 1 ? Primitive.array_at(values, 0) : (@values = values; Primitive))
           next unless (fed = @fed)
