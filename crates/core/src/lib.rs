@@ -36,7 +36,7 @@ pub mod system;
 mod time;
 
 pub use kernel::version::{COPYRIGHT, description};
-pub use loading::{compile_source, main_env, top_level_scopes};
+pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};
 
 use rutile_vm::Boot;
 

@@ -41,6 +41,12 @@ check "fiber, kernel_sleep, close and scheduler_close" do
   assert_equal [[:scheduler_close]], calls
 end
 
+check "a failed thread's scheduler sees the error as it closes" do
+  seen = nil
+  assert_raises(IOError) { recorded(close: proc { seen = $! }) { raise IOError } }
+  assert_equal IOError, seen.class
+end
+
 check "a condition variable sleeps" do
   lock = Mutex.new
   calls, = recorded { lock.synchronize { ConditionVariable.new.wait(lock) } }

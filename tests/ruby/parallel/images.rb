@@ -50,3 +50,12 @@ check "the parent's exit handlers and traps stay with it" do
 ensure
   trap("USR2", previous)
 end
+
+check "each heap has a TOPLEVEL_BINDING of its own" do
+  seen = Thread::Isolated.new do
+    TOPLEVEL_BINDING.local_variable_set(:only_here, 1)
+    GC.start
+    TOPLEVEL_BINDING.eval("[only_here, to_s]")
+  end
+  assert_equal [[1, "main"], false], [seen.value, TOPLEVEL_BINDING.local_variable_defined?(:only_here)]
+end

@@ -45,7 +45,7 @@ class Rutile::FiberScheduler
   end
 
   def io_wait(io, events, timeout = nil)
-    ready = suspend(timeout, [Primitive.io_fd(io), events]) & events
+    ready = suspend(timeout || io.timeout, [Primitive.io_fd(io), events]) & events
     ready != 0 && ready
   end
 

@@ -151,7 +151,7 @@ class << Primitive
   # The last thing that a thread runs, if it has a fiber scheduler or has failed.
   def thread_ending(thread, error)
     begin
-      close_fiber_scheduler
+      with_current_error(error) { close_fiber_scheduler } if thread_scheduler(thread)
     rescue Exception => closing_error # rubocop:disable Lint/RescueException
       thread_fail(thread, error ||= closing_error)
     end

@@ -103,7 +103,7 @@ class << Primitive
     return IO::READABLE if events & IO::READABLE != 0 && Primitive.io_buffered(io) > 0
 
     scheduler = Primitive.io_scheduler
-    ready = scheduler ? io_scheduled_wait(scheduler, io, events, timeout || seconds) : io_select([[io, events]], seconds)&.first
+    ready = scheduler ? io_scheduled_wait(scheduler, io, events, timeout) : io_select([[io, events]], seconds)&.first
     ready == true ? events : ready || nil
   end
 

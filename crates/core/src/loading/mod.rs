@@ -19,8 +19,12 @@ pub fn define(boot: &mut Boot) {
     paths::define(boot);
     boot.primitive("run_installed_ruby", 2, installed::ask);
     boot.primitive("load_file", 2, load_file);
-    let binding = new_binding(boot.vm, empty_env(boot.vm, boot.vm.main_object()), b"main", 0);
+    let binding = new_top_level_binding(boot.vm);
     boot.class(ClassId::OBJECT).constant("TOPLEVEL_BINDING", binding);
+}
+
+pub fn new_top_level_binding(vm: &Vm) -> Value {
+    new_binding(vm, empty_env(vm, vm.main_object()), b"main", 0)
 }
 
 pub fn top_level_context(vm: &Vm, lexical: Lexical) -> Data<Context> {

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use rutile_vm::class::{ClassKind, Definitions, MethodBody, Seed};
 use rutile_vm::prelude::*;
 use rutile_vm::sched::Mailbox;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -148,6 +148,7 @@ fn find_spoiled(graph: &Graph) -> HashMap<NodeId, NodeId> {
 pub struct HeapSeed {
     image: Arc<Image>,
     memo: RefCell<Memo>,
+    top_level_binding: OnceCell<Held>,
 }
 
 impl HeapSeed {
@@ -179,6 +180,13 @@ impl HeapSeed {
 
 impl Seed for HeapSeed {
     fn constant(&self, vm: &Vm, class: ClassId, name: Sym) -> std::result::Result<Value, String> {
+        // A Binding cannot cross, so each heap has its own.
+        if class == ClassId::OBJECT && name == sym!("TOPLEVEL_BINDING") {
+            return Ok(self
+                .top_level_binding
+                .get_or_init(|| Held::new(rutile_core::new_top_level_binding(vm)))
+                .get(vm));
+        }
         self.root(vm, self.image.constants.get(&(class, name)))
     }
 
@@ -199,6 +207,7 @@ impl Seed for HeapSeed {
     }
 
     fn trace(&self, tracer: &mut Tracer) {
+        self.top_level_binding.get().iter().for_each(|held| tracer.mark(held));
         if let Memo::Sparse(values) = &*self.memo.borrow() {
             values.values().for_each(|held| tracer.mark(held));
         }
@@ -222,7 +231,11 @@ impl Launch {
 
     /// A heap for the calling OS thread, and in it the callable and the arguments.
     pub fn start(&self, mailbox: Arc<Mailbox>) -> (Box<Vm>, [Value; 2]) {
-        let seed = Rc::new(HeapSeed { image: self.image.clone(), memo: RefCell::new(Memo::Sparse(HashMap::new())) });
+        let seed = Rc::new(HeapSeed {
+            image: self.image.clone(),
+            memo: RefCell::new(Memo::Sparse(HashMap::new())),
+            top_level_binding: OnceCell::new(),
+        });
         let vm = Vm::seeded(mailbox, self.image.definitions.clone(), seed.clone());
         let mut memo = Memo::dense(&self.graph);
         let mut decoder = Decoder::new(&vm, &self.graph, &mut memo).with_seed(&seed);

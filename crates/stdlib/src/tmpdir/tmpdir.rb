@@ -8,8 +8,26 @@ class Dir
     File.expand_path(found || raise(ArgumentError, "could not find a temporary directory"))
   end
 
-  def self.mktmpdir(affixes = nil, parent = nil)
-    folder = Primitive.make_private_folder(parent || tmpdir, *Primitive.temporary_affixes(affixes))
+  module Tmpname
+    module_function
+
+    # Yields fresh paths until the block raises no Errno::EEXIST, and gives the last.
+    def create(affixes, parent = nil, max_try: nil, **options)
+      prefix, suffix = Primitive.temporary_affixes(affixes)
+      folder = parent ? File.path(parent) : Dir.tmpdir
+      raise ArgumentError, "empty parent path" if folder.empty?
+
+      (0..).each do |retries|
+        name = "#{prefix}#{Time.now.strftime("%Y%m%d")}-#{Process.pid}-#{Random.urandom(4).unpack1("L").to_s(36)}#{suffix}"
+        return File.join(folder, name).tap { |path| yield path, retries.nonzero?, options, parent }
+      rescue Errno::EEXIST
+        raise "cannot generate temporary name using '#{affixes}' under '#{folder}'" if max_try && retries + 1 >= max_try
+      end
+    end
+  end
+
+  def self.mktmpdir(affixes = nil, parent = nil, **options)
+    folder = Tmpname.create(affixes || "d", parent, **options) { |path| Dir.mkdir(path, 0o700) }
     return folder unless block_given?
 
     begin
@@ -24,6 +42,9 @@ class Dir
   end
 end
 
+# Programs count on this library to bring FileUtils.
+Object.autoload(:FileUtils, "fileutils")
+
 class << Primitive
   # Whether other users are kept from renaming what is put there.
   def tamper_proof?(folder) = !File.world_writable?(folder) || File.sticky?(folder)
@@ -33,13 +54,6 @@ class << Primitive
     { prefix: prefix || "d", suffix: suffix || "" }.map do |role, text|
       (try_str(text) or raise ArgumentError, "unexpected #{role}: #{text.inspect}").delete("^a-zA-Z0-9,._~-")
     end
-  end
-
-  def make_private_folder(parent, prefix, suffix)
-    name = "#{prefix}#{Time.now.strftime("%Y%m%d")}-#{Process.pid}-#{Random.urandom(4).unpack1("L").to_s(36)}#{suffix}"
-    File.join(parent, name).tap { |folder| Dir.mkdir(folder, 0o700) }
-  rescue Errno::EEXIST
-    retry
   end
 
   # It follows no link.
