@@ -59,3 +59,11 @@ check "each heap has a TOPLEVEL_BINDING of its own" do
   end
   assert_equal [[1, "main"], false], [seen.value, TOPLEVEL_BINDING.local_variable_defined?(:only_here)]
 end
+
+REGISTRY = ObjectSpace::WeakMap.new
+
+check "a WeakMap arrives empty, and works" do
+  REGISTRY[Kernel] = Comparable
+  seen = Thread::Isolated.new { [REGISTRY.size, (REGISTRY[Kernel] = Math) && REGISTRY.to_a] }.value
+  assert_equal [[0, [[Kernel, Math]]], Comparable], [seen, REGISTRY[Kernel]]
+end

@@ -5,7 +5,21 @@ use rutile_vm::{Collection, WeakRef};
 
 struct Weak(WeakRef);
 
-impl Payload for Weak {}
+impl Payload for Weak {
+    fn portable(&self) -> Option<Box<dyn Portable>> {
+        Some(Box::new(Severed))
+    }
+}
+
+/// A weak reference in another heap, where nothing keeps its target alive.
+#[derive(Clone)]
+struct Severed;
+
+impl Payload for Severed {
+    fn portable(&self) -> Option<Box<dyn Portable>> {
+        Some(Box::new(Self))
+    }
+}
 
 pub fn define(boot: &mut Boot) {
     let gc = boot.define_module(ClassId::OBJECT, "GC");
