@@ -3,7 +3,7 @@
 //! A minor collection keeps the mark bits, so it traces only young cells, from the roots and the
 //! remembered set; survivors are old at once. A major one clears the bits and traces everything.
 
-use super::page::{PAGE_SIZE, Page};
+use super::page::Page;
 use super::{Heap, Tracer, is_marked, tracer};
 use crate::{Value, Vm};
 use std::cell::Cell;
@@ -199,7 +199,7 @@ impl Heap {
             run.limit.set(0);
             for page in pages.used.drain(..) {
                 if page.is_empty() {
-                    spare.push(page);
+                    spare.put(page);
                 } else if page.is_crowded() {
                     pages.crowded.push(page);
                 } else {
@@ -207,6 +207,6 @@ impl Heap {
                 }
             }
         }
-        spare.truncate(2 * self.policy.nursery.max(MIN_NURSERY) / PAGE_SIZE);
+        spare.trim(2 * self.policy.nursery.max(MIN_NURSERY));
     }
 }

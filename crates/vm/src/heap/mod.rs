@@ -20,10 +20,10 @@ pub use tracer::Tracer;
 
 use crate::sched::attention;
 use crate::{Value, Vm};
-use page::{GRANULE, Page};
+use page::{GRANULE, Page, SparePages};
 use std::cell::{Cell, RefCell};
 
-const CELL_SIZES: [usize; 12] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 384, 512];
+const CELL_SIZES: [usize; 13] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512];
 pub(crate) const MAX_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
 
 /// The size class for each number of granules.
@@ -69,7 +69,7 @@ struct Pages {
 pub(crate) struct Heap {
     runs: [Run; CELL_SIZES.len()],
     pages: RefCell<[Pages; CELL_SIZES.len()]>,
-    spare_pages: RefCell<Vec<Page>>,
+    spare_pages: RefCell<SparePages>,
     /// Bytes allocated since the last collection, outside memory included.
     allocated: Cell<usize>,
     stress_count: Cell<u32>,
@@ -107,9 +107,8 @@ impl Vm {
             if let Some(free) = found {
                 break free;
             }
-            let page = pages.available.pop().unwrap_or_else(|| {
-                self.heap.spare_pages.borrow_mut().pop().unwrap_or_else(Page::new).format(CELL_SIZES[class])
-            });
+            let page =
+                pages.available.pop().unwrap_or_else(|| self.heap.spare_pages.borrow_mut().take(CELL_SIZES[class]));
             found = page.free_run(page.start());
             pages.used.push(page);
         };

@@ -4,12 +4,15 @@
 use crate::Value;
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::cell::Cell;
+use std::rc::Rc;
 
 pub(super) const PAGE_SIZE: usize = 32 << 10;
 pub(super) const GRANULE: usize = 16;
 const WORDS: usize = PAGE_SIZE / GRANULE / 64;
 const FIRST_CELL: usize = size_of::<PageHeader>().next_multiple_of(64);
-const LAYOUT: Layout = match Layout::from_size_align(PAGE_SIZE, PAGE_SIZE) {
+/// The allocator pads each aligned request by about its alignment, so pages are bought many at a time.
+const PAGES_PER_BLOCK: usize = 30;
+const BLOCK_LAYOUT: Layout = match Layout::from_size_align(PAGES_PER_BLOCK * PAGE_SIZE, PAGE_SIZE) {
     Ok(layout) => layout,
     Err(_) => panic!("the page size is a power of two"),
 };
@@ -21,8 +24,52 @@ struct PageHeader {
     marked: Cell<usize>,
 }
 
+/// Owns the memory of some consecutive pages.
+struct Block(usize);
+
 /// Owns one aligned page.
-pub(super) struct Page(usize);
+pub(super) struct Page(usize, Rc<Block>);
+
+/// Pages that hold no live cell.
+#[derive(Default)]
+pub(super) struct SparePages(Vec<Page>);
+
+impl SparePages {
+    pub fn take(&mut self, cell_size: usize) -> Page {
+        if self.0.is_empty() {
+            // SAFETY: the layout is not empty.
+            let address = unsafe { alloc(BLOCK_LAYOUT) };
+            if address.is_null() {
+                handle_alloc_error(BLOCK_LAYOUT);
+            }
+            let block = Rc::new(Block(address as usize));
+            self.0.extend((0..PAGES_PER_BLOCK).rev().map(|index| Page(block.0 + index * PAGE_SIZE, block.clone())));
+        }
+        self.0.pop().expect("a block has pages").format(cell_size)
+    }
+
+    pub fn put(&mut self, page: Page) {
+        self.0.push(page);
+    }
+
+    /// Frees blocks that are wholly spare, while more than `wanted` bytes would remain.
+    pub fn trim(&mut self, wanted: usize) {
+        let mut surplus = self.0.len().saturating_sub(wanted / PAGE_SIZE) / PAGES_PER_BLOCK;
+        if surplus == 0 {
+            return;
+        }
+        self.0.sort_by_key(|page| page.0);
+        let mut kept = Vec::new();
+        for pages in self.0.chunk_by(|left, right| Rc::ptr_eq(&left.1, &right.1)) {
+            if pages.len() == PAGES_PER_BLOCK && surplus > 0 {
+                surplus -= 1;
+            } else {
+                kept.extend(pages.iter().map(|page| Page(page.0, page.1.clone())));
+            }
+        }
+        self.0 = kept;
+    }
+}
 
 fn header_at<'page>(address: usize) -> &'page PageHeader {
     // SAFETY: callers pass an address inside a live page, and pages are aligned to their size.
@@ -53,17 +100,7 @@ pub(super) fn mark(cell: Value) -> Option<usize> {
 }
 
 impl Page {
-    pub fn new() -> Self {
-        // SAFETY: the layout is not empty.
-        let address = unsafe { alloc(LAYOUT) };
-        if address.is_null() {
-            handle_alloc_error(LAYOUT);
-        }
-        Self(address as usize)
-    }
-
-    /// Readies a page that holds no live cell. Every page gets this before any other use.
-    pub fn format(self, cell_size: usize) -> Self {
+    fn format(self, cell_size: usize) -> Self {
         let header = PageHeader { marks: [const { Cell::new(0) }; WORDS], cell_size, marked: Cell::new(0) };
         // SAFETY: the page is ours, and aligned for its header.
         unsafe { (self.0 as *mut PageHeader).write(header) };
@@ -125,9 +162,9 @@ impl Page {
     }
 }
 
-impl Drop for Page {
+impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: `new` allocated it with this layout.
-        unsafe { dealloc(self.0 as *mut u8, LAYOUT) }
+        // SAFETY: it was allocated with this layout, and its last page is gone.
+        unsafe { dealloc(self.0 as *mut u8, BLOCK_LAYOUT) }
     }
 }

@@ -161,6 +161,29 @@ fn distance<T>(from: *const T, to: *const T) -> usize {
 }
 
 impl Stack {
+    /// As `mem::take`, a word at a time: a wider load would stall on the recent store to `top`.
+    #[inline(always)]
+    pub fn take(&mut self) -> Self {
+        // SAFETY: each is a field of a live value.
+        let taken = unsafe {
+            Self {
+                top: (&raw const self.top).read_volatile(),
+                frames: (&raw const self.frames).read_volatile(),
+                frames_end: (&raw const self.frames_end).read_volatile(),
+                regs: (&raw const self.regs).read_volatile(),
+                regs_end: (&raw const self.regs_end).read_volatile(),
+            }
+        };
+        self.put(Self::default());
+        taken
+    }
+
+    /// Fills a stack that has been taken.
+    #[inline(always)]
+    pub fn put(&mut self, stack: Self) {
+        std::mem::forget(std::mem::replace(self, stack));
+    }
+
     #[inline]
     pub fn depth(&self) -> usize {
         distance(self.frames, self.top.wrapping_add(1))

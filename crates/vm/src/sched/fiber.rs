@@ -137,6 +137,7 @@ impl Vm {
         (fiber.thread, fiber.body, fiber.home) = (Some(thread), Held(body), Held::new(home));
     }
 
+    #[cold]
     fn refuse(&self, reason: &str) -> Result {
         Err(self.error(ClassId::FIBER_ERROR, reason))
     }
@@ -206,6 +207,38 @@ impl Vm {
 
     #[inline(always)]
     fn hand_over(&mut self, fiber: Data<Fiber>, handover: Handover) -> Unwind {
+        let target = fiber.peek();
+        match handover {
+            Handover::Values { values: values @ ([] | [_]), .. }
+                if target.state == FiberState::Suspended
+                    && target.pinned.is_none()
+                    && self.native_stacks.owner.is_none() =>
+            {
+                self.pass_value(fiber, values.first().copied().into())
+            }
+            _ => self.hand_over_anything(fiber, handover),
+        }
+    }
+
+    /// The common switch: to a suspended fiber, with one value, on the same native stack.
+    #[inline(always)]
+    fn pass_value(&mut self, fiber: Data<Fiber>, value: Value) -> Unwind {
+        let (native, stack) = (self.suspend_native(), self.stack.take());
+        let current = self.current_fiber().get_mut(self);
+        (current.waiting_in, current.state) = (native, FiberState::Suspended);
+        current.stack.put(stack);
+        let next = fiber.get_mut(self);
+        (next.state, next.is_yielding, next.resuming, next.waiting_in) = (FiberState::Resumed, false, None, None);
+        let stack = next.stack.take();
+        self.stack.put(stack);
+        self.deliver(value);
+        self.scheduler.fiber = Some(fiber);
+        self.current_thread().get_mut(self).fiber = Some(fiber);
+        Unwind::PUSHED
+    }
+
+    #[inline(never)]
+    fn hand_over_anything(&mut self, fiber: Data<Fiber>, handover: Handover) -> Unwind {
         let resume = match handover {
             Handover::Values { values, has_keywords } if fiber.peek().state == FiberState::Created => {
                 self.start_with(values, has_keywords)
@@ -247,12 +280,12 @@ impl Vm {
     /// a minor collection can skip all the stacks that have not run since the last.
     #[inline(always)]
     pub(super) fn switch_stacks(&mut self, fiber: Data<Fiber>) -> Unwind {
-        let (previous, stack) = (self.current_fiber(), std::mem::take(&mut self.stack));
+        let (previous, stack) = (self.current_fiber(), self.stack.take());
         if previous.peek().state != FiberState::Terminated {
-            std::mem::forget(std::mem::replace(&mut previous.get_mut(self).stack, stack));
+            previous.get_mut(self).stack.put(stack);
         }
-        let stack = std::mem::take(&mut fiber.get_mut(self).stack);
-        std::mem::forget(std::mem::replace(&mut self.stack, stack));
+        let stack = fiber.get_mut(self).stack.take();
+        self.stack.put(stack);
         self.scheduler.fiber = Some(fiber);
         Unwind::SWITCHED
     }

@@ -97,7 +97,7 @@ impl Pinned {
 pub(crate) struct NativeStacks {
     idle: Vec<NativeStack>,
     /// The fiber whose native methods are on the running stack, and how many of them are calling Ruby.
-    owner: Option<Data<Fiber>>,
+    pub(super) owner: Option<Data<Fiber>>,
     boundaries: usize,
     /// The lowest address that the running stack may safely reach.
     limit: usize,
