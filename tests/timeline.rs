@@ -23,7 +23,7 @@ const pixel = surface.getContext("2d").getImageData(box.width / 2, 24 + 26 + 6, 
 surface.dispatchEvent(new WheelEvent("wheel", { ...at, deltaY: -1, ctrlKey: true }));
 const zoomed = text("#range") !== whole;
 document.querySelector("#all").click();
-document.title = [document.querySelectorAll("#lanes div").length, pixel, zoomed, text("#range") === whole, document.querySelector("#injected")].join(" ");
+document.title = [document.querySelectorAll("#lanes div").length, pixel, zoomed, text("#range") === whole, !document.querySelector("#injected")].join(" ");
 </script>"##;
 
 #[test]
@@ -51,7 +51,7 @@ fn the_page_draws_lanes_zooms_and_keeps_text_as_text() {
         .expect("chromium on PATH");
     let document = String::from_utf8_lossy(&output.stdout);
     for seen in [
-        "<title>2 219,227,236,255 true true</title>",
+        "<title>2 219,227,236,255 true true true</title>",
         ">heap 1: thread \"&lt;/script&gt;&lt;img src=x id=injected&gt;\"</div>",
         "-e:4\nsleep 0.05 # &lt;b id=injected&gt;</footer>",
     ] {
