@@ -8,7 +8,8 @@ RESTARTS = Integer(ARGV.fetch(0, 10_000))
 
 def careless(started, orders)
   held = [File.open(__FILE__), *UNIXSocket.pair, TCPServer.new("127.0.0.1", 0), *IO.pipe]
-  Thread.new { held[1].read }
+  reader = Thread.new { held[1].read }
+  Thread.pass until reader.stop?
   started << true
   raise "crashing with #{held.size} descriptors open" if orders.receive
 end
@@ -36,7 +37,7 @@ end
 supervisor.stop(0)
 
 puts "after #{RESTARTS / 5} restarts: #{before}", "after #{supervisor.restart_count(0)}: #{after}"
-# Each child may or may not have made its event loop yet, and the timer thread may not have started.
-raise "descriptors leak" if after[:descriptors] > before[:descriptors] + 6
+raise "descriptors leak" if after[:descriptors] > before[:descriptors]
+# The timer thread may not have started at first.
 raise "OS threads leak" if after[:threads] > before[:threads] + 1
 raise "memory leaks" if after[:kib] > before[:kib] + 8192

@@ -63,6 +63,10 @@ fn fill(vm: &mut Vm, (stream, descriptor): Open, wanted: usize, is_exact: bool) 
     if vm.scheduler_with(sym!("io_read"))?.is_some() {
         return Ok(if std::mem::take(&mut stream.get_mut(vm).has_met_end) { Filled::Ended } else { Filled::MustWait });
     }
+    // An answer to what was just sent is rarely there yet, so waiting first saves a failed read.
+    if std::mem::take(&mut stream.get_mut(vm).awaits_answer) && vm.ivar(stream.into(), sym!("timeout")).is_nil() {
+        return Ok(Filled::MustWait);
+    }
     let fill = if is_exact { Stream::fill_exactly } else { Stream::fill };
     match fill(stream.get_mut(vm), descriptor, wanted) {
         Ok(0) => Ok(Filled::Ended),

@@ -32,6 +32,8 @@ pub struct Stream {
     pub searched: Option<(usize, Box<[u8]>)>,
     /// A fiber scheduler's read has met the end, and the next fill is to report it.
     pub has_met_end: bool,
+    /// A socket that has been written since it was last filled.
+    pub awaits_answer: bool,
     pub output: Vec<u8>,
 }
 

@@ -86,6 +86,7 @@ fn write_parts(vm: &mut Vm, io: Value, parts: &[Str], result: Value) -> Result {
 fn write_available(vm: &mut Vm, (stream, descriptor): Open, data: Str) -> Result<usize> {
     let state = stream.get_mut(vm);
     state.give_back_input();
+    state.awaits_answer = descriptor.medium == Medium::Socket;
     let is_buffered = descriptor.medium == Medium::Disk && !descriptor.is_standard() && !state.has(SYNC);
     let flushed = if is_buffered && state.output.len() + data.len() <= BUFFER_SIZE { Ok(()) } else { state.flush() };
     let outcome = flushed.and_then(|()| {

@@ -6,11 +6,15 @@ use crate::process::Moment;
 use crate::{ClassId, Data, Held, Result, Tracer, Value, Vm};
 use hashbrown::HashMap;
 use polling::{Event, Events, Poller};
+use rustix::event::{PollFd, PollFlags, Timespec};
 use smallvec::SmallVec;
 use std::io;
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
+
+/// Keeps one `poll` call short, and under the usual limit on descriptors.
+const MAX_UNARMED: usize = 512;
 
 /// The bits are those of `IO::READABLE` and its kin.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -20,6 +24,20 @@ impl Interest {
     pub const READ: Self = Self(1);
     pub const PRIORITY: Self = Self(2);
     pub const WRITE: Self = Self(4);
+    const ANY: Self = Self(7);
+    const POLL_FLAGS: [(Self, PollFlags); 3] =
+        [(Self::READ, PollFlags::IN), (Self::PRIORITY, PollFlags::PRI), (Self::WRITE, PollFlags::OUT)];
+
+    fn to_poll_flags(self) -> PollFlags {
+        Self::POLL_FLAGS.into_iter().filter(|&(interest, _)| self.overlaps(interest)).map(|(_, flag)| flag).collect()
+    }
+
+    /// An error or a hang-up ends waits to read and to write, as it does under epoll.
+    fn from_poll_flags(flags: PollFlags) -> Self {
+        let has_failed = flags.intersects(PollFlags::ERR | PollFlags::HUP | PollFlags::NVAL);
+        let ready = Self::POLL_FLAGS.into_iter().filter(|&(_, flag)| flags.contains(flag));
+        ready.fold(if has_failed { Self::READ | Self::WRITE } else { Self(0) }, |all, (one, _)| all | one)
+    }
 
     pub fn from_bits(bits: i64) -> Self {
         Self(bits as u8 & 7)
@@ -68,6 +86,8 @@ impl Listener {
 pub(super) struct IoWaiters {
     /// A descriptor is listed from its first wait until it is closed. Ended waits are swept when it is next armed.
     by_descriptor: HashMap<RawFd, SmallVec<[(Listener, Interest); 1]>>,
+    /// Awaited, but not yet armed. By the next poll many are ready, which one call for all of them finds out.
+    unarmed: Vec<RawFd>,
     parked: usize,
     events: Option<Events>,
 }
@@ -86,6 +106,13 @@ impl IoWaiters {
     #[inline]
     pub fn note_end(&mut self, kind: &WaitKind) {
         self.parked -= usize::from(std::ptr::eq(kind, &IO));
+    }
+
+    /// What those who still wait for a descriptor want, if any do.
+    fn wanted(&mut self, descriptor: RawFd) -> Option<Interest> {
+        let waiters = self.by_descriptor.get_mut(&descriptor)?;
+        waiters.retain(|(waiter, _)| waiter.is_waiting());
+        waiters.iter().map(|&(_, interest)| interest).reduce(|all, one| all | one)
     }
 
     pub fn trace(&mut self, tracer: &mut Tracer) {
@@ -115,12 +142,8 @@ impl Vm {
 
     /// Asks for one event, of any kind that the descriptor's waiters want.
     fn arm(&mut self, descriptor: RawFd) -> io::Result<()> {
+        let Some(wanted) = self.scheduler.io.wanted(descriptor) else { return Ok(()) };
         let poller = self.poller()?;
-        let waiters = self.scheduler.io.by_descriptor.entry(descriptor).or_default();
-        waiters.retain(|(waiter, _)| waiter.is_waiting());
-        let Some(wanted) = waiters.iter().map(|&(_, interest)| interest).reduce(|all, one| all | one) else {
-            return Ok(());
-        };
         let mut event =
             Event::new(descriptor as usize, wanted.overlaps(Interest::READ), wanted.overlaps(Interest::WRITE));
         event.set_priority(wanted.overlaps(Interest::PRIORITY));
@@ -133,11 +156,62 @@ impl Vm {
 
     /// False for a regular file, which the kernel refuses to poll and which is always ready.
     pub(super) fn listen(&mut self, descriptor: RawFd, listener: Listener, interest: Interest) -> io::Result<bool> {
-        self.scheduler.io.by_descriptor.entry(descriptor).or_default().push((listener, interest));
+        let io = &mut self.scheduler.io;
+        if let (Some(waiters), Listener::Parked(_)) = (io.by_descriptor.get_mut(&descriptor), listener)
+            && !self.scheduler.run_queue.is_empty()
+            && io.unarmed.len() < MAX_UNARMED
+        {
+            waiters.retain(|(waiter, _)| waiter.is_waiting());
+            waiters.push((listener, interest));
+            io.unarmed.push(descriptor);
+            return Ok(true);
+        }
+        io.by_descriptor.entry(descriptor).or_default().push((listener, interest));
         match self.arm(descriptor) {
             Err(error) if error.raw_os_error() == Some(libc::EPERM) => Ok(false),
             outcome => outcome.map(|()| true),
         }
+    }
+
+    /// Wakes the waiters of the unarmed descriptors that are ready, and arms the others. True if it woke any.
+    fn settle_unarmed(&mut self) -> bool {
+        let unarmed = std::mem::take(&mut self.scheduler.io.unarmed);
+        let mut asked: Vec<_> = unarmed
+            .iter()
+            .filter_map(|&descriptor| {
+                let wanted = self.scheduler.io.wanted(descriptor)?;
+                Some(PollFd::from_borrowed_fd(borrow(descriptor), wanted.to_poll_flags()))
+            })
+            .collect();
+        // An error here leaves none ready, so that all are armed.
+        let mut has_woken = !asked.is_empty()
+            && rustix::event::poll(&mut asked, Some(&Timespec::default())).is_ok_and(|ready| ready > 0);
+        for answer in asked {
+            let descriptor = answer.as_fd().as_raw_fd();
+            if self.announce(descriptor, Interest::from_poll_flags(answer.revents())).is_err() {
+                // Unlisted, it is armed at once by the next wait, whose caller gets the error.
+                self.wake_listeners(descriptor, Interest::ANY);
+                self.scheduler.io.by_descriptor.remove(&descriptor);
+                has_woken = true;
+            }
+        }
+        has_woken
+    }
+
+    fn wake_listeners(&mut self, descriptor: RawFd, ready: Interest) {
+        for (listener, interest) in self.scheduler.io.by_descriptor.get(&descriptor).cloned().unwrap_or_default() {
+            match listener {
+                _ if !interest.overlaps(ready) => {}
+                Listener::Parked(waiter) => _ = self.end_wait(waiter, Wake::Signalled, true),
+                Listener::Reactor(reactor, wait) => self.end_reactor_wait(reactor, wait, ready.bits()),
+            }
+        }
+    }
+
+    /// Wakes those who wait for what is `ready`, and arms the descriptor for the rest.
+    fn announce(&mut self, descriptor: RawFd, ready: Interest) -> io::Result<()> {
+        self.wake_listeners(descriptor, ready);
+        self.arm(descriptor)
     }
 
     /// Parks until a descriptor may be ready (true) or the time is up (false). A tail action.
@@ -196,6 +270,7 @@ impl Vm {
 
     pub(super) fn poll_io(&mut self, timeout: Option<Duration>) {
         let Ok(poller) = self.poller() else { return };
+        let timeout = if self.settle_unarmed() { Some(Duration::ZERO) } else { timeout };
         let mut events = self.scheduler.io.events.take().unwrap_or_default();
         events.clear();
         // An error here leaves no events, and the caller comes round again.
@@ -209,15 +284,15 @@ impl Vm {
             let descriptor = event.key as RawFd;
             let ready =
                 Interest(u8::from(event.readable) | u8::from(event.is_priority()) << 1 | u8::from(event.writable) << 2);
-            for (listener, interest) in self.scheduler.io.by_descriptor.get(&descriptor).cloned().unwrap_or_default() {
-                match listener {
-                    _ if !interest.overlaps(ready) => {}
-                    Listener::Parked(waiter) => _ = self.end_wait(waiter, Wake::Signalled, true),
-                    Listener::Reactor(reactor, wait) => self.end_reactor_wait(reactor, wait, ready.bits()),
-                }
-            }
-            _ = self.arm(descriptor);
+            _ = self.announce(descriptor, ready);
         }
         self.scheduler.io.events = Some(events);
+    }
+}
+
+impl Drop for Vm {
+    /// Stale wakers may keep the mailbox for a while, and must not keep the poller's descriptors with it.
+    fn drop(&mut self) {
+        self.mailbox.poller.store(None);
     }
 }
