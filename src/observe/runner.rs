@@ -3,6 +3,7 @@
 use super::token::Token;
 use super::{Program, story};
 use rustix::process::{Pid, WaitOptions, waitpid};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use rutile_vm::Vm;
 use rutile_vm::process::process;
 use rutile_vm::sched::simulation::{Actor, CLOCK, Departure, Hang, Strategy, Witness};
@@ -137,6 +138,23 @@ impl Run {
     }
 }
 
+/// Keeps the explorer on one core until dropped, so that a run starts there and no idle core has to be woken.
+struct CorePin(CpuSet);
+
+impl CorePin {
+    fn here() -> Option<Self> {
+        let (allowed, mut current) = (sched_getaffinity(None).ok()?, CpuSet::new());
+        current.set(Some(sched_getcpu()).filter(|&core| core < CpuSet::MAX_CPU)?);
+        sched_setaffinity(None, &current).ok().map(|()| Self(allowed))
+    }
+}
+
+impl Drop for CorePin {
+    fn drop(&mut self) {
+        _ = sched_setaffinity(None, &self.0);
+    }
+}
+
 pub struct Runner<'a> {
     vm: &'static mut Vm,
     /// Only a child takes it.
@@ -187,9 +205,11 @@ impl<'a> Runner<'a> {
         schedule_seed: u64,
         detail: Detail,
     ) -> Result<Run, String> {
+        let pin = CorePin::here();
         let outcome = self.vm.fork_process().and_then(|pid| match Pid::from_raw(pid) {
             Some(child) => self.collect(child),
             None => {
+                drop(pin);
                 self.become_run(token, strategy, schedule_seed, detail).map(|status| std::process::exit(status.into()))
             }
         });

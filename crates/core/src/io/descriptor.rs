@@ -7,6 +7,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags};
 use rustix::io::{Errno, Result, retry_on_intr};
 use rustix::net::{RecvFlags, SendFlags};
+use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, RawFd};
 
 /// A pipe that polls as writable takes this much at once, and whole.
@@ -61,6 +62,11 @@ impl Descriptor {
                 Medium::Polled => self.check_ready(PollFlags::IN).and_then(|()| rustix::io::read(self.fd(), room)),
             }
         })
+    }
+
+    /// What a socket holds now, as far as it fits in `room`. The call never waits, so no signal interrupts it.
+    pub fn receive(self, room: &mut [MaybeUninit<u8>]) -> Result<&[u8]> {
+        rustix::net::recv(self.fd(), room, RecvFlags::DONTWAIT).map(|((arrived, _), _)| &*arrived)
     }
 
     pub fn write(self, bytes: &[u8]) -> Result<usize> {

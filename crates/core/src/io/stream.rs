@@ -7,6 +7,7 @@ use super::descriptor::{Descriptor, Medium};
 use crate::system::raw;
 use rustix::io::Result;
 use rutile_vm::prelude::{Encoding, Payload, Portable};
+use std::mem::MaybeUninit;
 
 pub const READABLE: u8 = 1;
 pub const WRITABLE: u8 = 2;
@@ -99,6 +100,14 @@ impl Stream {
     /// Reads once, with room for about `wanted` more bytes. Zero means the end.
     pub fn fill(&mut self, descriptor: Descriptor, wanted: usize) -> Result<usize> {
         self.flush()?;
+        // A connection's buffer grows only with what arrives, so that many quiet ones stay small.
+        if descriptor.medium == Medium::Socket && wanted <= BUFFER_SIZE {
+            let mut room = [MaybeUninit::uninit(); BUFFER_SIZE];
+            let arrived = descriptor.receive(&mut room)?;
+            self.make_room(arrived.len());
+            self.input.extend_from_slice(arrived);
+            return Ok(arrived.len());
+        }
         self.make_room(wanted.clamp(BUFFER_SIZE, LARGEST_STEP));
         descriptor.read(&mut self.input)
     }

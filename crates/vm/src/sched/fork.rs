@@ -46,6 +46,8 @@ impl Vm {
                 code.body();
             }
         }
+        // Nearly every program defines something there, which copies the shared definition.
+        self.class_def_mut(crate::ClassId::OBJECT);
         // Ctrl-C must end the parent, which runs no Ruby that could notice it.
         ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.use_system_default(signal));
         self.scheduler.restores_signals = true;
