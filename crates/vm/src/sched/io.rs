@@ -15,6 +15,7 @@ use std::time::Duration;
 
 /// Keeps one `poll` call short, and under the usual limit on descriptors.
 const MAX_UNARMED: usize = 512;
+const MAX_TIMES_ASKED: u8 = 4;
 
 /// The bits are those of `IO::READABLE` and its kin.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -86,8 +87,8 @@ impl Listener {
 pub(super) struct IoWaiters {
     /// A descriptor is listed from its first wait until it is closed. Ended waits are swept when it is next armed.
     by_descriptor: HashMap<RawFd, SmallVec<[(Listener, Interest); 1]>>,
-    /// Awaited, but not yet armed. By the next poll many are ready, which one call for all of them finds out.
-    unarmed: Vec<RawFd>,
+    /// Awaited but not yet armed, and how often each has been asked. One `poll` for all is cheaper than arming each.
+    unarmed: Vec<(RawFd, u8)>,
     parked: usize,
     events: Option<Events>,
 }
@@ -163,7 +164,7 @@ impl Vm {
         {
             waiters.retain(|(waiter, _)| waiter.is_waiting());
             waiters.push((listener, interest));
-            io.unarmed.push(descriptor);
+            io.unarmed.push((descriptor, 0));
             return Ok(true);
         }
         io.by_descriptor.entry(descriptor).or_default().push((listener, interest));
@@ -173,29 +174,28 @@ impl Vm {
         }
     }
 
-    /// Wakes the waiters of the unarmed descriptors that are ready, and arms the others. True if it woke any.
-    fn settle_unarmed(&mut self) -> bool {
-        let unarmed = std::mem::take(&mut self.scheduler.io.unarmed);
-        let mut asked: Vec<_> = unarmed
-            .iter()
-            .filter_map(|&descriptor| {
-                let wanted = self.scheduler.io.wanted(descriptor)?;
-                Some(PollFd::from_borrowed_fd(borrow(descriptor), wanted.to_poll_flags()))
+    /// Wakes the waiters of the unarmed descriptors that are ready. The others are armed once they have been
+    /// asked often enough, or if the heap has nothing left to run.
+    fn settle_unarmed(&mut self, may_block: bool) {
+        let io = &mut self.scheduler.io;
+        let (mut asked, times): (Vec<_>, Vec<_>) = std::mem::take(&mut io.unarmed)
+            .into_iter()
+            .filter_map(|(descriptor, times)| {
+                Some((PollFd::from_borrowed_fd(borrow(descriptor), io.wanted(descriptor)?.to_poll_flags()), times))
             })
-            .collect();
-        // An error here leaves none ready, so that all are armed.
-        let mut has_woken = !asked.is_empty()
-            && rustix::event::poll(&mut asked, Some(&Timespec::default())).is_ok_and(|ready| ready > 0);
-        for answer in asked {
+            .unzip();
+        let ready = rustix::event::poll(&mut asked, Some(&Timespec::default()));
+        let must_arm = ready.is_err() || (ready == Ok(0) && may_block && self.scheduler.run_queue.is_empty());
+        for (answer, times) in asked.iter().zip(times) {
             let descriptor = answer.as_fd().as_raw_fd();
-            if self.announce(descriptor, Interest::from_poll_flags(answer.revents())).is_err() {
+            if answer.revents().is_empty() && !must_arm && times < MAX_TIMES_ASKED {
+                self.scheduler.io.unarmed.push((descriptor, times + 1));
+            } else if self.announce(descriptor, Interest::from_poll_flags(answer.revents())).is_err() {
                 // Unlisted, it is armed at once by the next wait, whose caller gets the error.
                 self.wake_listeners(descriptor, Interest::ANY);
                 self.scheduler.io.by_descriptor.remove(&descriptor);
-                has_woken = true;
             }
         }
-        has_woken
     }
 
     fn wake_listeners(&mut self, descriptor: RawFd, ready: Interest) {
@@ -268,9 +268,17 @@ impl Vm {
         }
     }
 
+    /// It may return early with nobody woken.
     pub(super) fn poll_io(&mut self, timeout: Option<Duration>) {
+        if self.scheduler.io.unarmed.is_empty() {
+            return self.poll_armed(timeout);
+        }
+        self.poll_armed(Some(Duration::ZERO));
+        self.settle_unarmed(timeout != Some(Duration::ZERO));
+    }
+
+    fn poll_armed(&mut self, timeout: Option<Duration>) {
         let Ok(poller) = self.poller() else { return };
-        let timeout = if self.settle_unarmed() { Some(Duration::ZERO) } else { timeout };
         let mut events = self.scheduler.io.events.take().unwrap_or_default();
         events.clear();
         // An error here leaves no events, and the caller comes round again.
