@@ -125,6 +125,12 @@ fn real_io_is_explored_and_a_run_that_does_not_repeat_is_named() {
 }
 
 #[test]
+fn a_trapped_signal_may_end_an_endless_sleep() {
+    let program = "trap(:USR1) { exit }; spawn(%(sleep 0.1; kill -USR1 #$$)); sleep";
+    assert_eq!(rutile(&["--explore=2", "-e", program]).status, Some(0));
+}
+
+#[test]
 fn bad_tokens_and_switches_are_explained() {
     let found = rutile(&["--explore", "-e", "abort"]);
     let switch = replay_switch(&found);

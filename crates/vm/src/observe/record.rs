@@ -192,6 +192,7 @@ impl Vm {
     pub(crate) fn describe_awaited(&self, object: Value) -> String {
         match object.as_class() {
             _ if object.is_nil() => "a wakeup".to_owned(),
+            _ if object.class() == crate::ClassId::INTERNAL => "a system call".to_owned(),
             Some(class) => self.class_name(class),
             None => self.class_name_of(object.as_array().map_or(object, |list| list.at(self, 0))),
         }

@@ -28,6 +28,8 @@ const STEPS_PER_SLICE: u64 = 1_000;
 const STALL_ALLOWANCE: u64 = 50_000_000;
 /// How long real I/O gets to happen before time jumps past it.
 const IO_PATIENCE: Duration = Duration::from_millis(20);
+/// How long a trapped signal gets to end a sleep that nothing else could.
+const SIGNAL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Hears of what a run does. The explorer implements it.
 pub trait Witness: Send {
@@ -341,7 +343,10 @@ impl Simulation {
         let awaits_io = state.heaps.iter().any(|member| member.outlook.awaits_io);
         let is_busy_outside = process().os_threads().pool.has_calls() || (awaits_io && has_child_process());
         let is_patient = awaits_io && (deadline.is_none() || state.io_waited < IO_PATIENCE);
-        if is_busy_outside || is_patient {
+        let has_open_waits = state.heaps.iter().any(|member| member.outlook.has_open_waits);
+        let awaits_signal =
+            deadline.is_none() && has_open_waits && process().signals.has_traps() && state.io_waited < SIGNAL_PATIENCE;
+        if is_busy_outside || is_patient || awaits_signal {
             let started = Instant::now();
             std::thread::sleep(PAUSE);
             state.io_waited += started.elapsed();
@@ -350,7 +355,7 @@ impl Simulation {
         } else if let Some(deadline) = deadline {
             state.io_waited = Duration::ZERO;
             self.now.fetch_max(deadline.as_nanos() as u64, Relaxed);
-        } else if state.heaps.iter().any(|member| member.outlook.has_open_waits) {
+        } else if has_open_waits {
             if self.needs_attention(state).is_none() {
                 state.witness.gave_up(Hang::EndlessSleep);
             }
