@@ -131,6 +131,13 @@ fn a_trapped_signal_may_end_an_endless_sleep() {
 }
 
 #[test]
+fn a_forked_child_loses_no_wakeup_to_its_parents_idle_threads() {
+    let program = "gate = Channel.new(0); waiter = Thread::Isolated.new(gate, &:receive); gate.close; waiter.join
+        exit Process.wait2(fork { exit!(Thread::Isolated.new { 0 }.value) })[1].success?";
+    passes(&["-e", program]);
+}
+
+#[test]
 fn bad_tokens_and_switches_are_explained() {
     let found = rutile(&["--explore", "-e", "abort"]);
     let switch = replay_switch(&found);

@@ -217,6 +217,8 @@ impl<'a> Runner<'a> {
     }
 
     fn become_run(&mut self, token: &Token, strategy: Strategy, schedule_seed: u64, detail: Detail) -> io::Result<u8> {
+        // A run must not outlive an explorer that is killed.
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
         rustix::stdio::dup2_stdin(&self.no_input)?;
         rustix::stdio::dup2_stdout(&self.files[1])?;
         rustix::stdio::dup2_stderr(&self.files[2])?;

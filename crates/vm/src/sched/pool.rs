@@ -4,11 +4,11 @@
 use super::{RemoteWaker, Wait, WaitKind, Wake};
 use crate::process::process;
 use crate::{ClassId, Data, Payload, Result, Value, Vm, sym};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Condvar, PoisonError};
 use std::time::Duration;
 
 /// A job may block for good, as opening a FIFO does, so the limit is high. Further jobs queue.
@@ -26,19 +26,24 @@ pub(super) struct State {
 
 #[derive(Default)]
 pub(crate) struct Pool {
-    state: Mutex<State>,
+    /// Not parking_lot's: its table would keep a sleeping worker in a forked child, and lose other wake-ups there.
+    state: std::sync::Mutex<State>,
     has_job: Condvar,
     /// Offloaded calls that have not finished.
     calls: AtomicUsize,
 }
 
 impl Pool {
+    fn lock(&self) -> std::sync::MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn has_calls(&self) -> bool {
         self.calls.load(SeqCst) > 0
     }
 
     fn submit(self: &Arc<Self>, job: Job, limit: usize) -> std::io::Result<()> {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         if state.jobs.len() >= state.idle && state.workers < limit {
             let pool = self.clone();
             std::thread::Builder::new().name("rutile-pool".into()).spawn(move || pool.work())?;
@@ -50,15 +55,18 @@ impl Pool {
     }
 
     fn work(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         loop {
             while let Some(job) = state.jobs.pop_front() {
-                parking_lot::MutexGuard::unlocked(&mut state, job);
+                drop(state);
+                job();
+                state = self.lock();
             }
             state.idle += 1;
-            let timed_out = self.has_job.wait_for(&mut state, IDLE_LIFE).timed_out();
+            let wait;
+            (state, wait) = self.has_job.wait_timeout(state, IDLE_LIFE).unwrap_or_else(PoisonError::into_inner);
             state.idle -= 1;
-            if timed_out && state.jobs.is_empty() {
+            if wait.timed_out() && state.jobs.is_empty() {
                 state.workers -= 1;
                 return;
             }

@@ -4,10 +4,9 @@
 use super::{Mailbox, attention};
 use crate::Vm;
 use crate::process::process;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(1);
@@ -22,17 +21,22 @@ pub(super) struct State {
 
 #[derive(Default)]
 pub(crate) struct Ticker {
+    /// The standard library's, like the pool's, since this thread is asleep on it during a fork.
     state: Mutex<State>,
     needed: Condvar,
     is_awake: AtomicBool,
 }
 
 impl Ticker {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn run(&self) {
-        let mut state = self.state.lock();
         let mut idle = 0;
         loop {
-            MutexGuard::unlocked(&mut state, || std::thread::sleep(TICK));
+            std::thread::sleep(TICK);
+            let mut state = self.lock();
             idle += 1;
             // Cleared before the last look, so that a heap either is seen or sees that it must wake us.
             self.is_awake.store(idle <= IDLE_TICKS, SeqCst);
@@ -42,14 +46,14 @@ impl Ticker {
                 idle = 0;
             }
             if idle > IDLE_TICKS {
-                self.needed.wait(&mut state);
+                drop(self.needed.wait(state));
                 idle = 0;
             }
         }
     }
 
     fn enlist(self: &Arc<Self>, mailbox: &Arc<Mailbox>) {
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         if !state.heaps.iter().any(|heap| heap.as_ptr() == Arc::as_ptr(mailbox)) {
             state.heaps.push(Arc::downgrade(mailbox));
         }
