@@ -47,13 +47,7 @@ class << Primitive
     [Primitive.complex(real, imaginary || 0), after || rest]
   end
 
-  def complex_from_text(text)
-    bytes = Primitive.numeric_text(text).b
-    raise ArgumentError, "string contains null byte" if bytes.include?("\0")
-
-    number, rest = scan_complex(bytes.strip)
-    rest&.empty? ? number : raise(ArgumentError, "invalid value for convert(): #{text.inspect}")
-  end
+  def complex_from_text(text) = scan_whole_number(text) { |bytes| scan_complex(bytes) }
 
   def convert_to_complex(value)
     return complex_from_text(value) if String === value

@@ -78,8 +78,7 @@ module Enumerable
   end
 
   def slice_before(pattern = (no_pattern = true), &test)
-    raise ArgumentError, "both pattern and block are given" if test && !no_pattern
-    raise ArgumentError, "wrong number of arguments (given 0, expected 1)" if no_pattern && !test
+    Primitive.check_pattern_or_block(no_pattern, test)
 
     Enumerator.new do |output|
       run = nil
@@ -96,8 +95,7 @@ module Enumerable
   end
 
   def slice_after(pattern = (no_pattern = true), &test)
-    raise ArgumentError, "both pattern and block are given" if test && !no_pattern
-    raise ArgumentError, "wrong number of arguments (given 0, expected 1)" if no_pattern && !test
+    Primitive.check_pattern_or_block(no_pattern, test)
 
     Enumerator.new do |output|
       run = nil
@@ -115,6 +113,11 @@ module Enumerable
 end
 
 class << Primitive
+  def check_pattern_or_block(no_pattern, test)
+    raise ArgumentError, "both pattern and block are given" if test && !no_pattern
+    raise ArgumentError, "wrong number of arguments (given 0, expected 1)" if no_pattern && !test
+  end
+
   def slice_between(source, &boundary)
     Enumerator.new do |output|
       run = previous = nil

@@ -42,13 +42,16 @@ class << Primitive
     mantissa == 0 ? Primitive.rational(0, 1) : mantissa.to_r * 10**(exponent.to_i - fraction.size)
   end
 
-  def rational_from_text(text)
+  # The block gives the number that it read, and the text that is left.
+  def scan_whole_number(text)
     bytes = Primitive.numeric_text(text).b
     raise ArgumentError, "string contains null byte" if bytes.include?("\0")
 
-    number, rest = scan_rational(bytes.strip)
+    number, rest = yield bytes.strip
     rest&.empty? ? number : raise(ArgumentError, "invalid value for convert(): #{text.inspect}")
   end
+
+  def rational_from_text(text) = scan_whole_number(text) { |bytes| scan_rational(bytes) }
 
   # An argument of `Rational()`, as an Integer or Rational if it plainly is one.
   def rational_operand(value)
