@@ -1,0 +1,1 @@
+//! Compiles hot bytecode to machine code.
