@@ -8,7 +8,9 @@ mod fcntl;
 mod io;
 mod json;
 mod raw;
+mod rutile;
 mod socket;
+mod sqlite3;
 mod strscan;
 mod zlib;
 
@@ -22,7 +24,9 @@ pub fn define(boot: &mut Boot) {
     fcntl::define(boot);
     io::define(boot);
     json::define(boot);
+    rutile::http::define(boot);
     socket::define(boot);
+    sqlite3::define(boot);
     strscan::define(boot);
     zlib::define(boot);
 }

@@ -1,0 +1,3 @@
+//! Rutile's own libraries.
+
+pub mod http;

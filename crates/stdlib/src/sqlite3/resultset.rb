@@ -1,0 +1,40 @@
+module SQLite3
+  # The rows of a running statement, as Arrays.
+  class ResultSet
+    include Enumerable
+
+    def initialize(_database, statement)
+      @statement = statement
+    end
+
+    def next = @statement.step
+    def next_hash = @statement.step&.then { |row| columns.zip(row).to_h }
+    def eof? = @statement.done?
+    def columns = @statement.columns
+    def types = @statement.types
+    def close = @statement.close
+    def closed? = @statement.closed?
+    def reset(*values) = @statement.reset!.bind_params(*values)
+
+    def each
+      return to_enum unless block_given?
+
+      while (row = self.next)
+        yield row
+      end
+    end
+
+    def each_hash
+      return to_enum(:each_hash) unless block_given?
+
+      while (row = next_hash)
+        yield row
+      end
+    end
+  end
+
+  # The same as Hashes, by column name.
+  class HashResultSet < ResultSet
+    def next = next_hash
+  end
+end
