@@ -22,15 +22,19 @@ fn main() -> ExitCode {
 fn write_tables() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut blob = Vec::new();
-    let mut core = table(Path::new("../core/src"), str::to_owned, &mut blob)?;
-    core.extend(table(Path::new("../parallel/src"), str::to_owned, &mut blob)?);
-    let libraries = table(Path::new("../stdlib/src"), feature_name, &mut blob)?;
+    let mut core = table(&sources("CORE")?, str::to_owned, &mut blob)?;
+    core.extend(table(&sources("PARALLEL")?, str::to_owned, &mut blob)?);
+    let libraries = table(&sources("STDLIB")?, feature_name, &mut blob)?;
     fs::write(out.join("code.bin"), blob)?;
     fs::write(
         out.join("tables.rs"),
         format!("const CORE: &[Entry] = &{core:?};\nconst LIBRARIES: &[Entry] = &{libraries:?};\n"),
     )?;
     Ok(())
+}
+
+fn sources(package: &str) -> Result<PathBuf> {
+    Ok(env::var(format!("DEP_RUTILE_{package}_SOURCES"))?.into())
 }
 
 /// Appends the code of each Ruby file under `root` to `blob`, and gives each one's name, start and end, in path order.
