@@ -53,6 +53,12 @@ impl Vm {
         self.stack.frames().iter().rposition(|frame| !frame.scope.has(mark::TRAMPOLINE)).map(Caller)
     }
 
+    /// The Ruby frames, nearest first.
+    pub fn callers(&self) -> impl Iterator<Item = Caller> {
+        let frames = self.stack.frames().iter().enumerate().rev();
+        frames.filter(|(_, frame)| !frame.scope.has(mark::TRAMPOLINE)).map(|(index, _)| Caller(index))
+    }
+
     /// The nearest frame of the program's own code.
     #[inline]
     pub fn user_caller(&self) -> Option<Caller> {
