@@ -13,6 +13,8 @@ struct Condition {
 }
 
 impl Payload for Condition {
+    const STATE_CROSSES: bool = false;
+
     fn trace(&self, tracer: &mut Tracer) {
         self.sleepers.iter().for_each(|&(_, fiber)| tracer.mark_data(fiber));
     }

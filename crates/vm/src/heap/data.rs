@@ -11,6 +11,9 @@ pub trait Payload: Sized + 'static {
     #[doc(hidden)]
     const KIND: Kind = Kind::Data;
 
+    /// False for a lock, which a new heap gets blank: using one then leaves the image of this heap current.
+    const STATE_CROSSES: bool = true;
+
     /// Marks every `Held` and `Data` field.
     fn trace(&self, _tracer: &mut Tracer) {}
 
@@ -168,7 +171,7 @@ impl<T: Payload> Data<T> {
     #[inline(always)]
     pub fn get_mut(self, vm: &mut Vm) -> &mut T {
         vm.remember(self.value());
-        if self.value().header().has(flags::IMAGED) {
+        if T::STATE_CROSSES && self.value().header().has(flags::IMAGED) {
             vm.discard_image_of(self.value());
         }
         // SAFETY: the cell is live and holds a `T`; borrowing the VM excludes every other `get`.

@@ -16,6 +16,8 @@ pub struct Mutex {
 }
 
 impl Payload for Mutex {
+    const STATE_CROSSES: bool = false;
+
     fn trace(&self, tracer: &mut Tracer) {
         tracer.mark_data(self.owner);
         self.waiters.trace(tracer);
