@@ -56,7 +56,8 @@ fn table(root: &Path, name_of: fn(&str) -> String, blob: &mut Vec<u8>) -> Result
     Ok(entries)
 }
 
-/// `NAME/NAME` is required as `NAME`.
+/// `NAME/NAME` is required as `NAME`, and `NAME/NAME.so`, which stands in for a C extension alone, as `NAME.so`.
 fn feature_name(stem: &str) -> String {
-    stem.split_once('/').filter(|(folder, file)| folder == file).map_or(stem, |(folder, _)| folder).to_owned()
+    let is_main = |&(folder, file): &(&str, &str)| folder == file.trim_end_matches(".so");
+    stem.split_once('/').filter(is_main).map_or(stem, |(_, file)| file).to_owned()
 }

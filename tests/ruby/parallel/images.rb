@@ -67,3 +67,30 @@ check "a WeakMap arrives empty, and works" do
   seen = Thread::Isolated.new { [REGISTRY.size, (REGISTRY[Kernel] = Math) && REGISTRY.to_a] }.value
   assert_equal [[0, [[Kernel, Math]]], Comparable], [seen, REGISTRY[Kernel]]
 end
+
+class Plugins
+  def self.reset = @@known = [:built_in]
+  def self.setting(name) = class_variable_set(:"@@#{name}", :default)
+  def self.state = [@@known, @@mode]
+
+  reset
+  setting :mode
+end
+
+check "a class variable travels if the class's body set it through a method" do
+  Plugins.class_variable_set(:@@mode, :later)
+  assert_equal [[:built_in], :default], (isolated { Plugins.state })
+end
+
+$LOAD_PATH << "#{__dir__}/fixtures"
+require "lazy_pool"
+OWN_POOL = LazyPool.new
+
+check "a library's object that has started threads arrives as it was when loaded" do
+  [LazyPool::SHARED, OWN_POOL].each { |pool| assert_equal(2, pool.run { 1 + 1 }) }
+  LazyPool::SHARED.settings[:mode] = :changed
+  assert_equal [0, 4, :changed], (isolated { LazyPool::SHARED.then { |pool| [pool.size, pool.run { 2 + 2 }, pool.settings[:mode]] } })
+  assert_equal 1, LazyPool::SHARED.size
+  assert_raises(NameError, /Thread cannot cross/) { isolated { OWN_POOL } }
+  assert_raises(TypeError, /Thread cannot cross/) { isolated(LazyPool::SHARED) { |pool| pool.size } }
+end

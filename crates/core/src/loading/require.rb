@@ -68,7 +68,8 @@ class << Primitive
   def load_path_folder(entry)
     folder = feature_path(entry)
     folder = folder.start_with?("~") ? File.expand_path(folder) : absolute_path(folder, nil)
-    (@real_folders ||= {})[folder] ||= real_path(folder) or folder
+    # Writing, even of nil, would make the next isolated thread copy everything afresh.
+    (@real_folders ||= {})[folder] || ((real = real_path(folder)) && (@real_folders[folder] = real)) || folder
   end
 
   def find_script(name) = script_candidates(name).find { |path| loadable_file?(path) }
@@ -76,7 +77,9 @@ class << Primitive
   def find_feature(feature) = find_script(script_name(feature))
 
   # The name under which a built-in library is listed in $LOADED_FEATURES.
-  def library_name(feature) = "#{feature.delete_suffix('.so').delete_suffix('.rb')}.rb"
+  def library_name(feature)
+    feature.end_with?(".so") && library?(feature) ? feature : "#{feature.delete_suffix('.so').delete_suffix('.rb')}.rb"
+  end
 
   # The entries of $LOADED_FEATURES as keys. A program may change that Array at any time.
   def feature_index
@@ -123,6 +126,16 @@ class << Primitive
   def feature_locks = @feature_locks ||= {}
   def loading_feature?(path) = feature_locks[path]&.owned?
 
+  # Meanwhile, assigning a plain object to a constant adds it to `@library_objects`.
+  def load_library_file(path)
+    @libraries_loading = (@libraries_loading || 0) + 1
+    first = (@library_objects ||= []).size
+    load_file(path, nil)
+    record_as_loaded(@library_objects.slice!(first..)) if @library_objects.size > first
+  ensure
+    @library_objects = nil if (@libraries_loading -= 1) == 0
+  end
+
   def require_feature(feature)
     path = resolve_feature(feature) || resolve_installed_feature(feature) || cannot_load(feature, load_advice(feature))
     return false if true == path
@@ -134,7 +147,11 @@ class << Primitive
     (feature_locks[path] ||= Thread::Mutex.new).synchronize do
       return false if feature_index[path]
 
-      path.start_with?("/") ? load_file(path, nil) : load_library(path.delete_suffix(".rb"))
+      if path.start_with?("/")
+        searched_for?(feature) ? load_library_file(path) : load_file(path, nil)
+      else
+        load_library(path.delete_suffix(".rb"))
+      end
       provide_feature(path)
       feature_locks.delete(path)
     end

@@ -46,6 +46,11 @@ pub fn autoload_path(vm: &Vm, class: ClassId, name: Sym) -> Option<Value> {
 /// `NAME = value`.
 pub fn assign(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
     store(vm, class, name, value)?;
+    if value.kind() == Kind::Object
+        && let Some(objects) = vm.ivar(Value::PRIMITIVE, sym!("library_objects")).as_array()
+    {
+        objects.push(vm, value)?;
+    }
     announce(vm, class, name)
 }
 

@@ -1,5 +1,6 @@
 //! Objects to a graph, breadth first, so that depth costs no native stack.
 
+use super::as_loaded::Records;
 use super::captures::Captures;
 use super::graph::{Body, ContextParts, Graph, Node, NodeId, Ref, Slot};
 use super::image::ImageIndex;
@@ -37,11 +38,13 @@ pub struct Encoder<'a> {
     /// By node: what it stands for, and the place in `Graph::refs` that first led to it.
     pub sources: Vec<(Source, usize)>,
     seen: HashMap<Source, NodeId>,
+    /// Objects that are encoded with their former contents.
+    pub(super) former: Records,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(vm: &'a Vm, policy: Policy<'a>) -> Self {
-        Self { vm, policy, graph: Graph::default(), sources: Vec::new(), seen: HashMap::new() }
+        Self { vm, policy, graph: Graph::default(), sources: Vec::new(), seen: HashMap::new(), former: Records::new() }
     }
 
     /// Encodes a value and all that it leads to.
@@ -134,12 +137,17 @@ impl<'a> Encoder<'a> {
                 });
             }
         };
-        let body = self.encode_body(value)?;
+        let former = self.former.get(&value).copied();
+        let is_plain = value.kind() == Kind::Object;
+        let body = self.encode_body(former.filter(|_| !is_plain).unwrap_or(value))?;
         let ivars = self.graph.refs.len();
         let mut class = vm.class_of(value);
         if !matches!(body, Body::Constant(..)) {
             class = self.encode_class(class)?;
-            self.encode_ivars(value);
+            match former.filter(|_| is_plain).and_then(Value::as_array) {
+                Some(variables) => variables.to_vec(vm).into_iter().for_each(|part| self.push(part)),
+                None => self.encode_ivars(value),
+            }
         }
         Ok(Node { class, is_frozen: value.is_frozen(), body, start, ivars, end: self.graph.refs.len() })
     }

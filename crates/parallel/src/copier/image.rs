@@ -2,10 +2,11 @@
 //!
 //! A heap keeps its last image, and uses it again until a definition or an object in it changes.
 
+use super::as_loaded::{Records, records_of};
 use super::decode::{Decoder, Memo};
 use super::encode::{Encoder, Policy, Source, read_variable};
 use super::graph::{Body, Graph, NodeId, Ref, Slot};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rutile_vm::class::{ClassKind, Definitions, MethodBody, Seed};
 use rutile_vm::prelude::*;
 use rutile_vm::sched::Mailbox;
@@ -49,13 +50,32 @@ impl ImageIndex {
         if let Some(index) = vm.image().and_then(|image| image.downcast::<Self>().ok()).filter(is_current) {
             return Ok(index);
         }
-        let index = Rc::new(Self::build(vm)?);
+        let mut index = Self::build(vm, Records::new())?;
+        let holders = index.thread_holders(vm);
+        let former = records_of(vm, &holders);
+        if !former.is_empty() {
+            index = Self::build(vm, former)?;
+        }
+        index.nodes.keys().for_each(|&object| vm.watch_for_image(object));
+        // As an argument, such an object is refused even if the image has it as it once was.
+        holders.iter().for_each(|object| _ = index.nodes.remove(object));
+        let index = Rc::new(index);
         vm.store_image(index.clone());
         Ok(index)
     }
 
-    fn build(vm: &Vm) -> Result<Self> {
+    /// The objects that lead to a Thread.
+    fn thread_holders(&self, vm: &Vm) -> HashSet<Value> {
+        let spoiled = self.nodes.iter().filter(|&(_, node)| self.image.spoiled.contains_key(node));
+        let threads: Vec<_> =
+            spoiled.clone().filter(|&(&object, _)| vm.is_a(object, ClassId::THREAD)).map(|(_, &node)| node).collect();
+        let holders = find_holders(&self.image.graph, threads);
+        spoiled.filter(|&(_, node)| holders.contains_key(node)).map(|(&object, _)| object).collect()
+    }
+
+    fn build(vm: &Vm, former: Records) -> Result<Self> {
         let mut encoder = Encoder::new(vm, Policy::Image);
+        encoder.former = former;
         let mut add = |value: Value| encoder.add_root(value, "");
         let (mut constants, mut closures, mut attached) = (HashMap::new(), HashMap::new(), HashMap::new());
         let (mut class_ivars, mut class_variables) = (Variables::new(), Variables::new());
@@ -95,7 +115,6 @@ impl ImageIndex {
             match source {
                 Source::Variable(scope, slot) => variables.push((scope, slot, read_variable(vm, scope, slot))),
                 Source::Object(object) => {
-                    vm.watch_for_image(object);
                     nodes.insert(object, node);
                     if vm.class_def(vm.class_of(object)).kind == ClassKind::Singleton {
                         attached.insert(vm.class_of(object), Ref::Node(node));
@@ -124,12 +143,18 @@ impl ImageIndex {
 }
 
 fn find_spoiled(graph: &Graph) -> HashMap<NodeId, NodeId> {
+    let refused = graph.nodes.iter().zip(0..).filter(|(node, _)| matches!(node.body, Body::Refused(_)));
+    find_holders(graph, refused.map(|(_, id)| id).collect())
+}
+
+/// For each node that leads to one of the causes, that cause.
+fn find_holders(graph: &Graph, causes: Vec<NodeId>) -> HashMap<NodeId, NodeId> {
+    if causes.is_empty() {
+        return HashMap::new();
+    }
     let mut holders = vec![Vec::new(); graph.nodes.len()];
-    let mut pending = Vec::new();
+    let mut pending: Vec<_> = causes.into_iter().map(|cause| (cause, cause)).collect();
     for (node, id) in graph.nodes.iter().zip(0..) {
-        if matches!(node.body, Body::Refused(_)) {
-            pending.push((id, id));
-        }
         for reference in &graph.refs[node.start..node.end] {
             if let &Ref::Node(held) = reference {
                 holders[held as usize].push(id);

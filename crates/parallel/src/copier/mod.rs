@@ -3,6 +3,7 @@
 //! A message is a small graph that is decoded whole. An image is the graph of everything that a new
 //! heap starts with, decoded piece by piece on first touch.
 
+pub mod as_loaded;
 mod captures;
 mod classes;
 mod decode;

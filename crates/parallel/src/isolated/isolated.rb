@@ -47,7 +47,8 @@ class Thread::Isolated
 end
 
 # The state that a new heap does not take over from the one that starts it.
-Primitive.set_ivar(Primitive, :heap_local, %i[exit_handlers traps unflushed_streams feature_locks autoloads])
+Primitive.set_ivar(Primitive, :heap_local, %i[exit_handlers traps unflushed_streams feature_locks autoloads
+                                              libraries_loading library_objects as_loaded])
 
 class << Primitive
   def start_isolated(callable, *arguments, **keywords)
