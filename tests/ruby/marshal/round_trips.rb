@@ -35,3 +35,7 @@ check "every truncation of a dump is refused" do
   dump = Marshal.dump([2**70, "text", { a: 1.5 }, Entry.new(1)])
   dump.size.times { |length| assert_raises(ArgumentError) { Marshal.load(dump[0, length]) } }
 end
+
+check "absurdly nested data is bad data" do
+  assert_raises(ArgumentError, "exceed depth limit") { Marshal.load("\x04\b#{"[\x06" * 200_000}0") }
+end

@@ -56,3 +56,15 @@ end
 check "an impossible size is refused" do
   assert_raises(ArgumentError) { "abcd" * (2**62) }
 end
+
+check "crypt takes its scheme from the salt, and a stored hash is its own salt" do
+  assert_equal "$1$abc$uAXS.Zj1ZDNcW9iX1TVH2/", "a".crypt("$1$abc$")
+  { "ab" => 13, "$5$rounds=1000$salt$" => 63, "$6$rounds=1000$salt$" => 106, "$2b$04$#{'a' * 21}e" => 60 }.each do |salt, size|
+    hash = "sésame".crypt(salt)
+    assert_equal [size, hash], [hash.size, "sésame".crypt(hash)]
+    assert hash != "other".crypt(hash)
+  end
+  ["!!", "éé", "$2", "$9$a"].each { |salt| assert_raises(Errno::EINVAL) { "a".crypt(salt) } }
+  assert_raises(ArgumentError) { "a".crypt("a") }
+  assert_raises(ArgumentError) { "a\0".crypt("ab") }
+end

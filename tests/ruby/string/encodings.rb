@@ -27,3 +27,12 @@ end
 check "a dump is undone" do
   ["é\n\#{a}\u{1F600}", "é".encode("UTF-16LE")].each { |text| assert_equal text, text.dump.undump }
 end
+
+check "ISO-2022-JP converts both ways" do
+  mail = "a 日本\nの".encode("ISO-2022-JP")
+  assert_equal "a \e$BF|K\\\e(B\n\e$B$N\e(B".b, mail.b
+  assert_equal "a 日本\nの", mail.encode("UTF-8")
+  assert_raises(Encoding::UndefinedConversionError) { "ｱ".encode("ISO-2022-JP") }
+  assert_equal "a??", "aｱ😀".encode("ISO-2022-JP", undef: :replace).b
+  %w[UTF-8 EUC-JP].each { |to| assert_raises(Encoding::InvalidByteSequenceError) { "a\xFF".encode(to, "ISO-2022-JP") } }
+end

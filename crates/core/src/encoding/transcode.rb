@@ -122,7 +122,7 @@ class << Primitive
     elsif known && source.ascii_only? && to.ascii_compatible?
       source.force_encoding(to)
     elsif known && (to.dummy? || from.dummy?)
-      transcode_with_byte_order_mark(source, to, from, options)
+      transcode_stateful(source, to, from, options)
     else
       transcode_check_path(from, to)
       transcode_bytes(source, to, from, options)
@@ -135,8 +135,11 @@ class << Primitive
     raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})"
   end
 
-  def transcode_with_byte_order_mark(source, to, from, options)
+  def transcode_stateful(source, to, from, options)
     options = options.slice(:invalid, :undef, :replace, :fallback)
+    return transcode_from_iso_2022_jp(source, to, options) if from == Encoding::ISO_2022_JP
+    return transcode_to_iso_2022_jp(source, from, options) if to == Encoding::ISO_2022_JP
+
     if from == Encoding::UTF_16 || from == Encoding::UTF_32
       actual = %w[BE LE].map { |order| Encoding.find("#{from}#{order}") }.find do
         source.b.start_with?("\uFEFF".encode(it).b)

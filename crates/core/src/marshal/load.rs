@@ -67,9 +67,14 @@ struct Prefix {
     by_identity: bool,
 }
 
+/// Data nested deeper than the stack allows is bad data.
+fn check_depth(vm: &Vm) -> Result<()> {
+    vm.check_native_stack().map_err(|_| vm.argument_error("exceed depth limit"))
+}
+
 impl Reader {
     fn object(&mut self, vm: &mut Vm) -> Result {
-        vm.check_native_stack()?;
+        check_depth(vm)?;
         let mut prefix = Prefix::default();
         let tag = loop {
             match self.input.byte(vm)? {
@@ -209,7 +214,7 @@ impl Reader {
         self.symbols.push(sym!(""));
         let text = vm.string_from_vec(bytes, Encoding::BINARY);
         if has_fields {
-            vm.check_native_stack()?;
+            check_depth(vm)?;
             let fields = self.fields(vm)?;
             assign_fields(vm, text.into(), fields)?;
         }

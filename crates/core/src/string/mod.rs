@@ -3,6 +3,7 @@
 pub mod basics;
 pub mod bytes;
 mod case;
+mod crypt;
 mod edit;
 pub mod inspect;
 mod lines;
@@ -24,6 +25,7 @@ pub fn define(boot: &mut Boot) {
     basics::define(boot);
     bytes::define(boot);
     case::define(boot);
+    crypt::define(boot);
     inspect::define(boot);
     lines::define(boot);
     pad::define(boot);
