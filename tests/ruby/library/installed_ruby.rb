@@ -85,3 +85,10 @@ check "bundler/setup gives the locked gems and no others" do
   lock "plain (2.0)"
   assert setup.call("").include?("plain-2.0 of #{File.realpath(ROOT)}/app/Gemfile.lock is not installed")
 end
+
+check "an older standard library may undefine what Kernel has lost since, and a program may not" do
+  source = "Class.new { undef_method :=~ }; puts 'loaded'"
+  %w[standard mine].each { |folder| write("#{folder}/#{folder}_proxy.rb", source) }
+  assert_equal "loaded\n", run("require 'standard_proxy'")
+  assert run("require 'plain'; require 'mine_proxy'", "-Imine", "-Istandard").include?("NameError")
+end

@@ -12,6 +12,8 @@ class << Primitive
 
   def standard_folders = @standard_folders ||= ask_installed_ruby("--disable-gems", "$:")
 
+  def in_standard_library?(path) = @standard_folders&.any? { |folder| path.start_with?("#{load_path_folder(folder)}/") }
+
   # The version that names its folders, its own gem folder, the name of its extensions' folders, and then the whole gem path.
   def gem_layout
     @gem_layout ||= ask_installed_ruby("RbConfig::CONFIG['ruby_version'], Gem.default_dir, Gem.extension_api_version, Gem.path")

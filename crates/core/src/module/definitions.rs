@@ -95,11 +95,23 @@ fn warn_if_vital(vm: &mut Vm, verb: &str, name: Sym) -> Result<()> {
     }
 }
 
+/// The standard library of Ruby 3.1 and before undefines methods of Kernel that are gone by now.
+fn is_expected_by_older_library(vm: &mut Vm, name: Sym) -> Result<bool> {
+    let removed = ["=~", "taint", "tainted?", "untaint", "trust", "untrust", "untrusted?"];
+    let Some((source, _)) = vm.caller_position().filter(|_| removed.map(Sym::new).contains(&name)) else {
+        return Ok(false);
+    };
+    let path = vm.new_string(&source.path, Encoding::UTF_8).into();
+    Ok(vm.call(Value::PRIMITIVE, sym!("in_standard_library?"), &[path])?.is_truthy())
+}
+
 pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
     warn_if_vital(vm, "undefining", name)?;
-    match vm.class_def(class).kind {
+    let kind = vm.class_def(class).kind;
+    match kind {
         _ if vm.find_method(class, name).is_some() => {}
+        _ if is_expected_by_older_library(vm, name)? => {}
         ClassKind::Refinement(_) => _ = existing_method(vm, class, name)?,
         ClassKind::Metaclass(of) => return Err(undefined_method(vm, of, name)),
         _ => return Err(undefined_method(vm, class, name)),
