@@ -7,6 +7,7 @@ mod etc;
 mod fcntl;
 mod io;
 mod json;
+mod psych;
 mod raw;
 mod rutile;
 mod socket;
@@ -25,6 +26,7 @@ pub fn define(boot: &mut Boot) {
     io::define(boot);
     json::define(boot);
     rutile::http::define(boot);
+    psych::define(boot);
     socket::define(boot);
     sqlite3::define(boot);
     strscan::define(boot);

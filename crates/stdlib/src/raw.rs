@@ -1,4 +1,4 @@
-//! The C library's calls on socket addresses as bytes, and on its databases. This is the crate's only `unsafe` code.
+//! The C library's calls on socket addresses as bytes, and on its databases.
 #![allow(unsafe_code)]
 
 use libc::{c_int, socklen_t};
