@@ -30,3 +30,39 @@ check "bad input" do
   assert_raises(JSON::NestingError) { JSON.generate([].tap { |list| list << list }) }
   [Float::NAN, "\xff"].each { |value| assert_raises(JSON::GeneratorError) { JSON.generate(value) } }
 end
+
+check "a special byte is found wherever it sits in a string" do
+  ["\"", "\\", "\n", "\0", "\x1F"].product((0..17).to_a) do |special, at|
+    text = "é!#]\x7F 0123456789abc".dup.insert(at, special)
+    assert_equal [text], JSON.parse(JSON.generate([text]))
+    assert_equal JSON.generate(text, script_safe: true), JSON.generate(text)
+  end
+end
+
+check "keys that look alike stay apart" do
+  members = %w[axb ayb axb a é].each_with_index.map { |key, index| { key => [index] } }
+  assert_equal members, JSON.parse(members.to_json)
+  assert_equal members.map { |one| one.transform_keys(&:to_sym) }, JSON.parse(members.to_json, symbolize_names: true)
+end
+
+check "a Coder's block is asked about broken text and odd keys" do
+  coder = JSON::Coder.new { |value, is_key| is_key ? value.inspect : value.bytes }
+  assert_equal '{"1":[255]}', coder.dump({ 1 => "\xFF" })
+end
+
+check "duplicate keys and old names warn only when deprecations are shown" do
+  require "stringio"
+  uses = [-> { JSON.parse('{"a":1,"a":2}') }, -> { JSON.generate({ a: 1, "a" => 2 }) }, -> { JSON.unparse(1) }, -> { JSON.dump_default_options }]
+  warned = [false, true].map do |is_shown|
+    Warning[:deprecated] = is_shown
+    uses.count do |use|
+      $stderr = StringIO.new
+      use.call
+      $stderr.string.include?("json 3.0")
+    end
+  ensure
+    $stderr = STDERR
+    Warning[:deprecated] = false
+  end
+  assert_equal [0, 4], warned
+end

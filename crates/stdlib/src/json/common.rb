@@ -52,8 +52,6 @@ module JSON
   end
 
   class << self
-    attr_accessor :load_default_options, :unsafe_load_default_options, :dump_default_options
-
     def [](value, options = nil) = (text = Primitive.try_str(value)) ? parse(text, options) : generate(value, options)
     def create_id = Thread.current[:"JSON.create_id"] || "json_class"
 
@@ -72,14 +70,15 @@ module JSON
   def parse!(source, options = nil) = JSON.parse(source, { max_nesting: false, allow_nan: true, **options.to_h })
   def load_file(path, options = nil) = JSON.parse(File.read(path, encoding: Encoding::UTF_8), options)
   def load_file!(path, options = nil) = JSON.parse!(File.read(path, encoding: Encoding::UTF_8), options)
-  def load(source, visitor = nil, options = nil) = Primitive.json_load(source, visitor, options, JSON.load_default_options)
+  def load(source, visitor = nil, options = nil) = Primitive.json_load(source, visitor, options, JSON._load_default_options)
 
   def unsafe_load(source, visitor = nil, options = nil)
-    Primitive.json_load(source, visitor, options, JSON.unsafe_load_default_options)
+    Primitive.json_load(source, visitor, options, JSON._unsafe_load_default_options)
   end
 
-  def generate(value, options = nil) = State.from_state(options).generate(value)
-  def fast_generate(value, options = nil) = JSON.generate(value, options)
+  def generate(value, options = nil)
+    options ? State.from_state(options).generate(value) : Primitive.json_generate(value, nil, false)
+  end
 
   def pretty_generate(value, options = nil)
     return options.generate(value) if State === options
@@ -93,18 +92,11 @@ module JSON
     given = [io, limit, options].compact
     options = Hash === given.last ? given.pop : {}
     io = (given.shift if given.first.respond_to?(:to_io) || given.first.respond_to?(:write))
-    state = State.new(JSON.dump_default_options)
+    state = State.new(JSON._dump_default_options)
     state.max_nesting = given.first if given.first
     state.configure(options).generate(value, io.respond_to?(:to_io) ? io.to_io : io)
   rescue NestingError
     raise ArgumentError, "exceed depth limit"
-  end
-
-  class << self
-    alias restore load
-    alias unparse generate
-    alias fast_unparse fast_generate
-    alias pretty_unparse pretty_generate
   end
 end
 

@@ -1,4 +1,5 @@
 require "json/common"
+require "json/deprecated"
 require "json/ext/parser"
 require "json/ext/generator"
 

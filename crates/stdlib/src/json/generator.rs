@@ -1,13 +1,15 @@
 //! Writes the core classes as JSON, and hands everything else to Ruby.
 
+use super::tokens::find_special;
 use rutile_vm::prelude::*;
 use std::io::Write;
 
 struct Generator {
     output: Vec<u8>,
+    /// Nil until Ruby needs one.
     state: Value,
     indent: Vec<u8>,
-    colon: Vec<u8>,
+    colon: Option<Vec<u8>>,
     object_newline: Vec<u8>,
     array_newline: Vec<u8>,
     depth: usize,
@@ -15,45 +17,77 @@ struct Generator {
     max_nesting: usize,
     is_ascii_only: bool,
     is_script_safe: bool,
-    refuses_duplicates: bool,
+    /// True, false, or nil for a warning.
+    allow_duplicate_key: Value,
 }
 
 /// `(value, state, is_own_to_json)`. The last is true if the value's own `to_json` asks, and so must not be called.
+/// The state may be nil, for the defaults.
 pub fn generate(vm: &mut Vm, call: &Call) -> Result {
-    let state = call[1];
-    let text = |name| vm.ivar(state, name).as_string().map_or(Vec::new(), |text| text.bytes(vm).to_vec());
-    let count = |name| vm.ivar(state, name).as_int().unwrap_or(0).max(0) as usize;
-    let depth = vm.ivar(state, sym!("depth"));
-    let mut generator = Generator {
-        output: Vec::with_capacity(128),
-        state,
-        indent: text(sym!("indent")),
-        colon: [text(sym!("space_before")), text(sym!("space"))].join(&b':'),
-        object_newline: text(sym!("object_nl")),
-        array_newline: text(sym!("array_nl")),
-        depth: count(sym!("depth")),
-        max_nesting: count(sym!("max_nesting")),
-        is_ascii_only: vm.ivar(state, sym!("ascii_only")).is_truthy(),
-        is_script_safe: vm.ivar(state, sym!("script_safe")).is_truthy(),
-        refuses_duplicates: vm.ivar(state, sym!("refuse_duplicate_key")).is_truthy(),
-    };
+    let mut generator = if call[1].is_nil() { Generator::default() } else { Generator::configured(vm, call[1]) };
+    let depth = generator.depth;
     let written = generator.value(vm, call[0], call[2].is_truthy());
-    vm.init_ivar(state, sym!("depth"), depth);
+    if !generator.state.is_nil() {
+        vm.init_ivar(generator.state, sym!("depth"), depth.into());
+    }
     written?;
     Ok(vm.string_from_vec(generator.output, Encoding::UTF_8).into())
 }
 
+fn is_utf8(text: Str) -> bool {
+    text.is_ascii() || (text.encoding() == Encoding::UTF_8 && text.validity() == Validity::Valid)
+}
+
+impl Default for Generator {
+    fn default() -> Self {
+        Self {
+            output: Vec::with_capacity(128),
+            state: Value::NIL,
+            indent: Vec::new(),
+            colon: None,
+            object_newline: Vec::new(),
+            array_newline: Vec::new(),
+            depth: 0,
+            max_nesting: 100,
+            is_ascii_only: false,
+            is_script_safe: false,
+            allow_duplicate_key: Value::NIL,
+        }
+    }
+}
+
 impl Generator {
+    fn configured(vm: &Vm, state: Value) -> Self {
+        let text = |name| vm.ivar(state, name).as_string().map_or(Vec::new(), |text| text.bytes(vm).to_vec());
+        let count = |name| vm.ivar(state, name).as_int().unwrap_or(0).max(0) as usize;
+        Self {
+            state,
+            indent: text(sym!("indent")),
+            colon: Some([text(sym!("space_before")), text(sym!("space"))].join(&b':')),
+            object_newline: text(sym!("object_nl")),
+            array_newline: text(sym!("array_nl")),
+            depth: count(sym!("depth")),
+            max_nesting: count(sym!("max_nesting")),
+            is_ascii_only: vm.ivar(state, sym!("ascii_only")).is_truthy(),
+            is_script_safe: vm.ivar(state, sym!("script_safe")).is_truthy(),
+            allow_duplicate_key: vm.ivar(state, sym!("allow_duplicate_key")),
+            ..Self::default()
+        }
+    }
+
     fn value(&mut self, vm: &mut Vm, value: Value, is_own_to_json: bool) -> Result<()> {
         let is_plain = |class| is_own_to_json || vm.class_of(value) == class;
         if let Some(text) = value.as_string().filter(|_| is_plain(ClassId::STRING)) {
-            return self.string(vm, text);
+            if !is_utf8(text) {
+                return self.ask(vm, sym!("json_other_string"), value);
+            }
+            self.string(text.bytes(vm));
         } else if let Some(members) = value.as_hash().filter(|_| is_plain(ClassId::HASH)) {
             return self.object(vm, members);
         } else if let Some(items) = value.as_array().filter(|_| is_plain(ClassId::ARRAY)) {
             return self.array(vm, items);
         } else if let Some(integer) = value.as_int() {
-            self.print(format_args!("{integer}"));
+            self.output.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
         } else if let Some(float) = value.as_float().filter(|float| float.is_finite()) {
             self.float(float);
         } else if value.is_nil() {
@@ -63,16 +97,20 @@ impl Generator {
         } else if let Some(big) = vm.as_big(value) {
             self.print(format_args!("{big}"));
         } else {
-            let text = self.ask(vm, sym!("json_other_value"), value)?;
-            self.output.extend_from_slice(text.bytes(vm));
+            return self.ask(vm, sym!("json_other_value"), value);
         }
         Ok(())
     }
 
-    fn ask(&self, vm: &mut Vm, helper: Sym, value: Value) -> Result<Str> {
+    /// Writes the JSON that a helper in Ruby gives.
+    fn ask(&mut self, vm: &mut Vm, helper: Sym, value: Value) -> Result<()> {
+        if self.state.is_nil() {
+            self.state = vm.call(Value::PRIMITIVE, sym!("json_default_state"), &[])?;
+        }
         vm.init_ivar(self.state, sym!("depth"), self.depth.into());
         let answer = vm.call(Value::PRIMITIVE, helper, &[value, self.state])?;
-        vm.to_str(answer)
+        self.output.extend_from_slice(vm.to_str(answer)?.bytes(vm));
+        Ok(())
     }
 
     fn print(&mut self, text: std::fmt::Arguments) {
@@ -83,8 +121,8 @@ impl Generator {
     /// The json gem turns to exponents at other sizes than `Float#to_s` does.
     fn float(&mut self, float: f64) {
         let is_whole = float.fract() == 0.0;
-        if is_whole && float.abs() < 1e15 {
-            self.print(format_args!("{float}.0"));
+        if (is_whole && float.abs() < 1e15) || (1e-4..1e10).contains(&float.abs()) {
+            self.output.extend_from_slice(ryu::Buffer::new().format_finite(float).as_bytes());
         } else if !is_whole && (1e-9..1e10).contains(&float.abs()) {
             self.print(format_args!("{float}"));
         } else {
@@ -97,16 +135,13 @@ impl Generator {
         }
     }
 
-    fn string(&mut self, vm: &mut Vm, mut text: Str) -> Result<()> {
-        if !text.is_ascii() && (text.encoding() != Encoding::UTF_8 || text.validity() == Validity::Broken) {
-            text = self.ask(vm, sym!("json_utf8"), text.into())?;
-        }
+    fn string(&mut self, utf8: &[u8]) {
         self.output.push(b'"');
         if self.is_ascii_only || self.is_script_safe {
-            text.text(vm).chars().for_each(|character| self.character(character));
+            String::from_utf8_lossy(utf8).chars().for_each(|character| self.character(character));
         } else {
-            let mut rest = text.bytes(vm);
-            while let Some(at) = rest.iter().position(|&byte| byte < b' ' || byte == b'"' || byte == b'\\') {
+            let mut rest = utf8;
+            while let Some(at) = find_special(rest) {
                 self.output.extend_from_slice(&rest[..at]);
                 self.character(rest[at].into());
                 rest = &rest[at + 1..];
@@ -114,7 +149,6 @@ impl Generator {
             self.output.extend_from_slice(rest);
         }
         self.output.push(b'"');
-        Ok(())
     }
 
     fn character(&mut self, character: char) {
@@ -160,7 +194,10 @@ impl Generator {
     }
 
     fn start_line(&mut self, vm: &mut Vm, bracket: u8) -> Result<()> {
-        self.output.extend_from_slice(if bracket == b']' { &self.array_newline } else { &self.object_newline });
+        let newline = if bracket == b']' { &self.array_newline } else { &self.object_newline };
+        if !newline.is_empty() {
+            self.output.extend_from_slice(newline);
+        }
         if !self.indent.is_empty() {
             vm.check_size(self.indent.len().saturating_mul(self.depth))?;
             (0..self.depth).for_each(|_| self.output.extend_from_slice(&self.indent));
@@ -191,22 +228,31 @@ impl Generator {
 
     fn object(&mut self, vm: &mut Vm, members: Hash) -> Result<()> {
         self.enter(vm, b'{')?;
-        if self.refuses_duplicates {
-            vm.call(Value::PRIMITIVE, sym!("json_check_keys"), &[members.into()])?;
-        }
-        let entries = members.entries(vm);
-        for (index, &(key, value)) in entries.iter().enumerate() {
-            self.output.extend((index > 0).then_some(b','));
+        let (mut position, mut first_class, mut may_clash) = (0, None, !self.allow_duplicate_key.is_truthy());
+        // Otherwise a `to_json` that adds keys would never let this end.
+        let mut remaining = members.len();
+        while let Some((at, key, value)) = members.entry_from(vm, position).filter(|_| remaining > 0) {
+            let class = vm.class_of(key);
+            if may_clash && *first_class.get_or_insert(class) != class {
+                may_clash = false;
+                vm.call(Value::PRIMITIVE, sym!("json_check_keys"), &[members.into(), self.allow_duplicate_key])?;
+            }
+            self.output.extend((position > 0).then_some(b','));
             self.start_line(vm, b'}')?;
-            let name = match (key.as_sym(), key.as_string()) {
-                (Some(symbol), _) => vm.symbol_string(symbol),
-                (_, Some(name)) if vm.class_of(key) == ClassId::STRING => name,
+            match (key.as_sym(), key.as_string()) {
+                (Some(name), _) if matches!(name.encoding(), Encoding::US_ASCII | Encoding::UTF_8) => {
+                    self.string(name.bytes())
+                }
+                (_, Some(name)) if class == ClassId::STRING && is_utf8(name) => self.string(name.bytes(vm)),
                 _ => self.ask(vm, sym!("json_other_key"), key)?,
-            };
-            self.string(vm, name)?;
-            self.output.extend_from_slice(&self.colon);
+            }
+            match &self.colon {
+                Some(colon) => self.output.extend_from_slice(colon),
+                None => self.output.push(b':'),
+            }
             self.value(vm, value, false)?;
+            (position, remaining) = (at + 1, remaining - 1);
         }
-        self.leave(vm, b'}', entries.is_empty())
+        self.leave(vm, b'}', position == 0)
     }
 }

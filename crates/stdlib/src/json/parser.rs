@@ -25,20 +25,31 @@ type Parsed<T = Value> = std::result::Result<T, Failure>;
 
 #[derive(Clone, Copy)]
 enum Open {
-    Array(Array),
-    Object { members: Hash, key: Value, start: usize },
+    /// Its items so far are those of `Parser::items` from this index.
+    Array(usize),
+    Object {
+        members: Hash,
+        key: Value,
+        start: usize,
+    },
 }
+
+const RECENT_KEYS: usize = 64;
 
 struct Parser<'a> {
     tokens: Tokens<'a>,
     scratch: Vec<u8>,
     open: Vec<Open>,
+    items: Vec<Value>,
+    /// Documents repeat their keys.
+    recent_keys: [Value; RECENT_KEYS],
     source: Value,
     /// Zero for no limit.
     max_nesting: usize,
     allows_nan: bool,
     allows_trailing_comma: bool,
-    refuses_duplicates: bool,
+    /// True, false, or nil for a warning.
+    allow_duplicate_key: Value,
     symbolizes: bool,
     freezes: bool,
     make_decimal: Value,
@@ -55,11 +66,13 @@ pub fn parse(vm: &mut Vm, call: &Call) -> Result {
         tokens: Tokens { text: &text, at: 0, allows_control_characters },
         scratch: Vec::new(),
         open: Vec::new(),
+        items: Vec::new(),
+        recent_keys: [Value::NIL; RECENT_KEYS],
         source: call[0],
         max_nesting: option(sym!("max_nesting")).as_int().unwrap_or(0) as usize,
         allows_nan: option(sym!("allow_nan")).is_truthy(),
         allows_trailing_comma: option(sym!("allow_trailing_comma")).is_truthy(),
-        refuses_duplicates: option(sym!("refuse_duplicate_key")).is_truthy(),
+        allow_duplicate_key: option(sym!("allow_duplicate_key")),
         symbolizes: option(sym!("symbolize_names")).is_truthy(),
         freezes: option(sym!("freeze")).is_truthy(),
         make_decimal: option(sym!("make_decimal")),
@@ -145,7 +158,7 @@ impl Parser<'_> {
             return Err(super::error(vm, "JSON::NestingError", message).into());
         }
         let container = match bracket {
-            b'[' => Open::Array(vm.array(&[])),
+            b'[' => Open::Array(self.items.len()),
             _ => Open::Object { members: vm.hash(), key: self.key(vm, "expected object key, got %s")?, start },
         };
         self.open.push(container);
@@ -157,12 +170,18 @@ impl Parser<'_> {
         if self.tokens.next_byte()? != Some(b'"') {
             return Err(self.tokens.problem(complaint).into());
         }
-        let name = vm.interned_string(self.tokens.string(&mut self.scratch)?, Encoding::UTF_8);
-        let key = match self.symbolizes {
-            true if name.validity() == Validity::Broken => vm.call(name.into(), sym!("to_sym"), &[])?,
-            true => name.to_sym(vm).into(),
-            false => name.into(),
-        };
+        let bytes = self.tokens.string(&mut self.scratch)?;
+        let [first, last] = [bytes.first(), bytes.last()].map(|byte| byte.map_or(0, |&byte| usize::from(byte)));
+        let recent = &mut self.recent_keys[(bytes.len() + first * 5 + last * 11) % RECENT_KEYS];
+        let known = recent.as_string().map(|text| text.bytes(vm)).or_else(|| recent.as_sym().map(|name| name.bytes()));
+        if known != Some(bytes) {
+            *recent = match self.symbolizes {
+                true if str::from_utf8(bytes).is_ok() => Sym::intern(bytes, Encoding::UTF_8).into(),
+                true => vm.call(vm.new_string(bytes, Encoding::UTF_8).into(), sym!("to_sym"), &[])?,
+                false => vm.interned_string(bytes, Encoding::UTF_8).into(),
+            };
+        }
+        let key = *recent;
         let key = self.loaded(vm, key)?;
         if self.tokens.next_byte()? != Some(b':') {
             return Err(self.tokens.problem("expected ':' after object key").into());
@@ -190,15 +209,18 @@ impl Parser<'_> {
     /// Adds a value to the innermost container, and gives that container if it ends there.
     fn add(&mut self, vm: &mut Vm, container: Open, value: Value) -> Parsed<Option<Value>> {
         match container {
-            Open::Array(items) => {
-                items.push(vm, value)?;
-                Ok(self.closes(b']', "expected ',' or ']' after array value")?.then(|| items.into()))
+            Open::Array(first) => {
+                self.items.push(value);
+                let is_complete = self.closes(b']', "expected ',' or ']' after array value")?;
+                Ok(is_complete.then(|| vm.array(self.items.drain(first..).as_slice()).into()))
             }
             Open::Object { members, key, start } => {
-                if self.refuses_duplicates && members.get(vm, key)?.is_some() {
-                    vm.call(Value::PRIMITIVE, sym!("json_refuse_duplicate"), &[self.source, key, start.into()])?;
-                }
+                let count = members.len();
                 members.set(vm, key, value)?;
+                if members.len() == count && !self.allow_duplicate_key.is_truthy() {
+                    let details = [self.source, key, start.into(), self.allow_duplicate_key];
+                    vm.call(Value::PRIMITIVE, sym!("json_duplicate"), &details)?;
+                }
                 if self.closes(b'}', "expected ',' or '}' after object value, got: %s")? {
                     return Ok(Some(members.into()));
                 }

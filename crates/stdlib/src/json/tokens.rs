@@ -5,6 +5,23 @@ pub struct Problem(pub &'static str, pub usize);
 
 pub type Read<T> = Result<T, Problem>;
 
+/// The first byte that a JSON string cannot hold as it is. Eight are tested at once.
+#[inline]
+pub fn find_special(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    // Sets the top bit of the first byte that is under `limit`, and of none before it.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().map(|&word| u64::from_le_bytes(word)).enumerate() {
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let found = below(word, b' ') | equal(b'"') | equal(b'\\');
+        if found != 0 {
+            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|&byte| byte < b' ' || byte == b'"' || byte == b'\\').map(|at| words.len() * 8 + at)
+}
+
 pub struct Tokens<'a> {
     pub text: &'a [u8],
     pub at: usize,
@@ -85,8 +102,8 @@ impl<'a> Tokens<'a> {
         self.at += 1;
         loop {
             let rest = &self.text[self.at..];
-            let length = rest.iter().position(|&byte| byte == b'"' || byte == b'\\' || byte < b' ');
-            let length = length.ok_or(Problem("unexpected end of input, expected closing \"", self.text.len()))?;
+            let length =
+                find_special(rest).ok_or(Problem("unexpected end of input, expected closing \"", self.text.len()))?;
             self.at += length;
             if rest[length] == b'"' && scratch.is_empty() {
                 self.at += 1;

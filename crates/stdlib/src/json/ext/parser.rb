@@ -12,7 +12,7 @@ module JSON
           @allow_nan = options[:allow_nan]
           @allow_trailing_comma = options[:allow_trailing_comma]
           @allow_control_characters = options[:allow_control_characters]
-          @refuse_duplicate_key = false == options[:allow_duplicate_key]
+          @allow_duplicate_key = options[:allow_duplicate_key]
           @symbolize_names = options[:symbolize_names]
           @freeze = options[:freeze]
           @make_decimal = options[:decimal_class] && Primitive.json_decimal_maker(options[:decimal_class])
@@ -84,7 +84,12 @@ class << Primitive
     elsif Hash === read && (name = read[options[:create_id] || JSON.create_id])
       maker = json_constant(name)
     end
-    maker && json_creatable?(maker) ? maker.json_create(value) : value
+    return value unless maker && json_creatable?(maker)
+
+    if options[:create_additions].nil?
+      Primitive.warn_deprecated("JSON.load creates additions unasked only until json 3.0: use JSON.unsafe_load, or pass `create_additions: true`")
+    end
+    maker.json_create(value)
   end
 
   def json_creatable?(klass) = klass.respond_to?(:json_creatable?) ? klass.json_creatable? : klass.respond_to?(:json_create)
@@ -95,7 +100,20 @@ class << Primitive
     raise ArgumentError, "can't get const #{name}: #{error}"
   end
 
-  def json_refuse_duplicate(source, key, offset) = json_refuse(source, "duplicate key #{key.to_s.inspect}", offset)
+  # `choice` is the option `allow_duplicate_key`, false or nil.
+  def json_duplicate(source, key, offset, choice)
+    return if choice.nil? && !Warning[:deprecated]
+
+    message = "duplicate key #{(Symbol === key ? key.name : key).inspect}"
+    json_refuse(source, message, offset) unless choice.nil?
+    line, column = json_place(source, offset)
+    Primitive.warn_deprecated("detected #{message} in JSON object. #{json_duplicate_advice} at line #{line} column #{column}")
+  end
+
+  def json_place(source, offset)
+    before = source.byteslice(0, offset).b
+    [before.count("\n") + 1, offset - (before.rindex("\n") || -1)]
+  end
 
   def json_refuse_text(source, message, offset)
     nearby = source.byteslice(offset, 32).force_encoding(Encoding::UTF_8).scrub("")
@@ -106,9 +124,7 @@ class << Primitive
   end
 
   def json_refuse(source, message, offset)
-    before = source.byteslice(0, offset).b
-    line = before.count("\n") + 1
-    column = offset - (before.rindex("\n") || -1)
+    line, column = json_place(source, offset)
     error = JSON::ParserError.new("#{message} at line #{line} column #{column}")
     Primitive.set_ivar(error, :line, line)
     Primitive.set_ivar(error, :column, column)
