@@ -17,3 +17,10 @@ end
 check "a frozen string is read-only" do
   assert_raises(IOError, "not opened for writing") { StringIO.new("a".freeze).write("b") }
 end
+
+check "text added to a string of ASCII gives it its encoding, unless either is binary" do
+  written = ->(string, text) { StringIO.new(string).tap { |io| io.write(text) }.string }
+  assert_equal "é", written.call("".encode("US-ASCII"), "é")
+  assert_equal "é".b, written.call("".b, "é")
+  assert_equal "\xFF", written.call(+"", "\xFF".b)
+end

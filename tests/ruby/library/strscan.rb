@@ -29,3 +29,13 @@ check "the string may shrink, and the position may split a character" do
   scanner.string.clear
   assert_equal [nil, nil, ""], [scanner.matched, scanner.scan(//), scanner.rest]
 end
+
+check "a string in a legacy encoding may change between scans" do
+  text = ("あい " * 100).encode("Shift_JIS")
+  scanner = StringScanner.new(text)
+  assert_equal "あい", scanner.scan(/\S+/).encode("UTF-8")
+  text[3, 2] = "abcd"
+  assert_equal " abcd", scanner.scan(/ \S+/)
+  text.force_encoding("ISO-8859-1")
+  assert_equal 2, scanner.skip(/ ./i)
+end

@@ -27,3 +27,14 @@ check "damage is reported" do
   assert_raises(Zlib::GzipFile::CRCError) { Zlib.gunzip(Zlib.gzip("abc").tap { |file| file.setbyte(-8, 0) }) }
   assert_raises(Zlib::StreamError) { Zlib::Deflate.new(10) }
 end
+
+check "a gzip stream stays whole when a write to its destination raises" do
+  sink = Struct.new(:bytes, :fails) do
+    def write(part) = (bytes << part) && fails && raise(IOError)
+  end.new("".b, true)
+  writer = Zlib::GzipWriter.new(sink).tap { |gzip| gzip.sync = true }
+  assert_raises(IOError) { writer.write("abc") }
+  sink.fails = false
+  writer.finish
+  assert_equal "abc", Zlib.gunzip(sink.bytes)
+end

@@ -3,10 +3,10 @@ class Random
   module Formatter
     def random_number(limit = nil)
       source = Primitive.random_source(self)
-      (Primitive.random_within(source, limit) if limit) || Primitive.random_float(source, false)
+      (Primitive.random_within(source, Primitive.random_limit(limit)) if limit) || Primitive.random_float(source, false)
     end
 
-    def rand(*limit) = Primitive.random_strictly(Primitive.random_source(self), limit)
+    def rand(*limit) = Primitive.random_strictly(Primitive.random_source(self), limit.map { it && Primitive.random_limit(it) })
   end
 
   include Formatter
@@ -133,6 +133,10 @@ class << Primitive
     raise ArgumentError, "invalid argument - nil" if nil == limit
 
     random_within(source, limit) or raise ArgumentError, "invalid argument - #{limit}"
+  end
+
+  def random_limit(limit)
+    Range === limit || Float === limit ? limit : try_int(limit) || raise(ArgumentError, "invalid argument - #{limit}")
   end
 
   # A number below `limit` or in that Range; nil if there is none.

@@ -6,7 +6,7 @@ use crate::string::text::Text;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
 use std::ops::Range as Span;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// The bytes that each group matched, the whole match first.
 #[derive(Clone, Default)]
@@ -64,7 +64,7 @@ pub struct MatchData {
     subject: Held,
     pub spans: Spans,
     /// Kept for the search that follows this one.
-    widened: Option<Rc<Widened>>,
+    widened: Option<Arc<Widened>>,
 }
 
 impl Payload for MatchData {
@@ -89,7 +89,7 @@ impl MatchData {
         pattern: Value,
         subject: Str,
         spans: Spans,
-        widened: Option<Rc<Widened>>,
+        widened: Option<Arc<Widened>>,
     ) -> Data<Self> {
         let pattern = pattern.as_string().map_or(pattern, |literal| frozen(vm, literal));
         let subject = frozen(vm, subject);
@@ -189,7 +189,7 @@ fn copy(vm: &mut Vm, call: &Call) -> Result {
     Ok(MatchData::create(vm, pattern, subject, spans, None).into())
 }
 
-fn find(vm: &mut Vm, pattern: Value, subject: Str, from: usize, widened: Option<Rc<Widened>>) -> Result {
+fn find(vm: &mut Vm, pattern: Value, subject: Str, from: usize, widened: Option<Arc<Widened>>) -> Result {
     let mut matcher = Matcher::resume(vm, pattern, subject, widened)?;
     matcher.find(vm, from)?;
     Ok(matcher.finish(vm).into())

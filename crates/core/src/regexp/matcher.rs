@@ -12,7 +12,7 @@ use ferroni::oniguruma::OnigRegion;
 use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub struct Matcher {
     pub pattern: Value,
@@ -23,7 +23,7 @@ pub struct Matcher {
     subject: Str,
     target: Target,
     time_limit: u64,
-    widened: Option<Rc<Widened>>,
+    pub widened: Option<Arc<Widened>>,
     region: Option<OnigRegion>,
 }
 
@@ -53,7 +53,7 @@ impl Matcher {
 
     /// `widened` is what an earlier search made of the same subject.
     #[inline]
-    pub(super) fn resume(vm: &mut Vm, pattern: Value, subject: Str, widened: Option<Rc<Widened>>) -> Result<Self> {
+    pub fn resume(vm: &mut Vm, pattern: Value, subject: Str, widened: Option<Arc<Widened>>) -> Result<Self> {
         let mut matcher = Self {
             pattern,
             spans: Spans::default(),
@@ -85,7 +85,7 @@ impl Matcher {
         if !is_plain(if bytes_will_do { pattern.encoding } else { encoding }) {
             self.target = Target::Utf8;
             if !is_ascii && encoding.family() != Family::Utf8 {
-                self.widened.get_or_insert_with(|| Rc::new(Widened::new(Text::of(vm, self.subject))));
+                self.widened.get_or_insert_with(|| Arc::new(Widened::new(Text::of(vm, self.subject))));
             }
         }
         pattern.program(self.target).map_err(|problem| vm.error(ClassId::REGEXP_ERROR, problem))?;

@@ -12,6 +12,7 @@ mod widen;
 pub use match_data::{MatchData, Spans, named_group};
 pub use matcher::{Matcher, resume_point};
 pub use pattern::Pattern;
+pub use widen::Widened;
 
 use crate::encoding;
 use crate::string::text::Text;

@@ -99,6 +99,19 @@ class IO
   end
 end
 
+require "stringio"
+
+class StringIO
+  def getch(*, **) = getc
+
+  def getpass(prompt = nil)
+    print(prompt) if prompt
+    gets("\n")&.chomp
+  ensure
+    puts
+  end
+end
+
 class << Primitive
   def terminal_mode(settings) = allocate(IO::ConsoleMode).tap { |mode| set_ivar(mode, :settings, settings) }
   def terminal_changed(io, change) = terminal_mode(terminal_change(ivar(io.console_mode, :settings), change))

@@ -1,16 +1,7 @@
 # Writing to a StringIO.
 class StringIO
   def write(*objects)
-    objects.sum do |object|
-      state = Primitive.stringio_writer(self)
-      text = Primitive.stringio_convert(state, Primitive.to_s(object))
-      next 0 if text.empty? || state.string.nil?
-
-      state.position = state.size if state.appends
-      state.overwrite(state.position, text.bytesize, text)
-      state.position += text.bytesize
-      text.bytesize
-    end
+    objects.size == 1 ? Primitive.stringio_write(self, objects[0]) : objects.sum { |object| Primitive.stringio_write(self, object) }
   end
 
   def syswrite(object) = write(object)
@@ -32,6 +23,28 @@ class StringIO
 end
 
 class << Primitive
+  def stringio_write(io, object)
+    state = stringio_writer(io)
+    text = stringio_convert(state, Primitive.to_s(object))
+    string = state.string
+    return 0 if text.empty? || string.nil?
+
+    count = text.bytesize
+    start = state.appends ? string.bytesize : state.position
+    # Added at the end, text may give a string of ASCII its own encoding.
+    if start == string.bytesize && (text.encoding == string.encoding || stringio_mixes?(string, text))
+      string << text
+    else
+      state.overwrite(start, count, text)
+    end
+    state.position = start + count
+    count
+  end
+
+  def stringio_mixes?(string, text)
+    string.encoding != Encoding::BINARY && text.encoding != Encoding::BINARY && Encoding.compatible?(string, text)
+  end
+
   def stringio_writer(io)
     if Primitive.ivar(io, :writable)
       stringio_modifiable(Primitive.ivar(io, :state))
@@ -45,7 +58,7 @@ class << Primitive
   # Bytes that cannot be converted are kept as they are.
   def stringio_convert(state, text)
     encoding = state.text_encoding
-    [text.encoding, Encoding::BINARY, Encoding::US_ASCII].include?(encoding) ? text : text.encode(encoding)
+    encoding == text.encoding || encoding == Encoding::BINARY || encoding == Encoding::US_ASCII ? text : text.encode(encoding)
   rescue EncodingError
     text
   end

@@ -1,8 +1,9 @@
 //! StringScanner's matching. A scanner is a plain object, so that it can be copied to another heap.
 
-use rutile_core::regexp::{Matcher, Spans, is_regexp};
+use rutile_core::regexp::{Matcher, Spans, Widened, is_regexp};
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 struct Cursor {
@@ -12,6 +13,8 @@ struct Cursor {
     /// Empty unless the last match succeeded.
     spans: Spans,
     has_fixed_anchor: bool,
+    /// The regexp engine's copy of text in a legacy encoding, made from the scanner's `widened_from`.
+    widened: Option<Arc<Widened>>,
 }
 
 impl Payload for Cursor {
@@ -104,6 +107,14 @@ fn part(vm: &Vm, string: Str, span: Span<usize>) -> Option<Str> {
     (span.start <= string.len()).then(|| string.slice(vm, span.start..span.end.min(string.len())))
 }
 
+/// A long copy shares the string's buffer until either is written to, so their addresses tell.
+fn is_unchanged(vm: &Vm, scanner: Value, string: Str) -> bool {
+    vm.ivar(scanner, sym!("widened_from")).as_string().is_some_and(|before| {
+        let (old, new) = (before.bytes(vm), string.bytes(vm));
+        before.encoding() == string.encoding() && (std::ptr::eq(old, new) || old == new)
+    })
+}
+
 fn scan(vm: &mut Vm, call: &Call, is_anchored: bool, outcome: Outcome) -> Result {
     let pattern = if is_regexp(call[0]) { call[0] } else { vm.to_str(call[0])?.into() };
     let (string, cursor) = state(vm, call.this)?;
@@ -118,7 +129,13 @@ fn scan(vm: &mut Vm, call: &Call, is_anchored: bool, outcome: Outcome) -> Result
             cursor.get_mut(vm).spans.assign([Some(position..position + literal.len())]);
         }
     } else {
-        let mut matcher = Matcher::new(vm, pattern, string)?;
+        let widened = cursor.get(vm).widened.clone().filter(|_| is_unchanged(vm, call.this, string));
+        let is_widened = widened.is_some();
+        let mut matcher = Matcher::resume(vm, pattern, string, widened)?;
+        if !is_widened && matcher.widened.is_some() {
+            vm.init_ivar(call.this, sym!("widened_from"), string.dup(vm).into());
+            cursor.get_mut(vm).widened.clone_from(&matcher.widened);
+        }
         matcher.origin = if has_fixed_anchor { 0 } else { position };
         if is_anchored { matcher.match_at(vm, position) } else { matcher.find(vm, position) }?;
         cursor.get_mut(vm).spans = matcher.spans;

@@ -106,8 +106,9 @@ module Zlib
       values.sum do |value|
         text = Primitive.to_s(value)
         text = text.encode(@external_encoding) if @internal_encoding && @external_encoding != Encoding::BINARY
-        emit(@stream.deflate(text, sync ? SYNC_FLUSH : NO_FLUSH))
+        compressed = @stream.deflate(text, sync ? SYNC_FLUSH : NO_FLUSH)
         @crc = Zlib.crc32(text, @crc)
+        emit(compressed)
         text.bytesize
       end
     end
