@@ -172,6 +172,7 @@ impl Process {
 
     /// Comes before every way in which Rutile ends the process.
     pub fn prepare_exit(&self) {
+        self.finish_errands();
         self.before_exit.get().filter(|(owner, _)| *owner == std::process::id()).inspect(|(_, action)| action());
     }
 

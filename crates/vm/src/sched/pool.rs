@@ -9,11 +9,12 @@ use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Condvar, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A job may block for good, as opening a FIFO does, so the limit is high. Further jobs queue.
 const MAX_WORKERS: usize = 512;
 const IDLE_LIFE: Duration = Duration::from_secs(5);
+const ERRAND_GRACE: Duration = Duration::from_secs(1);
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -31,6 +32,7 @@ pub(crate) struct Pool {
     has_job: Condvar,
     /// Offloaded calls that have not finished.
     calls: AtomicUsize,
+    errands: AtomicUsize,
 }
 
 impl Pool {
@@ -78,6 +80,26 @@ impl crate::process::Process {
     /// Runs `job` on an OS thread of its own, an idle one if there is any.
     pub fn spawn(&self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
         self.os_threads().pool.submit(Box::new(job), usize::MAX)
+    }
+
+    /// The same, for a short job that tidies up outside the process, and so must not be lost to a prompt exit.
+    pub fn spawn_errand(&self, job: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        let pool = self.os_threads().pool.clone();
+        pool.errands.fetch_add(1, SeqCst);
+        let counter = pool.clone();
+        let errand = move || {
+            job();
+            counter.errands.fetch_sub(1, SeqCst);
+        };
+        self.spawn(errand).inspect_err(|_| _ = pool.errands.fetch_sub(1, SeqCst))
+    }
+
+    /// Comes before the exit, which it delays by `ERRAND_GRACE` at most.
+    pub(crate) fn finish_errands(&self) {
+        let start = Instant::now();
+        while self.os_threads().pool.errands.load(SeqCst) > 0 && start.elapsed() < ERRAND_GRACE {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
