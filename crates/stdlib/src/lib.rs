@@ -1,12 +1,16 @@
 //! Built-in libraries, one folder per require name.
 #![deny(unsafe_code)]
 
+mod database;
 mod digest;
 mod erb;
 mod etc;
 mod fcntl;
 mod io;
 mod json;
+mod mysql2;
+mod openssl;
+mod pg;
 mod psych;
 mod raw;
 mod rutile;
@@ -19,6 +23,7 @@ use rutile_vm::Boot;
 
 /// Declares the libraries' primitives. Their classes appear only on `require`.
 pub fn define(boot: &mut Boot) {
+    database::define(boot);
     digest::define(boot);
     erb::define(boot);
     etc::define(boot);
@@ -26,6 +31,9 @@ pub fn define(boot: &mut Boot) {
     io::define(boot);
     json::define(boot);
     rutile::http::define(boot);
+    mysql2::define(boot);
+    openssl::define(boot);
+    pg::define(boot);
     psych::define(boot);
     socket::define(boot);
     sqlite3::define(boot);

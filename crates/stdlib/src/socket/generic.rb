@@ -15,6 +15,7 @@ class Socket < BasicSocket
         local = remote.family_addrinfo(local_host, local_port) if local_host || local_port
         Primitive.socket_connected(remote, local, connect_timeout || open_timeout)
       end
+      Primitive.socket_note_host(socket, host)
       Primitive.socket_use(socket, &block)
     end
   end

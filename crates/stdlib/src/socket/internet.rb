@@ -24,6 +24,7 @@ class TCPSocket < IPSocket
   def initialize(host, port, local_host = nil, local_port = nil,
                  connect_timeout: nil, resolv_timeout: nil, open_timeout: nil, **)
     remotes = Addrinfo.getaddrinfo(host, port, nil, Socket::SOCK_STREAM, timeout: resolv_timeout || open_timeout)
+    Primitive.socket_note_host(self, host)
     Primitive.socket_open_first(self, remotes) do |remote|
       if local_host || local_port
         Primitive.socket_bind(self, remote.family_addrinfo(local_host, local_port).to_sockaddr)
@@ -86,6 +87,9 @@ class UDPSocket < IPSocket
 end
 
 class << Primitive
+  # TLS checks the server's certificate against this name, unless it is given another.
+  def socket_note_host(socket, host) = (set_ivar(socket, :dialled_host, host.dup) if is_a?(host, String) && !host.empty?)
+
   def socket_open_first(socket, addresses)
     socket_first_working(addresses) do |info|
       io_closing_on_failure(socket_open(socket, info.pfamily, info.socktype, info.protocol)) { yield info }

@@ -1,0 +1,131 @@
+module Mysql2
+  class Result
+    include Enumerable
+
+    # What each of the protocol's column types becomes. The others are text or bytes.
+    KINDS = {
+      0 => :decimal, 1 => :integer, 2 => :integer, 3 => :integer, 4 => :float, 5 => :float, 7 => :datetime, 8 => :integer,
+      9 => :integer, 10 => :date, 11 => :time, 12 => :datetime, 13 => :integer, 14 => :date, 16 => :bit, 246 => :decimal
+    }.freeze
+    TINY = 1
+    JSON = 245
+    BINARY_CHARACTER_SET = 63
+    private_constant :KINDS, :TINY, :JSON, :BINARY_CHARACTER_SET
+
+    # A column is `[name, type, flags, character_set, length, decimals]`. With a session, the rows are still to come.
+    def initialize(columns, rows, options, session)
+      @columns = columns
+      @rows = rows
+      @options = options
+      @session = session
+      @size = rows.size
+    end
+
+    def fields = names(@options)
+    def size = @size
+    def count(*item, &) = item.empty? && !block_given? ? @size : super
+
+    def each(options = nil, &block)
+      return @cached.each(&block).then { @cached } if @cached && block
+
+      options = options ? @options.merge(options) : @options
+      return @cached || [].tap { |all| each(options) { all << it } } unless block
+
+      build = row_builder(options)
+      return stream { yield build.call(it) } if @options[:stream]
+
+      built = @rows.map { |row| build.call(row).tap(&block) }
+      @cached = built if options[:cache_rows]
+      built
+    end
+
+    def free
+      stream { nil } if @session
+      nil
+    end
+
+    private
+
+    def names(options) = @columns.map { options[:symbolize_keys] ? it[0].to_sym : -it[0] }
+
+    def stream
+      if @is_spent
+        raise Error, "You have already fetched all the rows for this query and streaming is true. (to reiterate you must requery)."
+      end
+
+      until @rows.empty? && !@session
+        next read_rows if @rows.empty?
+
+        @size += 1
+        yield @rows.shift
+      end
+      @is_spent = true
+      nil
+    end
+
+    # The session's next rows are another result's once this one has ended, failed or been abandoned.
+    def read_rows
+      session = @session
+      has_more = session.use { session.streaming?(self) ? session.stream_into(@rows) : raise(Error, "the result was abandoned") }
+    ensure
+      @session = nil unless has_more
+    end
+
+    def row_builder(options)
+      kinds = @columns.map { |_, type, _, character_set, length, decimals| kind(type, character_set, length, decimals, options) }
+      keys = names(options) unless options[:as] == :array
+      lambda do |row|
+        values = Array.new(row.size) { |index| row[index]&.then { cast(it, kinds[index], options) } }
+        keys ? keys.zip(values).to_h : values
+      end
+    end
+
+    def kind(type, character_set, length, decimals, options)
+      kind = KINDS[type]
+      return character_set == BINARY_CHARACTER_SET && type != JSON ? :bytes : :text unless kind
+      return kind == :bit ? :bytes : :text unless options[:cast]
+      return kind == :bit ? :bit_flag : :flag if options[:cast_booleans] && length == 1 && (type == TINY || kind == :bit)
+
+      kind == :bit ? :bytes : kind == :decimal && decimals == 0 ? :integer : kind
+    end
+
+    # A prepared statement's numbers arrive as numbers, and all else as text.
+    def cast(value, kind, options)
+      case kind
+      when :text then value.dup
+      when :bytes then value.b
+      when :integer then value.to_i
+      when :float then value.to_f
+      when :decimal then BigDecimal(value)
+      when :flag then value.to_i != 0
+      when :bit_flag then value.getbyte(0) == 1
+      when :time then in_zone(clock(options).call(2000, 1, 1) + duration(value), options)
+      else calendar_value(value, kind, options)
+      end
+    end
+
+    def clock(options) = Time.method(options[:database_timezone] == :utc ? :utc : :local)
+
+    def in_zone(time, options)
+      case options[:application_timezone]
+      when :utc then time.utc
+      when :local then time.localtime
+      else time
+      end
+    end
+
+    def duration(text)
+      seconds = text.delete_prefix("-").split(":").inject(0) { |total, part| (total * 60) + part.to_r }
+      text.start_with?("-") ? -seconds : seconds
+    end
+
+    def calendar_value(text, kind, options)
+      *whole, second = text.split(/[- :]/).values_at(0..5)
+      year, month, day, hour, minute = whole.map(&:to_i)
+      return if year + month + day == 0
+      raise Error, "Invalid date: #{text}" unless Date.valid_date?(year, month, day, kind == :date ? Date::ITALY : Date::GREGORIAN)
+
+      kind == :date ? Date.new(year, month, day) : in_zone(clock(options).call(year, month, day, hour, minute, second.to_r), options)
+    end
+  end
+end

@@ -1,0 +1,162 @@
+module Mysql2
+  # The conversation on one connection. A command goes out only when the last one's answer has all been read, and a
+  # wait that is cut short closes the connection, so no row can answer the wrong command.
+  class Session
+    Link = Rutile::DatabaseLink
+    COMMANDS = { quit: 1, select_db: 2, query: 3, ping: 14, prepare: 22, close_statement: 25, set_option: 27 }.freeze
+    NO_BACKSLASH_ESCAPES = 0x200
+    TLS_MODES = %w[disabled preferred required verify_ca verify_identity].freeze
+
+    attr_reader :link, :thread_id, :server_version, :affected_rows, :last_id, :warning_count, :info
+    attr_accessor :read_timeout
+
+    def initialize(options, flags)
+      @lock = Mutex.new
+      @unused_statements = []
+      @read_timeout = options[:read_timeout]
+      deadline = Link.deadline(options.fetch(:connect_timeout, 120)&.nonzero?)
+      mode = tls_mode(options)
+      dial(options, deadline)
+      log_in(options, flags, mode, deadline)
+      has_worked = true
+    rescue Link::Broken => error
+      raise failure(error.message.match?(/SSL|certificate/) ? 2026 : 2013, "Can't connect to server: #{error.message}"), cause: nil
+    ensure
+      @link&.close unless has_worked
+    end
+
+    def closed? = @link.closed? || @link.cancelling?
+    def busy? = @link.busy?
+    def plain_backslashes? = @status.anybits?(NO_BACKSLASH_ESCAPES)
+    def forget_statement(id) = @unused_statements << id
+
+    # Threads take turns.
+    def use
+      @lock.synchronize do
+        raise Error, "MySQL client is not connected" if closed?
+
+        yield
+      rescue Link::Broken => error
+        @link.close
+        raise failure(2013, "Lost connection to MySQL server during query: #{error.message}"), cause: nil
+      end
+    end
+
+    def command(name, argument = "") = begin_command { queue(name, argument) }
+    def execute(id, parameters) = begin_command { Primitive.mysql_execute(@link.wire, @state, id, parameters) }
+    def flush = await { @link.sent? }
+
+    # The next event that is not a row. With `is_partial`, also nil as soon as there are rows.
+    def receive(rows = [], is_partial: false)
+      event = await { Primitive.mysql_receive(@link.wire, @state, rows) || (is_partial && !rows.empty?) }
+      note(event) unless event == true
+    end
+
+    # Reads the outcome of one statement, and gives its rows if it has any.
+    def result(options)
+      kind, columns = receive
+      return unless kind == :columns
+      return @stream = Result.new(columns, [], options, self) if options[:stream]
+
+      receive(rows = [])
+      @affected_rows = rows.size
+      Result.new(columns, rows, options, nil)
+    end
+
+    def streaming?(result = @stream) = !@stream.nil? && @stream.equal?(result)
+
+    # Adds some rows to those of a streamed result. False once there are no more.
+    def stream_into(rows) = !receive(rows, is_partial: true)
+
+    def discard_results
+      receive(is_partial: true) while busy?
+    end
+
+    def close
+      # Closing under another thread's wait interrupts that query. One that was only sent is left to finish.
+      @link.cancel if @lock.locked?
+      @link.hang_up { queue(:quit, "") unless busy? }
+    end
+
+    private
+
+    def failure(number, message) = Error.new_with_args(message, nil, number, "HY000")
+    def queue(name, argument) = Primitive.mysql_command(@link.wire, @state, COMMANDS[name], argument)
+
+    def begin_command
+      raise failure(2014, "Commands out of sync; you can't run this command now") if busy?
+
+      queue(:close_statement, [@unused_statements.shift].pack("V")) until @unused_statements.empty?
+      yield
+    end
+
+    def await(&)
+      outcome = @link.await(nil, @read_timeout, &)
+      outcome or raise Error::TimeoutError, "Timeout waiting for a response from the last query. (waited #{@read_timeout} seconds)"
+    ensure
+      unless outcome
+        @link.cancel
+        @link.close
+      end
+    end
+
+    def note(event)
+      @stream = nil unless event[0] == :columns
+      case event
+      in [:done, *outcome] then @affected_rows, @last_id, @status, @warning_count, @info = outcome
+      in [:failed, message, number, state] then raise Error.new_with_args(message, nil, number, state || "HY000")
+      else nil
+      end
+      event
+    end
+
+    def dial(options, deadline)
+      @host = options[:host] || "localhost"
+      port = Integer(options[:port] || 0).nonzero? || 3306
+      # As in the C library, this name means the Unix socket, but here only where no port is asked for.
+      path = options[:socket] || (ENV["MYSQL_UNIX_PORT"] || "/run/mysqld/mysqld.sock" unless options[:port]) if @host == "localhost"
+      @is_local = !path.nil?
+      @link = path ? Link.unix(path) : Link.tcp(@host, port, deadline)
+    rescue SocketError
+      raise failure(2005, "Unknown MySQL server host '#{@host}'")
+    rescue SystemCallError, IO::TimeoutError => error
+      raise failure(path ? 2002 : 2003, "Can't connect to MySQL server on '#{path || @host}' (#{error.message})")
+    end
+
+    def tls_mode(options)
+      return "verify_identity" if options[:sslverify]
+
+      mode = options[:ssl_mode]
+      return options[:sslca] || options[:sslcapath] ? "verify_ca" : options[:sslcert] ? "required" : "preferred" unless mode
+
+      name = Integer === mode ? (TLS_MODES[mode - 1] if mode > 0) : mode.to_s.downcase.delete_prefix("ssl_mode_")
+      TLS_MODES.include?(name) ? name : raise(ArgumentError, "unknown ssl_mode #{mode.inspect}")
+    end
+
+    def tls_client(options, mode)
+      return if mode == "disabled" || (mode == "preferred" && @is_local)
+
+      has_authority = options[:sslca] || options[:sslcapath]
+      # Anyone can get a certificate from one of the system's roots, so with those the name is always checked.
+      verify = mode == "verify_identity" || (mode == "verify_ca" && !has_authority) ? :name : has_authority ? :issuer : :none
+      Link.tls_client(@host, verify, ca_file: options[:sslca], ca_path: options[:sslcapath], certificate: options[:sslcert],
+                                     key: options[:sslkey], ciphers: options[:sslcipher])
+    end
+
+    def log_in(options, flags, mode, deadline)
+      user, password, database = [%i[username user], %i[password pass], %i[database dbname db]].map do |names|
+        options.values_at(*names).compact.first&.then { Link.utf8(it.to_s) }
+      end
+      raise ArgumentError, "string contains null byte" if "#{user}#{database}".include?("\0")
+
+      @state = Primitive.mysql_session(user || ENV["USER"], password, database, flags, tls_client(options, mode),
+                                       !%w[disabled preferred].include?(mode), options[:enable_cleartext_plugin])
+      ending = @link.await(deadline) { Primitive.mysql_login(@link.wire, @state) } or raise Link::Broken, "timed out"
+      @thread_id, version, event = ending
+      # MariaDB puts this in front for the sake of old replicas.
+      @server_version = version.delete_prefix("5.5.5-")
+      note(event)
+    end
+  end
+  private_constant :Session
+end

@@ -1,0 +1,67 @@
+module Mysql2
+  class Statement
+    # It holds the statement's id and not the statement, which could then never be collected.
+    def self.finalizer(session, id) = proc { session.forget_statement(id) }
+
+    attr_reader :param_count, :affected_rows, :last_id
+
+    def initialize(client, session, id, param_count, columns)
+      @client = client
+      @session = session
+      @id = id
+      @param_count = param_count
+      @columns = columns
+      ObjectSpace.define_finalizer(self, Statement.finalizer(session, id))
+    end
+
+    def field_count = @columns.size
+    def fields = (@columns.map { it[0].dup } unless @columns.empty?)
+    def closed? = @id.nil?
+
+    def execute(*values, **options)
+      raise Error, "Invalid statement handle" if closed?
+      unless values.size == @param_count
+        raise Error, "Bind parameter count (#{@param_count}) doesn't match number of arguments (#{values.size})"
+      end
+
+      options = @client.query_options.merge(options, { cast: true })
+      parameters = values.each_with_index.map { |value, index| parameter(value, index, options[:database_timezone]) }
+      @session.use do
+        @session.execute(@id, parameters)
+        @session.result(options).tap do
+          @affected_rows = @session.affected_rows
+          @last_id = @session.last_id
+        end
+      end
+    end
+
+    def close
+      return if closed?
+
+      ObjectSpace.undefine_finalizer(self)
+      @session.forget_statement(@id)
+      @id = nil
+    end
+
+    private
+
+    def parameter(value, index, zone)
+      case value
+      when nil, Float then value
+      when true, false then value ? 1 : 0
+      when Integer then value.between?(-2**63, (2**64) - 1) ? value : value.to_s
+      when String then Rutile::DatabaseLink.utf8(value)
+      when BigDecimal then value.to_s("F")
+      when Time, DateTime then time_parts(zone == :utc ? value.to_time.getutc : value.to_time.getlocal)
+      when Date then value.strftime("%Y-%m-%d")
+      else raise TypeError, "can't bind parameter #{index + 1}: no conversion for #{Primitive.class_name(value)}"
+      end
+    end
+
+    def time_parts(time)
+      raise RangeError, "year #{time.year} is out of MySQL's range" unless time.year.between?(0, 9999)
+
+      [time.year, time.month, time.day, time.hour, time.min, time.sec, time.usec]
+    end
+  end
+end

@@ -1,0 +1,85 @@
+module PG
+  # COPY, to and from the server.
+  class Connection
+    attr_accessor :encoder_for_put_copy_data, :decoder_for_get_copy_data
+
+    def put_copy_data(data, encoder = nil)
+      encoder ||= @encoder_for_put_copy_data
+      data = encoder ? encoder.encode(data) : Primitive.to_str(data)
+      converse do |session|
+        # After the server has found a fault, the data goes nowhere, and the result tells why.
+        next true if session.copy_state != PGRES_COPY_IN && copy_failed?(session)
+
+        session.queue(:copy_data, data)
+        session.flush
+      end
+    end
+
+    def put_copy_end(failure = nil)
+      converse do |session|
+        session.end_copy(failure && text(failure)) if session.copy_state == PGRES_COPY_IN || !copy_failed?(session)
+        session.flush
+      end
+    end
+
+    # Gives nil at the end, and with `async` false where it would have to wait.
+    def get_copy_data(async = false, decoder = nil)
+      row = converse do |session|
+        has_news = -> { !session.copied.empty? || session.copy_state != PGRES_COPY_OUT }
+        next false if async && session.sort_input && !has_news.call
+
+        session.await(&has_news)
+        session.copied.shift
+      end
+      decoder ||= @decoder_for_get_copy_data
+      row && decoder ? decoder.decode(row) : row
+    end
+
+    def copy_data(sql, coder = nil, &)
+      coders = [@encoder_for_put_copy_data, @decoder_for_get_copy_data]
+      @encoder_for_put_copy_data = @decoder_for_get_copy_data = coder if coder
+      result = exec(sql)
+      case result.result_status
+      when PGRES_COPY_IN then copy_in(result, &)
+      when PGRES_COPY_OUT then copy_out(result, &)
+      else raise ArgumentError, "SQL command is no COPY statement: #{sql}"
+      end
+    ensure
+      @encoder_for_put_copy_data, @decoder_for_get_copy_data = coders
+    end
+
+    private
+
+    def copy_failed?(session)
+      session.results.last&.result_status == PGRES_FATAL_ERROR or raise Error.new("no COPY in progress\n", connection: self)
+    end
+
+    def copy_in(result)
+      yield result
+      put_copy_end
+      has_ended = true
+      get_last_result
+    ensure
+      abandon_copy unless has_ended
+    end
+
+    def copy_out(result)
+      yield result
+      raise NotAllCopyDataRetrieved.new("Not all COPY data retrieved", connection: self) if get_copy_data
+
+      has_ended = true
+      get_last_result
+    ensure
+      abandon_copy unless has_ended
+    end
+
+    def abandon_copy
+      return if finished? || session.interrupted?
+
+      cancel if session.copy_state == PGRES_COPY_OUT
+      discard_results
+    rescue ConnectionBad
+      nil
+    end
+  end
+end

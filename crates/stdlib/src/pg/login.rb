@@ -1,0 +1,154 @@
+module PG
+  # One attempt to connect: the socket, TLS and the password.
+  class Login
+    include Constants
+
+    Link = Rutile::DatabaseLink
+    SCRAM = "SCRAM-SHA-256".freeze
+    BOUND_SCRAM = "SCRAM-SHA-256-PLUS".freeze
+
+    # The server has answered, and said no.
+    class Refused < Link::Broken
+      attr_accessor :state
+    end
+
+    # Tries each server in turn, and gives the login that worked.
+    def self.first_working(settings)
+      failures = Settings.servers(settings).map do |host, address, port|
+        return new(settings, host, address, port).run
+      rescue Link::Broken, SystemCallError, SocketError, IO::TimeoutError => error
+        place = host.start_with?("/") ? %(on socket "#{host}/.s.PGSQL.#{port}") : %(at "#{host}", port #{port})
+        ["connection to server #{place} failed: #{error.message.chomp}\n", error]
+      end
+      raise ConnectionBad, failures.map(&:first).join, cause: failures.last[1]
+    end
+
+    attr_reader :link, :host, :port, :parameters, :key, :uses_tls
+
+    def initialize(settings, host, address, port)
+      @settings = settings
+      @host = host
+      @address = address
+      @port = port
+      @is_local = !address && host.start_with?("/")
+      @deadline = Link.deadline(settings[:connect_timeout].to_f.then { it if it > 0 })
+    end
+
+    # "prefer" and "allow" try the other way if TLS fails, or if the server's rules turn the first way down.
+    def run
+      @mode = @is_local ? "disable" : @settings.fetch(:sslmode, @settings[:sslrootcert] == "system" ? "verify-full" : "prefer")
+      attempt(!%w[disable allow].include?(@mode))
+    rescue Link::Broken => error
+      is_turned_down = Refused === error && error.state == "28000"
+      raise unless @mode == "allow" ? is_turned_down : @mode == "prefer" && @uses_tls && (is_turned_down || !@has_answered)
+
+      attempt(@mode == "allow")
+    end
+
+    private
+
+    def attempt(wants_tls)
+      @link = @is_local ? Link.unix("#{@host}/.s.PGSQL.#{@port}") : Link.tcp(@address || @host, @port, @deadline)
+      tune_socket unless @is_local
+      @uses_tls = wants_tls && start_tls
+      name = @settings[:application_name] || @settings[:fallback_application_name] || File.basename($0.to_s).scrub
+      startup = { user: @settings[:user], database: @settings[:dbname], options: @settings[:options], application_name: name,
+                  client_encoding: "UTF8", TimeZone: ENV["PGTZ"] }
+      queue(:startup, *startup.compact.flatten.map { Link.utf8(it.to_s) })
+      authenticate
+      await_ready
+      has_worked = true
+      self
+    ensure
+      @link&.close unless has_worked
+    end
+
+    def tune_socket
+      Settings::SOCKET_OPTIONS.each { |key, option| @link.io.setsockopt(*option, @settings[key].to_i) if @settings[key] }
+    end
+
+    def queue(*request) = Primitive.pg_queue(@link.wire, *request)
+    def await(&) = @link.await(@deadline, &) || raise(Link::Broken, "timeout expired")
+
+    def start_tls
+      queue(:tls)
+      is_offered, = await { Primitive.pg_tls_answer(@link.wire).then { [it] unless it.nil? } }
+      unless is_offered || %w[allow prefer].include?(@mode)
+        raise Link::Broken, "server does not support SSL, but SSL was required"
+      end
+
+      Primitive.link_start_tls(@link.wire, tls_client) if is_offered
+      is_offered
+    end
+
+    def tls_client
+      roots = @settings[:sslrootcert] || Settings.home_file(".postgresql/root.crt")
+      verify = @mode == "verify-full" ? :name : roots || @mode == "verify-ca" ? :issuer : :none
+      roots = nil if roots == "system"
+      # Anyone can get a certificate from one of the system's roots, so only the name would prove anything.
+      raise Link::Broken, %(the system's roots need sslmode "verify-full") if verify == :issuer && !roots
+
+      min_version, max_version = @settings.values_at(:ssl_min_protocol_version, :ssl_max_protocol_version)
+                                          .map { it&.delete("v")&.tr(".", "_") }
+      Link.tls_client(@host, verify, ca_file: roots, min_version:, max_version:,
+                                     certificate: @settings[:sslcert] || Settings.home_file(".postgresql/postgresql.crt"),
+                                     key: @settings[:sslkey] || Settings.home_file(".postgresql/postgresql.key"))
+    end
+
+    def receive(*kinds)
+      kind, *fields = await { Primitive.pg_receive(@link.wire, nil, false) }
+      @has_answered = true
+      return receive(*kinds) if kind == :notice
+      return kind, *fields if kinds.include?(kind)
+      raise Link::Broken, "unexpected message from the server" unless kind == :error
+
+      raise Refused.new(Result.describe_error(fields.to_h)).tap { it.state = fields.to_h[PG_DIAG_SQLSTATE] }
+    end
+
+    def password
+      found = @settings[:password] || Settings.saved_password(@settings, @host, @port)
+      Link.utf8(found || raise(Link::Broken, "fe_sendauth: no password supplied"))
+    end
+
+    def authenticate
+      method, *details = receive(:authenticated, :password, :md5, :sasl)
+      binding = channel_binding if method == :sasl && details.include?(BOUND_SCRAM)
+      if @settings[:channel_binding] == "require" && !binding
+        raise Link::Broken, "channel binding is required, but the server did not offer it"
+      end
+
+      case method
+      when :authenticated then return
+      when :password then queue(:password, password)
+      when :md5 then queue(:password, Primitive.pg_md5_password(@settings[:user], password, details[0]))
+      else prove_with_scram(binding, details.include?(BOUND_SCRAM))
+      end
+      receive(:authenticated)
+    end
+
+    # The hash of the server's certificate that RFC 5929 asks for, where its signature names one.
+    def channel_binding
+      return if !@uses_tls || @settings[:channel_binding] == "disable"
+
+      certificate = OpenSSL::X509::Certificate.new(@link.tls_facts[2][0])
+      bits = certificate.signature_algorithm[/sha(1|224|256|384|512)/i, 1]
+      OpenSSL::Digest.digest("SHA#{bits == "1" ? 256 : bits}", certificate.to_der) if bits
+    end
+
+    def prove_with_scram(binding, server_can_bind)
+      could_bind = @uses_tls && !server_can_bind && @settings[:channel_binding] != "disable"
+      scram, opening = Primitive.pg_scram_start(password, binding, could_bind)
+      queue(:sasl_start, binding ? BOUND_SCRAM : SCRAM, opening)
+      queue(:sasl, Primitive.pg_scram_continue(scram, receive(:sasl_continue)[1]))
+      Primitive.pg_scram_finish(scram, receive(:sasl_final)[1])
+    end
+
+    def await_ready
+      @parameters = {}
+      until (message = receive(:parameter, :key, :ready))[0] == :ready
+        message.shift == :key ? @key = message : @parameters.store(*message)
+      end
+    end
+  end
+  private_constant :Login
+end

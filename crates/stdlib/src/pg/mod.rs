@@ -1,0 +1,60 @@
+//! PostgreSQL's protocol, on a database link.
+
+mod cancel;
+mod replies;
+mod requests;
+
+use crate::database::{broken, with_link};
+use crate::openssl::{binary, payload};
+use cancel::BackendKey;
+use postgres_protocol::authentication::md5_hash;
+use postgres_protocol::authentication::sasl::{ChannelBinding, ScramSha256};
+use rutile_core::system::{bytes, int, list};
+use rutile_vm::prelude::*;
+
+struct Scram(Box<ScramSha256>);
+
+impl Payload for Scram {}
+
+pub fn define(boot: &mut Boot) {
+    boot.primitive("pg_queue", 2.., requests::queue);
+    boot.primitive("pg_receive", 3, replies::receive);
+    boot.primitive("pg_tls_answer", 1, |vm, call| {
+        with_link(vm, call[0], |link| cancel::take_tls_answer(link.wire()?)).map(Value::from)
+    });
+    // `(link, process_id, secret)`: nil, or what went wrong.
+    boot.primitive("pg_cancel", 3, |vm, call| {
+        let key = BackendKey { process_id: int(call[1]) as i32, secret: int(call[2]) as i32 };
+        let (wire, tls) = with_link(vm, call[0], |link| link.wire().map(|wire| (wire.redial(), wire.tls_client())))?;
+        vm.offload(
+            move || key.request_cancel(wire?, tls),
+            |vm, outcome| Ok(outcome.err().map(|error| vm.string(&error.to_string())).into()),
+        )
+    });
+    boot.primitive("pg_md5_password", 3, |vm, call| {
+        let salt = bytes(vm, call[2]).try_into().unwrap_or_default();
+        Ok(vm.string(&md5_hash(bytes(vm, call[0]), bytes(vm, call[1]), salt)).into())
+    });
+    // `(password, certificate_hash_or_nil, could_bind)`: the state and its first message.
+    boot.primitive("pg_scram_start", 3, |vm, call| {
+        let binding = match call[1].as_string() {
+            Some(hash) => ChannelBinding::tls_server_end_point(hash.bytes(vm).to_vec()),
+            None if call[2].is_truthy() => ChannelBinding::unrequested(),
+            None => ChannelBinding::unsupported(),
+        };
+        let scram = Box::new(ScramSha256::new(bytes(vm, call[0]), binding));
+        let first = binary(vm, scram.message());
+        Ok(list(vm, [vm.new_data(ClassId::INTERNAL, Scram(scram)).value(), first]))
+    });
+    boot.primitive("pg_scram_continue", 2, |vm, call| {
+        let challenge = bytes(vm, call[1]).to_vec();
+        let Scram(scram) = payload(vm, call[0])?.get_mut(vm);
+        let answer = scram.update(&challenge).map(|()| scram.message().to_vec()).map_err(|error| broken(vm, error))?;
+        Ok(binary(vm, &answer))
+    });
+    boot.primitive("pg_scram_finish", 2, |vm, call| {
+        let proof = bytes(vm, call[1]).to_vec();
+        let Scram(scram) = payload(vm, call[0])?.get_mut(vm);
+        scram.finish(&proof).map(|()| Value::TRUE).map_err(|error| broken(vm, error))
+    });
+}

@@ -1,0 +1,22 @@
+# PostgreSQL, with the API of the pg gem.
+require "rutile/database_link"
+require "pg/constants"
+require "pg/errors"
+require "pg/coders"
+require "pg/type_maps"
+require "pg/result"
+require "pg/settings"
+require "pg/login"
+require "pg/session"
+require "pg/connection"
+require "pg/escaping"
+require "pg/copying"
+
+module PG
+  # The release of the gem whose API this follows.
+  VERSION = "1.5.9".freeze
+
+  def self.connect(...) = Connection.open(...)
+  def self.threadsafe? = true
+  def self.isthreadsafe = true
+end

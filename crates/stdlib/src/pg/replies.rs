@@ -1,0 +1,103 @@
+//! The messages that the server sends.
+
+use super::cancel::BackendKey;
+use crate::database::wire::protocol_error;
+use crate::database::{Link, broken, with_link};
+use crate::openssl::binary;
+use fallible_iterator::FallibleIterator;
+use postgres_protocol::message::backend::{DataRowBody, ErrorFields, Header, Message};
+use rutile_core::system::list;
+use rutile_vm::prelude::*;
+use std::io;
+use std::sync::Arc;
+
+/// `(link, rows, is_binary)`: the next message as `[kind, *fields]`, or nil if none has arrived whole.
+/// Rows are added to `rows` instead, and may come only where that is not nil.
+pub fn receive(vm: &mut Vm, call: &Call) -> Result {
+    let encoding = if call[2].is_truthy() { Encoding::BINARY } else { Encoding::UTF_8 };
+    while let Some(message) = with_link(vm, call[0], take)? {
+        match (message, call[1].as_array()) {
+            (Message::DataRow(body), Some(rows)) => {
+                let row = row(vm, &body, encoding).map_err(|error| broken(vm, error))?;
+                rows.push(vm, row)?;
+            }
+            (message, _) => return fields(vm, message).map_err(|error| broken(vm, error)),
+        }
+    }
+    Ok(Value::NIL)
+}
+
+fn take(link: &mut Link) -> io::Result<Option<Message>> {
+    let inbox = &mut link.wire()?.inbox;
+    // `Message::parse` would reserve as much as a message claims to need.
+    if Header::parse(inbox)?.is_none_or(|header| inbox.len() <= header.len() as usize) {
+        return Ok(None);
+    }
+    let message = Message::parse(inbox)?;
+    match &message {
+        Some(Message::ReadyForQuery(_)) => (link.is_busy, link.is_uploading) = (false, false),
+        Some(Message::CopyInResponse(_)) => link.is_uploading = true,
+        Some(Message::BackendKeyData(body)) => {
+            let key = BackendKey { process_id: body.process_id(), secret: body.secret_key() };
+            link.canceller = Some(Arc::new(move |wire| key.recover(wire).is_ok()));
+        }
+        _ => {}
+    }
+    Ok(message)
+}
+
+fn row(vm: &Vm, body: &DataRowBody, encoding: Encoding) -> io::Result<Value> {
+    let cells = body.ranges().map(|range| Ok(range.map(|range| vm.new_string(&body.buffer()[range], encoding)).into()));
+    Ok(vm.array(&cells.collect::<Vec<Value>>()?).into())
+}
+
+fn fields(vm: &Vm, message: Message) -> io::Result<Value> {
+    let text = |text: &str| vm.string(text).value();
+    let pairs = |fields: ErrorFields| {
+        let pair = |code: u8, value: &[u8]| list(vm, [code.into(), vm.new_string(value, Encoding::UTF_8).value()]);
+        fields.map(|field| Ok(pair(field.type_(), field.value_bytes()))).collect::<Vec<_>>()
+    };
+    let (kind, fields) = match message {
+        Message::AuthenticationOk => (sym!("authenticated"), vec![]),
+        Message::AuthenticationCleartextPassword => (sym!("password"), vec![]),
+        Message::AuthenticationMd5Password(body) => (sym!("md5"), vec![binary(vm, &body.salt())]),
+        Message::AuthenticationSasl(body) => (sym!("sasl"), body.mechanisms().map(|name| Ok(text(name))).collect()?),
+        Message::AuthenticationSaslContinue(body) => (sym!("sasl_continue"), vec![binary(vm, body.data())]),
+        Message::AuthenticationSaslFinal(body) => (sym!("sasl_final"), vec![binary(vm, body.data())]),
+        Message::AuthenticationGss | Message::AuthenticationSspi => {
+            return Err(protocol_error("GSSAPI and SSPI authentication are not supported"));
+        }
+        Message::BackendKeyData(body) => (sym!("key"), vec![body.process_id().into(), body.secret_key().into()]),
+        Message::ParameterStatus(body) => (sym!("parameter"), vec![text(body.name()?), text(body.value()?)]),
+        Message::ReadyForQuery(body) => (sym!("ready"), vec![body.status().into()]),
+        Message::RowDescription(body) => {
+            let columns = body.fields().map(|field| {
+                let [number, size, format] = [field.column_id(), field.type_size(), field.format()].map(i32::from);
+                let (table, oid, modifier) =
+                    (field.table_oid().into(), field.type_oid().into(), field.type_modifier().into());
+                Ok(list(vm, [text(field.name()), table, number.into(), oid, size.into(), modifier, format.into()]))
+            });
+            (sym!("columns"), columns.collect()?)
+        }
+        Message::ParameterDescription(body) => {
+            (sym!("parameter_types"), body.parameters().map(|oid| Ok(oid.into())).collect()?)
+        }
+        Message::CommandComplete(body) => (sym!("complete"), vec![text(body.tag()?)]),
+        Message::ErrorResponse(body) => (sym!("error"), pairs(body.fields())?),
+        Message::NoticeResponse(body) => (sym!("notice"), pairs(body.fields())?),
+        Message::NotificationResponse(body) => {
+            (sym!("notification"), vec![text(body.channel()?), body.process_id().into(), text(body.message()?)])
+        }
+        Message::CopyInResponse(body) => (sym!("copy_in"), vec![body.format().into()]),
+        Message::CopyOutResponse(body) => (sym!("copy_out"), vec![body.format().into()]),
+        Message::CopyData(body) => (sym!("copy_data"), vec![binary(vm, body.data())]),
+        Message::CopyDone => (sym!("copy_done"), vec![]),
+        Message::EmptyQueryResponse => (sym!("empty"), vec![]),
+        Message::ParseComplete => (sym!("parsed"), vec![]),
+        Message::BindComplete => (sym!("bound"), vec![]),
+        Message::CloseComplete => (sym!("closed"), vec![]),
+        Message::NoData => (sym!("no_columns"), vec![]),
+        _ => return Err(protocol_error("unexpected message from the server")),
+    };
+    Ok(list(vm, [Value::from(kind)].into_iter().chain(fields)))
+}

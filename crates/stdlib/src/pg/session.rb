@@ -1,0 +1,194 @@
+module PG
+  # The conversation on one connection. What the server sends is sorted into queues of results, notifications and COPY
+  # data. A request goes out only after the ReadyForQuery that ends the last one, so no result can answer the wrong one.
+  class Session
+    include Constants
+
+    Link = Rutile::DatabaseLink
+    TRANSACTION_STATES = { "I".ord => PQTRANS_IDLE, "T".ord => PQTRANS_INTRANS, "E".ord => PQTRANS_INERROR }.freeze
+
+    attr_reader :login, :link, :parameters, :results, :notifications, :copied, :copy_state, :error_message
+
+    def initialize(connection, login)
+      @connection = connection
+      @login = login
+      @link = login.link
+      @parameters = login.parameters
+      @lock = Mutex.new
+      @results = []
+      @notifications = []
+      @copied = []
+      @transaction_state = PQTRANS_IDLE
+      @error_message = ""
+    end
+
+    def transaction_status = @link.closed? ? PQTRANS_UNKNOWN : @link.busy? ? PQTRANS_ACTIVE : @transaction_state
+    def interrupted? = @is_interrupted
+
+    # Threads take turns. The block runs once an interrupted query has been cancelled and its answer thrown away.
+    def use(deadline = nil)
+      @lock.synchronize do
+        recover(deadline) if @is_interrupted
+        raise Link::Broken, "connection is closed" if @link.closed?
+
+        yield
+      rescue Link::Broken => error
+        @link.close
+        @error_message = "#{@fatal}#{error.message}\n"
+        raise ConnectionBad.new(@error_message, connection: @connection), cause: nil
+      end
+    end
+
+    # `request` is what `Primitive.pg_queue` takes.
+    def start(request)
+      if @link.busy? || !@results.empty?
+        raise UnableToSend.new("another command is already in progress\n", connection: @connection)
+      end
+
+      queue(*request)
+      @kind = request[0]
+      @one_row_each = @copy_start = nil
+      @error_message = ""
+    end
+
+    def queue(*request) = Primitive.pg_queue(@link.wire, *request)
+    def one_row_each! = @link.busy? && !@rows && @results.empty? && (@one_row_each = true)
+    def flush = await { @link.sent? }
+    def result_ready? = !@results.empty? || !@link.busy? || @copy_state
+
+    # Reads until the block is true, or gives nil at the deadline.
+    def await(deadline = nil)
+      outcome = @link.await(deadline) { yield || (sort_input && yield) }
+      has_ended = true
+      outcome
+    ensure
+      @is_interrupted = true if !has_ended && @link.busy?
+    end
+
+    # During a COPY it gives that status again and again, as libpq does.
+    def next_result
+      await { result_ready? }
+      @copy_start = nil if @results.first == @copy_start
+      @results.shift || (@copy_state && result(@copy_state))
+    end
+
+    def last_result(deadline = nil)
+      # All of a short COPY may have come at once, and the results after it are not yet the caller's.
+      copy = nil
+      await(deadline) { (copy = @copy_start) || !@link.busy? || @copy_state } or raise Link::Broken, "timeout expired"
+      return @results.shift(@results.index(copy) + 1).last.tap { @copy_start = nil } if copy
+
+      (@results.find { it.result_status == PGRES_FATAL_ERROR } || @results.last).tap { @results.clear }
+    end
+
+    def discard_results(deadline = nil)
+      while @link.busy?
+        end_copy("COPY terminated by a new query") if @copy_state == PGRES_COPY_IN
+        has_news = await(deadline) { @results.clear && @copied.clear && (!@link.busy? || @copy_state == PGRES_COPY_IN) }
+        raise Link::Broken, "timeout expired" unless has_news
+      end
+      @results.clear
+      @copied.clear
+      @copy_start = nil
+    end
+
+    def end_copy(failure)
+      failure ? queue(:copy_fail, failure) : queue(:copy_done)
+      # The server ignored the Sync that came with the statement.
+      queue(:sync) unless @kind == :query
+      @copy_state = nil
+    end
+
+    def close
+      # Closing under another thread's wait interrupts that query. One that was only sent is left to finish.
+      @link.cancel if @lock.locked?
+      @link.hang_up { queue(:terminate) }
+    end
+
+    def sort_input
+      while (message = Primitive.pg_receive(@link.wire, @rows, @is_binary))
+        pass_on_rows
+        take(*message)
+      end
+      pass_on_rows
+      true
+    end
+
+    private
+
+    def recover(deadline)
+      while @link.cancelling?
+        raise Link::Broken, "timeout expired" if Link.time_left(deadline) == 0
+
+        Kernel.sleep(0.001)
+      end
+      raise Link::Broken, "connection is closed: an interrupted query left it in doubt" if @link.closed?
+
+      @rows = @copy_state = @copy_start = @parameter_types = nil
+      @results.clear
+      @copied.clear
+      sort_input
+      @is_interrupted = false
+    end
+
+    def result(status, **parts) = Result.__send__(:new, @connection, status, **parts)
+
+    def pass_on_rows
+      @results << result(PGRES_SINGLE_TUPLE, columns: @columns, rows: [@rows.shift]) while @one_row_each && @rows&.first
+    end
+
+    def take(kind, *fields)
+      case kind
+      when :columns, :no_columns then begin_rows(kind == :columns, fields)
+      when :complete
+        @results << result(@rows ? PGRES_TUPLES_OK : PGRES_COMMAND_OK, columns: @rows ? @columns : [], rows: @rows || [], tag: fields[0])
+        @rows = nil
+      when :ready then @transaction_state = TRANSACTION_STATES.fetch(fields[0], PQTRANS_UNKNOWN)
+      when :parsed then @results << result(PGRES_COMMAND_OK) if @kind == :prepare
+      when :closed then @results << result(PGRES_COMMAND_OK)
+      when :empty then @results << result(PGRES_EMPTY_QUERY)
+      when :parameter_types then @parameter_types = fields
+      when :error then fail_with(fields.to_h)
+      when :notice then @connection.__send__(:deliver_notice, result(PGRES_NONFATAL_ERROR, error: fields.to_h))
+      when :notification then @notifications << fields
+      when :parameter then note_parameter(*fields)
+      when :copy_in, :copy_out
+        @copy_state = kind == :copy_in ? PGRES_COPY_IN : PGRES_COPY_OUT
+        @results << result(@copy_state)
+        @copy_start ||= @results.last
+      when :copy_data then @copied << fields[0]
+      when :copy_done then @copy_state = nil
+      when :bound then nil
+      else raise Link::Broken, "unexpected message from the server"
+      end
+    end
+
+    def begin_rows(has_columns, columns)
+      if @kind == :describe
+        @results << result(PGRES_COMMAND_OK, columns:, parameter_types: @parameter_types || [])
+        @parameter_types = nil
+      elsif has_columns
+        @columns = columns
+        @rows = []
+        @is_binary = columns.any? { it[6] == 1 }
+      end
+    end
+
+    def fail_with(fields)
+      failure = result(PGRES_FATAL_ERROR, error: fields)
+      @error_message = failure.error_message
+      @fatal = @error_message if %w[FATAL PANIC].include?(fields[PG_DIAG_SEVERITY_NONLOCALIZED])
+      queue(:sync) if @copy_state == PGRES_COPY_IN && @kind != :query
+      @rows = @copy_state = nil
+      @results << failure if @link.busy?
+    end
+
+    # Escaping is safe, and text is tagged rightly, only in the encoding that both sides agreed on.
+    def note_parameter(name, value)
+      raise Link::Broken, "client_encoding must stay UTF8, not #{value}" if name == "client_encoding" && !Settings.utf8?(value)
+
+      @parameters[name] = value
+    end
+  end
+  private_constant :Session
+end

@@ -1,0 +1,103 @@
+require "socket"
+
+module Rutile
+  # The connection under a PG::Connection or a Mysql2::Client, and all waiting for it. It is not for programs.
+  class DatabaseLink
+    # After this, the link is of no more use.
+    class Broken < StandardError
+    end
+
+    def self.deadline(seconds) = seconds && (Process.clock_gettime(Process::CLOCK_MONOTONIC) + seconds)
+    def self.time_left(deadline) = deadline && [deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC), 0.0].max
+
+    def self.tcp(host, port, deadline)
+      socket = Socket.tcp(host, port, open_timeout: time_left(deadline))
+      socket.setsockopt(Socket::IPPROTO_TCP, Socket::TCP_NODELAY, 1)
+      socket.setsockopt(Socket::SOL_SOCKET, Socket::SO_KEEPALIVE, 1)
+      new(socket)
+    end
+
+    def self.unix(path) = new(UNIXSocket.new(path))
+
+    # What a link needs to start TLS. `verify` is :none, :issuer or :name.
+    def self.tls_client(host, verify, ca_file: nil, ca_path: nil, certificate: nil, key: nil, **settings)
+      require "openssl"
+      context = OpenSSL::SSL::SSLContext.new
+      context.verify_mode = OpenSSL::SSL::VERIFY_NONE if verify == :none
+      context.ca_file = ca_file
+      context.ca_path = ca_path
+      settings.compact.each { |name, value| context.public_send(:"#{name}=", value) }
+      if certificate
+        context.cert, *context.extra_chain_cert = OpenSSL::X509::Certificate.load_file(certificate)
+        context.key = OpenSSL::PKey.read(File.binread(key || certificate))
+      end
+      Primitive.tls_client(Primitive.tls_prepare(context, verify != :none), host, verify == :name)
+    rescue OpenSSL::OpenSSLError, SystemCallError => error
+      raise Broken, "SSL error: #{error.message}"
+    end
+
+    # Text as the server takes it. Binary text is taken to be UTF-8 already.
+    def self.utf8(text)
+      text = Primitive.to_str(text)
+      return text if text.encoding == Encoding::UTF_8
+
+      [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding) ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")
+    end
+
+    attr_reader :io, :wire
+
+    def initialize(socket)
+      @io = socket
+      @wire = Primitive.sys_retrying("dup(2)") { Primitive.link_open(socket.fileno) }
+    ensure
+      socket.close unless @wire
+    end
+
+    # Sends and receives until the block gives a true value. Gives nil at the deadline, or after `silence` seconds
+    # with no progress. If the caller is interrupted, the running query is cancelled.
+    def await(deadline = nil, silence = nil)
+      until (outcome = yield)
+        if (events = Primitive.link_exchange(@wire))
+          break if (outcome = yield) || !wait(events, DatabaseLink.time_left(deadline) || silence)
+        else
+          Primitive.interrupt_point
+        end
+      end
+      has_ended = true
+      outcome || nil
+    ensure
+      cancel unless has_ended
+    end
+
+    def sent? = Primitive.link_sent?(@wire)
+    def busy? = Primitive.link_busy?(@wire)
+    def cancelling? = Primitive.link_status(@wire) == :cancelling
+    def closed? = Primitive.link_status(@wire) == :closed
+    def cancel = (Primitive.link_cancel(@wire) if busy?)
+    def tls_facts = Primitive.link_tls_facts(@wire)
+
+    def close
+      Primitive.link_close(@wire)
+      @io.close
+    end
+
+    # Closes after one try at sending the goodbye that the block queues.
+    def hang_up
+      yield
+      Primitive.link_exchange(@wire)
+    rescue Broken
+      nil
+    ensure
+      close
+    end
+
+    private
+
+    def wait(events, seconds)
+      scheduler = Primitive.io_scheduler
+      scheduler ? Primitive.io_scheduled_wait(scheduler, @io, events, seconds) : Primitive.wait_io(@io.fileno, events, seconds&.to_f)
+    rescue IOError
+      @io.closed? ? raise(Broken, "connection is closed") : raise
+    end
+  end
+end

@@ -1,0 +1,3 @@
+require_relative "../sequel_checks"
+
+check_sequel(ENV.fetch("RUTILE_TEST_MYSQL"))
