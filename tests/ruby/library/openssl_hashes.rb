@@ -3,10 +3,10 @@ require "openssl"
 
 check "digests go by name or by class" do
   assert_equal Digest::SHA256.hexdigest("abc"), OpenSSL::Digest.hexdigest("sha256", "abc")
-  assert_equal "23097d223405d8228642a477bda255b32aadbce4bda0b3f7e36c9da7", OpenSSL::Digest::SHA224.hexdigest("abc")
+  assert_equal "23097d223405d8228642a477bda255b32aadbce4bda0b3f7e36c9da7", OpenSSL::Digest("SHA224").hexdigest("abc")
   running = OpenSSL::Digest.new("SHA-1", "a")
   assert_equal [Digest::SHA1.digest("ab"), Digest::SHA1.digest("a")], [(running.dup << "b").digest, running.digest]
-  assert_equal ["SHA512", 64, 128], OpenSSL::Digest::SHA512.new.then { [it.name, it.digest_length, it.block_length] }
+  assert_equal ["SHA512", 64, 128], OpenSSL::Digest("SHA512").new.then { [it.name, it.digest_length, it.block_length] }
   assert_raises(OpenSSL::Digest::DigestError) { OpenSSL::Digest.new("none") }
 end
 

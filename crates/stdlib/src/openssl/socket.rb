@@ -150,7 +150,7 @@ module OpenSSL
 
       def judge_peer
         is_too_deep = @context.verify_depth && peer_cert_chain.drop(1).count { it.subject != it.issuer } > @context.verify_depth
-        raise SSLError, "certificate verify failed (certificate chain too long)" if is_too_deep
+        refuse("certificate verify failed (certificate chain too long)") if is_too_deep
         return unless @context.verify_callback
 
         is_misnamed = @is_client && @context.verify_hostname && !Primitive.x509_names?(peer_ders, expected_name)
@@ -158,7 +158,13 @@ module OpenSSL
         evidence = X509::StoreContext.new(peer_cert_chain, code || X509::V_OK, message ? message[/\((.*)\)/, 1] : "ok")
         return if @context.verify_callback.call(!code, evidence) == true
 
-        raise SSLError, message || "certificate verify failed (application verification failure)"
+        refuse(message || "certificate verify failed (application verification failure)")
+      end
+
+      # The peer thinks that the handshake has worked, and would go on waiting.
+      def refuse(message)
+        Primitive.tls_close(@session, @io.fileno)
+        raise SSLError, message
       end
 
       def check_open = @is_open || raise(SSLError, "SSL session is not started yet")
