@@ -20,7 +20,8 @@ fn has_command(name: &str) -> bool {
 fn run(prefix: &str, needs: &[(bool, &str)]) {
     if let Some((_, missing)) = needs.iter().find(|(is_met, _)| !is_met) {
         // Straight to the stream, since the harness hides what a passing test prints.
-        return writeln!(std::io::stderr(), "SKIPPED tests/wire/{prefix}, which needs {missing}").unwrap();
+        _ = writeln!(std::io::stderr(), "SKIPPED tests/wire/{prefix}, which needs {missing}");
+        return;
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/wire");
     let paths = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());

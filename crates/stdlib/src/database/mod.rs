@@ -122,7 +122,10 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("link_sent?", 1, |vm, call| with_link(vm, call[0], |link| Ok((!link.wire()?.has_unsent()).into())));
     boot.primitive("link_busy?", 1, |vm, call| with_link(vm, call[0], |link| Ok(link.is_busy.into())));
     boot.primitive("link_status", 1, |vm, call| with_link(vm, call[0], |link| Ok(link.status().into())));
-    boot.primitive("link_cancel", 1, |vm, call| Ok(payload::<Link>(vm, call[0])?.get_mut(vm).cancel().into()));
+    boot.primitive("link_cancel", 1, |vm, call| {
+        payload::<Link>(vm, call[0])?.get_mut(vm).cancel();
+        Ok(Value::NIL)
+    });
     boot.primitive("link_close", 1, |vm, call| {
         payload::<Link>(vm, call[0])?.get_mut(vm).state = State::Closed;
         Ok(Value::NIL)

@@ -48,6 +48,10 @@ impl Wire {
     pub fn redial(&self) -> io::Result<Self> {
         let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
         let socket = rustix::net::socket_with(self.address.address_family(), SocketType::STREAM, flags, None)?;
+        if !self.is_local() {
+            // Else a request that follows the TLS handshake waits 40 ms for a delayed acknowledgement.
+            rustix::net::sockopt::set_tcp_nodelay(&socket, true)?;
+        }
         match rustix::net::connect(&socket, &self.address) {
             Ok(()) | Err(Errno::INPROGRESS) => Ok(Self::to(socket, self.address.clone())),
             Err(error) => Err(error.into()),

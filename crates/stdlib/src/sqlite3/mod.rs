@@ -93,10 +93,12 @@ fn define_statements(boot: &mut Boot) {
         in_session(vm, call, move |session| session.expanded_sql(number, &bindings))
     });
     boot.primitive("sqlite_reset", 1, |vm, call| {
-        payload::<Statement>(vm, call[0]).map(|statement| statement.release(Release::Reset).into())
+        payload::<Statement>(vm, call[0])?.release(Release::Reset);
+        Ok(Value::NIL)
     });
     boot.primitive("sqlite_finalize", 1, |vm, call| {
-        payload::<Statement>(vm, call[0]).map(|statement| statement.release(Release::Finalize).into())
+        payload::<Statement>(vm, call[0])?.release(Release::Finalize);
+        Ok(Value::NIL)
     });
 }
 
