@@ -1,9 +1,12 @@
-//! Programs that recurse or nest without reason end in an error that they can rescue.
+//! Programs that recurse, nest or use something up end in an error that they can rescue.
 
 use std::process::Command;
 
+/// In CPU seconds, so that a busy machine fails nothing.
+const CAPS: &str = "Process.setrlimit(:AS, 6 << 30); Process.setrlimit(:CPU, 60)";
+
 fn output_of(program: &str) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_rutile")).args(["-e", program]).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_rutile")).args(["-e", CAPS, "-e", program]).output().unwrap();
     assert!(output.status.success(), "{program}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -65,4 +68,76 @@ fn deep_source_works_or_is_a_syntax_error() {
 fn a_size_past_the_process_limit_is_a_memory_error() {
     let program = "Process.setrlimit(:AS, 3 << 30); begin; 'a' * (4 << 30); rescue NoMemoryError; print 'refused'; end";
     assert_eq!(output_of(program), "refused");
+}
+
+/// Checks that each attempt raises its error, one after another in one process, once `setup` has run.
+fn assert_refusals(setup: &str, attempts: &[(&str, &str)]) {
+    let report = |(code, _): &(&str, &str)| format!("begin; {code}; puts; rescue Exception; puts $!.class; end\n");
+    let output = output_of(&format!("{setup}\n{}", attempts.iter().map(report).collect::<String>()));
+    let codes = attempts.iter().map(|(code, _)| *code);
+    assert_eq!(codes.zip(output.lines()).collect::<Vec<_>>(), attempts);
+}
+
+#[test]
+fn absurd_sizes_are_refused() {
+    assert_refusals(
+        "",
+        &[
+            ("'x' * 2**40", "NoMemoryError"),
+            ("'x'.ljust(2**40)", "NoMemoryError"),
+            ("Random.bytes(2**40)", "NoMemoryError"),
+            ("[].pack(%(x#{2**40}))", "NoMemoryError"),
+            ("Array.new(2**40)", "NoMemoryError"),
+            ("[0] * 2**40", "NoMemoryError"),
+            ("[][2**40] = 0", "NoMemoryError"),
+            ("[].fill(0, 0, 2**40)", "NoMemoryError"),
+            ("1 << 2**40", "RangeError"),
+            ("3**(2**40)", "ArgumentError"),
+        ],
+    );
+}
+
+#[test]
+fn running_out_of_descriptors_is_an_error_that_passes() {
+    let setup = "require 'socket'; Process.setrlimit(:NOFILE, 64); held = []";
+    assert_refusals(
+        setup,
+        &[
+            ("loop { held << File.open(File::NULL) }", "Errno::EMFILE"),
+            ("IO.pipe", "Errno::EMFILE"),
+            ("TCPServer.new('127.0.0.1', 0)", "Errno::EMFILE"),
+            ("Dir.children('.')", "Errno::EMFILE"),
+            ("`true`", "Errno::EMFILE"),
+            ("Thread::Isolated.new { sleep 0.01; IO.pipe }.join", "Errno::EMFILE"),
+            ("held.each(&:close); Thread::Isolated.new { IO.pipe[0].wait_readable(0.01) }.join", ""),
+        ],
+    );
+}
+
+#[test]
+fn running_out_of_os_threads_is_an_error() {
+    // The limit does not bind root.
+    let setup = "require 'timeout'; require 'sqlite3'; Process::Sys.setuid(65_534) if Process.uid == 0
+                 Process.setrlimit(:NPROC, 0)";
+    assert_refusals(
+        setup,
+        &[
+            ("Array.new(8) { Thread::Isolated.new { sleep } }", "ThreadError"),
+            ("Supervisor.new.add_child(-> { sleep })", "ThreadError"),
+            ("SQLite3::Database.new(':memory:').execute('SELECT 1')", "Errno::EAGAIN"),
+            ("Timeout.timeout(0.01) { loop { nil } }", "Timeout::Error"),
+            ("done = false; Thread.new { sleep 0.01; done = true }; nil until done", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_runaway_regexp_can_be_ended() {
+    assert_refusals(
+        r"require 'timeout'; source = '^(a*)*\1b(?!a)$'; text = 'a' * 100 + 'cb'",
+        &[
+            ("Timeout.timeout(0.05) { Regexp.new(source).match?(text) }", "Timeout::Error"),
+            ("Regexp.new(source, timeout: 0.05).match?(text)", "Regexp::TimeoutError"),
+        ],
+    );
 }

@@ -19,6 +19,7 @@ pub(super) struct RunQueue {
     /// Ticks in a row that found an urgent thread running while others waited.
     urgent_streak: u8,
     pub is_known_to_ticker: bool,
+    pub lacks_ticker: bool,
 }
 
 impl RunQueue {
@@ -112,6 +113,7 @@ impl Vm {
         if !self.has_competition() {
             self.stop_ticking();
         }
+        self.tick_unaided();
         let thread = self.current_thread();
         let running = thread.get_mut(self);
         running.ticks = running.ticks.saturating_add(1);

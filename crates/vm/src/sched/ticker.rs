@@ -52,17 +52,18 @@ impl Ticker {
         }
     }
 
-    fn enlist(self: &Arc<Self>, mailbox: &Arc<Mailbox>) {
+    /// False if the system has no thread to spare for it.
+    fn enlist(self: &Arc<Self>, mailbox: &Arc<Mailbox>) -> bool {
         let mut state = self.lock();
         if !state.heaps.iter().any(|heap| heap.as_ptr() == Arc::as_ptr(mailbox)) {
             state.heaps.push(Arc::downgrade(mailbox));
         }
         let ticker = self.clone();
-        // If the system has no thread to spare, the next heap that needs ticks tries again.
         state.has_thread = state.has_thread
             || std::thread::Builder::new().name("rutile-ticker".into()).spawn(move || ticker.run()).is_ok();
         self.is_awake.store(state.has_thread, SeqCst);
         self.needed.notify_one();
+        state.has_thread
     }
 }
 
@@ -75,13 +76,22 @@ impl Vm {
             if !std::mem::replace(&mut self.scheduler.run_queue.is_known_to_ticker, true)
                 || !ticker.is_awake.load(SeqCst)
             {
-                ticker.enlist(&self.mailbox);
+                self.scheduler.run_queue.lacks_ticker = !ticker.enlist(&self.mailbox);
+                self.tick_unaided();
             }
+        }
+    }
+
+    /// With no timer thread every interrupt point is a tick. That is slow, but timeouts and preemption still work.
+    pub(super) fn tick_unaided(&mut self) {
+        if self.scheduler.run_queue.lacks_ticker && self.scheduler.is_ticking {
+            self.request(attention::TICK);
         }
     }
 
     pub(super) fn stop_ticking(&mut self) {
         self.scheduler.is_ticking = false;
+        self.scheduler.run_queue.lacks_ticker = false;
         self.mailbox.wants_ticks.store(false, Relaxed);
     }
 }
