@@ -1,4 +1,4 @@
-//! The programs in `examples`, run as the manual says.
+//! The programs in `examples`, run as the manual says, and the manual's own examples.
 
 use std::fs;
 use std::path::Path;
@@ -65,4 +65,11 @@ fn exploring_finds_the_race() {
     let output = Command::new(env!("CARGO_BIN_EXE_rutile")).args(["--explore", "--seed=1", script]).output().unwrap();
     let report = String::from_utf8(output.stderr).unwrap();
     assert!(report.contains("counted 1") && report.contains("It needs 1 forced switch"), "{report}");
+}
+
+#[test]
+fn every_ruby_example_in_the_manual_runs() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/manual/run.rb");
+    // Its output is not captured, so that what it skips is seen.
+    assert!(Command::new(env!("CARGO_BIN_EXE_rutile")).arg(script).status().unwrap().success());
 }
