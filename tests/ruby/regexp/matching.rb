@@ -59,3 +59,15 @@ end
 check "a search can time out" do
   assert_raises(Regexp::TimeoutError) { Regexp.new('^(a*)*\1b?\1$', timeout: 0.01).match?("#{"a" * 100_000}x") }
 end
+
+check "an interpolated piece keeps the encoding that its escapes require" do
+  lead = /[\xC2-\xDF]/n
+  assert_equal [Encoding::BINARY, "\xC3".b], [/x#{lead}+/.encoding, "xé".b[/x(#{lead})/, 1]]
+  assert_equal Encoding::BINARY, /#{'\xFF'.b}/.encoding
+  kana = Regexp.new('\xA4\xA2'.encode("EUC-JP"))
+  assert_equal 1, "aあ".encode("EUC-JP") =~ /#{kana}+/
+  assert_equal [Encoding::US_ASCII, Encoding::EUC_JP], [/#{'\d'.b}+/.encoding, /#{kana}\xA4\xA2/e.encoding]
+  assert_raises(RegexpError, /encoding mismatch in dynamic regexp/) { /é#{lead}/ }
+  assert_raises(RegexpError, /encoding mismatch in dynamic regexp/) { /#{kana}#{lead}/ }
+  assert_raises(Encoding::CompatibilityError) { /a#{"b".encode("UTF-16LE")}/ }
+end

@@ -161,13 +161,20 @@ impl<'pr> Generator<'pr> {
 
     fn interpolated_regexp(&mut self, parts: &NodeList<'pr>, flags: RegexpFlags, is_once: bool, dest: Dest) {
         let build = |this: &mut Self, dest: Dest| {
-            let source = this.temp_with(|this, dest| this.interpolate(&this.parts(parts), dest));
-            if let Some(encoding) = flags.encoding {
-                let name = this
-                    .temp_with(|this, dest| this.string(encoding.name().as_bytes(), Encoding::US_ASCII, true, dest));
-                this.send(source, sym!("force_encoding"), CallStyle::Explicit, &[Arg::Reg(name)], Dest::Ignore);
+            let (array, encoding) = (this.temp(), flags.encoding.unwrap_or(this.source.encoding));
+            this.emit(Op::NewArray { dst: array, first: 0, count: 0 });
+            let parts = this.parts(parts).into_iter().map(|part| match part {
+                Part::Text(bytes, _) => Part::Text(bytes, encoding),
+                code => code,
+            });
+            for part in std::iter::once(Part::Text(Vec::new(), encoding)).chain(parts) {
+                this.releasing(|this| {
+                    let first = this.next_temp();
+                    this.part(&part);
+                    this.emit(Op::ArrayPush { array, first, count: 1 });
+                });
             }
-            this.primitive("regexp_literal", &[Arg::Reg(source), Arg::Int(flags.options)], dest);
+            this.primitive("regexp_interpolated", &[Arg::Reg(array), Arg::Int(flags.options)], dest);
         };
         if is_once { self.once(dest, build) } else { build(self, dest) }
     }

@@ -1,5 +1,6 @@
 //! Regexp and MatchData.
 
+mod interpolation;
 mod match_data;
 mod matcher;
 mod outline;
@@ -70,6 +71,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("regexp_timeout", 1, |vm, call| {
         Ok(pattern_of(vm, call[0])?.timeout.map(|seconds| vm.float(seconds)).into())
     });
+    interpolation::define(boot);
     match_data::define(boot);
     search::define(boot);
     source::define(boot);
