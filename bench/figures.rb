@@ -1,4 +1,5 @@
 # Measures what `compare` does not: latency, memory and scaling. It reads /proc, and needs rustc.
+# `libraries` also needs the gems connection_pool and concurrent-ruby, and runs last because it loads them here.
 #
 #   target/release/rutile bench/figures.rb [NAME...]
 require "open3"
@@ -94,12 +95,24 @@ module Figures
     end
   end
 
+  LIBRARIES = %w[logger csv erb json yaml optparse singleton timeout net/http connection_pool concurrent].freeze
+
+  # A start costs more when the heap must first copy its constants again, as it does after any definition.
+  def libraries
+    LIBRARIES.each { |name| require name }
+    start = -> { timed { Thread.new(method(:nothing)).join } * 1e3 }
+    settled = Array.new(1000) { start.call }
+    changed = Array.new(51) { |number| const_set(:"Defined#{number}", []) && start.call }
+    puts format("start and join with %d libraries loaded: %.3f ms in the median, %.3f ms the first time, %.3f ms after a definition",
+                LIBRARIES.size, median(settled), settled.first, median(changed))
+  end
+
   def exploring
     seconds = timed { rutile("--explore=3000", "--seed=1", "#{__dir__}/../tests/races/lost_update.rb", "fixed") }
     puts format("--explore: %.0f schedules a second", 3000 / seconds)
   end
 end
 
-names = %w[scaling memory waking stopping spawning exploring]
+names = %w[scaling memory waking stopping spawning exploring libraries]
 abort "usage: rutile #{$PROGRAM_NAME} [#{names.join("|")}]..." unless (ARGV - names).empty?
 (ARGV.empty? ? names : ARGV).each { |name| Figures.public_send(name) }

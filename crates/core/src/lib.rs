@@ -3,6 +3,7 @@
 mod array;
 mod callable;
 mod concurrency;
+mod counters;
 mod encoding;
 mod enumerable;
 mod errno;
@@ -43,6 +44,7 @@ use rutile_vm::Boot;
 /// Declares every native method of the core. The Ruby half runs afterwards.
 pub fn define(boot: &mut Boot) {
     primitives::define(boot);
+    counters::define(boot);
     concurrency::define(boot);
     memory::define(boot);
     callable::define(boot);

@@ -94,3 +94,11 @@ check "a library's object that has started threads arrives as it was when loaded
   assert_raises(NameError, /Thread cannot cross/) { isolated { OWN_POOL } }
   assert_raises(TypeError, /Thread cannot cross/) { isolated(LazyPool::SHARED) { |pool| pool.size } }
 end
+
+check "a new heap has its own line number and default generator" do
+  File.foreach(__FILE__).first(3)
+  srand(7)
+  number, seed = isolated { [$., Random.seed] }
+  assert_equal [0, 3, 7], [number, $., Random.seed]
+  assert seed != 7
+end

@@ -49,14 +49,14 @@ pub fn mix(code: u64, part: u64) -> u64 {
 
 /// The code that `combine` computes from the parts of `container`, unless they lead into a cycle.
 pub fn structural_code(vm: &mut Vm, container: Value, combine: impl FnOnce(&mut Vm) -> Result<u64>) -> Result<u64> {
-    let cycles_met = |vm: &Vm| vm.ivar(Value::PRIMITIVE, sym!("hash_cycles_met")).as_int().unwrap_or(0);
+    let cycles_met = |vm: &Vm| crate::counters::get(vm, sym!("hash_cycles_met"));
     let before = cycles_met(vm);
     vm.check_native_stack()?;
     let code = vm.guard_recursion(sym!("hash"), container, Value::NIL, |vm, recursive| {
         if !recursive {
             return combine(vm);
         }
-        vm.init_ivar(Value::PRIMITIVE, sym!("hash_cycles_met"), vm.int(before + 1));
+        crate::counters::set(vm, sym!("hash_cycles_met"), before + 1);
         Ok(CYCLIC)
     })?;
     Ok(if cycles_met(vm) == before { code } else { CYCLIC })

@@ -175,7 +175,7 @@ fn line(vm: &mut Vm, call: &Call) -> Result {
     if is_whole {
         state.line_number += 1;
         let number = state.line_number;
-        vm.init_ivar(Value::PRIMITIVE, sym!("last_line_number"), vm.int(number));
+        crate::counters::set(vm, sym!("last_line_number"), number);
     }
     Ok(line.into())
 }

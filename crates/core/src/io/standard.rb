@@ -7,7 +7,7 @@ class << Primitive
   def field_separator = @field_separator
   def output_field_separator = @output_field_separator
   def output_record_separator = @output_record_separator
-  def last_line_number = @last_line_number
+  def last_line_number = Primitive.counter(:last_line_number)
 
   def io_standard(fd, flags, path)
     io = io_wrap(IO, fd, flags)
@@ -34,7 +34,7 @@ class << Primitive
   def set_stderr(io) = @stderr = io_check_output("$stderr", io)
   def set_output_field_separator(value) = @output_field_separator = io_check_separator("$,", value)
   def set_output_record_separator(value) = @output_record_separator = io_check_separator("$\\", value)
-  def set_last_line_number(number) = @last_line_number = to_c_int(number)
+  def set_last_line_number(number) = Primitive.set_counter(:last_line_number, to_c_int(number))
 
   def set_record_separator(value, name = "$/")
     io_check_separator(name, value)
@@ -58,7 +58,6 @@ Primitive.set_ivar(Primitive, :stdout, STDOUT = Primitive.io_standard(1, Primiti
 STDERR = Primitive.io_standard(2, Primitive::IO_WRITABLE | Primitive::IO_SYNC, "<STDERR>")
 Primitive.set_ivar(Primitive, :stderr, STDERR)
 Primitive.set_ivar(Primitive, :record_separator, "\n".force_encoding(Encoding::US_ASCII).freeze)
-Primitive.set_ivar(Primitive, :last_line_number, 0)
 
 Primitive.define_global(:$stdin, :stdin, :set_stdin)
 Primitive.define_global(:$stdout, :stdout, :set_stdout)

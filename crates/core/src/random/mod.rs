@@ -10,29 +10,27 @@ use rutile_vm::prelude::*;
 #[derive(Clone)]
 struct Twister {
     state: Box<Mt>,
-    /// False for a heap's default generator, so that every heap seeds its own.
-    portable: bool,
 }
 
 impl Payload for Twister {
     fn portable(&self) -> Option<Box<dyn Portable>> {
-        self.portable.then(|| Box::new(self.clone()) as _)
+        Some(Box::new(self.clone()))
     }
 }
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("twister_new", 2, |vm, call| {
+    boot.primitive("twister_new", 1, |vm, call| {
         let state = Box::new(match &big_of(vm, call[0]).to_u32_digits().1[..] {
             [] => Mt::new(0),
             [word] => Mt::new(*word),
             // CRuby drops a leading 1, which its own seeds carry to keep their zeros.
             [words @ .., 1] | words => Mt::new_with_key(words.iter().copied()),
         });
-        Ok(vm.new_data(ClassId::OBJECT, Twister { state, portable: call[1].is_truthy() }).into())
+        Ok(vm.new_data(ClassId::OBJECT, Twister { state }).into())
     });
     boot.primitive("twister_copy", 1, |vm, call| {
         let state = Box::new(state(vm, call[0])?.clone());
-        Ok(vm.new_data(ClassId::OBJECT, Twister { state, portable: true }).into())
+        Ok(vm.new_data(ClassId::OBJECT, Twister { state }).into())
     });
     boot.primitive("twister_float", 2, |vm, call| {
         let state = state(vm, call[0])?;
@@ -74,7 +72,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("twister_restore", 2, |vm, call| {
         let (words, left) = (big_of(vm, call[0]).to_u32_digits().1, vm.to_int(call[1])?);
         let state = Box::new(state::import(words, left).ok_or_else(|| vm.argument_error("wrong value"))?);
-        Ok(vm.new_data(ClassId::OBJECT, Twister { state, portable: true }).into())
+        Ok(vm.new_data(ClassId::OBJECT, Twister { state }).into())
     });
     boot.primitive("system_random_bytes", 1, |vm, call| {
         let mut bytes = buffer(vm, call[0])?;

@@ -30,7 +30,7 @@ class Random
 
   def initialize(seed = Random.new_seed)
     @seed = Primitive.to_int(seed)
-    @twister = Primitive.twister_new(@seed, true)
+    @twister = Primitive.twister_new(@seed)
   end
 
   def initialize_copy(other)
@@ -89,7 +89,7 @@ class << Primitive
   def default_twister = @default_twister || seed_default_twister(Random.new_seed)
 
   def seed_default_twister(seed)
-    @default_twister = Primitive.twister_new(seed, false)
+    @default_twister = Primitive.twister_new(seed)
     Primitive.set_ivar(@default_twister, :seed, seed)
     @default_twister
   end

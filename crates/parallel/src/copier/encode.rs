@@ -25,6 +25,12 @@ pub enum Source {
     Variable(Value, Slot),
 }
 
+impl Source {
+    pub fn object(&self) -> Option<Value> {
+        if let Self::Object(object) = *self { Some(object) } else { None }
+    }
+}
+
 /// What could not cross, as a message describes it.
 type Refusal = String;
 
@@ -71,6 +77,18 @@ impl<'a> Encoder<'a> {
         Ok(root)
     }
 
+    /// The graph, and the node of each source.
+    pub(super) fn finish(mut self) -> (Graph, HashMap<Source, NodeId>) {
+        self.fill_seen();
+        (self.graph, self.seen)
+    }
+
+    fn fill_seen(&mut self) {
+        if self.seen.is_empty() {
+            self.seen.extend(self.sources.iter().zip(0..).map(|(&(known, _), node)| (known, node)));
+        }
+    }
+
     #[inline]
     fn reference(&mut self, value: Value) -> Ref {
         if let Some(immediate) = Immediate::new(value) {
@@ -95,9 +113,7 @@ impl<'a> Encoder<'a> {
         let node = if self.sources.len() < SCAN_LIMIT {
             self.sources.iter().position(|&(known, _)| known == source).map_or(next, |known| known as NodeId)
         } else {
-            if self.seen.is_empty() {
-                self.seen.extend(self.sources.iter().zip(0..).map(|(&(known, _), node)| (known, node)));
-            }
+            self.fill_seen();
             *self.seen.entry(source).or_insert(next)
         };
         if node == next {
@@ -245,7 +261,9 @@ impl<'a> Encoder<'a> {
 
     fn encode_other(&mut self, value: Value) -> std::result::Result<Body, Refusal> {
         let (vm, is_image) = (self.vm, matches!(self.policy, Policy::Image));
-        if let Some((holder, name)) = super::classes::own_constant_holding(vm, value) {
+        // An image copies an Encoding like any object, and finding its constant is slow.
+        let may_be_named = !is_image || !value.class_is(ClassId::ENCODING);
+        if may_be_named && let Some((holder, name)) = super::classes::own_constant_holding(vm, value) {
             if !is_image {
                 return Ok(Body::Constant(holder, name));
             }

@@ -33,7 +33,7 @@ struct Image {
 /// The heap's own view of its image.
 pub struct ImageIndex {
     image: Arc<Image>,
-    nodes: HashMap<Value, NodeId>,
+    nodes: HashMap<Source, NodeId>,
     /// A write to a local is not watched, so captured variables are compared before each use.
     variables: Vec<(Value, Slot, Value)>,
 }
@@ -50,30 +50,21 @@ impl ImageIndex {
         if let Some(index) = vm.image().and_then(|image| image.downcast::<Self>().ok()).filter(is_current) {
             return Ok(index);
         }
-        let mut index = Self::build(vm, Records::new())?;
-        let holders = index.thread_holders(vm);
+        let (mut index, holders) = Self::build(vm, Records::new())?;
         let former = records_of(vm, &holders);
         if !former.is_empty() {
-            index = Self::build(vm, former)?;
+            (index, _) = Self::build(vm, former)?;
         }
-        index.nodes.keys().for_each(|&object| vm.watch_for_image(object));
+        index.nodes.keys().filter_map(Source::object).for_each(|object| vm.watch_for_image(object));
         // As an argument, such an object is refused even if the image has it as it once was.
-        holders.iter().for_each(|object| _ = index.nodes.remove(object));
+        holders.iter().for_each(|&object| _ = index.nodes.remove(&Source::Object(object)));
         let index = Rc::new(index);
         vm.store_image(index.clone());
         Ok(index)
     }
 
-    /// The objects that lead to a Thread.
-    fn thread_holders(&self, vm: &Vm) -> HashSet<Value> {
-        let spoiled = self.nodes.iter().filter(|&(_, node)| self.image.spoiled.contains_key(node));
-        let threads: Vec<_> =
-            spoiled.clone().filter(|&(&object, _)| vm.is_a(object, ClassId::THREAD)).map(|(_, &node)| node).collect();
-        let holders = find_holders(&self.image.graph, threads);
-        spoiled.filter(|&(_, node)| holders.contains_key(node)).map(|(&object, _)| object).collect()
-    }
-
-    fn build(vm: &Vm, former: Records) -> Result<Self> {
+    /// Also gives the objects that lead to a Thread.
+    fn build(vm: &Vm, former: Records) -> Result<(Self, HashSet<Value>)> {
         let mut encoder = Encoder::new(vm, Policy::Image);
         encoder.former = former;
         let mut add = |value: Value| encoder.add_root(value, "");
@@ -110,19 +101,24 @@ impl ImageIndex {
             vm.watch_for_image(object);
         }
 
-        let (mut nodes, mut variables) = (HashMap::new(), Vec::new());
+        let (mut threads, mut variables) = (Vec::new(), Vec::new());
         for (&(source, _), node) in encoder.sources.iter().zip(0..) {
             match source {
                 Source::Variable(scope, slot) => variables.push((scope, slot, read_variable(vm, scope, slot))),
                 Source::Object(object) => {
-                    nodes.insert(object, node);
+                    if matches!(encoder.graph.node(node).body, Body::Refused(_)) && vm.is_a(object, ClassId::THREAD) {
+                        threads.push(node);
+                    }
                     if vm.class_def(vm.class_of(object)).kind == ClassKind::Singleton {
                         attached.insert(vm.class_of(object), Ref::Node(node));
                     }
                 }
             }
         }
-        let (definitions, spoiled, graph) = (vm.definitions(), find_spoiled(&encoder.graph), encoder.graph);
+        let holders = find_holders(&encoder.graph, threads);
+        let holders = holders.keys().filter_map(|&node| encoder.sources[node as usize].0.object()).collect();
+        let (graph, nodes) = encoder.finish();
+        let (definitions, spoiled) = (vm.definitions(), find_spoiled(&graph));
         let image = Arc::new(Image {
             definitions,
             graph,
@@ -133,11 +129,11 @@ impl ImageIndex {
             attached,
             spoiled,
         });
-        Ok(Self { image, nodes, variables })
+        Ok((Self { image, nodes, variables }, holders))
     }
 
     pub fn find(&self, vm: &Vm, object: Value) -> Option<NodeId> {
-        let node = vm.is_watched_for_image(object).then(|| self.nodes.get(&object))??;
+        let node = vm.is_watched_for_image(object).then(|| self.nodes.get(&Source::Object(object)))??;
         (!self.image.spoiled.contains_key(node)).then_some(*node)
     }
 }
@@ -152,19 +148,21 @@ fn find_holders(graph: &Graph, causes: Vec<NodeId>) -> HashMap<NodeId, NodeId> {
     if causes.is_empty() {
         return HashMap::new();
     }
-    let mut holders = vec![Vec::new(); graph.nodes.len()];
+    // The holders of each node form a list in `edges`, so that no node needs an allocation.
+    let (mut latest, mut edges) = (vec![None; graph.nodes.len()], Vec::new());
     let mut pending: Vec<_> = causes.into_iter().map(|cause| (cause, cause)).collect();
     for (node, id) in graph.nodes.iter().zip(0..) {
         for reference in &graph.refs[node.start..node.end] {
             if let &Ref::Node(held) = reference {
-                holders[held as usize].push(id);
+                edges.push((id, latest[held as usize].replace(edges.len())));
             }
         }
     }
     let mut spoiled = HashMap::new();
     while let Some((node, cause)) = pending.pop() {
         if spoiled.try_insert(node, cause).is_ok() {
-            pending.extend(holders[node as usize].iter().map(|&holder| (holder, cause)));
+            let list = std::iter::successors(latest[node as usize], |&edge| edges[edge].1);
+            pending.extend(list.map(|edge| (edges[edge].0, cause)));
         }
     }
     spoiled

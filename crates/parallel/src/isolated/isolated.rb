@@ -48,7 +48,7 @@ end
 
 # The state that a new heap does not take over from the one that starts it.
 Primitive.set_ivar(Primitive, :heap_local, %i[exit_handlers traps unflushed_streams feature_locks autoloads
-                                              libraries_loading library_objects as_loaded])
+                                              libraries_loading library_objects as_loaded counters default_twister])
 
 class << Primitive
   def start_isolated(callable, *arguments, **keywords)
