@@ -202,3 +202,15 @@ pub fn configuration_text(name: c_int) -> Result<CString> {
         Ok(CStr::from_bytes_until_nul(&text).unwrap_or_default().to_owned())
     }
 }
+
+/// Who logged in to this session, if anyone did.
+pub fn login_name() -> Option<String> {
+    unsafe extern "C" {
+        fn getlogin_r(name: *mut libc::c_char, size: usize) -> c_int;
+    }
+    let mut name = [0u8; 256];
+    // SAFETY: it writes at most the given number of bytes.
+    let status = unsafe { getlogin_r(name.as_mut_ptr().cast(), name.len()) };
+    let name = CStr::from_bytes_until_nul(&name).ok().filter(|_| status == 0)?;
+    Some(name.to_string_lossy().into_owned())
+}

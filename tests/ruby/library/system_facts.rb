@@ -13,3 +13,11 @@ check "a pipe is non-blocking until told otherwise" do
     assert reader.nonblock?
   end
 end
+
+check "the login name is the session's, or else USER" do
+  session = IO.popen(["logname", { err: File::NULL }], &:read).chomp
+  [nil, "someone"].each do |user|
+    ENV["USER"] = user
+    assert_equal session.empty? ? user : session, Etc.getlogin
+  end
+end

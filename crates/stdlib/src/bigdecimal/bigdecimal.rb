@@ -167,6 +167,7 @@ end
 require "bigdecimal/construction"
 require "bigdecimal/arithmetic"
 require "bigdecimal/powers"
+require "bigdecimal/math_support"
 
 BigDecimal::NAN = BigDecimal("NaN")
 BigDecimal::INFINITY = BigDecimal("Infinity")

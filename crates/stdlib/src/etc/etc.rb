@@ -7,7 +7,7 @@ module Etc
 
   module_function
 
-  def getlogin = ENV["USER"] || Primitive.etc_user(Process.uid)&.name
+  def getlogin = Primitive.etc_login || ENV["USER"]
 
   def getpwnam(name)
     Primitive.etc_user(Primitive.to_c_string(name)) || raise(ArgumentError, "can't find user for #{name}")

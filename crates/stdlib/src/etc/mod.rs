@@ -8,6 +8,7 @@ use rutile_vm::prelude::*;
 pub fn define(boot: &mut Boot) {
     boot.primitive("etc_define_module", 0, define_module);
     boot.primitive("etc_names", 1, |vm, call| Ok(list(vm, raw::database_names(call[0].is_truthy()))));
+    boot.primitive("etc_login", 0, |vm, _| Ok(raw::login_name().map(|name| vm.string(&name)).into()));
     boot.primitive("etc_processors", 0, |_, _| Ok(std::thread::available_parallelism().map_or(1, usize::from).into()));
     boot.primitive("etc_uname", 0, |vm, _| {
         let system = rustix::system::uname();
