@@ -10,7 +10,7 @@ pub const USAGE: &str = include_str!("usage.txt");
 
 /// CRuby's optional parts that Rutile lacks, so turning them off asks for nothing.
 const ABSENT_FEATURES: [&str; 5] = ["gems", "gem", "did-you-mean", "error-highlight", "syntax-suggest"];
-/// Switches for CRuby's compilers change no program's meaning, so they are ignored.
+/// CRuby's names for its compilers, which all stand for ours. Their tuning switches are ignored.
 const COMPILERS: [&str; 3] = ["jit", "yjit", "zjit"];
 const REFUSED_IN_RUBYOPT: &str = "0aceFhilnpsSxCX";
 
@@ -38,6 +38,8 @@ pub struct Options {
     pub action: Action,
     /// `-v`: the version comes first.
     pub announces_version: bool,
+    pub disables_jit: bool,
+    pub shows_jit_stats: bool,
     /// `-v` and `--verbose`: standard input is not the default script.
     pub needs_named_script: bool,
     /// The lines given with `-e`.
@@ -191,6 +193,8 @@ impl Options {
             ("version", _) => self.action = Action::ShowVersion,
             ("enable" | "disable", _) => self.set_features(name, &parser.value()?.to_string_lossy()),
             (_, (switch @ ("enable" | "disable"), features)) => self.set_features(switch, features),
+            ("jit-stats", _) => self.shows_jit_stats = true,
+            (compiler, _) if COMPILERS.contains(&compiler) => self.disables_jit = false,
             (_, (compiler, _)) if COMPILERS.contains(&compiler) => _ = parser.optional_value(),
             _ => return Err(Arg::Long(name).unexpected()),
         }
@@ -235,8 +239,12 @@ impl Options {
             match name {
                 "frozen-string-literal" => self.frozen_string_literal = Some(is_on),
                 "rubyopt" => self.ignores_rubyopt = !is_on,
-                "all" => (self.frozen_string_literal, self.ignores_rubyopt) = (Some(is_on), !is_on),
-                _ if COMPILERS.contains(&name) || !is_on && ABSENT_FEATURES.contains(&name) => {}
+                "all" => {
+                    (self.frozen_string_literal, self.ignores_rubyopt, self.disables_jit) =
+                        (Some(is_on), !is_on, !is_on)
+                }
+                _ if COMPILERS.contains(&name) => self.disables_jit = !is_on,
+                _ if !is_on && ABSENT_FEATURES.contains(&name) => {}
                 _ => self.set("complaint", format!("unknown argument for --{switch}: '{name}'")),
             }
         }

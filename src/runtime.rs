@@ -3,8 +3,11 @@
 use crate::options::{Action, Options};
 use crate::script::Script;
 use rutile_compiler::{Mode, Request};
+use rutile_vm::compiled::Settings;
 use rutile_vm::prelude::*;
+use rutile_vm::process::process;
 use rutile_vm::{Backtrace, Code};
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
@@ -33,9 +36,26 @@ pub fn boot() -> std::result::Result<&'static mut Vm, String> {
 
 /// Gives the exit status. With no script, it runs an interactive session.
 pub fn run(vm: &mut Vm, options: Options, script: Option<Script>) -> std::result::Result<u8, String> {
+    start_jit(vm, &options);
     vm.run(move |vm| start(vm, options, script)).map_err(|unwind| internal_failure(vm, unwind))?;
     let status = vm.ivar(Value::PRIMITIVE, sym!("exit_status")).as_int().unwrap_or(0);
     Ok(status as u8)
+}
+
+/// A simulation counts the interpreter's steps, so it compiles nothing.
+fn start_jit(vm: &Vm, options: &Options) {
+    if !options.disables_jit && process().simulation().is_none() {
+        let is_stressed = std::env::var_os("RUTILE_JIT_STRESS").is_some_and(|value| value == "1");
+        vm.enable_jit(Settings {
+            is_frameless: rutile_core::is_frameless,
+            translate: rutile_jit::translate,
+            is_stressed,
+            keeps_stats: options.shows_jit_stats,
+        });
+    }
+    if options.shows_jit_stats {
+        process().before_exit(|| _ = std::io::stderr().write_all(rutile_vm::compiled::report().as_bytes()));
+    }
 }
 
 fn define_natives(boot: &mut Boot) {

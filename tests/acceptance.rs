@@ -15,20 +15,25 @@ fn succeeds(command: &mut Command) {
     );
 }
 
-fn run_cases(gc_stress: &str) {
+fn run_cases(stress: Option<&str>) {
     succeeds(
-        Command::new("python3").args(["cases/run", RUTILE, "--timeout", "120"]).env("RUTILE_GC_STRESS", gc_stress),
+        Command::new("python3").args(["cases/run", RUTILE, "--timeout", "120"]).envs(stress.map(|name| (name, "1"))),
     );
 }
 
 #[test]
 fn cases_pass() {
-    run_cases("0");
+    run_cases(None);
 }
 
 #[test]
 fn cases_pass_while_the_collector_runs_at_every_chance() {
-    run_cases("1");
+    run_cases(Some("RUTILE_GC_STRESS"));
+}
+
+#[test]
+fn cases_pass_while_everything_is_compiled_and_left_again() {
+    run_cases(Some("RUTILE_JIT_STRESS"));
 }
 
 #[test]

@@ -14,27 +14,32 @@ fn scripts() -> Vec<PathBuf> {
 }
 
 /// The script's output, if it fails.
-fn failure(script: &Path, gc_stress: &str) -> Option<String> {
+fn failure(script: &Path, stress: Option<&str>) -> Option<String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
-    command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").env("RUTILE_GC_STRESS", gc_stress);
+    command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").envs(stress.map(|name| (name, "1")));
     let output = command.output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     (!output.status.success()).then(|| format!("{}: {}\n{stdout}{stderr}", script.display(), output.status))
 }
 
-fn run_all(gc_stress: &str) {
+fn run_all(stress: Option<&str>) {
     let scripts = scripts();
     assert!(!scripts.is_empty(), "no script was found");
-    let failures: Vec<_> = scripts.iter().filter_map(|script| failure(script, gc_stress)).collect();
+    let failures: Vec<_> = scripts.iter().filter_map(|script| failure(script, stress)).collect();
     assert!(failures.is_empty(), "{} of {} scripts failed\n{}", failures.len(), scripts.len(), failures.join("\n"));
 }
 
 #[test]
 fn scripts_pass() {
-    run_all("0");
+    run_all(None);
 }
 
 #[test]
 fn scripts_pass_while_the_collector_runs_at_every_chance() {
-    run_all("1");
+    run_all(Some("RUTILE_GC_STRESS"));
+}
+
+#[test]
+fn scripts_pass_while_everything_is_compiled_and_left_again() {
+    run_all(Some("RUTILE_JIT_STRESS"));
 }

@@ -85,7 +85,9 @@ impl Settings {
         token.iter().for_each(|token| process().seed_hashes(token.seed));
         let vm = boot()?;
         if token.is_none() && trace.is_none() {
-            return program(vm);
+            let status = program(vm);
+            process().prepare_exit();
+            return status;
         }
         if trace.is_some() {
             process().observer.switch_on();

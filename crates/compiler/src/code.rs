@@ -229,6 +229,27 @@ impl Code {
     }
 }
 
+impl CallSite {
+    /// One that passes only positional arguments.
+    pub fn plain(name: Sym, style: CallStyle, positional: u16) -> Self {
+        Self {
+            name,
+            style,
+            positional,
+            splat: false,
+            keyword_splat: false,
+            keywords: Box::default(),
+            block: BlockArg::None,
+        }
+    }
+
+    /// How many registers its arguments fill, without its block.
+    #[inline]
+    pub fn argument_count(&self) -> usize {
+        usize::from(self.positional) + usize::from(self.keyword_splat) + self.keywords.len()
+    }
+}
+
 impl Params {
     /// How many registers the parameters fill.
     pub fn registers(&self) -> usize {

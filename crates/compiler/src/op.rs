@@ -65,6 +65,8 @@ pub enum Op {
     /// Like `GetLazyLocal` on a method's block parameter, but makes no Proc. `dst` must be a
     /// temporary, and may serve only as the next call's `BlockArg::Register`.
     PassBlockParam { dst: Reg, depth: u16, index: Reg },
+    /// Whether a `yield` would do what `call` on this block parameter does, so that no Proc is needed.
+    IsBareBlock { dst: Reg, depth: u16, index: Reg },
     /// `slot` counts up to `Body::ivar_sites`, one per instruction.
     GetIvar { dst: Reg, slot: u32, name: Sym },
     SetIvar { src: Reg, slot: u32, name: Sym },
@@ -158,3 +160,46 @@ pub enum Op {
 }
 
 const _: () = assert!(size_of::<Op>() == 12);
+
+/// An instruction as the method call that it is, or falls back on.
+#[derive(Clone, Copy)]
+pub struct CallOp {
+    pub dst: Reg,
+    pub receiver: Reg,
+    pub operands: Operands,
+    pub site: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum Operands {
+    /// As many registers as the site has arguments.
+    From(Reg),
+    Integer(i16),
+}
+
+impl Op {
+    /// `None` for `super` and `yield` too, which name no receiver.
+    #[inline]
+    #[rustfmt::skip]
+    pub fn as_call(self) -> Option<CallOp> {
+        use Op::*;
+        let (dst, receiver, operands, site) = match self {
+            Call { dst, receiver, args, site } | CallWithBlock { dst, receiver, args, site }
+            | SetIndex { dst, receiver, args, site } => (dst, receiver, Operands::From(args), site),
+            ToString { dst, src, site } | Not { dst, src, site } => (dst, src, Operands::From(src), site),
+            Add { dst, lhs, rhs, site } | Sub { dst, lhs, rhs, site } | Mul { dst, lhs, rhs, site }
+            | Div { dst, lhs, rhs, site } | Mod { dst, lhs, rhs, site } | BitAnd { dst, lhs, rhs, site }
+            | BitOr { dst, lhs, rhs, site } | BitXor { dst, lhs, rhs, site } | Shl { dst, lhs, rhs, site }
+            | Shr { dst, lhs, rhs, site } | Eq { dst, lhs, rhs, site } | Ne { dst, lhs, rhs, site }
+            | Lt { dst, lhs, rhs, site } | Le { dst, lhs, rhs, site } | Gt { dst, lhs, rhs, site }
+            | Ge { dst, lhs, rhs, site } | CaseEq { dst, lhs, rhs, site }
+            | Index { dst, lhs, rhs, site } => (dst, lhs, Operands::From(rhs), site),
+            AddInt { dst, lhs, rhs, site } | SubInt { dst, lhs, rhs, site } | MulInt { dst, lhs, rhs, site }
+            | DivInt { dst, lhs, rhs, site } | ModInt { dst, lhs, rhs, site } | EqInt { dst, lhs, rhs, site }
+            | LtInt { dst, lhs, rhs, site } | LeInt { dst, lhs, rhs, site } | GtInt { dst, lhs, rhs, site }
+            | GeInt { dst, lhs, rhs, site } => (dst, lhs, Operands::Integer(rhs), site),
+            _ => return None,
+        };
+        Some(CallOp { dst, receiver, operands, site })
+    }
+}

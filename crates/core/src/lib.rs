@@ -11,6 +11,7 @@ mod exception;
 mod file;
 mod float;
 mod format;
+mod frameless;
 mod hash;
 mod integer;
 mod io;
@@ -36,6 +37,7 @@ mod symbol;
 pub mod system;
 mod time;
 
+pub use frameless::is_frameless;
 pub use kernel::version::{COPYRIGHT, description};
 pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};
 

@@ -62,6 +62,13 @@ enum Patience {
 /// Drives a call as the VM does: attempt, wait, withdraw, and try again if nothing happened.
 fn call(channels: &[Arc<Channel>], mut message: Option<u8>, patience: Patience) -> Outcome<u8> {
     let channels: Vec<&Channel> = channels.iter().map(|channel| &**channel).collect();
+    if let [channel] = channels[..] {
+        message = match message.map(|message| channel.send_quickly(message)) {
+            Some(None) => return Outcome::Sent(0),
+            None if let Some(received) = channel.receive_quickly() => return Outcome::Received(0, received),
+            refused => refused.flatten(),
+        };
+    }
     loop {
         let bell = Bell::new();
         let waker = || (patience != Patience::None).then(|| bell.clone());
@@ -139,6 +146,19 @@ fn one_senders_messages_arrive_in_order() {
         let received = [(); 3].map(|()| receive(&channels[..1], Patience::Endless));
         assert_eq!(received, [Some(1), Some(2), Some(3)]);
         assert_eq!(sender.join().unwrap(), received);
+    });
+}
+
+#[test]
+fn lent_messages_keep_their_order_and_count_against_the_capacity() {
+    loom::model(|| {
+        let channel = [Arc::new(Channel::new(2))];
+        assert_eq!([1, 2].map(|message| send(&channel, message, Patience::None)), [Some(1), Some(2)]);
+        let sender = start(&channel, |channel| [3, 4].map(|message| send(channel, message, Patience::Endless)));
+        assert_eq!(receive(&channel, Patience::Endless), Some(1));
+        assert!(channel[0].buffered() <= 2);
+        assert_eq!([(); 3].map(|()| receive(&channel, Patience::Endless)), [Some(2), Some(3), Some(4)]);
+        sender.join().unwrap();
     });
 }
 

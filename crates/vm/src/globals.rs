@@ -66,6 +66,13 @@ impl Vm {
         self.globals.table.keys().chain(self.globals.values.keys()).copied().collect()
     }
 
+    /// The value of a variable that has been set, and has no hook, alias or trace.
+    #[inline]
+    pub(crate) fn plain_global(&mut self, name: Sym) -> Option<&mut Value> {
+        let Globals { table, values, traced } = &mut self.globals;
+        values.get_mut(&name).filter(|_| traced.is_empty() && !table.contains_key(&name))
+    }
+
     pub fn global(&mut self, name: Sym) -> Result {
         match self.globals.resolve(name) {
             (_, Some(Global::Hooked { getter, .. })) => self.call(Value::PRIMITIVE, getter, &[]),

@@ -1,6 +1,7 @@
 //! The one object that all heaps share.
 
 use crate::class::ClassIds;
+use crate::interp::compiled::{Shared, Worker};
 use crate::object::shape::Shapes;
 use crate::observe::Observer;
 use crate::sched::simulation::Simulation;
@@ -28,7 +29,8 @@ pub struct Process {
     last_thread_id: AtomicU32,
     pub(crate) simulation: OnceLock<Simulation>,
     pub observer: Observer,
-    before_exit: OnceLock<(u32, Box<dyn Fn() + Send + Sync>)>,
+    pub jit: Shared,
+    before_exit: boxcar::Vec<(u32, Box<dyn Fn() + Send + Sync>)>,
     /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
     pub isolated_threads: AtomicUsize,
     pub isolated_limit: AtomicUsize,
@@ -42,6 +44,7 @@ pub struct Process {
 pub(crate) struct OsThreads {
     pub ticker: Arc<Ticker>,
     pub pool: Arc<Pool>,
+    pub compiler: Arc<Worker>,
 }
 
 static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
@@ -58,7 +61,8 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     last_thread_id: AtomicU32::new(0),
     simulation: OnceLock::new(),
     observer: Observer::default(),
-    before_exit: OnceLock::new(),
+    jit: Shared::default(),
+    before_exit: boxcar::Vec::new(),
     isolated_threads: AtomicUsize::new(0),
     isolated_limit: AtomicUsize::new(0),
     gc_stress_period: std::env::var("RUTILE_GC_STRESS").ok().and_then(|period| period.parse().ok()).unwrap_or(0),
@@ -77,10 +81,19 @@ pub struct Moment(u64);
 
 impl Moment {
     pub fn now() -> Self {
+        Self::read(rustix::time::ClockId::Monotonic)
+    }
+
+    /// Quicker, and up to a few milliseconds behind.
+    pub fn coarse_now() -> Self {
+        Self::read(rustix::time::ClockId::MonotonicCoarse)
+    }
+
+    fn read(clock: rustix::time::ClockId) -> Self {
         if let Some(simulation) = process().simulation() {
             return simulation.now();
         }
-        let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+        let now = rustix::time::clock_gettime(clock);
         Self(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
     }
 
@@ -167,13 +180,16 @@ impl Process {
 
     /// Has `prepare_exit` run `action`, in this process and not in one that it forks.
     pub fn before_exit(&self, action: impl Fn() + Send + Sync + 'static) {
-        self.before_exit.get_or_init(|| (std::process::id(), Box::new(action)));
+        self.before_exit.push((std::process::id(), Box::new(action)));
     }
 
     /// Comes before every way in which Rutile ends the process.
     pub fn prepare_exit(&self) {
         self.finish_errands();
-        self.before_exit.get().filter(|(owner, _)| *owner == std::process::id()).inspect(|(_, action)| action());
+        self.before_exit
+            .iter()
+            .filter(|(_, (owner, _))| *owner == std::process::id())
+            .for_each(|(_, (_, action))| action());
     }
 
     pub(crate) fn os_threads(&self) -> Guard<Arc<OsThreads>> {

@@ -17,10 +17,10 @@ use std::marker::PhantomData;
 #[repr(transparent)]
 pub struct Value(u64, PhantomData<*const ()>);
 
-const SYMBOL_TAG: u64 = 0x1c;
-const FRAME_BLOCK_TAG: u64 = 0x3c;
+pub(crate) const SYMBOL_TAG: u64 = 0x1c;
+pub(crate) const FRAME_BLOCK_TAG: u64 = 0x3c;
 /// Makes the tag `10` for zero, the infinities and magnitudes from 2^-127 to 2^128.
-const FLOAT_BIAS: u64 = (1 << 59) + (2 << 60);
+pub(crate) const FLOAT_BIAS: u64 = (1 << 59) + (2 << 60);
 
 impl Value {
     pub const NIL: Self = Self::from_bits(0x04);

@@ -3,6 +3,7 @@
 use crate::class::{Caches, Classes, Definitions, FastPaths, MethodBody, MethodEntry, Seed};
 use crate::globals::Globals;
 use crate::heap::{Heap, Roots, is_marked};
+use crate::interp::compiled::Engine;
 use crate::interp::{Missing, Stack, Units};
 use crate::object::IvarTables;
 use crate::process::process;
@@ -40,8 +41,10 @@ pub struct Vm {
     pub(crate) chills_strings: bool,
     pub(crate) last_missing: Missing,
     pub(crate) boundaries_pushed: usize,
-    /// Last, so that it is dropped last.
+    /// Dropped after all that points into it.
     pub(crate) heap: Heap,
+    /// After even the heap, which unwinds the native stacks that compiled code may be on.
+    pub(crate) compiled: Engine,
     /// Suspended native stacks point to the VM, so it must not move, and `&mut Vm` is not unique.
     _pinned: PhantomPinned,
 }
@@ -91,6 +94,7 @@ impl Vm {
             last_missing: Missing::default(),
             boundaries_pushed: 0,
             heap: Heap::default(),
+            compiled: Engine::default(),
             _pinned: PhantomPinned,
         })
     }
@@ -129,7 +133,9 @@ impl Vm {
     }
 
     pub(crate) fn trace_roots(&mut self, tracer: &mut Tracer) {
-        self.stack.shrink();
+        if self.stack.shrink() {
+            self.compiled.start_epoch();
+        }
         self.stack.trace(tracer);
         tracer.count(self.stack.size());
         tracer.mark_all(self.roots.values());
@@ -144,8 +150,6 @@ impl Vm {
         self.ivars.prune(major.is_some());
         self.queue_finalizers(major.is_some());
         if let Some(tracer) = major {
-            self.caches.clear();
-            self.units.prune();
             self.interned_strings.get_mut().retain(|string| is_marked(string.value()));
             self.free_unmarked_classes(tracer);
         }

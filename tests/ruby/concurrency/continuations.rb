@@ -1,11 +1,11 @@
 require_relative "../check"
 require "continuation"
 
-check "a jump leaves a sort, and the sort cannot be re-entered" do
+check "a jump leaves a native method, which cannot be re-entered" do
   inside = nil
-  assert_equal :left, (callcc { |out| [2, 1].sort { callcc { |here| inside = here }; out.call(:left) } })
+  assert_equal :left, (callcc { |out| {}.delete(1) { callcc { |here| inside = here }; out.call(:left) } })
   assert_raises(RuntimeError, /built-in method around it has returned/) { inside.call }
-  assert_equal [1, 2], [2, 1].sort
+  assert_equal 2, {}.delete(1) { 2 }
 end
 
 check "a continuation is re-entered within one sort block" do

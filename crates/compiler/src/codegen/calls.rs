@@ -2,7 +2,6 @@
 
 use super::arguments::listed;
 use super::collections::plain_run;
-use super::emit::plain_call;
 use super::expression::{effects_of, is_inert};
 use super::literals::small_integer;
 use super::scope::Local;
@@ -54,6 +53,9 @@ impl<'pr> Generator<'pr> {
         if self.frozen_literal(node, dest) || self.source.builtin && self.intrinsic(node, &arguments, dest) {
             return;
         }
+        if let Some(block) = self.called_block_param(node, &arguments) {
+            return self.call_block_param(block, node, &arguments, dest);
+        }
         let receiver = match node.receiver() {
             Some(receiver) => {
                 let is_quiet =
@@ -64,6 +66,38 @@ impl<'pr> Generator<'pr> {
             None => self.this(),
         };
         self.unless_nil(receiver, node.is_safe_navigation(), dest, |this| this.call_on(receiver, node, dest));
+    }
+
+    /// The receiver, if this is `call` on a method's block parameter with plain arguments that leave it alone.
+    fn called_block_param(&mut self, node: &CallNode<'pr>, arguments: &[Node<'pr>]) -> Option<Local> {
+        let name = node.receiver()?.as_local_variable_read_node()?.name();
+        let is_plain = node.block().is_none() && !node.is_safe_navigation() && plain_run(arguments) == arguments.len();
+        if !is_plain
+            || node.name().as_slice() != b"call"
+            || self.survey.assigns(name.as_slice(), &span_of(&node.as_node()))
+        {
+            return None;
+        }
+        let name = self.sym(&name);
+        Some(self.local(name)).filter(|local| local.is_block_param)
+    }
+
+    fn call_block_param(&mut self, block: Local, node: &CallNode<'pr>, arguments: &[Node<'pr>], dest: Dest) {
+        let (mut site, as_proc, done) =
+            (CallSite::plain(sym!("call"), CallStyle::Explicit, 0), self.label(), self.label());
+        let args = self.arguments(arguments, None, &mut site);
+        self.line = node.message_loc().map_or(self.line, |message| message.start_line());
+        let scratch = self.temp();
+        self.emit(Op::IsBareBlock { dst: scratch, depth: block.depth, index: block.index });
+        self.jump_if(scratch, false, as_proc);
+        let yielding = self.plain_site(sym!("yield"), CallStyle::Function, site.positional);
+        self.emit(Op::Yield { dst: scratch, args, site: yielding });
+        self.jump(done);
+        self.bind(as_proc);
+        self.read_local(block, Dest::Into(scratch));
+        self.emit_call(scratch, args, site, Dest::Into(scratch));
+        self.bind(done);
+        self.finish(scratch, dest);
     }
 
     /// Skips what `build` emits if this is a `&.` on nil.
@@ -96,7 +130,7 @@ impl<'pr> Generator<'pr> {
                 self.produce(dest, |dst| Op::Not { dst, src: receiver, site });
             }
             (_, block) => {
-                let mut site = plain_call(name, style, 0);
+                let mut site = CallSite::plain(name, style, 0);
                 let args = self.arguments(&arguments, block, &mut site);
                 self.emit_call(receiver, args, site, dest);
             }
@@ -174,14 +208,14 @@ impl<'pr> Generator<'pr> {
         if self.enclosing_method().is_none() {
             return self.fail(span_of(&node.as_node()), "Invalid yield");
         }
-        let mut site = plain_call(sym!("yield"), CallStyle::Function, 0);
+        let mut site = CallSite::plain(sym!("yield"), CallStyle::Function, 0);
         let args = self.arguments(&listed(node.arguments()), None, &mut site);
         let site = self.add_site(site);
         self.produce(dest, |dst| Op::Yield { dst, args, site });
     }
 
     pub(super) fn super_call(&mut self, node: &SuperNode<'pr>, dest: Dest) {
-        let mut site = plain_call(sym!("super"), CallStyle::Function, 0);
+        let mut site = CallSite::plain(sym!("super"), CallStyle::Function, 0);
         let args = self.arguments(&listed(node.arguments()), node.block(), &mut site);
         self.emit_super(args, site, dest);
     }
@@ -202,7 +236,7 @@ impl<'pr> Generator<'pr> {
         };
         let args = self.next_temp();
         let positional = params.positional_registers() as Reg;
-        let mut site = plain_call(sym!("super"), CallStyle::BareSuper, positional);
+        let mut site = CallSite::plain(sym!("super"), CallStyle::BareSuper, positional);
         (1..=positional).for_each(|index| _ = load(self, index));
         site.splat = params.rest;
         if params.rest && params.post > 0 && self.problem.is_none() {

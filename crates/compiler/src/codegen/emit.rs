@@ -231,7 +231,7 @@ impl Generator<'_> {
     }
 
     pub(super) fn plain_site(&mut self, name: Sym, style: CallStyle, positional: u16) -> u32 {
-        self.add_site(plain_call(name, style, positional))
+        self.add_site(CallSite::plain(name, style, positional))
     }
 
     pub(super) fn send(&mut self, receiver: Reg, name: Sym, style: CallStyle, args: &[Arg], dest: Dest) {
@@ -277,20 +277,8 @@ impl Generator<'_> {
 
     /// Calls a method with no arguments but the block `child`.
     pub(super) fn send_block(&mut self, receiver: Reg, name: Sym, child: u32, dest: Dest) {
-        let site =
-            self.add_site(CallSite { block: BlockArg::Literal(child), ..plain_call(name, CallStyle::Explicit, 0) });
+        let site = self
+            .add_site(CallSite { block: BlockArg::Literal(child), ..CallSite::plain(name, CallStyle::Explicit, 0) });
         self.produce(dest, |dst| Op::CallWithBlock { dst, receiver, args: 0, site });
-    }
-}
-
-pub(super) fn plain_call(name: Sym, style: CallStyle, positional: u16) -> CallSite {
-    CallSite {
-        name,
-        style,
-        positional,
-        splat: false,
-        keyword_splat: false,
-        keywords: Box::new([]),
-        block: BlockArg::None,
     }
 }

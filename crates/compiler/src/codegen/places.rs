@@ -2,7 +2,7 @@
 
 use super::arguments::listed;
 use super::calls::style_for;
-use super::emit::{Arg, plain_call};
+use super::emit::Arg;
 use super::scope::Local;
 use super::{Dest, Generator};
 use crate::code::{CallSite, CallStyle};
@@ -109,7 +109,7 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn index_place(&mut self, receiver: Receiver, index: &[Node<'pr>]) -> Place {
-        let (first, mut site) = (self.next_temp(), plain_call(sym!("[]"), receiver.style, 0));
+        let (first, mut site) = (self.next_temp(), CallSite::plain(sym!("[]"), receiver.style, 0));
         self.positionals(index, true, &mut site);
         self.temp();
         Place::Index { receiver, first, count: site.positional, splat: site.splat }
@@ -152,7 +152,7 @@ impl<'pr> Generator<'pr> {
                 self.emit_call(
                     receiver.register,
                     first,
-                    CallSite { splat, ..plain_call(sym!("[]"), receiver.style, count) },
+                    CallSite { splat, ..CallSite::plain(sym!("[]"), receiver.style, count) },
                     dest,
                 );
             }
@@ -219,7 +219,12 @@ impl<'pr> Generator<'pr> {
         let name = sym!("[]=");
         if splat {
             self.emit(Op::ArrayPush { array: args + count - 1, first: src, count: 1 });
-            return self.emit_call(receiver, args, CallSite { splat, ..plain_call(name, style, count) }, Dest::Ignore);
+            return self.emit_call(
+                receiver,
+                args,
+                CallSite { splat, ..CallSite::plain(name, style, count) },
+                Dest::Ignore,
+            );
         }
         self.copy(args + count, src);
         let site = self.plain_site(name, style, count + 1);

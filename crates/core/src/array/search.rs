@@ -98,8 +98,10 @@ fn all_pairs(
     if array.value() == other.value() || array.len() != other.len() {
         return Ok((array.len() == other.len()).into());
     }
+    let Some(mut index) = (0..array.len()).find(|&index| array.get(vm, index) != other.get(vm, index)) else {
+        return Ok(Value::TRUE);
+    };
     guarded(vm, name, (array, other), |vm, recursive| {
-        let mut index = 0;
         while !recursive && let Some((a, b)) = array.get(vm, index).zip(other.get(vm, index)) {
             if !same(vm, a, b)? {
                 return Ok(Value::FALSE);

@@ -11,9 +11,18 @@ pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
         .method("min", 0..=1, |vm, call| min_or_max(vm, call, Ordering::Less))
         .method("max", 0..=1, |vm, call| min_or_max(vm, call, Ordering::Greater))
-        .method("sort", 0, |vm, call| sorted(vm, call).map(|values| vm.array(&values).into()))
+        .method("sort", 0, |vm, call| match call.block {
+            None => sorted(vm, call).map(|values| vm.array(&values).into()),
+            block => {
+                let copy = call.array(vm)?.dup(vm);
+                vm.tail_call(Value::PRIMITIVE, sym!("array_merge_sort"), &[copy.into()], block)
+            }
+        })
         .method("sort!", 0, |vm, call| {
             let array = super::mutable(vm, call)?;
+            if call.block.is_some() {
+                return vm.tail_call(Value::PRIMITIVE, sym!("array_sort_in_place"), &[call.this], call.block);
+            }
             let values = sorted(vm, call)?;
             array.assign(vm, &values).map(|()| call.this)
         });
@@ -59,16 +68,10 @@ fn key_order(vm: &Vm, a: Value, b: Value, plain_arrays: bool) -> Option<Ordering
 
 fn sorted(vm: &mut Vm, call: &Call) -> Result<Vec<Value>> {
     let mut values = call.array(vm)?.to_vec(vm);
-    if let Some(block) = call.block {
-        merge_sort(&mut values, &mut Vec::new(), &mut |a, b| {
-            let order = vm.yield_to(block, &[a, b])?;
-            vm.ordering(order, a, b)
-        })?;
-    } else if values.iter().all(|value| value.as_int().is_some()) {
-        values.sort_unstable_by_key(|value| value.as_int());
-    } else {
+    if values.iter().any(|value| value.as_int().is_none()) {
         return sort_by_keys(vm, values.iter().map(|&value| (value, value)).collect());
     }
+    values.sort_unstable_by_key(|value| value.as_int());
     Ok(values)
 }
 

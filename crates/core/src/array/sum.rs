@@ -5,7 +5,12 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("array_sum", 2, |vm, call| {
-        let (array, mut sum, mut index) = (vm.to_ary(call[0])?, Sum::starting_at(vm, call[1]), 0);
+        let array = vm.to_ary(call[0])?;
+        let add = |total: i64, index: usize| total.checked_add(array.get(vm, index)?.as_int()?);
+        if let Some(total) = call[1].as_int().and_then(|initial| (0..array.len()).try_fold(initial, add)) {
+            return Ok(vm.int(total));
+        }
+        let (mut sum, mut index) = (Sum::starting_at(vm, call[1]), 0);
         while let Some(term) = array.get(vm, index) {
             (sum, index) = (sum.add(vm, term)?, index + 1);
         }

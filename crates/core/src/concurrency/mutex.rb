@@ -31,7 +31,7 @@ end
 
 class << Primitive
   def sleep_unlocked(mutex, awaited, timeout)
-    limit = deadline(timeout)
+    limit = deadline(timeout) unless timeout.nil?
     unlock_to_sleep(mutex)
     begin
       doze(awaited, limit)

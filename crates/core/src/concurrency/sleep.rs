@@ -5,6 +5,8 @@ use rutile_vm::process::Moment;
 use rutile_vm::sched::{Wait, WaitKind, Wake};
 use std::time::Duration;
 
+const NANOS_PER_SECOND: i64 = 1_000_000_000;
+
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::KERNEL).module_function("sleep", 0..=1, sleep);
     boot.primitive("deadline", 1, |vm, call| {
@@ -20,11 +22,11 @@ static SLEEP: WaitKind = WaitKind { can_deadlock: false, suits_fiber_scheduler: 
 static DOZE: WaitKind = WaitKind { ends_on_wakeup: true, ..WaitKind::new(awake) };
 
 fn awake(vm: &mut Vm, wait: Wait, wake: Wake) -> Result {
-    let since = Moment::from_nanos(wait.extra(vm).as_int().unwrap_or(0));
+    let since = wait.extra(vm).as_int().unwrap_or(0);
     match wake {
         Wake::Interrupted if vm.fiber_scheduler().is_none() => vm.park(wait),
         Wake::TimedOut if wait.kind.can_deadlock => Ok(Value::NIL),
-        _ => Ok(vm.int(since.elapsed().as_secs_f64().round() as i64)),
+        _ => Ok(vm.int((Moment::coarse_now().as_nanos() - since + NANOS_PER_SECOND / 2) / NANOS_PER_SECOND)),
     }
 }
 
@@ -33,13 +35,13 @@ fn sleep(vm: &mut Vm, call: &Call) -> Result {
         return vm.tail_call(Value::PRIMITIVE, sym!("sleep_in_scheduler"), &[&[scheduler], call.args()].concat(), None);
     }
     let deadline = interval(vm, call.get(0).into())?.map(Moment::after);
-    vm.park(Wait::new(&SLEEP, ()).with(vm.int(Moment::now().as_nanos())).until(deadline))
+    vm.park(Wait::new(&SLEEP, ()).with(vm.int(Moment::coarse_now().as_nanos())).until(deadline))
 }
 
 /// Takes what reports should name, and the result of `Primitive.deadline`. Gives nil if that passed.
 fn doze(vm: &mut Vm, call: &Call) -> Result {
     let deadline = call[1].present().map(|nanos| vm.to_int(nanos)).transpose()?.map(Moment::from_nanos);
-    vm.park(Wait::new(&DOZE, call[0]).with(vm.int(Moment::now().as_nanos())).until(deadline))
+    vm.park(Wait::new(&DOZE, call[0]).with(vm.int(Moment::coarse_now().as_nanos())).until(deadline))
 }
 
 fn set_alarm(vm: &mut Vm, call: &Call) -> Result {

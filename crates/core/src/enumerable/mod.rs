@@ -2,9 +2,6 @@
 
 use rutile_vm::prelude::*;
 
-/// A Range with no more Integers than this may be listed in an Array before it is walked.
-const SHORT_RANGE: i64 = 512;
-
 pub fn define(boot: &mut Boot) {
     boot.primitive("single_valued?", 1, |vm, call| Ok(single_valued(vm, call[0]).into()));
     boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
@@ -54,12 +51,6 @@ fn single_valued(vm: &Vm, source: Value) -> Option<Sym> {
 }
 
 /// An Array that can be indexed in place of calling `each`, where no program could tell.
-fn plain_items(vm: &mut Vm, source: Value) -> Option<Array> {
-    if let Some(array) = source.as_array() {
-        return vm.is_builtin_method(source, sym!("each")).then_some(array);
-    }
-    let range = source.as_range()?;
-    let (low, end) = (range.low(vm).as_int()?, range.high(vm).as_int()? + i64::from(!range.is_exclusive()));
-    (end - low <= SHORT_RANGE && vm.is_builtin_method(source, sym!("each")))
-        .then(|| vm.array(&(low..end).map(|number| vm.int(number)).collect::<Vec<_>>()))
+fn plain_items(vm: &Vm, source: Value) -> Option<Array> {
+    source.as_array().filter(|_| vm.is_builtin_method(source, sym!("each")))
 }

@@ -53,6 +53,8 @@ class << Primitive
 
   def enumerator_start(enumerator)
     cursor = enumerator.instance_exec do
+      @ahead = nil
+      @fed ||= nil
       Fiber.new do
         result = each do |*values|
           Fiber.yield(Primitive.array_size(values) == 1 ? Primitive.array_at(values, 0) : (@values = values; Primitive))

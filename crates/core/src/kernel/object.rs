@@ -3,7 +3,7 @@
 use crate::language::refined_method;
 use crate::module::class::expose_singleton_class;
 use crate::module::do_nothing;
-use rutile_vm::class::Visibility;
+use rutile_vm::class::{Lexical, Visibility};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -39,6 +39,9 @@ pub fn define(boot: &mut Boot) {
         .method("public_send", 0.., |vm, call| send(vm, call, true))
         .method("respond_to?", 1..=2, |vm, call| {
             let name = vm.to_sym(call[0])?;
+            if Lexical::may_be_refined() {
+                vm.require_frames()?;
+            }
             let includes_private = call.get(1).is_some_and(Value::is_truthy);
             Ok((refined_method(vm, call.this, name).is_some() || vm.has_method(call.this, name, includes_private)?)
                 .into())

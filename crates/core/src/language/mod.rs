@@ -69,10 +69,7 @@ pub fn lexical_scope(vm: &Vm) -> Lexical {
 
 /// The receiver's method, if one of the caller's refinements provides it.
 pub fn refined_method(vm: &Vm, receiver: Value, name: Sym) -> Option<Data<Context>> {
-    let lexical = lexical_scope(vm);
-    if lexical.refinements().is_empty() {
-        return None;
-    }
+    let lexical = Lexical::may_be_refined().then(|| lexical_scope(vm)).filter(|it| !it.refinements().is_empty())?;
     let method = vm.find_refined_method(vm.class_of(receiver), name, lexical.refinements())?;
     lexical.refinements().contains(&method.get(vm).owner).then_some(method)
 }

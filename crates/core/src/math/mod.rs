@@ -5,7 +5,7 @@ use rutile_vm::prelude::*;
 use std::f64::consts;
 
 pub fn define(boot: &mut Boot) {
-    let math = boot.define_module(ClassId::OBJECT, "Math");
+    let math = ClassId::MATH;
     boot.define_class(math, "DomainError", ClassId::ARGUMENT_ERROR);
     let (pi, e) = (boot.vm.float(consts::PI), boot.vm.float(consts::E));
     boot.class(math)

@@ -54,6 +54,7 @@ impl Matcher {
     /// `widened` is what an earlier search made of the same subject.
     #[inline]
     pub fn resume(vm: &mut Vm, pattern: Value, subject: Str, widened: Option<Arc<Widened>>) -> Result<Self> {
+        vm.require_frames()?;
         let mut matcher = Self {
             pattern,
             spans: Spans::default(),

@@ -10,6 +10,10 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use std::time::Duration;
 
+const PAUSE: Duration = Duration::from_micros(3);
+const MAX_PAUSES: usize = 3;
+const MIN_BATCH: usize = 16;
+
 /// Which method it is, and so what it gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -87,13 +91,36 @@ impl Operation {
     /// Interrupts come before it. Once it has happened they wait until its result is past the next
     /// `return`, so that `Timeout.timeout { channel.receive }` either raises or gives the value.
     #[inline]
-    pub fn start(self, vm: &mut Vm, message: Option<Message>) -> Result {
+    pub fn start(self, vm: &mut Vm, mut message: Option<Message>) -> Result {
         vm.let_other_heaps_run();
         vm.check_interrupts()?;
+        if self.form != Form::Select {
+            match self.try_quickly(vm, channel(vm, self.target)?, message) {
+                Outcome::Nothing(unsent) => message = unsent,
+                outcome => return self.finish(vm, outcome),
+            }
+        }
         self.run(vm, message)
     }
 
+    /// With nothing else to do, a heap pauses before it waits. The other end then works in batches, and
+    /// need not hand over each message.
     #[inline]
+    fn try_quickly(self, vm: &Vm, channel: &Channel, mut message: Option<Message>) -> Outcome<Message> {
+        for pauses in 0.. {
+            message = match message.map(|message| channel.send_quickly(message)) {
+                Some(None) => return Outcome::Sent(0),
+                None if let Some(received) = channel.receive_quickly() => return Outcome::Received(0, received),
+                refused => refused.flatten(),
+            };
+            if pauses == MAX_PAUSES || self.form == Form::Try || channel.capacity < MIN_BATCH || !vm.spin_if_idle(PAUSE)
+            {
+                break;
+            }
+        }
+        Outcome::Nothing(message)
+    }
+
     fn run(self, vm: &mut Vm, message: Option<Message>) -> Result {
         let may_wait = self.form != Form::Try && self.deadline.is_none_or(|deadline| !deadline.remaining().is_zero());
         // The first try borrows the channel and makes no waker, which keeps the common case cheap.

@@ -5,12 +5,17 @@
 //!   once, under its own lock, by a peer or by its owner withdrawing. A message moves only in that step.
 //! - A live receiver waits only while the buffer is empty, and a live sender only while it is full.
 //! - Settled tickets stay in queues until they are reached or swept, so withdrawing costs no search.
+//! - While nobody waits, the buffer may be lent to the front, where receivers take from it without
+//!   disturbing senders. Every other operation recalls it first, and so sees one buffer.
 //!
-//! Lock order: channels by address, then one ticket at a time. Waiters are woken after unlocking.
+//! Lock order: channels by address, then a front or one ticket at a time. Waiters are woken after unlocking.
 
 use super::sync::{Arc, Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
+
+/// How many messages an empty buffer may keep room for.
+const IDLE_CAPACITY: usize = 1024;
 
 pub trait Waker: Clone {
     fn wake(&self);
@@ -100,6 +105,7 @@ impl<M, W: Waker> Waiters<M, W> {
         while self.serve(wakes, |_, message| Outcome::Nothing(message)) {}
     }
 
+    #[inline]
     fn has_open(&mut self) -> bool {
         while self.0.pop_front_if(|(ticket, _)| !ticket.is_open()).is_some() {}
         !self.0.is_empty()
@@ -116,6 +122,8 @@ pub enum Hint {
 
 struct State<M, W> {
     buffer: VecDeque<M>,
+    /// The front holds at most this many messages, which are older than those in the buffer.
+    lent: usize,
     is_closed: bool,
     receivers: Waiters<M, W>,
     senders: Waiters<M, W>,
@@ -126,9 +134,32 @@ struct State<M, W> {
 pub struct Channel<M, W> {
     pub capacity: usize,
     state: Mutex<State<M, W>>,
+    front: Front<M>,
+}
+
+/// Aligned, so that it shares no cache line with what senders use.
+#[repr(align(128))]
+struct Front<M>(Mutex<VecDeque<M>>);
+
+impl<M, W> Channel<M, W> {
+    fn lock(&self) -> MutexGuard<'_, State<M, W>> {
+        let mut state = self.state.lock();
+        if std::mem::take(&mut state.lent) > 0 {
+            let mut front = self.front.0.lock();
+            front.append(&mut state.buffer);
+            std::mem::swap(&mut *front, &mut state.buffer);
+        }
+        state
+    }
 }
 
 impl<M, W: Waker> State<M, W> {
+    /// Whether nobody waits for a message or for room.
+    fn is_unattended(&mut self) -> bool {
+        let [readable, writable, _] = &mut self.watchers;
+        !(self.receivers.has_open() || self.senders.has_open() || readable.has_open() || writable.has_open())
+    }
+
     fn hint(&mut self, hint: Hint, wakes: &mut Wakes<W>) {
         self.watchers[hint as usize].dismiss(wakes);
     }
@@ -145,7 +176,7 @@ impl<M, W: Waker> State<M, W> {
         if self.buffer.len() < capacity {
             self.hint(Hint::Writable, wakes);
         }
-        if self.buffer.capacity() > 1024 && self.buffer.len() < self.buffer.capacity() / 8 {
+        if self.buffer.capacity() > IDLE_CAPACITY && self.buffer.len() < self.buffer.capacity() / 8 {
             self.buffer.shrink_to(self.buffer.capacity() / 2);
         }
         Some(message)
@@ -192,7 +223,7 @@ impl<'a, M, W> Locked<'a, M, W> {
         let mut ordered = SmallVec::<[&Channel<M, W>; 2]>::from_slice(channels);
         ordered.sort_unstable_by_key(|channel| std::ptr::from_ref(*channel));
         ordered.dedup_by_key(|channel| std::ptr::from_ref(*channel));
-        Self(ordered.into_iter().map(|channel| (channel, channel.state.lock())).collect())
+        Self(ordered.into_iter().map(|channel| (channel, channel.lock())).collect())
     }
 
     #[inline]
@@ -206,9 +237,47 @@ impl<M, W: Waker> Channel<M, W> {
     pub fn new(capacity: usize) -> Self {
         let waiters = || Waiters(VecDeque::new());
         let watchers = [waiters(), waiters(), waiters()];
-        let state =
-            State { buffer: VecDeque::new(), is_closed: false, receivers: waiters(), senders: waiters(), watchers };
-        Self { capacity, state: Mutex::new(state) }
+        let state = State {
+            buffer: VecDeque::new(),
+            lent: 0,
+            is_closed: false,
+            receivers: waiters(),
+            senders: waiters(),
+            watchers,
+        };
+        Self { capacity, state: Mutex::new(state), front: Front(Mutex::new(VecDeque::new())) }
+    }
+
+    /// `None` also where `receive` has more to do than take a message.
+    #[inline]
+    pub fn receive_quickly(&self) -> Option<M> {
+        let lent = self.front.0.lock().pop_front();
+        lent.or_else(|| self.lend())
+    }
+
+    fn lend(&self) -> Option<M> {
+        let mut state = self.state.lock();
+        let mut front = self.front.0.lock();
+        if front.is_empty() && state.is_unattended() {
+            front.shrink_to(IDLE_CAPACITY);
+            std::mem::swap(&mut *front, &mut state.buffer);
+            state.lent = front.len();
+        }
+        front.pop_front()
+    }
+
+    /// Gives the message back where `send` has more to do than store it.
+    #[inline]
+    pub fn send_quickly(&self, message: M) -> Option<M> {
+        let mut state = self.state.lock();
+        if state.lent > 0 && state.buffer.len() + state.lent >= self.capacity {
+            state.lent = self.front.0.lock().len();
+        }
+        if state.is_closed || !state.is_unattended() || state.buffer.len() + state.lent >= self.capacity {
+            return Some(message);
+        }
+        state.buffer.push_back(message);
+        None
     }
 
     /// Takes from the first channel that has a message. Otherwise it waits, if `waker` gives a waker.
@@ -275,7 +344,7 @@ impl<M, W: Waker> Channel<M, W> {
     pub fn watch(hints: &[(&Self, Hint)], waker: W) -> Option<Arc<Ticket<M, W>>> {
         let ticket = Ticket::new(None, waker);
         for &(channel, hint) in hints {
-            let mut state = channel.state.lock();
+            let mut state = channel.lock();
             if state.is_ready(hint, channel.capacity) {
                 ticket.withdraw();
                 return None;
@@ -288,7 +357,7 @@ impl<M, W: Waker> Channel<M, W> {
     /// Returns a message whose receiver was gone before it could take it, ahead of all others.
     pub fn put_back(&self, message: M) {
         let mut wakes = Wakes(SmallVec::new());
-        let mut state = self.state.lock();
+        let mut state = self.lock();
         if let Some(message) = state.hand_over(message, &mut wakes) {
             state.buffer.push_front(message);
             state.hint(Hint::Readable, &mut wakes);
@@ -297,7 +366,7 @@ impl<M, W: Waker> Channel<M, W> {
 
     pub fn close(&self) {
         let mut wakes = Wakes(SmallVec::new());
-        let state = &mut *self.state.lock();
+        let state = &mut *self.lock();
         state.is_closed = true;
         [&mut state.receivers, &mut state.senders]
             .into_iter()
@@ -306,10 +375,10 @@ impl<M, W: Waker> Channel<M, W> {
     }
 
     pub fn is_ready(&self, hint: Hint) -> bool {
-        self.state.lock().is_ready(hint, self.capacity)
+        self.lock().is_ready(hint, self.capacity)
     }
 
     pub fn buffered(&self) -> usize {
-        self.state.lock().buffer.len()
+        self.lock().buffer.len()
     }
 }

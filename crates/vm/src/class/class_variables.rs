@@ -37,6 +37,10 @@ impl Vm {
 
     /// The value that `class` sees, and the ancestor that holds it.
     pub fn find_class_variable(&self, class: ClassId, name: Sym) -> Result<Option<(Value, ClassId)>> {
+        let holder = self.caches.variable_holders.borrow().get(&(class, name)).copied();
+        if let Some(known) = holder.and_then(|holder| Some((self.own_class_variable(holder, name)?, holder))) {
+            return Ok(Some(known));
+        }
         let (first, rest) = match self.class_def(class).kind {
             ClassKind::Metaclass(of) => (Some(class), of),
             _ => (None, class),
@@ -48,7 +52,10 @@ impl Vm {
                 let (near, far) = (self.class_name(near), self.class_name(far));
                 Err(self.runtime_error(format!("class variable {name} of {near} is overtaken by {far}")))
             }
-            (nearest, _) => Ok(nearest),
+            (nearest, _) => {
+                self.caches.variable_holders.borrow_mut().extend(nearest.map(|(_, holder)| ((class, name), holder)));
+                Ok(nearest)
+            }
         }
     }
 
@@ -65,6 +72,9 @@ impl Vm {
     pub(super) fn store_class_variable(&self, class: ClassId, name: Sym, value: Value, in_body: bool) {
         self.tenure(value);
         let mut state = self.class_state(class);
+        if !state.variables.contains_key(&name) {
+            self.caches.variable_holders.borrow_mut().clear();
+        }
         let variable = state.variables.entry(name).or_insert(ClassVariable { value, from_body: Value::UNSET });
         variable.value = value;
         if in_body {

@@ -166,7 +166,7 @@ impl Vm {
     }
 
     pub fn remove_constant(&mut self, class: ClassId, name: Sym) -> Option<Constant> {
-        self.caches.forget_constant(name);
+        self.forget_constant(name);
         let removed = self.class_def_mut(class).constants.shift_remove(&name)?;
         self.class_state(class).constants.remove(&name);
         Some(removed)
@@ -174,7 +174,7 @@ impl Vm {
 
     /// For its visibility, deprecation and location.
     pub fn constant_mut(&mut self, class: ClassId, name: Sym) -> Option<&mut Constant> {
-        self.caches.forget_constant(name);
+        self.forget_constant(name);
         self.class_def_mut(class).constants.get_mut(&name)
     }
 

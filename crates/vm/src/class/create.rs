@@ -95,13 +95,19 @@ impl Vm {
             self.class_def_mut(class).class = metaclass;
             if self.is_booted {
                 let object = self.class_value(class);
-                object.header().class.set(metaclass);
+                self.reclassify(object, metaclass);
                 self.inherit_frozen(metaclass, object);
             } else if let Some(object) = self.existing_class_value(class) {
                 object.header().class.set(metaclass);
             }
         }
         self.class_def(class).class
+    }
+
+    /// Compiled code counts on an object keeping its class within an epoch.
+    fn reclassify(&self, object: Value, class: ClassId) {
+        object.header().class.set(class);
+        self.compiled.start_epoch();
     }
 
     fn inherit_frozen(&mut self, singleton: ClassId, object: Value) {
@@ -141,7 +147,7 @@ impl Vm {
         }
         let class = object.class();
         let singleton = self.lease_class(ClassKind::Singleton, Some(class), self.class_def(class).class);
-        object.header().class.set(singleton);
+        self.reclassify(object, singleton);
         self.attach(singleton, object);
         self.inherit_frozen(singleton, object);
         Ok(singleton)
@@ -149,7 +155,7 @@ impl Vm {
 
     /// For `IO#reopen`. Both classes must lay their instances out alike.
     pub fn change_class(&mut self, object: Value, class: ClassId) {
-        object.header().class.set(class);
+        self.reclassify(object, class);
         self.barrier(object, self.class_value(class));
     }
 
@@ -170,11 +176,16 @@ impl Vm {
         (copy.methods, copy.constants) = (original.methods.clone(), original.constants.clone());
         copy.allocator = original.allocator;
         self.caches.clear();
+        self.discard_all_code();
     }
 
     pub fn allocator(&self, class: ClassId) -> Allocator {
         let mut allocators = self.superclasses(class).map(|class| self.class_def(class).allocator);
         allocators.find(|allocator| !matches!(allocator, Allocator::Inherited)).unwrap_or(Allocator::Undefined)
+    }
+
+    pub(crate) fn has_plain_instances(&self, class: ClassId) -> bool {
+        self.class_def(class).kind == ClassKind::Class && matches!(self.allocator(class), Allocator::Object)
     }
 
     pub fn allocate(&mut self, class: ClassId) -> Result {
@@ -190,6 +201,12 @@ impl Vm {
             }
             _ => Err(self.type_error(format!("allocator undefined for {}", self.class_name(class)))),
         }
+    }
+
+    /// An instance of a class that has a native allocator.
+    pub(crate) fn allocate_natively(&self, class: ClassId) -> Option<Value> {
+        let Allocator::Native(allocate) = self.allocator(class) else { return None };
+        (!self.class_def(class).is_singleton()).then(|| allocate(self, class))
     }
 
     /// At first, room for what the `initialize` methods set; more once an instance has needed it.
@@ -219,7 +236,7 @@ impl Vm {
     pub(crate) fn widen_instances(&self, class: ClassId, slots: usize) {
         if self.inline_slots(class) < slots {
             self.class_state(class).inline_slots = slots.next_multiple_of(2);
-            self.caches.forget_method(sym!("initialize"));
+            self.forget_method(sym!("initialize"), class);
         }
     }
 

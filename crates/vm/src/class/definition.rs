@@ -68,6 +68,11 @@ pub struct ClassDef {
 }
 
 impl ClassDef {
+    /// The class or module whose singleton class this is.
+    pub fn attached_class(&self) -> Option<ClassId> {
+        if let ClassKind::Metaclass(class) = self.kind { Some(class) } else { None }
+    }
+
     pub(super) fn new(lease: Lease, kind: ClassKind, superclass: Option<ClassId>, class: ClassId) -> Self {
         Self {
             chain: smallvec![lease.0],

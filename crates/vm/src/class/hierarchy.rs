@@ -30,7 +30,8 @@ impl Vm {
     /// `class <= ancestor`.
     #[inline]
     pub fn inherits(&self, class: ClassId, ancestor: ClassId) -> bool {
-        class == ancestor || self.superclasses(class).any(|class| self.class_def(class).chain.contains(&ancestor))
+        let search = || self.superclasses(class).any(|class| self.class_def(class).chain.contains(&ancestor));
+        class == ancestor || self.caches.ancestry.get_or_insert(class, ancestor, search)
     }
 
     #[inline]
@@ -92,9 +93,9 @@ impl Vm {
                 self.class_def_mut(module).is_mixed_in = true;
             }
             let definition = self.class_def(module).clone();
-            definition.constants.keys().for_each(|&name| self.caches.forget_constant(name));
+            definition.constants.keys().for_each(|&name| self.forget_constant(name));
             for &name in definition.methods.keys() {
-                self.caches.forget_method(name);
+                self.forget_method(name, target);
                 if prepend {
                     self.note_override(target, name);
                 }
@@ -119,6 +120,7 @@ impl Vm {
             }
         }
         self.class_def_mut(holder).chain = chain;
+        self.caches.forget_ancestry();
     }
 
     pub fn check_class_frozen(&mut self, class: ClassId) -> Result<()> {

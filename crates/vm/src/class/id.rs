@@ -39,6 +39,7 @@ predefined! {
     REFINEMENT "Refinement" Subclass(ClassId::MODULE),
     KERNEL "Kernel" Module,
     COMPARABLE "Comparable" Module,
+    MATH "Math" Module,
     ENUMERABLE "Enumerable" Module,
     RUTILE "Rutile" Module,
     LAST_RESORT "" Module,

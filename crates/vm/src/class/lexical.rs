@@ -4,6 +4,10 @@ use super::ClassId;
 use crate::Tracer;
 use crate::process::process;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+static HAS_BEEN_REFINED: AtomicBool = AtomicBool::new(false);
 
 /// The default is the top level.
 #[derive(Clone, Default)]
@@ -39,8 +43,14 @@ impl Lexical {
         self.push(class, true, self.shared_refinements(), self.constant_key())
     }
 
+    /// False as long as no scope in the process has refinements.
+    pub fn may_be_refined() -> bool {
+        HAS_BEEN_REFINED.load(Relaxed)
+    }
+
     /// The scope after `using`. Later entries of `refinements` win.
     pub fn with_refinements(&self, refinements: &[ClassId]) -> Self {
+        HAS_BEEN_REFINED.store(true, Relaxed);
         let fresh = refinements.iter().rev().filter(|refinement| !self.refinements().contains(refinement));
         self.push(self.definee(), true, fresh.chain(self.refinements()).copied().collect(), self.constant_key())
     }

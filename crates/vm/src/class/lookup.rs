@@ -1,11 +1,14 @@
 //! Finding methods, and forgetting what was found.
 //!
-//! Caches are weak. A definition empties those of its name, and a major collection empties them all.
-//! Only a major collection frees what they point to, so they need no tracing and no check on a hit.
+//! Caches are weak. A definition empties those of its name. Only a major collection frees what they point
+//! to, and it drops those entries, so they need no barrier and no check on a hit.
 
+use super::recent::Recent;
 use super::{ClassId, ClassKind, Context, MethodBody, MethodEntry, Visibility};
+use crate::heap::is_marked;
+use crate::interp::compiled::Watch;
 use crate::interp::{CallCache, ConstantCache};
-use crate::{Data, Result, Sym, Value, Vm, sym};
+use crate::{Data, Result, Sym, Tracer, Value, Vm, sym};
 use hashbrown::{HashMap, HashSet};
 use std::cell::{Cell, RefCell};
 
@@ -23,6 +26,12 @@ pub(crate) struct Caches {
     method_uses: RefCell<HashMap<Sym, Uses>>,
     constant_sites: RefCell<HashMap<Sym, Vec<&'static ConstantCache>>>,
     super_keys: Cell<u32>,
+    /// Some of `methods`, which take no hashing to find.
+    recent_methods: Recent<Sym, Found>,
+    /// Whether a class is, or inherits from, another.
+    pub(super) ancestry: Recent<ClassId, bool>,
+    /// Which ancestor holds a class variable.
+    pub(super) variable_holders: RefCell<HashMap<(ClassId, Sym), ClassId>>,
 }
 
 impl Caches {
@@ -34,18 +43,47 @@ impl Caches {
         self.constant_sites.borrow_mut().entry(name).or_default().push(site);
     }
 
-    pub fn forget_method(&self, name: Sym) {
+    fn forget_method(&self, name: Sym) {
         if let Some(uses) = self.method_uses.borrow_mut().remove(&name) {
             uses.sites.iter().for_each(|site| site.clear());
-            uses.classes.iter().for_each(|&class| _ = self.methods.borrow_mut().remove(&(class, name)));
+            for class in uses.classes {
+                self.methods.borrow_mut().remove(&(class, name));
+                self.recent_methods.remove(class, name);
+            }
         }
     }
 
-    pub fn forget_constant(&self, name: Sym) {
+    fn forget_constant(&self, name: Sym) {
         self.constant_sites.borrow_mut().remove(&name).into_iter().flatten().for_each(ConstantCache::clear);
     }
 
+    /// Lets go of what a major collection has not marked, and of the sites that it has emptied.
+    pub fn prune(&mut self, tracer: &Tracer) {
+        let methods = self.methods.get_mut();
+        methods.retain(|&(class, _), found| {
+            tracer.has_marked_class(class) && found.is_some_and(|found| is_marked(found.value()))
+        });
+        self.method_uses.get_mut().retain(|&name, uses| {
+            uses.classes.retain(|&class| methods.contains_key(&(class, name)));
+            uses.sites.retain(|site| !site.targets().is_empty());
+            !uses.classes.is_empty() || !uses.sites.is_empty()
+        });
+        self.constant_sites.get_mut().retain(|_, sites| {
+            sites.retain(|site| site.key.get() != 0);
+            !sites.is_empty()
+        });
+        self.recent_methods.clear();
+        self.forget_ancestry();
+    }
+
+    pub(super) fn forget_ancestry(&self) {
+        self.ancestry.clear();
+        self.variable_holders.borrow_mut().clear();
+    }
+
     pub fn clear(&self) {
+        self.forget_ancestry();
+        self.recent_methods.clear();
         self.methods.borrow_mut().clear();
         self.method_uses.borrow_mut().drain().flat_map(|(_, uses)| uses.sites).for_each(CallCache::clear);
         self.constant_sites.borrow_mut().drain().flat_map(|(_, sites)| sites).for_each(ConstantCache::clear);
@@ -58,16 +96,30 @@ impl Caches {
 }
 
 impl Vm {
+    /// The methods of this name that `owner` and its descendants find may have changed.
+    pub(super) fn forget_method(&self, name: Sym, owner: ClassId) {
+        self.caches.forget_method(name);
+        self.notice_change(Watch::Method(name), owner);
+    }
+
+    pub(super) fn forget_constant(&self, name: Sym) {
+        self.caches.forget_constant(name);
+        self.notice_change(Watch::Constant(name), ClassId::NONE);
+    }
+
     /// The method that instances of `class` have under `name`, whatever its visibility.
     #[inline]
     pub fn find_method(&self, class: ClassId, name: Sym) -> Option<Data<Context>> {
-        let known = self.caches.methods.borrow().get(&(class, name)).copied();
-        let found = known.unwrap_or_else(|| self.find_and_cache(class, name));
+        let found = self.caches.recent_methods.get_or_insert(class, name, || self.find_and_cache(class, name));
         self.root(found.into());
         found
     }
 
+    #[inline(never)]
     fn find_and_cache(&self, class: ClassId, name: Sym) -> Option<Data<Context>> {
+        if let Some(&known) = self.caches.methods.borrow().get(&(class, name)) {
+            return known;
+        }
         let found = self.search(class, name, 0, &[]);
         self.caches.methods.borrow_mut().insert((class, name), found);
         self.caches.method_uses.borrow_mut().entry(name).or_default().classes.push(class);

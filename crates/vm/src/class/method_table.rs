@@ -20,6 +20,7 @@ pub(crate) struct FastPaths {
     pub string: ClassId,
     /// Symbols, nil, true and false.
     pub atoms: bool,
+    pub proc_call: bool,
     /// Integer as it was built, which core Ruby keeps using.
     pub original_integer: Option<Arc<ClassDef>>,
 }
@@ -34,20 +35,28 @@ impl Default for FastPaths {
             hash: C::HASH,
             string: C::STRING,
             atoms: true,
+            proc_call: true,
             original_integer: None,
         }
     }
 }
 
-const INLINED: [&str; 21] = [
+impl FastPaths {
+    fn flags(&self) -> impl PartialEq + use<> {
+        (self.integer_tag, self.float_tag, self.array, self.hash, self.string, self.atoms, self.proc_call)
+    }
+}
+
+const INLINED: [&str; 22] = [
     "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "===", "[]", "[]=", "!",
-    "to_s",
+    "to_s", "call",
 ];
 
 impl Vm {
     /// From here on, definitions are the program's.
     pub fn finish_boot(&mut self) {
         self.is_booted = true;
+        crate::heap::stop_wasting_huge_pages();
         self.set_gc_stress(process().gc_stress_period);
         self.classes.permanent = self.classes.definitions.clone();
         self.fast_paths.original_integer = Some(self.class_def(ClassId::INTEGER).clone());
@@ -58,8 +67,9 @@ impl Vm {
             return;
         }
         let class = if let ClassKind::Refinement(refined) = self.class_def(class).kind { refined } else { class };
-        let paths = &mut self.fast_paths;
+        let (before, paths) = (self.fast_paths.flags(), &mut self.fast_paths);
         match class {
+            _ if name == sym!("call") => paths.proc_call &= class != ClassId::PROC,
             ClassId::INTEGER => paths.integer_tag = 0,
             _ if name == sym!("to_s") => {}
             ClassId::FLOAT => paths.float_tag = u64::MAX,
@@ -70,6 +80,9 @@ impl Vm {
             ClassId::OBJECT | ClassId::KERNEL | ClassId::BASIC_OBJECT => paths.atoms = false,
             _ => {}
         }
+        if before != self.fast_paths.flags() {
+            self.discard_all_code();
+        }
     }
 
     /// Sets or removes an entry, with no check and no hook.
@@ -79,7 +92,7 @@ impl Vm {
             Some(entry) => methods.insert(name, entry),
             None => methods.shift_remove(&name),
         };
-        self.caches.forget_method(name);
+        self.forget_method(name, class);
         self.note_override(class, name);
         if self.is_booted && self.class_def(class).is_mixed_in {
             for host in

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 /// Small enough to stay in cache, large enough that few temporaries are caught alive.
 const MIN_NURSERY: usize = 4 << 20;
 const MAX_NURSERY_FOR_SURVIVORS: usize = 32 << 20;
-const MIN_OLD_LIMIT: usize = 16 << 20;
+const MIN_OLD_LIMIT: usize = 8 << 20;
 /// Under stress, one collection in this many is major.
 const STRESS_MAJOR_PERIOD: u64 = 64;
 
@@ -126,6 +126,7 @@ impl Vm {
                 pages.used.iter().for_each(Page::clear_marks);
             }
             self.trace_permanent_classes(&mut tracer);
+            self.trace_compilations(&mut tracer);
         } else {
             remembered.into_iter().for_each(|cell| tracer.scan(self, cell));
         }
@@ -135,6 +136,9 @@ impl Vm {
             tracer.mark_all(&tenured);
         }
         tracer.drain(self);
+        if major {
+            self.trace_caches(&mut tracer);
+        }
 
         self.prune_weak_tables(major.then_some(&tracer));
         self.heap.clear_weak_refs(major);
@@ -186,7 +190,7 @@ impl Heap {
             // What a remembered cell grew by was allocated since the last collection.
             policy.stats.old_bytes += reached + tenured + rescanned.min(allocated);
             if policy.stress_period == 0 {
-                let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes);
+                let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / 2);
                 policy.nursery = MIN_NURSERY.max(rescanned).max(for_survivors);
             }
         }

@@ -120,7 +120,7 @@ impl<T> From<Data<T>> for Value {
     }
 }
 
-const PAYLOAD_OFFSET: usize = HEADER_SIZE + size_of::<usize>();
+pub(crate) const PAYLOAD_OFFSET: usize = HEADER_SIZE + size_of::<usize>();
 
 impl<T: Payload> Data<T> {
     const TYPE: &'static PayloadType = &PayloadType {

@@ -3,6 +3,7 @@
 //! Allocation never collects. It asks for a collection, which happens at the next safepoint, so code
 //! between two safepoints may hold values anywhere.
 
+mod block;
 mod cell;
 mod collector;
 mod data;
@@ -10,9 +11,11 @@ mod page;
 mod roots;
 mod tracer;
 
+pub(crate) use block::stop_wasting_huge_pages;
 pub use cell::Kind;
 pub(crate) use cell::{Age, HEADER_SIZE, Header, flags};
 pub use collector::{Collection, GcStats, WeakRef};
+pub(crate) use data::PAYLOAD_OFFSET;
 pub use data::{BlankCopy, Data, Held, Payload, Portable};
 pub(crate) use page::is_marked;
 pub(crate) use roots::Roots;
@@ -52,6 +55,7 @@ pub(crate) const fn cell_size(bytes: usize) -> usize {
 }
 
 #[derive(Default)]
+#[repr(C)]
 struct Run {
     cursor: Cell<usize>,
     limit: Cell<usize>,
@@ -182,6 +186,12 @@ impl Vm {
         if value.is_heap() && value.header().age.get() == Age::Young {
             self.heap.tenured.borrow_mut().push(value);
         }
+    }
+}
+
+impl Heap {
+    pub const fn run_offset(bytes: usize) -> usize {
+        std::mem::offset_of!(Self, runs) + size_class(bytes) * size_of::<Run>()
     }
 }
 

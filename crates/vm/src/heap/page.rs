@@ -1,8 +1,8 @@
 //! Pages of equal-sized cells. A cell is in use if its mark bit is set or it was allocated since the
 //! last collection, so dead cells need no sweeping: the allocator bumps through unmarked runs.
 
+use super::block::Block;
 use crate::Value;
-use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -10,12 +10,6 @@ pub(super) const PAGE_SIZE: usize = 32 << 10;
 pub(super) const GRANULE: usize = 16;
 const WORDS: usize = PAGE_SIZE / GRANULE / 64;
 const FIRST_CELL: usize = size_of::<PageHeader>().next_multiple_of(64);
-/// The allocator pads each aligned request by about its alignment, so pages are bought many at a time.
-const PAGES_PER_BLOCK: usize = 30;
-const BLOCK_LAYOUT: Layout = match Layout::from_size_align(PAGES_PER_BLOCK * PAGE_SIZE, PAGE_SIZE) {
-    Ok(layout) => layout,
-    Err(_) => panic!("the page size is a power of two"),
-};
 
 struct PageHeader {
     /// One bit per granule, set for the first granule of a marked cell.
@@ -24,50 +18,47 @@ struct PageHeader {
     marked: Cell<usize>,
 }
 
-/// Owns the memory of some consecutive pages.
-struct Block(usize);
-
 /// Owns one aligned page.
 pub(super) struct Page(usize, Rc<Block>);
 
 /// Pages that hold no live cell.
 #[derive(Default)]
-pub(super) struct SparePages(Vec<Page>);
+pub(super) struct SparePages {
+    pages: Vec<Page>,
+    has_grown: bool,
+}
 
 impl SparePages {
     pub fn take(&mut self, cell_size: usize) -> Page {
-        if self.0.is_empty() {
-            // SAFETY: the layout is not empty.
-            let address = unsafe { alloc(BLOCK_LAYOUT) };
-            if address.is_null() {
-                handle_alloc_error(BLOCK_LAYOUT);
-            }
-            let block = Rc::new(Block(address as usize));
-            self.0.extend((0..PAGES_PER_BLOCK).rev().map(|index| Page(block.0 + index * PAGE_SIZE, block.clone())));
+        if self.pages.is_empty() {
+            let block =
+                Rc::new(if std::mem::replace(&mut self.has_grown, true) { Block::large() } else { Block::small() });
+            let starts = (block.start..block.start + block.size).step_by(PAGE_SIZE);
+            self.pages.extend(starts.rev().map(|start| Page(start, block.clone())));
         }
-        self.0.pop().expect("a block has pages").format(cell_size)
+        self.pages.pop().expect("a block has pages").format(cell_size)
     }
 
     pub fn put(&mut self, page: Page) {
-        self.0.push(page);
+        self.pages.push(page);
     }
 
     /// Frees blocks that are wholly spare, while more than `wanted` bytes would remain.
     pub fn trim(&mut self, wanted: usize) {
-        let mut surplus = self.0.len().saturating_sub(wanted / PAGE_SIZE) / PAGES_PER_BLOCK;
+        let mut surplus = self.pages.len().saturating_sub(wanted / PAGE_SIZE);
         if surplus == 0 {
             return;
         }
-        self.0.sort_by_key(|page| page.0);
+        self.pages.sort_by_key(|page| page.0);
         let mut kept = Vec::new();
-        for pages in self.0.chunk_by(|left, right| Rc::ptr_eq(&left.1, &right.1)) {
-            if pages.len() == PAGES_PER_BLOCK && surplus > 0 {
-                surplus -= 1;
+        for pages in self.pages.chunk_by(|left, right| Rc::ptr_eq(&left.1, &right.1)) {
+            if pages.len() * PAGE_SIZE == pages[0].1.size && surplus >= pages.len() {
+                surplus -= pages.len();
             } else {
                 kept.extend(pages.iter().map(|page| Page(page.0, page.1.clone())));
             }
         }
-        self.0 = kept;
+        self.pages = kept;
     }
 }
 
@@ -159,12 +150,5 @@ impl Page {
     pub fn marked_cells(&self) -> impl Iterator<Item = Value> {
         let cells = (self.start()..self.end()).step_by(header_at(self.0).cell_size);
         cells.map(|address| Value::from_bits(address as u64)).filter(|&cell| is_marked(cell))
-    }
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout, and its last page is gone.
-        unsafe { dealloc(self.0 as *mut u8, BLOCK_LAYOUT) }
     }
 }

@@ -66,7 +66,7 @@ impl Tracer {
         self.bytes += bytes;
     }
 
-    pub(super) fn drain(&mut self, vm: &Vm) {
+    pub(crate) fn drain(&mut self, vm: &Vm) {
         loop {
             while let Some(cell) = self.pending.pop() {
                 self.scan(vm, cell);

@@ -1,9 +1,9 @@
 //! Matching a call's arguments to the parameters of Ruby code.
 
-use super::stack::Entry;
-use super::{Block, Result, Unwind};
+use super::stack::{Entry, Scope, mark};
+use super::{Block, Result, Unit, Unwind};
 use crate::class::Arity;
-use crate::{Hash, Sym, Value, Vm};
+use crate::{Data, Hash, Sym, Value, Vm};
 use rutile_compiler::code::{KeywordRest, Params};
 use smallvec::SmallVec;
 
@@ -80,7 +80,7 @@ impl Vm {
     /// Pushes a frame with its parameters bound. The stack must have room.
     pub(super) fn enter(&mut self, entry: Entry, args: &Args, binding: Binding) -> Result<()> {
         let unit = entry.unit.peek();
-        self.stack.push(self.stack.top().top, entry);
+        self.stack.push(self.stack.top().top, Entry { marks: entry.marks | mark::FRESH, ..entry });
         let registers = &mut self.stack.top().scope.registers()[..unit.locals];
         registers[0] = args.this;
         // The volatile write keeps these few stores from becoming a call to memset.
@@ -106,6 +106,28 @@ impl Vm {
             self.bind_positional(params, &positional, &mut registers[1..], binding.is_strict)
         };
         bound.map_err(|mismatch| self.refuse_arguments(params, args, mismatch))
+    }
+
+    /// The same, for code that has only required parameters and perhaps a block. Missing ones are nil.
+    #[inline(always)]
+    pub(super) fn push_simply(&mut self, entry: Entry, this: Value, args: &[Value]) -> Result {
+        let (unit, window) = (entry.unit.peek(), self.stack.top().top);
+        // SAFETY: the caller has checked for room, and for parameters that take all the arguments.
+        unsafe { super::run::fill_window(window, this, args.as_ptr(), args.len(), unit.locals) };
+        self.stack.push(window, Entry { marks: entry.marks | mark::FRESH, ..entry });
+        if unit.plain_params == usize::MAX {
+            self.stack.top().scope.registers()[args.len() + 1] = Value::UNSET;
+        }
+        Err(Unwind::PUSHED)
+    }
+
+    /// The same, for a block. `parent` must come from `block_target`, with the stack unmoved since.
+    #[inline(always)]
+    pub(super) fn push_block(&mut self, unit: Data<Unit>, parent: *mut Scope, marks: u32, args: &[Value]) -> Result {
+        // SAFETY: as the caller promises.
+        let outer = unsafe { &*parent };
+        let entry = Entry { unit, context: outer.context, block: outer.block, parent, marks };
+        self.push_simply(entry, outer.registers()[0], &args[..args.len().min(unit.peek().plain_params)])
     }
 
     #[inline]

@@ -30,6 +30,7 @@ impl Block {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C, u8)]
 pub(super) enum ProcBody {
     Code { unit: Data<Unit>, env: Env },
     Symbol(Sym),
@@ -39,6 +40,19 @@ pub(super) enum ProcBody {
 pub struct Proc {
     pub(super) body: ProcBody,
     pub is_lambda: bool,
+}
+
+/// For compiled code.
+pub mod offsets {
+    use super::Proc;
+    use crate::heap::PAYLOAD_OFFSET;
+    use std::mem::offset_of;
+
+    /// A byte, which is 0 for code and not for a Symbol. The `repr` of `ProcBody` fixes the next two.
+    pub const IS_SYMBOL: i32 = (PAYLOAD_OFFSET + offset_of!(Proc, body)) as i32;
+    pub const UNIT: i32 = IS_SYMBOL + 8;
+    pub const ENV: i32 = IS_SYMBOL + 16;
+    pub const IS_LAMBDA: i32 = (PAYLOAD_OFFSET + offset_of!(Proc, is_lambda)) as i32;
 }
 
 impl Payload for Proc {
@@ -175,7 +189,9 @@ impl Vm {
                 let Some((&this, positional)) = args.positional.split_first() else {
                     return Err(self.argument_error("no receiver given"));
                 };
-                return self.send(name, &Args { this, positional, ..*args }, true);
+                let args = Args { this, positional, ..*args };
+                let is_simple = positional.is_empty() && args.keywords.is_empty();
+                return if is_simple { self.call_symbol(name, &args) } else { self.send(name, &args, true) };
             }
         };
         let mut args = *args;

@@ -1,9 +1,11 @@
 //! A call instruction off the fast path: filling its cache, and gathering its arguments.
 
-use super::block::Rebinding;
+use super::block::{BlockTarget, Rebinding};
+use super::compiled::seen;
+use super::stack::mark;
 use super::unit::{CallCache, Route, Target};
 use super::{Args, Block, Keywords, Missing, Result};
-use crate::class::{Allocator, ClassKind, Context, MethodBody, Visibility};
+use crate::class::{ClassKind, Context, MethodBody, Visibility};
 use crate::{ClassId, Data, Kind, Value, Vm, sym};
 use rutile_compiler::code::{BlockArg, CallSite, CallStyle};
 use smallvec::SmallVec;
@@ -37,18 +39,16 @@ impl CallCache {
             })
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.others.borrow().len() == MAX_TARGETS - 1
+    }
+
     fn add(&self, target: Target) {
         let (previous, mut others) = (self.first.replace(target), self.others.borrow_mut());
         if previous.class != ClassId::NONE && others.len() < MAX_TARGETS - 1 {
             others.push(previous);
         }
     }
-}
-
-/// How many registers the site's arguments fill, without its block.
-#[inline]
-pub(super) fn argument_count(site: &CallSite) -> usize {
-    usize::from(site.positional) + usize::from(site.keyword_splat) + site.keywords.len()
 }
 
 impl Vm {
@@ -67,16 +67,25 @@ impl Vm {
         let mut target = match found {
             Ok(target) => target,
             Err(reason) => {
+                cache.note(seen::IRREGULAR);
                 return self
                     .with_arguments(site, this, registers, block, |vm, args| vm.call_missing(site.name, args, reason));
             }
         };
         let mut context = target.context.expect("a target has a context");
+        if self.protector(site, context).is_some_and(|owner| !self.is_a(self.stack.top().scope.registers()[0], owner)) {
+            return self.with_arguments(site, this, registers, block, |vm, args| {
+                vm.call_missing(site.name, args, Missing::Protected)
+            });
+        }
         match (target.route, context.peek().body()) {
+            (Route::CallProc, _) => {
+                if let Some(pushed) = self.call_proc(cache, this, registers) {
+                    return pushed;
+                }
+            }
             (Route::Construct, _) => context = self.find_method(this.class(), site.name).expect("the site found it"),
-            (Route::Reader | Route::Writer, Some(&(MethodBody::Reader(name) | MethodBody::Writer(name))))
-                if this.kind() == Kind::Object =>
-            {
+            (_, Some(&(MethodBody::Reader(name) | MethodBody::Writer(name)))) if this.kind() == Kind::Object => {
                 let place = self.placement(this.header().shape.get(), name);
                 if place.is_present() && place.is_inline(this) {
                     (target.guard, target.slot) = (this.header().shape.get().0, place.index);
@@ -89,6 +98,28 @@ impl Vm {
         self.with_arguments(site, this, registers, block, |vm, args| vm.invoke(context, args))
     }
 
+    /// Pushes the frame of a Proc whose parameters are just the arguments.
+    #[inline(always)]
+    fn call_proc(&mut self, cache: &CallCache, proc: Value, args: &[Value]) -> Option<Result> {
+        let BlockTarget::Code { unit, parent, is_lambda } = self.block_target(Block::from_proc(proc)?) else {
+            cache.note(seen::IRREGULAR);
+            return None;
+        };
+        cache.note_block(unit);
+        cache.note(if is_lambda { seen::LAMBDA } else { seen::PROC });
+        let fits = unit.peek().plain_params == args.len() && (is_lambda || !unit.peek().spreads || args.len() != 1);
+        (fits && self.stack.has_room(unit.peek().registers))
+            .then(|| self.push_block(unit, parent, if is_lambda { mark::LAMBDA } else { 0 }, args))
+    }
+
+    /// For a call of a protected method, what the caller must be an instance of.
+    #[inline]
+    pub(super) fn protector(&self, site: &CallSite, method: Data<Context>) -> Option<ClassId> {
+        let &Context { visibility, owner, .. } = method.peek();
+        (visibility == Visibility::Protected && site.style == CallStyle::Explicit)
+            .then(|| if let ClassKind::Refinement(refined) = self.class_def(owner).kind { refined } else { owner })
+    }
+
     fn resolve(&mut self, cache: &'static CallCache, this: Value) -> std::result::Result<Target, Missing> {
         let (site, class, caller) = (cache.site, this.class(), self.stack.top().scope);
         let lexical = caller.context.peek().lexical();
@@ -99,21 +130,16 @@ impl Vm {
         };
         let mut target = Target { class, context: Some(context), ..Target::EMPTY };
         match context.peek().visibility {
-            _ if site.style != CallStyle::Explicit => {}
-            Visibility::Public => {}
-            Visibility::Private => return Err(Missing::Private),
-            // It depends on the caller's `self`, so it is checked every time.
-            Visibility::Protected => {
-                let owner = context.peek().owner;
-                let owner =
-                    if let ClassKind::Refinement(refined) = self.class_def(owner).kind { refined } else { owner };
-                return if self.is_a(caller.registers()[0], owner) { Ok(target) } else { Err(Missing::Protected) };
-            }
+            Visibility::Private if site.style == CallStyle::Explicit => return Err(Missing::Private),
+            // It depends on the caller's `self`, which the general route checks every time.
+            Visibility::Protected if site.style == CallStyle::Explicit => {}
+            _ => (target.route, target.unit) = (Self::route(cache, context), context.peek().unit),
         }
-        (target.route, target.unit) = (Self::route(cache, context), context.peek().unit);
         if let Some(MethodBody::Native(native)) = context.peek().body() {
             target.native = Some(native.function);
-        } else if matches!(context.peek().body(), Some(MethodBody::Construct)) {
+        } else if matches!(context.peek().body(), Some(MethodBody::Construct))
+            && self.protector(site, context).is_none()
+        {
             target = self.construct_target(cache, this, target).unwrap_or(target);
         }
         self.caches.watch_method(site.name, cache);
@@ -133,6 +159,13 @@ impl Vm {
             {
                 Route::KindOf
             }
+            Some(MethodBody::Native(_))
+                if cache.site.block == BlockArg::None
+                    && context.peek().owner == ClassId::PROC
+                    && context.peek().method.as_ref().is_some_and(|method| method.name == sym!("call")) =>
+            {
+                Route::CallProc
+            }
             Some(MethodBody::Native(native))
                 if native.arity.accepts(given) && given <= super::run::MAX_FAST_NATIVE_ARGS =>
             {
@@ -146,9 +179,7 @@ impl Vm {
 
     fn construct_target(&self, cache: &'static CallCache, this: Value, target: Target) -> Option<Target> {
         let class = this.as_class()?;
-        let is_ordinary =
-            self.class_def(class).kind == ClassKind::Class && matches!(self.allocator(class), Allocator::Object);
-        let initializer = self.find_method(class, sym!("initialize")).filter(|_| is_ordinary)?;
+        let initializer = self.find_method(class, sym!("initialize")).filter(|_| self.has_plain_instances(class))?;
         (Self::route(cache, initializer) == Route::Direct).then(|| {
             self.caches.watch_method(sym!("initialize"), cache);
             let (slot, unit) = (self.inline_slots(class) as u8, initializer.peek().unit);
@@ -205,9 +236,32 @@ impl Vm {
         Ok(method.name)
     }
 
-    pub(super) fn yield_from_site(&mut self, site: &CallSite, registers: &[Value]) -> Result {
+    /// `&:name` with one argument.
+    pub(super) fn call_symbol(&mut self, name: crate::Sym, args: &Args) -> Result {
+        let (cache, class) = (&self.symbol_caller(name).peek().calls[0], args.this.class());
+        if cache.first.get().class != class && !cache.promote(|target| target.class == class) {
+            let found = self.find_method(class, name).filter(|found| found.peek().visibility == Visibility::Public);
+            let Some(context) = found else { return self.send(name, args, true) };
+            cache.add(Target { class, context: Some(context), ..Target::EMPTY });
+            self.caches.watch_method(name, cache);
+        }
+        let mut target = cache.first.get();
+        let context = target.context.expect("a target has a context");
+        if args.this.is_heap() {
+            target.guard = args.this.header().shape.get().0;
+            cache.first.set(target);
+        }
+        self.root(context.value());
+        self.invoke(context, args)
+    }
+
+    pub(super) fn yield_from_site(&mut self, cache: &CallCache, registers: &[Value]) -> Result {
         let Some(block) = self.stack.top().scope.block.present() else { return Err(self.no_block_error()) };
-        self.with_arguments(site, Value::NIL, registers, None, |vm, args| {
+        match self.block_target(Block(block)) {
+            BlockTarget::Code { unit, is_lambda: false, .. } => cache.note_block(unit),
+            _ => cache.note(seen::IRREGULAR),
+        }
+        self.with_arguments(cache.site, Value::NIL, registers, None, |vm, args| {
             vm.invoke_block(Block(block), args, Rebinding::default())
         })
     }
@@ -218,13 +272,14 @@ impl Vm {
         match cache.site.block {
             BlockArg::None => Ok(default),
             BlockArg::Register => {
-                let register = first + argument_count(cache.site);
+                let register = first + cache.site.argument_count();
                 let (mut value, context) = (frame.scope.registers()[register], frame.scope.context);
                 if context.peek().has_refinements()
                     && !value.is_nil()
                     && value.as_frame_block().is_none()
                     && !value.is_proc()
                 {
+                    cache.note(seen::REFINED);
                     value = self.call(Value::PRIMITIVE, sym!("refined_block"), &[value, context.value()])?;
                 }
                 let block = self.to_block(value)?;

@@ -1,5 +1,6 @@
 //! What a native method may learn about, and change in, the Ruby code that called it.
 
+use super::compiled::note;
 use super::stack::{Frame, Scope, mark};
 use super::{Block, Env};
 use crate::class::Context;
@@ -50,6 +51,7 @@ const LAST_LINE: usize = 1;
 impl Vm {
     /// The nearest Ruby frame, which may be core Ruby.
     pub fn caller(&self) -> Option<Caller> {
+        debug_assert!(self.has_frames());
         self.stack.frames().iter().rposition(|frame| !frame.scope.has(mark::TRAMPOLINE)).map(Caller)
     }
 
@@ -62,6 +64,7 @@ impl Vm {
     /// The nearest frame of the program's own code.
     #[inline]
     pub fn user_caller(&self) -> Option<Caller> {
+        debug_assert!(self.has_frames());
         self.stack.frames().iter().rposition(|frame| !frame.scope.unit().is_builtin).map(Caller)
     }
 
@@ -103,6 +106,8 @@ impl Vm {
                 home.specials = packed;
                 if home.has(mark::ESCAPED) {
                     self.barrier(home.env, packed);
+                } else {
+                    self.note_frame(home.frame(), note::KEEPS_STATE);
                 }
             }
             None => self.current_fiber().get_mut(self).specials.0 = packed,

@@ -77,6 +77,7 @@ impl Vm {
         if !self.stack.top().scope.has(mark::TRAMPOLINE) || anchors(self.stack.frames()).next() != Some(saved.anchor) {
             return false;
         }
+        self.compiled.start_epoch();
         while self.stack.depth() > 0 {
             self.pop_frame();
         }

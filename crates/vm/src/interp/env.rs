@@ -1,6 +1,7 @@
 //! Scopes on the heap. Making a Proc, Binding or continuation moves a frame's registers to an `Env`,
 //! and the frame goes on using them there.
 
+use super::compiled::note;
 use super::stack::{Entry, Scope, mark};
 use super::{Block, Proc, Result, Unit, Unwind};
 use crate::class::Context;
@@ -152,6 +153,7 @@ impl Vm {
 
     fn move_registers(&self, scope: &mut Scope, unlinked: &mut Unlinked) -> Env {
         if !scope.has(mark::ESCAPED) {
+            self.note_frame(scope.frame(), note::ESCAPES);
             let env = self.allocate_env(*scope);
             env.scope().registers().swap_with_slice(scope.registers());
             *scope = *env.scope();

@@ -6,9 +6,11 @@
 mod arguments;
 mod backtrace;
 mod block;
+mod cache_sweep;
 mod call;
 mod call_site;
 mod caller;
+pub mod compiled;
 mod continuation;
 mod env;
 mod missing;

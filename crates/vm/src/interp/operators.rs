@@ -1,6 +1,8 @@
 //! Operators on numbers and other built-in values, as the interpreter inlines them. Each gives `None`
 //! where the ordinary call must be made. None of them runs Ruby, raises or roots a value.
 
+use super::CallCache;
+use super::compiled::seen;
 use crate::heap::flags;
 use crate::{Array, ClassId, Hash, Str, Value, Vm};
 
@@ -79,13 +81,15 @@ impl Vm {
 
     /// Both operands as Floats, if at least one is a Float and the other is one or converts exactly.
     #[inline(always)]
-    pub(super) fn as_floats(&self, lhs: Value, rhs: Value) -> Option<(f64, f64)> {
+    pub(super) fn as_floats(&self, cache: &CallCache, lhs: Value, rhs: Value) -> Option<(f64, f64)> {
         let exact = |value: Value| {
             value.as_int().filter(|number| number.unsigned_abs() <= EXACT_IN_FLOAT).map(|number| number as f64)
         };
         if lhs.bits() & 3 == self.fast_paths.float_tag {
+            cache.note(if rhs.as_int().is_some() { seen::FLOAT_AND_INTEGER } else { seen::FLOATS });
             Some((lhs.immediate_float(), if rhs.is_immediate_float() { rhs.immediate_float() } else { exact(rhs)? }))
         } else if rhs.is_immediate_float() && lhs.bits() & self.fast_paths.integer_tag != 0 {
+            cache.note(seen::INTEGER_AND_FLOAT);
             Some((exact(lhs)?, rhs.immediate_float()))
         } else {
             None
@@ -104,23 +108,26 @@ impl Vm {
 
     /// `==` and `===` on anything but two numbers.
     #[inline(always)]
-    pub(super) fn inline_equal(&self, lhs: Value, rhs: Value) -> Option<bool> {
+    pub(super) fn inline_equal(&self, cache: &CallCache, lhs: Value, rhs: Value) -> Option<bool> {
         if lhs.bits() & 7 == 4 {
+            cache.note(seen::ATOM);
             return self.fast_paths.atoms.then_some(lhs == rhs);
         }
         if self.is_plain_string(lhs) {
+            cache.note(seen::STRING);
             return Some(Str(lhs).equals(rhs.as_string()?));
         }
         None
     }
 
     #[inline(always)]
-    pub(super) fn inline_index(&self, receiver: Value, index: Value) -> Option<Value> {
+    pub(super) fn inline_index(&self, cache: &CallCache, receiver: Value, index: Value) -> Option<Value> {
         if let (Some(array), Some(index)) = (self.plain_array(receiver), index.as_int()) {
             let index = if index < 0 { index + array.len() as i64 } else { index };
             return Some(array.items().get(index as usize).copied().into());
         }
         if receiver.is_heap() && receiver.header().class.get() == self.fast_paths.hash {
+            cache.note(seen::COLLECTION);
             self.index_hash(Hash(receiver), index)
         } else {
             None

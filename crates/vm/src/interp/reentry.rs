@@ -1,5 +1,6 @@
 //! Native code calling Ruby, and the loop that drives the interpreter.
 
+use super::compiled::Floor;
 use super::stack::mark;
 use super::unwind::Unwound;
 use super::{Args, Block, Result, Unwind};
@@ -13,14 +14,14 @@ impl Vm {
             step = match step {
                 Unwind::PUSHED => {
                     self.roots.release();
-                    match self.interpret() {
+                    match self.interpret(Floor::NONE) {
                         Ok(value) if self.stack.top().scope.has(mark::BOUNDARY) => return Ok(value),
                         Ok(value) => self.finish_fiber(Ok(value)),
                         Err(unwind) => unwind,
                     }
                 }
                 Unwind::SWITCHED => self.enter_fiber(),
-                thrown => match self.unwind(thrown) {
+                thrown => match self.unwind(thrown, std::ptr::null()) {
                     Unwound::Caught => Unwind::PUSHED,
                     Unwound::AtBoundary => return Err(thrown),
                     Unwound::AtBase => self.finish_fiber(Err(thrown)),

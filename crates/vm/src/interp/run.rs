@@ -5,7 +5,7 @@
 //! may push a frame, move the stack or move the registers to the heap.
 
 use super::block::BlockTarget;
-use super::call_site::argument_count;
+use super::compiled::{Floor, seen};
 use super::operators as integer;
 use super::stack::{Entry, Frame, Scope, destination, mark};
 use super::unit::{CallCache, Route};
@@ -53,7 +53,7 @@ unsafe fn copy_values(from: *const Value, to: *mut Value, count: usize) {
 /// # Safety
 /// `window` must have room for `locals`, and `args` must hold `count`, which is less than `locals`.
 #[inline(always)]
-unsafe fn fill_window(window: *mut Value, this: Value, args: *const Value, count: usize, locals: usize) {
+pub(super) unsafe fn fill_window(window: *mut Value, this: Value, args: *const Value, count: usize, locals: usize) {
     // SAFETY: as the caller promises.
     unsafe {
         window.write(this);
@@ -67,8 +67,39 @@ unsafe fn fill_window(window: *mut Value, this: Value, args: *const Value, count
 }
 
 impl Vm {
-    /// Runs from the top frame until a `Halt`, or until something unwinds or switches fibers.
-    pub(super) fn interpret(&mut self) -> Result {
+    /// Ends an instruction that has left the fast path, unless control must leave the interpreter.
+    #[inline(always)]
+    pub(super) fn take_outcome(&mut self, outcome: Result) -> Result<()> {
+        match outcome {
+            Ok(value) => self.deliver(value),
+            Err(Unwind::PUSHED) => {}
+            Err(unwind) => return Err(unwind),
+        }
+        self.roots.release();
+        if self.attention() == 0 { Ok(()) } else { self.end_instruction(outcome.is_ok()) }
+    }
+
+    /// As `take_outcome`, and offers each new frame to compiled code until there is one to interpret.
+    #[inline(always)]
+    fn settle(&mut self, mut outcome: Result, floor: Floor) -> Result<()> {
+        loop {
+            self.take_outcome(outcome)?;
+            if floor.is_reached(self) {
+                return Err(Unwind::PUSHED);
+            }
+            if !self.stack.top().scope.has(mark::FRESH) {
+                return Ok(());
+            }
+            outcome = self.enter_fresh_frame();
+        }
+    }
+
+    /// Runs from the top frame until a `Halt`, or until something unwinds or switches fibers. With a
+    /// floor it stops there instead, and what it gives for `Ok` means nothing.
+    pub(super) fn interpret(&mut self, floor: Floor) -> Result {
+        if self.stack.top().scope.has(mark::FRESH) {
+            self.settle(Err(Unwind::PUSHED), floor)?;
+        }
         // SAFETY: see the module's argument.
         unsafe {
             let mut frame: *mut Frame = self.stack.top;
@@ -183,7 +214,7 @@ impl Vm {
                                         next!($dst, result);
                                     }
                                 }
-                                $(else if let Some(result) = self.as_floats(lhs, rhs).and_then(|(lhs, rhs)| Value::try_float(lhs $float rhs)) {
+                                $(else if let Some(result) = self.as_floats(cache!($site), lhs, rhs).and_then(|(lhs, rhs)| Value::try_float(lhs $float rhs)) {
                                     next!($dst, result);
                                 })?
                                 fall_back!($dst, lhs, rhs, $site)
@@ -195,10 +226,10 @@ impl Vm {
                                 if self.are_integers(lhs, rhs) {
                                     decide!($dst, (lhs.bits() as i64) $test (rhs.bits() as i64));
                                 }
-                                if let Some((lhs, rhs)) = self.as_floats(lhs, rhs) {
+                                if let Some((lhs, rhs)) = self.as_floats(cache!($site), lhs, rhs) {
                                     decide!($dst, lhs $test rhs);
                                 }
-                                $(if let Some(equal) = self.inline_equal(lhs, rhs) {
+                                $(if let Some(equal) = self.inline_equal(cache!($site), lhs, rhs) {
                                     decide!($dst, equal == $if_equal);
                                 })?
                                 fall_back!($dst, lhs, rhs, $site)
@@ -245,6 +276,12 @@ impl Vm {
                             Op::PassBlockParam { dst, depth, index } => {
                                 let scope = if depth == 0 { &mut (*frame).scope } else { outer!(depth) };
                                 next!(dst, (*scope.regs.add(usize::from(index))).if_set().unwrap_or(scope.block));
+                            }
+                            Op::IsBareBlock { dst, depth, index } => {
+                                let scope = if depth == 0 { &mut (*frame).scope } else { outer!(depth) };
+                                let is_bare = *scope.regs.add(usize::from(index)) == Value::UNSET
+                                    && scope.block.as_frame_block().is_some();
+                                decide!(dst, is_bare && self.fast_paths.proc_call);
                             }
                             Op::GetIvar { dst, slot, .. } => {
                                 let (this, cache) = (*regs, unit!().ivars.get_unchecked(slot as usize).get());
@@ -329,12 +366,18 @@ impl Vm {
                                     if is_ready
                                         && push!(entry, *(*parent).regs, args, count.min(unit.peek().plain_params))
                                     {
+                                        cache.note_block(unit);
+                                        if unit.peek().entries.is_warm() {
+                                            break 'outcome self.enter_call();
+                                        }
                                         next!();
                                     }
                                 }
-                                let registers =
-                                    std::slice::from_raw_parts(regs.add(usize::from(args)), argument_count(cache.site));
-                                break 'outcome self.yield_from_site(cache.site, registers);
+                                let registers = std::slice::from_raw_parts(
+                                    regs.add(usize::from(args)),
+                                    cache.site.argument_count(),
+                                );
+                                break 'outcome self.yield_from_site(cache, registers);
                             }
                             Op::BlockGiven { dst } => decide!(dst, !(*frame).scope.block.is_nil()),
 
@@ -349,6 +392,7 @@ impl Vm {
                             Op::Shr { dst, lhs, rhs, site } => arithmetic!(dst, lhs, reg!(rhs), site, shift_right),
                             Op::Shl { dst, lhs, rhs, site } => {
                                 if let Some(array) = self.inline_push(reg!(lhs), reg!(rhs)) {
+                                    cache!(site).note(seen::COLLECTION);
                                     next!(dst, array);
                                 }
                                 arithmetic!(dst, lhs, reg!(rhs), site, shift_left)
@@ -386,7 +430,7 @@ impl Vm {
                                 fall_back!(dst, reg!(src), Value::NIL, site)
                             }
                             Op::Index { dst, lhs, rhs, site } => {
-                                if let Some(item) = self.inline_index(reg!(lhs), reg!(rhs)) {
+                                if let Some(item) = self.inline_index(cache!(site), reg!(lhs), reg!(rhs)) {
                                     next!(dst, item);
                                 }
                                 fall_back!(dst, reg!(lhs), reg!(rhs), site)
@@ -441,6 +485,10 @@ impl Vm {
                             }
                             Op::Loop { offset } => {
                                 if may_pass!() {
+                                    if unit!().entries.is_warm() {
+                                        (*frame).pc = pc.offset(offset as isize);
+                                        break 'outcome self.enter_loop();
+                                    }
                                     jump!(offset);
                                 }
                             }
@@ -464,6 +512,9 @@ impl Vm {
                                     self.stack.top = frame;
                                     (pc, regs) = ((*frame).pc, (*frame).scope.regs);
                                     *regs.add(destination(pc)) = value;
+                                    if frame == floor.frame {
+                                        return Ok(value);
+                                    }
                                     next!();
                                 }
                             }
@@ -511,6 +562,9 @@ impl Vm {
                                 if unit.peek().plain_params != count {
                                     *regs.add(count + 1) = Value::UNSET;
                                 }
+                                if unit.peek().entries.is_warm() {
+                                    break 'outcome self.enter_call();
+                                }
                                 next!();
                             }
                         } else if target.route == Route::Native || target.route == Route::KindOf {
@@ -546,20 +600,12 @@ impl Vm {
                     self.call_from_site(
                         cache,
                         this,
-                        std::slice::from_raw_parts(args, argument_count(cache.site)),
+                        std::slice::from_raw_parts(args, cache.site.argument_count()),
                         block,
                     )
                 };
 
-                match outcome {
-                    Ok(value) => self.deliver(value),
-                    Err(Unwind::PUSHED) => {}
-                    Err(unwind) => return Err(unwind),
-                }
-                self.roots.release();
-                if self.attention() != 0 {
-                    self.end_instruction(outcome.is_ok())?;
-                }
+                self.settle(outcome, floor)?;
                 frame = self.stack.top;
                 (pc, regs) = ((*frame).pc, (*frame).scope.regs);
             }

@@ -1,11 +1,11 @@
 //! The instructions that are not hot, and the rare cases of those that are.
 
 use super::arguments::Binding;
-use super::call_site::argument_count;
 use super::stack::{Entry, mark};
 use super::unit::IvarCache;
 use super::{Args, Result, Unit, Unwind};
 use crate::class::{ConstantSearch, Context, Visibility};
+use crate::object::shape::Shape;
 use crate::{Array, Kind, Sym, Value, Vm};
 use rutile_compiler::{Op, Reg};
 use smallvec::SmallVec;
@@ -22,7 +22,7 @@ impl Vm {
     /// Good until the next call into Ruby.
     #[inline(always)]
     fn register_run(&self, first: Reg, count: usize) -> &'static mut [Value] {
-        if count == 0 { &mut [] } else { &mut self.stack.top().scope.registers()[usize::from(first)..][..count] }
+        self.stack.top().scope.register_run(first, count)
     }
 
     #[inline(never)]
@@ -108,7 +108,7 @@ impl Vm {
             Op::Super { args, site, .. } => {
                 let cache = &unit.calls[site as usize];
                 let block = self.site_block(cache, args.into(), scope.block)?;
-                self.call_super(cache, self.register_run(args, argument_count(cache.site)), block)
+                self.call_super(cache, self.register_run(args, cache.site.argument_count()), block)
             }
             Op::Loop { offset } => {
                 self.reach_checkpoint(!unit.is_builtin)?;
@@ -186,12 +186,13 @@ impl Vm {
     }
 
     fn cache_ivar(&self, unit: &Unit, slot: u32, this: Value, name: Sym, for_write: bool) {
+        unit.ivar_shapes[slot as usize].add(if this.is_heap() { this.header().shape.get() } else { Shape::NONE });
         if this.kind() != Kind::Object {
             return;
         }
         let shape = this.header().shape.get();
         let place = self.placement(shape, name);
-        let is_known = place.is_present() || (for_write && place.next != crate::object::shape::Shape::INVALID);
+        let is_known = place.is_present() || (for_write && place.next != Shape::INVALID);
         if is_known && place.is_inline(this) {
             unit.ivars[slot as usize].set(IvarCache { shape, next: place.next, slot: place.index.into() });
         }
@@ -205,8 +206,11 @@ impl Vm {
         search: ConstantSearch,
         name: Sym,
     ) -> Result {
-        let (value, is_cacheable) = self.read_constant(search, name)?;
         let cache = &unit.constants[slot as usize];
+        if cache.key.get() == key {
+            return Ok(cache.value.get());
+        }
+        let (value, is_cacheable) = self.read_constant(search, name)?;
         if is_cacheable {
             if cache.key.replace(key) == 0 {
                 self.caches.watch_constant(name, cache);

@@ -7,7 +7,7 @@
 use super::Unit;
 use crate::class::Context;
 use crate::{Call, Data, Tracer, Value, Vm};
-use rutile_compiler::Op;
+use rutile_compiler::{Op, Reg};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
@@ -33,6 +33,8 @@ pub(crate) mod mark {
     pub const CATCH: u32 = 32;
     /// `Frame::via` is set.
     pub const VIA: u32 = 64;
+    /// Just pushed, and not yet offered to compiled code.
+    pub const FRESH: u32 = 128;
     pub const TRAMPOLINE: u32 = BOUNDARY | BASE;
 }
 
@@ -90,6 +92,19 @@ impl Scope {
         unsafe { std::slice::from_raw_parts_mut(self.regs, self.unit().registers) }
     }
 
+    /// Good until the next call into Ruby.
+    #[inline(always)]
+    pub fn register_run(&self, first: Reg, count: usize) -> &'static mut [Value] {
+        if count == 0 { &mut [] } else { &mut self.registers()[usize::from(first)..][..count] }
+    }
+
+    /// The frame that a scope with no `Env` is part of.
+    pub fn frame(&self) -> &Frame {
+        assert!(!self.has(mark::ESCAPED));
+        // SAFETY: such a scope exists only as the first field of a frame.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
     pub fn parent(&self) -> Option<&'static mut Scope> {
         // SAFETY: a parent outlives its blocks: it is a lower frame, or an Env that this scope marks.
         unsafe { self.parent.as_mut() }
@@ -119,11 +134,13 @@ impl Scope {
 }
 
 impl Frame {
+    #[inline]
     pub fn via(&self) -> Option<Data<Context>> {
         // SAFETY: the mark is set only with the field.
         self.scope.has(mark::VIA).then(|| unsafe { self.via.assume_init() })
     }
 
+    #[inline]
     pub fn native(&self) -> Option<&Call<'_>> {
         // SAFETY: the pointer is cleared before the native method's Rust frame ends.
         unsafe { self.native.as_ref() }
@@ -145,6 +162,7 @@ pub(crate) struct Stack {
 }
 
 impl Default for Stack {
+    #[inline]
     fn default() -> Self {
         Self {
             top: null_mut::<Frame>().wrapping_sub(1),
@@ -224,6 +242,10 @@ impl Stack {
         self.top.wrapping_add(1) != self.frames_end && self.top().top.wrapping_add(registers) <= self.regs_end
     }
 
+    pub fn has_room_for(&self, frames: usize, registers: usize) -> bool {
+        self.top.wrapping_add(frames) < self.frames_end && self.top().top.wrapping_add(registers) <= self.regs_end
+    }
+
     /// Makes room for more frames and registers. False past the limits.
     #[cold]
     pub fn reserve(&mut self, frames: usize, registers: usize) -> bool {
@@ -238,12 +260,14 @@ impl Stack {
         true
     }
 
-    /// Gives back the memory of a deep recursion that has ended.
-    pub fn shrink(&mut self) {
+    /// Gives back the memory of a deep recursion that has ended. True if that moved the stack.
+    pub fn shrink(&mut self) -> bool {
         let frames = (self.depth() * 2).max(1024);
-        if distance(self.frames, self.frames_end) > frames * 2 {
+        let is_oversized = distance(self.frames, self.frames_end) > frames * 2;
+        if is_oversized {
             self.resize(frames, (self.registers_in_use() * 2).max(1024));
         }
+        is_oversized
     }
 
     fn resize(&mut self, frame_capacity: usize, register_capacity: usize) {
@@ -357,6 +381,7 @@ impl Vm {
             return Err(self.stack_overflow());
         }
         self.count_allocation(self.stack.size() - size);
+        self.compiled.start_epoch();
         Ok(())
     }
 

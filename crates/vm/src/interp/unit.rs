@@ -1,13 +1,15 @@
 //! One heap's instance of shared code: its inline caches and literals.
 
+use super::compiled::{Entries, seen};
 use crate::class::Context;
 use crate::heap::is_marked;
 use crate::object::shape::Shape;
 use crate::{ClassId, Data, Encoding, Payload, Tracer, Value, Vm};
 use hashbrown::HashMap;
 use num_bigint::{BigInt, Sign};
-use rutile_compiler::code::{BlockArg, Body, CallSite, CodeKind, Literal, SourceFile};
-use rutile_compiler::{Code, Op, sym};
+use rutile_compiler::code::{BlockArg, Body, CallSite, CallStyle, CodeKind, Literal, SourceFile};
+use rutile_compiler::{Code, Op, Sym, sym};
+use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
@@ -24,6 +26,8 @@ pub(crate) enum Route {
     KindOf,
     /// `Class#new` with a `Direct` initializer, which is the target's context.
     Construct,
+    /// `Proc#call` with plain arguments and no block.
+    CallProc,
     /// Arguments go through the binder.
     General,
 }
@@ -62,11 +66,37 @@ pub(crate) struct CallCache {
     pub positional: u16,
     /// Whether the site passes no splat and no keywords.
     pub is_plain: bool,
-    /// The unit of the site's literal block, once it has run.
+    /// Bits of `compiled::seen`.
+    pub seen: Cell<u16>,
+    /// The unit of the site's literal block, once it has run; for a `yield` or a `Proc#call`, that of the last block.
     pub block: Cell<Option<Data<Unit>>>,
 }
 
 impl CallCache {
+    #[inline(always)]
+    pub fn note(&self, seen: u16) {
+        self.seen.update(|known| known | seen);
+    }
+
+    #[inline(always)]
+    pub fn note_block(&self, block: Data<Unit>) {
+        if self.block.get() != Some(block) && self.block.replace(Some(block)).is_some() {
+            self.note(seen::IRREGULAR);
+        }
+    }
+
+    pub fn targets(&self) -> SmallVec<[Target; 2]> {
+        let first = Some(self.first.get()).filter(|first| first.context.is_some());
+        first.into_iter().chain(self.others.borrow().iter().copied()).collect()
+    }
+
+    pub fn retain(&self, keeps: impl Fn(&Target) -> bool) {
+        self.others.borrow_mut().retain(&keeps);
+        if self.first.get().context.is_some() && !keeps(&self.first.get()) {
+            self.first.set(self.others.borrow_mut().pop().unwrap_or(Target::EMPTY));
+        }
+    }
+
     pub fn clear(&self) {
         self.first.set(Target::EMPTY);
         self.others.borrow_mut().clear();
@@ -108,6 +138,19 @@ pub(crate) struct IvarCache {
     pub slot: u32,
 }
 
+/// The first few shapes that one instruction has met.
+pub(crate) struct SeenShapes([Cell<Shape>; 6]);
+
+impl SeenShapes {
+    pub fn add(&self, shape: Shape) {
+        self.0.iter().find(|slot| [shape, Shape::INVALID].contains(&slot.get())).inspect(|slot| slot.set(shape));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Shape> {
+        self.0.iter().map(Cell::get).take_while(|&shape| shape != Shape::INVALID)
+    }
+}
+
 pub struct Unit {
     pub(crate) ops: *const Op,
     pub(crate) registers: usize,
@@ -119,6 +162,13 @@ pub struct Unit {
     pub(crate) direct_params: usize,
     pub(crate) spreads: bool,
     pub(crate) is_builtin: bool,
+    /// Whether it may run or pass on its method's block.
+    pub(crate) uses_block: bool,
+    pub(crate) is_core_iterator: bool,
+    pub(crate) entries: Entries,
+    /// Bits of `compiled::note`, for each instruction.
+    pub(crate) notes: Box<[Cell<u8>]>,
+    pub(crate) ivar_shapes: Box<[SeenShapes]>,
     pub(crate) calls: Box<[CallCache]>,
     pub(crate) ivars: Box<[Cell<IvarCache>]>,
     pub(crate) constants: Box<[ConstantCache]>,
@@ -139,6 +189,10 @@ impl Payload for Unit {
     }
 }
 
+fn uses_block(body: &Body) -> bool {
+    body.ops.iter().any(|op| matches!(op, Op::Yield { .. } | Op::PassBlockParam { .. } | Op::BlockGiven { .. }))
+}
+
 impl Unit {
     fn new(code: &Arc<Code>) -> Self {
         // SAFETY: the unit keeps the code alive, and these references do not outlive the unit.
@@ -152,6 +206,7 @@ impl Unit {
             site,
             positional: site.positional,
             is_plain: !site.splat && !site.keyword_splat && site.keywords.is_empty(),
+            seen: Cell::new(0),
             block: Cell::new(None),
         };
         let ivar_cache = IvarCache { shape: Shape::INVALID, next: Shape::INVALID, slot: 0 };
@@ -167,6 +222,11 @@ impl Unit {
             },
             spreads: params.spreads,
             is_builtin: code.source.builtin,
+            uses_block: uses_block(body),
+            is_core_iterator: code.source.builtin && uses_block(body),
+            entries: Entries::default(),
+            notes: vec![Cell::new(0); body.ops.len()].into(),
+            ivar_shapes: (0..body.ivar_sites).map(|_| SeenShapes([const { Cell::new(Shape::INVALID) }; _])).collect(),
             calls: body.sites.iter().map(call_cache).collect(),
             ivars: (0..body.ivar_sites).map(|_| Cell::new(ivar_cache)).collect(),
             constants: (0..body.constant_sites).map(|_| ConstantCache::default()).collect(),
@@ -183,6 +243,7 @@ impl Unit {
     }
 
     /// The index of the instruction that a frame with this `pc` is running; `None` before the first.
+    #[inline]
     pub(crate) fn position(&self, pc: *const Op) -> Option<usize> {
         ((pc as usize - self.ops as usize) / size_of::<Op>()).checked_sub(1)
     }
@@ -196,6 +257,8 @@ impl Unit {
 #[derive(Default)]
 pub(crate) struct Units {
     by_code: RefCell<HashMap<*const Code, Data<Unit>>>,
+    /// For each `&:name`, a unit that never runs but whose one site caches that call.
+    symbol_callers: RefCell<HashMap<Sym, Data<Unit>>>,
     /// The code and context of boundary and base frames.
     trampoline: OnceCell<(Data<Unit>, Data<Context>)>,
 }
@@ -205,6 +268,18 @@ impl Units {
         if let Some(&(unit, context)) = self.trampoline.get() {
             tracer.mark_all(&[unit.value(), context.value()]);
         }
+    }
+
+    pub fn trace_symbol_callers(&self, tracer: &mut Tracer) {
+        self.symbol_callers.borrow().values().for_each(|&unit| tracer.mark_data(unit));
+    }
+
+    pub fn symbol_caller(&self, name: Sym) -> Option<Data<Unit>> {
+        self.symbol_callers.borrow().get(&name).copied()
+    }
+
+    pub fn all(&self) -> Vec<Data<Unit>> {
+        self.by_code.borrow().values().copied().collect()
     }
 
     pub fn prune(&mut self) {
@@ -231,6 +306,14 @@ impl Vm {
         let BlockArg::Literal(child) = cache.site.block else { return None };
         cache.block.set(Some(self.unit(&parent.body.children[child as usize])));
         cache.block.get()
+    }
+
+    #[inline]
+    pub(crate) fn symbol_caller(&self, name: Sym) -> Data<Unit> {
+        *self.units.symbol_callers.borrow_mut().entry(name).or_insert_with(|| {
+            let body = Body { sites: Box::new([CallSite::plain(name, CallStyle::Explicit, 0)]), ..Body::default() };
+            self.unit(&Code::new(CodeKind::Script, name, self.trampoline().0.peek().code.source.clone(), 0, body))
+        })
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! Leaving frames early: exceptions, `break`, `return`, `throw` and `kill`.
 
+use super::compiled::note;
 use super::stack::{Frame, Scope, mark};
 use super::{Backtrace, Continuation};
 use crate::{ClassId, Data, Kind, Payload, Tracer, Value, Vm, sym};
@@ -86,7 +87,8 @@ impl Vm {
         }
     }
 
-    pub(super) fn unwind(&mut self, thrown: Unwind) -> Unwound {
+    /// `floor` counts as a boundary frame, if it is not null.
+    pub(super) fn unwind(&mut self, thrown: Unwind, floor: *const Frame) -> Unwound {
         self.note_raise(thrown);
         let jump = thrown.jump();
         loop {
@@ -96,6 +98,7 @@ impl Vm {
                     self.deliver(value);
                     return Unwound::Caught;
                 }
+                _ if std::ptr::eq(frame, floor) => return Unwound::AtBoundary,
                 Some(Jump::Continue { continuation, value }) if self.try_restore(continuation, value) => {
                     return Unwound::Caught;
                 }
@@ -159,6 +162,7 @@ impl Vm {
 
     /// Makes the calling frame, which is core Ruby, the target of `throw tag`.
     pub fn mark_catch(&mut self, tag: Value) {
+        self.note_frame(self.stack.top(), note::KEEPS_STATE);
         let scope = &mut self.stack.top().scope;
         (scope.marks, scope.specials) = (scope.marks | mark::CATCH, tag);
     }

@@ -28,6 +28,21 @@ const MAX_INLINE: usize = 15;
 /// CRuby's limit.
 const MAX_LEN: usize = isize::MAX as usize / size_of::<Value>();
 
+/// For compiled code.
+pub mod offsets {
+    use super::*;
+    use std::mem::offset_of;
+
+    pub const ITEMS: i32 = (HEADER_SIZE + offset_of!(Layout, items)) as i32;
+    pub const LEN: i32 = (HEADER_SIZE + offset_of!(Layout, len)) as i32;
+    pub const CAPACITY: i32 = (HEADER_SIZE + offset_of!(Layout, capacity)) as i32;
+    pub const INLINE_ITEMS: i32 = FIXED_SIZE as i32;
+    pub const MIN_INLINE: usize = super::MIN_INLINE;
+    pub const MAX_INLINE: usize = super::MAX_INLINE;
+    /// The flag of an Array whose items must not be written.
+    pub const SHARED: u8 = super::SHARED;
+}
+
 impl Vm {
     #[inline]
     pub fn array(&self, items: &[Value]) -> Array {

@@ -43,6 +43,7 @@ impl Vm {
     /// Warns about the first change to a chilled string.
     pub(crate) fn thaw(&mut self, object: Value) -> Result<()> {
         let Some(string) = object.as_string().filter(|string| string.is_chilled()) else { return Ok(()) };
+        self.require_frames()?;
         let subject = match string.chill_origin() {
             Some(Chill::Symbol) => format!("string returned by :{}.to_s", string.text(self)),
             _ => "literal string".to_owned(),

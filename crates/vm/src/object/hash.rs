@@ -1,6 +1,7 @@
 //! Hashes.
 
 use super::hash_table::{Entry, Table};
+use crate::heap::flags;
 use crate::{ClassId, Data, Kind, Payload, Result, Value, Vm};
 use smallvec::SmallVec;
 
@@ -105,12 +106,31 @@ impl Hash {
     #[inline]
     pub fn set(self, vm: &mut Vm, key: Value, value: Value) -> Result<()> {
         vm.check_frozen(self.0)?;
-        match self.find(vm, key)? {
+        let found = self.find(vm, key)?;
+        self.store(vm, found, key, value)
+            .ok_or_else(|| vm.runtime_error("can't add a new key into hash during iteration"))
+    }
+
+    /// As `set`, if that neither runs Ruby nor raises.
+    #[inline]
+    pub fn set_plain(self, vm: &Vm, key: Value, value: Value) -> Option<()> {
+        if self.0.header().has(flags::GUARDED) { None } else { self.store(vm, self.find_plain(vm, key)?, key, value) }
+    }
+
+    /// As `get`, if that needs no call.
+    #[inline]
+    pub fn get_plain(self, vm: &Vm, key: Value) -> Option<Option<Value>> {
+        Some(self.find_plain(vm, key)?.1.map(|at| vm.root(self.table().entries[at].value)))
+    }
+
+    #[inline(always)]
+    fn store(self, vm: &Vm, found: (u64, Option<usize>), key: Value, value: Value) -> Option<()> {
+        match found {
             (_, Some(at)) => {
                 self.table().entries[at].value = value;
                 vm.barrier(self.0, value);
             }
-            _ if self.is_iterating() => return Err(vm.runtime_error("can't add a new key into hash during iteration")),
+            _ if self.is_iterating() => return None,
             (hash, None) => {
                 let mut key = key;
                 if key.kind() == Kind::String
@@ -124,7 +144,7 @@ impl Hash {
                 self.push(vm, Entry { hash, key, value });
             }
         }
-        Ok(())
+        Some(())
     }
 
     /// Adds a key that is known to be absent, without running Ruby. The key need not be complete yet.

@@ -27,11 +27,13 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    #[inline]
     pub fn is_present(self) -> bool {
         self.index < self.len
     }
 
     /// Whether the variable is in, or would go to, an inline slot.
+    #[inline]
     pub fn is_inline(self, object: Value) -> bool {
         let (index, slots) = (usize::from(self.index), object.slots().len());
         index < slots - 1 || (index < slots && usize::from(self.len) <= slots)
@@ -39,11 +41,15 @@ impl Placement {
 }
 
 const PLACEMENTS: usize = 256;
+const SIDE_READS: usize = 64;
+const NO_READ: (Value, Sym, Value) = (Value::NIL, Sym::from_id(0), Value::UNSET);
 
 pub(crate) struct IvarTables {
     /// Direct-mapped, so that the common lookups take no lock and walk no tree.
     placements: Box<[Cell<Placement>; PLACEMENTS]>,
     side: RefCell<HashMap<Value, SideIvars>>,
+    /// Recent reads from `side`, each with `UNSET` for an unset variable. A collection empties it.
+    side_reads: [Cell<(Value, Sym, Value)>; SIDE_READS],
     ids: RefCell<HashMap<Value, i64>>,
     last_id: Cell<i64>,
     /// Keys of the two tables that a minor collection may find dead.
@@ -54,12 +60,20 @@ impl Default for IvarTables {
     fn default() -> Self {
         let empty = Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
         let (side, ids, last_id, young_keys) = Default::default();
-        Self { placements: Box::new(std::array::from_fn(|_| Cell::new(empty))), side, ids, last_id, young_keys }
+        Self {
+            placements: Box::new(std::array::from_fn(|_| Cell::new(empty))),
+            side_reads: [const { Cell::new(NO_READ) }; _],
+            side,
+            ids,
+            last_id,
+            young_keys,
+        }
     }
 }
 
 impl IvarTables {
     pub fn prune(&mut self, major: bool) {
+        self.forget_side_reads();
         let (side, ids) = (self.side.get_mut(), self.ids.get_mut());
         for key in self.young_keys.get_mut().drain(..).filter(|&key| !is_marked(key)) {
             side.remove(&key);
@@ -69,6 +83,25 @@ impl IvarTables {
             side.retain(|&key, _| is_marked(key));
             ids.retain(|&key, _| is_marked(key));
         }
+    }
+
+    fn forget_side_reads(&self) {
+        self.side_reads.iter().for_each(|read| read.set(NO_READ));
+    }
+
+    #[inline]
+    fn side_read(&self, object: Value, name: Sym) -> &Cell<(Value, Sym, Value)> {
+        &self.side_reads[((object.bits() >> 5) as usize).wrapping_add(name.id() as usize) % SIDE_READS]
+    }
+
+    #[inline]
+    fn read_side(&self, object: Value, name: Sym) -> Option<Value> {
+        let read = self.side_read(object, name);
+        if (read.get().0, read.get().1) != (object, name) {
+            let found = self.side.borrow().get(&object).and_then(|ivars| ivars.get(&name).copied());
+            read.set((object, name, found.unwrap_or(Value::UNSET)));
+        }
+        read.get().2.if_set()
     }
 
     #[inline]
@@ -110,6 +143,7 @@ impl Vm {
         slot.get()
     }
 
+    #[inline]
     fn read_slot(object: Value, place: Placement) -> Value {
         let (index, slots) = (usize::from(place.index), object.slots());
         if place.is_inline(object) {
@@ -141,7 +175,7 @@ impl Vm {
         if !object.header().has(flags::SIDE) {
             return None;
         }
-        self.ivars.side.borrow().get(&object)?.get(&name).map(|&value| self.root(value))
+        self.ivars.read_side(object, name).map(|value| self.root(value))
     }
 
     #[inline]
@@ -169,6 +203,7 @@ impl Vm {
                 self.ivars.young_keys.borrow_mut().push(object);
             }
             self.ivars.side.borrow_mut().entry(object).or_default().insert(name, value);
+            self.ivars.side_read(object, name).set((object, name, value));
             self.barrier(object, value);
         }
     }
@@ -227,6 +262,7 @@ impl Vm {
         let Some(removed) = self.find_ivar(object, name) else { return Ok(None) };
         let all = self.ivars(object);
         self.ivars.side.get_mut().remove(&object);
+        self.ivars.forget_side_reads();
         if object.kind() == Kind::Object {
             object.header().shape.set(Shape::root(object.slots().len()));
             object.slots().iter().for_each(|slot| slot.set(Value::NIL));

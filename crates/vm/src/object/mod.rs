@@ -1,14 +1,14 @@
 //! The layouts of the objects that the engines know.
 
-mod array;
+pub(crate) mod array;
 mod chilled;
 mod hash;
 mod hash_table;
 mod ivars;
 mod number;
-mod range;
+pub(crate) mod range;
 pub(crate) mod shape;
-mod string;
+pub(crate) mod string;
 mod string_encoding;
 
 pub use array::Array;

@@ -10,6 +10,17 @@ struct Bounds {
     exclusive: bool,
 }
 
+/// For compiled code.
+pub mod offsets {
+    use super::Bounds;
+    use crate::heap::PAYLOAD_OFFSET;
+    use std::mem::offset_of;
+
+    pub const LOW: i32 = (PAYLOAD_OFFSET + offset_of!(Bounds, low)) as i32;
+    pub const HIGH: i32 = (PAYLOAD_OFFSET + offset_of!(Bounds, high)) as i32;
+    pub const IS_EXCLUSIVE: i32 = (PAYLOAD_OFFSET + offset_of!(Bounds, exclusive)) as i32;
+}
+
 impl Payload for Bounds {
     const KIND: Kind = Kind::Range;
 

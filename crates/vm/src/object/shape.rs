@@ -51,6 +51,11 @@ impl Shapes {
         self.nodes[shape.0 as usize].len
     }
 
+    pub fn inline_slots(&self, shape: Shape) -> usize {
+        let parent = |&shape: &Shape| (self.len(shape) > 0).then(|| self.nodes[shape.0 as usize].parent);
+        std::iter::successors(Some(shape), parent).last().map_or(0, |root| root.0 as usize)
+    }
+
     /// Each variable's index and name, the last first.
     pub fn variables(&self, shape: Shape) -> impl Iterator<Item = (usize, Sym)> {
         std::iter::successors(Some(&self.nodes[shape.0 as usize]), |node| Some(&self.nodes[node.parent.0 as usize]))

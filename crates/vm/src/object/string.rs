@@ -21,7 +21,22 @@ struct Layout {
 }
 
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Buffer>();
+/// A string that has outgrown its cell is likely to grow on.
+const MIN_GROWN: usize = 64;
 const MAX_INLINE: usize = 160 - FIXED_SIZE;
+
+/// For compiled code.
+pub mod offsets {
+    use super::super::string_encoding::VALIDITY_MASK;
+    use super::*;
+    use std::mem::offset_of;
+
+    pub const BYTES: i32 = (HEADER_SIZE + offset_of!(Layout, bytes)) as i32;
+    pub const LEN: i32 = (HEADER_SIZE + offset_of!(Layout, len)) as i32;
+    /// Which of its flags tell its validity, and what they are when it is known to be ASCII.
+    pub const VALIDITY: u8 = VALIDITY_MASK;
+    pub const ASCII: u8 = (Validity::Ascii as u8) << VALIDITY_MASK.trailing_zeros();
+}
 
 impl Vm {
     #[inline]
@@ -214,7 +229,8 @@ impl Str {
                     return bytes;
                 }
                 _ => {
-                    let mut copy = Vec::with_capacity(self.len() + extra);
+                    let mut copy =
+                        Vec::with_capacity(if extra == 0 { self.len() } else { (self.len() + extra).max(MIN_GROWN) });
                     copy.extend_from_slice(self.peek());
                     self.adopt(vm, copy);
                 }

@@ -11,7 +11,7 @@ pub enum Validity {
 }
 
 const VALIDITY_SHIFT: u8 = 4;
-const VALIDITY_MASK: u8 = 3 << VALIDITY_SHIFT;
+pub(super) const VALIDITY_MASK: u8 = 3 << VALIDITY_SHIFT;
 
 impl Str {
     #[inline(always)]
@@ -106,8 +106,27 @@ impl Vm {
         Err(self.error(ClassId::COMPATIBILITY_ERROR, format!("incompatible character encodings: {left} and {right}")))
     }
 
+    /// Joins parts that are all ASCII, or valid in `encoding`.
+    #[inline]
+    pub(crate) fn join_plain(&self, parts: &[Value], encoding: Encoding) -> Option<Str> {
+        let (mut len, mut validity) = (0, Validity::Ascii);
+        for part in parts {
+            let part = part.as_string().filter(|part| part.encoding() == encoding || part.is_ascii())?;
+            (len, validity) = (len + part.len(), validity.max(part.validity()));
+        }
+        (validity != Validity::Broken && encoding.is_ascii_compatible()).then(|| {
+            let joined = self.string_with_capacity(len, encoding);
+            parts.iter().for_each(|&part| joined.push_unchecked(self, Str(part).peek()));
+            joined.set_validity(Some(validity));
+            joined
+        })
+    }
+
     /// Joins the parts of an interpolated string.
     pub(crate) fn interpolate(&mut self, parts: &[Value], encoding: Encoding) -> Result<Str> {
+        if let Some(joined) = self.join_plain(parts, encoding) {
+            return Ok(joined);
+        }
         let len = parts.iter().filter_map(|part| part.as_string()).map(Str::len).sum();
         let joined = self.string_with_capacity(len, encoding);
         joined.set_validity(Some(Validity::Ascii));

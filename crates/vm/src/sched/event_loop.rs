@@ -93,6 +93,23 @@ impl Vm {
         }
     }
 
+    /// Lets a moment pass for the sake of another heap. False if this one has anything better to do.
+    pub fn spin_if_idle(&self, moment: Duration) -> bool {
+        if !self.scheduler.run_queue.is_empty()
+            || self.scheduler.io.is_awaited()
+            || self.scheduler.simulation.is_some()
+            || self.fiber_scheduler().is_some()
+            || process().heap_count() == 1
+        {
+            return false;
+        }
+        let started = Instant::now();
+        while started.elapsed() < moment && self.attention() == 0 {
+            std::hint::spin_loop();
+        }
+        self.attention() == 0
+    }
+
     /// True if news came.
     fn spin(&self) -> bool {
         let started = Instant::now();

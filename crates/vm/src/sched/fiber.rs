@@ -231,6 +231,7 @@ impl Vm {
         (next.state, next.is_yielding, next.resuming, next.waiting_in) = (FiberState::Resumed, false, None, None);
         let stack = next.stack.take();
         self.stack.put(stack);
+        self.compiled.start_epoch();
         self.deliver(value);
         self.scheduler.fiber = Some(fiber);
         self.current_thread().get_mut(self).fiber = Some(fiber);
@@ -286,6 +287,7 @@ impl Vm {
         }
         let stack = fiber.get_mut(self).stack.take();
         self.stack.put(stack);
+        self.compiled.start_epoch();
         self.scheduler.fiber = Some(fiber);
         Unwind::SWITCHED
     }

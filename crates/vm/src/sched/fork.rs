@@ -25,12 +25,14 @@ impl Vm {
         while process().heap_count() > 1 {
             std::thread::yield_now();
         }
+        let compiler = process().os_threads().compiler.clone();
+        let pause = compiler.pause();
         let mailbox = self.mailbox.clone();
         let inbox = mailbox.hold_inbox();
         // SAFETY: the child goes on in Rust, which is sound because every lock that another thread could
         // hold is either held here or abandoned below.
         let pid = unsafe { libc::fork() };
-        drop(inbox);
+        drop((inbox, pause));
         match pid {
             -1 => return Err(io::Error::last_os_error()),
             0 => self.forget_parent(),
@@ -55,6 +57,7 @@ impl Vm {
 
     fn forget_parent(&mut self) {
         process().forget_os_threads();
+        self.forget_compilations();
         process().signals.forget_pending();
         if std::mem::take(&mut self.scheduler.restores_signals) {
             ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.catch(signal));

@@ -94,6 +94,8 @@ impl Vm {
             if !thread.peek().interrupts.is_empty() {
                 self.request(attention::INTERRUPT);
             }
+            // A handler may change variables that compiled code holds.
+            self.compiled.start_epoch();
             match interrupt {
                 Interrupt::Raise(exception) => {
                     self.note(|vm| format!("is interrupted by {}", vm.class_name_of(exception.0)))

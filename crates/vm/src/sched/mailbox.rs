@@ -230,6 +230,10 @@ impl Vm {
         self.mailbox.attention.load(Relaxed)
     }
 
+    pub(crate) fn attention_address(&self) -> usize {
+        self.mailbox.attention.as_ptr() as usize
+    }
+
     #[inline]
     pub(crate) fn request(&self, bits: u32) {
         if self.attention() & bits != bits {

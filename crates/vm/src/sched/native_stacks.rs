@@ -100,7 +100,7 @@ pub(crate) struct NativeStacks {
     pub(super) owner: Option<Data<Fiber>>,
     boundaries: usize,
     /// The lowest address that the running stack may safely reach.
-    limit: usize,
+    pub(crate) limit: usize,
     yielder: Option<*const Yielder<(), ()>>,
 }
 
@@ -218,6 +218,26 @@ impl Vm {
         if self.native_stacks.boundaries == 0 {
             self.native_stacks.owner = None;
         }
+    }
+
+    /// Runs `action` so that it fails where it would call Ruby, or where it asks `require_frames`.
+    #[inline(always)]
+    pub(crate) fn without_frames<T>(&mut self, action: impl FnOnce(&mut Vm) -> T) -> T {
+        let limit = std::mem::replace(&mut self.native_stacks.limit, usize::MAX);
+        let result = action(self);
+        self.native_stacks.limit = limit;
+        result
+    }
+
+    /// Fails in a native method that compiled code has called without writing its frames.
+    #[inline]
+    pub fn require_frames(&self) -> Result<()> {
+        if self.has_frames() { Ok(()) } else { Err(self.stack_overflow()) }
+    }
+
+    #[inline]
+    pub(crate) fn has_frames(&self) -> bool {
+        self.native_stacks.limit != usize::MAX
     }
 
     /// Raises SystemStackError when little of the native stack is left.

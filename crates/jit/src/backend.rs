@@ -1,0 +1,63 @@
+//! Cranelift's settings, and the memory that holds one function's machine code.
+
+use crate::translator::Draft;
+use cranelift_codegen::Context;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Linkage, Module, default_libcall_names};
+use rutile_vm::compiled::Translation;
+use std::error::Error;
+use std::sync::LazyLock;
+
+const PAGE_SIZE: usize = 4096;
+
+pub fn host() -> Result<OwnedTargetIsa, String> {
+    static HOST: LazyLock<Result<OwnedTargetIsa, String>> =
+        LazyLock::new(|| describe_host().map_err(|error| error.to_string()));
+    HOST.clone()
+}
+
+fn describe_host() -> Result<OwnedTargetIsa, Box<dyn Error>> {
+    let mut flags = settings::builder();
+    flags.set("opt_level", "speed")?;
+    flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
+    // Rust's unwinding never passes compiled frames.
+    flags.set("unwind_info", "false")?;
+    // `get_stack_pointer` asks for it.
+    flags.set("preserve_frame_pointers", "true")?;
+    Ok(cranelift_native::builder()?.finish(settings::Flags::new(flags))?)
+}
+
+/// Cranelift frees only whole modules, so each function has its own.
+struct CodeMemory(Option<JITModule>);
+
+impl Drop for CodeMemory {
+    fn drop(&mut self) {
+        if let Some(module) = self.0.take() {
+            // SAFETY: the VM drops a translation only once nothing points to it or runs in it.
+            unsafe { module.free_memory() };
+        }
+    }
+}
+
+pub fn compile(isa: OwnedTargetIsa, draft: Draft, name: &str) -> Result<Translation, String> {
+    let Draft { function, assumptions, exits } = draft;
+    let mut memory = CodeMemory(None);
+    let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())));
+    let mut context = Context::for_function(function);
+    let defined = module.declare_function(name, Linkage::Local, &context.func.signature).and_then(|id| {
+        module.define_function(id, &mut context)?;
+        module.finalize_definitions().map(|()| id)
+    });
+    assert!(
+        !matches!(
+            defined,
+            Err(cranelift_module::ModuleError::Compilation(cranelift_codegen::CodegenError::Verifier(_)))
+        ),
+        "{defined:?}"
+    );
+    let address = module.get_finalized_function(defined.map_err(|error| error.to_string())?) as usize;
+    let size = context.compiled_code().map_or(0, |code| code.code_buffer().len()).next_multiple_of(PAGE_SIZE);
+    Ok(Translation { address, size, assumptions, exits, memory: Box::new(memory) })
+}

@@ -1,0 +1,176 @@
+//! Ways out of compiled code, each with a table from which the VM rebuilds the frames.
+
+use crate::emit::{WORD, ins};
+use crate::frames::Parent;
+use crate::state::Val;
+use crate::translator::{Flow, Translator};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, types::I64};
+use rutile_compiler::Reg;
+use rutile_vm::compiled::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, vm};
+use rutile_vm::compiled::{Exit, ExitFrame, FrameHeader, Helper, ParentSource, Reason, Source};
+use std::sync::Arc;
+
+/// Under stress, one instruction in this many may leave.
+const FORCED_EXIT_SPACING: usize = 5;
+
+impl Translator<'_> {
+    fn source(&mut self, val: Val, words: &mut Vec<ir::Value>) -> Source {
+        let mut hand_over = |word: ir::Value| {
+            words.iter().position(|&known| known == word).unwrap_or_else(|| {
+                words.push(word);
+                words.len() - 1
+            })
+        };
+        match val {
+            Val::Const(bits) => Source::Constant(bits),
+            Val::Float(number) => Source::Float(hand_over(number)),
+            Val::Block(depth) => Source::Block(depth),
+            Val::Keywords(index) => {
+                let pairs = self.keywords[index].clone();
+                Source::Keywords(pairs.into_iter().map(|(name, val)| (name, self.source(val, words))).collect())
+            }
+            _ => Source::Word(hand_over(self.word(val))),
+        }
+    }
+
+    fn describe_frame(&mut self, depth: usize, words: &mut Vec<ir::Value>) -> ExitFrame {
+        let (activation, state) = (&self.activations[depth], self.state.frames[depth]);
+        let (unit, position, slots) = (activation.address, activation.position, activation.slots());
+        let (context, block, parent, marks) =
+            (activation.context, activation.block, activation.parent, activation.marks);
+        let header = (!state.is_written).then(|| FrameHeader {
+            context: self.source(context, words),
+            block: self.source(block, words),
+            parent: match parent {
+                Parent::None => ParentSource::None,
+                Parent::Frame(parent) => ParentSource::Frame(parent),
+                Parent::Scope { address, .. } => ParentSource::Scope(self.source(Val::Word(address), words)),
+            },
+            marks,
+        });
+        let passing = if state.is_positioned || depth == self.depth() { None } else { self.passing(depth) };
+        let unsaved: Vec<_> =
+            self.state.slots[slots].iter().copied().enumerate().filter(|(_, slot)| !slot.is_saved).collect();
+        let registers =
+            unsaved.into_iter().map(|(register, slot)| (register as Reg, self.source(slot.val, words))).collect();
+        ExitFrame { unit, position, header, passing, registers }
+    }
+
+    /// Hands over the values of the frames. Gives the address of their table.
+    fn prepare_exit(&mut self, reason: Reason) -> ir::Value {
+        let mut words = Vec::new();
+        let frames = (0..self.activations.len()).map(|depth| self.describe_frame(depth, &mut words)).collect();
+        let exit = Arc::new(Exit { serial: self.profile.serial, reason, frames, taken: 0.into() });
+        self.emit.spill(&words);
+        let address = self.emit.address(Arc::as_ptr(&exit) as usize);
+        self.exits.push(exit);
+        address
+    }
+
+    fn take_exit(&mut self, exit: ir::Value) -> ir::Value {
+        let words = self.emit.spill(&[]);
+        self.emit.call(Helper::TakeExit, &[self.root, exit, words])
+    }
+
+    /// Fills a new cold block, and comes back to the current one.
+    fn aside(&mut self, fill: impl FnOnce(&mut Self)) -> ir::Block {
+        let block = self.emit.new_block(true);
+        let current = std::mem::replace(&mut self.emit.block, block);
+        fill(self);
+        self.emit.block = current;
+        block
+    }
+
+    /// A block that has the interpreter go on with the running instruction.
+    pub fn exit_block(&mut self, reason: Reason) -> ir::Block {
+        let tail = self.exit_tail.unwrap_or_else(|| {
+            self.aside(|translator| {
+                let exit = translator.emit.param(translator.emit.block, I64);
+                let leave = translator.take_exit(exit);
+                ins!(translator.emit, return_(&[leave]));
+            })
+        });
+        self.exit_tail = Some(tail);
+        self.aside(|translator| {
+            let exit = translator.prepare_exit(reason);
+            translator.emit.jump(tail, &[exit]);
+        })
+    }
+
+    pub fn exit<T>(&mut self, reason: Reason) -> Flow<T> {
+        let exit = self.exit_block(reason);
+        self.emit.jump(exit, &[]);
+        None
+    }
+
+    /// For when the frames are written already.
+    pub fn leave_block(&mut self) -> ir::Block {
+        let block = self.leave_block.unwrap_or_else(|| {
+            self.aside(|translator| {
+                let leave = translator.emit.constant(LEAVE);
+                ins!(translator.emit, return_(&[leave]));
+            })
+        });
+        *self.leave_block.insert(block)
+    }
+
+    pub fn leave_if_told(&mut self, result: ir::Value) {
+        let (must_leave, leave) = (self.emit.equals(result, LEAVE), self.leave_block());
+        self.emit.leave_if(must_leave, true, leave);
+    }
+
+    /// A safepoint, which may be an interrupt point too. One that follows an interrupt point closely is left out.
+    pub fn poll(&mut self, is_interrupt_point: bool) {
+        if self.state.has_polled {
+            return;
+        }
+        let attention = self.emit.load_shared(self.profile.attention);
+        let attention = if is_interrupt_point { attention } else { self.emit.mask(attention, SAFEPOINT.into()) };
+        let after = self.emit.next_block();
+        let detour = self.aside(|translator| {
+            let exit = translator.prepare_exit(Reason::Attention);
+            let result = translator.take_exit(exit);
+            translator.leave_if_told(result);
+            translator.emit.jump(after, &[]);
+        });
+        self.emit.branch(attention, detour, after);
+        self.emit.block = after;
+        self.state.has_polled = is_interrupt_point;
+        self.state.weaken(|passing| passing.is_young = false);
+    }
+
+    /// Comes first in the code, but is written last, when it is known how much the code may push.
+    pub fn check_room(&mut self) {
+        let (frames, registers) = self.room;
+        if frames == 0 && !self.makes_calls {
+            return;
+        }
+        let exit = self.exit_block(Reason::NoRoom { frames, registers });
+        let require = |emit: &mut crate::emit::Emitter, low: ir::Value, margin: i64, high: ir::Value| {
+            let needed = emit.add(low, margin);
+            let fits = ins!(emit, icmp(IntCC::UnsignedLessThanOrEqual, needed, high));
+            emit.leave_if(fits, false, exit);
+        };
+        let emit = &mut self.emit;
+        if frames > 0 {
+            let [frames_end, registers_end] = [vm::FRAMES_END, vm::REGISTERS_END].map(|field| emit.load_from_vm(field));
+            require(emit, self.root, (frames as i64 + 1) * i64::from(frame::SIZE), frames_end);
+            require(emit, self.free_registers, registers as i64 * i64::from(WORD), registers_end);
+        }
+        if self.makes_calls {
+            let (limit, pointer) = (emit.load_from_vm(vm::NATIVE_LIMIT), ins!(emit, get_stack_pointer(I64)));
+            require(emit, limit, NATIVE_RESERVE as i64, pointer);
+        }
+    }
+
+    pub fn force_exits_under_stress(&mut self) {
+        if self.profile.is_stressed && (self.spent + self.profile.serial as usize).is_multiple_of(FORCED_EXIT_SPACING) {
+            let fuel = self.emit.load_from_vm(vm::FUEL);
+            let fuel = self.emit.add(fuel, -1);
+            self.emit.store_in_vm(fuel, vm::FUEL);
+            let exit = self.exit_block(Reason::Forced);
+            self.emit.leave_if(fuel, false, exit);
+        }
+    }
+}

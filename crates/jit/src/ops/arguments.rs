@@ -1,0 +1,132 @@
+//! Matching arguments to parameters, where that can be done while compiling.
+
+use crate::state::Val;
+use crate::translator::Translator;
+use rutile_compiler::code::{CodeKind, KeywordRest};
+use rutile_compiler::{Reg, Sym};
+use rutile_vm::compiled::Address;
+use rutile_vm::{ClassId, Kind};
+use smallvec::SmallVec;
+
+pub struct Arguments {
+    pub positional: SmallVec<[Val; 4]>,
+    pub keywords: Vec<(Sym, Val)>,
+    pub block: Val,
+}
+
+impl Arguments {
+    pub fn plain(positional: &[Val]) -> Self {
+        Self { positional: positional.into(), keywords: Vec::new(), block: Val::NIL }
+    }
+}
+
+enum Parameter {
+    Given(Val),
+    Rest(Vec<Val>),
+    /// An anonymous one can only be passed on, so it may never be needed.
+    KeywordRest {
+        pairs: Vec<(Sym, Val)>,
+        is_anonymous: bool,
+    },
+}
+
+pub struct Binding(Vec<Parameter>);
+
+impl Translator<'_> {
+    /// `None` if they are known only once the call runs.
+    pub fn site_arguments(&mut self, site: u32, first: Reg, default_block: Val) -> Option<Arguments> {
+        let block = self.site_block(site, first, default_block)?;
+        let site = self.site(site).0;
+        let values = self.read_run(first, site.argument_count());
+        let (positional, rest) = values.split_at(site.positional.into());
+        let positional = if site.splat { self.spread(positional, rest.is_empty())? } else { positional.into() };
+        let (splat, listed) = rest.split_at(site.keyword_splat.into());
+        let mut keywords = match splat {
+            [] | [Val::NIL] => Vec::new(),
+            &[Val::Keywords(index)] => self.keywords[index].clone(),
+            _ => return None,
+        };
+        for (&name, &val) in site.keywords.iter().zip(listed) {
+            match keywords.iter_mut().find(|(known, _)| *known == name) {
+                Some(pair) => pair.1 = val,
+                None => keywords.push((name, val)),
+            }
+        }
+        Some(Arguments { positional, keywords, block })
+    }
+
+    /// The last is spread if its length is known. As the last of all arguments, its last item may be keywords.
+    fn spread(&mut self, values: &[Val], is_last: bool) -> Option<SmallVec<[Val; 4]>> {
+        let (&array, leading) = values.split_last()?;
+        let len = self.fact(array).passing.len.filter(|_| !self.has_failed())?;
+        let spread: SmallVec<_> = leading.iter().copied().chain(self.leading_items(array, len)?).collect();
+        if let Some(&last) = spread.last().filter(|_| is_last) {
+            self.refuse_hash(last);
+        }
+        Some(spread)
+    }
+
+    fn refuse_hash(&mut self, val: Val) {
+        let (word, after) = (self.word(val), self.emit.next_block());
+        let is_cell = self.emit.has_tag(word, 7, 0);
+        self.emit.leave_if(is_cell, false, after);
+        let is_hash = self.has_kind(word, Kind::Hash);
+        self.guard_not(is_hash);
+        self.emit.jump(after, &[]);
+        self.emit.block = after;
+    }
+
+    /// `None` where the VM would raise, or turn keywords into an argument. A block is not strict.
+    pub fn plan_binding(&self, unit: Address, arguments: &Arguments, is_strict: bool) -> Option<Binding> {
+        let code = &self.profile.units[&unit].code;
+        let (body, given) = (code.body(), &arguments.positional[..]);
+        let params = &body.params;
+        let [required, optional, post] = [params.required, params.optional, params.post].map(usize::from);
+        let spare = given.len().saturating_sub(required + post);
+        let has_wrong_count = given.len() < required + post || (spare > optional && !params.rest);
+        if (is_strict && has_wrong_count) || (!arguments.keywords.is_empty() && !params.accepts_keywords()) {
+            return None;
+        }
+        let (mut remaining, mut bound) = (given.iter().copied(), Vec::new());
+        bound.extend((0..required).map(|_| Parameter::Given(remaining.next().unwrap_or(Val::NIL))));
+        let mut next_optional =
+            |index: usize| (index < spare).then(|| remaining.next()).flatten().unwrap_or(Val::UNSET);
+        bound.extend((0..optional).map(|index| Parameter::Given(next_optional(index))));
+        if params.rest {
+            bound.push(Parameter::Rest(remaining.by_ref().take(spare.saturating_sub(optional)).collect()));
+        }
+        bound.extend((0..post).map(|_| Parameter::Given(remaining.next().unwrap_or(Val::NIL))));
+
+        let mut pairs = arguments.keywords.clone();
+        for keyword in &params.keywords {
+            let given = pairs.extract_if(.., |(name, _)| *name == keyword.name).next().map(|(_, val)| val);
+            bound.push(Parameter::Given(given.or((!keyword.required).then_some(Val::UNSET))?));
+        }
+        if params.keyword_rest == KeywordRest::Collect {
+            bound.push(Parameter::KeywordRest { pairs, is_anonymous: body.locals[bound.len()].bytes() == b"**" });
+        } else if !pairs.is_empty() {
+            return None;
+        }
+        if params.block {
+            bound.push(Parameter::Given(if code.kind == CodeKind::Method { Val::UNSET } else { Val::NIL }));
+        }
+        Some(Binding(bound))
+    }
+
+    pub fn bind(&mut self, binding: Binding) -> Vec<Val> {
+        let make = |parameter: Parameter| match parameter {
+            Parameter::Given(val) => val,
+            Parameter::Rest(items) => self.new_array(&items),
+            Parameter::KeywordRest { pairs, is_anonymous } => {
+                self.keywords.push(pairs);
+                let unmade = Val::Keywords(self.keywords.len() - 1);
+                if is_anonymous {
+                    return unmade;
+                }
+                let hash = self.word(unmade);
+                self.new_instance(hash, ClassId::HASH)
+            }
+        };
+        binding.0.into_iter().map(make).collect()
+    }
+}

@@ -1,0 +1,264 @@
+//! Calls of methods: finding the callee by the receiver's class, and inlining or calling it.
+
+use super::arguments::{Arguments, Binding};
+use crate::frames::Parent;
+use crate::state::{Passing, Slot, Ty, Val};
+use crate::translator::{Flow, Translator};
+use cranelift_codegen::ir::{self, types::I32};
+use rutile_compiler::code::{BlockArg, CallSite};
+use rutile_compiler::{Reg, sym};
+use rutile_vm::compiled::layout::{SYMBOL_TAG, cell, class_number, frame};
+use rutile_vm::compiled::{
+    Action, Address, Assumption, Callee, Helper, Initializer, NativeMethod, RubyMethod, SiteProfile, seen,
+};
+use rutile_vm::{ClassId, Kind};
+
+/// How many instructions a function may have before it inlines only tiny methods.
+const BUDGET: usize = 700;
+/// The same for a block and for the method that it is passed to, which gain most.
+const BLOCK_BUDGET: usize = 1400;
+/// A method this small takes less code than its call.
+const TINY: usize = 8;
+const MAX_METHOD: usize = 90;
+const MAX_DEPTH: usize = 12;
+/// Core Ruby's sites serve the whole program, so with this many classes they say nothing about one caller.
+const MAX_CORE_CALLEES: usize = 3;
+
+/// What a new frame runs, and in which surroundings.
+pub struct NewFrame {
+    pub unit: Address,
+    pub this: Val,
+    pub context: Val,
+    pub block: Val,
+    pub parent: Parent,
+    pub marks: u32,
+    /// The block through which it may change our frames.
+    pub reach: Val,
+}
+
+impl<'p> Translator<'p> {
+    pub fn site(&self, site: u32) -> (&'p CallSite, &'p SiteProfile) {
+        (&self.top().body.sites[site as usize], &self.top().feedback().sites[site as usize])
+    }
+
+    /// The callees that are worth a case, and whether there may be others.
+    pub fn plausible_callees(&self, profile: &SiteProfile, this: Val, arguments: &Arguments) -> (Vec<Callee>, bool) {
+        let (class, super_key) = (self.known_class(this), self.fact(self.top().context).super_key);
+        let mut callees: Vec<Callee> =
+            profile.callees.iter().copied().filter(|callee| class.is_none_or(|class| class == callee.class)).collect();
+        callees.retain(|callee| callee.super_key == 0 || super_key.is_none_or(|key| key == callee.super_key));
+        let is_settled = class.is_some() && !callees.is_empty();
+        let is_open = !is_settled && (profile.is_full || profile.seen & seen::IRREGULAR != 0);
+        if class.is_none() && self.top().is_builtin() && callees.len() > MAX_CORE_CALLEES {
+            return (Vec::new(), true);
+        }
+        let count = callees.len();
+        callees.retain(|callee| self.can_call(callee, arguments));
+        let is_open = is_open || callees.len() < count;
+        (callees, is_open)
+    }
+
+    fn can_call(&self, callee: &Callee, arguments: &Arguments) -> bool {
+        match callee.action {
+            Action::Ruby(method) | Action::Construct { initializer: Initializer::Ruby(method), .. } => {
+                self.plan_binding(method.unit, arguments, true).is_some()
+            }
+            Action::Construct { .. } => arguments.block == Val::NIL && !self.has_failed(),
+            Action::Closure(method, _) => arguments.block == Val::NIL && self.can_yield(method.unit, arguments, true),
+            Action::CallProc { unit, is_lambda } => self.can_yield(unit, arguments, is_lambda),
+            Action::Other => false,
+            _ => true,
+        }
+    }
+
+    /// The block that the site passes; `None` if only the VM can tell. `default` is for a site that names none.
+    pub fn site_block(&mut self, site: u32, first: Reg, default: Val) -> Option<Val> {
+        let (site, profile) = self.site(site);
+        match site.block {
+            BlockArg::None => Some(default),
+            BlockArg::Literal(_) => profile.block.map(|_| Val::Block(self.depth())),
+            BlockArg::Register => {
+                let block = self.read(first + site.argument_count() as Reg);
+                (profile.seen & seen::REFINED == 0).then_some(block)
+            }
+        }
+    }
+
+    /// Misses unless `&block` passes the value as it is.
+    fn expect_passable(&mut self, block: Val) -> Flow {
+        match block {
+            Val::NIL | Val::Block(_) => Some(()),
+            Val::Const(bits) if bits & 0xff == SYMBOL_TAG && self.profile.intact.symbol_to_proc => {
+                self.assume(Assumption::Method(sym!("to_proc"), ClassId::SYMBOL));
+                Some(())
+            }
+            Val::Word(word) if self.older_blocks.contains(&word) => Some(()),
+            _ if self.activations.iter().any(|activation| activation.block == block) && self.ty(block) == Ty::Any => {
+                Some(())
+            }
+            _ => self.expect_kind(block, Kind::Proc).map(drop),
+        }
+    }
+
+    pub fn call_super(&mut self, first: Reg, site: u32) -> Flow<Val> {
+        let (this, context) = (self.read(0), self.top().context);
+        let Some(arguments) = self.site_arguments(site, first, self.top().block) else { return self.run_generally() };
+        let (callees, is_open) = self.plausible_callees(self.site(site).1, this, &arguments);
+        self.choose(&callees, is_open, |translator, callee| {
+            if translator.fact(context).super_key.is_none() {
+                let address = translator.word(context);
+                let matches = translator.emit.field_equals(I32, address, cell::SUPER_KEY, callee.super_key.into());
+                translator.guard(matches);
+                translator.learn(context, |fact| fact.super_key = Some(callee.super_key));
+            } else if translator.fact(context).super_key != Some(callee.super_key) {
+                return translator.miss();
+            }
+            translator.call(callee, this, &arguments)
+        })
+    }
+
+    pub fn call(&mut self, callee: &Callee, this: Val, arguments: &Arguments) -> Flow<Val> {
+        self.expect_class(this, callee.class)?;
+        self.expect_passable(arguments.block)?;
+        self.assume(Assumption::Method(callee.name, callee.class));
+        if let Some(owner) = callee.protected_in {
+            self.expect_caller_to_be(owner, callee.class);
+        }
+        match callee.action {
+            Action::Ruby(method) => self.call_method(method, this, arguments, 0, None),
+            Action::Closure(method, scope) => self.call_method(method, this, arguments, frame::LAMBDA, Some(scope)),
+            Action::CallProc { unit, is_lambda } => self.call_proc(this, unit, is_lambda, arguments),
+            Action::Construct { class, slots, initializer } => {
+                self.assume(Assumption::Method(sym!("initialize"), class));
+                let object = self.blank_instance(class, slots);
+                match initializer {
+                    Initializer::Ruby(method) => self.call_method(method, object, arguments, frame::CONSTRUCTOR, None),
+                    Initializer::Frameless(native) => Some(self.call_frameless(native, object, &arguments.positional)),
+                }
+                .map(|_| object)
+            }
+            Action::Native(native) => self.call_native(native, this, arguments),
+            Action::Reader { name, shape } => self.access_attribute(this, name, shape, None),
+            Action::Writer { name, shape } => self.access_attribute(this, name, shape, Some(arguments.positional[0])),
+            Action::Other => unreachable!("such a callee gets no case"),
+        }
+    }
+
+    /// `receiver` is a class that is known to descend from `owner`.
+    fn expect_caller_to_be(&mut self, owner: ClassId, receiver: ClassId) {
+        let caller = self.read(0);
+        if self.known_class(caller) != Some(receiver) {
+            let is_related = self.ask_is_a(caller, owner);
+            self.guard(is_related);
+        }
+    }
+
+    fn blank_instance(&mut self, class: ClassId, slots: Option<usize>) -> Val {
+        slots.map(|slots| self.new_object(class, slots)).unwrap_or_else(|| {
+            let number = self.emit.constant(class_number(class).into());
+            let instance = self.call_leaf(Helper::NewInstance, &[number]);
+            self.new_instance(instance, class)
+        })
+    }
+
+    /// `scope` is the one around the body of a `define_method`.
+    fn call_method(
+        &mut self,
+        method: RubyMethod,
+        this: Val,
+        arguments: &Arguments,
+        marks: u32,
+        scope: Option<Address>,
+    ) -> Flow<Val> {
+        let context = Val::Const(method.context as u64);
+        self.assume(Assumption::Holds(method.context));
+        self.learn(context, |fact| {
+            (fact.constant_key, fact.super_key) = (Some(method.constant_key), Some(method.super_key))
+        });
+        let binding = self.plan_binding(method.unit, arguments, true).expect("the callee was chosen for that");
+        let (block, parent) = match scope.map(|scope| self.emit.address(scope)) {
+            Some(address) => {
+                (Val::Word(self.emit.load(address, frame::BLOCK)), Parent::Scope { address, is_older: false })
+            }
+            None => (arguments.block, Parent::None),
+        };
+        self.enter(
+            &NewFrame { unit: method.unit, this, context, block, parent, marks, reach: arguments.block },
+            binding,
+        )
+    }
+
+    /// Gives the result of a real call. Inlined code finishes the instruction by itself.
+    pub fn enter(&mut self, new: &NewFrame, binding: Binding) -> Flow<Val> {
+        let parameters = self.bind(binding);
+        let inlines = self.should_inline(new);
+        self.drop_operands();
+        self.push_activation(new.unit, new.context, new.block, new.parent, new.marks);
+        let (base, locals) = (self.top().base, self.top().locals());
+        self.state.slots[base] = Slot::unsaved(new.this);
+        let values = parameters.into_iter().chain(std::iter::repeat(Val::NIL));
+        self.state.slots[locals].iter_mut().zip(values).for_each(|(slot, val)| *slot = Slot::unsaved(val));
+        if !inlines {
+            return Some(self.call_activation(new.reach));
+        }
+        self.run_activation(0);
+        self.activations.pop();
+        None
+    }
+
+    fn should_inline(&self, new: &NewFrame) -> bool {
+        let unit = &self.profile.units[&new.unit];
+        let size = unit.code.body().ops.len();
+        let nesting = self.activations.iter().filter(|activation| activation.address == new.unit).count();
+        if unit.feedback.is_none() || self.depth() >= MAX_DEPTH || self.emit.is_cold() {
+            return false;
+        }
+        if new.reach != Val::NIL && (unit.code.source.builtin || nesting == 0) {
+            return nesting < 4 && self.spent + size <= BLOCK_BUDGET;
+        }
+        // A small recursion is unrolled, since half of its calls may end at once.
+        let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 8 { 2 } else { 0 };
+        nesting <= max_nesting && (size <= TINY || (size <= MAX_METHOD && self.spent + size <= BUDGET))
+    }
+
+    fn call_native(&mut self, native: NativeMethod, this: Val, arguments: &Arguments) -> Flow<Val> {
+        let (positional, block) = (&arguments.positional[..], arguments.block);
+        if let Some(answer) = native.answer {
+            return Some(self.constant(answer));
+        }
+        let is_frameless = native.is_frameless && block == Val::NIL;
+        match self.intrinsic(native, this, positional).filter(|_| block == Val::NIL) {
+            Some(intrinsic) if !self.has_failed() => return intrinsic(self, this, positional),
+            Some(intrinsic) => {
+                self.attempt(|translator| intrinsic(translator, this, positional))?;
+                if is_frameless && !self.has_failed_twice() {
+                    return Some(self.call_frameless(native, this, positional));
+                }
+            }
+            None if is_frameless && !self.has_failed() => return Some(self.call_frameless(native, this, positional)),
+            None => {}
+        }
+        self.drop_operands();
+        Some(self.call_out(Helper::CallNative, block, |it| it.native_arguments(native, [this, block], positional)))
+    }
+
+    fn call_frameless(&mut self, native: NativeMethod, this: Val, positional: &[Val]) -> Val {
+        let arguments = self.native_arguments(native, [this, Val::NIL], positional);
+        let result = self.call_leaf(Helper::CallFrameless, &arguments);
+        self.state.weaken(|passing| *passing = Passing::default());
+        Val::Word(result)
+    }
+
+    fn native_arguments(
+        &mut self,
+        native: NativeMethod,
+        this_and_block: [Val; 2],
+        positional: &[Val],
+    ) -> Vec<ir::Value> {
+        self.assume(Assumption::Holds(native.context));
+        let [values, _] = self.spill_vals(&[&this_and_block, positional].concat());
+        let [function, context, count] =
+            [native.function, native.context, positional.len()].map(|word| self.emit.address(word));
+        vec![function, context, values, count]
+    }
+}

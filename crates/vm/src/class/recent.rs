@@ -1,0 +1,55 @@
+//! A direct-mapped cache of answers about a class.
+
+use super::ClassId;
+use crate::Sym;
+use std::cell::Cell;
+
+const SLOTS: usize = 256;
+
+pub(super) trait Question: Copy {
+    fn number(self) -> u32;
+}
+
+impl Question for Sym {
+    fn number(self) -> u32 {
+        self.id()
+    }
+}
+
+impl Question for ClassId {
+    fn number(self) -> u32 {
+        self.0
+    }
+}
+
+pub(super) struct Recent<Q, A>([Cell<(ClassId, u32, A)>; SLOTS], std::marker::PhantomData<Q>);
+
+impl<Q, A: Default> Default for Recent<Q, A> {
+    fn default() -> Self {
+        Self(std::array::from_fn(|_| Cell::new((ClassId::NONE, 0, A::default()))), std::marker::PhantomData)
+    }
+}
+
+impl<Q: Question, A: Copy + Default> Recent<Q, A> {
+    #[inline(always)]
+    fn slot(&self, class: ClassId, question: Q) -> &Cell<(ClassId, u32, A)> {
+        &self.0[class.0.wrapping_mul(37).wrapping_add(question.number()) as usize % SLOTS]
+    }
+
+    #[inline(always)]
+    pub fn get_or_insert(&self, class: ClassId, question: Q, search: impl FnOnce() -> A) -> A {
+        let slot = self.slot(class, question);
+        if (slot.get().0, slot.get().1) != (class, question.number()) {
+            slot.set((class, question.number(), search()));
+        }
+        slot.get().2
+    }
+
+    pub fn remove(&self, class: ClassId, question: Q) {
+        self.slot(class, question).set((ClassId::NONE, 0, A::default()));
+    }
+
+    pub fn clear(&self) {
+        self.0.iter().for_each(|slot| slot.set((ClassId::NONE, 0, A::default())));
+    }
+}

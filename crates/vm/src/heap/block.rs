@@ -1,0 +1,77 @@
+//! The memory behind pages, and where the kernel's huge pages are wanted.
+//!
+//! A huge page makes first use and every later access quicker, but costs 2 MiB however little of it is used.
+
+use super::page::PAGE_SIZE;
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
+use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+
+const HUGE_PAGE: usize = 2 << 20;
+/// The allocator pads each aligned request by about its alignment, so pages are bought many at a time.
+const SMALL: Layout = layout(30 * PAGE_SIZE, PAGE_SIZE);
+const LARGE: Layout = layout(HUGE_PAGE, HUGE_PAGE);
+/// How much of the allocator's space is too thinly used for huge pages.
+const SPARSE_SPACE: usize = 96 << 20;
+
+const fn layout(size: usize, alignment: usize) -> Layout {
+    match Layout::from_size_align(size, alignment) {
+        Ok(layout) => layout,
+        Err(_) => panic!("the alignment is a power of two"),
+    }
+}
+
+/// Owns some consecutive pages.
+pub(super) struct Block {
+    pub start: usize,
+    pub size: usize,
+}
+
+impl Block {
+    /// For a heap that may stay small.
+    pub fn small() -> Self {
+        // SAFETY: the layout is not empty.
+        let start = unsafe { alloc(SMALL) } as usize;
+        if start == 0 {
+            handle_alloc_error(SMALL);
+        }
+        Self { start, size: SMALL.size() }
+    }
+
+    pub fn large() -> Self {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: it maps fresh memory, then gives back the two ends that are not part of the block.
+        unsafe {
+            let Ok(mapped) = mmap_anonymous(std::ptr::null_mut(), 2 * HUGE_PAGE, access, MapFlags::PRIVATE) else {
+                handle_alloc_error(LARGE)
+            };
+            let before = mapped.align_offset(HUGE_PAGE);
+            let start = mapped.byte_add(before);
+            _ = munmap(mapped, before);
+            _ = munmap(start.byte_add(HUGE_PAGE), HUGE_PAGE - before);
+            _ = madvise(start, HUGE_PAGE, Advice::LinuxHugepage);
+            Self { start: start as usize, size: HUGE_PAGE }
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: its size tells how it was allocated, and its last page is gone.
+        unsafe {
+            if self.size == SMALL.size() {
+                dealloc(self.start as *mut u8, SMALL);
+            } else {
+                _ = munmap(self.start as *mut _, self.size);
+            }
+        }
+    }
+}
+
+/// The allocator asks for huge pages, which start-up fills. What it hands out next is spread thinly over
+/// many size classes and OS threads, so that part gets small pages.
+pub fn stop_wasting_huge_pages() {
+    let fresh = std::hint::black_box(Box::new(0u8));
+    let start = (&raw const *fresh as usize).next_multiple_of(HUGE_PAGE);
+    // SAFETY: the advice changes no contents, and fails harmlessly where nothing is mapped.
+    _ = unsafe { madvise(start as *mut _, SPARSE_SPACE, Advice::LinuxNoHugepage) };
+}

@@ -1,0 +1,70 @@
+//! What a major collection does with inline caches.
+//!
+//! A cache keeps no class and no constant alive. But as long as its unit and its receiver's class live,
+//! it keeps the method that it has found, so that a collection costs the JIT none of its profile.
+
+use super::Unit;
+use super::unit::{Route, Target};
+use crate::heap::is_marked;
+use crate::{ClassId, Tracer, Value, Vm};
+use rutile_compiler::Op;
+
+fn has_live_classes(target: &Target, tracer: &Tracer) -> bool {
+    tracer.has_marked_class(target.class)
+        && (target.route != Route::Construct || tracer.has_marked_class(ClassId(target.guard)))
+}
+
+fn is_live(value: Value) -> bool {
+    !value.is_heap() || is_marked(value)
+}
+
+impl Unit {
+    fn keep_live_targets(&self, tracer: &mut Tracer) {
+        for cache in &self.calls {
+            cache.retain(|target| has_live_classes(target, tracer));
+            cache.targets().iter().for_each(|target| tracer.mark_data(target.context));
+        }
+    }
+
+    fn drop_dead_constants(&self) {
+        self.constants
+            .iter()
+            .filter(|cache| cache.key.get() != 0 && !is_live(cache.value.get()))
+            .for_each(|cache| cache.clear());
+        for op in self.body().ops.iter().filter(|_| !self.constants.is_empty()) {
+            if let Op::GetScopedConstant { slot, .. } = *op {
+                let cache = &self.constants[slot as usize];
+                if cache.key.get() != 0 && !is_live(Value::from_bits(cache.key.get())) {
+                    cache.clear();
+                }
+            }
+        }
+    }
+}
+
+impl Vm {
+    /// Runs once all else is marked. Each round follows the calls of the units that the last one reached.
+    pub(crate) fn trace_caches(&mut self, tracer: &mut Tracer) {
+        self.units.trace_symbol_callers(tracer);
+        let mut unreached = self.units.all();
+        loop {
+            let count = unreached.len();
+            for unit in unreached.extract_if(.., |unit| is_marked(unit.value())) {
+                unit.peek().keep_live_targets(tracer);
+                self.trace_code_of(unit, tracer);
+            }
+            if unreached.len() == count {
+                break;
+            }
+            tracer.drain(self);
+        }
+        for unit in unreached.into_iter().map(|unit| unit.peek()) {
+            unit.calls.iter().for_each(|cache| cache.clear());
+            unit.constants.iter().for_each(|cache| cache.clear());
+        }
+        self.units.prune();
+        self.units.all().iter().for_each(|unit| unit.peek().drop_dead_constants());
+        self.caches.prune(tracer);
+        self.prune_code(tracer);
+    }
+}

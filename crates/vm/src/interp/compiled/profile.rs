@@ -1,0 +1,229 @@
+//! What the compiler is told: a copy of some inline caches. It names cells by address, and reads none.
+
+use crate::heap::MAX_CELL;
+use crate::object::shape::{MAX_SHAPE_LEN, Shape};
+use crate::process::process;
+use crate::{ClassId, Code, Kind, Sym};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+pub type Address = usize;
+
+pub const MAX_KNOWN_BLOCKS: usize = 3;
+
+/// What has happened at one instruction.
+pub mod note {
+    /// The frame's registers moved to the heap while it ran.
+    pub const ESCAPES: u8 = 1;
+    /// The frame got `$~`, `$_` or a `catch` tag while it ran.
+    pub const KEEPS_STATE: u8 = 2;
+    /// Compiled code came here, where the interpreter had never been.
+    pub const REACHED: u8 = 4;
+    pub const FAILED_ONCE: u8 = 8;
+    pub const FAILED_TWICE: u8 = 16;
+}
+
+/// What a call site has met besides its targets. The commonest case of each operator, such as two
+/// Integers, is not recorded.
+pub mod seen {
+    pub const FLOATS: u16 = 1;
+    pub const FLOAT_AND_INTEGER: u16 = 2;
+    pub const INTEGER_AND_FLOAT: u16 = 4;
+    /// `==` on a Symbol, nil, true or false.
+    pub const ATOM: u16 = 8;
+    pub const STRING: u16 = 16;
+    /// `[]` on a Hash, or `<<` on an Array.
+    pub const COLLECTION: u16 = 32;
+    /// A call that no cache can serve, or a `yield` to more than one block.
+    pub const IRREGULAR: u16 = 64;
+    /// A block argument that refinements may change.
+    pub const REFINED: u16 = 128;
+    /// `call` on a Proc that is a lambda, and on one that is not.
+    pub const LAMBDA: u16 = 256;
+    pub const PROC: u16 = 512;
+}
+
+pub struct Profile {
+    pub serial: u64,
+    pub root: Address,
+    pub start: Start,
+    /// The root frame's block, then the block that this one yields to, and so on.
+    pub blocks: SmallVec<[BlockProfile; MAX_KNOWN_BLOCKS]>,
+    /// The class of the root's `self`, if it is one that the core's iterators treat specially.
+    pub receiver: Option<ClassId>,
+    pub units: HashMap<Address, UnitProfile>,
+    /// What `&:name` has called.
+    pub symbol_calls: HashMap<Sym, SiteProfile>,
+    /// Which operators have their built-in meaning.
+    pub intact: Intact,
+    /// How often this entry has been compiled before.
+    pub attempts: u32,
+    /// Loops, by the address of their first instruction, before which no type may be checked early.
+    pub unsteady_loops: Vec<Address>,
+    pub vm: Address,
+    pub attention: Address,
+    pub is_stressed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// A frame that has just been pushed.
+    Call,
+    /// A running frame, at the head of a loop.
+    Loop { position: usize, is_escaped: bool },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BlockProfile {
+    Code(Address),
+    Symbol(Sym),
+}
+
+#[derive(Clone, Copy)]
+pub struct Intact {
+    pub integer: bool,
+    pub float: bool,
+    pub array: bool,
+    pub hash: bool,
+    pub string: bool,
+    pub atoms: bool,
+    pub symbol_to_proc: bool,
+    pub proc_call: bool,
+    /// Whether `each` is the built-in one.
+    pub array_each: bool,
+    pub range_each: bool,
+    pub hash_each: bool,
+}
+
+pub struct UnitProfile {
+    pub code: Arc<Code>,
+    pub registers: usize,
+    /// Where the address of the code for a call is kept.
+    pub entry: Address,
+    /// `None` for code that is too large or too far away to be inlined.
+    pub feedback: Option<Feedback>,
+}
+
+pub struct Feedback {
+    pub notes: Box<[u8]>,
+    pub sites: Box<[SiteProfile]>,
+    /// The shapes of `self` at each instance variable. 0 stands for all that is no plain object.
+    pub shapes: Box<[SmallVec<[u32; 4]>]>,
+    /// Each with the key under which it holds.
+    pub constants: Box<[Option<(u64, Known)>]>,
+    pub literals: Box<[Option<Known>]>,
+    pub once: Box<[Option<Known>]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Known {
+    pub bits: u64,
+    pub kind: Kind,
+    /// Its id, if it is a class or a module.
+    pub as_class: Option<ClassId>,
+}
+
+#[derive(Default)]
+pub struct SiteProfile {
+    pub seen: u16,
+    pub callees: SmallVec<[Callee; 1]>,
+    /// The unit of its literal block, or of the block that it last yielded to or called.
+    pub block: Option<Address>,
+    /// Whether it may have met more classes than it lists.
+    pub is_full: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Callee {
+    pub class: ClassId,
+    /// For `super`, the key of the calling method.
+    pub super_key: u32,
+    /// The name that it was found under.
+    pub name: Sym,
+    /// For a protected method, what the caller must be an instance of.
+    pub protected_in: Option<ClassId>,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Ruby(RubyMethod),
+    /// The body of `define_method`, with the scope around it.
+    Closure(RubyMethod, Address),
+    /// `Proc#call` on the site's block.
+    CallProc {
+        unit: Address,
+        is_lambda: bool,
+    },
+    /// `Class#new`. A plain object has `slots`.
+    Construct {
+        class: ClassId,
+        slots: Option<usize>,
+        initializer: Initializer,
+    },
+    Native(NativeMethod),
+    Reader {
+        name: Sym,
+        shape: Option<u32>,
+    },
+    Writer {
+        name: Sym,
+        shape: Option<u32>,
+    },
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub enum Initializer {
+    Ruby(RubyMethod),
+    Frameless(NativeMethod),
+}
+
+#[derive(Clone, Copy)]
+pub struct RubyMethod {
+    pub unit: Address,
+    pub context: Address,
+    pub constant_key: u64,
+    pub super_key: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct NativeMethod {
+    pub function: Address,
+    pub context: Address,
+    /// For a module function, the module.
+    pub owner: ClassId,
+    /// The name that it was defined under.
+    pub name: Sym,
+    pub is_frameless: bool,
+    /// For `Kernel#class`, its answer.
+    pub answer: Option<Known>,
+}
+
+/// Where plain objects of some shape keep a variable.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Inline(usize),
+    /// Unset. Setting it takes this slot, if there is one.
+    Absent(Option<usize>),
+    Elsewhere,
+}
+
+pub fn place_of(shape: u32, name: Sym) -> Place {
+    let (shapes, shape) = (&process().shapes, Shape(shape));
+    let (len, slots) = (shapes.len(shape), shapes.inline_slots(shape));
+    match shapes.variables(shape).find(|&(_, known)| known == name) {
+        _ if shape == Shape::NONE => Place::Elsewhere,
+        Some((index, _)) if index + 1 < slots || len <= slots => Place::Inline(index),
+        None if len < MAX_SHAPE_LEN => Place::Absent((len < slots).then_some(len)),
+        _ => Place::Elsewhere,
+    }
+}
+
+/// The shape once the variable has been added.
+pub fn shape_with(shape: u32, name: Sym) -> u32 {
+    process().shapes.with(Shape(shape), name).0
+}
+
+const _: () = assert!(crate::object::shape::MAX_INLINE_SLOTS * 8 + 16 <= MAX_CELL);

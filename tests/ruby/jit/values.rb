@@ -1,0 +1,58 @@
+require_relative "fixtures/hot"
+
+check "Integers grow past a word" do
+  grow = ->(left, right) { [left + right, left - right, left * right, left << 3, -left, left.abs, left / right] }
+  heat { |index| grow.(index, 3) }
+  low = -(2**62)
+  assert_equal [low - 1, low + 1, 2**62, -(2**65), 2**62, 2**62, 2**62], grow.(low, -1)
+end
+
+check "Floats that need a cell keep their value" do
+  scale = ->(number) { number * 2.0 }
+  heat { |index| scale.(index + 0.5) }
+  assert_equal %w[-0.0 2.0e+300 2.0e-300 Infinity NaN], ([-0.0, 1e300, 1e-300, 1e308, Float::NAN].map { |it| scale.(it).to_s })
+end
+
+check "a native method that turns out to need Ruby is run once, with its frames" do
+  calls = []
+  key = Class.new { define_method(:hash) { calls << caller_locations(1, 1)[0].label; 1 } }.new
+  store = ->(table, wanted) { table.key?(wanted) }
+  heat { |index| store.({ 1 => 2 }, index) }
+  assert_equal [false, ["Hash#key?"]], [store.({ 1 => 2 }, key), calls]
+end
+
+check "indexing by a Regexp sets $~ in the right frame" do
+  def part(text, selector) = [text[selector], $~ && $~[0]]
+  heat { part("hello", 1) }
+  assert_equal [%w[ll ll], nil], [part("hello", /l+/), $~]
+end
+
+check "a splat passes flagged keywords on" do
+  def target(*positional, **keywords) = [positional, keywords]
+  def relay(*arguments) = target(*arguments)
+  pass = ->(last) { relay(1, last) }
+  heat { |index| pass.(index) }
+  assert_equal [[1], { key: 2 }], pass.(Hash.ruby2_keywords_hash({ key: 2 }))
+  assert_equal [[1, { key: 2 }], {}], pass.({ key: 2 })
+end
+
+check "break and return leave just a lambda, and just a defined method" do
+  kind = Class.new { define_method(:first_above) { |limit| 5.times { |item| return item if item > limit }; :none } }
+  early = ->(number) { break :low if number < 2; :high }
+  run = ->(number) { [early.(number), kind.new.first_above(number)] }
+  heat { |index| run.(index % 6) }
+  assert_equal [[:low, 2], %i[high none]], [run.(1), run.(9)]
+end
+
+check "a backtrace names inlined frames" do
+  def innermost(number) = 10 / number
+  def middle(number) = [number].each_with_index { |item, _| innermost(item) }
+  trace = lambda do |number|
+    middle(number)
+  rescue ZeroDivisionError => error
+    error.backtrace.first(6)
+  end
+  cold = trace.(0)
+  heat { |index| trace.(index + 1) }
+  assert_equal cold.first(5), trace.(0).first(5)
+end
