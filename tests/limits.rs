@@ -70,6 +70,13 @@ fn a_size_past_the_process_limit_is_a_memory_error() {
     assert_eq!(output_of(program), "refused");
 }
 
+#[test]
+fn a_result_that_would_fit_only_once_is_made_or_refused() {
+    let program = "Process.setrlimit(:AS, 3 << 30)
+                   print(begin; ''.unpack('C95000000').size; rescue NoMemoryError; 95_000_000; end)";
+    assert_eq!(output_of(program), "95000000");
+}
+
 /// Checks that each attempt raises its error, one after another in one process, once `setup` has run.
 fn assert_refusals(setup: &str, attempts: &[(&str, &str)]) {
     let report = |(code, _): &(&str, &str)| format!("begin; {code}; puts; rescue Exception; puts $!.class; end\n");
@@ -93,6 +100,8 @@ fn absurd_sizes_are_refused() {
             ("[].fill(0, 0, 2**40)", "NoMemoryError"),
             ("1 << 2**40", "RangeError"),
             ("3**(2**40)", "ArgumentError"),
+            ("3**(2**31)", "ArgumentError"),
+            ("-1.floor(-(2**31))", "ArgumentError"),
         ],
     );
 }

@@ -39,3 +39,8 @@ end
 check "absurdly nested data is bad data" do
   assert_raises(ArgumentError, "exceed depth limit") { Marshal.load("\x04\b#{"[\x06" * 200_000}0") }
 end
+
+check "any negative depth means no limit" do
+  assert_equal [[1]], Marshal.load(Marshal.dump([[1]], -(2**31)))
+  assert_equal [[1]], Marshal.load(Marshal.dump([[1]], -(2**63)))
+end

@@ -9,6 +9,8 @@ use rutile_vm::prelude::*;
 
 /// CRuby refuses a power that may need more bits than this.
 const MAX_POWER_BITS: u64 = 1 << 34;
+/// Of the part of a power that is not a shift. Nothing interrupts a multiplication, and this many bits take many minutes.
+const MAX_MULTIPLIED_BITS: u64 = 1 << 30;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::INTEGER)
@@ -149,11 +151,11 @@ fn power(vm: &mut Vm, call: &Call) -> Result {
     }
     let count = u64::try_from(exponent.magnitude()).unwrap_or(u64::MAX);
     let bits = count.saturating_mul(base.bits());
-    if bits > MAX_POWER_BITS {
+    let twos = base.trailing_zeros().unwrap_or(0);
+    if bits > MAX_POWER_BITS || count.saturating_mul(base.bits() - twos - 1) > MAX_MULTIPLIED_BITS {
         return Err(vm.argument_error("exponent is too large"));
     }
     vm.check_size(bits as usize / 8)?;
-    let twos = base.trailing_zeros().unwrap_or(0);
     let power = vm.big(num_traits::Pow::pow(base >> twos, count) << (twos * count));
     if exponent.is_negative() {
         return vm.tail_call(Value::PRIMITIVE, sym!("rational"), &[1.into(), power], None);

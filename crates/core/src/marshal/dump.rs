@@ -10,7 +10,7 @@ type Fields = Vec<(Sym, Value)>;
 
 pub(super) fn dump(vm: &mut Vm, call: &Call) -> Result {
     let mut writer = Writer { bytes: VERSION.to_vec(), ..Writer::default() };
-    let depth = vm.to_int(call[1])?;
+    let depth = vm.to_int(call[1])?.max(-1);
     writer.object(vm, call[0], depth)?;
     Ok(vm.string_from_vec(writer.bytes, Encoding::BINARY).into())
 }

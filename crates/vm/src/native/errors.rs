@@ -117,10 +117,11 @@ impl Vm {
     #[inline]
     pub fn check_size(&self, bytes: usize) -> Result<()> {
         const ALWAYS_FITS: usize = 1 << 28;
-        // A trial allocation finds limits such as `ulimit -v`. Its pages are never touched.
+        // A trial allocation finds limits such as `ulimit -v`. Its pages are never touched. It is twice
+        // the size, since many results are built in a buffer and then copied.
         let is_granted = || {
             let mut trial = Vec::<u8>::new();
-            let is_granted = trial.try_reserve_exact(bytes).is_ok();
+            let is_granted = trial.try_reserve_exact(2 * bytes).is_ok();
             std::hint::black_box(trial);
             is_granted
         };

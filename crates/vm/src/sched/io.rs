@@ -155,7 +155,7 @@ impl Vm {
         }
     }
 
-    /// False for a regular file, which the kernel refuses to poll and which is always ready.
+    /// False for a regular file, which the kernel refuses to poll and which is always ready to read or write.
     pub(super) fn listen(&mut self, descriptor: RawFd, listener: Listener, interest: Interest) -> io::Result<bool> {
         let io = &mut self.scheduler.io;
         if let (Some(waiters), Listener::Parked(_)) = (io.by_descriptor.get_mut(&descriptor), listener)
@@ -169,7 +169,9 @@ impl Vm {
         }
         io.by_descriptor.entry(descriptor).or_default().push((listener, interest));
         match self.arm(descriptor) {
-            Err(error) if error.raw_os_error() == Some(libc::EPERM) => Ok(false),
+            Err(error) if error.raw_os_error() == Some(libc::EPERM) => {
+                Ok(!interest.overlaps(Interest::READ | Interest::WRITE))
+            }
             outcome => outcome.map(|()| true),
         }
     }
