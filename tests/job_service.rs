@@ -17,7 +17,7 @@ fn succeeds(command: &mut Command) {
     assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
 }
 
-const SCRIPTS: [&str; 2] = ["api.rb", "crashes.rb"];
+const SCRIPTS: [&str; 3] = ["api.rb", "crashes.rb", "outages.rb"];
 
 #[test]
 fn on_sqlite() {
