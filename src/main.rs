@@ -12,8 +12,9 @@ use script::Script;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
+#[cfg(not(feature = "system-allocator"))]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: rutile_vm::ProcessAllocator = rutile_vm::ProcessAllocator;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|message| {

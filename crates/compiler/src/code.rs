@@ -13,7 +13,8 @@ pub struct Code {
     pub name: Sym,
     pub source: Arc<SourceFile>,
     pub line: i32,
-    body: OnceLock<Body>,
+    /// Boxed, since most of the core is never called.
+    body: OnceLock<Box<Body>>,
     /// The encoded body of code that was compiled at build time, decoded on first use.
     stored: &'static [u8],
     ruby2_keywords: AtomicBool,
@@ -198,7 +199,7 @@ impl Code {
             name,
             source,
             line,
-            body: OnceLock::from(body),
+            body: OnceLock::from(Box::new(body)),
             stored: &[],
             ruby2_keywords: false.into(),
         })
@@ -225,7 +226,7 @@ impl Code {
 
     #[inline]
     pub fn body(&self) -> &Body {
-        self.body.get_or_init(|| crate::stored::decode_body(self.stored, &self.source))
+        self.body.get_or_init(|| Box::new(crate::stored::decode_body(self.stored, &self.source)))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Symbols: process-wide ids for names. They are never freed, so code and method tables hold them bare.
 
 use crate::Encoding;
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashTable};
 use parking_lot::RwLock;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,7 +17,8 @@ type Name<'a> = (&'a [u8], Encoding);
 
 /// Reading a name takes no lock; only interning does.
 static NAMES: boxcar::Vec<Name<'static>> = boxcar::Vec::new();
-static IDS: LazyLock<RwLock<HashMap<Name<'static>, Sym>>> = LazyLock::new(|| RwLock::new(HashMap::with_capacity(4096)));
+static IDS: LazyLock<(DefaultHashBuilder, RwLock<HashTable<Sym>>)> =
+    LazyLock::new(|| (DefaultHashBuilder::default(), RwLock::new(HashTable::with_capacity(4096))));
 
 impl Sym {
     pub fn new(name: &str) -> Self {
@@ -25,15 +27,13 @@ impl Sym {
 
     pub fn intern(bytes: &[u8], encoding: Encoding) -> Self {
         let encoding = if encoding.is_ascii_compatible() && bytes.is_ascii() { Encoding::US_ASCII } else { encoding };
-        {
-            let ids = IDS.read();
-            let ids: &HashMap<Name<'_>, Sym> = &ids;
-            if let Some(&known) = ids.get(&(bytes, encoding)) {
-                return known;
-            }
+        let (hasher, ids) = &*IDS;
+        let (hash, is_it) = (hasher.hash_one(bytes), |known: &Sym| NAMES[known.0 as usize] == (bytes, encoding));
+        if let Some(&known) = ids.read().find(hash, is_it) {
+            return known;
         }
-        let name: Name<'static> = (Box::leak(bytes.into()), encoding);
-        *IDS.write().entry(name).or_insert_with(|| Sym(NAMES.push(name) as u32))
+        let add = || Sym(NAMES.push((Box::leak(bytes.into()), encoding)) as u32);
+        *ids.write().entry(hash, is_it, |known| hasher.hash_one(known.bytes())).or_insert_with(add).get()
     }
 
     pub fn all() -> impl Iterator<Item = Sym> {

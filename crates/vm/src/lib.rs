@@ -16,7 +16,9 @@ mod value;
 mod vm;
 
 pub use class::{ClassId, Context, Lexical, Visibility};
-pub use heap::{BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, Tracer, WeakRef};
+pub use heap::{
+    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, Tracer, WeakRef,
+};
 pub use interp::compiled;
 pub use interp::{
     Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind,

@@ -42,7 +42,7 @@ check "a Binding sees and changes the locals of compiled code" do
   def reveal(&block) = block.binding
   def with_locals(number, late)
     doubled = number * 2.0
-    reveal {}.local_variable_set(:doubled, :changed) if late # rubocop:disable Lint/EmptyBlock
+    reveal {}.local_variable_set(:doubled, :changed) if late
     doubled
   end
   heat { |index| with_locals(index, false) }

@@ -56,3 +56,17 @@ check "a backtrace names inlined frames" do
   heat { |index| trace.(index + 1) }
   assert_equal cold.first(5), trace.(0).first(5)
 end
+
+check "variables beyond an object's own slots are read and written, and hidden from ObjectSpace" do
+  wide = Class.new do
+    def fill = 40.times { |index| instance_variable_set("@v#{index}", :"mark#{index}") }
+    def swap(value) = [@v38, @v39].tap { @v39 = value }
+  end.new.tap(&:fill)
+  heat { |index| wide.swap("item #{index}") }
+  GC.start
+  wide.swap(+"young")
+  GC.start(full_mark: false)
+  assert_equal [:mark38, "young"], wide.swap(nil)
+  assert_equal [], (ObjectSpace.each_object(Array).select { |array| array.size > 5 && array.include?(:mark38) })
+  assert_raises(FrozenError) { wide.freeze.swap(1) }
+end

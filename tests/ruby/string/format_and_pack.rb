@@ -26,3 +26,12 @@ check "transfer encodings" do
   assert_equal "hi", "a G\nk".unpack1("m")
   assert_raises(ArgumentError, "invalid base64") { "aGk".unpack("m0") }
 end
+
+check "fixed decimals agree with exact arithmetic away from ties" do
+  random = Random.new(3)
+  300.times do
+    number, decimals = random.rand * (10**random.rand(-8..16)), random.rand(0..16)
+    assert_equal format("%.#{decimals}f", number.to_r), format("%.#{decimals}f", number)
+  end
+  assert_equal "0|2|0.00|1.00|-0.0|0.12", format("%.0f|%.0f|%.2f|%.2f|%.1f|%.2f", 0.5, 1.5, 0.0, 0.999, -0.01, 0.125)
+end

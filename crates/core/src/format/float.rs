@@ -79,7 +79,27 @@ fn settle_tie(number: f64, kept: impl FnOnce(i64) -> i64) -> f64 {
     }
 }
 
+/// Scaling by an exact power of ten errs by under 0.02 here, so away from a tie it rounds as the exact digits do.
+fn fixed_by_scaling(number: f64, decimals: usize) -> Option<String> {
+    let unit = 10u64.pow((decimals <= 14).then_some(decimals as u32)?);
+    let scaled = number * unit as f64;
+    (scaled < 1e14 && (scaled - scaled.round()).abs() < 0.4).then(|| {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(scaled.round() as u64);
+        let mut text = String::with_capacity(20);
+        text.extend(std::iter::repeat_n('0', (decimals + 1).saturating_sub(digits.len())));
+        text.push_str(digits);
+        if decimals > 0 {
+            text.insert(text.len() - decimals, '.');
+        }
+        text
+    })
+}
+
 fn fixed(number: f64, decimals: usize) -> String {
+    if let Some(text) = fixed_by_scaling(number, decimals) {
+        return text;
+    }
     let number = settle_tie(number, |exponent| exponent + 1 + decimals as i64);
     let exact = decimals.min(EXACT_DECIMALS);
     format!("{number:.exact$}") + &"0".repeat(decimals - exact)

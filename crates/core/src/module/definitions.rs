@@ -62,14 +62,14 @@ pub fn undefined_method(vm: &Vm, class: ClassId, name: Sym) -> Unwind {
 }
 
 /// The method that `alias` or `private` means. A module also sees Object's, and a refinement its target's.
-pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<Data<Context>> {
+pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<MethodEntry> {
     let fallback = match vm.class_def(class).kind {
         ClassKind::Module => ClassId::OBJECT,
         ClassKind::Refinement(refined) => refined,
         _ => class,
     };
-    vm.find_method(class, name)
-        .or_else(|| vm.find_method(fallback, name))
+    vm.find_entry(class, name)
+        .or_else(|| vm.find_entry(fallback, name))
         .ok_or_else(|| undefined_method(vm, class, name))
 }
 
@@ -80,7 +80,7 @@ pub fn entry_of(vm: &Vm, method: Data<Context>) -> MethodEntry {
 
 pub fn alias(vm: &mut Vm, class: ClassId, name: Sym, original: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
-    let mut entry = entry_of(vm, existing_method(vm, class, original)?);
+    let mut entry = existing_method(vm, class, original)?;
     entry.alias_owner = entry.alias_owner.filter(|&owner| owner != class);
     entry.method.is_aliased.fetch_or(vm.is_booted(), Ordering::Relaxed);
     vm.add_method(class, name, if vm.is_booted() { entry } else { entry.renamed(name) })
@@ -110,7 +110,7 @@ pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     warn_if_vital(vm, "undefining", name)?;
     let kind = vm.class_def(class).kind;
     match kind {
-        _ if vm.find_method(class, name).is_some() => {}
+        _ if vm.find_entry(class, name).is_some() => {}
         _ if is_expected_by_older_library(vm, name)? => {}
         ClassKind::Refinement(_) => _ = existing_method(vm, class, name)?,
         ClassKind::Metaclass(of) => return Err(undefined_method(vm, of, name)),
@@ -179,8 +179,9 @@ pub fn can_forward_keywords(params: &Params) -> bool {
 
 fn ruby2_keywords(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
-    let method = existing_method(vm, class, name)?;
-    let problem = match crate::callable::signature::method_code(vm, method).filter(|code| !code.source.builtin) {
+    existing_method(vm, class, name)?;
+    let code = vm.find_method(class, name).and_then(|method| crate::callable::signature::method_code(vm, method));
+    let problem = match code.filter(|code| !code.source.builtin) {
         _ if vm.class_def(class).method(name).is_none() => "can only set in method defining module",
         None => "method not defined in Ruby",
         Some(code) if can_forward_keywords(&code.body().params) => {

@@ -1,6 +1,6 @@
 //! `public`, `private`, `protected` and `module_function`.
 
-use super::definitions::{entry_of, existing_method};
+use super::definitions::existing_method;
 use super::{to_class, to_module};
 use crate::language::calling_context;
 use rutile_vm::class::{DefaultVisibility, MethodBody, MethodEntry, Visibility};
@@ -68,7 +68,7 @@ fn change_all(vm: &mut Vm, call: &Call, class: ClassId, visibility: Visibility) 
 }
 
 fn change(vm: &mut Vm, class: ClassId, name: Sym, visibility: Visibility) -> Result<()> {
-    let current = existing_method(vm, class, name)?.get(vm).visibility;
+    let current = existing_method(vm, class, name)?.visibility;
     match vm.class_def(class).method(name).cloned() {
         Some(entry) => vm.set_method(class, name, Some(MethodEntry { visibility, ..entry })),
         None if current != visibility => {
@@ -89,7 +89,7 @@ fn module_function(vm: &mut Vm, call: &Call) -> Result {
     let singleton = vm.metaclass(module);
     for &name in call.args() {
         let name = vm.to_sym(name)?;
-        let method = entry_of(vm, existing_method(vm, module, name)?).method;
+        let method = existing_method(vm, module, name)?.method;
         change(vm, module, name, Visibility::Private)?;
         vm.add_method(singleton, name, MethodEntry { method, visibility: Visibility::Public, alias_owner: None })?;
     }

@@ -3,7 +3,7 @@
 use super::match_data::{MatchData, Spans};
 use super::pattern::{NO_ENCODING, Pattern};
 use super::pattern_of;
-use super::search::{Mode, Request, search};
+use super::search::{Mode, Request, default_timeout, search};
 use super::syntax::Target;
 use super::widen::Widened;
 use crate::encoding::shown_name;
@@ -11,8 +11,14 @@ use crate::string::text::{Text, check_valid, is_broken};
 use ferroni::oniguruma::OnigRegion;
 use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
+use std::cell::Cell;
 use std::ops::Range as Span;
 use std::sync::Arc;
+
+thread_local! {
+    /// Where the engine writes groups. Reusing it spares each search two allocations.
+    static SPARE_REGION: Cell<Option<OnigRegion>> = const { Cell::new(None) };
+}
 
 pub struct Matcher {
     pub pattern: Value,
@@ -24,7 +30,6 @@ pub struct Matcher {
     target: Target,
     time_limit: u64,
     pub widened: Option<Arc<Widened>>,
-    region: Option<OnigRegion>,
 }
 
 /// Where to search next, so that an empty match is not found again.
@@ -63,7 +68,6 @@ impl Matcher {
             target: Target::Bytes,
             time_limit: 0,
             widened,
-            region: None,
         };
         match pattern.as_string() {
             Some(literal) => drop(vm.compatible_encoding(subject, literal)?),
@@ -93,7 +97,7 @@ impl Matcher {
         if self.widened.as_ref().map_or(self.subject.len(), |widened| widened.text.len()) >= i32::MAX as usize {
             return Err(vm.range_error("string too long to match (the limit is 2 GB)"));
         }
-        let timeout = pattern.timeout.or_else(|| vm.ivar(Value::PRIMITIVE, sym!("regexp_default_timeout")).as_float());
+        let timeout = pattern.timeout.or_else(|| default_timeout(vm));
         self.time_limit = timeout.map_or(0, |seconds| (seconds * 1000.0).ceil() as u64);
         Ok(())
     }
@@ -104,12 +108,12 @@ impl Matcher {
     }
 
     #[inline]
-    fn run(&mut self, vm: &mut Vm, from: usize, mode: Mode) -> Result<bool> {
+    fn run(&mut self, vm: &mut Vm, from: usize, mode: Mode, region: &mut Option<OnigRegion>) -> Result<bool> {
         let origin = self.searched_offset(self.origin);
         let from = self.searched_offset(from) - origin;
         let request = Request { target: self.target, mode, origin, from, time_limit: self.time_limit };
         let copy = self.widened.as_ref().map(|widened| widened.text.as_bytes());
-        search(vm, self.pattern, (self.subject, copy), request, &mut self.region)
+        search(vm, self.pattern, (self.subject, copy), request, region)
     }
 
     #[inline]
@@ -123,8 +127,15 @@ impl Matcher {
             self.spans.assign([Some(start..start + literal.len())]);
             return Ok(self.spans.get(0));
         }
-        self.region.get_or_insert_default();
-        let (true, Some(region)) = (self.run(vm, from, mode)?, &self.region) else { return Ok(None) };
+        let mut region = Some(SPARE_REGION.take().unwrap_or_default());
+        let is_found = self.run(vm, from, mode, &mut region)?;
+        let span = region.as_ref().filter(|_| is_found).and_then(|region| self.take_groups(region));
+        SPARE_REGION.set(region);
+        Ok(span)
+    }
+
+    #[inline]
+    fn take_groups(&mut self, region: &OnigRegion) -> Option<Span<usize>> {
         let origin = self.searched_offset(self.origin);
         let offset = |at: i32| {
             let at = origin + at as usize;
@@ -133,7 +144,7 @@ impl Matcher {
         let groups = region.beg.iter().zip(&region.end).take(region.num_regs as usize);
         // `\K` in a look-ahead can put the start after the end.
         self.spans.assign(groups.map(|(&start, &end)| (start >= 0).then(|| offset(start.min(end))..offset(end))));
-        Ok(self.spans.get(0))
+        self.spans.get(0)
     }
 
     #[inline]
@@ -159,7 +170,7 @@ impl Matcher {
     }
 
     pub fn is_match(&mut self, vm: &mut Vm, from: usize) -> Result<bool> {
-        Ok(from <= self.subject.len() && self.run(vm, from, Mode::Forward)?)
+        Ok(from <= self.subject.len() && self.run(vm, from, Mode::Forward, &mut None)?)
     }
 
     pub fn has_names(&self, vm: &Vm) -> bool {

@@ -6,7 +6,7 @@ class Regexp
     def timeout = Primitive.ivar(Primitive, :regexp_default_timeout)
 
     def timeout=(seconds)
-      Primitive.set_ivar(Primitive, :regexp_default_timeout, Primitive.regexp_to_timeout(seconds))
+      Primitive.regexp_set_default_timeout(Primitive.regexp_to_timeout(seconds))
     end
 
     def last_match(group = (whole = true))

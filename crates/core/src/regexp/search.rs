@@ -11,10 +11,14 @@ use ferroni::regexec::{OnigMatchParam, onig_match_with_param, onig_search_with_p
 use regex_automata::{Anchored, Input};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Backtracks allowed on the heap's own thread: some tens of milliseconds.
 const FIRST_BUDGET: u64 = 2_000_000;
 const BUDGET_GROWTH: u64 = 4;
+
+/// Until some heap sets `Regexp.timeout`, no search needs to look it up.
+static ANY_DEFAULT_TIMEOUT: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -49,6 +53,15 @@ impl Payload for Finished {}
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("regexp_search_in_pool", 1, search_in_pool);
+    boot.primitive("regexp_set_default_timeout", 1, |vm, call| {
+        ANY_DEFAULT_TIMEOUT.store(true, Relaxed);
+        vm.set_ivar(Value::PRIMITIVE, sym!("regexp_default_timeout"), call[0]).and(Ok(call[0]))
+    });
+}
+
+#[inline]
+pub fn default_timeout(vm: &Vm) -> Option<f64> {
+    ANY_DEFAULT_TIMEOUT.load(Relaxed).then(|| vm.ivar(Value::PRIMITIVE, sym!("regexp_default_timeout")))?.as_float()
 }
 
 #[inline]

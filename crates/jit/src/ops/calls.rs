@@ -14,9 +14,9 @@ use rutile_vm::compiled::{
 use rutile_vm::{ClassId, Kind};
 
 /// How many instructions a function may have before it inlines only tiny methods.
-const BUDGET: usize = 700;
+const BUDGET: usize = 400;
 /// The same for a block and for the method that it is passed to, which gain most.
-const BLOCK_BUDGET: usize = 1400;
+const BLOCK_BUDGET: usize = 1000;
 /// A method this small takes less code than its call.
 const TINY: usize = 8;
 const MAX_METHOD: usize = 90;
@@ -217,7 +217,7 @@ impl<'p> Translator<'p> {
             return nesting < 4 && self.spent + size <= BLOCK_BUDGET;
         }
         // A small recursion is unrolled, since half of its calls may end at once.
-        let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 8 { 2 } else { 0 };
+        let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 4 { 2 } else { 0 };
         nesting <= max_nesting && (size <= TINY || (size <= MAX_METHOD && self.spent + size <= BUDGET))
     }
 

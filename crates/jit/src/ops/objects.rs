@@ -5,7 +5,7 @@ use crate::state::{Passing, Ty, Val};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, condcodes::IntCC, types::I8, types::I32, types::I64};
 use rutile_compiler::{Reg, Sym};
-use rutile_vm::compiled::layout::{cell, vm};
+use rutile_vm::compiled::layout::{array, cell, vm};
 use rutile_vm::compiled::{Helper, Place, place_of, shape_with};
 use rutile_vm::{ClassId, Kind, Value};
 
@@ -121,6 +121,15 @@ impl Translator<'_> {
         let cell = self.expect_shape(object, shape)?;
         let (slot, val) = match (place, written) {
             (Place::Inline(slot), None) => return Some(Val::Word(self.emit.load(cell, slot_offset(slot)))),
+            (Place::Overflow { slot, index }, _) => {
+                let overflow = self.emit.load(cell, slot_offset(slot));
+                let (items, offset) = (self.emit.load(overflow, array::ITEMS), index as i32 * WORD);
+                let Some(val) = written else { return Some(Val::Word(self.emit.load(items, offset))) };
+                self.expect_writable(object);
+                let overflow = self.typed(overflow, Ty::Cell(Some(Kind::Array)));
+                self.store_into(overflow, val, items, offset);
+                return written;
+            }
             (_, None) => return Some(Val::NIL),
             (Place::Inline(slot) | Place::Absent(Some(slot)), Some(val)) => (slot, val),
             _ => return self.miss(),

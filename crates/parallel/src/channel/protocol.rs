@@ -16,6 +16,7 @@ use std::collections::VecDeque;
 
 /// How many messages an empty buffer may keep room for.
 const IDLE_CAPACITY: usize = 1024;
+const SHORT_BATCH: usize = 64;
 
 pub trait Waker: Clone {
     fn wake(&self);
@@ -105,8 +106,12 @@ impl<M, W: Waker> Waiters<M, W> {
         while self.serve(wakes, |_, message| Outcome::Nothing(message)) {}
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_open(&mut self) -> bool {
+        !self.0.is_empty() && self.sweep_to_open()
+    }
+
+    fn sweep_to_open(&mut self) -> bool {
         while self.0.pop_front_if(|(ticket, _)| !ticket.is_open()).is_some() {}
         !self.0.is_empty()
     }
@@ -139,15 +144,20 @@ pub struct Channel<M, W> {
 
 /// Aligned, so that it shares no cache line with what senders use.
 #[repr(align(128))]
-struct Front<M>(Mutex<VecDeque<M>>);
+struct Front<M>(Mutex<Loan<M>>);
+
+struct Loan<M> {
+    messages: VecDeque<M>,
+    was_short: bool,
+}
 
 impl<M, W> Channel<M, W> {
     fn lock(&self) -> MutexGuard<'_, State<M, W>> {
         let mut state = self.state.lock();
         if std::mem::take(&mut state.lent) > 0 {
-            let mut front = self.front.0.lock();
+            let front = &mut self.front.0.lock().messages;
             front.append(&mut state.buffer);
-            std::mem::swap(&mut *front, &mut state.buffer);
+            std::mem::swap(front, &mut state.buffer);
         }
         state
     }
@@ -245,25 +255,37 @@ impl<M, W: Waker> Channel<M, W> {
             senders: waiters(),
             watchers,
         };
-        Self { capacity, state: Mutex::new(state), front: Front(Mutex::new(VecDeque::new())) }
+        let front = Front(Mutex::new(Loan { messages: VecDeque::new(), was_short: false }));
+        Self { capacity, state: Mutex::new(state), front }
+    }
+
+    /// Ends that meet more often than this spend their time passing cache lines. The quick calls then refuse
+    /// once, so that the faster end can pause.
+    fn is_short_batch(&self, messages: usize) -> bool {
+        messages < (self.capacity / 16).min(SHORT_BATCH)
     }
 
     /// `None` also where `receive` has more to do than take a message.
     #[inline]
     pub fn receive_quickly(&self) -> Option<M> {
-        let lent = self.front.0.lock().pop_front();
-        lent.or_else(|| self.lend())
+        let mut loan = self.front.0.lock();
+        if !loan.messages.is_empty() || std::mem::take(&mut loan.was_short) {
+            return loan.messages.pop_front();
+        }
+        drop(loan);
+        self.lend()
     }
 
     fn lend(&self) -> Option<M> {
         let mut state = self.state.lock();
-        let mut front = self.front.0.lock();
-        if front.is_empty() && state.is_unattended() {
-            front.shrink_to(IDLE_CAPACITY);
-            std::mem::swap(&mut *front, &mut state.buffer);
-            state.lent = front.len();
+        let mut loan = self.front.0.lock();
+        if loan.messages.is_empty() && state.is_unattended() {
+            loan.messages.shrink_to(IDLE_CAPACITY);
+            std::mem::swap(&mut loan.messages, &mut state.buffer);
+            state.lent = loan.messages.len();
+            loan.was_short = state.lent > 0 && self.is_short_batch(state.lent);
         }
-        front.pop_front()
+        loan.messages.pop_front()
     }
 
     /// Gives the message back where `send` has more to do than store it.
@@ -271,7 +293,10 @@ impl<M, W: Waker> Channel<M, W> {
     pub fn send_quickly(&self, message: M) -> Option<M> {
         let mut state = self.state.lock();
         if state.lent > 0 && state.buffer.len() + state.lent >= self.capacity {
-            state.lent = self.front.0.lock().len();
+            state.lent = self.front.0.lock().messages.len();
+            if self.is_short_batch(self.capacity.saturating_sub(state.buffer.len() + state.lent)) {
+                return Some(message);
+            }
         }
         if state.is_closed || !state.is_unattended() || state.buffer.len() + state.lent >= self.capacity {
             return Some(message);

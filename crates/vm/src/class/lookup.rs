@@ -153,7 +153,29 @@ impl Vm {
         self.search(class, name, skip, &[])
     }
 
+    /// An entry for what `find_method` would find, as an alias needs. Unlike that, it readies no code for a call.
+    pub fn find_entry(&self, class: ClassId, name: Sym) -> Option<MethodEntry> {
+        let (_, owner, entry) = self.locate(class, name, 0, &[])?;
+        Some(MethodEntry { alias_owner: entry.alias_owner.or(Some(owner)), ..entry })
+    }
+
     fn search(&self, class: ClassId, name: Sym, skip: usize, refinements: &[ClassId]) -> Option<Data<Context>> {
+        let (position, owner, entry) = self.locate(class, name, skip, refinements)?;
+        let mut context = self.method_context(name, &entry, owner);
+        context.occurrence = self.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
+        let context = self.new_context(context);
+        self.tenure(context.value());
+        Some(context)
+    }
+
+    /// Gives the position among the ancestors, the owner, and the entry with the visibility that holds.
+    fn locate(
+        &self,
+        class: ClassId,
+        name: Sym,
+        skip: usize,
+        refinements: &[ClassId],
+    ) -> Option<(usize, ClassId, MethodEntry)> {
         let mut visibility = None;
         for (position, ancestor) in self.ancestors(class).enumerate().skip(skip) {
             let refining =
@@ -164,15 +186,7 @@ impl Vm {
                 match entry.method.body {
                     MethodBody::Inherited => {}
                     MethodBody::Undefined => return None,
-                    _ => {
-                        let mut context =
-                            self.method_context(name, &MethodEntry { visibility, ..entry.clone() }, owner);
-                        context.occurrence =
-                            self.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
-                        let context = self.new_context(context);
-                        self.tenure(context.value());
-                        return Some(context);
-                    }
+                    _ => return Some((position, owner, MethodEntry { visibility, ..entry.clone() })),
                 }
             }
         }

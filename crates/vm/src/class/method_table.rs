@@ -56,7 +56,6 @@ impl Vm {
     /// From here on, definitions are the program's.
     pub fn finish_boot(&mut self) {
         self.is_booted = true;
-        crate::heap::stop_wasting_huge_pages();
         self.set_gc_stress(process().gc_stress_period);
         self.classes.permanent = self.classes.definitions.clone();
         self.fast_paths.original_integer = Some(self.class_def(ClassId::INTEGER).clone());

@@ -1,17 +1,15 @@
-//! The memory behind pages, and where the kernel's huge pages are wanted.
+//! The memory behind pages.
 //!
 //! A huge page makes first use and every later access quicker, but costs 2 MiB however little of it is used.
 
+use super::allocator::HUGE_PAGE;
 use super::page::PAGE_SIZE;
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 
-const HUGE_PAGE: usize = 2 << 20;
 /// The allocator pads each aligned request by about its alignment, so pages are bought many at a time.
 const SMALL: Layout = layout(30 * PAGE_SIZE, PAGE_SIZE);
 const LARGE: Layout = layout(HUGE_PAGE, HUGE_PAGE);
-/// How much of the allocator's space is too thinly used for huge pages.
-const SPARSE_SPACE: usize = 96 << 20;
 
 const fn layout(size: usize, alignment: usize) -> Layout {
     match Layout::from_size_align(size, alignment) {
@@ -65,13 +63,4 @@ impl Drop for Block {
             }
         }
     }
-}
-
-/// The allocator asks for huge pages, which start-up fills. What it hands out next is spread thinly over
-/// many size classes and OS threads, so that part gets small pages.
-pub fn stop_wasting_huge_pages() {
-    let fresh = std::hint::black_box(Box::new(0u8));
-    let start = (&raw const *fresh as usize).next_multiple_of(HUGE_PAGE);
-    // SAFETY: the advice changes no contents, and fails harmlessly where nothing is mapped.
-    _ = unsafe { madvise(start as *mut _, SPARSE_SPACE, Advice::LinuxNoHugepage) };
 }

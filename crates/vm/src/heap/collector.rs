@@ -4,7 +4,7 @@
 //! remembered set; survivors are old at once. A major one clears the bits and traces everything.
 
 use super::page::Page;
-use super::{Heap, Tracer, is_marked, tracer};
+use super::{Heap, Tracer, allocator, is_marked, tracer};
 use crate::{Value, Vm};
 use std::cell::Cell;
 use std::mem::take;
@@ -108,8 +108,13 @@ impl Vm {
     pub(crate) fn collect_as_needed(&mut self) {
         let Policy { stats, stress_period, old_limit, disabled, .. } = self.heap.policy;
         let major_turn = stress_period > 0 && (stats.minor_count + stats.major_count) % STRESS_MAJOR_PERIOD == 0;
-        if !disabled {
-            self.collect(if major_turn || stats.old_bytes > old_limit { Collection::Major } else { Collection::Minor });
+        if disabled {
+            return;
+        }
+        let is_outgrown = stats.old_bytes > old_limit;
+        self.collect(if major_turn || is_outgrown { Collection::Major } else { Collection::Minor });
+        if is_outgrown {
+            allocator::return_freed_memory();
         }
     }
 
@@ -184,13 +189,13 @@ impl Heap {
         if major {
             policy.stats.major_count += 1;
             policy.stats.old_bytes = reached;
-            policy.old_limit = MIN_OLD_LIMIT.max(reached * 2);
+            policy.old_limit = MIN_OLD_LIMIT.max(reached + reached / 2);
         } else {
             policy.stats.minor_count += 1;
             // What a remembered cell grew by was allocated since the last collection.
             policy.stats.old_bytes += reached + tenured + rescanned.min(allocated);
             if policy.stress_period == 0 {
-                let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / 2);
+                let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / 4);
                 policy.nursery = MIN_NURSERY.max(rescanned).max(for_survivors);
             }
         }

@@ -3,6 +3,7 @@
 //! Allocation never collects. It asks for a collection, which happens at the next safepoint, so code
 //! between two safepoints may hold values anywhere.
 
+mod allocator;
 mod block;
 mod cell;
 mod collector;
@@ -11,7 +12,7 @@ mod page;
 mod roots;
 mod tracer;
 
-pub(crate) use block::stop_wasting_huge_pages;
+pub use allocator::Allocator as ProcessAllocator;
 pub use cell::Kind;
 pub(crate) use cell::{Age, HEADER_SIZE, Header, flags};
 pub use collector::{Collection, GcStats, WeakRef};

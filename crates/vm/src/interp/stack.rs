@@ -196,10 +196,19 @@ impl Stack {
         taken
     }
 
-    /// Fills a stack that has been taken.
+    /// Fills a stack that has been taken, also a word at a time.
     #[inline(always)]
     pub fn put(&mut self, stack: Self) {
-        std::mem::forget(std::mem::replace(self, stack));
+        let Self { top, frames, frames_end, regs, regs_end } = stack;
+        std::mem::forget(stack);
+        // SAFETY: each is a field of a live value.
+        unsafe {
+            (&raw mut self.top).write_volatile(top);
+            (&raw mut self.frames).write_volatile(frames);
+            (&raw mut self.frames_end).write_volatile(frames_end);
+            (&raw mut self.regs).write_volatile(regs);
+            (&raw mut self.regs_end).write_volatile(regs_end);
+        }
     }
 
     #[inline]

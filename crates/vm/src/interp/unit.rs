@@ -138,12 +138,18 @@ pub(crate) struct IvarCache {
     pub slot: u32,
 }
 
-/// The first few shapes that one instruction has met.
+/// The last few shapes that one instruction has met. A class's first instances often have shapes that never return.
 pub(crate) struct SeenShapes([Cell<Shape>; 6]);
 
 impl SeenShapes {
     pub fn add(&self, shape: Shape) {
-        self.0.iter().find(|slot| [shape, Shape::INVALID].contains(&slot.get())).inspect(|slot| slot.set(shape));
+        let mut moved = shape;
+        for slot in &self.0 {
+            moved = slot.replace(moved);
+            if [shape, Shape::INVALID].contains(&moved) {
+                break;
+            }
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Shape> {

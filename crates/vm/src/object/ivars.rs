@@ -27,6 +27,14 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
+    fn find(shape: Shape, name: Sym) -> Self {
+        let shapes = &process().shapes;
+        let len = shapes.len(shape);
+        let found = shapes.variables(shape).find(|&(_, known)| known == name);
+        let (index, next) = found.map_or((len, Shape::INVALID), |(index, _)| (index, shape));
+        Self { shape, name, index: index as u8, len: len as u8, next }
+    }
+
     #[inline]
     pub fn is_present(self) -> bool {
         self.index < self.len
@@ -41,12 +49,15 @@ impl Placement {
 }
 
 const PLACEMENTS: usize = 256;
+const SHORT_SHAPE: usize = 4;
 const SIDE_READS: usize = 64;
 const NO_READ: (Value, Sym, Value) = (Value::NIL, Sym::from_id(0), Value::UNSET);
 
 pub(crate) struct IvarTables {
     /// Direct-mapped, so that the common lookups take no lock and walk no tree.
     placements: Box<[Cell<Placement>; PLACEMENTS]>,
+    /// Behind those, since walking a long shape is slow. A major collection empties it.
+    more_placements: RefCell<HashMap<(Shape, Sym), Placement>>,
     side: RefCell<HashMap<Value, SideIvars>>,
     /// Recent reads from `side`, each with `UNSET` for an unset variable. A collection empties it.
     side_reads: [Cell<(Value, Sym, Value)>; SIDE_READS],
@@ -59,10 +70,11 @@ pub(crate) struct IvarTables {
 impl Default for IvarTables {
     fn default() -> Self {
         let empty = Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
-        let (side, ids, last_id, young_keys) = Default::default();
+        let (more_placements, side, ids, last_id, young_keys) = Default::default();
         Self {
             placements: Box::new(std::array::from_fn(|_| Cell::new(empty))),
             side_reads: [const { Cell::new(NO_READ) }; _],
+            more_placements,
             side,
             ids,
             last_id,
@@ -80,6 +92,7 @@ impl IvarTables {
             ids.remove(&key);
         }
         if major {
+            self.more_placements.get_mut().clear();
             side.retain(|&key, _| is_marked(key));
             ids.retain(|&key, _| is_marked(key));
         }
@@ -102,6 +115,14 @@ impl IvarTables {
             read.set((object, name, found.unwrap_or(Value::UNSET)));
         }
         read.get().2.if_set()
+    }
+
+    #[cold]
+    fn find_placement(&self, shape: Shape, name: Sym) -> Placement {
+        if process().shapes.len(shape) <= SHORT_SHAPE {
+            return Placement::find(shape, name);
+        }
+        *self.more_placements.borrow_mut().entry((shape, name)).or_insert_with(|| Placement::find(shape, name))
     }
 
     #[inline]
@@ -130,15 +151,11 @@ impl Vm {
         object
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn placement(&self, shape: Shape, name: Sym) -> Placement {
         let slot = self.ivars.placement_slot(shape, name);
         if slot.get().shape != shape || slot.get().name != name {
-            let shapes = &process().shapes;
-            let len = shapes.len(shape);
-            let found = shapes.variables(shape).find(|&(_, known)| known == name);
-            let (index, next) = found.map_or((len, Shape::INVALID), |(index, _)| (index, shape));
-            slot.set(Placement { shape, name, index: index as u8, len: len as u8, next });
+            slot.set(self.ivars.find_placement(shape, name));
         }
         slot.get()
     }
@@ -164,14 +181,20 @@ impl Vm {
     }
 
     /// `None` if the variable is unset.
+    #[inline]
     pub fn find_ivar(&self, object: Value, name: Sym) -> Option<Value> {
-        let object = self.ivar_holder(object)?;
         if object.kind() == Kind::Object {
             let place = self.placement(object.header().shape.get(), name);
             if place.is_present() {
                 return Some(self.root(Self::read_slot(object, place)));
             }
         }
+        self.find_side_ivar(object, name)
+    }
+
+    #[inline(never)]
+    fn find_side_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        let object = self.ivar_holder(object)?;
         if !object.header().has(flags::SIDE) {
             return None;
         }
@@ -227,7 +250,9 @@ impl Vm {
             Array(last.get()).overwrite(self, index + 1 - slots.len(), value);
         } else {
             if index == slots.len() {
-                last.set(self.array(&[last.get()]).0);
+                // Its class hides it from ObjectSpace, since compiled code counts on its length.
+                let overflow = self.array_of(ClassId::INTERNAL, 2);
+                overflow.append(self, last.replace(overflow.0));
                 self.remember(object);
             }
             Array(last.get()).append(self, value);

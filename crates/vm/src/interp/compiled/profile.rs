@@ -205,6 +205,11 @@ pub struct NativeMethod {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Inline(usize),
+    /// At `index` of the Array in `slot`.
+    Overflow {
+        slot: usize,
+        index: usize,
+    },
     /// Unset. Setting it takes this slot, if there is one.
     Absent(Option<usize>),
     Elsewhere,
@@ -216,6 +221,7 @@ pub fn place_of(shape: u32, name: Sym) -> Place {
     match shapes.variables(shape).find(|&(_, known)| known == name) {
         _ if shape == Shape::NONE => Place::Elsewhere,
         Some((index, _)) if index + 1 < slots || len <= slots => Place::Inline(index),
+        Some((index, _)) => Place::Overflow { slot: slots - 1, index: index + 1 - slots },
         None if len < MAX_SHAPE_LEN => Place::Absent((len < slots).then_some(len)),
         _ => Place::Elsewhere,
     }

@@ -3,15 +3,16 @@
 use super::{Address, Assumption, Exit, Profile, stats};
 use crate::process::process;
 use crate::{ClassId, Sym, Vm};
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Past this much machine code in the process, nothing more is compiled until some is freed.
 const MAX_CODE_BYTES: usize = 64 << 20;
+const PATIENCE_PER_OP: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -98,6 +99,12 @@ impl Job {
         if self.profile.is_stressed { self.run() } else { process().os_threads().compiler.submit(self) }
     }
 
+    /// A call tree turns hot all at once. Its leaves go first: they compile quickest, and all its callers gain.
+    fn due(&self) -> Instant {
+        let within_reach = self.profile.units.values().filter(|unit| unit.feedback.is_some());
+        Instant::now() + PATIENCE_PER_OP * within_reach.map(|unit| unit.code.body().ops.len() as u32).sum::<u32>()
+    }
+
     fn run(self) {
         let (Some(inbox), Some(settings)) = (self.inbox.upgrade(), process().jit.settings()) else { return };
         let started = Instant::now();
@@ -116,7 +123,8 @@ impl Job {
 
 #[derive(Default)]
 struct Queue {
-    jobs: VecDeque<Job>,
+    /// By when each is due, and its serial number.
+    jobs: BTreeMap<(Instant, u64), Job>,
     is_served: bool,
 }
 
@@ -132,7 +140,7 @@ pub(crate) struct Worker {
 impl Worker {
     fn submit(self: &Arc<Self>, job: Job) {
         let mut queue = lock(&self.queue);
-        queue.jobs.push_back(job);
+        queue.jobs.insert((job.due(), job.profile.serial), job);
         if !queue.is_served {
             // With no OS thread to be had, the job waits for the next submission.
             let worker = self.clone();
@@ -144,7 +152,7 @@ impl Worker {
         loop {
             let _busy = self.pause();
             let mut queue = lock(&self.queue);
-            let Some(job) = queue.jobs.pop_front() else { return queue.is_served = false };
+            let Some((_, job)) = queue.jobs.pop_first() else { return queue.is_served = false };
             drop(queue);
             job.run();
         }
