@@ -1,5 +1,6 @@
 //! Runs each script under `tests/ruby`. `ONLY=text` picks those whose path holds that text.
 
+use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use walkdir::WalkDir;
@@ -25,7 +26,7 @@ fn failure(script: &Path, stress: Option<&str>) -> Option<String> {
 fn run_all(stress: Option<&str>) {
     let scripts = scripts();
     assert!(!scripts.is_empty(), "no script was found");
-    let failures: Vec<_> = scripts.iter().filter_map(|script| failure(script, stress)).collect();
+    let failures: Vec<_> = scripts.par_iter().filter_map(|script| failure(script, stress)).collect();
     assert!(failures.is_empty(), "{} of {} scripts failed\n{}", failures.len(), scripts.len(), failures.join("\n"));
 }
 

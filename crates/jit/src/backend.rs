@@ -1,11 +1,11 @@
 //! Cranelift's settings, and the memory that holds one function's machine code.
 
 use crate::translator::Draft;
-use cranelift_codegen::Context;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, verify_function};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Linkage, Module, default_libcall_names};
+use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
 use rutile_vm::compiled::Translation;
 use std::error::Error;
 use std::sync::LazyLock;
@@ -21,7 +21,8 @@ pub fn host() -> Result<OwnedTargetIsa, String> {
 fn describe_host() -> Result<OwnedTargetIsa, Box<dyn Error>> {
     let mut flags = settings::builder();
     flags.set("opt_level", "speed")?;
-    flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" })?;
+    // It would run after each of Cranelift's passes. `compile` checks only what we hand over.
+    flags.set("enable_verifier", "false")?;
     // Rust's unwinding never passes compiled frames.
     flags.set("unwind_info", "false")?;
     // `get_stack_pointer` asks for it.
@@ -41,23 +42,20 @@ impl Drop for CodeMemory {
     }
 }
 
+fn describe(error: ModuleError) -> String {
+    error.to_string()
+}
+
 pub fn compile(isa: OwnedTargetIsa, draft: Draft, name: &str) -> Result<Translation, String> {
     let Draft { function, assumptions, exits } = draft;
+    debug_assert_eq!(verify_function(&function, &*isa), Ok(()));
     let mut memory = CodeMemory(None);
     let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())));
     let mut context = Context::for_function(function);
-    let defined = module.declare_function(name, Linkage::Local, &context.func.signature).and_then(|id| {
-        module.define_function(id, &mut context)?;
-        module.finalize_definitions().map(|()| id)
-    });
-    assert!(
-        !matches!(
-            defined,
-            Err(cranelift_module::ModuleError::Compilation(cranelift_codegen::CodegenError::Verifier(_)))
-        ),
-        "{defined:?}"
-    );
-    let address = module.get_finalized_function(defined.map_err(|error| error.to_string())?) as usize;
+    let id = module.declare_function(name, Linkage::Local, &context.func.signature).map_err(describe)?;
+    module.define_function(id, &mut context).map_err(describe)?;
+    module.finalize_definitions().map_err(describe)?;
+    let address = module.get_finalized_function(id) as usize;
     let size = context.compiled_code().map_or(0, |code| code.code_buffer().len()).next_multiple_of(PAGE_SIZE);
     Ok(Translation { address, size, assumptions, exits, memory: Box::new(memory) })
 }

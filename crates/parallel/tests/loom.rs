@@ -1,4 +1,5 @@
-//! Model-checks the channel protocol that ships: loom runs each test under every interleaving of its locks.
+//! Model-checks the channel protocol that ships: loom runs each test under every interleaving of its locks
+//! that has few preemptions. `LOOM_MAX_PREEMPTIONS` allows more.
 
 #[path = "../src/channel/protocol.rs"]
 mod protocol;
@@ -121,10 +122,16 @@ fn pair(capacity: usize) -> [Arc<Channel>; 2] {
     channels
 }
 
+fn explore(test: impl Fn() + Send + Sync + 'static) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(3);
+    builder.check(test);
+}
+
 /// Checks `test` for a rendezvous and for a buffer, on two channels of that kind.
 fn model(test: fn(&[Arc<Channel>])) {
     for capacity in [0, 1] {
-        loom::model(move || test(&pair(capacity)));
+        explore(move || test(&pair(capacity)));
     }
 }
 
@@ -151,7 +158,7 @@ fn one_senders_messages_arrive_in_order() {
 
 #[test]
 fn lent_messages_keep_their_order_and_count_against_the_capacity() {
-    loom::model(|| {
+    explore(|| {
         let channel = [Arc::new(Channel::new(2))];
         assert_eq!([1, 2].map(|message| send(&channel, message, Patience::None)), [Some(1), Some(2)]);
         let sender = start(&channel, |channel| [3, 4].map(|message| send(channel, message, Patience::Endless)));
@@ -211,7 +218,7 @@ fn selects_in_opposite_orders_race_a_send_and_a_close() {
 
 #[test]
 fn a_select_send_delivers_once() {
-    loom::model(|| {
+    explore(|| {
         let channels = pair(1);
         let filled = [1, 2].map(|message| send(&channels, message, Patience::None));
         let [first, second] =

@@ -17,8 +17,11 @@ pub fn define(boot: &mut Boot) {
         .alias("intern", "to_sym")
         .method("to_s", 0, |vm, call| {
             let string = string_of(vm, call.this)?;
-            if vm.chills_strings() && vm.caller().is_some_and(|caller| !caller.code(vm).source.builtin) {
-                string.chill(vm, rutile_vm::Chill::Symbol);
+            if vm.chills_strings() {
+                vm.require_frames()?;
+                if vm.caller().is_some_and(|caller| !caller.code(vm).source.builtin) {
+                    string.chill(vm, rutile_vm::Chill::Symbol);
+                }
             }
             Ok(string.into())
         })

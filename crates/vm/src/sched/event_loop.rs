@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 /// About what it costs to fall asleep and be woken. Another heap's answer usually comes sooner.
 const SPIN: Duration = Duration::from_micros(30);
 const SPINS_PER_YIELD: u32 = 64;
+/// The kernel resumes an endless sleep after a signal, and ThreadSanitizer would then never run the handler.
+const LONG_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What a timer refers to is a living thread or its current fiber, so timers need no tracing.
 #[derive(Clone, Copy)]
@@ -88,7 +90,7 @@ impl Vm {
         } else {
             // Only a lock-cycle check can be pending when no wait is open, and that must hide no deadlock.
             let is_stuck = self.is_stuck() && (timeout.is_none() || process().heap_count() == 1);
-            let sleep = || timeout.map_or_else(std::thread::park, std::thread::park_timeout);
+            let sleep = || std::thread::park_timeout(timeout.unwrap_or(LONG_SLEEP));
             self.mailbox.sleep(if is_stuck { Sleep::Stuck } else { Sleep::Parked }, sleep);
         }
     }
