@@ -71,6 +71,13 @@ fn a_size_past_the_process_limit_is_a_memory_error() {
 }
 
 #[test]
+fn unpacking_far_past_the_end_is_done_or_refused() {
+    let program = "Process.setrlimit(:AS, 3 << 30)
+        print(begin; 'a'.unpack('G95000000a').size > 0; rescue NoMemoryError; true; end)";
+    assert_eq!(output_of(program), "true");
+}
+
+#[test]
 fn a_result_that_would_fit_only_once_is_made_or_refused() {
     let program = "Process.setrlimit(:AS, 3 << 30)
                    print(begin; ''.unpack('C95000000').size; rescue NoMemoryError; 95_000_000; end)";

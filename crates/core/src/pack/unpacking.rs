@@ -79,7 +79,9 @@ impl<'a> Unpacker<'a> {
                     self.values.push(number(self.vm, field, bytes, is_big_endian));
                 }
                 if self.pads {
-                    self.vm.check_size(wanted.saturating_mul(size_of::<Value>()))?;
+                    // The next value would double the list.
+                    let room = wanted.saturating_add(self.values.len()).saturating_mul(2);
+                    self.vm.check_size(room.saturating_mul(size_of::<Value>()))?;
                     self.values.resize(self.values.len() + wanted - present, Value::NIL);
                 }
             }
