@@ -1,6 +1,7 @@
 //! The memory behind pages.
 //!
 //! A huge page makes first use and every later access quicker, but costs 2 MiB however little of it is used.
+//! In a virtual machine that gives free memory back to its host, it can also take milliseconds to get.
 
 use super::allocator::HUGE_PAGE;
 use super::page::PAGE_SIZE;
@@ -25,8 +26,18 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// The next block of a heap that has taken `count`.
+    pub fn following(count: usize) -> Self {
+        match count {
+            0 => Self::small(),
+            // These hold the first nursery, which is all that a short program fills.
+            1 | 2 => Self::large(Advice::LinuxNoHugepage),
+            _ => Self::large(Advice::LinuxHugepage),
+        }
+    }
+
     /// For a heap that may stay small.
-    pub fn small() -> Self {
+    fn small() -> Self {
         // SAFETY: the layout is not empty.
         let start = unsafe { alloc(SMALL) } as usize;
         if start == 0 {
@@ -35,7 +46,7 @@ impl Block {
         Self { start, size: SMALL.size() }
     }
 
-    pub fn large() -> Self {
+    fn large(page_size: Advice) -> Self {
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: it maps fresh memory, then gives back the two ends that are not part of the block.
         unsafe {
@@ -46,7 +57,7 @@ impl Block {
             let start = mapped.byte_add(before);
             _ = munmap(mapped, before);
             _ = munmap(start.byte_add(HUGE_PAGE), HUGE_PAGE - before);
-            _ = madvise(start, HUGE_PAGE, Advice::LinuxHugepage);
+            _ = madvise(start, HUGE_PAGE, page_size);
             Self { start: start as usize, size: HUGE_PAGE }
         }
     }

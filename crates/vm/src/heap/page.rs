@@ -25,14 +25,14 @@ pub(super) struct Page(usize, Rc<Block>);
 #[derive(Default)]
 pub(super) struct SparePages {
     pages: Vec<Page>,
-    has_grown: bool,
+    blocks_taken: usize,
 }
 
 impl SparePages {
     pub fn take(&mut self, cell_size: usize) -> Page {
         if self.pages.is_empty() {
-            let block =
-                Rc::new(if std::mem::replace(&mut self.has_grown, true) { Block::large() } else { Block::small() });
+            let block = Rc::new(Block::following(self.blocks_taken));
+            self.blocks_taken += 1;
             let starts = (block.start..block.start + block.size).step_by(PAGE_SIZE);
             self.pages.extend(starts.rev().map(|start| Page(start, block.clone())));
         }

@@ -232,9 +232,9 @@ impl Vm {
         let stack = next.stack.take();
         self.stack.put(stack);
         self.compiled.start_epoch();
-        self.deliver(value);
         self.scheduler.fiber = Some(fiber);
         self.current_thread().get_mut(self).fiber = Some(fiber);
+        self.deliver(value);
         Unwind::PUSHED
     }
 
