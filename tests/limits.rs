@@ -84,6 +84,14 @@ fn a_result_that_would_fit_only_once_is_made_or_refused() {
     assert_eq!(output_of(program), "95000000");
 }
 
+#[test]
+fn a_format_that_outgrows_memory_is_refused() {
+    assert_refusals(
+        "Process.setrlimit(:AS, 3 << 30)",
+        &[("format('%.900000000X', 1)", "NoMemoryError"), ("format('%1$s' * 40, 'x' * 10**8)", "NoMemoryError")],
+    );
+}
+
 /// Checks that each attempt raises its error, one after another in one process, once `setup` has run.
 fn assert_refusals(setup: &str, attempts: &[(&str, &str)]) {
     let report = |(code, _): &(&str, &str)| format!("begin; {code}; puts; rescue Exception; puts $!.class; end\n");

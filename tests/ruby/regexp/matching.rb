@@ -71,3 +71,9 @@ check "an interpolated piece keeps the encoding that its escapes require" do
   assert_raises(RegexpError, /encoding mismatch in dynamic regexp/) { /#{kana}#{lead}/ }
   assert_raises(Encoding::CompatibilityError) { /a#{"b".encode("UTF-16LE")}/ }
 end
+
+check "a match that lies wholly behind the search is found once" do
+  behind = /(?<=\Ka)/
+  assert_equal [%w[a a], "x-bc-b", "xAbcAb"], ["xabcab".scan(behind), "xabcab".gsub(behind, "-"), "xabcab".gsub(behind, &:upcase)]
+  assert_equal 2, "xabcab".to_enum(:scan, behind).count
+end

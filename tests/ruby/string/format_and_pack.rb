@@ -35,3 +35,13 @@ check "fixed decimals agree with exact arithmetic away from ties" do
   end
   assert_equal "0|2|0.00|1.00|-0.0|0.12", format("%.0f|%.0f|%.2f|%.2f|%.1f|%.2f", 0.5, 1.5, 0.0, 0.999, -0.01, 0.125)
 end
+
+check "a fraction is formatted exactly, to any number of decimals" do
+  random = Random.new(1)
+  200.times do
+    fraction, decimals = Rational(random.rand(10**30), 1 + random.rand(10**random.rand(25))), 1 + random.rand(60)
+    assert_equal fraction.round(decimals), format("%.#{decimals}f", fraction).to_r
+  end
+  assert_equal %w[100.00 0.01 -1 0.3], [format("%.2f", 99.999r), format("%.2f", 0.005r), format("%.0f", -0.5r), format("%.1f", 1/3r)]
+  assert_equal %w[0000 6667], [7, 2/3r].map { format("%.3000000f", it)[-4..] }
+end

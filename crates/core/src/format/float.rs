@@ -2,15 +2,17 @@
 
 use super::Spec;
 use num_bigint::BigInt;
-use num_traits::Signed;
+use num_integer::Integer;
+use num_traits::{Signed, ToPrimitive, Zero};
 use rutile_vm::prelude::*;
+use std::fmt::Write;
 
 /// No Float has more decimals than this; further ones are zeros.
 const EXACT_DECIMALS: usize = 1100;
 
 pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -> Result<String> {
     let precision = spec.precision.unwrap_or(6);
-    vm.check_size(precision)?;
+    spec.check_room(vm)?;
     if conversion == b'f' && (argument.is_integer() || vm.is_a(argument, ClassId::RATIONAL)) {
         let (numerator, denominator) =
             (vm.call(argument, sym!("numerator"), &[])?, vm.call(argument, sym!("denominator"), &[])?);
@@ -51,13 +53,32 @@ pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -
 
 /// A fraction, rounded half up.
 fn exact(numerator: BigInt, denominator: BigInt, decimals: usize) -> String {
-    let scaled: BigInt = (numerator * BigInt::from(10).pow(decimals as u32) + &denominator / 2) / denominator;
-    let digits = scaled.to_string();
-    let mut digits = "0".repeat((decimals + 1).saturating_sub(digits.len())) + &digits;
+    const DIGITS_AT_ONCE: usize = 18;
+    let (whole, mut rest) = numerator.div_rem(&denominator);
+    let (mut digits, mut missing) = (whole.to_string(), decimals);
+    // Long division, whose time is linear in the decimals, unlike scaling by their power of ten.
+    while missing > 0 && !rest.is_zero() {
+        let count = missing.min(DIGITS_AT_ONCE);
+        let (next, left) = (rest * 10u64.pow(count as u32)).div_rem(&denominator);
+        _ = write!(digits, "{:0count$}", next.to_u64().unwrap_or_default());
+        (rest, missing) = (left, missing - count);
+    }
+    digits += &"0".repeat(missing);
+    if rest * 2 >= denominator {
+        round_up(&mut digits);
+    }
     if decimals > 0 {
         digits.insert(digits.len() - decimals, '.');
     }
     digits
+}
+
+fn round_up(digits: &mut String) {
+    let kept = digits.trim_end_matches('9').len();
+    let nines = digits.drain(kept..).count();
+    let last = digits.pop().map_or(b'0', |digit| digit as u8);
+    digits.push(char::from(last + 1));
+    digits.extend(std::iter::repeat_n('0', nines));
 }
 
 /// Ruby takes a short number that reads as a tie, like 2.675 to two places, for a true one and rounds it to even. This

@@ -11,7 +11,7 @@ pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -
         None if argument.is_integer() => argument,
         None => vm.call(vm.class_value(ClassId::KERNEL), sym!("Integer"), &[argument])?,
     };
-    vm.check_size(spec.precision.unwrap_or(0))?;
+    spec.check_room(vm)?;
     let (radix, marker) = match conversion {
         b'o' => (8, "0"),
         b'x' | b'X' => (16, "0x"),

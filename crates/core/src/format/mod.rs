@@ -42,6 +42,11 @@ impl Spec {
         }
     }
 
+    /// A number is copied a few times as its parts are joined.
+    fn check_room(self, vm: &Vm) -> Result<()> {
+        vm.check_size(3 * self.width.max(self.precision).unwrap_or(0))
+    }
+
     /// Joins a number's prefix and digits, filling the width with `filler` between them if the zero flag asks for it.
     fn number(self, prefix: &str, filler: &str, digits: &str) -> String {
         let width = if self.zero && !self.left { self.width.unwrap_or(0) } else { 0 };
@@ -117,6 +122,7 @@ impl Formatter<'_> {
 
     fn padded(&mut self, vm: &Vm, spec: Spec, text: Text) -> Result<()> {
         let padding = spec.width.map_or(0, |width| width.saturating_sub(text.char_count()));
+        vm.check_size(self.out.len() + padding + text.bytes.len())?;
         self.out.resize(self.out.len() + if spec.left { 0 } else { padding }, b' ');
         self.push(vm, text.bytes, text.encoding)?;
         self.out.resize(self.out.len() + if spec.left { padding } else { 0 }, b' ');
@@ -279,7 +285,6 @@ impl Formatter<'_> {
     }
 
     fn convert(&mut self, vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -> Result<()> {
-        vm.check_size(spec.width.unwrap_or(0))?;
         let number = match conversion {
             b'c' => return self.character(vm, spec, argument),
             b's' | b'p' => {

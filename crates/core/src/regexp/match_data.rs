@@ -1,7 +1,7 @@
 //! MatchData, and the primitives that step from one match to the next.
 
 use super::widen::Widened;
-use super::{Matcher, new_regexp, pattern_of, resume_point, source};
+use super::{Matcher, new_regexp, pattern_of, source};
 use crate::string::text::Text;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
@@ -162,14 +162,15 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("match_first", 2, |vm, call| {
         let subject = vm.to_str(call[1])?;
-        find(vm, call[0], subject, 0, None)
+        let mut matcher = Matcher::new(vm, call[0], subject)?;
+        Ok(matcher.find(vm, 0)?.and_then(|_| matcher.finish(vm)).into())
     });
     boot.primitive("match_next", 1, |vm, call| {
         let found = match_of(vm, call[0])?.get(vm);
         let (pattern, subject) = (found.pattern.get(vm), found.subject(vm));
-        let from = resume_point(vm, subject, found.whole());
-        let widened = found.widened.clone();
-        find(vm, pattern, subject, from, widened)
+        let (previous, widened) = (found.whole(), found.widened.clone());
+        let mut matcher = Matcher::resume(vm, pattern, subject, widened)?;
+        Ok(matcher.find_after(vm, previous)?.and_then(|_| matcher.finish(vm)).into())
     });
     boot.primitive("match_append_gap", 3, append_gap);
 }
@@ -187,12 +188,6 @@ fn copy(vm: &mut Vm, call: &Call) -> Result {
     let found = match_of(vm, call[0])?.get(vm);
     let (pattern, subject, spans) = (found.pattern.get(vm), found.subject(vm), found.spans.clone());
     Ok(MatchData::create(vm, pattern, subject, spans, None).into())
-}
-
-fn find(vm: &mut Vm, pattern: Value, subject: Str, from: usize, widened: Option<Arc<Widened>>) -> Result {
-    let mut matcher = Matcher::resume(vm, pattern, subject, widened)?;
-    matcher.find(vm, from)?;
-    Ok(matcher.finish(vm).into())
 }
 
 fn group(vm: &mut Vm, value: Value, group: Value) -> Result {

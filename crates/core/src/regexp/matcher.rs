@@ -32,12 +32,6 @@ pub struct Matcher {
     pub widened: Option<Arc<Widened>>,
 }
 
-/// Where to search next, so that an empty match is not found again.
-#[inline]
-pub fn resume_point(vm: &Vm, string: Str, matched: Span<usize>) -> usize {
-    if matched.is_empty() { Text::of(vm, string).step(matched.end) } else { matched.end }
-}
-
 fn check_compatible(vm: &Vm, pattern: &Pattern, subject: Str) -> Result<()> {
     check_valid(vm, subject)?;
     let encoding = subject.encoding();
@@ -150,6 +144,19 @@ impl Matcher {
     #[inline]
     pub fn find(&mut self, vm: &mut Vm, from: usize) -> Result<Option<Span<usize>>> {
         self.locate(vm, from, Mode::Forward)
+    }
+
+    /// The next match, which is never `previous` again.
+    #[inline]
+    pub fn find_after(&mut self, vm: &mut Vm, previous: Span<usize>) -> Result<Option<Span<usize>>> {
+        if !previous.is_empty() {
+            match self.find(vm, previous.end)? {
+                // `\K` in a look-behind gives a match that takes nothing new and yet is not empty.
+                Some(span) if span.end == previous.end && !span.is_empty() => {}
+                found => return Ok(found),
+            }
+        }
+        self.find(vm, Text::of(vm, self.subject).step(previous.end))
     }
 
     /// For a Regexp only, as are `match_at` and `is_match`.

@@ -11,7 +11,7 @@ mod syntax;
 mod widen;
 
 pub use match_data::{MatchData, Spans, named_group};
-pub use matcher::{Matcher, resume_point};
+pub use matcher::Matcher;
 pub use pattern::Pattern;
 pub use widen::Widened;
 

@@ -135,10 +135,10 @@ fn scan(vm: &mut Vm, call: &Call) -> Result {
         return vm.tail_call(Value::PRIMITIVE, sym!("string_scan"), &[call.this, pattern], call.block);
     }
     let mut matcher = Matcher::new(vm, pattern, string)?;
-    let (mut results, mut from) = (Vec::new(), 0);
-    while let Some(span) = matcher.find(vm, from)? {
+    let (mut results, mut found) = (Vec::new(), matcher.find(vm, 0)?);
+    while let Some(span) = found {
         results.push(matcher.spans.scan_result(vm, string));
-        from = regexp::resume_point(vm, string, span);
+        found = matcher.find_after(vm, span)?;
     }
     matcher.record(vm);
     Ok(vm.array(&results).into())

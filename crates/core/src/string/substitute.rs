@@ -79,8 +79,7 @@ fn replace<const ALL: bool>(vm: &mut Vm, string: Str, call: &Call) -> Result<Edi
             output.push(vm, replacement, 0..replacement.len())?;
         }
         copied = span.end.max(copied);
-        let from = regexp::resume_point(vm, string, span);
-        match if ALL { matcher.find(vm, from)? } else { None } {
+        match if ALL { matcher.find_after(vm, span)? } else { None } {
             Some(next) => span = next,
             None => break,
         }
