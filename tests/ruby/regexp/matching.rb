@@ -50,6 +50,26 @@ check "nested repeats do not take exponential time" do
   assert_equal [nil, 62], ["#{"a" * 60}!" =~ /^(a+)+$/, "#{"é" * 60}!\né" =~ /^(?:é|[^!])+$/]
 end
 
+check "a match is found behind choices that fail in exponentially many ways" do
+  run = "a" * 200
+  assert_equal [run, nil], /^(a+)+b|a*$/.match(run).to_a
+  assert_equal ["#{run}c", run], /\A(?:(?:a|aa)+b|(a*)c)/.match("#{run}c").to_a
+  assert_equal run, run[/#{"a?" * 200}#{run}/]
+  assert_equal 201, "#{run}!a" =~ /(?:a+){2,60}$|a$/
+end
+
+check "look-arounds, atomic groups, counts and Unicode do not make a failure exponential" do
+  words = "#{"é" * 80} #{"a" * 80}!"
+  patterns = [/\A(\p{L}+\s?)*\z/, /\A([[:alpha:]]+ ?)*\z/i, /\A(?=(?:[éa]+ ?)+\z)/, /\A(?>(?:[éa]+ ?)+\z)/,
+              /\A(?:(?<!!)[éa]+ ?)+\z/, /\A(?:[éa]{1,9} ?){1,99}\z/, /\A (?: [éa] + \s ? ) + \z/x]
+  assert_equal [], patterns.grep(->(pattern) { pattern.match?(words) })
+end
+
+check "a long subject is searched in linear time" do
+  text = "#{"a" * 30_000}!@"
+  assert_equal [nil, nil, nil], [/(?:a|b)+$/, /[a-z]+\d?@/, /a.*a.*a.*b/].map { text =~ it }
+end
+
 check "Latin-1 letters are letters" do
   text = "café au lait".encode("ISO-8859-1")
   assert_equal [[4, 2, 4], [3, 2, 4]], [/[[:alpha:]]+/, /\w+/].map { text.scan(it).map(&:size) }

@@ -1,9 +1,10 @@
 //! Regexp and MatchData.
 
 mod interpolation;
+mod marks;
 mod match_data;
 mod matcher;
-mod outline;
+mod memo;
 mod pattern;
 mod search;
 mod source;

@@ -1,18 +1,19 @@
 //! A compiled regular expression. It holds no heap object, so heaps share it.
 
+use super::marks;
+use super::memo::Memoised;
 use super::syntax::{self, Target, Translation, WRAP_ANCHORS};
 use crate::encoding::codes::is_dummy;
 use ferroni::encodings::{ascii::ONIG_ENCODING_ASCII, utf8::ONIG_ENCODING_UTF8};
 use ferroni::oniguruma::{
     ONIG_OPTION_EXTEND, ONIG_OPTION_IGNORECASE, ONIG_OPTION_MULTILINE, ONIG_OPTION_NONE,
-    ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID, RegexType,
+    ONIG_SYN_OP2_QMARK_BRACE_CALLOUT_CONTENTS, ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID, OnigSyntaxType, RegexType,
 };
 use ferroni::regexec::onig_foreach_name;
 use ferroni::regsyntax::OnigSyntaxRuby;
 use ferroni::{RegexError, regcomp::onig_new};
-use regex_automata::meta::Regex;
 use rutile_vm::prelude::Encoding;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 pub const IGNORE_CASE: u32 = 1;
 pub const EXTENDED: u32 = 2;
@@ -29,7 +30,7 @@ pub struct Pattern {
     pub names: Vec<(Vec<u8>, Vec<usize>)>,
     /// A program for each `Target`, compiled when a subject first needs it.
     programs: [OnceLock<Result<RegexType, String>>; 2],
-    outlines: [OnceLock<Option<Regex>>; 2],
+    memoised: [OnceLock<Option<Box<Memoised>>>; 2],
     /// Whether the pattern may ask what kind of letter a character beyond ASCII is.
     pub classifies_letters: bool,
 }
@@ -76,7 +77,7 @@ impl Pattern {
             timeout,
             names,
             programs,
-            outlines: Default::default(),
+            memoised: Default::default(),
             classifies_letters,
         })
     }
@@ -85,8 +86,18 @@ impl Pattern {
         self.options & FIXED_ENCODING != 0
     }
 
-    pub fn outline(&self, target: Target) -> Option<&Regex> {
-        self.outlines[target as usize].get_or_init(|| super::outline::of(self, target)).as_ref()
+    pub fn memoised(&self, target: Target) -> Option<&Memoised> {
+        static WITH_CALLOUTS: LazyLock<OnigSyntaxType> = LazyLock::new(|| OnigSyntaxType {
+            op2: OnigSyntaxRuby.op2 | ONIG_SYN_OP2_QMARK_BRACE_CALLOUT_CONTENTS,
+            ..OnigSyntaxRuby.clone()
+        });
+        let build = || {
+            let text = syntax::translate(&self.source, self.encoding, self.options, target).ok()?.text;
+            let marked = marks::insert(&text, target == Target::Utf8, self.options & EXTENDED != 0)?;
+            let program = new_program(&marked.text, self.options, target, &WITH_CALLOUTS).ok()?;
+            Memoised::new(program, marked.marks).map(Box::new)
+        };
+        self.memoised[target as usize].get_or_init(build).as_deref()
     }
 
     #[inline]
@@ -96,17 +107,20 @@ impl Pattern {
     }
 }
 
-fn compile(source: &[u8], encoding: Encoding, options: u32, target: Target) -> Result<RegexType, String> {
-    let translation = syntax::translate(source, encoding, options, target)?;
+fn new_program(text: &[u8], options: u32, target: Target, syntax: &OnigSyntaxType) -> Result<RegexType, RegexError> {
     let flags =
         [(IGNORE_CASE, ONIG_OPTION_IGNORECASE), (EXTENDED, ONIG_OPTION_EXTEND), (MULTILINE, ONIG_OPTION_MULTILINE)];
     let flags =
         flags.into_iter().filter(|(bit, _)| options & bit != 0).fold(ONIG_OPTION_NONE, |all, (_, flag)| all | flag);
-    let program = match target {
-        Target::Bytes => onig_new(&translation.text, flags, &ONIG_ENCODING_ASCII, &OnigSyntaxRuby),
-        Target::Utf8 => onig_new(&translation.text, flags, &ONIG_ENCODING_UTF8, &OnigSyntaxRuby),
-    };
-    program.or_else(|error| match error {
+    match target {
+        Target::Bytes => onig_new(text, flags, &ONIG_ENCODING_ASCII, syntax),
+        Target::Utf8 => onig_new(text, flags, &ONIG_ENCODING_UTF8, syntax),
+    }
+}
+
+fn compile(source: &[u8], encoding: Encoding, options: u32, target: Target) -> Result<RegexType, String> {
+    let translation = syntax::translate(source, encoding, options, target)?;
+    new_program(&translation.text, options, target, &OnigSyntaxRuby).or_else(|error| match error {
         // Wrapped anchors hide from the optimiser, so only the patterns that need it get them.
         _ if error.code() == ONIGERR_TARGET_OF_REPEAT_OPERATOR_INVALID && options & WRAP_ANCHORS == 0 => {
             compile(source, encoding, options | WRAP_ANCHORS, target)

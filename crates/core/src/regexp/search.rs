@@ -5,10 +5,9 @@ use super::pattern::Pattern;
 use super::pattern_of;
 use super::syntax::Target;
 use ferroni::oniguruma::{
-    ONIG_MISMATCH, ONIG_OPTION_NONE, ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER, ONIGERR_TIME_LIMIT_OVER, OnigRegion,
+    ONIG_MISMATCH, ONIG_OPTION_NONE, ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER, ONIGERR_TIME_LIMIT_OVER, OnigRegion, RegexType,
 };
 use ferroni::regexec::{OnigMatchParam, onig_match_with_param, onig_search_with_param};
-use regex_automata::{Anchored, Input};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,6 +15,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// Backtracks allowed on the heap's own thread: some tens of milliseconds.
 const FIRST_BUDGET: u64 = 2_000_000;
 const BUDGET_GROWTH: u64 = 4;
+/// About what it costs to compile the memoised program.
+const STEPS_BEFORE_MEMOISING: u64 = 10_000;
+/// The engine runs through a simple repeat without backtracking, so on a long subject only the clock shows that work.
+const LONG_SUBJECT: usize = 4096;
+const STEPS_PER_MILLISECOND: u64 = 50_000;
 
 /// Until some heap sets `Regexp.timeout`, no search needs to look it up.
 static ANY_DEFAULT_TIMEOUT: AtomicBool = AtomicBool::new(false);
@@ -64,10 +68,8 @@ pub fn default_timeout(vm: &Vm) -> Option<f64> {
     ANY_DEFAULT_TIMEOUT.load(Relaxed).then(|| vm.ivar(Value::PRIMITIVE, sym!("regexp_default_timeout")))?.as_float()
 }
 
-#[inline]
-fn run(pattern: &Pattern, bytes: &[u8], request: Request, budget: u64, region: Option<OnigRegion>) -> Finished {
-    let Ok(program) = pattern.program(request.target) else { return Finished(ONIG_MISMATCH, region) };
-    let limits = OnigMatchParam {
+fn limits(request: Request, budget: u64) -> OnigMatchParam {
+    OnigMatchParam {
         match_stack_limit: 0,
         retry_limit_in_match: 0,
         retry_limit_in_search: budget,
@@ -75,14 +77,48 @@ fn run(pattern: &Pattern, bytes: &[u8], request: Request, budget: u64, region: O
         progress_callout: None,
         retraction_callout: None,
         callout_user_data: std::ptr::null_mut(),
-    };
+    }
+}
+
+#[inline]
+fn run_program(
+    program: &RegexType,
+    bytes: &[u8],
+    request: Request,
+    limits: &OnigMatchParam,
+    region: Option<OnigRegion>,
+) -> Finished {
     let (len, from) = (bytes.len(), request.from);
     let (status, region) = match request.mode {
-        Mode::Forward => onig_search_with_param(program, bytes, len, from, len, region, ONIG_OPTION_NONE, &limits),
-        Mode::Backward => onig_search_with_param(program, bytes, len, from, 0, region, ONIG_OPTION_NONE, &limits),
-        Mode::Anchored => onig_match_with_param(program, bytes, len, from, region, ONIG_OPTION_NONE, &limits),
+        Mode::Forward => onig_search_with_param(program, bytes, len, from, len, region, ONIG_OPTION_NONE, limits),
+        Mode::Backward => onig_search_with_param(program, bytes, len, from, 0, region, ONIG_OPTION_NONE, limits),
+        Mode::Anchored => onig_match_with_param(program, bytes, len, from, region, ONIG_OPTION_NONE, limits),
     };
     Finished(status, region)
+}
+
+/// Memoising is slower, so it starts only once the search has done more than one that repeats no work could.
+#[inline]
+fn run(pattern: &Pattern, bytes: &[u8], request: Request, budget: u64, region: Option<OnigRegion>) -> Finished {
+    let Ok(program) = pattern.program(request.target) else { return Finished(ONIG_MISMATCH, region) };
+    let ahead = if request.mode == Mode::Backward { bytes.len() } else { bytes.len() - request.from };
+    let steps = STEPS_BEFORE_MEMOISING + ahead as u64 * pattern.source.len() as u64;
+    let mut plain = limits(request, budget.min(steps));
+    let patience = 1 + steps / STEPS_PER_MILLISECOND;
+    if ahead > LONG_SUBJECT && !(1..=patience).contains(&request.time_limit) {
+        plain.time_limit = patience;
+    }
+    let finished = run_program(program, bytes, request, &plain, region);
+    match finished.0 {
+        ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER if steps < budget => {}
+        ONIGERR_TIME_LIMIT_OVER if plain.time_limit != request.time_limit => {}
+        _ => return finished,
+    }
+    let again = |program: &RegexType, limits: &OnigMatchParam| run_program(program, bytes, request, limits, finished.1);
+    match pattern.memoised(request.target) {
+        Some(memoised) => memoised.run(limits(request, budget), again),
+        None => again(program, &limits(request, budget)),
+    }
 }
 
 /// Whether the pattern matches `copy`, or else `subject`. The groups go to `region`, if there is one.
@@ -98,14 +134,6 @@ pub fn search(
     let budget = FIRST_BUDGET + 4 * bytes.len() as u64;
     let mut finished = run(pattern, bytes, request, budget, region.take());
     if finished.0 == ONIGERR_RETRY_LIMIT_IN_SEARCH_OVER {
-        let mut request = request;
-        if let Some(outline) = pattern.outline(request.target).filter(|_| request.mode != Mode::Backward) {
-            let anchored = if request.mode == Mode::Anchored { Anchored::Yes } else { Anchored::No };
-            let Some(candidate) = outline.find(Input::new(bytes).range(request.from..).anchored(anchored)) else {
-                return Ok(false);
-            };
-            request.from = candidate.start();
-        }
         let slow = SlowSearch { pattern: Arc::clone(pattern), subject: bytes.into(), request, budget };
         finished = search_slowly(vm, subject, slow)?;
     }
