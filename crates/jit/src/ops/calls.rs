@@ -216,9 +216,18 @@ impl<'p> Translator<'p> {
         if new.reach != Val::NIL && (unit.code.source.builtin || nesting == 0) {
             return nesting < 4 && self.spent + size <= BLOCK_BUDGET;
         }
+        // A recursion spends its time in its own code, so a copy in each caller would only take long to compile.
+        if nesting == 0 && self.calls_itself(new.unit) {
+            return false;
+        }
         // A small recursion is unrolled, since half of its calls may end at once.
         let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 4 { 2 } else { 0 };
         nesting <= max_nesting && (size <= TINY || (size <= MAX_METHOD && self.spent + size <= BUDGET))
+    }
+
+    fn calls_itself(&self, unit: Address) -> bool {
+        let sites = self.profile.units[&unit].feedback.iter().flat_map(|feedback| &feedback.sites);
+        sites.flat_map(|site| &site.callees).any(|callee| matches!(callee.action, Action::Ruby(it) if it.unit == unit))
     }
 
     fn call_native(&mut self, native: NativeMethod, this: Val, arguments: &Arguments) -> Flow<Val> {
