@@ -13,6 +13,7 @@
 use super::sync::{Arc, Mutex, MutexGuard};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
+use std::mem::MaybeUninit;
 
 /// How many messages an empty buffer may keep room for.
 const IDLE_CAPACITY: usize = 1024;
@@ -170,6 +171,15 @@ impl<M, W: Waker> State<M, W> {
         !(self.receivers.has_open() || self.senders.has_open() || readable.has_open() || writable.has_open())
     }
 
+    /// The empty buffer was last read on another core. Writing it all at once takes its cache lines back together,
+    /// where each send would wait for one as it unlocks.
+    #[cold]
+    fn claim_buffer(&mut self) {
+        let mut buffer = Vec::from(std::mem::take(&mut self.buffer));
+        buffer.spare_capacity_mut().iter_mut().take(self.lent * 2).for_each(|slot| *slot = MaybeUninit::zeroed());
+        self.buffer = buffer.into();
+    }
+
     fn hint(&mut self, hint: Hint, wakes: &mut Wakes<W>) {
         self.watchers[hint as usize].dismiss(wakes);
     }
@@ -300,6 +310,9 @@ impl<M, W: Waker> Channel<M, W> {
         }
         if state.is_closed || !state.is_unattended() || state.buffer.len() + state.lent >= self.capacity {
             return Some(message);
+        }
+        if state.buffer.is_empty() && state.lent >= SHORT_BATCH {
+            state.claim_buffer();
         }
         state.buffer.push_back(message);
         None
