@@ -24,3 +24,28 @@ check "text added to a string of ASCII gives it its encoding, unless either is b
   assert_equal "é".b, written.call("".b, "é")
   assert_equal "\xFF", written.call(+"", "\xFF".b)
 end
+
+check "paragraphs end at gaps of LF or CRLF" do
+  text = "a\r\n\r\nb\n\r\nc\r\nd\n\n\r\n\re\r\n"
+  assert_equal ["a\r\n\r\n", "b\n\r\n", "c\r\nd\n\n\r\n", "\re\r\n"], StringIO.new(text).readlines("")
+  assert_equal ["a", "b", "c\r\nd", "\re\r\n"], StringIO.new(text).readlines("", chomp: true)
+end
+
+check "lines of UTF-16 end at whole characters" do
+  %w[UTF-16LE UTF-16BE].each do |encoding|
+    lines = StringIO.new("é\n\u0A41\n".encode(encoding)).readlines
+    assert_equal ["é\n", "\u0A41\n"], lines.map { it.encode("UTF-8") }
+  end
+end
+
+check "text that the string's encoding cannot hold is refused" do
+  stream = StringIO.new("".encode("ISO-8859-1"))
+  assert_raises(Encoding::CompatibilityError) { stream.write("€") }
+  stream.write("é", "\xff".b)
+  assert_equal [0xe9, 0xff], stream.string.bytes
+end
+
+check "reopening on another StringIO goes on from its place" do
+  first = StringIO.new("a\nb\n").tap(&:gets)
+  assert_equal "b\n", StringIO.new.reopen(first).gets
+end

@@ -10,10 +10,7 @@ class StringIO
     bytes unless bytes.empty? && length > 0
   end
 
-  def sysread(length = nil, buffer = nil)
-    bytes = read(length, buffer) or raise EOFError, "end of file reached"
-    length.nil? ? bytes.force_encoding(Encoding::BINARY) : bytes
-  end
+  def sysread(length = nil, buffer = nil) = read(length, buffer) || raise(EOFError, "end of file reached")
   alias readpartial sysread
 
   def read_nonblock(length, buffer = nil, exception: true)
@@ -113,14 +110,30 @@ class << Primitive
     return if state.position >= state.size
 
     state.line_number += 1
-    return stringio_line(state, separator, limit, chomp) unless separator&.empty?
+    return stringio_paragraph(state, limit, chomp) if separator&.empty?
 
-    paragraph = stringio_line(state, "\n\n", limit, chomp)
-    while state.string.getbyte(state.position) == 10 && (limit.nil? || paragraph.bytesize < limit)
-      newline = state.take(1)
-      paragraph << newline unless chomp
+    encoding = state.text_encoding
+    separator = separator.encode(encoding) if separator && !encoding.ascii_compatible? && !encoding.dummy?
+    stringio_line(state, separator, limit, chomp)
+  end
+
+  # It ends with all the line breaks of a gap, which may be LF or CRLF.
+  def stringio_paragraph(state, limit, chomp)
+    paragraph = state.take(0)
+    gap = []
+    until state.position >= state.size || paragraph.bytesize >= (limit || Float::INFINITY)
+      start = state.position
+      line = stringio_line(state, "\n", limit && (limit - paragraph.bytesize), false)
+      ending = ["\r\n", "\n"].find { |bytes| line.b.end_with?(bytes) }
+      if line.bytesize != ending&.size
+        break state.position = start if gap.size > 1
+
+        gap.clear
+      end
+      gap << ending.size if ending
+      paragraph << line
     end
-    paragraph
+    chomp && gap.size > 1 ? paragraph.byteslice(0, paragraph.bytesize - gap.sum) : paragraph
   end
 
   def stringio_line(state, separator, limit, chomp)

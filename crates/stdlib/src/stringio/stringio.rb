@@ -93,9 +93,9 @@ class StringIO
 
   def reopen(*arguments, **options)
     Primitive.check_frozen(self)
-    if arguments.size == 1 && !Primitive.is_a?(arguments[0], String)
-      initialize_copy(arguments[0])
-    elsif arguments.empty?
+    return initialize_copy(arguments[0]) if arguments.size == 1 && !Primitive.is_a?(arguments[0], String)
+
+    if arguments.empty?
       @readable = @writable = true
     else
       initialize(*arguments, **options)

@@ -25,7 +25,7 @@ end
 class << Primitive
   def stringio_write(io, object)
     state = stringio_writer(io)
-    text = stringio_convert(state, Primitive.to_s(object))
+    text = stringio_convert(state, Primitive.to_s(object)) { |unconverted| stringio_check_mix(state, unconverted) }
     string = state.string
     return 0 if text.empty? || string.nil?
 
@@ -55,11 +55,19 @@ class << Primitive
 
   def stringio_modifiable(state) = state.string&.frozen? ? raise(IOError, "not modifiable string") : state
 
-  # Bytes that cannot be converted are kept as they are.
+  def stringio_check_mix(state, text)
+    return if text.encoding == Encoding::BINARY || text.ascii_only?
+
+    names = [state.text_encoding, text.encoding].map { |encoding| encoding_shown(encoding) }
+    raise Encoding::CompatibilityError, "incompatible character encodings: #{names.join(" and ")}"
+  end
+
+  # Text that cannot be converted is yielded, and then kept as it is.
   def stringio_convert(state, text)
     encoding = state.text_encoding
     encoding == text.encoding || encoding == Encoding::BINARY || encoding == Encoding::US_ASCII ? text : text.encode(encoding)
   rescue EncodingError
+    yield text if block_given?
     text
   end
 end
