@@ -36,3 +36,18 @@ check "ISO-2022-JP converts both ways" do
   assert_equal "a??", "aｱ😀".encode("ISO-2022-JP", undef: :replace).b
   %w[UTF-8 EUC-JP].each { |to| assert_raises(Encoding::InvalidByteSequenceError) { "a\xFF".encode(to, "ISO-2022-JP") } }
 end
+
+check "a converter learns the byte order from a BOM, which may arrive in pieces" do
+  { "UTF-16" => %w[UTF-16LE UTF-16BE], "UTF-32" => %w[UTF-32LE UTF-32BE] }.each do |name, orders|
+    orders.each do |order|
+      converter = Encoding::Converter.new(name, "UTF-8")
+      assert_equal "é😀", "\uFEFFé😀".encode(order).b.chars.map { converter.convert(it) }.join + converter.finish
+    end
+    assert_raises(Encoding::InvalidByteSequenceError) { Encoding::Converter.new(name, "UTF-8").convert("abcd") }
+  end
+end
+
+check "a converter writes one BOM" do
+  converter = Encoding::Converter.new("UTF-8", "UTF-16")
+  assert_equal [[], [0xfe, 0xff, 0, 97], [0, 98]], ["", "a", "b"].map { converter.convert(it).bytes }
+end

@@ -36,6 +36,10 @@ class Encoding::Converter
     @source_encoding = Primitive.transcode_end(from)
     @destination_encoding = Primitive.transcode_end(to)
     Primitive.transcode_check_path(@source_encoding, @destination_encoding)
+    # These differ from the above where a BOM tells the byte order.
+    @read_as = @source_encoding unless Primitive.byte_orders(@source_encoding)
+    @written_as = Primitive.byte_orders(@destination_encoding)&.first || @destination_encoding
+    @owes_bom = @written_as != @destination_encoding
     if @source_encoding == @destination_encoding
       raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})"
     end
@@ -69,7 +73,7 @@ class Encoding::Converter
 
   def replacement=(text)
     text = Primitive.to_str(text)
-    text.encode(@destination_encoding)
+    text.encode(@written_as)
     @options[:replace] = text.dup
   end
 
@@ -88,7 +92,7 @@ class Encoding::Converter
   end
 
   def insert_output(text)
-    @output.append_as_bytes(Primitive.to_str(text).encode(@destination_encoding))
+    Primitive.converter_emit(self, Primitive.to_str(text).encode(@written_as))
     nil
   end
 
@@ -133,12 +137,41 @@ class << Primitive
     {}.merge(*meanings.filter_map { |flag, option| option if flags & flag != 0 })
   end
 
+  def converter_emit(converter, text)
+    output = Primitive.ivar(converter, :output)
+    if Primitive.ivar(converter, :owes_bom) && !text.empty?
+      output.append_as_bytes("\uFEFF".encode(text.encoding))
+      Primitive.set_ivar(converter, :owes_bom, false)
+    end
+    output.append_as_bytes(text)
+  end
+
+  # Learns the byte order from the first character. Gives the converter's state if it cannot go on.
+  def converter_take_bom(converter, source, is_partial)
+    input = Primitive.ivar(converter, :input)
+    from = converter.source_encoding
+    width = from == Encoding::UTF_16 ? 2 : 4
+    taken = source.byteslice(0, width - input.size)
+    source.replace(source.byteslice(taken.bytesize..)) unless taken.empty?
+    input.append_as_bytes(taken)
+    Primitive.set_ivar(converter, :last_error, nil)
+    return is_partial ? :source_buffer_empty : :finished if input.empty? || (is_partial && input.size < width)
+
+    first = input.slice!(0, width)
+    return if Primitive.set_ivar(converter, :read_as, byte_order_of(first, from))
+
+    problem = [first.size < width ? :incomplete_input : :invalid_byte_sequence, 0, first.size, 0]
+    Primitive.set_ivar(converter, :last_error, transcode_error(first, from, converter.destination_encoding, problem))
+    problem[0]
+  end
+
   # Moves text from the converter's input and `source` to its output, up to the first problem that no option repairs.
   # What follows that problem is left in `source`.
   def converter_run(converter, source, is_partial)
-    input, output, options = %i[input output options].map { |name| Primitive.ivar(converter, name) }
-    from = converter.source_encoding
-    to = converter.destination_encoding
+    stopped = converter_take_bom(converter, source, is_partial) unless Primitive.ivar(converter, :read_as)
+    return stopped if stopped
+
+    input, options, from, to = %i[input options read_as written_as].map { |name| Primitive.ivar(converter, name) }
     text = input + transcode_decorate(source.dup.force_encoding(from), options).b
     converted = String.new(encoding: to)
     offset = 0
@@ -149,7 +182,7 @@ class << Primitive
       converted.append_as_bytes(repair)
       offset = start + length
     end
-    output.append_as_bytes(converted)
+    converter_emit(converter, converted)
     failed = problem && !waits
     read_again = 0 unless failed && kind == :invalid_byte_sequence
     input.replace(failed ? text[start + length, read_again] : text[(waits ? start : text.size)..])

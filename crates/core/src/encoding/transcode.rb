@@ -130,27 +130,37 @@ class << Primitive
   end
 
   def transcode_check_path(from, to)
-    return if [from, to].all? { |side| Primitive.is_a?(side, Encoding) && Primitive.encoding_convertible?(side) }
+    return if [from, to].all? do |side|
+      Primitive.is_a?(side, Encoding) && (Primitive.encoding_convertible?(side) || byte_orders(side))
+    end
 
     raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})"
   end
+
+  # For an encoding whose text starts with a BOM, those that it may stand for. The first is written.
+  def byte_orders(encoding)
+    case encoding
+    when Encoding::UTF_16 then [Encoding::UTF_16BE, Encoding::UTF_16LE]
+    when Encoding::UTF_32 then [Encoding::UTF_32BE, Encoding::UTF_32LE]
+    end
+  end
+
+  def byte_order_of(text, encoding) = byte_orders(encoding).find { |order| text.b.start_with?("\uFEFF".encode(order).b) }
 
   def transcode_stateful(source, to, from, options)
     options = options.slice(:invalid, :undef, :replace, :fallback)
     return transcode_from_iso_2022_jp(source, to, options) if from == Encoding::ISO_2022_JP
     return transcode_to_iso_2022_jp(source, from, options) if to == Encoding::ISO_2022_JP
 
-    if from == Encoding::UTF_16 || from == Encoding::UTF_32
-      actual = %w[BE LE].map { |order| Encoding.find("#{from}#{order}") }.find do
-        source.b.start_with?("\uFEFF".encode(it).b)
-      end
+    transcode_check_path(from, to)
+    if byte_orders(from)
+      actual = byte_order_of(source, from)
       return transcode(source.force_encoding(actual)[1..], to, actual, options) if actual
       return source.force_encoding(to) if source.empty?
 
       raise transcode_error(source, from, to, [:invalid_byte_sequence, 0, 2, 0])
     end
-    transcode_check_path(from, to) unless to == Encoding::UTF_16 || to == Encoding::UTF_32
-    actual = Encoding.find("#{to}BE")
+    actual = byte_orders(to).first
     converted = transcode(source, actual, from, options)
     converted.prepend("\uFEFF".encode(actual)) unless converted.empty?
     converted.force_encoding(to)
