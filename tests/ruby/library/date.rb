@@ -27,3 +27,8 @@ check "parsing, which leaves the last match alone" do
   assert_raises(Date::Error) { Date.strptime("2001-02-30") }
   assert_equal "kept", Regexp.last_match(0)
 end
+
+check "a day of the year needs a year or a hyphen, and S is a zone" do
+  assert_equal [23, nil], %w[-023T040506Z 023T040506Z].map { Date._iso8601(it)[:yday] }
+  assert_equal(-21_600, Date._parse("13:20:00 S")[:offset])
+end

@@ -6,7 +6,7 @@ class Date
     ORDINAL = "(?:st|nd|rd|th)".freeze
     ZONE = /(?:gmt|utc?)?[-+]\d+(?:[,.:]\d+(?::\d+)?)?|[[:alpha:].\s]+(?:standard|daylight)\stime\b|[[:alpha:]]+(?:\sdst)?\b/i
     MERIDIAN = /[ap](?:m\b|\.m\.)/i
-    COLON_CLOCK = /\s*:\s*(?<min>\d+)(?:\s*:\s*(?<sec>\d+)(?:[.,](?<fraction>\d*))?(?:\s*s\b)?)?/i
+    COLON_CLOCK = /\s*:\s*(?<min>\d+)(?:\s*:\s*(?<sec>\d+)(?:[.,](?<fraction>\d*))?)?/i
     LETTER_CLOCK = /\s*h(?:\s*(?<min>\d+)m(?:\s*(?<sec>\d+)(?:[.,](?<fraction>\d+))?s)?)?\b/i
     CLOCK = /(?<!\d)(?<hour>\d+)(?:#{COLON_CLOCK}|#{LETTER_CLOCK}|(?=\s*#{MERIDIAN}))
              (?:\s*(?<half>#{MERIDIAN}))?(?:\s*(?<zone>#{ZONE}))?/xi

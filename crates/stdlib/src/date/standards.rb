@@ -11,7 +11,7 @@ class Date
   extended_dates = ['(?:(?<year>[-+]?\d{2,})|-)-(?<mon>\d\d)(?:-(?<mday>\d\d))?', '---(?<mday>\d\d)',
                     '(?<year>[-+]?\d{2,})?-(?<yday>\d{3})', '(?<cwyear>\d{4}|\d\d)?-w(?<cweek>\d\d)-(?<cwday>\d)',
                     '-w-(?<cwday>\d)']
-  basic_dates = ['(?:(?<year>\d{4}|\d\d)|--)(?:(?<mon>\d\d)|-)(?<mday>\d\d)', '(?<year>\d{4}|\d\d)?(?<yday>\d{3})',
+  basic_dates = ['(?:(?<year>\d{4}|\d\d)|--)(?:(?<mon>\d\d)|-)(?<mday>\d\d)', '(?:(?<year>\d{4}|\d\d)|-)(?<yday>\d{3})',
                  '(?<cwyear>\d{4}|\d\d)w(?<cweek>\d\d)(?<cwday>\d)', '-w(?:(?<cweek>\d\d)|-)(?<cwday>\d)']
   iso8601 = [*extended_dates.map { |date| "#{date}(?:t#{extended})?" }, *basic_dates.map { |date| "#{date}(?:t?#{basic})?" },
              extended, basic]
