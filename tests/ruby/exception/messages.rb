@@ -44,3 +44,9 @@ check "raise goes through an overridden set_backtrace" do
   trimmed = Class.new(StandardError) { def set_backtrace(lines) = super(lines.first(1)) }
   assert_equal 1, assert_raises(trimmed) { raise trimmed }.backtrace.size
 end
+
+check "the default method_missing is in no backtrace" do
+  ghost = Class.new { def method_missing(*) = super }.new # rubocop:disable Lint/UselessMethodDefinition
+  labels = assert_raises(NoMethodError) { ghost.absent }.backtrace_locations.map(&:base_label)
+  assert_equal 1, labels.count("method_missing")
+end

@@ -10,7 +10,6 @@ use std::os::fd::AsRawFd;
 pub fn define(boot: &mut Boot) {
     boot.primitive("sys_open", 3, open);
     boot.primitive("sys_stat", 2, stat);
-    boot.primitive("sys_file_mode", 1, |vm, call| reply(vm, fs::stat(bytes(vm, call[0])).map(|stat| stat.st_mode)));
     boot.primitive("sys_access", 3, |vm, call| {
         let ids = if call[2].is_truthy() { AtFlags::EACCESS } else { AtFlags::empty() };
         reply(vm, fs::accessat(CWD, bytes(vm, call[0]), fs::Access::from_bits_retain(int(call[1]) as _), ids))
@@ -50,7 +49,6 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("sys_dup", 1, |vm, call| reply(vm, io::fcntl_dupfd_cloexec(fd(call[0]), 3)));
     boot.primitive("sys_dup2", 2, |vm, call| reply(vm, raw::duplicate_onto(int(call[0]) as i32, int(call[1]) as i32)));
-    boot.primitive("sys_close", 1, |vm, call| reply(vm, raw::close(int(call[0]) as i32)));
     boot.primitive("sys_isatty", 1, |_, call| Ok(rustix::termios::isatty(fd(call[0])).into()));
     boot.primitive("sys_fcntl", 3, |vm, call| control(vm, call, false));
     boot.primitive("sys_ioctl", 3, |vm, call| control(vm, call, true));

@@ -1,6 +1,6 @@
 //! Matching a call's arguments to the parameters of Ruby code.
 
-use super::stack::{Entry, Scope, mark};
+use super::frame::{Entry, Scope, mark};
 use super::{Block, Result, Unit, Unwind};
 use crate::class::Arity;
 use crate::{Data, Hash, Sym, Value, Vm};

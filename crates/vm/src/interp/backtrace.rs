@@ -1,7 +1,8 @@
 //! Backtraces. Capturing one records only where each frame stands; the text is made when it is read.
 
 use super::Unit;
-use super::stack::{Stack, mark};
+use super::frame::mark;
+use super::stack::Stack;
 use crate::class::{ClassKind, Context, MethodBody};
 use crate::{ClassId, Data, Payload, Portable, Sym, Tracer, Vm, sym};
 use rutile_compiler::Op;
@@ -112,6 +113,7 @@ impl Backtrace {
 fn is_shown(context: &Context, unit: Option<&Unit>) -> bool {
     let is_plumbing = match context.owner {
         ClassId::PRIMITIVE => true,
+        ClassId::BASIC_OBJECT => context.name == sym!("method_missing"),
         ClassId::KERNEL => [sym!("raise"), sym!("fail")].contains(&context.name),
         _ => false,
     };

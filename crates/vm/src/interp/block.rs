@@ -1,7 +1,7 @@
 //! Blocks and Procs.
 
 use super::arguments::Binding;
-use super::stack::{Entry, Scope, mark};
+use super::frame::{Entry, Scope, mark};
 use super::{Args, Env, Result, Unit, Unwind};
 use crate::class::Context;
 use crate::{ClassId, Data, Kind, Payload, Sym, Tracer, Value, Vm, sym};

@@ -5,7 +5,7 @@
 
 use super::arguments::Binding;
 use super::block::Rebinding;
-use super::stack::{Entry, mark};
+use super::frame::{Entry, mark};
 use super::{Args, Block, Missing, Result, Unwind};
 use crate::class::{Arity, Context, MethodBody, Native, Visibility};
 use crate::{Call, Data, Sym, Value, Vm, sym};

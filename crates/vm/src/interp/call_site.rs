@@ -2,7 +2,7 @@
 
 use super::block::{BlockTarget, Rebinding};
 use super::compiled::seen;
-use super::stack::mark;
+use super::frame::mark;
 use super::unit::{CallCache, Route, Target};
 use super::{Args, Block, Keywords, Missing, Result};
 use crate::class::{ClassKind, Context, MethodBody, Visibility};

@@ -1,7 +1,7 @@
 //! What a native method may learn about, and change in, the Ruby code that called it.
 
 use super::compiled::note;
-use super::stack::{Frame, Scope, mark};
+use super::frame::{Frame, Scope, mark};
 use super::{Block, Env};
 use crate::class::Context;
 use crate::{Data, Value, Vm};

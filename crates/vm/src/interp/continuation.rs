@@ -1,7 +1,7 @@
 //! Continuations: a copy of a fiber's frames. Locals move to the heap first, so every re-entry shares
 //! them; only temporaries are saved and put back.
 
-use super::stack::{Frame, mark};
+use super::frame::{Frame, mark};
 use super::{Jump, Result};
 use crate::sched::Fiber;
 use crate::{ClassId, Data, Payload, Tracer, Value, Vm};

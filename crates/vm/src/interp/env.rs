@@ -2,7 +2,7 @@
 //! and the frame goes on using them there.
 
 use super::compiled::note;
-use super::stack::{Entry, Scope, mark};
+use super::frame::{Entry, Scope, mark};
 use super::{Block, Proc, Result, Unit, Unwind};
 use crate::class::Context;
 use crate::heap::{HEADER_SIZE, Header, MAX_CELL, flags};

@@ -13,6 +13,7 @@ mod caller;
 pub mod compiled;
 mod continuation;
 mod env;
+mod frame;
 mod missing;
 mod operators;
 mod reentry;

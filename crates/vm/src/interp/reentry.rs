@@ -1,7 +1,7 @@
 //! Native code calling Ruby, and the loop that drives the interpreter.
 
 use super::compiled::Floor;
-use super::stack::mark;
+use super::frame::mark;
 use super::unwind::Unwound;
 use super::{Args, Block, Result, Unwind};
 use crate::{ClassId, Sym, Value, Vm, sym};
@@ -61,10 +61,6 @@ impl Vm {
     /// Private methods are allowed.
     pub fn call(&mut self, this: Value, name: Sym, positional: &[Value]) -> Result {
         self.call_with_args(name, &Args::new(this, positional, None))
-    }
-
-    pub fn call_with_block(&mut self, this: Value, name: Sym, positional: &[Value], block: Option<Block>) -> Result {
-        self.call_with_args(name, &Args::new(this, positional, block))
     }
 
     pub fn call_with_args(&mut self, name: Sym, args: &Args) -> Result {

@@ -6,8 +6,8 @@
 
 use super::block::BlockTarget;
 use super::compiled::{Floor, seen};
+use super::frame::{Entry, Frame, Scope, destination, mark};
 use super::operators as integer;
-use super::stack::{Entry, Frame, Scope, destination, mark};
 use super::unit::{CallCache, Route};
 use super::{Block, Result, Unwind};
 use crate::heap::flags;

@@ -1,7 +1,7 @@
 //! The instructions that are not hot, and the rare cases of those that are.
 
 use super::arguments::Binding;
-use super::stack::{Entry, mark};
+use super::frame::{Entry, mark};
 use super::unit::IvarCache;
 use super::{Args, Result, Unit, Unwind};
 use crate::class::{ConstantSearch, Context, Visibility};

@@ -4,10 +4,8 @@
 //! Registers are not cleared on entry. Instead every collection that scans a stack clears what lies
 //! above the top, so a stale register never outlives the cell that it points to.
 
-use super::Unit;
-use crate::class::Context;
-use crate::{Call, Data, Tracer, Value, Vm};
-use rutile_compiler::{Op, Reg};
+use super::frame::{Entry, Frame, Scope, destination, mark};
+use crate::{Tracer, Value, Vm};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
@@ -17,140 +15,6 @@ const MAX_FRAMES: usize = 100_000;
 const MAX_REGISTERS: usize = 32 << 20;
 const INITIAL_FRAMES: usize = 4;
 const INITIAL_REGISTERS: usize = 16;
-
-pub(crate) mod mark {
-    /// `return` and `break` leave this block.
-    pub const LAMBDA: u32 = 1;
-    /// Returns `self`, for `Class#new`.
-    pub const CONSTRUCTOR: u32 = 2;
-    /// Its registers have moved to an `Env`.
-    pub const ESCAPED: u32 = 4;
-    /// A native method waits for the frames above. Register 0 holds a serial number.
-    pub const BOUNDARY: u32 = 8;
-    /// The bottom of a fiber.
-    pub const BASE: u32 = 16;
-    /// A `catch`, with its tag in `specials`.
-    pub const CATCH: u32 = 32;
-    /// `Frame::via` is set.
-    pub const VIA: u32 = 64;
-    /// Just pushed, and not yet offered to compiled code.
-    pub const FRESH: u32 = 128;
-    pub const TRAMPOLINE: u32 = BOUNDARY | BASE;
-}
-
-/// What a block sees of the code around it. It lives in a frame, and a copy lives in its `Env`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Scope {
-    pub regs: *mut Value,
-    pub unit: Data<Unit>,
-    pub context: Data<Context>,
-    /// What `yield` calls: nil, a Proc, a Symbol or a frame block.
-    pub block: Value,
-    /// The scope around a block: in a lower frame, or in an `Env`.
-    pub parent: *mut Scope,
-    /// Its `Env`, or nil.
-    pub env: Value,
-    /// `$~`, or an Array of `$~` and `$_`. Once there is an `Env`, its copy counts.
-    pub specials: Value,
-    pub marks: u32,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Frame {
-    pub scope: Scope,
-    /// Just past the instruction that is running. Saved before anything that may call or raise.
-    pub pc: *const Op,
-    /// Where the next frame's registers start.
-    pub top: *mut Value,
-    /// The native method that this frame is calling, if that is still on the native stack.
-    pub native: *const Call<'static>,
-    /// The literal block that this frame last passed: its Unit or, once one was made, its Proc.
-    pub passing: Value,
-    /// The native method that pushed this frame and left, for backtraces.
-    pub via: std::mem::MaybeUninit<Data<Context>>,
-}
-
-const _: () = assert!(size_of::<Frame>() == 104);
-
-impl Scope {
-    #[inline(always)]
-    pub fn has(&self, marks: u32) -> bool {
-        self.marks & marks != 0
-    }
-
-    #[inline(always)]
-    pub fn unit(&self) -> &'static Unit {
-        self.unit.peek()
-    }
-
-    #[inline(always)]
-    pub fn registers(&self) -> &'static mut [Value] {
-        // SAFETY: `regs` points to the unit's registers, on the stack or in the Env. Callers keep the
-        // slice only while the stack cannot move.
-        unsafe { std::slice::from_raw_parts_mut(self.regs, self.unit().registers) }
-    }
-
-    /// Good until the next call into Ruby.
-    #[inline(always)]
-    pub fn register_run(&self, first: Reg, count: usize) -> &'static mut [Value] {
-        if count == 0 { &mut [] } else { &mut self.registers()[usize::from(first)..][..count] }
-    }
-
-    /// The frame that a scope with no `Env` is part of.
-    pub fn frame(&self) -> &Frame {
-        assert!(!self.has(mark::ESCAPED));
-        // SAFETY: such a scope exists only as the first field of a frame.
-        unsafe { &*std::ptr::from_ref(self).cast() }
-    }
-
-    pub fn parent(&self) -> Option<&'static mut Scope> {
-        // SAFETY: a parent outlives its blocks: it is a lower frame, or an Env that this scope marks.
-        unsafe { self.parent.as_mut() }
-    }
-
-    /// This scope and those around it.
-    pub fn chain(&mut self) -> impl Iterator<Item = &'static mut Scope> + use<> {
-        let mut next: *mut Scope = self;
-        std::iter::from_fn(move || {
-            // SAFETY: as in `parent`.
-            let scope = unsafe { next.as_mut()? };
-            next = scope.parent;
-            Some(scope)
-        })
-    }
-
-    /// Whether both stand for the same activation.
-    pub fn is(&self, other: &Scope) -> bool {
-        self.regs == other.regs
-    }
-
-    /// Marks all but the registers.
-    pub fn trace(&self, tracer: &mut Tracer) {
-        let parent = self.parent().map(|parent| parent.env);
-        tracer.mark_all(&[self.unit.value(), self.context.value(), self.block, self.env, self.specials, parent.into()]);
-    }
-}
-
-impl Frame {
-    #[inline]
-    pub fn via(&self) -> Option<Data<Context>> {
-        // SAFETY: the mark is set only with the field.
-        self.scope.has(mark::VIA).then(|| unsafe { self.via.assume_init() })
-    }
-
-    #[inline]
-    pub fn native(&self) -> Option<&Call<'_>> {
-        // SAFETY: the pointer is cleared before the native method's Rust frame ends.
-        unsafe { self.native.as_ref() }
-    }
-
-    pub fn trace(&self, tracer: &mut Tracer) {
-        self.scope.trace(tracer);
-        tracer.mark_all(&[self.passing, self.via().into()]);
-    }
-}
 
 pub(crate) struct Stack {
     /// The running frame; just below `frames` when the stack is empty.
@@ -366,16 +230,6 @@ impl Drop for Stack {
     }
 }
 
-/// What a new frame runs, and in which surroundings.
-#[derive(Clone, Copy)]
-pub(crate) struct Entry {
-    pub unit: Data<Unit>,
-    pub context: Data<Context>,
-    pub block: Value,
-    pub parent: *mut Scope,
-    pub marks: u32,
-}
-
 impl Vm {
     /// After this, pointers into the stack must be read again.
     #[inline(always)]
@@ -435,14 +289,4 @@ impl Vm {
     pub(crate) fn rewind(&mut self) {
         self.stack.top().pc = self.stack.top().pc.wrapping_sub(1);
     }
-}
-
-/// The `dst` of the instruction before `pc`.
-///
-/// # Safety
-/// That instruction must have one.
-#[inline(always)]
-pub(super) unsafe fn destination(pc: *const Op) -> usize {
-    // SAFETY: `Op` is `repr(u16)`, so the first field follows the tag.
-    usize::from(unsafe { *pc.sub(1).cast::<u16>().add(1) })
 }

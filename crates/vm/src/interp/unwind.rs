@@ -1,7 +1,7 @@
 //! Leaving frames early: exceptions, `break`, `return`, `throw` and `kill`.
 
 use super::compiled::note;
-use super::stack::{Frame, Scope, mark};
+use super::frame::{Frame, Scope, mark};
 use super::{Backtrace, Continuation};
 use crate::{ClassId, Data, Kind, Payload, Tracer, Value, Vm, sym};
 use rutile_compiler::Op;

@@ -117,12 +117,6 @@ impl Hash {
         if self.0.header().has(flags::GUARDED) { None } else { self.store(vm, self.find_plain(vm, key)?, key, value) }
     }
 
-    /// As `get`, if that needs no call.
-    #[inline]
-    pub fn get_plain(self, vm: &Vm, key: Value) -> Option<Option<Value>> {
-        Some(self.find_plain(vm, key)?.1.map(|at| vm.root(self.table().entries[at].value)))
-    }
-
     #[inline(always)]
     fn store(self, vm: &Vm, found: (u64, Option<usize>), key: Value, value: Value) -> Option<()> {
         match found {

@@ -118,11 +118,6 @@ impl Fiber {
             .map(|wait| wait.awaited())
             .or((self.scheduled_ticket != 0).then_some(self.blocker.0))
     }
-
-    /// Whether it waits for a fiber that it has resumed.
-    pub fn is_resuming(&self) -> bool {
-        self.resuming.is_some()
-    }
 }
 
 impl Vm {

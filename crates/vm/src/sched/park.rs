@@ -136,12 +136,6 @@ impl WaitQueue {
         std::iter::from_fn(|| self.0.pop_front()).find(Waiter::is_waiting)
     }
 
-    /// True means that none waits; false, that some may.
-    #[inline]
-    pub fn is_clear(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn count(&self) -> usize {
         self.0.iter().filter(|waiter| waiter.is_waiting()).count()
     }

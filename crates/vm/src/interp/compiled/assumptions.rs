@@ -179,7 +179,7 @@ impl Vm {
 
     /// Records what has happened to a frame at its running instruction.
     #[inline]
-    pub(in crate::interp) fn note_frame(&self, frame: &crate::interp::stack::Frame, note: u8) {
+    pub(in crate::interp) fn note_frame(&self, frame: &crate::interp::frame::Frame, note: u8) {
         let unit = frame.scope.unit();
         if let Some(notes) = unit.position(frame.pc).map(|position| &unit.notes[position])
             && notes.get() & note == 0

@@ -4,7 +4,7 @@
 //! with its frames written and `stack.top` set, and with pointers that it keeps alive.
 
 use super::super::block::BlockTarget;
-use super::super::stack::{Entry, Frame, destination, mark};
+use super::super::frame::{Entry, Frame, destination, mark};
 use super::super::unit::{CallCache, Route};
 use super::super::unwind::Unwound;
 use super::super::{Block, Result, Unwind};

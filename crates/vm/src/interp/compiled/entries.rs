@@ -1,6 +1,6 @@
 //! The places where the interpreter enters compiled code, and when each is compiled.
 
-use super::super::stack::{Frame, mark};
+use super::super::frame::{Frame, mark};
 use super::super::{Result, Unit, Unwind};
 use super::calls::{call_uncompiled, has_native_room};
 use super::gather::Gatherer;

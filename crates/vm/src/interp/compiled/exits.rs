@@ -1,6 +1,6 @@
 //! Leaving compiled code in the middle: rebuilding the frames that the interpreter would have.
 
-use super::super::stack::{Entry, Frame, Scope};
+use super::super::frame::{Entry, Frame, Scope};
 use super::super::{Result, Unwind};
 use super::calls::shielded;
 use super::entries::unit_at;

@@ -1,7 +1,7 @@
 //! What selects among the entries of some code. It is made at each entry, so it is only a few words.
 
 use super::super::block::BlockTarget;
-use super::super::stack::Frame;
+use super::super::frame::Frame;
 use super::super::{Block, Unit};
 use super::{Address, BlockProfile, MAX_KNOWN_BLOCKS, Start};
 use crate::{ClassId, Data, Value, Vm};

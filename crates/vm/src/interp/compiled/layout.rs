@@ -1,6 +1,6 @@
 //! Where compiled code finds things: offsets in bytes, bit patterns, and the functions that it calls.
 
-use super::super::stack::{Frame, Scope, mark};
+use super::super::frame::{Frame, Scope, mark};
 use super::{Address, calls, exits, leaves};
 use crate::class::Context;
 use crate::heap::{Age, HEADER_SIZE, Header, Heap, PAYLOAD_OFFSET, flags};

@@ -33,7 +33,7 @@ use super::Unwind;
 use std::cell::{Cell, RefCell};
 
 /// Takes the VM and the frame to run. It gives the frame's result, or `layout::LEAVE`.
-type MachineCode = unsafe extern "C" fn(*mut crate::Vm, *mut super::stack::Frame) -> u64;
+type MachineCode = unsafe extern "C" fn(*mut crate::Vm, *mut super::frame::Frame) -> u64;
 
 /// One heap's compiled code.
 pub(crate) struct Engine {
