@@ -14,3 +14,4 @@ numbers = %w[0 0.001 -0.75 2.5 40 NaN].map { |text| BigDecimal(text) }
 functions = %i[sqrt cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh log2 log10 log1p expm1 erf erfc gamma lgamma]
 (functions & BigMath.singleton_methods).product(numbers) { |call| show(*call) }
 (%i[hypot atan2] & BigMath.singleton_methods).product(numbers, [3, 0.5, -2r / 3]) { |call| show(*call) }
+p BigMath.frexp(123.456), BigMath.ldexp(2, 3) if BigMath.respond_to?(:frexp)

@@ -24,3 +24,11 @@ check "bad input" do
   assert_raises(ZeroDivisionError) { BigDecimal(1) % 0 }
   assert_raises(FloatDomainError) { BigDecimal("NaN").to_i }
 end
+
+check "a trap on Infinity spares a power whose result is zero" do
+  infinity = BigDecimal("-Infinity")
+  BigDecimal.save_exception_mode do
+    BigDecimal.mode(BigDecimal::EXCEPTION_INFINITY, true)
+    assert_equal "-0.0", (infinity**-1).to_s
+  end
+end

@@ -2,7 +2,7 @@
 class BigDecimal
   module Internal
     class << self
-      def coerce_to_bigdecimal(number, digits, function) = Primitive.decimal_math_arguments(number, digits, function).first
+      def coerce_to_bigdecimal(number, digits, function) = Primitive.decimal_math_arguments(number, digits == 0 ? 16 : digits, function).first
       def coerce_validate_prec(digits, function) = Primitive.decimal_count(digits, "Zero or negative precision for #{function}", 1)
       def infinity_computation_result = Primitive.decimal_special(Float::INFINITY)
       def nan_computation_result = Primitive.decimal_special(Float::NAN)

@@ -26,13 +26,15 @@ class BigDecimal
     return BigDecimal(1) if other.zero?
 
     is_whole = other.finite? && other.ten_power >= 0
-    if (@units == 0 || other.infinite?) && abs != 1 && (abs > 1) != (other > 0)
+    # `abs` of an infinity may be trapped.
+    magnitude = @units == 0 ? @proxy.abs : abs
+    if (@units == 0 || other.infinite?) && magnitude != 1 && (magnitude > 1) != (other > 0)
       return Primitive.decimal_special(infinite? && sign < 0 && is_whole && other.to_i.odd? ? -0.0 : 0.0)
     end
     raise Math::DomainError, "Computation results in complex number" if @proxy < 0 && !is_whole
 
     direction = sign < 0 && is_whole && other.ten_power == 0 && other.units.odd? ? -1 : 1
-    return BigDecimal(direction) if abs == 1
+    return BigDecimal(direction) if magnitude == 1
     return Primitive.decimal_special(direction * Float::INFINITY) if @units == 0 || other.infinite?
 
     digits = Primitive.decimal_limit if digits == 0
