@@ -40,6 +40,8 @@ end
 examples = Dir["{*,docs/**/*}.md", base: ROOT].flat_map do |page|
   File.read("#{ROOT}/#{page}", encoding: "UTF-8").scan(/^```ruby\n(.*?)^```$/m).map { |(code)| [page, code] }
 end
+# These need gems, so tests/libraries/checks/engine_settings.rb runs them.
+examples.reject! { |_, code| code.match?(/Concurrent\.|RSpec/) }
 check("the manual has examples") { assert examples.any? }
 examples.each do |page, code|
   Dir.mktmpdir do |folder|
