@@ -41,3 +41,17 @@ check "a class cannot be reopened as something else" do
   assert_raises(TypeError, "superclass mismatch for class Greeter") { eval "class Greeter < String; end" }
   assert_raises(TypeError, /\AGreeter is not a module/) { eval "module Greeter; end" }
 end
+
+check "attributes that a core method asks for are the program's" do
+  owner = Class.new do
+    %i[shown].each(&method(:attr_accessor))
+    [self, :folded].inject(:attr_accessor)
+
+    private
+
+    %i[hidden].each(&method(:attr_reader))
+  end
+  object = owner.new
+  object.shown = object.folded = 1
+  assert_equal [%i[@folded @shown], [:hidden]], [object.instance_variables.sort, owner.private_instance_methods(false)]
+end

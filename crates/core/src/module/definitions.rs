@@ -1,7 +1,7 @@
 //! Adding, aliasing and removing methods.
 
 use super::names::{affixed, attribute_name};
-use super::visibility::default_for;
+use super::visibility::{default_for, defining_caller};
 use super::{do_nothing, symbol_list, to_class};
 use crate::callable::method::MethodObject;
 use rutile_compiler::code::Params;
@@ -140,7 +140,7 @@ fn attributes(vm: &mut Vm, call: &Call, names: &[Value], reads: bool, writes: bo
         DefaultVisibility::Is(visibility) => visibility,
         DefaultVisibility::ModuleFunction => Visibility::Private,
     };
-    let is_core = vm.caller().is_some_and(|caller| caller.code(vm).source.builtin);
+    let is_core = defining_caller(vm).is_some_and(|caller| caller.code(vm).source.builtin);
     let location = vm.caller_position().filter(|_| !is_core);
     let mut defined = Vec::new();
     for &name in names {

@@ -3,6 +3,8 @@
 use super::definitions::existing_method;
 use super::{to_class, to_module};
 use crate::language::calling_context;
+use rutile_compiler::code::CodeKind;
+use rutile_vm::Caller;
 use rutile_vm::class::{DefaultVisibility, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 
@@ -19,11 +21,17 @@ pub fn define(boot: &mut Boot) {
         .private_method("private", 0.., |vm, call| declare(vm, call, ClassId::OBJECT, Visibility::Private));
 }
 
+/// The code that asked for a definition. Core methods between, as in `each(&method(:attr))`, only pass the call on.
+pub fn defining_caller(vm: &Vm) -> Option<Caller> {
+    vm.callers().find(|caller| !caller.code(vm).source.builtin || caller.code(vm).kind == CodeKind::Class)
+}
+
 /// What `attr` and `define_method` give a method: the scope's setting counts only in the class's own body.
 pub fn default_for(vm: &Vm, class: ClassId) -> DefaultVisibility {
-    let context = calling_context(vm).get(vm);
-    match vm.caller().and_then(|caller| caller.this(vm).as_class()) {
-        Some(this) if this == class && context.lexical().definee() == class => context.default_visibility.get(),
+    match defining_caller(vm).map(|caller| (caller.this(vm).as_class(), caller.context(vm).get(vm))) {
+        Some((this, context)) if this == Some(class) && context.lexical().definee() == class => {
+            context.default_visibility.get()
+        }
         _ => DefaultVisibility::Is(Visibility::Public),
     }
 }
