@@ -1,6 +1,7 @@
-//! TLS on rustls, and the keyed hashes. No primitive here waits for a socket: Ruby parks and tries again.
+//! TLS on rustls, AES and the keyed hashes. No primitive here waits for a socket: Ruby parks and tries again.
 
 mod certificate;
+mod cipher;
 mod keyed_hash;
 pub mod session;
 pub mod settings;
@@ -13,6 +14,7 @@ use std::fmt::Display;
 
 pub fn define(boot: &mut Boot) {
     certificate::define(boot);
+    cipher::define(boot);
     keyed_hash::define(boot);
     session::define(boot);
     settings::define(boot);

@@ -1,4 +1,4 @@
-# TLS, certificates and keyed hashes, with the API of Ruby's openssl and none of OpenSSL's code.
+# TLS, certificates, AES and keyed hashes, with the API of Ruby's openssl and none of OpenSSL's code.
 require "socket"
 require "digest"
 
@@ -35,6 +35,7 @@ module OpenSSL
   end
 end
 
+require "openssl/cipher"
 require "openssl/digest"
 require "openssl/x509"
 require "openssl/ssl"

@@ -28,6 +28,11 @@ module SQLite3
     end
   end
 
+  module ForkSafety
+    # A forked child closes the connections that it inherits, and has nothing to warn of.
+    def self.suppress_warnings! = nil
+  end
+
   def self.libversion = SQLITE_VERSION_NUMBER
   def self.sqlcipher? = false
   def self.threadsafe = 1
