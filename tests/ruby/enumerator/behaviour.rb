@@ -43,3 +43,7 @@ check "an allocated generator or yielder is refused" do
   assert_raises(ArgumentError, "uninitialized generator") { Enumerator::Generator.allocate.first }
   assert_raises(ArgumentError, "uninitialized yielder") { Enumerator::Yielder.allocate << 1 }
 end
+
+check "the block that gives an enumerator's size keeps its own self" do
+  assert_equal self, [1].to_enum { self }.size
+end

@@ -22,7 +22,7 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("current", 0, |vm, _| Ok(vm.current_fiber().into()))
         .singleton_method("yield", 0.., |vm, call| vm.yield_fiber(call.args()))
         .singleton_method("current_scheduler", 0, |vm, _| Ok(vm.fiber_scheduler().into()))
-        .private_keyword_method("initialize", 0, &["blocking", "storage"], initialize)
+        .private_keyword_method("initialize", 0.., &["blocking", "storage"], initialize)
         .method("resume", 0.., |vm, call| vm.resume_fiber(call.data(vm)?, values(call)))
         .method("transfer", 0.., |vm, call| vm.transfer_to_fiber(call.data(vm)?, values(call)))
         .method("kill", 0, |vm, call| vm.tail_call(Value::PRIMITIVE, sym!("kill_fiber"), &[call.this], None))

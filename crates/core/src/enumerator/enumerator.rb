@@ -136,9 +136,7 @@ end
 
 module Kernel
   def to_enum(name = :each, *arguments, **keywords, &size)
-    sizer = proc { |*values, **options| instance_exec(*values, **options, &size) } if size
-    name = Primitive.to_sym(name)
-    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), self, name, arguments, keywords, sizer)
+    Primitive.enumerator_prepare(Primitive.allocate(Enumerator), self, Primitive.to_sym(name), arguments, keywords, size)
   end
   alias enum_for to_enum
 end
