@@ -22,9 +22,9 @@ fn main() -> ExitCode {
 fn write_tables() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut blob = Vec::new();
-    let mut core = table(&sources("CORE")?, str::to_owned, &mut blob)?;
-    core.extend(table(&sources("PARALLEL")?, str::to_owned, &mut blob)?);
-    let libraries = table(&sources("STDLIB")?, feature_name, &mut blob)?;
+    let mut core = table(&sources("CORE")?, Mode::Core, str::to_owned, &mut blob)?;
+    core.extend(table(&sources("PARALLEL")?, Mode::Core, str::to_owned, &mut blob)?);
+    let libraries = table(&sources("STDLIB")?, Mode::Library, feature_name, &mut blob)?;
     fs::write(out.join("code.bin"), blob)?;
     fs::write(
         out.join("tables.rs"),
@@ -38,7 +38,12 @@ fn sources(package: &str) -> Result<PathBuf> {
 }
 
 /// Appends the code of each Ruby file under `root` to `blob`, and gives each one's name, start and end, in path order.
-fn table(root: &Path, name_of: fn(&str) -> String, blob: &mut Vec<u8>) -> Result<Vec<(String, usize, usize)>> {
+fn table(
+    root: &Path,
+    mode: Mode,
+    name_of: fn(&str) -> String,
+    blob: &mut Vec<u8>,
+) -> Result<Vec<(String, usize, usize)>> {
     println!("cargo::rerun-if-changed={}", root.display());
     let mut stems = Vec::new();
     for entry in WalkDir::new(root) {
@@ -48,7 +53,7 @@ fn table(root: &Path, name_of: fn(&str) -> String, blob: &mut Vec<u8>) -> Result
     let mut entries = Vec::new();
     for stem in stems {
         let source = fs::read(root.join(format!("{stem}.rb")))?;
-        let compiled = compile(&Request::new(&source, format!("<internal:{stem}>").as_bytes(), Mode::Builtin))?;
+        let compiled = compile(&Request::new(&source, format!("<internal:{stem}>").as_bytes(), mode))?;
         let start = blob.len();
         blob.extend(stored::encode(&compiled.code));
         entries.push((name_of(&stem), start, blob.len()));

@@ -141,6 +141,8 @@ pub struct CallSite {
 pub enum CallStyle {
     /// `receiver.name`.
     Explicit,
+    /// `Constant.name` in the core, which gets the singleton method as it was built.
+    Original,
     /// `name()` or `self.name`: private methods are allowed.
     Function,
     /// A bare `name`, which fails with NameError.

@@ -32,7 +32,9 @@ pub enum Mode<'a> {
     },
     Required,
     /// Core Ruby: `Primitive` is visible and instance variables are hidden.
-    Builtin,
+    Core,
+    /// The same for a built-in library, which sees what a program has redefined.
+    Library,
     /// The code runs like a block inside `outer`, the scopes it can see, innermost first.
     Eval {
         outer: &'a [Arc<Code>],
@@ -86,7 +88,7 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
         path: request.path.into(),
         real_path: request.real_path.map(Into::into),
         encoding,
-        builtin: matches!(request.mode, Mode::Builtin),
+        builtin: matches!(request.mode, Mode::Core | Mode::Library),
     });
     let code = codegen::generate(&root, request, source, survey).map_err(|problem| report(vec![problem]))?;
     let data_offset = parsed.data_loc().map(|data| {

@@ -90,7 +90,7 @@ fn magic_comments_and_data_are_found() {
 
 #[test]
 fn stored_code_reads_back() {
-    let code = compile(&Request::new(b"def f(a, k: 1.5) = [@a].map { it * a }", b"t.rb", Mode::Builtin)).unwrap().code;
+    let code = compile(&Request::new(b"def f(a, k: 1.5) = [@a].map { it * a }", b"t.rb", Mode::Core)).unwrap().code;
     let decoded = stored::decode(stored::encode(&code).leak());
     let [original, copy] = [&code, &decoded].map(|code| code.body().children[0].body());
     assert_eq!(original.ops, copy.ops);

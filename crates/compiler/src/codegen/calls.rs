@@ -119,7 +119,11 @@ impl<'pr> Generator<'pr> {
     /// The part of a call that follows its receiver.
     pub(super) fn call_on(&mut self, receiver: Reg, node: &CallNode<'pr>, dest: Dest) {
         let (name, arguments) = (self.sym(&node.name()), listed(node.arguments()));
-        let style = if node.is_variable_call() { CallStyle::Variable } else { style_for(node.receiver().as_ref()) };
+        let style = match node.receiver() {
+            Some(Node::ConstantReadNode { .. }) if self.is_core => CallStyle::Original,
+            _ if node.is_variable_call() => CallStyle::Variable,
+            receiver => style_for(receiver.as_ref()),
+        };
         if let Some(message) = node.message_loc() {
             self.line = message.start_line();
         }

@@ -59,6 +59,7 @@ struct Generator<'pr> {
     /// Outermost first.
     parents: Vec<Scope<'pr>>,
     source: Arc<SourceFile>,
+    is_core: bool,
     survey: Survey<'pr>,
     line: i32,
     /// Within an `ensure` body, which may be compiled several times.
@@ -76,13 +77,14 @@ pub(crate) fn generate<'pr>(
     let program = root.as_program_node().expect("the root of a tree is a program");
     let (kind, name, outer) = match request.mode {
         Mode::Main { outer } => (CodeKind::Script, sym!("<main>"), outer),
-        Mode::Required | Mode::Builtin => (CodeKind::Script, sym!("<top (required)>"), &[][..]),
+        Mode::Required | Mode::Core | Mode::Library => (CodeKind::Script, sym!("<top (required)>"), &[][..]),
         Mode::Eval { outer } => {
             let (depth, name) = outer.first().map_or((0, sym!("<main>")), |code| (code.kind.block_depth(), code.name));
             (CodeKind::Eval { depth }, name, outer)
         }
     };
     let mut generator = Generator {
+        is_core: matches!(request.mode, Mode::Core),
         scope: Scope::new(kind, name, 0..request.source.len() as u32),
         parents: outer.iter().rev().map(|code| Scope::compiled(code)).collect(),
         source,

@@ -41,6 +41,10 @@ impl Signature {
             Some(MethodBody::Reader(_)) => Self::Native(Some(0)),
             Some(MethodBody::Writer(_)) => Self::Native(Some(1)),
             Some(MethodBody::Closure(_)) => super::procs::signature(vm, method.get(vm).closure.get(vm)),
+            // Libraries look for its `category:`, which CRuby shows, and wrap it if they find none.
+            Some(MethodBody::Ruby { code, .. }) if code.name == sym!("warn") && code.body().params.rest => {
+                Self::Ruby(code.clone())
+            }
             _ => method_code(vm, method).map_or(Self::Native(None), Self::of_code),
         }
     }

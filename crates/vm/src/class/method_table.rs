@@ -1,6 +1,7 @@
 //! Changing a class's methods.
 
-use super::{ClassDef, ClassId, ClassKind, Context, DefaultVisibility, MethodBody, MethodEntry, Visibility};
+use super::state::DefinitionTable;
+use super::{ClassId, ClassKind, Context, DefaultVisibility, MethodBody, MethodEntry, Visibility};
 use crate::process::process;
 use crate::{Data, Result, Sym, Value, Vm, sym};
 use rutile_compiler::Code;
@@ -21,8 +22,8 @@ pub(crate) struct FastPaths {
     /// Symbols, nil, true and false.
     pub atoms: bool,
     pub proc_call: bool,
-    /// Integer as it was built, which core Ruby keeps using.
-    pub original_integer: Option<Arc<ClassDef>>,
+    /// The classes as they were built.
+    pub(super) originals: DefinitionTable,
 }
 
 impl Default for FastPaths {
@@ -36,7 +37,7 @@ impl Default for FastPaths {
             string: C::STRING,
             atoms: true,
             proc_call: true,
-            original_integer: None,
+            originals: DefinitionTable::default(),
         }
     }
 }
@@ -58,7 +59,7 @@ impl Vm {
         self.is_booted = true;
         self.set_gc_stress(process().gc_stress_period);
         self.classes.permanent = self.classes.definitions.clone();
-        self.fast_paths.original_integer = Some(self.class_def(ClassId::INTEGER).clone());
+        self.fast_paths.originals = self.classes.definitions.clone();
     }
 
     pub(super) fn note_override(&mut self, class: ClassId, name: Sym) {

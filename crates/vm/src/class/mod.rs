@@ -15,6 +15,7 @@ mod lexical;
 mod lookup;
 mod method;
 mod method_table;
+mod originals;
 mod recent;
 mod seed;
 mod state;

@@ -123,7 +123,7 @@ impl Vm {
     fn resolve(&mut self, cache: &'static CallCache, this: Value) -> std::result::Result<Target, Missing> {
         let (site, class, caller) = (cache.site, this.class(), self.stack.top().scope);
         let lexical = caller.context.peek().lexical();
-        let original = self.original_integer_method(this, site.name).inspect(|original| self.tenure(original.value()));
+        let original = caller.unit().is_builtin.then(|| self.original_method(this, site, caller.context)).flatten();
         let Some(context) = original.or_else(|| self.find_refined_method(class, site.name, lexical.refinements()))
         else {
             return Err(if site.style == CallStyle::Variable { Missing::Variable } else { Missing::Undefined });

@@ -4,7 +4,7 @@
 use super::CallCache;
 use super::compiled::seen;
 use crate::heap::flags;
-use crate::{Array, ClassId, Hash, Str, Value, Vm};
+use crate::{Array, Hash, Str, Value, Vm};
 
 #[inline(always)]
 fn signed(value: Value) -> i64 {
@@ -149,19 +149,5 @@ impl Vm {
     pub(super) fn inline_push(&self, receiver: Value, item: Value) -> Option<Value> {
         self.plain_array(receiver).filter(|_| !receiver.header().has(flags::GUARDED))?.append(self, item);
         Some(receiver)
-    }
-
-    /// Whether core Ruby is about to call an Integer operator that the program has redefined.
-    pub(super) fn original_integer_method(&self, this: Value, name: crate::Sym) -> Option<crate::Data<crate::Context>> {
-        if self.fast_paths.integer_tag != 0 || !this.is_integer() || !self.stack.top().scope.unit().is_builtin {
-            return None;
-        }
-        let entry = self
-            .fast_paths
-            .original_integer
-            .as_ref()?
-            .method(name)
-            .filter(|_| !name.bytes()[0].is_ascii_alphabetic())?;
-        Some(self.new_context(self.method_context(name, entry, ClassId::INTEGER)))
     }
 }
