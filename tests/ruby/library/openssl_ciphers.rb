@@ -53,7 +53,9 @@ end
 
 check "bad input" do
   assert_raises(OpenSSL::Cipher::CipherError) { OpenSSL::Cipher.new("rot13") }
+  # rubocop:disable Lint/DeprecatedOpenSSLConstant -- programs still use them
   assert_raises(OpenSSL::Cipher::CipherError, "key not set") { OpenSSL::Cipher::AES.new(128, :CBC).encrypt.update("a") }
   assert_raises(ArgumentError, "key must be 32 bytes") { OpenSSL::Cipher::AES256.new.key = "short" }
+  # rubocop:enable Lint/DeprecatedOpenSSLConstant
   ["a" * 16, "a" * 3].each { |text| assert_raises(OpenSSL::Cipher::CipherError) { through(cipher("aes128", :decrypt), text) } }
 end

@@ -47,7 +47,7 @@ check "attributes that a core method asks for are the program's" do
     %i[shown].each(&method(:attr_accessor))
     [self, :folded].inject(:attr_accessor)
 
-    private
+    private # rubocop:disable Lint/UselessAccessModifier -- it applies to the reader below
 
     %i[hidden].each(&method(:attr_reader))
   end

@@ -70,6 +70,12 @@ check "a long subject is searched in linear time" do
   assert_equal [nil, nil, nil], [/(?:a|b)+$/, /[a-z]+\d?@/, /a.*a.*a.*b/].map { text =~ it }
 end
 
+check "letters have an age" do
+  patterns = [/\p{Age=1.1}/, /\p{age=6.1}/, /\p{^AGE=3.2}/, /\P{Age=2.0}/, /[\p{Age=3.2}&&[^a]]/]
+  assert_equal %w[aé aé€😀 😀 €😀 é€], (patterns.map { |pattern| "aé€😀".scan(pattern).join })
+  assert_raises(RegexpError) { Regexp.new("\\p{Age=99.0}") }
+end
+
 check "Latin-1 letters are letters" do
   text = "café au lait".encode("ISO-8859-1")
   assert_equal [[4, 2, 4], [3, 2, 4]], [/[[:alpha:]]+/, /\w+/].map { text.scan(it).map(&:size) }

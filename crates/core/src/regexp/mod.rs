@@ -1,5 +1,6 @@
 //! Regexp and MatchData.
 
+mod age;
 mod interpolation;
 mod marks;
 mod match_data;

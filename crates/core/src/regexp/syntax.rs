@@ -3,6 +3,7 @@
 //! The two differ in escapes (`\u{..}`, and bytes that spell one character), in `\d \s \w` being ASCII, and in the
 //! `(?a) (?d) (?u)` options. Comments are dropped, so that nothing in them counts.
 
+use super::age;
 use super::pattern::{EXTENDED, IGNORE_CASE};
 use super::widen::{Widened, letter_of};
 use crate::encoding::{codes, tables::Table};
@@ -254,6 +255,14 @@ impl<'a> Translator<'a> {
             [b'A' | b'z' | b'Z' | b'b' | b'B' | b'G' | b'K', ..] => self.anchor(2),
             // These are plain letters in Ruby, but escapes to the engine.
             [b'o' | b'y' | b'Y', ..] => drop(self.take(1)),
+            [b'p' | b'P', b'{', ..]
+                if self.target == Target::Utf8
+                    && let Some((class, len)) = age::class(self.rest) =>
+            {
+                self.has_property = true;
+                self.take(len);
+                self.emit(&class);
+            }
             [letter, ..] => {
                 self.has_property |= matches!(letter, b'p' | b'P') && self.rest.get(2) == Some(&b'{');
                 self.copy(2);
