@@ -41,8 +41,8 @@ end
 check "text that the string's encoding cannot hold is refused" do
   stream = StringIO.new("".encode("ISO-8859-1"))
   assert_raises(Encoding::CompatibilityError) { stream.write("€") }
-  stream.write("é", "\xff".b)
-  assert_equal [0xe9, 0xff], stream.string.bytes
+  stream.write("é", "\xff".b, "\xfe".b.force_encoding("US-ASCII"))
+  assert_equal [0xe9, 0xff, 0xfe], stream.string.bytes
 end
 
 check "reopening on another StringIO goes on from its place" do

@@ -56,7 +56,7 @@ class << Primitive
   def stringio_modifiable(state) = state.string&.frozen? ? raise(IOError, "not modifiable string") : state
 
   def stringio_check_mix(state, text)
-    return if text.encoding == Encoding::BINARY || text.ascii_only?
+    return if text.encoding == Encoding::BINARY || text.encoding == Encoding::US_ASCII || text.ascii_only?
 
     names = [state.text_encoding, text.encoding].map { |encoding| encoding_shown(encoding) }
     raise Encoding::CompatibilityError, "incompatible character encodings: #{names.join(" and ")}"
