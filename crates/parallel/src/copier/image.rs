@@ -205,10 +205,12 @@ impl Seed for HeapSeed {
     fn constant(&self, vm: &Vm, class: ClassId, name: Sym) -> std::result::Result<Value, String> {
         // A Binding cannot cross, so each heap has its own.
         if class == ClassId::OBJECT && name == sym!("TOPLEVEL_BINDING") {
-            return Ok(self
-                .top_level_binding
-                .get_or_init(|| Held::new(rutile_core::new_top_level_binding(vm)))
-                .get(vm));
+            let make = || {
+                let binding = rutile_core::new_top_level_binding(vm);
+                vm.keep(binding);
+                Held::new(binding)
+            };
+            return Ok(self.top_level_binding.get_or_init(make).get(vm));
         }
         self.root(vm, self.image.constants.get(&(class, name)))
     }
