@@ -9,6 +9,7 @@ mod fcntl;
 mod io;
 mod json;
 mod mysql2;
+mod native;
 mod openssl;
 mod pg;
 mod psych;

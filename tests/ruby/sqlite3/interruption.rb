@@ -100,3 +100,22 @@ check "threads share a connection" do
   db = SQLite3::Database.new(":memory:")
   assert_equal (0...20).to_a, Array.new(20) { |n| Thread.new { db.get_first_value("SELECT ?", n) } }.map(&:value)
 end
+
+check "a thread that makes one long query after another lets others in between" do
+  db = SQLite3::Database.new(":memory:")
+  hog = Thread.new { loop { db.execute(ENDLESS.sub("FROM n)", "FROM n LIMIT 5000)")) } }
+  assert_equal [[[1]]], Array.new(5) { sleep(0.002) && db.execute("SELECT 1") }.uniq
+  hog.kill.join
+end
+
+check "`interrupt` ends a wait for a lock" do
+  with_file do |db, path|
+    db.transaction(:immediate)
+    SQLite3::Database.open(path) do |waiter|
+      waiter.busy_timeout = 600_000
+      interrupter = Thread.new { loop { sleep(0.02) && waiter.interrupt } }
+      assert_raises(SQLite3::Exception) { waiter.execute("DELETE FROM t") }
+      interrupter.kill.join
+    end
+  end
+end

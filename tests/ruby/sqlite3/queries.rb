@@ -95,10 +95,33 @@ check "a transaction commits, or rolls back on any exception and on kill" do
   end
 end
 
+check "a transaction in a dying thread commits, also when it is left by `break`" do
+  database do |db|
+    worker = Thread.new do
+      sleep
+    ensure
+      db.transaction { db.execute("INSERT INTO t VALUES (1, 'a')") }
+      db.transaction { break db.execute("INSERT INTO t VALUES (2, 'b')") }
+      assert_raises(IOError) { db.transaction { db.execute("DELETE FROM t") && raise(IOError) } }
+    end
+    Thread.pass until worker.stop?
+    worker.kill.join
+    assert_equal 2, db.get_first_value("SELECT count(*) FROM t")
+  end
+end
+
+check "no row is read before it is asked for" do
+  database do |db|
+    db.execute("INSERT INTO t SELECT value, value FROM json_each(?)", [(1..50).to_a.to_s])
+    seen = []
+    db.execute("SELECT id FROM t ORDER BY id") { |id,| db.execute("DELETE FROM t WHERE id = ?", [(seen << id).last + 1]) }
+    assert_equal (1..50).step(2).to_a, seen
+  end
+end
+
 check "functions and aggregates run in Ruby" do
   database do |db|
     db.create_function("twice", 1) { |function, value| function.result = value * 2 }
-    db.define_function("query") { db.execute("SELECT 1") }
     db.create_aggregate("product", 1) do
       step { |state, value| state[:product] = (state[:product] || 1) * value }
       finalize { |state| state.result = state[:product] }
@@ -107,7 +130,6 @@ check "functions and aggregates run in Ruby" do
     assert_equal [[8], [15]], db.execute("SELECT product(value) FROM json_each('[2,3,4,5]') GROUP BY value % 2")
     assert_equal [[nil]], db.execute("SELECT product(id) FROM t")
     assert_raises(NoMethodError) { db.execute("SELECT twice(NULL)") }
-    assert_raises(SQLite3::MisuseException, /inside its own query/) { db.execute("SELECT query()") }
     assert_equal 6, db.get_first_value("SELECT twice(3)")
   end
 end
@@ -136,5 +158,45 @@ check "a forked child does not touch its parent's connection, and no other heap 
       assert_equal [[1]], db.execute("SELECT a FROM t")
       assert_raises(SQLite3::ReadOnlyException) { db.execute("DELETE FROM t") }
     end
+  end
+end
+
+check "SQLite is built with the gem's options" do
+  database do |db|
+    assert_equal [3.0, 8.0, 2.0], db.get_first_row("SELECT sqrt(9), pow(2, 3), median(value) FROM json_each('[1,2,9]')")
+    assert_equal [], %w[ENABLE_FTS5 ENABLE_DBSTAT_VTAB ENABLE_DBPAGE_VTAB USE_URI DEFAULT_WAL_SYNCHRONOUS=1] - db.compile_options.flatten
+  end
+end
+
+check "each option of a new database is honoured, or refused by name" do
+  Dir.mktmpdir do |folder|
+    SQLite3::Database.new(path = "#{folder}/db") { it.execute("CREATE TABLE t (a)") }
+    {
+      { readonly: true } => ->(db) { assert_raises(SQLite3::ReadOnlyException) { db.execute("DELETE FROM t") } },
+      { flags: SQLite3::Constants::Open::READONLY } => ->(db) { assert db.readonly? },
+      { strict: true } => ->(db) { assert_raises(SQLite3::SQLException) { db.execute('SELECT "text"') } },
+      { results_as_hash: true } => ->(db) { assert_equal [{ "a" => 1 }], db.execute("SELECT 1 AS a") },
+      { default_transaction_mode: :exclusive } => lambda do |db|
+        db.transaction { assert_raises(SQLite3::BusyException) { SQLite3::Database.open(path) { it.execute("SELECT * FROM t") } } }
+      end
+    }.each { |options, expectation| SQLite3::Database.open(path, options, &expectation) }
+    assert_equal Encoding::UTF_16LE, SQLite3::Database.open("#{folder}/wide", { utf16: true }, &:encoding)
+    assert_raises(SQLite3::CantOpenException) { SQLite3::Database.new("#{folder}/absent", readwrite: true) }
+    assert_raises(SQLite3::SQLException, /absent/) { SQLite3::Database.new(path, extensions: ["#{folder}/absent"]) }
+    assert_raises(SQLite3::SQLException, "no such vfs: absent") { SQLite3::Database.new(path, {}, "absent") }
+  end
+end
+
+check "a backup copies some pages at a time, and keeps its destination to itself" do
+  database do |db|
+    db.execute("INSERT INTO t VALUES (1, randomblob(20000))")
+    backup = SQLite3::Backup.new(copy = SQLite3::Database.new(":memory:"), "main", db, "main")
+    assert_equal [0, 1], [backup.step(1), backup.pagecount - backup.remaining]
+    assert_raises(SQLite3::MisuseException) { copy.execute("SELECT 1") }
+    assert_equal [SQLite3::Constants::ErrorCode::DONE, nil], [backup.step(-1), backup.finish]
+    assert_equal db.execute("SELECT * FROM t"), copy.execute("SELECT * FROM t")
+    SQLite3::Backup.new(copy, "main", db, "main").step(1)
+    db.close
+    assert_equal [[1]], copy.execute("SELECT 1")
   end
 end

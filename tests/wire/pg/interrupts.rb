@@ -120,3 +120,17 @@ end
 check "a connection cannot cross heaps" do
   assert_raises(TypeError) { Thread.new(->(db) { db }, $observer) }
 end
+
+check "a transaction in the `ensure` of a killed thread is committed" do
+  PG.connect(ENV.fetch("RUTILE_TEST_POSTGRES")) do |db|
+    db.exec("CREATE TEMP TABLE log (n int)")
+    worker = Thread.new do
+      db.transaction { db.exec("INSERT INTO log VALUES (1)") && sleep }
+    ensure
+      db.transaction { db.exec("INSERT INTO log VALUES (2)") }
+    end
+    Thread.pass until worker.stop? && db.transaction_status == PG::PQTRANS_INTRANS
+    worker.kill.join
+    assert_equal [["2"]], db.exec("TABLE log").values
+  end
+end

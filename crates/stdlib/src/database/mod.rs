@@ -5,8 +5,9 @@
 
 pub mod wire;
 
+use crate::native::{failure, payload};
+use crate::openssl::session;
 use crate::openssl::settings::Client;
-use crate::openssl::{failure, payload, session};
 use rutile_core::system::{fd, reply};
 use rutile_vm::Interest;
 use rutile_vm::prelude::*;

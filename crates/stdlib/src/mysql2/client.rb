@@ -33,7 +33,7 @@ module Mysql2
     end
 
     def query(sql, options = {})
-      sql = Rutile::DatabaseLink.utf8(sql)
+      sql = Primitive.database_text(sql)
       options = @query_options.merge(options)
       converse do |session|
         session.command(:query, sql)
@@ -52,7 +52,7 @@ module Mysql2
     end
 
     def prepare(sql)
-      sql = Rutile::DatabaseLink.utf8(sql)
+      sql = Primitive.database_text(sql)
       converse do |session|
         session.command(:prepare, sql)
         Statement.new(self, session, *session.receive.drop(1))
@@ -71,7 +71,7 @@ module Mysql2
       false
     end
 
-    def select_db(name) = order(:select_db, Rutile::DatabaseLink.utf8(name)) && name
+    def select_db(name) = order(:select_db, Primitive.database_text(name)) && name
     def set_server_option(option) = order(:set_option, [option].pack("v"))
 
     def close
@@ -152,6 +152,6 @@ class << Primitive
   # Works on the bytes of UTF-8, in which no character hides a quote or a backslash.
   def mysql_substitute(text, pattern, replacements)
     text = to_str(text)
-    Rutile::DatabaseLink.utf8(text).b.gsub(pattern, replacements).force_encoding(text.encoding == Encoding::BINARY ? "BINARY" : "UTF-8")
+    Primitive.database_text(text).b.gsub(pattern, replacements).force_encoding(text.encoding == Encoding::BINARY ? "BINARY" : "UTF-8")
   end
 end

@@ -7,7 +7,7 @@ mod values;
 
 use crate::database::wire::Wire;
 use crate::database::with_link;
-use crate::openssl::payload;
+use crate::native::payload;
 use crate::openssl::settings::Client;
 use answer::{Event, Expected};
 use login::{Account, Login};

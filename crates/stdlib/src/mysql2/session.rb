@@ -145,7 +145,7 @@ module Mysql2
 
     def log_in(options, flags, mode, deadline)
       user, password, database = [%i[username user], %i[password pass], %i[database dbname db]].map do |names|
-        options.values_at(*names).compact.first&.then { Link.utf8(it.to_s) }
+        options.values_at(*names).compact.first&.then { Primitive.database_text(it.to_s) }
       end
       raise ArgumentError, "string contains null byte" if "#{user}#{database}".include?("\0")
 

@@ -50,7 +50,7 @@ module Mysql2
       when nil, Float then value
       when true, false then value ? 1 : 0
       when Integer then value.between?(-2**63, (2**64) - 1) ? value : value.to_s
-      when String then Rutile::DatabaseLink.utf8(value)
+      when String then Primitive.database_text(value)
       when BigDecimal then value.to_s("F")
       when Time, DateTime then time_parts(zone == :utc ? value.to_time.getutc : value.to_time.getlocal)
       when Date then value.strftime("%Y-%m-%d")

@@ -65,7 +65,7 @@ module PG
         return "NULL" if value.nil?
         return encode(value) if ::Array === value
 
-        text = Rutile::DatabaseLink.utf8(elements_type ? elements_type.encode(value) : value.to_s)
+        text = Primitive.database_text(elements_type ? elements_type.encode(value) : value.to_s)
         is_plain = !text.match?(/\A(?:null)?\z|[{}"\\\s]/i) && !text.include?(delimiter)
         is_plain ? text : %("#{text.gsub(/["\\]/) { "\\#{it}" }}")
       end
@@ -77,7 +77,7 @@ module PG
         cells = row.each_with_index.map do |value, index|
           next null_string if value.nil?
 
-          Rutile::DatabaseLink.utf8(type_map&.encoder_for(value, index)&.encode(value) || value.to_s).gsub(special) do |found|
+          Primitive.database_text(type_map&.encoder_for(value, index)&.encode(value) || value.to_s).gsub(special) do |found|
             { "\n" => "\\n", "\r" => "\\r" }.fetch(found) { "\\#{found}" }
           end
         end
@@ -132,7 +132,7 @@ module PG
 
       def decode(line, _row = nil, _column = nil)
         stop = Regexp.escape(delimiter)
-        cells = "#{Rutile::DatabaseLink.utf8(line).delete_suffix("\n")}#{delimiter}".scan(/\G((?:\\.|[^\\#{stop}])*+)#{stop}/m)
+        cells = "#{Primitive.database_text(line).delete_suffix("\n")}#{delimiter}".scan(/\G((?:\\.|[^\\#{stop}])*+)#{stop}/m)
         cells.flatten.each_with_index.map do |cell, index|
           next if cell == null_string
 

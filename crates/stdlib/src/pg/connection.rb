@@ -139,12 +139,12 @@ module PG
       .product(%w[async sync]) { |name, prefix| alias_method :"#{prefix}_#{name}", name }
 
     def transaction
-      exec("BEGIN")
-      yield self
-    rescue Exception => error # rubocop:disable Lint/RescueException
-      raise unless RollbackTransaction === error
-    ensure
-      error || Thread.current.status == "aborting" ? roll_back : exec("COMMIT")
+      Primitive.database_transaction(->(should_commit) { should_commit ? exec("COMMIT") : roll_back }) do
+        exec("BEGIN")
+        yield self
+      end
+    rescue RollbackTransaction
+      nil
     end
 
     def notifies = converse { it.sort_input && it.notifications.shift }&.then { %i[relname be_pid extra].zip(it).to_h }
@@ -165,7 +165,7 @@ module PG
 
     def session = @session || raise(ConnectionBad.new("connection is closed", connection: self))
     def converse(deadline = nil) = session.then { |current| current.use(deadline) { yield current } }
-    def text(value) = Rutile::DatabaseLink.utf8(value)
+    def text(value) = Primitive.database_text(value)
     def with_parameters(sql, *rest) = [:query_with, text(sql), *encode(*rest)]
     def preparation(name, sql, types) = [:prepare, text(name || ""), text(sql), Array(types).map { Integer(it || 0) }]
     def execution(name, *rest) = [:execute, text(name || ""), *encode(*rest).drop(1)]

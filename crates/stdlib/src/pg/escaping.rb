@@ -33,7 +33,7 @@ end
 
 class << Primitive
   def pg_sql_text(text)
-    text = Rutile::DatabaseLink.utf8(text)
+    text = Primitive.database_text(text)
     raise ArgumentError, "invalid byte sequence in UTF-8" unless text.valid_encoding?
     raise ArgumentError, "string contains null byte" if text.include?("\0")
 

@@ -54,7 +54,7 @@ module PG
       name = @settings[:application_name] || @settings[:fallback_application_name] || File.basename($0.to_s).scrub
       startup = { user: @settings[:user], database: @settings[:dbname], options: @settings[:options], application_name: name,
                   client_encoding: "UTF8", TimeZone: ENV["PGTZ"] }
-      queue(:startup, *startup.compact.flatten.map { Link.utf8(it.to_s) })
+      queue(:startup, *startup.compact.flatten.map { Primitive.database_text(it.to_s) })
       authenticate
       await_ready
       has_worked = true
@@ -107,7 +107,7 @@ module PG
 
     def password
       found = @settings[:password] || Settings.saved_password(@settings, @host, @port)
-      Link.utf8(found || raise(Link::Broken, "fe_sendauth: no password supplied"))
+      Primitive.database_text(found || raise(Link::Broken, "fe_sendauth: no password supplied"))
     end
 
     def authenticate

@@ -5,7 +5,7 @@ mod replies;
 mod requests;
 
 use crate::database::{broken, with_link};
-use crate::openssl::{binary, payload};
+use crate::native::{binary, payload};
 use cancel::BackendKey;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, ScramSha256};

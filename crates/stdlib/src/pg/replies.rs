@@ -3,7 +3,7 @@
 use super::cancel::BackendKey;
 use crate::database::wire::protocol_error;
 use crate::database::{Link, broken, with_link};
-use crate::openssl::binary;
+use crate::native::binary;
 use fallible_iterator::FallibleIterator;
 use postgres_protocol::message::backend::{DataRowBody, ErrorFields, Header, Message};
 use rutile_core::system::list;

@@ -25,7 +25,7 @@ module PG
       end
       format = Integer(format || 0)
       value = Primitive.to_s(value) unless value.nil?
-      value = Rutile::DatabaseLink.utf8(value) if value && format == 0
+      value = Primitive.database_text(value) if value && format == 0
       raise ArgumentError, "string contains null byte" if format == 0 && value&.include?("\0")
 
       [Integer(type || 0), format, value]

@@ -1,4 +1,5 @@
 require "socket"
+require "rutile/database_support"
 
 module Rutile
   # The connection under a PG::Connection or a Mysql2::Client, and all waiting for it. It is not for programs.
@@ -34,14 +35,6 @@ module Rutile
       Primitive.tls_client(Primitive.tls_prepare(context, verify != :none), host, verify == :name)
     rescue OpenSSL::OpenSSLError, SystemCallError => error
       raise Broken, "SSL error: #{error.message}"
-    end
-
-    # Text as the server takes it. Binary text is taken to be UTF-8 already.
-    def self.utf8(text)
-      text = Primitive.to_str(text)
-      return text if text.encoding == Encoding::UTF_8
-
-      [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding) ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")
     end
 
     attr_reader :io, :wire

@@ -1,120 +1,102 @@
-//! Values on their way between a heap and the OS thread that runs a query.
+//! SQL values and errors, in forms that hold nothing of a heap.
 
-use rusqlite::types::{Assign, ToSql, ValueRef};
+use libsqlite3_sys as ffi;
 use rutile_vm::prelude::*;
 
-pub enum Cell {
+/// A value whose bytes belong to SQLite or to a String.
+#[derive(Clone, Copy)]
+pub enum Cell<Bytes> {
     Null,
     Integer(i64),
     Real(f64),
     /// SQLite does not insist on valid UTF-8, and nor does Ruby.
-    Text(Vec<u8>),
-    Blob(Vec<u8>),
-    /// Never an SQL value: a row, or the parts of a reply.
-    List(Vec<Cell>),
+    Text(Bytes),
+    Blob(Bytes),
 }
 
-impl Cell {
-    /// Ruby has already refused other types, and made text UTF-8.
-    pub fn of(vm: &Vm, value: Value) -> Self {
-        let integer = value.as_int().or_else(|| vm.as_big(value)?.try_into().ok());
-        match (value.as_string(), integer) {
-            (Some(blob), _) if blob.encoding() == Encoding::BINARY => Self::Blob(blob.bytes(vm).to_vec()),
-            (Some(text), _) => Self::Text(text.bytes(vm).to_vec()),
-            (_, Some(integer)) => Self::Integer(integer),
-            _ => value.as_float().map_or(Self::Null, Self::Real),
+pub type Borrowed<'a> = Cell<&'a [u8]>;
+pub type Owned = Cell<Vec<u8>>;
+
+impl<Bytes> Cell<Bytes> {
+    fn map<'a, Other>(&'a self, convert: impl FnOnce(&'a Bytes) -> Other) -> Cell<Other> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(integer) => Cell::Integer(*integer),
+            Self::Real(real) => Cell::Real(*real),
+            Self::Text(text) => Cell::Text(convert(text)),
+            Self::Blob(blob) => Cell::Blob(convert(blob)),
         }
     }
+}
 
-    pub fn into_value(self, vm: &Vm) -> Value {
+impl Owned {
+    pub fn borrowed(&self) -> Borrowed<'_> {
+        self.map(Vec::as_slice)
+    }
+}
+
+impl<'a> Borrowed<'a> {
+    /// `None` for a value that Ruby must first convert, or refuse.
+    pub fn of(vm: &'a Vm, value: Value) -> Option<Self> {
+        if let Some(string) = value.as_string() {
+            return match string.encoding() {
+                Encoding::BINARY => Some(Self::Blob(string.bytes(vm))),
+                Encoding::UTF_8 if vm.class_of(value) == ClassId::STRING => Some(Self::Text(string.bytes(vm))),
+                _ => None,
+            };
+        }
+        let integer = value.as_int().or_else(|| vm.as_big(value)?.try_into().ok());
+        integer.map(Self::Integer).or(value.as_float().map(Self::Real)).or(value.is_nil().then_some(Self::Null))
+    }
+
+    pub fn owned(self) -> Owned {
+        self.map(|bytes| bytes.to_vec())
+    }
+
+    pub fn value(self, vm: &Vm) -> Value {
         match self {
             Self::Null => Value::NIL,
             Self::Integer(integer) => vm.int(integer),
             Self::Real(real) => vm.float(real),
-            Self::Text(text) => vm.string_from_vec(text, Encoding::UTF_8).into(),
-            Self::Blob(blob) => vm.string_from_vec(blob, Encoding::BINARY).into(),
-            Self::List(cells) => {
-                vm.array(&cells.into_iter().map(|cell| cell.into_value(vm)).collect::<Vec<_>>()).into()
-            }
+            Self::Text(text) => vm.new_string(text, Encoding::UTF_8).into(),
+            Self::Blob(blob) => vm.new_string(blob, Encoding::BINARY).into(),
         }
-    }
-
-    pub fn size(&self) -> usize {
-        size_of::<Self>()
-            + match self {
-                Self::Text(bytes) | Self::Blob(bytes) => bytes.len(),
-                Self::List(cells) => cells.iter().map(Self::size).sum(),
-                _ => 0,
-            }
-    }
-}
-
-impl From<ValueRef<'_>> for Cell {
-    fn from(value: ValueRef) -> Self {
-        match value {
-            ValueRef::Null => Self::Null,
-            ValueRef::Integer(integer) => Self::Integer(integer),
-            ValueRef::Real(real) => Self::Real(real),
-            ValueRef::Text(text) => Self::Text(text.to_vec()),
-            ValueRef::Blob(blob) => Self::Blob(blob.to_vec()),
-        }
-    }
-}
-
-impl ToSql for Cell {
-    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
-        match self {
-            Self::Null | Self::List(_) => ValueRef::Null,
-            Self::Integer(integer) => ValueRef::Integer(*integer),
-            Self::Real(real) => ValueRef::Real(*real),
-            Self::Text(text) => ValueRef::Text(text),
-            Self::Blob(blob) => ValueRef::Blob(blob),
-        }
-        .to_sql(target)
-    }
-}
-
-impl From<i64> for Cell {
-    fn from(integer: i64) -> Self {
-        Self::Integer(integer)
-    }
-}
-
-impl From<&str> for Cell {
-    fn from(text: &str) -> Self {
-        Self::Text(text.into())
-    }
-}
-
-impl FromIterator<Cell> for Cell {
-    fn from_iter<Cells: IntoIterator<Item = Cell>>(cells: Cells) -> Self {
-        Self::List(cells.into_iter().collect())
     }
 }
 
 /// An error of SQLite's.
 pub struct Failure {
-    /// The extended result code.
     pub code: i32,
     pub message: Vec<u8>,
     /// Where in the SQL it lies, or -1.
     pub offset: i32,
 }
 
-pub type Outcome<T = Cell> = std::result::Result<T, Failure>;
+pub type Outcome<T = ()> = std::result::Result<T, Failure>;
 
 impl Failure {
     pub fn new(code: i32, message: &str) -> Self {
         Self { code, message: message.into(), offset: -1 }
     }
 
-    pub fn into_cell(self) -> Cell {
-        Cell::List(vec![i64::from(self.code).into(), Cell::Text(self.message), i64::from(self.offset).into()])
+    pub fn misuse(message: &str) -> Self {
+        Self::new(ffi::SQLITE_MISUSE, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(ffi::SQLITE_INTERRUPT, "interrupted")
+    }
+
+    /// `sql` is the text that did not compile, or nil.
+    pub fn raise(self, vm: &mut Vm, sql: Value) -> Unwind {
+        let details = [self.code.into(), Cell::Text(&self.message[..]).value(vm), sql, self.offset.into()];
+        let (Err(unwind) | Ok(unwind)) = vm
+            .call(Value::PRIMITIVE, sym!("sqlite_raise"), &details)
+            .map(|_| vm.runtime_error("an error of SQLite was not raised"));
+        unwind
     }
 }
 
-impl From<rusqlite::Error> for Failure {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::new(error.sqlite_extended_error_code().unwrap_or(rusqlite::ffi::SQLITE_MISUSE), &error.to_string())
-    }
+pub fn settle<T>(vm: &mut Vm, outcome: Outcome<T>) -> Result<T> {
+    outcome.map_err(|failure| failure.raise(vm, Value::NIL))
 }

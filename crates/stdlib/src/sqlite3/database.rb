@@ -6,6 +6,7 @@ module SQLite3
     private_constant :TRANSACTION_MODES
 
     attr_accessor :results_as_hash
+    attr_reader :collations
 
     def self.quote(text) = text.gsub("'", "''")
 
@@ -18,13 +19,18 @@ module SQLite3
       end
     end
 
-    def initialize(path, options = {})
-      raise NotImplementedError, "SQLite extensions do not load" unless Array(options[:extensions]).empty?
-
+    def initialize(path, options = {}, vfs = nil)
+      path = String === path ? path : File.path(path)
+      path = path.dup.force_encoding(Encoding::UTF_16LE) if options[:utf16] && path.encoding.ascii_compatible? && path.b.include?("\0")
+      is_utf16 = options[:utf16] || [Encoding::UTF_16LE, Encoding::UTF_16BE].include?(path.encoding)
       @flags = flags_for(options)
       @results_as_hash = options[:results_as_hash]
       @transaction_mode = options[:default_transaction_mode] || :deferred
-      @connection = Connection.new(File.path(path), @flags, options[:strict])
+      @callbacks = Callbacks.new
+      @collations = {}
+      @handle = Primitive.sqlite_open(Primitive.database_text(path), @flags, vfs && Primitive.database_text(vfs), options[:strict])
+      self.encoding = "utf-16" if is_utf16
+      initialize_extensions(options[:extensions])
       begin
         yield self if block_given?
       ensure
@@ -32,38 +38,65 @@ module SQLite3
       end
     end
 
-    def close = @connection.close.then { self }
-    def closed? = @connection.closed?
-    def readonly? = @flags.anybits?(Constants::Open::READONLY)
-    def interrupt = @connection.interrupt.then { self }
-    def changes = @connection.status[0]
-    def total_changes = @connection.status[1]
-    def last_insert_row_id = @connection.status[2]
-    def transaction_active? = @connection.status[3] == 1
-    def errcode = @connection.last_error&.code || 0
-    def errmsg = @connection.last_error&.to_s || "not an error"
-    def encoding = Encoding.find(get_first_value("PRAGMA encoding"))
-    def filename(name = "main") = get_first_value("SELECT file FROM pragma_database_list WHERE name = ?", name)
-    def complete?(sql) = Primitive.sqlite_complete?(Connection.script(sql).last)
-    def inspect = "#<#{self.class}#{" (closed)" if closed?}>"
-
-    def extended_result_codes=(is_on)
-      @connection.extended_codes = is_on
-    end
-
-    def trace(tracer = nil, &block)
-      @connection.tracer = tracer || block
+    def close
+      Primitive.sqlite_close(@handle) unless closed?
       self
     end
 
-    def busy_timeout(milliseconds) = when_busy(Primitive.to_c_int(milliseconds), nil)
+    def closed? = Primitive.sqlite_closed?(@handle)
+    def readonly? = @flags.anybits?(Constants::Open::READONLY)
+    def changes = Primitive.sqlite_changes(@handle)
+    def total_changes = Primitive.sqlite_total_changes(@handle)
+    def last_insert_row_id = Primitive.sqlite_last_row_id(@handle)
+    def transaction_active? = Primitive.sqlite_in_transaction?(@handle)
+    def errcode = Primitive.sqlite_last_error(@handle)[0]
+    def errmsg = Primitive.sqlite_last_error(@handle)[1]
+    def encoding = Encoding.find(super)
+    def filename(name = "main") = Primitive.sqlite_file_name(@handle, Primitive.database_text(name))
+    def complete?(sql) = Primitive.sqlite_complete?(Primitive.sqlite_checked_script(Primitive.database_text(sql)))
+    def inspect = "#<#{self.class}#{" (closed)" if closed?}>"
+
+    # It also ends the statements that stand between two rows.
+    def interrupt
+      raise SQLite3::Exception, "cannot use a closed database" if closed?
+
+      Primitive.sqlite_interrupt(@handle)
+      self
+    end
+
+    def extended_result_codes=(is_on)
+      Primitive.sqlite_extended_codes(@handle, is_on)
+    end
+
+    def statement_timeout=(milliseconds)
+      Primitive.sqlite_statement_timeout(@handle, Primitive.to_c_int(milliseconds))
+    end
+
+    def busy_timeout(milliseconds) = tap { Primitive.sqlite_when_busy(@handle, Primitive.to_c_int(milliseconds), nil) }
     alias busy_timeout= busy_timeout
     alias busy_handler_timeout= busy_timeout
 
-    # The handler gets the number of tries so far, and gives false to give up.
-    def busy_handler(handler = nil, &block)
-      handler ||= block
-      when_busy(0, handler && @connection.add_callback { |tries| handler.call(tries) == false ? 0 : 1 })
+    def enable_load_extension(is_on) = tap { Primitive.sqlite_allow_extensions(@handle, is_on && is_on != 0) }
+
+    def load_extension(extension)
+      unless String === extension || extension.respond_to?(:to_path)
+        raise TypeError, "extension_specifier #{extension.inspect} is not a String or a valid extension specifier object"
+      end
+
+      tap { Primitive.sqlite_load_extension(@handle, @callbacks, File.path(extension)) }
+    end
+
+    # Loading is allowed only meanwhile, or SQL could load any library.
+    def initialize_extensions(extensions)
+      raise TypeError, "extensions must be an Array" unless extensions.nil? || Array === extensions
+      return if extensions.nil? || extensions.empty?
+
+      begin
+        enable_load_extension(true)
+        extensions.each { load_extension(it) }
+      ensure
+        enable_load_extension(false)
+      end
     end
 
     def prepare(sql, &) = lend(Statement.new(self, sql), &)
@@ -77,7 +110,14 @@ module SQLite3
       statement.close if statement && !results && !statement.closed?
     end
 
-    def execute(sql, values = [], &block) = query(sql, values) { |rows| block ? rows.each(&block) : rows.to_a }
+    def execute(sql, values = [], &block)
+      prepare(sql) do |statement|
+        statement.bind_params(values)
+        rows = build_result_set(statement)
+        block ? rows.each(&block) : rows.to_a
+      end
+    end
+
     def get_first_row(sql, *values) = query(sql, values, &:next)
     def get_first_value(sql, *values) = prepare(sql) { |statement| statement.tap { statement.bind_params(values) }.step&.first }
 
@@ -135,11 +175,6 @@ module SQLite3
       end
     end
 
-    def when_busy(milliseconds, callback)
-      @connection.perform { Primitive.sqlite_when_busy(@connection.handle, milliseconds, callback) }
-      self
-    end
-
     def lend(closable)
       block_given? ? yield(closable) : closable
     ensure
@@ -147,7 +182,8 @@ module SQLite3
     end
 
     def each_statement(sql)
-      source, script = Connection.script(sql)
+      source = Primitive.database_text(sql).dup
+      script = Primitive.sqlite_checked_script(source)
       start = 0
       while start < source.bytesize
         statement = Statement.allocate.__send__(:prepare, self, source, script, start)
@@ -156,17 +192,13 @@ module SQLite3
       end
     end
 
-    # `break`, `return` and `throw` commit, as they do in the gem. Any exception, or `kill`, rolls back.
+    # An interruption may come just after BEGIN has taken effect.
     def within_transaction(mode)
       is_own = !transaction_active?
-      execute("BEGIN #{mode}")
-      should_commit = true
-      yield self
-    rescue ::Exception # rubocop:disable Lint/RescueException
-      should_commit = false
-      raise
-    ensure
-      end_transaction(should_commit && Thread.current.status != "aborting") if is_own
+      Primitive.database_transaction(->(should_commit) { end_transaction(should_commit) if is_own }) do
+        execute("BEGIN #{mode}")
+        yield self
+      end
     end
 
     def end_transaction(should_commit)

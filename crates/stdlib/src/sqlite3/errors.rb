@@ -19,16 +19,17 @@ module SQLite3
   end.freeze
 
   Constants::ErrorCode = Module.new
-  [:OK, *codes.keys].each_with_index { |name, code| Constants::ErrorCode.const_set(name, code) }
+  [:OK, *codes.keys, :NOTICE, :WARNING].each_with_index { |name, code| Constants::ErrorCode.const_set(name, code) }
+  { ROW: 100, DONE: 101 }.each { |name, code| Constants::ErrorCode.const_set(name, code) }
 end
 
 class << Primitive
-  def sqlite_error(code, message, sql = nil, offset = -1)
+  def sqlite_raise(code, message, sql = nil, offset = -1)
     error = SQLite3::ERROR_CLASSES.fetch(code & 0xff, SQLite3::Exception).new(message)
     set_ivar(error, :code, code)
     set_ivar(error, :sql, sql)
     set_ivar(error, :sql_offset, offset)
-    error
+    raise error
   end
 
   # The SQL, with a caret under the byte at `offset`.

@@ -1,155 +1,167 @@
-//! SQLite's primitives. Those that start an operation are called through `Connection#perform`.
+//! SQLite. `operation.rs` says where a call runs, and `turn.rs` how callers share a connection.
+//! Here are the primitives of a connection, each of which takes it first.
 
+mod backup;
 mod cell;
-mod database;
+mod hooks;
 mod operation;
 mod raw;
-mod session;
+mod statement;
+mod turn;
+mod work;
 
-use cell::{Cell, Failure, Outcome};
-use database::{Database, Release, Shared};
-use rutile_core::system::{bytes, int, items, os_text};
+use crate::native::payload;
+use cell::{Cell, Outcome, settle};
+use hooks::WhenBusy;
+use libsqlite3_sys as ffi;
+use operation::Answer;
+use rutile_core::system::{bytes, int, list};
 use rutile_vm::prelude::*;
-use rutile_vm::process::process;
-use session::{Session, WhenBusy};
-use std::ffi::{CStr, CString};
-use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::ffi::CString;
+use std::sync::Arc;
 use std::time::Duration;
+use turn::{Connection, NO_STATEMENT};
 
-/// A statement's number in its session. It is made first, so that an abandoned `prepare` leaks nothing.
-struct Statement(Weak<Shared>, u64);
+struct Database(Arc<Connection>);
 
-impl Payload for Statement {}
-
-impl Statement {
-    fn release(&self, how: fn(u64) -> Release) {
-        self.0.upgrade().iter().for_each(|shared| shared.release(how(self.1)));
-    }
-}
-
-impl Drop for Statement {
-    fn drop(&mut self) {
-        self.release(Release::Finalize);
-    }
-}
-
-/// SQL text, which all the statements of a script share.
-struct Script(Arc<CStr>);
-
-impl Payload for Script {
-    fn outside_size(&self) -> usize {
-        self.0.count_bytes()
-    }
-}
+impl Payload for Database {}
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("sqlite_version", 0, |vm, _| {
-        Ok(vm.array(&[vm.string(rusqlite::version()).into(), rusqlite::version_number().into()]).into())
+    backup::define(boot);
+    operation::define(boot);
+    statement::define(boot);
+    boot.primitive("sqlite_version", 0, |vm, _| Ok(list(vm, [raw::version().0.value(vm), raw::version().1.into()])));
+    boot.primitive("sqlite_status", 2, |vm, call| {
+        Ok(raw::status(int(call[0]) as i32, call[1].is_truthy()).map(|numbers| list(vm, numbers)).into())
     });
-    boot.primitive("sqlite_database", 0, |vm, _| Ok(vm.new_data(ClassId::OBJECT, Database::new()).into()));
-    boot.primitive("sqlite_inherited?", 1, |vm, call| Ok(database(vm, call)?.get(vm).shared.is_inherited().into()));
     boot.primitive("sqlite_open", 4, open);
-    boot.primitive("sqlite_close", 1, |vm, call| {
-        database::start(vm, database(vm, call)?, |session| Ok(session.take().map_or(Cell::Null, |_| 0.into())))
-    });
-    boot.primitive("sqlite_answer", 2, |vm, call| database::answer(vm, database(vm, call)?, Cell::of(vm, call[1])));
+    boot.primitive("sqlite_close", 1, close);
+    boot.primitive("sqlite_closed?", 1, |vm, call| Ok(payload::<Database>(vm, call[0])?.get(vm).0.is_closed().into()));
     boot.primitive("sqlite_interrupt", 1, |vm, call| {
-        database(vm, call)?.get(vm).operation.iter().for_each(operation::Caller::interrupt);
+        connection(vm, call)?.interrupt();
         Ok(Value::NIL)
     });
-    boot.primitive("sqlite_leave", 1, |vm, call| {
-        database(vm, call)?.get_mut(vm).operation = None;
-        Ok(Value::NIL)
-    });
-    boot.primitive("sqlite_status", 1, status);
-    boot.primitive("sqlite_when_busy", 3, when_busy);
-    boot.primitive("sqlite_define_function", 6, define_function);
-    define_statements(boot);
+    define_facts(boot);
+    define_settings(boot);
 }
 
-fn define_statements(boot: &mut Boot) {
-    boot.primitive("sqlite_script", 1, |vm, call| {
-        let script = CString::new(bytes(vm, call[0])).ok().map(|sql| vm.new_data(ClassId::OBJECT, Script(sql.into())));
-        Ok(script.into())
+fn define_facts(boot: &mut Boot) {
+    boot.primitive("sqlite_changes", 1, |vm, call| look(vm, call, |vm, it| vm.int(it.changes())));
+    boot.primitive("sqlite_total_changes", 1, |vm, call| look(vm, call, |vm, it| vm.int(it.total_changes())));
+    boot.primitive("sqlite_last_row_id", 1, |vm, call| look(vm, call, |vm, it| vm.int(it.last_row_id())));
+    boot.primitive("sqlite_in_transaction?", 1, |vm, call| {
+        look(vm, call, |_, it| (it.is_in_transaction() || it.hooks.is_aborted.get()).into())
     });
-    boot.primitive("sqlite_complete?", 1, |vm, call| Ok(raw::is_complete(&payload::<Script>(vm, call[0])?.0).into()));
-    boot.primitive("sqlite_statement", 1, |vm, call| {
-        let statement = Statement(Arc::downgrade(&database(vm, call)?.get(vm).shared), process().serial());
-        Ok(vm.new_data(ClassId::OBJECT, statement).into())
+    boot.primitive("sqlite_last_error", 1, |vm, call| {
+        look(vm, call, |vm, it| {
+            let failure = it.last_failure();
+            list(vm, [failure.code.into(), Cell::Text(&failure.message[..]).value(vm)])
+        })
     });
-    boot.primitive("sqlite_prepare", 4, |vm, call| {
-        let (number, sql) = (payload::<Statement>(vm, call[1])?.1, payload::<Script>(vm, call[2])?.0.clone());
-        let start = int(call[3]) as usize;
-        in_session(vm, call, move |session| session.prepare(number, &sql, start))
-    });
-    boot.primitive("sqlite_fetch", 4, |vm, call| {
-        let (number, count) = (payload::<Statement>(vm, call[1])?.1, int(call[3]) as usize);
-        let bindings = call[2].is_truthy().then(|| cells(vm, call[2]));
-        in_session(vm, call, move |session| session.fetch(number, bindings, count))
-    });
-    boot.primitive("sqlite_expanded_sql", 3, |vm, call| {
-        let (number, bindings) = (payload::<Statement>(vm, call[1])?.1, cells(vm, call[2]));
-        in_session(vm, call, move |session| session.expanded_sql(number, &bindings))
-    });
-    boot.primitive("sqlite_reset", 1, |vm, call| {
-        payload::<Statement>(vm, call[0])?.release(Release::Reset);
-        Ok(Value::NIL)
-    });
-    boot.primitive("sqlite_finalize", 1, |vm, call| {
-        payload::<Statement>(vm, call[0])?.release(Release::Finalize);
-        Ok(Value::NIL)
+    boot.primitive("sqlite_file_name", 2, |vm, call| {
+        let name = c_text(vm, call[1])?;
+        look(vm, call, |vm, it| it.file_name(&name).value(vm))
     });
 }
 
-fn database(vm: &Vm, call: &Call) -> Result<Data<Database>> {
-    call[0].as_data().ok_or_else(|| vm.type_error("not a database"))
+/// A callback is given as its number, or as nil for none.
+fn define_settings(boot: &mut Boot) {
+    fn milliseconds(value: Value) -> Duration {
+        Duration::from_millis(int(value).clamp(0, i32::MAX.into()) as u64)
+    }
+    boot.primitive("sqlite_when_busy", 3, |vm, call| {
+        let when_busy = call[2].as_int().map_or(WhenBusy::Wait(milliseconds(call[1])), WhenBusy::Ask);
+        adjust(vm, call, |it| it.set_when_busy(when_busy))
+    });
+    boot.primitive("sqlite_statement_timeout", 2, |vm, call| {
+        let longest = Some(milliseconds(call[1])).filter(|longest| !longest.is_zero());
+        adjust(vm, call, |it| it.hooks.statement_timeout.set(longest))
+    });
+    boot.primitive("sqlite_trace", 2, |vm, call| adjust(vm, call, |it| it.set_tracer(call[1].as_int())));
+    boot.primitive("sqlite_authorize", 2, |vm, call| adjust(vm, call, |it| it.set_authorizer(call[1].as_int())));
+    boot.primitive("sqlite_extended_codes", 2, |vm, call| {
+        change(vm, call, |it| it.use_extended_codes(call[1].is_truthy()))
+    });
+    boot.primitive("sqlite_allow_extensions", 2, |vm, call| {
+        change(vm, call, |it| it.allow_extensions(call[1].is_truthy()))
+    });
+    // `(database, callbacks, path)`
+    boot.primitive("sqlite_load_extension", 3, |vm, call| {
+        let (path, turn) = (c_text(vm, call[2])?, connection(vm, call)?.take_turn(vm, NO_STATEMENT)?);
+        let (_, outcome) =
+            operation::run(vm, turn, call[1], move |it| it.load_extension(&path).map(|()| Answer::default()))?;
+        settle(vm, outcome).map(|_| Value::NIL)
+    });
+    // `(database, name, arity, flags, callback, is_aggregate)`
+    boot.primitive("sqlite_define_function", 6, |vm, call| {
+        let (name, arity, flags) = (c_text(vm, call[1])?, int(call[2]) as i32, int(call[3]) as i32);
+        change(vm, call, |it| it.define_function(&name, arity, flags, int(call[4]), call[5].is_truthy()))
+    });
+    boot.primitive("sqlite_define_collation", 3, |vm, call| {
+        let name = c_text(vm, call[1])?;
+        change(vm, call, |it| it.define_collation(&name, call[2].as_int()))
+    });
 }
 
-fn payload<T: Payload>(vm: &Vm, value: Value) -> Result<&T> {
-    value.as_data::<T>().map(|data| data.get(vm)).ok_or_else(|| vm.type_error("not a statement"))
+fn connection(vm: &Vm, call: &Call) -> Result<Arc<Connection>> {
+    Ok(payload::<Database>(vm, call[0])?.get(vm).0.clone())
 }
 
-fn cells(vm: &Vm, values: Value) -> Vec<Cell> {
-    items(vm, values).into_iter().map(|value| Cell::of(vm, value)).collect()
+fn c_text(vm: &Vm, text: Value) -> Result<CString> {
+    CString::new(bytes(vm, text)).map_err(|_| vm.argument_error("string contains null byte"))
 }
 
-fn in_session(vm: &mut Vm, call: &Call, work: impl FnOnce(&mut Session) -> Outcome + Send + 'static) -> Result {
-    let closed = || Failure::new(rusqlite::ffi::SQLITE_MISUSE, "cannot use a closed database");
-    database::start(vm, database(vm, call)?, move |session| work(session.as_mut().ok_or_else(closed)?))
+fn look(vm: &mut Vm, call: &Call, fact: impl FnOnce(&Vm, &raw::Database) -> Value) -> Result {
+    let turn = connection(vm, call)?.take_turn(vm, NO_STATEMENT)?;
+    Ok(fact(vm, &turn))
 }
 
-/// `(database, path, flags, is_strict)`.
-fn open(vm: &mut Vm, call: &Call) -> Result {
-    let (database, path) = (database(vm, call)?, PathBuf::from(os_text(vm, call[1])));
-    let (flags, is_strict, running) =
-        (int(call[2]) as i32, call[3].is_truthy(), database.get(vm).shared.running.clone());
-    database::start(vm, database, move |session| {
-        *session = Some(Session::open(&path, flags, is_strict, running)?);
-        Ok(Cell::Null)
+fn adjust(vm: &mut Vm, call: &Call, work: impl FnOnce(&raw::Database)) -> Result {
+    look(vm, call, |_, database| {
+        work(database);
+        Value::NIL
     })
 }
 
-fn status(vm: &mut Vm, call: &Call) -> Result {
-    match database(vm, call)?.get(vm).shared.peek(Session::status) {
-        Some(status) => Ok(vm.array(&[sym!("done").into(), status.into_value(vm)]).into()),
-        None => in_session(vm, call, |session| Ok(session.status())),
+fn change(vm: &mut Vm, call: &Call, work: impl FnOnce(&raw::Database) -> Outcome) -> Result {
+    let turn = connection(vm, call)?.take_turn(vm, NO_STATEMENT)?;
+    let outcome = work(&turn);
+    drop(turn);
+    settle(vm, outcome).map(|()| Value::NIL)
+}
+
+/// `(path, flags, vfs_or_nil, is_strict)`
+fn open(vm: &mut Vm, call: &Call) -> Result {
+    let (path, flags, is_strict) = (c_text(vm, call[0])?, int(call[1]) as i32, call[3].is_truthy());
+    let (vfs, connection) = (call[2].present().map(|name| c_text(vm, name)).transpose()?, Connection::new());
+    let turn = connection.take_turn(vm, NO_STATEMENT)?;
+    let (_, outcome) = operation::run(vm, turn, Value::NIL, move |database| {
+        if path.as_c_str() != c":memory:" {
+            database.hooks.running.leave();
+        }
+        database.open(&path, flags, vfs.as_deref())?;
+        database.configure(ffi::SQLITE_DBCONFIG_DQS_DDL, !is_strict)?;
+        database.configure(ffi::SQLITE_DBCONFIG_DQS_DML, !is_strict)?;
+        Ok(Answer::default())
+    })?;
+    settle(vm, outcome)?;
+    Ok(vm.new_data(ClassId::INTERNAL, Database(connection)).into())
+}
+
+fn close(vm: &mut Vm, call: &Call) -> Result {
+    let turn = connection(vm, call)?.take_turn(vm, NO_STATEMENT)?;
+    if turn.is_nested {
+        drop(turn);
+        return settle(vm, Err(cell::Failure::misuse("cannot close a database from inside its own query")));
     }
-}
-
-/// `(database, milliseconds, callback_or_nil)`.
-fn when_busy(vm: &mut Vm, call: &Call) -> Result {
-    let longest = Duration::from_millis(int(call[1]).clamp(0, i32::MAX.into()) as u64);
-    let when_busy = call[2].as_int().map_or(WhenBusy::Wait(longest), WhenBusy::Ask);
-    database(vm, call)?.get_mut(vm).has_callbacks |= call[2].is_truthy();
-    in_session(vm, call, move |session| session.set_when_busy(when_busy).map(|()| Cell::Null))
-}
-
-/// `(database, name, arity, flags, callback, is_aggregate)`.
-fn define_function(vm: &mut Vm, call: &Call) -> Result {
-    let name = vm.to_str(call[1])?.text(vm).into_owned();
-    let (arity, flags, callback, is_aggregate) =
-        (int(call[2]) as i32, int(call[3]) as i32, int(call[4]), call[5].is_truthy());
-    database(vm, call)?.get_mut(vm).has_callbacks = true;
-    in_session(vm, call, move |it| it.define_function(&name, arity, flags, callback, is_aggregate).map(|()| Cell::Null))
+    turn.mark_closed();
+    let closed = operation::run(vm, turn, Value::NIL, |database| {
+        // It may have a write-ahead log to move into the file.
+        if database.has_file() {
+            database.hooks.running.leave();
+        }
+        database.close();
+        Ok(Answer::default())
+    });
+    closed.map(|_| Value::NIL)
 }

@@ -21,6 +21,7 @@ module SQLite3
 
       while (row = self.next)
         yield row
+        Primitive.interrupt_point
       end
     end
 
@@ -29,6 +30,7 @@ module SQLite3
 
       while (row = next_hash)
         yield row
+        Primitive.interrupt_point
       end
     end
   end

@@ -1,68 +1,77 @@
 module SQLite3
-  # A prepared statement. Bindings are kept here until it runs, and rows are fetched in growing batches.
+  # A prepared statement.
   class Statement
     include Enumerable
 
-    LARGEST_BATCH = 1024
-    INTERRUPTED = [Constants::ErrorCode::INTERRUPT, "interrupted".freeze, -1].freeze
-    private_constant :LARGEST_BATCH, :INTERRUPTED
+    COUNTERS = { fullscan_steps: 1, sorts: 2, autoindexes: 3, vm_steps: 4, reprepares: 5, runs: 6, filter_misses: 7, filter_hits: 8 }.freeze
+    MEMORY_USED = 99
+    private_constant :COUNTERS, :MEMORY_USED
 
     def initialize(database, sql)
       raise ArgumentError, "prepare called on a closed database" if database.closed?
 
-      prepare(database, *Connection.script(sql), 0)
+      source = Primitive.database_text(sql)
+      prepare(database, source.frozen? ? source : source.dup, Primitive.sqlite_checked_script(source), 0)
     end
 
     def remainder = @source.byteslice(@end..)
-    def sql = opened { @sql }
-    def columns = opened { @columns }
-    def types = opened { @declared_types.map { |type| type&.downcase } }
-    def column_count = columns.size
-    def column_name(index) = (columns[index] if index >= 0)
-    def column_decltype(index) = opened { @declared_types[index] if index >= 0 }
-    def bind_parameter_count = opened { @bindings.size }
-    def named_params = opened { @parameters.filter_map { |name| name[1..] if name && !name.start_with?("?") } }
-    def closed? = @handle.nil?
-    def done? = @is_done
-    def active? = !@is_done
+    def sql = Primitive.sqlite_sql(@handle).freeze
+    def expanded_sql = Primitive.sqlite_expanded_sql(@handle).freeze
+    def columns = (describe unless @columns && closed?).then { @columns }
+    def types = describe.then { @types ||= Primitive.sqlite_column_types(@handle).map { it&.downcase } }
+    def column_count = Primitive.sqlite_column_count(@handle)
+    def column_name(index) = at(columns, index)
+    def column_decltype(index) = at(Primitive.sqlite_column_types(@handle), index)
+    def database_name(index) = at(Primitive.sqlite_column_databases(@handle), index)
+    def bind_parameter_count = Primitive.sqlite_parameter_count(@handle)
+    def named_params = Primitive.sqlite_parameter_names(@handle).filter_map { it[1..] if it && !it.start_with?("?") }.freeze
+    def closed? = Primitive.sqlite_finalized?(@handle)
+    def done? = Primitive.sqlite_done?(@handle)
+    def active? = !done?
+    def memused = Primitive.sqlite_counter(@handle, MEMORY_USED)
 
-    def expanded_sql
-      opened { @connection.perform { Primitive.sqlite_expanded_sql(@connection.handle, @handle, @bindings) } }
+    def stat(key = nil)
+      return COUNTERS.transform_values { Primitive.sqlite_counter(@handle, it) } unless key
+      raise TypeError, "non-symbol given" unless Symbol === key
+
+      Primitive.sqlite_counter(@handle, COUNTERS.fetch(key) { raise ArgumentError, "unknown key: #{key}" })
     end
 
     def must_be_open!
-      raise SQLite3::Exception, "cannot use a closed statement" unless @handle
+      raise SQLite3::Exception, "cannot use a closed statement" if closed?
     end
 
     def close
       must_be_open!
       Primitive.sqlite_finalize(@handle)
-      @handle = nil
       self
     end
 
     def bind_param(key, value)
-      must_be_open!
       position = position_of(key)
-      raise @connection.error(Constants::ErrorCode::RANGE, "column index out of range", -1) unless position.between?(1, @bindings.size)
+      return self if Primitive.sqlite_bind(@handle, position, value)
 
-      @bindings[position - 1] = Connection.storable(value) { raise "can't prepare #{Primitive.class_name(value)}" }
+      Primitive.sqlite_bind(@handle, position, Primitive.sqlite_storable(value) { raise "can't prepare #{Primitive.class_name(value)}" })
       self
     end
 
     def bind_params(*values)
+      values = values[0] if values.size == 1 && Array === values[0]
+      return values if values.empty? || Primitive.sqlite_bind_all(@handle, values)
+
       position = 0
       values.flatten.each do |value|
         Hash === value ? value.each { |key, named| bind_param(key, named) } : bind_param(position += 1, value)
       end
     end
 
-    def clear_bindings! = opened { @bindings.fill(nil) && self }
+    def clear_bindings!
+      Primitive.sqlite_clear_bindings(@handle)
+      done? ? reset! : self
+    end
 
     def reset!
-      must_be_open!
-      Primitive.sqlite_reset(@handle) if @batch_size
-      rewind
+      Primitive.sqlite_reset(@handle)
       self
     end
 
@@ -70,7 +79,7 @@ module SQLite3
       reset!
       bind_params(*values)
       results = @database.build_result_set(self)
-      step if @columns.empty?
+      step if column_count == 0
       yield results if block_given?
       results
     end
@@ -80,25 +89,14 @@ module SQLite3
       block ? each(&block) : to_a
     end
 
-    def step
-      must_be_open!
-      notice_interruption if @batch_size && !@is_done && @interruptions != @connection.interruptions
-      fetch while @rows.empty? && !@ending
-      return transcoded(@rows.shift) unless @rows.empty?
-
-      if Array === (failure = @ending)
-        rewind
-        raise @connection.error(*failure)
-      end
-      @is_done = true
-      nil
-    end
+    def step = Primitive.sqlite_transcode(Primitive.sqlite_step(@handle, @callbacks))
 
     def each
       return to_enum unless block_given?
 
       while (row = step)
         yield row
+        Primitive.interrupt_point
       end
       self
     end
@@ -107,73 +105,36 @@ module SQLite3
 
     def prepare(database, source, script, start)
       @database = database
-      @connection = Primitive.ivar(database, :connection)
+      @callbacks = Primitive.ivar(database, :callbacks)
       @source = source
-      handle = Primitive.sqlite_statement(@connection.handle)
-      @end, @sql, @parameters, columns = @connection.perform(-> { source.byteslice(start..) }) do
-        Primitive.sqlite_prepare(@connection.handle, handle, script, start)
-      end
-      rewind
-      return self unless @sql
-
-      @handle = handle
-      @bindings = Array.new(@parameters.size)
-      describe(columns)
+      @handle, @end = Primitive.sqlite_prepare(Primitive.ivar(database, :handle), @callbacks, script, start, source)
       self
     end
 
-    def describe((names, declared_types))
-      @columns = names.each(&:freeze)
-      @declared_types = declared_types
+    # A change of schema makes SQLite compile the statement again, which may change its columns.
+    def describe
+      compilations = Primitive.sqlite_counter(@handle, COUNTERS[:reprepares])
+      return if compilations == @compilations
+
+      @columns = Primitive.sqlite_column_names(@handle).map!(&:-@)
+      @types = nil
+      @compilations = compilations
     end
 
-    def opened
-      must_be_open!
-      yield
-    end
+    def at(facts, index) = Primitive.to_c_int(index).then { facts[it] if it >= 0 }
 
     def position_of(key)
-      return Primitive.to_long(key) unless Symbol === key || String === key
-
-      @positions ||= @parameters.each.with_index(1).to_h
-      name = key.to_s.encode(Encoding::UTF_8)
-      @positions.values_at(":#{name}", name, "@#{name}", "$#{name}").compact.first or
-        raise SQLite3::Exception, "no such bind parameter"
+      position = Symbol === key || String === key ? position_of_name(key.to_s.encode(Encoding::UTF_8)) : Primitive.to_long(key)
+      position == 0 ? raise(SQLite3::Exception, "no such bind parameter") : position
     end
 
-    def rewind
-      @rows = []
-      @batch_size = @ending = nil
-      @is_done = false
-    end
-
-    def transcoded(row)
-      encoding = Encoding.default_internal or return row
-
-      row.map! { |value| String === value && value.encoding == Encoding::UTF_8 ? value.encode(encoding) : value }
-    rescue EncodingError
-      row
-    end
-
-    def notice_interruption
-      reset!
-      @ending = INTERRUPTED
-    end
-
-    def fetch
-      bindings = @bindings unless @batch_size
-      @connection.tracer&.call(expanded_sql) if bindings
-      # A program's functions must not run for rows that it never asks for.
-      @batch_size = @batch_size && !@connection.has_callbacks? ? (@batch_size * 4).clamp(..LARGEST_BATCH) : 1
-      # This stands if the wait is interrupted. The rows that were on their way are lost then, and must not be skipped.
-      @ending = INTERRUPTED
-      @rows, @ending, columns = @connection.perform do
-        Primitive.sqlite_fetch(@connection.handle, @handle, bindings, @batch_size)
-      end
-      @interruptions = @connection.interruptions
-      describe(columns) if columns
-    ensure
-      Primitive.sqlite_reset(@handle) if @handle && INTERRUPTED.equal?(@ending)
+    def position_of_name(name)
+      @positions ||= Primitive.sqlite_parameter_names(@handle).each.with_index(1).to_h
+      @positions[":#{name}"] || @positions[name] || @positions["@#{name}"] || @positions["$#{name}"] || 0
     end
   end
+end
+
+class << Primitive
+  def sqlite_checked_script(sql) = sqlite_script(sql) || sqlite_raise(SQLite3::Constants::ErrorCode::ERROR, "SQL may not contain a NUL byte")
 end
