@@ -100,6 +100,14 @@ fn randomness_follows_the_token() {
 }
 
 #[test]
+fn a_token_that_names_only_its_release_is_still_replayed() {
+    let program = r#"x = 0; Thread.new { x = 1 }; Thread.pass; raise "drew #{rand(1000)}""#;
+    let replayed = rutile(&["--replay=9pD1jQUwLjEuMOyLsMgMAQDyjOLZBsCWsQLamajtAwA", "-e", program]);
+    assert!(replayed.stderr.contains("drew 718 "), "{replayed:?}");
+    assert_eq!(replayed.stderr.contains("did not repeat"), replayed.stderr.contains("made by Rutile 0.1.0,"));
+}
+
+#[test]
 fn a_run_that_cannot_end_fails() {
     assert!(rutile(&["--explore", "--max-steps=1000", "-e", "loop {}"]).stderr.contains("failed (livelock;"));
     assert!(rutile(&["--explore", "-e", "sleep"]).stderr.contains("failed (hang;"));

@@ -99,8 +99,13 @@ impl Settings {
         }
         process().before_exit(move || {
             trace.iter().for_each(trace::Output::write);
-            if token.as_ref().is_some_and(|token| token.digest != recorder.digest()) {
-                eprintln!("rutile: this run did not repeat the recorded one. {}", explorer::WHY_RUNS_DIFFER);
+            if let Some(token) = token.as_ref().filter(|token| token.digest != recorder.digest()) {
+                match token.foreign_origin() {
+                    Some(origin) => eprintln!("rutile: this run did not repeat the recorded one: {origin}"),
+                    None => {
+                        eprintln!("rutile: this run did not repeat the recorded one. {}", explorer::WHY_RUNS_DIFFER)
+                    }
+                }
             }
         });
         runner::run_to_end(vm, program)

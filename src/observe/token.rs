@@ -7,10 +7,13 @@ use rutile_vm::sched::simulation::{Departure, Plan, Strategy};
 use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The release, and after a `+` a fingerprint of its sources. The earliest tokens name only the release.
+const BUILD: &str = env!("RUTILE_BUILD");
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Token {
+    /// The one that made it. It comes first, so that any release can read it.
+    build: String,
     program: u32,
     /// For `hash` values.
     pub seed: u64,
@@ -27,6 +30,7 @@ impl Token {
     pub fn new(source: &[u8], seed: u64, max_steps: u64) -> Self {
         let started_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         Self {
+            build: BUILD.to_owned(),
             program: crc32fast::hash(source),
             seed,
             run: 0,
@@ -53,9 +57,14 @@ impl Token {
         }
     }
 
-    /// A checksum, then the version, so that any release can tell a foreign token from a damaged one.
+    /// Why a replay may have gone another way, if it is for being on another build. Often it goes the same way.
+    pub fn foreign_origin(&self) -> Option<String> {
+        (self.build != BUILD).then(|| foreign_origin(&self.build))
+    }
+
+    /// A checksum comes first, so that any release can tell a foreign token from a damaged one.
     pub fn to_text(&self) -> String {
-        let body = postcard::to_allocvec(&(VERSION, self)).expect("a token is plain data");
+        let body = postcard::to_allocvec(self).expect("a token is plain data");
         URL_SAFE_NO_PAD.encode([&crc32fast::hash(&body).to_le_bytes()[..], &body].concat())
     }
 
@@ -66,13 +75,8 @@ impl Token {
             .split_first_chunk()
             .filter(|&(&checksum, body)| u32::from_le_bytes(checksum) == crc32fast::hash(body))
             .ok_or(DAMAGED)?;
-        let (version, rest) = postcard::take_from_bytes::<&str>(body).map_err(|_| DAMAGED)?;
-        if version != VERSION {
-            return Err(format!(
-                "the replay token was made by Rutile {version}, and this is {VERSION}; run --explore again"
-            ));
-        }
-        let token: Self = postcard::from_bytes(rest).map_err(|_| DAMAGED)?;
+        let (build, _) = postcard::take_from_bytes::<&str>(body).map_err(|_| DAMAGED)?;
+        let Ok((token, [])) = postcard::take_from_bytes::<Self>(body) else { return Err(foreign_origin(build)) };
         if token.program != crc32fast::hash(source) {
             return Err(
                 "the replay token was made for another program, or this one has changed; run --explore again".into()
@@ -80,6 +84,10 @@ impl Token {
         }
         Ok(token)
     }
+}
+
+fn foreign_origin(build: &str) -> String {
+    format!("the replay token was made by Rutile {build}, and this is {BUILD}; run --explore again")
 }
 
 #[cfg(test)]
@@ -92,5 +100,11 @@ mod tests {
         let text = URL_SAFE_NO_PAD.encode([&crc32fast::hash(&body).to_le_bytes()[..], &body].concat());
         assert!(Token::parse(&text, b"").err().unwrap().contains("made by Rutile 0.0.1"));
         assert!(Token::parse(&text[1..], b"").err().unwrap().contains("damaged"));
+    }
+
+    #[test]
+    fn a_token_names_its_build() {
+        let token = Token::parse(&Token::new(b"", 1, 1).to_text(), b"").unwrap();
+        assert!(token.build.starts_with(concat!(env!("CARGO_PKG_VERSION"), "+")) && token.foreign_origin().is_none());
     }
 }
