@@ -17,7 +17,7 @@ fn succeeds(command: &mut Command) {
     assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
 }
 
-const SCRIPTS: [&str; 3] = ["api.rb", "crashes.rb", "outages.rb"];
+const SCRIPTS: [&str; 4] = ["api.rb", "crashes.rb", "outages.rb", "versions.rb"];
 
 #[test]
 fn on_sqlite() {

@@ -9,6 +9,7 @@ require "rutile/http"
 require_relative "api"
 require_relative "databases"
 require_relative "runner"
+require_relative "schema"
 require_relative "store"
 require_relative "tasks"
 
@@ -21,14 +22,14 @@ module JobService
     port = setting("PORT", 9292, 0..65_535)
     workers = setting("WORKERS", Etc.nprocessors, 1..Thread::Isolated.limit / 2)
     lease = setting("LEASE_MS", 10_000, 100..3_600_000) / 1000.0
-    Store.new(location).create_table
+    Store.new(location).migrate
 
     stopping = Cancellation::Source.new
     runners = Supervisor.new(max_children: workers)
     runners.restart_policy(backoff_ms: 50, max_backoff_ms: 5000)
     workers.times { runners.add_child(Runner.method(:run), location, lease, stopping.token) }
     Rutile::HTTP.serve(location, port:, workers:, max_body_size: 1 << 20) { |copy| API.new(Store.new(copy)) }
-  rescue Store::Unavailable, SystemCallError => error
+  rescue Store::Unavailable, Schema::TooNew, SystemCallError => error
     abort "job service: #{error.message}"
   rescue Interrupt
     # Ctrl-C stops it as SIGTERM does.

@@ -19,23 +19,16 @@ module JobService
       @lock = Mutex.new
     end
 
-    def create_table
-      with_database { |database| database.create(<<~SQL) }
-        CREATE TABLE IF NOT EXISTS jobs (
-          id #{@kind::ID}, task TEXT NOT NULL, args TEXT NOT NULL, timeout DOUBLE PRECISION NOT NULL,
-          retries INTEGER NOT NULL, state TEXT NOT NULL DEFAULT 'queued', due_at DOUBLE PRECISION,
-          attempts INTEGER NOT NULL DEFAULT 0, failures INTEGER NOT NULL DEFAULT 0,
-          cancelling INTEGER NOT NULL DEFAULT 0, result TEXT, error TEXT
-        );
-        CREATE INDEX IF NOT EXISTS jobs_due ON jobs (due_at) WHERE due_at IS NOT NULL;
-      SQL
+    def migrate
+      with_database { |database| Schema.migrate(database) }
     ensure
       disconnect
     end
 
     def add(task, args, timeout, retries)
       job(<<~SQL, task, JSON.generate(args), timeout, retries)
-        INSERT INTO jobs (task, args, timeout, retries, due_at) VALUES ($1, $2, $3, $4, #{now}) RETURNING *
+        INSERT INTO jobs (id, task, args, timeout, retries, due_at)
+        VALUES (#{@kind::NEXT_ID}, $1, $2, $3, $4, #{now}) RETURNING *
       SQL
     end
 
