@@ -73,6 +73,8 @@ impl Console {
     }
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct SharedConsole(Arc<Mutex<Console>>);
 
 impl Payload for SharedConsole {}

@@ -12,7 +12,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 /// What the core's Ruby hands back to `Primitive.run_main_script`.
-#[derive(Default)]
+#[derive(Default, Trace)]
+#[trace(skip)]
 struct MainScript {
     script: Script,
     options: Options,

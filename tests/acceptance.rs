@@ -15,25 +15,23 @@ fn succeeds(command: &mut Command) {
     );
 }
 
-fn run_cases(stress: Option<&str>) {
-    succeeds(
-        Command::new("python3").args(["cases/run", RUTILE, "--timeout", "120"]).envs(stress.map(|name| (name, "1"))),
-    );
+fn run_cases(settings: &[(&str, &str)]) {
+    succeeds(Command::new("python3").args(["cases/run", RUTILE, "--timeout", "120"]).envs(settings.iter().copied()));
 }
 
 #[test]
 fn cases_pass() {
-    run_cases(None);
+    run_cases(&[]);
 }
 
 #[test]
 fn cases_pass_while_the_collector_runs_at_every_chance() {
-    run_cases(Some("RUTILE_GC_STRESS"));
+    run_cases(&[("RUTILE_GC_STRESS", "1"), ("RUTILE_GC_VERIFY", "100")]);
 }
 
 #[test]
 fn cases_pass_while_everything_is_compiled_and_left_again() {
-    run_cases(Some("RUTILE_JIT_STRESS"));
+    run_cases(&[("RUTILE_JIT_STRESS", "1"), ("RUTILE_GC_VERIFY", "1")]);
 }
 
 #[test]

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use walkdir::WalkDir;
 
+/// Environment variables.
+type Settings<'a> = &'a [(&'a str, &'a str)];
+
 fn scripts() -> Vec<PathBuf> {
     let (root, wanted) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/ruby"), std::env::var("ONLY").unwrap_or_default());
@@ -17,7 +20,7 @@ fn scripts() -> Vec<PathBuf> {
 /// The script's output, if it fails.
 fn failure(script: &Path, stress: Option<&str>) -> Option<String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
-    command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").envs(stress.map(|name| (name, "1")));
+    command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").envs(settings.iter().copied());
     let output = command.output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     (!output.status.success()).then(|| format!("{}: {}\n{stdout}{stderr}", script.display(), output.status))
@@ -26,21 +29,21 @@ fn failure(script: &Path, stress: Option<&str>) -> Option<String> {
 fn run_all(stress: Option<&str>) {
     let scripts = scripts();
     assert!(!scripts.is_empty(), "no script was found");
-    let failures: Vec<_> = scripts.par_iter().filter_map(|script| failure(script, stress)).collect();
+    let failures: Vec<_> = scripts.par_iter().filter_map(|script| failure(script, settings)).collect();
     assert!(failures.is_empty(), "{} of {} scripts failed\n{}", failures.len(), scripts.len(), failures.join("\n"));
 }
 
 #[test]
 fn scripts_pass() {
-    run_all(None);
+    run_all(&[]);
 }
 
 #[test]
 fn scripts_pass_while_the_collector_runs_at_every_chance() {
-    run_all(Some("RUTILE_GC_STRESS"));
+    run_all(&[("RUTILE_GC_STRESS", "1"), ("RUTILE_GC_VERIFY", "100")]);
 }
 
 #[test]
 fn scripts_pass_while_everything_is_compiled_and_left_again() {
-    run_all(Some("RUTILE_JIT_STRESS"));
+    run_all(&[("RUTILE_JIT_STRESS", "1"), ("RUTILE_GC_VERIFY", "1")]);
 }

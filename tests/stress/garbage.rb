@@ -10,6 +10,8 @@ KINDS = {
   classes: -> { Class.new { define_method(:itself) { self } }.new.itself },
   singletons: -> { Object.new.then { |object| object.define_singleton_method(:me) { object } } },
   evals: -> { eval("[1].map { |n| n + 1 }") },
+  symbols: -> { :"name_#{NUMBERS.next}" },
+  fresh_names: -> { Class.new.class_eval("def name_#{NUMBERS.next} = 1", __FILE__, __LINE__) },
   fibers: -> { Fiber.new { Fiber.yield }.resume },
   fibers_in_builtins: -> { Fiber.new { [2, 1].sort { Fiber.yield } }.resume },
   threads: -> { Thread.new { Thread.current[:own] = Thread.current }.join },
@@ -18,6 +20,7 @@ KINDS = {
   channels: -> { Channel.new(1) << [1] },
   tokens: -> { Cancellation::Source.new(ROOT.token).token.guard { nil } }
 }.freeze
+NUMBERS = (1..).each
 QUEUE = Queue.new
 ROOT = Cancellation::Source.new
 

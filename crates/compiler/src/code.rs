@@ -1,6 +1,8 @@
 //! Compiled code. It is immutable, holds no heap pointer, and is shared between heaps.
 
+use crate::SymbolSet;
 use crate::{Encoding, Op, Reg, Sym};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -28,6 +30,28 @@ pub struct SourceFile {
     pub encoding: Encoding,
     /// Core Ruby, which looks native to programs.
     pub builtin: bool,
+    /// Holds the names in evaluated code. Those in a file are pinned.
+    pub symbols: Option<Mutex<SymbolSet>>,
+}
+
+impl SourceFile {
+    /// For code that is put together at run time.
+    pub fn without_text(path: &[u8], builtin: bool) -> Self {
+        Self { path: path.into(), real_path: None, encoding: Encoding::UTF_8, builtin, symbols: None }
+    }
+
+    /// The same place, for code that is put together at run time and uses just these names.
+    pub fn naming(&self, names: &[Sym]) -> Arc<Self> {
+        let symbols = Some(Mutex::new(names.iter().copied().collect()));
+        Arc::new(Self { path: self.path.clone(), real_path: self.real_path.clone(), symbols, ..*self })
+    }
+
+    pub(crate) fn intern(&self, name: &[u8], encoding: Encoding) -> Sym {
+        match &self.symbols {
+            Some(symbols) => symbols.lock().intern(name, encoding),
+            None => Sym::intern_pinned(name, encoding),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

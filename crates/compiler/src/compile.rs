@@ -89,6 +89,7 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
         real_path: request.real_path.map(Into::into),
         encoding,
         builtin: matches!(request.mode, Mode::Core | Mode::Library),
+        symbols: matches!(request.mode, Mode::Eval { .. }).then(Default::default),
     });
     let code = codegen::generate(&root, request, source, survey).map_err(|problem| report(vec![problem]))?;
     let data_offset = parsed.data_loc().map(|data| {

@@ -1,5 +1,5 @@
 //! Compiles Ruby source to Rutile's bytecode. This crate knows no heap.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod code;
 mod codegen;
@@ -17,4 +17,4 @@ pub use compile::{Compiled, Mode, Request, compile};
 pub use diagnostics::{ErrorKind, SyntaxError, Warning};
 pub use encoding::Encoding;
 pub use op::{Op, Reg};
-pub use symbol::Sym;
+pub use symbol::{Sym, SymbolSet};

@@ -20,7 +20,10 @@ pub fn encode(code: &Code) -> Vec<u8> {
 /// The built-in script that `encode` gave these bytes for.
 pub fn decode(stored: &'static [u8]) -> Arc<Code> {
     let (path, encoding, header): (&[u8], Encoding, Header) = postcard::from_bytes(stored).expect(TRUSTED);
-    from_header(header, &Arc::new(SourceFile { path: path.into(), real_path: None, encoding, builtin: true }))
+    from_header(
+        header,
+        &Arc::new(SourceFile { path: path.into(), real_path: None, encoding, builtin: true, symbols: None }),
+    )
 }
 
 fn to_bytes(value: &impl Serialize) -> Vec<u8> {

@@ -3,7 +3,8 @@
 use ndarray::Array2;
 use rutile_vm::prelude::*;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Trace)]
+#[trace(skip)]
 struct Tensor(Array2<f64>);
 
 impl Payload for Tensor {

@@ -1,10 +1,10 @@
 //! Global variables. Hooks and aliases are shared with new heaps; plain values are not.
 
-use crate::{Result, Sym, Tracer, Value, Vm, sym};
+use crate::{Result, Sym, Trace, Tracer, Value, Vm, sym};
 use hashbrown::{HashMap, HashSet};
 use std::sync::Arc;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Trace)]
 pub(crate) enum Global {
     /// Read and written by these methods of `Primitive`.
     Hooked {
@@ -25,7 +25,11 @@ pub(crate) struct Globals {
 
 impl Globals {
     pub fn trace(&self, tracer: &mut Tracer) {
-        self.values.values().for_each(|&value| tracer.mark_value(value));
+        self.values.iter().for_each(|(&name, &value)| (name, value).trace(tracer));
+        if tracer.is_major() {
+            self.table.iter().for_each(|(&name, &global)| (name, global).trace(tracer));
+            self.traced.iter().for_each(|name| name.trace(tracer));
+        }
     }
 
     /// A name that a variable and its aliases share.

@@ -3,6 +3,9 @@
 //! A [`Vm`] is one heap, used by one OS thread. `unsafe` is confined to `heap`, `object`, `interp` and
 //! the few files of `sched` that switch native stacks or talk to the kernel.
 
+// For `#[derive(Trace)]`.
+extern crate self as rutile_vm;
+
 pub mod class;
 mod globals;
 mod heap;
@@ -17,7 +20,8 @@ mod vm;
 
 pub use class::{ClassId, Context, Lexical, Visibility};
 pub use heap::{
-    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, Tracer, WeakRef,
+    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, Trace, Tracer, WeakRef,
+    holds_no_value,
 };
 pub use interp::compiled;
 pub use interp::{
@@ -25,7 +29,8 @@ pub use interp::{
 };
 pub use native::{Boot, Call, ClassBuilder};
 pub use object::{Array, Chill, Hash, Range, Str, Validity};
-pub use rutile_compiler::{Code, Encoding, Sym, sym};
+pub use rutile_compiler::{Code, Encoding, Sym, SymbolSet, sym};
+pub use rutile_derive::Trace;
 pub use sched::Interest;
 pub use value::{Immediate, Value};
 pub use vm::Vm;
@@ -34,6 +39,6 @@ pub use vm::Vm;
 pub mod prelude {
     pub use crate::{
         Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Hash, Held, Interest, Kind, Payload, Portable, Range,
-        Result, Str, Sym, Tracer, Unwind, Validity, Value, Vm, sym,
+        Result, Str, Sym, Trace, Tracer, Unwind, Validity, Value, Vm, sym,
     };
 }

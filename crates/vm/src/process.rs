@@ -35,6 +35,8 @@ pub struct Process {
     pub isolated_threads: AtomicUsize,
     pub isolated_limit: AtomicUsize,
     pub(crate) gc_stress_period: u32,
+    /// Unless it is 0, dead cells are poisoned, and one collection in this many is checked.
+    pub(crate) gc_verify_period: u32,
     main_heap: OnceLock<Arc<Mailbox>>,
     last_serial: AtomicU64,
 }
@@ -65,10 +67,15 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     before_exit: boxcar::Vec::new(),
     isolated_threads: AtomicUsize::new(0),
     isolated_limit: AtomicUsize::new(0),
-    gc_stress_period: std::env::var("RUTILE_GC_STRESS").ok().and_then(|period| period.parse().ok()).unwrap_or(0),
+    gc_stress_period: period("RUTILE_GC_STRESS"),
+    gc_verify_period: period("RUTILE_GC_VERIFY"),
     main_heap: OnceLock::new(),
     last_serial: AtomicU64::new(0),
 });
+
+fn period(variable: &str) -> u32 {
+    std::env::var(variable).ok().and_then(|period| period.parse().ok()).unwrap_or(0)
+}
 
 #[inline]
 pub fn process() -> &'static Process {
@@ -76,7 +83,7 @@ pub fn process() -> &'static Process {
 }
 
 /// A point on the monotonic clock, in nanoseconds as `Time.monotonic` reads it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, crate::Trace)]
 pub struct Moment(u64);
 
 impl Moment {

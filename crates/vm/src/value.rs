@@ -177,7 +177,8 @@ impl Value {
     }
 }
 
-/// A value that points into no heap, and so may be kept anywhere and sent to any thread.
+/// A value that points into no heap, and so may be kept anywhere and sent to any thread. Whoever keeps a
+/// Symbol so must also hold it in a `SymbolSet`, unless it is pinned.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Immediate(u64);
 

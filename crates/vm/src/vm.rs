@@ -6,9 +6,10 @@ use crate::heap::{Heap, Roots, is_marked};
 use crate::interp::compiled::Engine;
 use crate::interp::{Missing, Stack, Units};
 use crate::object::IvarTables;
+use crate::object::symbol::Symbols;
 use crate::process::process;
 use crate::sched::{Mailbox, NativeStacks, Scheduler};
-use crate::{ClassId, Code, Context, Lexical, Result, Str, Tracer, Value, Visibility, sym};
+use crate::{ClassId, Code, Context, Lexical, Result, Str, Trace, Tracer, Value, Visibility, sym};
 use foldhash::fast::SeedableRandomState;
 use hashbrown::HashTable;
 use std::any::Any;
@@ -31,6 +32,7 @@ pub struct Vm {
     pub(crate) units: Units,
     pub(crate) ivars: IvarTables,
     pub(crate) globals: Globals,
+    pub(crate) symbols: Symbols,
     /// Weak: pruned by major collections.
     pub(crate) interned_strings: RefCell<HashTable<Str>>,
     pub(crate) image: RefCell<Option<Rc<dyn Any>>>,
@@ -85,6 +87,7 @@ impl Vm {
             units: Units::default(),
             ivars: IvarTables::default(),
             globals: Globals::default(),
+            symbols: Symbols::default(),
             interned_strings: RefCell::default(),
             image: RefCell::default(),
             main: Value::NIL,

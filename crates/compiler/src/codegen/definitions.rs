@@ -30,7 +30,7 @@ impl<'pr> Generator<'pr> {
                 self.primitive("alias_keyword", &names, dest);
             },
             as_alias_global_variable_node(alias) => {
-                let name = |node: Node| Arg::Sym(Sym::intern(node.location().as_slice(), self.source.encoding));
+                let name = |node: Node| Arg::Sym(self.source.intern(node.location().as_slice(), self.source.encoding));
                 self.primitive("alias_global", &[name(alias.new_name()), name(alias.old_name())], dest);
             },
             as_undef_node(undef) => {
@@ -104,7 +104,7 @@ impl<'pr> Generator<'pr> {
     }
 
     fn body_label(&self, keyword: &str, name: &ConstantId) -> Sym {
-        Sym::intern(&[b"<", keyword.as_bytes(), b":", name.as_slice(), b">"].concat(), self.source.encoding)
+        self.source.intern(&[b"<", keyword.as_bytes(), b":", name.as_slice(), b">"].concat(), self.source.encoding)
     }
 
     fn run_body(

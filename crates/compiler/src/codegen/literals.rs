@@ -66,7 +66,8 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn symbol_name(&self, node: &SymbolNode) -> Sym {
-        Sym::intern(node.unescaped(), self.forced(node.is_forced_utf8_encoding(), node.is_forced_binary_encoding()))
+        self.source
+            .intern(node.unescaped(), self.forced(node.is_forced_utf8_encoding(), node.is_forced_binary_encoding()))
     }
 
     /// The encoding of a literal, whose escapes may have overridden the source's.

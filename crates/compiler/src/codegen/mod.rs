@@ -80,7 +80,7 @@ pub(crate) fn generate<'pr>(
         Mode::Required | Mode::Core | Mode::Library => (CodeKind::Script, sym!("<top (required)>"), &[][..]),
         Mode::Eval { outer } => {
             let (depth, name) = outer.first().map_or((0, sym!("<main>")), |code| (code.kind.block_depth(), code.name));
-            (CodeKind::Eval { depth }, name, outer)
+            (CodeKind::Eval { depth }, source.intern(name.bytes(), name.encoding()), outer)
         }
     };
     let mut generator = Generator {
@@ -112,7 +112,7 @@ impl<'pr> Generator<'pr> {
     }
 
     fn sym(&self, name: &ConstantId) -> Sym {
-        Sym::intern(name.as_slice(), self.source.encoding)
+        self.source.intern(name.as_slice(), self.source.encoding)
     }
 
     fn fail(&mut self, span: Span, message: &str) {

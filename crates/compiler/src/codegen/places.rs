@@ -251,7 +251,7 @@ impl<'pr> Generator<'pr> {
 
     /// In core Ruby, a name loses its `@`, which puts it out of programs' reach.
     pub(super) fn ivar_name(&self, name: &ConstantId) -> Sym {
-        Sym::intern(&name.as_slice()[usize::from(self.source.builtin)..], self.source.encoding)
+        self.source.intern(&name.as_slice()[usize::from(self.source.builtin)..], self.source.encoding)
     }
 
     fn ivar_slot(&mut self) -> u32 {

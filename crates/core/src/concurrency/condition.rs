@@ -5,7 +5,7 @@ use rutile_vm::prelude::*;
 use rutile_vm::sched::Fiber;
 use std::collections::VecDeque;
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 struct Condition {
     /// In order of arrival, and so of their numbers.
     sleepers: VecDeque<(usize, Data<Fiber>)>,
@@ -14,10 +14,6 @@ struct Condition {
 
 impl Payload for Condition {
     const STATE_CROSSES: bool = false;
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.sleepers.iter().for_each(|&(_, fiber)| tracer.mark_data(fiber));
-    }
 
     fn blank_copy(&self) -> Option<BlankCopy> {
         BlankCopy::of::<Self>()

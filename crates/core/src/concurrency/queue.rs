@@ -7,6 +7,7 @@ use rutile_vm::sched::{Wait, WaitKind, WaitQueue, Wake};
 
 const UNBOUNDED: usize = usize::MAX;
 
+#[derive(Trace)]
 struct Queue {
     items: Array,
     max: usize,
@@ -16,12 +17,6 @@ struct Queue {
 }
 
 impl Payload for Queue {
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark(&Held::new(self.items));
-        self.poppers.trace(tracer);
-        self.pushers.trace(tracer);
-    }
-
     fn blank_copy(&self) -> Option<BlankCopy> {
         Some(BlankCopy { contents: self.items.value(), setting: self.max as u64, build })
     }

@@ -7,7 +7,8 @@ mod transcode;
 use crate::regexp::Regexp;
 use rutile_vm::prelude::*;
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct EncodingObject(Encoding);
 
 impl Payload for EncodingObject {

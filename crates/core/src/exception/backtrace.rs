@@ -10,7 +10,10 @@ pub fn define(boot: &mut Boot) {
         .no_allocator()
         .method("lineno", 0, |vm, call| Ok(this(vm, call)?.line.into()))
         .method("label", 0, |vm, call| Ok(vm.string(&this(vm, call)?.label).into()))
-        .method("base_label", 0, |vm, call| Ok(vm.symbol_string(this(vm, call)?.base_label).into()))
+        .method("base_label", 0, |vm, call| {
+            let (name, encoding) = &this(vm, call)?.base_label;
+            Ok(vm.new_string(name, *encoding).into())
+        })
         .method("path", 0, |vm, call| Ok(text(vm, this(vm, call)?.source.as_ref().map(|source| &*source.path))))
         .method("absolute_path", 0, |vm, call| {
             Ok(text(vm, this(vm, call)?.source.as_ref().and_then(|source| source.real_path.as_deref())))

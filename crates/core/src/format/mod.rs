@@ -165,7 +165,7 @@ impl Formatter<'_> {
         self.switch_to(vm, Style::Named, &format!("named{shown}"))?;
         let table = if let &[only] = self.arguments { vm.try_hash(only)? } else { None };
         let table = table.ok_or_else(|| vm.argument_error("one hash required"))?;
-        let key = Value::from(Sym::intern(&reference[1..end], self.template_encoding));
+        let key = Value::from(vm.intern(&reference[1..end], self.template_encoding));
         match table.get(vm, key)? {
             Some(value) => Ok(value),
             None => {

@@ -6,7 +6,10 @@
 use super::descriptor::{Descriptor, Medium};
 use crate::system::raw;
 use rustix::io::Result;
-use rutile_vm::prelude::{Encoding, Payload, Portable};
+use rutile_vm::{
+    Trace,
+    prelude::{Encoding, Payload, Portable},
+};
 use std::mem::MaybeUninit;
 
 pub const READABLE: u8 = 1;
@@ -21,7 +24,8 @@ pub const BUFFER_SIZE: usize = 8192;
 /// A read for a given length asks for at most this much more than is already buffered, as the length may be far off.
 const LARGEST_STEP: usize = 1 << 20;
 
-#[derive(Default)]
+#[derive(Default, Trace)]
+#[trace(skip)]
 pub struct Stream {
     pub descriptor: Option<Descriptor>,
     pub flags: u8,

@@ -115,7 +115,7 @@ fn set(vm: &mut Vm, call: &Call) -> Result {
     let (scope, register) = found.unwrap_or_else(|| {
         let (around, body) = (outer.code(vm), Body { registers: 2, locals: Box::new([name]), ..Body::default() });
         let kind = CodeKind::Eval { depth: around.kind.block_depth() };
-        let code = Code::new(kind, around.name, around.source.clone(), around.line, body);
+        let code = Code::new(kind, around.name, around.source.naming(&[around.name, name]), around.line, body);
         let scope = vm.new_env(&code, outer.this(vm), outer.context(vm), Some(outer));
         vm.init_ivar(call.this, sym!("env"), scope.value());
         (scope, 1)

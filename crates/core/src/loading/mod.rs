@@ -53,7 +53,7 @@ pub fn main_env(vm: &mut Vm, code: &Arc<Code>, outer: Option<Env>) -> Result<Env
 
 /// A top-level scope with no locals.
 pub fn empty_env(vm: &Vm, this: Value) -> Env {
-    let source = SourceFile { path: Box::new(*b"main"), real_path: None, encoding: Encoding::UTF_8, builtin: false };
+    let source = SourceFile::without_text(b"main", false);
     let code =
         Code::new(CodeKind::Script, sym!("<main>"), Arc::new(source), 0, Body { registers: 1, ..Body::default() });
     vm.new_env(&code, this, top_level_context(vm, Lexical::default()), None)

@@ -281,7 +281,7 @@ impl Writer {
     fn class_name(&mut self, vm: &mut Vm, tag: u8, class: ClassId) -> Result<()> {
         self.bytes.push(tag);
         let path = path_of(vm, class, "class")?;
-        self.symbol(vm, Sym::new(&path))
+        self.symbol(vm, vm.intern_text(&path))
     }
 
     /// The modules that the object has been extended with.

@@ -26,7 +26,7 @@ pub(super) fn class_at(vm: &mut Vm, path: &str) -> Result<ClassId> {
     let (mut class, mut end) = (ClassId::OBJECT, 0);
     for name in path.split("::") {
         end = (end + name.len() + 2).min(path.len());
-        let found = vm.find_constant(rutile_vm::class::ConstantSearch::Own(class), Sym::new(name))?;
+        let found = vm.find_constant(rutile_vm::class::ConstantSearch::Own(class), vm.intern_text(name))?;
         let (found, _) = found.ok_or_else(|| vm.argument_error(format!("undefined class/module {}", &path[..end])))?;
         class = found.as_class().ok_or_else(|| vm.type_error(format!("{path} does not refer to class/module")))?;
     }

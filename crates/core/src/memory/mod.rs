@@ -3,6 +3,7 @@
 use rutile_vm::prelude::*;
 use rutile_vm::{Collection, WeakRef};
 
+#[derive(Trace)]
 struct Weak(WeakRef);
 
 impl Payload for Weak {
@@ -12,7 +13,7 @@ impl Payload for Weak {
 }
 
 /// A weak reference in another heap, where nothing keeps its target alive.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 struct Severed;
 
 impl Payload for Severed {

@@ -110,7 +110,7 @@ fn path(vm: &mut Vm, call: &Call) -> Result<(ClassId, Vec<Sym>)> {
     }
     let (start, rest) =
         whole.bytes().strip_prefix(b"::").map_or((class, whole.bytes()), |rest| (ClassId::OBJECT, rest));
-    let names: Vec<_> = rest.split_str("::").map(|name| Sym::intern(name, whole.encoding())).collect();
+    let names: Vec<_> = rest.split_str("::").map(|name| vm.intern(name, whole.encoding())).collect();
     match names.iter().find(|&&name| !is_constant_name(name)) {
         Some(&wrong) => {
             let shown = if wrong.bytes().is_empty() || wrong.bytes().contains(&b':') { whole } else { wrong };

@@ -145,9 +145,9 @@ fn attributes(vm: &mut Vm, call: &Call, names: &[Value], reads: bool, writes: bo
     let mut defined = Vec::new();
     for &name in names {
         let name = attribute_name(vm, call.this, name)?;
-        let ivar = if is_core { name } else { affixed("@", name, "") };
+        let ivar = if is_core { name } else { affixed(vm, "@", name, "") };
         let reader = reads.then_some((name, MethodBody::Reader(ivar)));
-        let writer = writes.then(|| (affixed("", name, "="), MethodBody::Writer(ivar)));
+        let writer = writes.then(|| (affixed(vm, "", name, "="), MethodBody::Writer(ivar)));
         for (name, body) in reader.into_iter().chain(writer) {
             let method = Arc::new(Method { location: location.clone(), ..Method::new(name, body) });
             vm.add_method(class, name, MethodEntry { method, visibility, alias_owner: None })?;

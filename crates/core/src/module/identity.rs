@@ -49,7 +49,11 @@ fn set_temporary_name(vm: &mut Vm, call: &Call) -> Result {
     match name.as_deref() {
         Some("") => return Err(vm.argument_error("empty class/module name")),
         Some(path)
-            if path.strip_prefix("::").unwrap_or(path).split("::").all(|part| is_constant_name(Sym::new(part))) =>
+            if path
+                .strip_prefix("::")
+                .unwrap_or(path)
+                .split("::")
+                .all(|part| is_constant_name(vm.intern_text(part))) =>
         {
             return Err(vm.argument_error("the temporary name must not be a constant path to avoid confusion"));
         }

@@ -58,6 +58,6 @@ pub fn local_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
     checked(vm, owner, name, is_local_name, |name| format!("'{name}' is not allowed as a local variable name"))
 }
 
-pub fn affixed(prefix: &str, name: Sym, suffix: &str) -> Sym {
-    Sym::intern(&[prefix.as_bytes(), name.bytes(), suffix.as_bytes()].concat(), name.encoding())
+pub fn affixed(vm: &Vm, prefix: &str, name: Sym, suffix: &str) -> Sym {
+    vm.intern(&[prefix.as_bytes(), name.bytes(), suffix.as_bytes()].concat(), name.encoding())
 }

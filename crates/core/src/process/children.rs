@@ -37,6 +37,8 @@ pub fn define(boot: &mut Boot) {
 }
 
 /// A child process that must not outlive the heap that waits for it.
+#[derive(Trace)]
+#[trace(skip)]
 struct Claim(Option<Pid>);
 
 impl Payload for Claim {}

@@ -60,7 +60,7 @@ fn read_clock(vm: &mut Vm, call: &Call, wants_resolution: bool) -> Result {
     };
     let total = if wants_resolution { total.max(step) } else { total - total % step };
     let unit = call.get(1).filter(|unit| !unit.is_nil());
-    Ok(match unit.map(|unit| unit.as_sym().map_or(&[][..], Sym::bytes)) {
+    Ok(match unit.map(|unit| unit.as_sym().unwrap_or(sym!(""))).as_ref().map(Sym::bytes) {
         None | Some(b"float_second") => vm.float(total as f64 / 1e9),
         Some(b"float_millisecond") => vm.float(total as f64 / 1e6),
         Some(b"float_microsecond") => vm.float(total as f64 / 1e3),

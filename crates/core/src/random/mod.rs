@@ -7,7 +7,8 @@ use num_bigint::{BigInt, Sign};
 use rand_mt::Mt;
 use rutile_vm::prelude::*;
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct Twister {
     state: Box<Mt>,
 }

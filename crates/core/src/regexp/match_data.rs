@@ -57,22 +57,20 @@ impl Spans {
     }
 }
 
+#[derive(Trace)]
 pub struct MatchData {
     /// A Regexp, or the String that was searched for.
     pattern: Held,
     /// A frozen copy.
     subject: Held,
+    #[trace(skip)]
     pub spans: Spans,
     /// Kept for the search that follows this one.
+    #[trace(skip)]
     widened: Option<Arc<Widened>>,
 }
 
-impl Payload for MatchData {
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark(&self.pattern);
-        tracer.mark(&self.subject);
-    }
-}
+impl Payload for MatchData {}
 
 fn frozen(vm: &mut Vm, string: Str) -> Value {
     if string.value().is_frozen() {
@@ -113,7 +111,8 @@ impl MatchData {
 
     /// The number of a group given by name or by number. A number is not checked.
     pub fn group_index(vm: &mut Vm, found: Data<Self>, group: Value) -> Result<i64> {
-        let name = group.as_sym().map(Sym::bytes).or_else(|| group.as_string().map(|name| name.bytes(vm)));
+        let symbol = group.as_sym();
+        let name = symbol.as_ref().map(Sym::bytes).or_else(|| group.as_string().map(|name| name.bytes(vm)));
         match name {
             Some(name) => Ok(named_group(vm, found.get(vm).pattern.get(vm), &found.get(vm).spans, name)? as i64),
             None => vm.to_int(group),

@@ -23,7 +23,8 @@ use rutile_vm::prelude::*;
 use std::sync::Arc;
 
 /// Empty until `initialize` has run, and never changed afterwards.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 pub struct Regexp(Option<Arc<Pattern>>);
 
 impl Regexp {

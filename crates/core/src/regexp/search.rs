@@ -42,6 +42,8 @@ pub struct Request {
     pub time_limit: u64,
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct SlowSearch {
     pattern: Arc<Pattern>,
     subject: Arc<[u8]>,
@@ -51,6 +53,8 @@ struct SlowSearch {
 
 impl Payload for SlowSearch {}
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Finished(i32, Option<OnigRegion>);
 
 impl Payload for Finished {}

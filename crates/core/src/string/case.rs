@@ -38,9 +38,10 @@ fn rules_from(vm: &Vm, options: &[Value], may_fold: bool) -> Result<Rules> {
     }
     let name = |&option: &Value| {
         let wrong_type = || vm.type_error(format!("wrong argument type {} (expected Symbol)", vm.describe(option)));
-        option.as_sym().map(Sym::bytes).ok_or_else(wrong_type)
+        option.as_sym().ok_or_else(wrong_type)
     };
-    let problem = match options.iter().map(name).collect::<Result<Vec<_>>>()?[..] {
+    let names = options.iter().map(name).collect::<Result<Vec<_>>>()?;
+    let problem = match names.iter().map(Sym::bytes).collect::<Vec<_>>()[..] {
         [b"ascii"] => return Ok(Rules::Ascii),
         [b"lithuanian"] => return Ok(Rules::Unicode),
         [b"turkic"] | [b"turkic", b"lithuanian"] | [b"lithuanian", b"turkic"] => return Ok(Rules::Turkic),

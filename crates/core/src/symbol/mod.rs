@@ -7,9 +7,7 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::SYMBOL)
-        .singleton_method("all_symbols", 0, |vm, _| {
-            Ok(vm.array(&Sym::all().map(Value::from).collect::<Vec<_>>()).into())
-        })
+        .singleton_method("all_symbols", 0, |vm, _| Ok(vm.array(&vm.all_symbols()).into()))
         .method("==", 1, |_, call| Ok((call.this == call[0]).into()))
         .alias("===", "==")
         .method("<=>", 1, compare)

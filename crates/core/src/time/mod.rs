@@ -72,7 +72,8 @@ fn month_start(vm: &mut Vm, call: &Call) -> Result {
 }
 
 /// The zone that a value of `TZ` names, kept until that changes.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct LocalZone {
     name: Option<Vec<u8>>,
     zone: TimeZone,

@@ -96,11 +96,12 @@ impl Translator<'_> {
     pub fn push(&mut self, array: Val, item: Val) -> Flow<Val> {
         self.expect_kind(array, Kind::Array)?;
         self.expect_writable(array);
-        self.append(array, item);
+        self.append(array, item, |translator, arguments| translator.call_leaf(Helper::Push, arguments));
         Some(array)
     }
 
-    pub fn append(&mut self, array: Val, item: Val) {
+    /// `grow_and_append` emits the call for a full Array.
+    pub fn append(&mut self, array: Val, item: Val, grow_and_append: fn(&mut Self, &[ir::Value]) -> ir::Value) {
         let (cell, word) = (self.word(array), self.word(item));
         self.state.weaken(|passing| passing.len = None);
         let [len, capacity] = [array::LEN, array::CAPACITY].map(|field| self.emit.load(cell, field));
@@ -113,7 +114,7 @@ impl Translator<'_> {
         self.barrier(array, item, word);
         self.emit.jump(after, &[]);
         self.emit.block = grow;
-        self.emit.call(Helper::Append, &[cell, word]);
+        grow_and_append(self, &[cell, word]);
         self.emit.jump(after, &[]);
         self.emit.block = after;
     }

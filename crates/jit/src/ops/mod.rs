@@ -76,7 +76,9 @@ impl Translator<'_> {
             }
             Op::ArrayPush { array, first, count } => {
                 let (array, items) = (self.read(array), self.read_run(first, count.into()));
-                items.into_iter().for_each(|item| self.append(array, item));
+                for item in items {
+                    self.append(array, item, |translator, arguments| translator.emit.call(Helper::Append, arguments));
+                }
                 Some(Val::NIL)
             }
             Op::Destructure { first, src, before, after: 0, rest: false } => self.only(|translator| {

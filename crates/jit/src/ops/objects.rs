@@ -6,7 +6,7 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, condcodes::IntCC, types::I8, types::I32, types::I64};
 use rutile_compiler::{Reg, Sym};
 use rutile_vm::compiled::layout::{array, cell, vm};
-use rutile_vm::compiled::{Helper, Place, place_of, shape_with};
+use rutile_vm::compiled::{Helper, Place, place_of};
 use rutile_vm::{ClassId, Kind, Value};
 
 fn slot_offset(slot: usize) -> i32 {
@@ -131,12 +131,11 @@ impl Translator<'_> {
                 return written;
             }
             (_, None) => return Some(Val::NIL),
-            (Place::Inline(slot) | Place::Absent(Some(slot)), Some(val)) => (slot, val),
+            (Place::Inline(slot) | Place::Absent(Some((slot, _))), Some(val)) => (slot, val),
             _ => return self.miss(),
         };
         self.expect_writable(object);
-        if place != Place::Inline(slot) {
-            let next = shape_with(shape, name);
+        if let Place::Absent(Some((_, next))) = place {
             self.emit.store_constant(I32, next.into(), cell, cell::SHAPE);
             // Another value may be the same object.
             self.state.weaken(|passing| passing.shape = passing.shape.filter(|&other| other != shape));

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use token::{Reason, State};
 
 /// Both a source and a token hold one.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct Handle(Arc<State>);
 
 impl Payload for Handle {

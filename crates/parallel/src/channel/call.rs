@@ -34,6 +34,8 @@ pub struct Operation {
 
 type Channels = SmallVec<[Arc<Channel>; 1]>;
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Pending {
     form: Form,
     channels: Channels,

@@ -28,7 +28,8 @@ impl protocol::Waker for RemoteWaker {
 }
 
 /// One heap's way to a channel.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct Handle(Arc<Channel>);
 
 impl Payload for Handle {

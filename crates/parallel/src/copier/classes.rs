@@ -48,7 +48,7 @@ fn counterpart(vm: &Vm, class: &ClassDef) -> Option<ClassId> {
     }
     let mut path = class.name.as_deref().filter(|_| class.has_permanent_name)?.split("::");
     let namesake =
-        path.try_fold(ClassId::OBJECT, |outer, name| vm.own_constant(outer, Sym::new(name))?.ok()?.as_class())?;
+        path.try_fold(ClassId::OBJECT, |outer, name| vm.own_constant(outer, vm.intern_text(name))?.ok()?.as_class())?;
     (vm.class_def(namesake).kind == class.kind).then_some(namesake)
 }
 

@@ -52,6 +52,7 @@ pub struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub fn new(vm: &'a Vm, graph: &'a Graph, memo: &'a mut Memo) -> Self {
+        vm.adopt_symbols(&graph.symbols);
         Self { vm, graph, memo, substitutes: None, seed: None, unfilled: Vec::new() }
     }
 

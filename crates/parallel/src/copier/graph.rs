@@ -2,7 +2,7 @@
 
 use rutile_vm::class::{ClassDef, DefaultVisibility, Method};
 use rutile_vm::prelude::*;
-use rutile_vm::{Code, Immediate, Lexical, Location, Visibility};
+use rutile_vm::{Code, Immediate, Lexical, Location, SymbolSet, Visibility};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -106,9 +106,31 @@ pub struct Graph {
     pub classes: Vec<ClassNote>,
     /// The modules that objects were extended with.
     pub extensions: Vec<(NodeId, Vec<ClassId>)>,
+    /// Keeps its Symbols on the way. An image needs none, since its definitions hold all that the heap had.
+    pub symbols: SymbolSet,
 }
 
 impl Graph {
+    /// For a finished graph, before its heap may collect.
+    pub fn holding_symbols(mut self, roots: &[Ref]) -> Self {
+        for reference in self.refs.iter().chain(roots) {
+            if let Ref::Immediate(immediate) = reference {
+                self.symbols.extend(immediate.value().as_sym());
+            }
+        }
+        for node in &self.nodes {
+            match &node.body {
+                &Body::Constant(_, name) | &Body::SymbolProc(name) => self.symbols.insert(name),
+                Body::Context(parts) => {
+                    self.symbols.insert(parts.name);
+                    self.symbols.extend(parts.method.iter().flat_map(|method| method.names()));
+                }
+                _ => {}
+            }
+        }
+        self
+    }
+
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]

@@ -251,7 +251,7 @@ impl Launch {
         let index = ImageIndex::current(vm)?;
         let mut encoder = Encoder::new(vm, Policy::Arguments(&index));
         let roots = [encoder.add_root(callable, "the callable")?, encoder.add_root(args, "args")?];
-        Ok(Self { image: index.image.clone(), graph: encoder.graph, roots })
+        Ok(Self { image: index.image.clone(), graph: encoder.graph.holding_symbols(&roots), roots })
     }
 
     /// A heap for the calling OS thread, and in it the callable and the arguments.

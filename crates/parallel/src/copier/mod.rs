@@ -30,7 +30,8 @@ impl Message {
     /// Raises TypeError for what cannot cross, calling the value `label`.
     #[inline]
     pub fn encode(vm: &Vm, value: Value, label: &str) -> Result<Self> {
-        Immediate::new(value).map_or_else(
+        // A Symbol that may be freed needs a graph to hold it.
+        Immediate::new(value).filter(|_| value.as_sym().is_none_or(Sym::is_pinned)).map_or_else(
             || Self::encode_as(vm, value, label, Policy::Message),
             |immediate| Ok(Self::Immediate(immediate)),
         )
@@ -44,7 +45,7 @@ impl Message {
     fn encode_as(vm: &Vm, value: Value, label: &str, policy: Policy) -> Result<Self> {
         let mut encoder = Encoder::new(vm, policy);
         let root = encoder.add_root(value, label)?;
-        Ok(Self::Graph(Box::new((encoder.graph, root))))
+        Ok(Self::Graph(Box::new((encoder.graph.holding_symbols(&[root]), root))))
     }
 
     #[inline]

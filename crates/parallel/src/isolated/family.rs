@@ -48,12 +48,15 @@ pub trait Member: Send + Sync {
     fn report_unseen_failure(&self);
 }
 
-#[derive(Default)]
+#[derive(Default, Trace)]
+#[trace(skip)]
 pub struct Family(Vec<Arc<dyn Member>>);
 
 impl Payload for Family {}
 
 /// One wait for a member.
+#[derive(Trace)]
+#[trace(skip)]
 struct Waiting(Arc<dyn Member>, u64);
 
 impl Payload for Waiting {}

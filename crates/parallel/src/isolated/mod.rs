@@ -71,6 +71,8 @@ impl Isolate {
 }
 
 /// Kept in the Thread object's hidden `isolate`.
+#[derive(Trace)]
+#[trace(skip)]
 struct Handle(Arc<Isolate>);
 
 impl Payload for Handle {}
@@ -83,6 +85,8 @@ impl Drop for Handle {
 }
 
 /// An exception on its way into the heap.
+#[derive(Trace)]
+#[trace(skip)]
 struct Incoming(Vec<Message>);
 
 impl Payload for Incoming {}

@@ -20,6 +20,8 @@ const DEFAULT_POLICY: Policy = Policy {
 };
 const DEFAULT_MAX_CHILDREN: usize = 32;
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Handle {
     tree: Arc<Tree>,
     max_children: usize,
@@ -77,7 +79,7 @@ fn milliseconds(vm: &Vm, value: Value, what: &str) -> Result<Duration> {
 }
 
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
-    let strategy = match call.get(0).map(|name| name.as_sym().map(Sym::bytes)) {
+    let strategy = match call.get(0).map(Value::as_sym).as_ref().map(|name| name.as_ref().map(Sym::bytes)) {
         None | Some(Some(b"one_for_one")) => Strategy::OneForOne,
         Some(Some(b"one_for_all")) => Strategy::OneForAll,
         Some(Some(b"rest_for_one")) => Strategy::RestForOne,

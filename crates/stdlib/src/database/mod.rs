@@ -29,6 +29,8 @@ enum State {
     Closed,
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 pub struct Link {
     state: State,
     pub canceller: Option<Canceller>,

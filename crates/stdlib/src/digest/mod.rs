@@ -3,7 +3,8 @@
 use rutile_vm::prelude::*;
 use sha2::Digest;
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 enum Hasher {
     Md5(md5::Md5),
     Rmd160(ripemd::Ripemd160),

@@ -4,6 +4,8 @@ use rustix::termios::{self, InputModes, LocalModes, OutputModes, QueueSelector, 
 use rutile_core::system::{fd, int, list, reply};
 use rutile_vm::prelude::*;
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Settings(Termios);
 
 impl Payload for Settings {}

@@ -173,10 +173,11 @@ impl Parser<'_> {
         let bytes = self.tokens.string(&mut self.scratch)?;
         let [first, last] = [bytes.first(), bytes.last()].map(|byte| byte.map_or(0, |&byte| usize::from(byte)));
         let recent = &mut self.recent_keys[(bytes.len() + first * 5 + last * 11) % RECENT_KEYS];
-        let known = recent.as_string().map(|text| text.bytes(vm)).or_else(|| recent.as_sym().map(|name| name.bytes()));
+        let symbol = recent.as_sym();
+        let known = recent.as_string().map(|text| text.bytes(vm)).or_else(|| symbol.as_ref().map(Sym::bytes));
         if known != Some(bytes) {
             *recent = match self.symbolizes {
-                true if str::from_utf8(bytes).is_ok() => Sym::intern(bytes, Encoding::UTF_8).into(),
+                true if str::from_utf8(bytes).is_ok() => vm.intern(bytes, Encoding::UTF_8).into(),
                 true => vm.call(vm.new_string(bytes, Encoding::UTF_8).into(), sym!("to_sym"), &[])?,
                 false => vm.interned_string(bytes, Encoding::UTF_8).into(),
             };

@@ -27,6 +27,8 @@ struct Session {
 }
 
 /// Empty only while a primitive works on it together with the link.
+#[derive(Trace)]
+#[trace(skip)]
 struct Slot(Option<Box<Session>>);
 
 impl Payload for Slot {}

@@ -14,7 +14,8 @@ use x509_cert::name::Name;
 /// The lenient profile, as some roots in use break RFC 5280.
 pub type Certificate = CertificateInner<Raw>;
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 pub struct Key(pub Arc<dyn SigningKey>);
 
 impl Payload for Key {

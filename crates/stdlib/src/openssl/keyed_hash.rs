@@ -26,6 +26,8 @@ impl<T: Mac + Clone + Send + Sync + 'static> Running for T {
     }
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Authenticator(Box<dyn Running>);
 
 impl Clone for Authenticator {

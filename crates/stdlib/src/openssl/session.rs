@@ -22,6 +22,8 @@ enum Stage {
     Failed,
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Session {
     stage: Box<Stage>,
     bounds: RecordBounds,

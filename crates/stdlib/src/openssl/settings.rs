@@ -14,7 +14,8 @@ use rutile_core::system::{bytes, int, items};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 pub struct Settings {
     /// Its cipher suites also decide the protocol versions.
     provider: Arc<CryptoProvider>,
@@ -30,7 +31,8 @@ impl Payload for Settings {
 }
 
 /// All that it takes to open a connection to one server.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 pub struct Client {
     config: Arc<ClientConfig>,
     name: ServerName<'static>,

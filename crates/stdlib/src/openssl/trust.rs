@@ -18,7 +18,8 @@ use x509_cert::ext::pkix::{NameConstraints, SubjectAltName};
 
 type Verdict = std::result::Result<(), Error>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Trace)]
+#[trace(skip)]
 pub struct Trust {
     roots: Arc<RootCertStore>,
     certificates: Arc<HashSet<CertificateDer<'static>>>,

@@ -12,6 +12,8 @@ use postgres_protocol::authentication::sasl::{ChannelBinding, ScramSha256};
 use rutile_core::system::{bytes, int, list};
 use rutile_vm::prelude::*;
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Scram(Box<ScramSha256>);
 
 impl Payload for Scram {}

@@ -16,6 +16,11 @@ struct Writing {
     is_utf8: bool,
 }
 
+/// It holds no value, but libyaml's state is not `Send`.
+impl Trace for Writing {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
 impl Payload for Writing {
     fn outside_size(&self) -> usize {
         48 << 10

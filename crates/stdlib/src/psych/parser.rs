@@ -16,6 +16,11 @@ struct Reading {
     end: Mark,
 }
 
+/// It holds no value, but libyaml's state is not `Send`.
+impl Trace for Reading {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
 impl Payload for Reading {
     fn outside_size(&self) -> usize {
         64 << 10

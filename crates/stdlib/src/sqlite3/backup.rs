@@ -10,6 +10,8 @@ use rutile_vm::prelude::*;
 use rutile_vm::process::process;
 use std::sync::Arc;
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Backup {
     source: Arc<Connection>,
     number: u64,

@@ -22,6 +22,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use turn::{Connection, NO_STATEMENT};
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Database(Arc<Connection>);
 
 impl Payload for Database {}

@@ -171,6 +171,8 @@ impl Drop for Paused {
 }
 
 /// What Ruby holds of it.
+#[derive(Trace)]
+#[trace(skip)]
 struct Handle(Weak<Mutex<Operation>>);
 
 impl Payload for Handle {}

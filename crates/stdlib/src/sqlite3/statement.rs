@@ -25,6 +25,8 @@ enum Phase {
     Closed,
 }
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Statement {
     connection: Arc<Connection>,
     number: u64,
@@ -64,6 +66,8 @@ impl Drop for Statement {
 }
 
 /// SQL text, which all the statements of a script share.
+#[derive(Trace)]
+#[trace(skip)]
 struct Script(Arc<CStr>);
 
 impl Payload for Script {

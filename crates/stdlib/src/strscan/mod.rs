@@ -5,7 +5,8 @@ use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 use std::sync::Arc;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Trace)]
+#[trace(skip)]
 struct Cursor {
     position: usize,
     /// Where the last match was tried from.

@@ -6,6 +6,8 @@ use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Inflate, InflateError, Infla
 /// The most that one step writes, so that other threads run between steps.
 const STEP: usize = 16384;
 
+#[derive(Trace)]
+#[trace(skip)]
 enum Stream {
     Deflate(Deflate),
     Inflate(Inflate),

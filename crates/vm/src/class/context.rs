@@ -2,7 +2,7 @@
 
 use super::{ClassId, Lexical, Method, MethodBody, MethodEntry, Visibility};
 use crate::interp::Unit;
-use crate::{Data, Held, Payload, Result, Sym, Tracer, Value, Vm, sym};
+use crate::{Data, Held, Payload, Result, Sym, Trace, Tracer, Value, Vm, sym};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ pub enum DefaultVisibility {
 }
 
 /// A method as resolved for some class in this heap, or the surroundings of code that is no method.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 pub struct Context {
     pub method: Option<Arc<Method>>,
     /// The name that it was found under.
@@ -26,6 +26,7 @@ pub struct Context {
     /// How often `super_origin` came earlier in the ancestors, as a module may.
     pub(crate) occurrence: u8,
     pub visibility: Visibility,
+    #[trace(skip)]
     pub default_visibility: Cell<DefaultVisibility>,
     /// All calls of the method share it, so `private` and `using` must not change it.
     pub is_method_body: bool,
@@ -40,13 +41,12 @@ pub struct Context {
     singleton_definee: Option<Value>,
 }
 
-impl Payload for Context {
+impl Payload for Context {}
+
+/// `using` changes it in place. That needs no barrier, since only major collections trace classes.
+impl Trace for RefCell<Lexical> {
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_class(self.owner);
-        tracer.mark_class(self.super_origin);
-        self.lexical.borrow().trace(tracer);
-        tracer.mark_data(self.unit);
-        tracer.mark_all(&[self.closure.0, self.singleton_definee.into()]);
+        self.borrow().trace(tracer);
     }
 }
 

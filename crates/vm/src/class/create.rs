@@ -2,7 +2,7 @@
 
 use super::id::{Lease, Origin, PREDEFINED};
 use super::{Allocator, ClassDef, ClassId, ClassKind, Constant, ConstantSlot, MethodBody};
-use crate::object::shape::MAX_INLINE_SLOTS;
+use crate::object::shape::{MAX_INLINE_SLOTS, MAX_SHAPES_OF_CLASS};
 use crate::process::process;
 use crate::{Kind, Result, Sym, Value, Vm, sym};
 use rutile_compiler::Op;
@@ -231,6 +231,13 @@ impl Vm {
         let slots = names.len().clamp(2, MAX_INLINE_SLOTS).next_multiple_of(2);
         self.class_state(class).inline_slots = slots;
         slots
+    }
+
+    /// Whether the class's instances may have one more new shape.
+    pub(crate) fn spend_shape_of(&self, class: ClassId) -> bool {
+        let mut state = self.class_state(class);
+        state.new_shapes += 1;
+        state.new_shapes <= MAX_SHAPES_OF_CLASS
     }
 
     pub(crate) fn widen_instances(&self, class: ClassId, slots: usize) {

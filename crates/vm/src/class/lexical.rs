@@ -108,8 +108,10 @@ impl Lexical {
     pub fn classes(&self) -> impl Iterator<Item = ClassId> {
         self.levels().map(|level| level.class).chain(self.refinements().iter().copied())
     }
+}
 
-    pub fn trace(&self, tracer: &mut Tracer) {
+impl crate::Trace for Lexical {
+    fn trace(&self, tracer: &mut Tracer) {
         if tracer.is_major() {
             self.classes().for_each(|class| tracer.mark_class(class));
         }

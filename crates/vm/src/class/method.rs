@@ -1,7 +1,7 @@
 //! Methods. They are immutable and heap-free.
 
 use super::{ClassId, Lexical};
-use crate::{Call, Result, Sym, Vm};
+use crate::{Call, Result, Sym, Trace, Vm};
 use rutile_compiler::Code;
 use std::ops::{RangeFrom, RangeInclusive};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 pub type NativeFn = fn(&mut Vm, &Call) -> Result;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Trace)]
 pub enum Visibility {
     Public,
     Protected,
@@ -30,13 +30,14 @@ pub struct Native {
     pub keywords: Box<[Sym]>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Trace)]
 pub enum MethodBody {
     Ruby {
+        #[trace(skip)]
         code: Arc<Code>,
         lexical: Lexical,
     },
-    Native(Native),
+    Native(#[trace(skip)] Native),
     /// Reads this instance variable.
     Reader(Sym),
     Writer(Sym),
@@ -50,13 +51,16 @@ pub enum MethodBody {
     Undefined,
 }
 
+#[derive(Trace)]
 pub struct Method {
     /// The name that it was defined under.
     pub name: Sym,
     pub body: MethodBody,
     /// Where an attribute was declared. Other methods know that through their code.
+    #[trace(skip)]
     pub location: Option<(Arc<rutile_compiler::code::SourceFile>, i32)>,
     /// It lives on under another name, so redefining it loses nothing and gives no warning.
+    #[trace(skip)]
     pub is_aliased: AtomicBool,
 }
 
@@ -82,6 +86,13 @@ impl MethodEntry {
 impl Method {
     pub fn new(name: Sym, body: MethodBody) -> Self {
         Self { name, body, location: None, is_aliased: AtomicBool::new(false) }
+    }
+
+    /// The Symbols that it holds bare.
+    pub fn names(&self) -> impl Iterator<Item = Sym> {
+        let variable =
+            if let MethodBody::Reader(name) | MethodBody::Writer(name) = self.body { Some(name) } else { None };
+        variable.into_iter().chain([self.name])
     }
 
     pub fn is_builtin(&self) -> bool {

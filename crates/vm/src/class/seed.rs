@@ -5,6 +5,7 @@ use super::state::DefinitionTable;
 use super::{ClassId, FastPaths};
 use crate::globals::GlobalTable;
 use crate::heap::flags;
+use crate::object::symbol::Inheritance;
 use crate::{Sym, Tracer, Value, Vm};
 use std::any::Any;
 use std::rc::Rc;
@@ -15,6 +16,8 @@ pub struct Definitions {
     classes: DefinitionTable,
     globals: GlobalTable,
     fast_paths: FastPaths,
+    /// Keeps every name in these, and in any image that is made before the heap next changes.
+    symbols: Inheritance,
 }
 
 /// Makes a new heap's values on first touch, without running Ruby. An `Err` says why one is missing.
@@ -34,6 +37,7 @@ impl Vm {
             classes: self.classes.definitions.clone(),
             globals: self.globals.table.clone(),
             fast_paths: self.fast_paths.clone(),
+            symbols: self.symbols.bequest(),
         }
     }
 
@@ -43,6 +47,7 @@ impl Vm {
         self.classes.seed = Some(seed);
         self.globals.table = definitions.globals;
         self.fast_paths = definitions.fast_paths;
+        self.symbols.inherited = definitions.symbols;
     }
 
     /// The write barrier for a value that a `Seed` keeps.

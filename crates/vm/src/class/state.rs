@@ -3,7 +3,7 @@
 use super::class_variables::ClassVariable;
 use super::{ClassDef, ClassId, ClassKind, ConstantSlot, MethodBody, Seed};
 use crate::heap::{Header, flags, is_marked};
-use crate::{Kind, Sym, Tracer, Value, Vm};
+use crate::{Kind, Sym, Trace, Tracer, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
@@ -22,6 +22,8 @@ pub(super) struct ClassState {
     pub attached: Value,
     /// How many inline slots a new instance gets; 0 until the first is made.
     pub inline_slots: usize,
+    /// How many new shapes its instances have asked for.
+    pub new_shapes: usize,
     /// Whether its class and instance variables still wait in the seed.
     pub awaits_seed: bool,
 }
@@ -147,18 +149,17 @@ impl Vm {
         if let ClassKind::Metaclass(other) | ClassKind::Refinement(other) = definition.kind {
             tracer.mark_class(other);
         }
-        for constant in definition.constants.values() {
+        for (name, constant) in &definition.constants {
+            name.trace(tracer);
             if let ConstantSlot::Class(nested) = constant.slot {
                 tracer.mark_class(nested);
             }
         }
-        for entry in definition.methods.values() {
-            entry.alias_owner.into_iter().for_each(|owner| tracer.mark_class(owner));
+        for (name, entry) in &definition.methods {
+            (*name, entry.alias_owner).trace(tracer);
+            entry.method.trace(tracer);
             match &entry.method.body {
-                MethodBody::Ruby { code, lexical } => {
-                    lexical.trace(tracer);
-                    tracer.mark_data(self.existing_unit(code));
-                }
+                MethodBody::Ruby { code, .. } => tracer.mark_data(self.existing_unit(code)),
                 MethodBody::Closure(id) => tracer.mark_value(self.classes.closures.borrow().get(id).copied().into()),
                 _ => {}
             }
@@ -166,6 +167,7 @@ impl Vm {
         if let Some(Some(state)) = self.classes.states.borrow().get(class.index()) {
             tracer.mark_all(&[state.object, state.attached]);
             state.constants.values().for_each(|&value| tracer.mark_value(value));
+            state.variables.keys().for_each(|name| name.trace(tracer));
             state.variables.values().for_each(|variable| tracer.mark_all(&[variable.value, variable.from_body]));
         }
     }

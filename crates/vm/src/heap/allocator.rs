@@ -63,6 +63,12 @@ fn advise(start: *mut u8, size: usize, advice: Advice) {
     _ = unsafe { madvise(start.cast(), size, advice) };
 }
 
+#[inline(always)]
+fn with_reserve(allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    let memory = allocate();
+    if memory.is_null() && super::reserve::give_up() { allocate() } else { memory }
+}
+
 /// Gives the system the memory that has been freed, which mimalloc would otherwise keep for a while.
 pub(super) fn return_freed_memory() {
     mimalloc::collect(true);
@@ -73,13 +79,13 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
-        take_from_region(layout).unwrap_or_else(|| unsafe { MiMalloc.alloc(layout) })
+        take_from_region(layout).unwrap_or_else(|| with_reserve(|| unsafe { MiMalloc.alloc(layout) }))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        take_from_region(layout).unwrap_or_else(|| unsafe { MiMalloc.alloc_zeroed(layout) })
+        take_from_region(layout).unwrap_or_else(|| with_reserve(|| unsafe { MiMalloc.alloc_zeroed(layout) }))
     }
 
     #[inline]
@@ -95,7 +101,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the caller promises that the new layout is valid, and that `memory` holds the old one.
         unsafe {
             if !is_in_region(memory) {
-                return MiMalloc.realloc(memory, layout, size);
+                return with_reserve(|| MiMalloc.realloc(memory, layout, size));
             }
             if size <= layout.size() {
                 return memory;

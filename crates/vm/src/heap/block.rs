@@ -10,7 +10,6 @@ use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 
 /// The allocator pads each aligned request by about its alignment, so pages are bought many at a time.
 const SMALL: Layout = layout(30 * PAGE_SIZE, PAGE_SIZE);
-const LARGE: Layout = layout(HUGE_PAGE, HUGE_PAGE);
 
 const fn layout(size: usize, alignment: usize) -> Layout {
     match Layout::from_size_align(size, alignment) {
@@ -51,7 +50,8 @@ impl Block {
         // SAFETY: it maps fresh memory, then gives back the two ends that are not part of the block.
         unsafe {
             let Ok(mapped) = mmap_anonymous(std::ptr::null_mut(), 2 * HUGE_PAGE, access, MapFlags::PRIVATE) else {
-                handle_alloc_error(LARGE)
+                // The allocator may have memory to spare, and has the reserve.
+                return Self::small();
             };
             let before = mapped.align_offset(HUGE_PAGE);
             let start = mapped.byte_add(before);

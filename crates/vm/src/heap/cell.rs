@@ -20,6 +20,8 @@ pub enum Kind {
     Array,
     Float,
     Env,
+    /// A dead cell, while the collector checks itself.
+    Poisoned,
     // The rest hold a `Payload`.
     Hash,
     Range,
@@ -99,7 +101,9 @@ impl Value {
     pub(crate) fn header<'cell>(self) -> &'cell Header {
         debug_assert!(self.is_heap());
         // SAFETY: see the module's argument.
-        unsafe { &*(self.bits() as *const Header) }
+        let header = unsafe { &*(self.bits() as *const Header) };
+        debug_assert!(header.kind != Kind::Poisoned, "use of a freed cell");
+        header
     }
 
     /// The address just past the header.

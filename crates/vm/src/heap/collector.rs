@@ -4,7 +4,9 @@
 //! remembered set; survivors are old at once. A major one clears the bits and traces everything.
 
 use super::page::Page;
-use super::{Heap, Tracer, allocator, is_marked, tracer};
+use super::{Heap, Trace, Tracer, allocator, is_marked, tracer};
+use crate::object::symbol::Symbols;
+use crate::process::process;
 use crate::{Value, Vm};
 use std::cell::Cell;
 use std::mem::take;
@@ -17,6 +19,8 @@ const MAX_NURSERY_FOR_SURVIVORS: usize = 32 << 20;
 const MIN_OLD_LIMIT: usize = 8 << 20;
 /// Under stress, one collection in this many is major.
 const STRESS_MAJOR_PERIOD: u64 = 64;
+/// Under stress, collections keep their pace while each rescans no more than this.
+const STRESS_RESCAN: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Collection {
@@ -39,6 +43,8 @@ pub(super) struct Policy {
     old_limit: usize,
     /// Collect after this many allocations, unless it is 0.
     pub stress_period: u32,
+    /// Under stress, how much to allocate first all the same, so that filling a large Array is not quadratic.
+    stress_pause: usize,
     disabled: bool,
     stats: GcStats,
     weak_refs: [Vec<Weak<Cell<Option<Value>>>>; 2],
@@ -50,13 +56,25 @@ const OLD: usize = 1;
 impl Default for Policy {
     fn default() -> Self {
         let (stats, weak_refs) = Default::default();
-        Self { nursery: MIN_NURSERY, old_limit: MIN_OLD_LIMIT, stress_period: 0, disabled: false, stats, weak_refs }
+        Self {
+            nursery: MIN_NURSERY,
+            old_limit: MIN_OLD_LIMIT,
+            stress_period: 0,
+            stress_pause: 0,
+            disabled: false,
+            stats,
+            weak_refs,
+        }
     }
 }
 
 /// Refers to a value without keeping it alive.
 #[derive(Clone)]
 pub struct WeakRef(Rc<Cell<Option<Value>>>);
+
+impl Trace for WeakRef {
+    fn trace(&self, _keeps_nothing_alive: &mut Tracer) {}
+}
 
 impl WeakRef {
     pub fn get(&self, vm: &Vm) -> Option<Value> {
@@ -71,7 +89,7 @@ impl WeakRef {
 impl Vm {
     pub fn weak_ref(&mut self, value: Value) -> WeakRef {
         let weak = WeakRef(Rc::new(Cell::new(Some(value))));
-        if value.is_heap() {
+        if value.is_heap() || value.as_sym().is_some_and(|name| !name.is_pinned()) {
             self.heap.policy.weak_refs[YOUNG].push(Rc::downgrade(&weak.0));
         }
         weak
@@ -100,15 +118,13 @@ impl Vm {
     /// Every live cell, internal ones included.
     pub fn all_objects(&mut self) -> Vec<Value> {
         self.collect(Collection::Major);
-        let pages = self.heap.pages.borrow();
-        let pages = pages.iter().flat_map(|pages| pages.available.iter().chain(&pages.crowded));
-        pages.flat_map(Page::marked_cells).map(|cell| self.root(cell)).collect()
+        self.heap.marked_cells().into_iter().map(|cell| self.root(cell)).collect()
     }
 
     pub(crate) fn collect_as_needed(&mut self) {
-        let Policy { stats, stress_period, old_limit, disabled, .. } = self.heap.policy;
+        let Policy { stats, stress_period, stress_pause, old_limit, disabled, .. } = self.heap.policy;
         let major_turn = stress_period > 0 && (stats.minor_count + stats.major_count) % STRESS_MAJOR_PERIOD == 0;
-        if disabled {
+        if disabled || stress_period > 0 && self.heap.allocated.get() < stress_pause {
             return;
         }
         let is_outgrown = stats.old_bytes > old_limit;
@@ -121,7 +137,7 @@ impl Vm {
     pub fn collect(&mut self, collection: Collection) {
         let started = Instant::now();
         let major = collection == Collection::Major;
-        let mut tracer = Tracer::new(if major { self.classes.id_limit() } else { 0 });
+        let mut tracer = if major { Tracer::major(self.classes.id_limit()) } else { Tracer::default() };
         let remembered = take(self.heap.remembered.get_mut());
         let tenured = take(self.heap.tenured.get_mut());
         if major {
@@ -144,26 +160,39 @@ impl Vm {
         if major {
             self.trace_caches(&mut tracer);
         }
+        let GcStats { minor_count, major_count, .. } = self.heap.policy.stats;
+        let verify_period = process().gc_verify_period;
+        if !major && verify_period > 0 && (minor_count + major_count) % u64::from(verify_period) == 0 {
+            self.verify_marks();
+        }
 
         self.prune_weak_tables(major.then_some(&tracer));
-        self.heap.clear_weak_refs(major);
+        if major {
+            tracer.bytes += self.symbols.release_unmarked(&tracer);
+        }
+        self.heap.clear_weak_refs(major, &self.symbols);
         self.heap.release_dead_owners(major);
         self.heap.plan_next(major, tracer.bytes, rescanned);
-        self.heap.sort_pages();
+        if verify_period > 0 {
+            self.heap.poison_dead_cells();
+        }
+        self.heap.sort_pages(verify_period > 0 && !major);
+        self.tend_reserve(collection);
         self.heap.policy.stats.time += started.elapsed();
         self.observe_collection(started.elapsed(), major);
     }
 }
 
 impl Heap {
-    fn clear_weak_refs(&mut self, major: bool) {
+    fn clear_weak_refs(&mut self, major: bool, symbols: &Symbols) {
+        let is_alive = |target: Value| target.as_sym().map_or_else(|| is_marked(target), |name| symbols.has(name));
         let [young, old] = &mut self.policy.weak_refs;
         if major {
             young.append(old);
         }
         for weak in take(young) {
             match weak.upgrade() {
-                Some(target) if target.get().is_some_and(is_marked) => self.policy.weak_refs[OLD].push(weak),
+                Some(target) if target.get().is_some_and(is_alive) => self.policy.weak_refs[OLD].push(weak),
                 Some(target) => target.set(None),
                 None => {}
             }
@@ -197,16 +226,22 @@ impl Heap {
             if policy.stress_period == 0 {
                 let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / 4);
                 policy.nursery = MIN_NURSERY.max(rescanned).max(for_survivors);
+            } else {
+                policy.stress_pause = rescanned.saturating_sub(STRESS_RESCAN) / 64;
             }
         }
     }
 
-    fn sort_pages(&mut self) {
+    /// If it `goes_on`, allocation continues where it was, so that a poisoned cell is not reused at once.
+    fn sort_pages(&mut self, goes_on: bool) {
         let spare = self.spare_pages.get_mut();
         for (pages, run) in self.pages.get_mut().iter_mut().zip(&self.runs) {
-            run.cursor.set(0);
-            run.limit.set(0);
-            for page in pages.used.drain(..) {
+            let kept = usize::from(goes_on && !pages.used.is_empty());
+            if kept == 0 {
+                run.cursor.set(0);
+            }
+            run.limit.set(run.cursor.get());
+            for page in pages.used.drain(..pages.used.len() - kept) {
                 if page.is_empty() {
                     spare.put(page);
                 } else if page.is_crowded() {

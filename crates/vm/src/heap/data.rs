@@ -1,21 +1,18 @@
 //! Objects that hold Rust data. The cell is the header, a pointer to the type's table, then the data.
 
-use super::{HEADER_SIZE, Header, Kind, MAX_CELL, Tracer, flags};
+use super::{HEADER_SIZE, Header, Kind, MAX_CELL, Trace, Tracer, flags};
 use crate::class::ClassId;
 use crate::{Value, Vm};
 use std::any::TypeId;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
 
-pub trait Payload: Sized + 'static {
+pub trait Payload: Trace + Sized + 'static {
     #[doc(hidden)]
     const KIND: Kind = Kind::Data;
 
     /// False for a lock, which a new heap gets blank: using one then leaves the image of this heap current.
     const STATE_CROSSES: bool = true;
-
-    /// Marks every `Held` and `Data` field.
-    fn trace(&self, _tracer: &mut Tracer) {}
 
     /// A heap-free copy, if the object may cross to another heap.
     fn portable(&self) -> Option<Box<dyn Portable>> {

@@ -9,8 +9,11 @@ mod cell;
 mod collector;
 mod data;
 mod page;
+mod reserve;
 mod roots;
+mod trace;
 mod tracer;
+mod verify;
 
 pub use allocator::Allocator as ProcessAllocator;
 pub use cell::Kind;
@@ -20,6 +23,7 @@ pub(crate) use data::PAYLOAD_OFFSET;
 pub use data::{BlankCopy, Data, Held, Payload, Portable};
 pub(crate) use page::is_marked;
 pub(crate) use roots::Roots;
+pub use trace::{Trace, holds_no_value};
 pub use tracer::Tracer;
 
 use crate::sched::attention;
@@ -127,6 +131,7 @@ impl Vm {
         run.cursor.set(start);
         run.limit.set(limit);
         self.count_allocation(limit - start);
+        self.notice_shortage();
     }
 
     /// Counts memory towards the next collection.

@@ -2,12 +2,15 @@
 //! last collection, so dead cells need no sweeping: the allocator bumps through unmarked runs.
 
 use super::block::Block;
-use crate::Value;
+use super::{Header, Kind};
+use crate::{ClassId, Value};
 use std::cell::Cell;
 use std::rc::Rc;
 
 pub(super) const PAGE_SIZE: usize = 32 << 10;
 pub(super) const GRANULE: usize = 16;
+/// A word of these is tagged as a pointer, and lies outside the address space.
+const POISON: u8 = 0xd8;
 const WORDS: usize = PAGE_SIZE / GRANULE / 64;
 const FIRST_CELL: usize = size_of::<PageHeader>().next_multiple_of(64);
 
@@ -145,6 +148,20 @@ impl Page {
             from += header_at(self.0).cell_size;
         }
         None
+    }
+
+    /// Makes any use of a dead cell fail: its class is none, and its fields point nowhere.
+    pub fn poison_unmarked(&self) {
+        let (size, mut from) = (header_at(self.0).cell_size, self.start());
+        while let Some((start, limit)) = self.free_run(from) {
+            // SAFETY: the run is free memory of this page, a whole number of cells long.
+            unsafe {
+                (start as *mut u8).write_bytes(POISON, limit - start);
+                let poisoned = || Header::new(ClassId::NONE, Kind::Poisoned);
+                (start..limit).step_by(size).for_each(|cell| (cell as *mut Header).write(poisoned()));
+            }
+            from = limit;
+        }
     }
 
     pub fn marked_cells(&self) -> impl Iterator<Item = Value> {

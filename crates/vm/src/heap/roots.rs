@@ -1,7 +1,7 @@
 //! The values that running native methods hold. Whatever hands a value to a native pushes it here,
-//! and the interpreter pops them all when that native returns.
+//! and the interpreter pops them all when that native returns. A native that loops drops them sooner, with `scoped`.
 
-use crate::{Value, Vm};
+use crate::{Result, Value, Vm};
 use std::cell::UnsafeCell;
 
 #[derive(Default)]
@@ -29,11 +29,21 @@ impl Vm {
     /// Keeps `value` alive until the running native method returns.
     #[inline(always)]
     pub fn root(&self, value: Value) -> Value {
-        if value.is_heap() {
+        if value.is_heap() || value.as_sym().is_some() {
             // SAFETY: references to the vector come only from `&mut Roots`, or last for this one push.
             unsafe { (*self.roots.values.get()).push(value) };
         }
         value
+    }
+
+    /// Runs `work`, then drops the roots that it made. The result is `Send`, so it is no value; and `work` must leave
+    /// values nowhere but in objects that are rooted outside.
+    #[inline]
+    pub fn scoped<T: Send>(&mut self, work: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
+        let outside = self.roots.values().len();
+        let result = work(self)?;
+        self.roots.values().truncate(outside);
+        Ok(result)
     }
 
     pub(crate) fn root_all(&self, values: &[Value]) {

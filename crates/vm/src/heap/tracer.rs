@@ -4,20 +4,29 @@ use super::{Age, Data, Held, Kind, flags, page};
 use crate::class::ClassId;
 use crate::interp::Env;
 use crate::object::{Array, Str};
-use crate::{Value, Vm};
+use crate::{Sym, Value, Vm};
+use fixedbitset::FixedBitSet;
+use hashbrown::HashSet;
+use rutile_compiler::code::SourceFile;
+use std::sync::Arc;
 
+/// The default is for a minor collection, which traces no classes and no Symbols.
+#[derive(Default)]
 pub struct Tracer {
-    pending: Vec<Value>,
-    /// Classes are traced by major collections only; empty in a minor one.
+    pub(super) pending: Vec<Value>,
     marked_classes: Vec<bool>,
     pending_classes: Vec<ClassId>,
+    marked_symbols: FixedBitSet,
+    /// The evaluated sources whose Symbols are marked.
+    pub(crate) marked_sources: HashSet<*const SourceFile>,
     /// Bytes reached, outside memory included.
     pub(super) bytes: usize,
 }
 
 impl Tracer {
-    pub(super) fn new(classes: usize) -> Self {
-        Self { pending: Vec::new(), marked_classes: vec![false; classes], pending_classes: Vec::new(), bytes: 0 }
+    pub(super) fn major(classes: usize) -> Self {
+        let marked_symbols = FixedBitSet::with_capacity(Sym::id_limit());
+        Self { marked_classes: vec![false; classes], marked_symbols, ..Self::default() }
     }
 
     #[inline]
@@ -32,12 +41,33 @@ impl Tracer {
 
     #[inline(always)]
     pub(crate) fn mark_value(&mut self, value: Value) {
-        if value.is_heap()
-            && let Some(size) = page::mark(value)
+        if value.is_heap() {
+            if let Some(size) = page::mark(value) {
+                self.bytes += size;
+                self.pending.push(value);
+            }
+        } else if let Some(name) = value.as_sym()
+            && self.is_major()
         {
-            self.bytes += size;
-            self.pending.push(value);
+            self.marked_symbols.grow_and_insert(name.id() as usize);
         }
+    }
+
+    pub(crate) fn mark_symbols_of(&mut self, source: &Arc<SourceFile>) {
+        if let Some(symbols) = &source.symbols
+            && self.is_major()
+            && self.marked_sources.insert(Arc::as_ptr(source))
+        {
+            symbols.lock().iter().for_each(|name| self.mark_value(name.into()));
+        }
+    }
+
+    pub(crate) fn has_marked_symbol(&self, name: Sym) -> bool {
+        self.marked_symbols.contains(name.id() as usize)
+    }
+
+    pub(super) fn marked_symbols(&self) -> impl Iterator<Item = Sym> {
+        self.marked_symbols.ones().map(|id| Sym::from_id(id as u32))
     }
 
     #[inline]
@@ -53,6 +83,7 @@ impl Tracer {
         }
     }
 
+    #[inline]
     pub(crate) fn is_major(&self) -> bool {
         !self.marked_classes.is_empty()
     }
@@ -88,8 +119,9 @@ impl Tracer {
             Kind::Object => cell.slots().iter().for_each(|slot| self.mark_value(slot.get())),
             Kind::Class => self.mark_class(ClassId(header.extra.get())),
             Kind::String => self.count(Str(cell).outside_size()),
-            Kind::Array => Array(cell).trace(self),
-            Kind::Env => Env(cell).trace(self),
+            Kind::Array => Array(cell).trace_items(self),
+            Kind::Env => Env(cell).trace_scope(self),
+            Kind::Poisoned => panic!("use of a freed cell"),
             _ => {
                 if let Some(payload) = cell.payload_type() {
                     (payload.trace)(cell, self);

@@ -4,13 +4,14 @@ use super::Unit;
 use super::frame::mark;
 use super::stack::Stack;
 use crate::class::{ClassKind, Context, MethodBody};
-use crate::{ClassId, Data, Payload, Portable, Sym, Tracer, Vm, sym};
+use crate::{ClassId, Data, Encoding, Payload, Portable, Sym, Trace, Tracer, Vm, sym};
 use rutile_compiler::Op;
 use rutile_compiler::code::{CodeKind, SourceFile};
 use std::sync::Arc;
 
 /// One line of a backtrace. It is heap-free.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 pub struct Location {
     /// `None` for built-in code with no program beneath it.
     pub source: Option<Arc<SourceFile>>,
@@ -18,7 +19,7 @@ pub struct Location {
     /// Such as `block in Foo#bar`.
     pub label: String,
     /// Such as `bar`.
-    pub base_label: Sym,
+    pub base_label: (Box<[u8]>, Encoding),
 }
 
 impl Payload for Location {
@@ -44,18 +45,23 @@ struct Step {
     pc: *const Op,
 }
 
+impl Trace for Step {
+    fn trace(&self, tracer: &mut Tracer) {
+        let Self { context, unit, pc: _ } = *self;
+        (context, unit).trace(tracer);
+    }
+}
+
+#[derive(Trace)]
 pub struct Backtrace {
     /// The outermost first.
     steps: Vec<Step>,
     /// For one that came from another heap.
+    #[trace(skip)]
     resolved: Option<Arc<[Location]>>,
 }
 
 impl Payload for Backtrace {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.steps.iter().for_each(|step| tracer.mark_all(&[step.context.value(), step.unit.into()]));
-    }
-
     fn outside_size(&self) -> usize {
         self.steps.capacity() * size_of::<Step>()
     }
@@ -102,6 +108,7 @@ impl Backtrace {
                 }
                 _ => continue,
             };
+            let base_label = (base_label.bytes().into(), base_label.encoding());
             locations.push(Location { source: source.cloned(), line, label, base_label });
         }
         locations.reverse();

@@ -4,7 +4,7 @@ use super::arguments::Binding;
 use super::frame::{Entry, Scope, mark};
 use super::{Args, Env, Result, Unit, Unwind};
 use crate::class::Context;
-use crate::{ClassId, Data, Kind, Payload, Sym, Tracer, Value, Vm, sym};
+use crate::{ClassId, Data, Kind, Payload, Sym, Trace, Value, Vm, sym};
 use rutile_compiler::Code;
 use std::sync::Arc;
 
@@ -29,14 +29,14 @@ impl Block {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Trace)]
 #[repr(C, u8)]
 pub(super) enum ProcBody {
     Code { unit: Data<Unit>, env: Env },
     Symbol(Sym),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Trace)]
 pub struct Proc {
     pub(super) body: ProcBody,
     pub is_lambda: bool,
@@ -57,12 +57,6 @@ pub mod offsets {
 
 impl Payload for Proc {
     const KIND: Kind = Kind::Proc;
-
-    fn trace(&self, tracer: &mut Tracer) {
-        if let ProcBody::Code { unit, env } = self.body {
-            tracer.mark_all(&[unit.value(), env.0]);
-        }
-    }
 }
 
 impl Proc {

@@ -43,6 +43,18 @@ impl Unit {
 }
 
 impl Vm {
+    /// Marks all that the caches point to, for the collector's check that a minor collection frees none of it.
+    pub(crate) fn trace_cached_values(&self, tracer: &mut Tracer) {
+        for unit in self.units.all().into_iter().filter(|unit| is_marked(unit.value())) {
+            let Unit { calls, constants, .. } = unit.get(self);
+            calls.iter().flat_map(|cache| cache.targets()).for_each(|target| tracer.mark_data(target.context));
+            constants
+                .iter()
+                .filter(|cache| cache.key.get() != 0)
+                .for_each(|cache| tracer.mark_value(cache.value.get()));
+        }
+    }
+
     /// Runs once all else is marked. Each round follows the calls of the units that the last one reached.
     pub(crate) fn trace_caches(&mut self, tracer: &mut Tracer) {
         self.units.trace_symbol_callers(tracer);

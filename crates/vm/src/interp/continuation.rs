@@ -4,8 +4,9 @@
 use super::frame::{Frame, mark};
 use super::{Jump, Result};
 use crate::sched::Fiber;
-use crate::{ClassId, Data, Payload, Tracer, Value, Vm};
+use crate::{ClassId, Data, Payload, Trace, Value, Vm};
 
+#[derive(Trace)]
 pub struct Continuation {
     fiber: Data<Fiber>,
     zone: usize,
@@ -17,12 +18,6 @@ pub struct Continuation {
 }
 
 impl Payload for Continuation {
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_data(self.fiber);
-        tracer.mark_all(&self.temporaries);
-        self.frames.iter().for_each(|frame| frame.trace(tracer));
-    }
-
     fn outside_size(&self) -> usize {
         self.frames.len() * size_of::<Frame>() + self.temporaries.len() * size_of::<Value>()
     }

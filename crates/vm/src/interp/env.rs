@@ -69,7 +69,7 @@ impl Env {
         vm.barrier(self.0, block);
     }
 
-    pub(crate) fn trace(self, tracer: &mut Tracer) {
+    pub(crate) fn trace_scope(self, tracer: &mut Tracer) {
         self.scope().trace(tracer);
         // The temporaries matter only to a live frame, which marks them.
         tracer.mark_all(&self.scope().registers()[..self.scope().unit().locals]);

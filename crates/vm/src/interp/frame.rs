@@ -2,7 +2,7 @@
 
 use super::Unit;
 use crate::class::Context;
-use crate::{Call, Data, Tracer, Value};
+use crate::{Call, Data, Trace, Tracer, Value};
 use rutile_compiler::{Op, Reg};
 
 pub(crate) mod mark {
@@ -132,8 +132,10 @@ impl Frame {
         // SAFETY: the pointer is cleared before the native method's Rust frame ends.
         unsafe { self.native.as_ref() }
     }
+}
 
-    pub fn trace(&self, tracer: &mut Tracer) {
+impl Trace for Frame {
+    fn trace(&self, tracer: &mut Tracer) {
         self.scope.trace(tracer);
         tracer.mark_all(&[self.passing, self.via().into()]);
     }

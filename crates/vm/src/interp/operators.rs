@@ -147,7 +147,8 @@ impl Vm {
 
     #[inline(always)]
     pub(super) fn inline_push(&self, receiver: Value, item: Value) -> Option<Value> {
-        self.plain_array(receiver).filter(|_| !receiver.header().has(flags::GUARDED))?.append(self, item);
+        let takes_it = |array: &Array| !receiver.header().has(flags::GUARDED) && array.can_grow(self);
+        self.plain_array(receiver).filter(takes_it)?.append(self, item);
         Some(receiver)
     }
 }

@@ -5,7 +5,7 @@
 //! above the top, so a stale register never outlives the cell that it points to.
 
 use super::frame::{Entry, Frame, Scope, destination, mark};
-use crate::{Tracer, Value, Vm};
+use crate::{Trace, Tracer, Value, Vm};
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
@@ -196,8 +196,10 @@ impl Stack {
     pub fn size(&self) -> usize {
         (self.frames_end as usize - self.frames as usize) + (self.regs_end as usize - self.regs as usize)
     }
+}
 
-    pub fn trace(&self, tracer: &mut Tracer) {
+impl Trace for Stack {
+    fn trace(&self, tracer: &mut Tracer) {
         if self.regs.is_null() {
             return;
         }

@@ -4,7 +4,7 @@ use super::compiled::{Entries, seen};
 use crate::class::Context;
 use crate::heap::is_marked;
 use crate::object::shape::Shape;
-use crate::{ClassId, Data, Encoding, Payload, Tracer, Value, Vm};
+use crate::{ClassId, Data, Payload, Trace, Tracer, Value, Vm};
 use hashbrown::HashMap;
 use num_bigint::{BigInt, Sign};
 use rutile_compiler::code::{BlockArg, Body, CallSite, CallStyle, CodeKind, Literal, SourceFile};
@@ -184,12 +184,16 @@ pub struct Unit {
     pub(crate) code: Arc<Code>,
 }
 
-impl Payload for Unit {
+/// By hand, since most of its caches are weak, and `Vm::tenure` is the barrier for the rest.
+impl Trace for Unit {
     fn trace(&self, tracer: &mut Tracer) {
+        tracer.mark_symbols_of(&self.code.source);
         self.literals.iter().chain(&self.once).for_each(|slot| tracer.mark_value(slot.get()));
         self.calls.iter().for_each(|cache| tracer.mark_data(cache.block.get()));
     }
+}
 
+impl Payload for Unit {
     fn outside_size(&self) -> usize {
         512 + self.calls.len() * (size_of::<CallCache>() + size_of::<CallSite>()) + self.body.ops.len() * 16
     }
@@ -276,8 +280,13 @@ impl Units {
         }
     }
 
+    /// A caller is only a cache, so it does not keep its Symbol alive.
     pub fn trace_symbol_callers(&self, tracer: &mut Tracer) {
-        self.symbol_callers.borrow().values().for_each(|&unit| tracer.mark_data(unit));
+        for (&name, &unit) in self.symbol_callers.borrow().iter() {
+            if name.is_pinned() || tracer.has_marked_symbol(name) {
+                tracer.mark_data(unit);
+            }
+        }
     }
 
     pub fn symbol_caller(&self, name: Sym) -> Option<Data<Unit>> {
@@ -290,6 +299,7 @@ impl Units {
 
     pub fn prune(&mut self) {
         self.by_code.get_mut().retain(|_, unit| is_marked(unit.value()));
+        self.symbol_callers.get_mut().retain(|_, unit| is_marked(unit.value()));
     }
 }
 
@@ -302,6 +312,7 @@ impl Vm {
         self.existing_unit(code).unwrap_or_else(|| {
             let unit = self.new_data(ClassId::INTERNAL, Unit::new(code));
             self.tenure(unit.value());
+            self.adopt_symbols_of(&code.source);
             self.units.by_code.borrow_mut().insert(Arc::as_ptr(code), unit);
             unit
         })
@@ -318,14 +329,20 @@ impl Vm {
     pub(crate) fn symbol_caller(&self, name: Sym) -> Data<Unit> {
         *self.units.symbol_callers.borrow_mut().entry(name).or_insert_with(|| {
             let body = Body { sites: Box::new([CallSite::plain(name, CallStyle::Explicit, 0)]), ..Body::default() };
-            self.unit(&Code::new(CodeKind::Script, name, self.trampoline().0.peek().code.source.clone(), 0, body))
+            self.unit(&Code::new(
+                CodeKind::Script,
+                name,
+                self.trampoline().0.peek().code.source.naming(&[name]),
+                0,
+                body,
+            ))
         })
     }
 
     #[inline]
     pub(crate) fn trampoline(&self) -> (Data<Unit>, Data<Context>) {
         *self.units.trampoline.get_or_init(|| {
-            let source = SourceFile { path: Box::default(), real_path: None, encoding: Encoding::UTF_8, builtin: true };
+            let source = SourceFile::without_text(b"", true);
             // The frame stands as if it had run the first, so a result lands in register 1.
             let ops = Box::new([Op::Halt { dst: 1 }; 2]);
             let body = Body { ops, lines: Box::new([0; 2]), registers: 2, ..Body::default() };

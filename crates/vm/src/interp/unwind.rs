@@ -3,7 +3,7 @@
 use super::compiled::note;
 use super::frame::{Frame, Scope, mark};
 use super::{Backtrace, Continuation};
-use crate::{ClassId, Data, Kind, Payload, Tracer, Value, Vm, sym};
+use crate::{ClassId, Data, Kind, Payload, Trace, Value, Vm, sym};
 use rutile_compiler::Op;
 use rutile_compiler::code::{CodeKind, ErrorRegion};
 
@@ -34,7 +34,7 @@ impl Unwind {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Trace)]
 pub(crate) enum Jump {
     /// Unwinds until the stack is this deep, and gives the value to the call that is running there.
     Land {
@@ -52,14 +52,6 @@ pub(crate) enum Jump {
 
 impl Payload for Jump {
     const KIND: Kind = Kind::Jump;
-
-    fn trace(&self, tracer: &mut Tracer) {
-        match *self {
-            Jump::Land { value, .. } => tracer.mark_value(value),
-            Jump::Continue { continuation, value } => tracer.mark_all(&[continuation.value(), value]),
-            Jump::KillThread | Jump::KillFiber => {}
-        }
-    }
 }
 
 pub(super) enum Unwound {

@@ -34,6 +34,10 @@ impl Vm {
 
     /// Always fits an immediate Integer.
     pub fn hash_of(&mut self, value: Value) -> Result<u64> {
+        self.scoped(|vm| vm.compute_hash(value))
+    }
+
+    fn compute_hash(&mut self, value: Value) -> Result<u64> {
         let is_builtin = match value.kind() {
             Kind::Immediate | Kind::Float | Kind::BigInteger => true,
             Kind::String => value.class() == ClassId::STRING || self.is_builtin_method(value, sym!("hash")),
@@ -76,8 +80,7 @@ impl Vm {
     fn compare_by(&mut self, lhs: Value, rhs: Value, method: Sym) -> Result<bool> {
         match (lhs.as_string(), rhs.as_string()) {
             (Some(left), Some(right)) if lhs.class() == self.fast_paths.string => Ok(left.equals(right)),
-            _ if self.is_identity_method(lhs, method) => Ok(false),
-            _ => Ok(self.call(lhs, method, &[rhs])?.is_truthy()),
+            _ => self.scoped(|vm| Ok(!vm.is_identity_method(lhs, method) && vm.call(lhs, method, &[rhs])?.is_truthy())),
         }
     }
 
@@ -100,8 +103,10 @@ impl Vm {
         {
             return Ok(left.bytes(self).cmp(right.bytes(self)));
         }
-        let result = self.call(lhs, sym!("<=>"), &[rhs])?;
-        self.ordering(result, lhs, rhs)
+        self.scoped(|vm| {
+            let result = vm.call(lhs, sym!("<=>"), &[rhs])?;
+            vm.ordering(result, lhs, rhs)
+        })
     }
 
     /// Reads the result of `lhs <=> rhs`.

@@ -113,24 +113,6 @@ impl Vm {
         self.call(Value::PRIMITIVE, sym!("errno_error"), &args).map_or_else(std::convert::identity, Unwind)
     }
 
-    /// Refuses a size that the machine cannot hold, before an allocation would abort the process.
-    #[inline]
-    pub fn check_size(&self, bytes: usize) -> Result<()> {
-        const ALWAYS_FITS: usize = 1 << 28;
-        // A trial allocation finds limits such as `ulimit -v`. Its pages are never touched. It is twice
-        // the size, since many results are built in a buffer and then copied.
-        let is_granted = || {
-            let mut trial = Vec::<u8>::new();
-            let is_granted = trial.try_reserve_exact(2 * bytes).is_ok();
-            std::hint::black_box(trial);
-            is_granted
-        };
-        if bytes <= ALWAYS_FITS || bytes <= crate::process::physical_memory() / 2 && is_granted() {
-            return Ok(());
-        }
-        Err(self.error(ClassId::NO_MEMORY_ERROR, "failed to allocate memory"))
-    }
-
     fn emit_warning(&mut self, primitive: Sym, message: &str) -> Result<()> {
         let message = self.string(message).value();
         self.call(Value::PRIMITIVE, primitive, &[message]).map(drop)

@@ -163,8 +163,17 @@ impl Array {
     #[inline]
     pub fn push(self, vm: &mut Vm, item: Value) -> Result<()> {
         vm.check_frozen(self.0)?;
+        if !self.can_grow(vm) {
+            return Err(vm.no_memory_error());
+        }
         self.append(vm, item);
         Ok(())
+    }
+
+    /// Whether there is memory for one more item.
+    #[inline(always)]
+    pub(crate) fn can_grow(self, vm: &Vm) -> bool {
+        self.len() < self.layout().capacity || vm.has_room_for(self.len() * size_of::<Value>())
     }
 
     /// Pushes with no frozen check, for an array that is still being built.
@@ -317,7 +326,7 @@ impl Array {
     }
 
     #[inline]
-    pub(crate) fn trace(self, tracer: &mut Tracer) {
+    pub(crate) fn trace_items(self, tracer: &mut Tracer) {
         if self.0.header().has(SHARED) {
             return tracer.mark_value(Value::from_bits(self.layout().buffer as u64));
         }

@@ -107,6 +107,9 @@ impl Hash {
     pub fn set(self, vm: &mut Vm, key: Value, value: Value) -> Result<()> {
         vm.check_frozen(self.0)?;
         let found = self.find(vm, key)?;
+        if found.1.is_none() && !self.can_grow(vm) {
+            return Err(vm.no_memory_error());
+        }
         self.store(vm, found, key, value)
             .ok_or_else(|| vm.runtime_error("can't add a new key into hash during iteration"))
     }
@@ -114,7 +117,18 @@ impl Hash {
     /// As `set`, if that neither runs Ruby nor raises.
     #[inline]
     pub fn set_plain(self, vm: &Vm, key: Value, value: Value) -> Option<()> {
-        if self.0.header().has(flags::GUARDED) { None } else { self.store(vm, self.find_plain(vm, key)?, key, value) }
+        if self.0.header().has(flags::GUARDED) {
+            return None;
+        }
+        let found = self.find_plain(vm, key).filter(|found| found.1.is_some() || self.can_grow(vm))?;
+        self.store(vm, found, key, value)
+    }
+
+    /// Whether there is memory for one more entry.
+    #[inline(always)]
+    fn can_grow(self, vm: &Vm) -> bool {
+        let table = self.table();
+        table.entries.len() < table.entries.capacity() || vm.has_room_for(table.outside_size())
     }
 
     #[inline(always)]

@@ -1,13 +1,13 @@
 //! The storage of a Hash: entries in order of insertion, and an index once there are many.
 //! It never compares keys itself, since that may run Ruby.
 
-use crate::{Kind, Payload, Tracer, Value};
+use crate::{Kind, Payload, Trace, Value};
 use hashbrown::HashTable;
 
 /// Up to this many entries, a scan of the hashes beats an index.
 const LINEAR_LIMIT: usize = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Trace)]
 pub(super) struct Entry {
     pub hash: u64,
     /// `UNSET` once removed.
@@ -15,10 +15,11 @@ pub(super) struct Entry {
     pub value: Value,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Trace)]
 pub(super) struct Table {
     pub entries: Vec<Entry>,
     /// The positions of the live entries, if there are more than `LINEAR_LIMIT` positions.
+    #[trace(skip)]
     index: Option<Box<HashTable<u32>>>,
     pub len: u32,
     /// No live entry comes before this position, which keeps `shift` O(1).
@@ -28,14 +29,6 @@ pub(super) struct Table {
 
 impl Payload for Table {
     const KIND: Kind = Kind::Hash;
-
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_value(self.default);
-        for entry in &self.entries {
-            tracer.mark_value(entry.key);
-            tracer.mark_value(entry.value);
-        }
-    }
 
     fn outside_size(&self) -> usize {
         self.entries.capacity() * (size_of::<Entry>() + size_of::<u64>())

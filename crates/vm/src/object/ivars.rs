@@ -1,7 +1,7 @@
 //! Plain objects, instance variables, freezing and object ids.
 //!
 //! A plain object keeps its variables in slots described by its shape. Every other object, and a
-//! plain one with very many variables, has an entry in a side table.
+//! plain one with very many variables or with no shape to be had, has an entry in a side table.
 
 use super::shape::{MAX_INLINE_SLOTS, MAX_SHAPE_LEN, Shape};
 use crate::heap::{HEADER_SIZE, Header, flags, is_marked};
@@ -50,6 +50,8 @@ impl Placement {
 
 const PLACEMENTS: usize = 256;
 const SHORT_SHAPE: usize = 4;
+/// About what one variable takes in the side table.
+const SIDE_WEIGHT: usize = 64;
 const SIDE_READS: usize = 64;
 const NO_READ: (Value, Sym, Value) = (Value::NIL, Sym::from_id(0), Value::UNSET);
 
@@ -225,7 +227,9 @@ impl Vm {
                 object.header().set(flags::SIDE, true);
                 self.ivars.young_keys.borrow_mut().push(object);
             }
-            self.ivars.side.borrow_mut().entry(object).or_default().insert(name, value);
+            if self.ivars.side.borrow_mut().entry(object).or_default().insert(name, value).is_none() {
+                self.count_allocation(SIDE_WEIGHT);
+            }
             self.ivars.side_read(object, name).set((object, name, value));
             self.barrier(object, value);
         }
@@ -234,11 +238,15 @@ impl Vm {
     fn write_slot(&self, object: Value, name: Sym, value: Value) -> bool {
         let mut place = self.placement(object.header().shape.get(), name);
         let (index, slots) = (usize::from(place.index), object.slots());
-        if index >= MAX_SHAPE_LEN {
+        if index >= MAX_SHAPE_LEN || place.shape == Shape::NONE {
             return false;
         }
         if place.next == Shape::INVALID {
-            place.next = process().shapes.with(place.shape, name);
+            let Some(next) = self.next_shape(object, name) else {
+                self.move_ivars_aside(object);
+                return false;
+            };
+            place.next = next;
             self.ivars.placement_slot(place.shape, name).set(place);
         }
         object.header().shape.set(place.next);
@@ -261,6 +269,26 @@ impl Vm {
         true
     }
 
+    #[cold]
+    fn next_shape(&self, object: Value, name: Sym) -> Option<Shape> {
+        let (shapes, shape) = (&process().shapes, object.header().shape.get());
+        shapes
+            .known_child(shape, name)
+            .or_else(|| self.spend_shape_of(self.real_class(object)).then(|| shapes.add_child(shape, name))?)
+    }
+
+    #[cold]
+    fn move_ivars_aside(&self, object: Value) {
+        let all = self.ivars(object);
+        Self::empty_slots(object, Shape::NONE);
+        all.into_iter().for_each(|(name, value)| self.init_ivar(object, name, value));
+    }
+
+    fn empty_slots(object: Value, shape: Shape) {
+        object.header().shape.set(shape);
+        object.slots().iter().for_each(|slot| slot.set(Value::NIL));
+    }
+
     /// All variables, hidden ones included, in the order in which they were set.
     pub fn ivars(&self, object: Value) -> Vec<(Sym, Value)> {
         let Some(object) = self.ivar_holder(object) else { return Vec::new() };
@@ -278,7 +306,7 @@ impl Vm {
                 self.ivars.side.borrow().get(&object).into_iter().flatten().map(|(&name, &value)| (name, value)),
             );
         }
-        all.iter().for_each(|&(_, value)| _ = self.root(value));
+        all.iter().for_each(|&(name, value)| self.root_all(&[name.into(), value]));
         all
     }
 
@@ -289,17 +317,16 @@ impl Vm {
         self.ivars.side.get_mut().remove(&object);
         self.ivars.forget_side_reads();
         if object.kind() == Kind::Object {
-            object.header().shape.set(Shape::root(object.slots().len()));
-            object.slots().iter().for_each(|slot| slot.set(Value::NIL));
+            Self::empty_slots(object, Shape::root(object.slots().len()));
         }
         all.into_iter().filter(|&(kept, _)| kept != name).for_each(|(kept, value)| self.init_ivar(object, kept, value));
         Ok(Some(removed))
     }
 
     pub(crate) fn trace_side_ivars(&self, object: Value, tracer: &mut Tracer) {
-        for &value in self.ivars.side.borrow().get(&object).into_iter().flat_map(SideIvars::values) {
-            tracer.count(size_of::<(u64, Sym, Value)>());
-            tracer.mark_value(value);
+        for (&name, &value) in self.ivars.side.borrow().get(&object).into_iter().flatten() {
+            tracer.count(SIDE_WEIGHT);
+            tracer.mark_all(&[name.into(), value]);
         }
     }
 

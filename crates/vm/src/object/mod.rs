@@ -10,6 +10,7 @@ pub(crate) mod range;
 pub(crate) mod shape;
 pub(crate) mod string;
 mod string_encoding;
+pub(crate) mod symbol;
 
 pub use array::Array;
 pub use chilled::Chill;

@@ -1,12 +1,13 @@
 //! The numbers that do not fit in a word.
 
 use crate::heap::{HEADER_SIZE, Header, flags};
-use crate::{ClassId, Kind, Payload, Portable, Value, Vm};
+use crate::{ClassId, Kind, Payload, Portable, Trace, Value, Vm};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 /// Always outside the range of an immediate Integer.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct BigInteger(BigInt);
 
 impl Payload for BigInteger {

@@ -1,9 +1,10 @@
 //! Ranges.
 
-use crate::{ClassId, Data, Kind, Payload, Result, Tracer, Value, Vm, sym};
+use crate::{ClassId, Data, Kind, Payload, Result, Trace, Value, Vm, sym};
 
 super::handle!(Range, Range, as_range);
 
+#[derive(Trace)]
 struct Bounds {
     low: Value,
     high: Value,
@@ -23,10 +24,6 @@ pub mod offsets {
 
 impl Payload for Bounds {
     const KIND: Kind = Kind::Range;
-
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_all(&[self.low, self.high]);
-    }
 }
 
 impl Vm {

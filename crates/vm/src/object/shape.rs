@@ -1,15 +1,25 @@
 //! Shapes: process-wide ids for which instance variables a plain object has, and in which slots.
 //!
 //! An object with more variables than inline slots keeps an Array of the rest in its last slot.
+//!
+//! Inline caches and machine code hold shapes bare, so none is ever freed. Instead there are only so many, and an
+//! object that needs one more keeps its variables in the side table, as what is no plain object does.
 
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 use rutile_compiler::Sym;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What the largest cell of a plain object holds.
 pub(crate) const MAX_INLINE_SLOTS: usize = 30;
 /// Further variables go to the side table, which keeps lookups and the shape tree bounded.
 pub(crate) const MAX_SHAPE_LEN: usize = 64;
+/// How many new shapes the instances of one class may bring about, in one heap.
+pub(crate) const MAX_SHAPES_OF_CLASS: usize = 2048;
+const MAX_SHAPES: usize = 1 << 19;
+/// A shape pins its name. This many names that were made at run time may be pinned so.
+const MAX_PINNED_NAMES: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(transparent)]
@@ -24,10 +34,11 @@ struct Node {
 pub(crate) struct Shapes {
     nodes: boxcar::Vec<Node>,
     transitions: RwLock<HashMap<(Shape, Sym), Shape>>,
+    pinned_names: AtomicUsize,
 }
 
 impl Shape {
-    /// The shape of whatever is not a plain object.
+    /// The shape of whatever keeps all its variables in the side table.
     pub const NONE: Self = Self(0);
     /// Matches no object, for an empty cache.
     pub const INVALID: Self = Self(u32::MAX);
@@ -42,7 +53,7 @@ impl Shape {
 impl Default for Shapes {
     fn default() -> Self {
         let roots = (0..=MAX_INLINE_SLOTS).map(|_| Node { parent: Shape::NONE, name: Sym::from_id(0), len: 0 });
-        Self { nodes: roots.collect(), transitions: RwLock::default() }
+        Self { nodes: roots.collect(), transitions: RwLock::default(), pinned_names: AtomicUsize::new(0) }
     }
 }
 
@@ -63,11 +74,19 @@ impl Shapes {
             .map(|node| (node.len - 1, node.name))
     }
 
-    pub fn with(&self, parent: Shape, name: Sym) -> Shape {
-        if let Some(&known) = self.transitions.read().get(&(parent, name)) {
-            return known;
+    /// The shape that adds `name` to `parent`, if there is one yet.
+    pub fn known_child(&self, parent: Shape, name: Sym) -> Option<Shape> {
+        self.transitions.read().get(&(parent, name)).copied()
+    }
+
+    /// `None` once there are too many.
+    pub fn add_child(&self, parent: Shape, name: Sym) -> Option<Shape> {
+        let may_pin = || self.pinned_names.fetch_add(1, Relaxed) < MAX_PINNED_NAMES;
+        if self.nodes.count() >= MAX_SHAPES || !(name.is_pinned() || may_pin()) {
+            return None;
         }
+        name.pin();
         let node = Node { parent, name, len: self.len(parent) + 1 };
-        *self.transitions.write().entry((parent, name)).or_insert_with(|| Shape(self.nodes.push(node) as u32))
+        Some(*self.transitions.write().entry((parent, name)).or_insert_with(|| Shape(self.nodes.push(node) as u32)))
     }
 }

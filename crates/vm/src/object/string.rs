@@ -151,7 +151,7 @@ impl Str {
     }
 
     pub fn to_sym(self, vm: &Vm) -> Sym {
-        Sym::intern(self.bytes(vm), self.encoding())
+        vm.intern(self.bytes(vm), self.encoding())
     }
 
     #[inline]
@@ -183,10 +183,17 @@ impl Str {
     #[inline]
     pub fn push_bytes(self, vm: &mut Vm, bytes: &[u8]) -> Result<()> {
         vm.check_frozen(self.0)?;
+        self.check_growth(vm, bytes.len())?;
         let stays_ascii = self.known_validity() == Some(Validity::Ascii) && bytes.is_ascii();
         self.push_unchecked(vm, bytes);
         self.set_validity(stays_ascii.then_some(Validity::Ascii));
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn check_growth(self, vm: &Vm, extra: usize) -> Result<()> {
+        let len = self.len() + extra;
+        if self.buffer().is_some_and(|buffer| len <= buffer.capacity()) { Ok(()) } else { vm.check_size(len) }
     }
 
     /// `bytes` must not lie in this string's own unshared storage.

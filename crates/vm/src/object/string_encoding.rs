@@ -70,6 +70,7 @@ impl Str {
     pub fn append(self, vm: &mut Vm, other: Str) -> Result<()> {
         vm.check_frozen(self.0)?;
         let encoding = vm.compatible_encoding(self, other)?;
+        self.check_growth(vm, other.len())?;
         // Keeping the validity current spares a rescan of the whole string after each append.
         let validity = self.known_validity().map(|known| known.max(other.validity()));
         if other == self {
@@ -114,7 +115,7 @@ impl Vm {
             let part = part.as_string().filter(|part| part.encoding() == encoding || part.is_ascii())?;
             (len, validity) = (len + part.len(), validity.max(part.validity()));
         }
-        (validity != Validity::Broken && encoding.is_ascii_compatible()).then(|| {
+        (validity != Validity::Broken && encoding.is_ascii_compatible() && self.has_room_for(len)).then(|| {
             let joined = self.string_with_capacity(len, encoding);
             parts.iter().for_each(|&part| joined.push_unchecked(self, Str(part).peek()));
             joined.set_validity(Some(validity));

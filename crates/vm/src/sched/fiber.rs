@@ -4,7 +4,7 @@ use super::native_stacks::{Pinned, TYPICAL_USE};
 use super::{Thread, Wait, Wake};
 use crate::interp::{Jump, Stack};
 use crate::{
-    Args, Backtrace, Block, Call, ClassId, Context, Data, Held, Keywords, Payload, Result, Sym, Tracer, Unwind, Value,
+    Args, Backtrace, Block, Call, ClassId, Context, Data, Held, Keywords, Payload, Result, Sym, Trace, Unwind, Value,
     Vm,
 };
 use hashbrown::HashSet;
@@ -20,7 +20,7 @@ pub enum FiberState {
 }
 
 /// What a fiber does first when it next runs.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Trace)]
 pub(super) enum Resume {
     /// Goes on with its top frame.
     #[default]
@@ -35,7 +35,7 @@ pub(super) enum Resume {
     Throw(Unwind),
     /// Returns from `Thread.pass`.
     AfterPass,
-    Woken(Wake),
+    Woken(#[trace(skip)] Wake),
     /// Gives up its wait, and raises.
     Abort(Unwind),
 }
@@ -48,10 +48,11 @@ pub enum Handover<'a> {
     Kill,
 }
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Fiber {
     /// `None` until it is initialised.
     pub thread: Option<Data<Thread>>,
+    #[trace(skip)]
     pub state: FiberState,
     /// A blocking fiber never uses the fiber scheduler.
     pub is_blocking: bool,
@@ -83,28 +84,11 @@ pub struct Fiber {
     /// The scope whose `$~` and `$_` this fiber has its own copy of, and that copy.
     pub(crate) home: Held,
     pub(crate) specials: Held,
+    #[trace(skip)]
     pub(crate) recursion: Option<Box<HashSet<(Sym, u64, u64)>>>,
 }
 
 impl Payload for Fiber {
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_all(&[self.thread.into(), self.resumer.into(), self.resuming.into(), self.waiting_in.into()]);
-        [self.body, self.locals, self.storage, self.outer_error, self.home, self.specials, self.blocker]
-            .iter()
-            .for_each(|held| tracer.mark(held));
-        if let Resume::Start { args: value, .. }
-        | Resume::Deliver(value)
-        | Resume::Throw(Unwind(value))
-        | Resume::Abort(Unwind(value)) = self.resume
-        {
-            tracer.mark_value(value);
-        }
-        self.wait.iter().for_each(|wait| wait.trace(tracer));
-        self.pinned.iter().for_each(|pinned| pinned.trace(tracer));
-        self.guards.iter().for_each(|guard| guard.trace(tracer));
-        self.stack.trace(tracer);
-    }
-
     fn outside_size(&self) -> usize {
         self.stack.size() + if self.pinned.is_some() { TYPICAL_USE } else { 0 }
     }

@@ -2,18 +2,15 @@
 //! The hooks themselves are called from core Ruby.
 
 use super::{Fiber, Wait, WaitKind, Wake};
-use crate::{ClassId, Data, Held, Payload, Result, Sym, Tracer, Value, Vm, sym};
+use crate::{ClassId, Data, Held, Payload, Result, Sym, Trace, Tracer, Value, Vm, sym};
 
+#[derive(Trace)]
 struct ScheduledWait {
     wait: Wait,
     ticket: u64,
 }
 
-impl Payload for ScheduledWait {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.wait.trace(tracer);
-    }
-}
+impl Payload for ScheduledWait {}
 
 /// The fibers that have been woken, and whose schedulers have not been told.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use super::{RemoteWaker, Wait, Waiter};
 use crate::process::Moment;
-use crate::{ClassId, Held, Result, Tracer, Value, Vm, sym};
+use crate::{ClassId, Held, Result, Trace, Value, Vm, sym};
 use std::sync::Arc;
 
 /// A cancellation token, as the scheduler sees it. Any heap may cancel it.
@@ -15,22 +15,21 @@ pub trait Cancellable: Send + Sync {
     fn unsubscribe(&self, key: u64);
 }
 
+#[derive(Trace)]
 pub(super) struct Guard {
     /// Its `checkpoint` method raises the cancellation.
     token: Held,
     /// `None` for a shield, which keeps the guards around it away from the waits inside.
+    #[trace(skip)]
     state: Option<Arc<dyn Cancellable>>,
     /// The exception class of a cancellation, and the frames that lie inside the guard.
     cancelled: ClassId,
     depth: usize,
+    #[trace(skip)]
     subscription: Option<u64>,
 }
 
 impl Guard {
-    pub fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark(&self.token);
-    }
-
     fn unsubscribe(&mut self) {
         self.subscription.take().into_iter().zip(&self.state).for_each(|(key, state)| state.unsubscribe(key));
     }

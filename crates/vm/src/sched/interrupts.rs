@@ -3,10 +3,10 @@
 use super::mailbox::Mail;
 use super::{Thread, Wake, attention};
 use crate::interp::Jump;
-use crate::{ClassId, Data, Held, Result, Sym, Tracer, Unwind, Value, Vm, sym};
+use crate::{ClassId, Data, Held, Result, Sym, Trace, Unwind, Value, Vm, sym};
 use std::sync::Arc;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Trace)]
 pub enum Interrupt {
     Raise(Held),
     Kill,
@@ -16,15 +16,7 @@ pub enum Interrupt {
     Call(Sym, Held),
 }
 
-impl Interrupt {
-    pub(super) fn trace(&self, tracer: &mut Tracer) {
-        if let Interrupt::Raise(value) | Interrupt::Call(_, value) = self {
-            tracer.mark(value);
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Trace)]
 pub enum Timing {
     Immediate,
     OnBlocking,
@@ -194,6 +186,7 @@ impl Vm {
     /// For a `Loop` or `Return`, which has done nothing yet and so can run again after a thread switch.
     pub(crate) fn reach_checkpoint(&mut self, is_interrupt_point: bool) -> Result<()> {
         self.safepoint();
+        self.check_reserve()?;
         if !is_interrupt_point || self.attention() == 0 {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use super::mailbox::Sleep;
 use super::{Interrupt, Reactor, Wait, WaitKind, Waiter, Wake};
 use crate::process::Moment;
-use crate::{ClassId, Data, Held, Result, Tracer, Value, Vm};
+use crate::{ClassId, Data, Held, Result, Trace, Tracer, Value, Vm};
 use hashbrown::HashMap;
 use polling::{Event, Events, Poller};
 use rustix::event::{PollFd, PollFlags, Timespec};

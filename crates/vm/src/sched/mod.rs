@@ -43,7 +43,7 @@ pub use signals::Signals;
 pub use thread::{Thread, ThreadState};
 pub(crate) use ticker::Ticker;
 
-use crate::{Data, Result, Tracer, Vm};
+use crate::{Data, Result, Trace, Tracer, Vm};
 use hashbrown::HashMap;
 
 type MainTask = Box<dyn FnOnce(&mut Vm) -> Result>;

@@ -4,9 +4,9 @@
 //! convoy forms. Once a waiter has lost that race, the next unlock hands the lock over directly.
 
 use super::{Fiber, Thread, Wait, WaitKind, WaitQueue, Wake};
-use crate::{BlankCopy, Data, Payload, Result, Tracer, Vm};
+use crate::{BlankCopy, Data, Payload, Result, Trace, Vm};
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Mutex {
     owner: Option<Data<Fiber>>,
     waiters: WaitQueue,
@@ -17,11 +17,6 @@ pub struct Mutex {
 
 impl Payload for Mutex {
     const STATE_CROSSES: bool = false;
-
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_data(self.owner);
-        self.waiters.trace(tracer);
-    }
 
     fn blank_copy(&self) -> Option<BlankCopy> {
         BlankCopy::of::<Self>()

@@ -87,8 +87,10 @@ pub(super) struct Pinned {
     boundaries: usize,
 }
 
-impl Pinned {
-    pub fn trace(&self, tracer: &mut Tracer) {
+impl Pinned {}
+
+impl crate::Trace for Pinned {
+    fn trace(&self, tracer: &mut Tracer) {
         tracer.mark_all(&self.roots);
     }
 }

@@ -7,7 +7,7 @@
 use super::fiber::Resume;
 use super::{Fiber, RemoteWaker, ThreadState};
 use crate::process::Moment;
-use crate::{Data, Held, Result, Tracer, Value, Vm};
+use crate::{Data, Held, Result, Trace, Value, Vm};
 use std::collections::VecDeque;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -46,13 +46,15 @@ impl WaitKind {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Trace)]
 pub struct Wait {
+    #[trace(skip)]
     pub kind: &'static WaitKind,
     /// What is waited for, as reports name it.
     object: Held,
     /// Anything else that `resume` needs.
     extra: Held,
+    #[trace(skip)]
     pub deadline: Option<Moment>,
 }
 
@@ -90,15 +92,10 @@ impl Wait {
     pub fn is_open(&self) -> bool {
         !self.kind.can_deadlock || self.deadline.is_some()
     }
-
-    pub(super) fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark(&self.object);
-        tracer.mark(&self.extra);
-    }
 }
 
 /// The right to try to wake one wait of one fiber.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Trace)]
 pub struct Waiter {
     pub(super) fiber: Data<Fiber>,
     pub(super) ticket: u64,
@@ -109,15 +106,11 @@ impl Waiter {
     pub fn is_waiting(&self) -> bool {
         self.fiber.peek().ticket == self.ticket || self.fiber.peek().scheduled_ticket == self.ticket
     }
-
-    pub fn trace(&self, tracer: &mut Tracer) {
-        tracer.mark_data(self.fiber);
-    }
 }
 
 /// Waiters in order of arrival. One whose wait has ended stays until it is reached or swept, so that
 /// a timeout costs no search.
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct WaitQueue(VecDeque<Waiter>);
 
 impl WaitQueue {
@@ -138,10 +131,6 @@ impl WaitQueue {
 
     pub fn count(&self) -> usize {
         self.0.iter().filter(|waiter| waiter.is_waiting()).count()
-    }
-
-    pub fn trace(&self, tracer: &mut Tracer) {
-        self.0.iter().for_each(|waiter| waiter.trace(tracer));
     }
 }
 

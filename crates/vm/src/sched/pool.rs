@@ -3,7 +3,7 @@
 
 use super::{RemoteWaker, Wait, WaitKind, Wake};
 use crate::process::process;
-use crate::{ClassId, Data, Payload, Result, Value, Vm, sym};
+use crate::{ClassId, Data, Payload, Result, Trace, Value, Vm, sym};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicUsize;
@@ -103,8 +103,11 @@ impl crate::process::Process {
     }
 }
 
-type Finish = Box<dyn FnOnce(&mut Vm) -> Result>;
+/// It is `Send` so that it can capture no value, which the collector would not see.
+type Finish = Box<dyn FnOnce(&mut Vm) -> Result + Send>;
 
+#[derive(Trace)]
+#[trace(skip)]
 struct Offloaded {
     /// Those who wait for the job; `None` once it is done.
     wakers: Arc<Mutex<Option<Vec<RemoteWaker>>>>,
@@ -135,7 +138,7 @@ impl Vm {
     pub fn offload<T: Send + 'static>(
         &mut self,
         job: impl FnOnce() -> T + Send + 'static,
-        finish: impl FnOnce(&mut Vm, T) -> Result + 'static,
+        finish: impl FnOnce(&mut Vm, T) -> Result + Send + 'static,
     ) -> Result {
         let scheduler = self.scheduler_with(sym!("blocking_operation_wait"))?;
         let (result, wakers) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(Some(Vec::<RemoteWaker>::new()))));

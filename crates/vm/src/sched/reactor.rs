@@ -3,27 +3,26 @@
 use super::io::Listener;
 use super::{Interest, Waiter, Wake};
 use crate::process::Moment;
-use crate::{Data, Payload, Result, Tracer, Value, Vm};
+use crate::{Data, Payload, Result, Trace, Value, Vm};
 use hashbrown::HashMap;
 use std::collections::{BTreeSet, VecDeque};
 use std::os::fd::RawFd;
 use std::time::Duration;
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Reactor {
+    #[trace(skip)]
     open: HashMap<u64, Option<Moment>>,
+    #[trace(skip)]
     timers: BTreeSet<(Moment, u64)>,
     /// With the events that ended each; none for a timeout.
+    #[trace(skip)]
     ended: VecDeque<(u64, u8)>,
     sleeper: Option<Waiter>,
     has_parked: bool,
 }
 
-impl Payload for Reactor {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.sleeper.iter().for_each(|sleeper| sleeper.trace(tracer));
-    }
-}
+impl Payload for Reactor {}
 
 impl Reactor {
     pub(super) fn is_open(&self, wait: u64) -> bool {

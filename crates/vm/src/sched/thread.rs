@@ -3,7 +3,7 @@
 use super::fiber::Resume;
 use super::{Fiber, FiberState, Interrupt, Mask, Mutex, WaitQueue};
 use crate::process::Moment;
-use crate::{ClassId, Data, Held, Payload, Result, Tracer, Unwind, Value, Vm, sym};
+use crate::{ClassId, Data, Held, Payload, Result, Trace, Unwind, Value, Vm, sym};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 
@@ -17,8 +17,9 @@ pub enum ThreadState {
     Dead,
 }
 
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Thread {
+    #[trace(skip)]
     pub state: ThreadState,
     /// Unique in the process, in order of starting.
     pub id: u32,
@@ -61,19 +62,7 @@ pub struct Thread {
     serial: u64,
 }
 
-impl Payload for Thread {
-    fn trace(&self, tracer: &mut Tracer) {
-        [self.name, self.group, self.variables, self.fiber_scheduler, self.result]
-            .iter()
-            .for_each(|held| tracer.mark(held));
-        tracer.mark_all(&[self.fiber.into(), self.root_fiber.into()]);
-        self.joiners.trace(tracer);
-        self.masks.iter().flat_map(|mask| mask.iter()).for_each(|&(class, _)| tracer.mark_class(class));
-        self.interrupts.iter().for_each(|interrupt| interrupt.trace(tracer));
-        self.locks.iter().for_each(|&lock| tracer.mark_data(lock));
-        self.alarms.iter().for_each(|(_, _, argument)| tracer.mark(argument));
-    }
-}
+impl Payload for Thread {}
 
 impl Thread {
     pub fn is_alive(&self) -> bool {

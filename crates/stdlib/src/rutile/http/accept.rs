@@ -24,7 +24,8 @@ impl Drop for Socket {
 }
 
 /// A socket on its way to a worker. Whoever takes it first owns it.
-#[derive(Clone)]
+#[derive(Clone, Trace)]
+#[trace(skip)]
 struct Accepted(Arc<Mutex<Option<Socket>>>);
 
 impl Payload for Accepted {
@@ -34,6 +35,8 @@ impl Payload for Accepted {
 }
 
 /// How many connections each worker has.
+#[derive(Trace)]
+#[trace(skip)]
 struct Loads(Vec<Arc<AtomicUsize>>);
 
 impl Payload for Loads {}

@@ -41,15 +41,22 @@ enum Phase {
     Lingering,
 }
 
+#[derive(Trace)]
 struct Connection {
+    #[trace(skip)]
     wire: Wire,
+    #[trace(skip)]
     limits: Limits,
+    #[trace(skip)]
     phase: Phase,
     /// What every request's environment starts from, and the `SERVER_NAME`, `SERVER_PORT` and `REMOTE_ADDR`.
     template: Held,
     addresses: [Held; 3],
+    #[trace(skip)]
     exchange: Exchange,
+    #[trace(skip)]
     body: Option<Decoder>,
+    #[trace(skip)]
     ending: Ending,
     /// Whether the client has been sent any of this response.
     is_committed: bool,
@@ -59,11 +66,7 @@ struct Connection {
     has_said_all: bool,
 }
 
-impl Payload for Connection {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.addresses.iter().chain([&self.template]).for_each(|held| tracer.mark(held));
-    }
-}
+impl Payload for Connection {}
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::PRIMITIVE).constant("HTTP_PIECE", PIECE);

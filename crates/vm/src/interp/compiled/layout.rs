@@ -137,6 +137,7 @@ helpers! {
     Remember => leaves::remember,
     NewArray => leaves::new_array,
     Append => leaves::append,
+    Push => leaves::push,
     NewHash => leaves::new_hash,
     IndexHash => leaves::index_hash,
     NewRange => leaves::new_range,

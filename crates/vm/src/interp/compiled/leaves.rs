@@ -40,6 +40,11 @@ pub(super) extern "C" fn append(vm: &mut Vm, array: Value, item: Value) -> Value
     array
 }
 
+/// The same for a program's own Array, which may be as large as memory.
+pub(super) extern "C" fn push(vm: &mut Vm, array: Value, item: Value) -> u64 {
+    if Array(array).can_grow(vm) { append(vm, array, item).bits() } else { LEAVE }
+}
+
 /// From keys and values in turn.
 pub(super) extern "C" fn new_hash(vm: &mut Vm, items: *const Value, count: usize) -> u64 {
     let hash = vm.hash();

@@ -210,8 +210,8 @@ pub enum Place {
         slot: usize,
         index: usize,
     },
-    /// Unset. Setting it takes this slot, if there is one.
-    Absent(Option<usize>),
+    /// Unset. Setting it takes this slot and gives this shape, if both exist.
+    Absent(Option<(usize, u32)>),
     Elsewhere,
 }
 
@@ -222,14 +222,11 @@ pub fn place_of(shape: u32, name: Sym) -> Place {
         _ if shape == Shape::NONE => Place::Elsewhere,
         Some((index, _)) if index + 1 < slots || len <= slots => Place::Inline(index),
         Some((index, _)) => Place::Overflow { slot: slots - 1, index: index + 1 - slots },
-        None if len < MAX_SHAPE_LEN => Place::Absent((len < slots).then_some(len)),
+        None if len < MAX_SHAPE_LEN => {
+            Place::Absent(shapes.known_child(shape, name).filter(|_| len < slots).map(|next| (len, next.0)))
+        }
         _ => Place::Elsewhere,
     }
-}
-
-/// The shape once the variable has been added.
-pub fn shape_with(shape: u32, name: Sym) -> u32 {
-    process().shapes.with(Shape(shape), name).0
 }
 
 const _: () = assert!(crate::object::shape::MAX_INLINE_SLOTS * 8 + 16 <= MAX_CELL);
