@@ -18,7 +18,7 @@ fn scripts() -> Vec<PathBuf> {
 }
 
 /// The script's output, if it fails.
-fn failure(script: &Path, stress: Option<&str>) -> Option<String> {
+fn failure(script: &Path, settings: Settings) -> Option<String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
     command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").envs(settings.iter().copied());
     let output = command.output().unwrap();
@@ -26,7 +26,7 @@ fn failure(script: &Path, stress: Option<&str>) -> Option<String> {
     (!output.status.success()).then(|| format!("{}: {}\n{stdout}{stderr}", script.display(), output.status))
 }
 
-fn run_all(stress: Option<&str>) {
+fn run_all(settings: Settings) {
     let scripts = scripts();
     assert!(!scripts.is_empty(), "no script was found");
     let failures: Vec<_> = scripts.par_iter().filter_map(|script| failure(script, settings)).collect();
