@@ -92,6 +92,41 @@ fn a_format_that_outgrows_memory_is_refused() {
     );
 }
 
+#[test]
+fn using_up_memory_is_an_error_that_passes() {
+    let setup = "require 'json'; Process.setrlimit(:AS, 600 << 20); MEGA = 'x' * 1_000_000";
+    for attempt in [
+        "a = []; loop { a << MEGA + 'y' }",
+        "a = []; loop { a << 'x' * 5000 }",
+        "s = +''; loop { s << MEGA }",
+        "s = MEGA; loop { s += s }",
+        "s = MEGA; loop { s = %(#{s}#{s}) }",
+        "a = [1]; loop { a += a }",
+        "(MEGA * 30).chars",
+        "(MEGA * 100).bytes",
+        "([MEGA] * 2000).join",
+        "('a' * 2000).gsub('a', MEGA)",
+        "JSON.generate([MEGA] * 2000)",
+        "Marshal.dump(Array.new(2000) { MEGA.dup })",
+    ] {
+        let attempt = format!("-> do {attempt} end.call");
+        assert_refusals(setup, &[(&attempt, "NoMemoryError"), ("GC.start; Array.new(50) { MEGA + 'y' }", "")]);
+    }
+}
+
+#[test]
+fn a_long_built_in_keeps_only_what_it_still_needs() {
+    assert_refusals(
+        "require 'json'; Process.setrlimit(:AS, 600 << 20)",
+        &[
+            ("(['x' * 1000] * 1500).sum('')", ""),
+            ("([[0] * 100] * 1500).sum([])", ""),
+            ("([1 << 8_000_000] * 1000).sum", ""),
+            ("o = Object.new; def o.to_s = ('x' * 1_000_000).tap { it.bytesplice(1..-1, '') }; ([o] * 1000).join", ""),
+        ],
+    );
+}
+
 /// Checks that each attempt raises its error, one after another in one process, once `setup` has run.
 fn assert_refusals(setup: &str, attempts: &[(&str, &str)]) {
     let report = |(code, _): &(&str, &str)| format!("begin; {code}; puts; rescue Exception; puts $!.class; end\n");

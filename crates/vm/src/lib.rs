@@ -20,8 +20,8 @@ mod vm;
 
 pub use class::{ClassId, Context, Lexical, Visibility};
 pub use heap::{
-    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, Trace, Tracer, WeakRef,
-    holds_no_value,
+    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, RootMark, Trace, Tracer,
+    WeakRef, holds_no_value,
 };
 pub use interp::compiled;
 pub use interp::{

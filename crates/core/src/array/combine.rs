@@ -227,6 +227,7 @@ fn flatten(vm: &mut Vm, call: &Call) -> Result<(Vec<Value>, bool)> {
         let descend = level < 0 || path.len() as i64 <= level;
         let Some(nested) = (if descend { vm.try_ary(value)? } else { None }) else {
             flat.push(value);
+            vm.check_progress(flat.len())?;
             continue;
         };
         if level < 0 && path.len() > SMALL && !deep.insert(nested.value().bits()) {

@@ -53,7 +53,7 @@ impl Joiner {
             if let Some(separator) = self.separator.filter(|_| index > 0) {
                 self.text.append(vm, separator)?;
             }
-            self.add(vm, element)?;
+            vm.scoped(|vm| self.add(vm, element))?;
             index += 1;
         }
         Ok(())

@@ -92,7 +92,7 @@ fn sort_by_keys(vm: &mut Vm, mut pairs: Vec<(Value, Value)>) -> Result<Vec<Value
         return Ok(sorted);
     }
     merge_sort(&mut pairs, &mut Vec::new(), &mut |(a, _), (b, _)| {
-        key_order(vm, a, b, uniform).map_or_else(|| vm.compare(a, b), Ok)
+        vm.scoped(|vm| key_order(vm, a, b, uniform).map_or_else(|| vm.compare(a, b), Ok))
     })?;
     Ok(pairs.into_iter().map(|pair| pair.1).collect())
 }

@@ -11,8 +11,12 @@ pub fn define(boot: &mut Boot) {
             return Ok(vm.int(total));
         }
         let (mut sum, mut index) = (Sum::starting_at(vm, call[1]), 0);
+        let mark = vm.root_mark();
         while let Some(term) = array.get(vm, index) {
             (sum, index) = (sum.add(vm, term)?, index + 1);
+            if let Sum::Exact(total) | Sum::Generic(total) = sum {
+                vm.drop_roots(mark, &[total]);
+            }
         }
         Ok(sum.total(vm))
     });

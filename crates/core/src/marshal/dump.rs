@@ -8,6 +8,9 @@ use rutile_vm::prelude::*;
 
 type Fields = Vec<(Sym, Value)>;
 
+/// More than an object writes by itself, apart from text.
+const ROOM_FOR_TAGS: usize = 32;
+
 pub(super) fn dump(vm: &mut Vm, call: &Call) -> Result {
     let mut writer = Writer { bytes: VERSION.to_vec(), ..Writer::default() };
     let depth = vm.to_int(call[1])?.max(-1);
@@ -46,6 +49,7 @@ impl Writer {
 
     fn text(&mut self, vm: &Vm, text: &[u8]) -> Result<()> {
         self.length(vm, text.len())?;
+        vm.reserve(&mut self.bytes, text.len())?;
         self.bytes.extend_from_slice(text);
         Ok(())
     }
@@ -108,6 +112,7 @@ impl Writer {
 
     /// `depth` is how many levels may still be entered; if negative, any number.
     fn object(&mut self, vm: &mut Vm, object: Value, depth: i64) -> Result<()> {
+        vm.reserve(&mut self.bytes, ROOM_FOR_TAGS)?;
         if depth == 0 {
             return Err(vm.argument_error("exceed depth limit"));
         }

@@ -74,6 +74,7 @@ fn check_depth(vm: &Vm) -> Result<()> {
 
 impl Reader {
     fn object(&mut self, vm: &mut Vm) -> Result {
+        vm.check_progress(self.objects.len())?;
         check_depth(vm)?;
         let mut prefix = Prefix::default();
         let tag = loop {

@@ -44,6 +44,7 @@ fn run(vm: &mut Vm, call: &Call, limit: usize) -> Result<Vec<Value>> {
     {
         unpacker.directive(directive)?;
     }
+    vm.check_size(size_of_val(&unpacker.values[..]))?;
     Ok(unpacker.values)
 }
 

@@ -129,6 +129,7 @@ fn compare(vm: &mut Vm, call: &Call) -> Result {
 
 fn plus(vm: &mut Vm, call: &Call) -> Result {
     let (left, right) = (call.string(vm)?, vm.to_str(call[0])?);
+    vm.check_size(left.len() + right.len())?;
     let sum = vm.string_with_capacity(left.len() + right.len(), left.encoding());
     sum.append(vm, left)?;
     sum.append(vm, right)?;

@@ -51,6 +51,7 @@ fn bytes(vm: &mut Vm, call: &Call) -> Result {
     if call.block.is_some() {
         return vm.tail_call(Value::PRIMITIVE, sym!("string_each_byte"), &[call.this], call.block);
     }
+    vm.check_size(call.string(vm)?.len() * size_of::<Value>())?;
     let bytes: Vec<Value> = call.string(vm)?.bytes(vm).iter().map(|&byte| byte.into()).collect();
     Ok(vm.array(&bytes).into())
 }

@@ -92,6 +92,7 @@ fn lines(vm: &mut Vm, call: &Call) -> Result {
     while start < string.len() || (separator.is_none() && lines.is_empty()) {
         let (line, next) = next_line(vm, string, separator, start, chomp);
         lines.push(line.into());
+        vm.check_progress(lines.len())?;
         start = next;
     }
     Ok(vm.array(&lines).into())
@@ -122,8 +123,7 @@ fn chars(vm: &mut Vm, call: &Call) -> Result {
         return vm.tail_call(Value::PRIMITIVE, sym!("string_each_char"), &[call.this], call.block);
     }
     let text = Text::of(vm, call.string(vm)?);
-    let chars: Vec<Value> = text.chars().map(|character| vm.new_string(character, text.encoding).into()).collect();
-    Ok(vm.array(&chars).into())
+    Ok(vm.collect_array(text.chars().map(|character| vm.new_string(character, text.encoding)))?.into())
 }
 
 fn codepoints(vm: &mut Vm, call: &Call) -> Result {
@@ -133,6 +133,7 @@ fn codepoints(vm: &mut Vm, call: &Call) -> Result {
     let text = Text::of(vm, call.string(vm)?);
     let code =
         |character: &[u8]| if text.is_single_byte() { Some(u32::from(character[0])) } else { text.code(character) };
+    vm.check_size(text.bytes.len() * size_of::<Value>())?;
     let codes: Option<Vec<Value>> = text.chars().map(|character| code(character).map(Value::from)).collect();
     Ok(vm.array(&codes.ok_or_else(|| invalid_sequence(vm, text.encoding))?).into())
 }

@@ -19,13 +19,14 @@ struct Fields {
 
 impl Fields {
     #[inline]
-    fn cut(&mut self, vm: &Vm, separator: Span<usize>) {
+    fn cut(&mut self, vm: &Vm, separator: Span<usize>) -> Result<()> {
         self.values.push(self.string.slice(vm, self.rest..separator.start).into());
         self.rest = separator.end;
         self.cuts_left -= 1;
+        vm.check_progress(self.values.len())
     }
 
-    fn cut_at_white_space(&mut self, vm: &Vm) {
+    fn cut_at_white_space(&mut self, vm: &Vm) -> Result<()> {
         let text = Text::of(vm, self.string);
         let len = text.bytes.len();
         let skip_while = |mut at: usize, blank: bool| {
@@ -45,17 +46,19 @@ impl Fields {
             if end == len {
                 break;
             }
-            self.cut(vm, end..skip_while(end, true));
+            self.cut(vm, end..skip_while(end, true))?;
         }
+        Ok(())
     }
 
-    fn cut_at_string(&mut self, vm: &Vm, separator: Str) {
+    fn cut_at_string(&mut self, vm: &Vm, separator: Str) -> Result<()> {
         let (text, separator) = (Text::of(vm, self.string), separator.bytes(vm));
         while self.cuts_left > 0 && self.rest < text.bytes.len() {
             let found = if separator.is_empty() { Some(text.step(self.rest)) } else { text.find(separator, self.rest) };
             let Some(start) = found else { break };
-            self.cut(vm, start..start + separator.len());
+            self.cut(vm, start..start + separator.len())?;
         }
+        Ok(())
     }
 
     fn cut_at_matches(&mut self, vm: &mut Vm, pattern: Value) -> Result<()> {
@@ -69,9 +72,11 @@ impl Fields {
                 continue;
             }
             from = span.end;
-            self.cut(vm, span.start.max(self.rest)..span.end);
-            let groups = (1..matcher.spans.len()).filter_map(|group| matcher.spans.get(group));
-            self.values.extend(groups.map(|span| Value::from(self.string.slice(vm, span))));
+            self.cut(vm, span.start.max(self.rest)..span.end)?;
+            for span in (1..matcher.spans.len()).filter_map(|group| matcher.spans.get(group)) {
+                self.values.push(self.string.slice(vm, span).into());
+                vm.check_progress(self.values.len())?;
+            }
         }
         Ok(())
     }
@@ -116,13 +121,13 @@ fn cut(vm: &mut Vm, fields: &mut Fields, pattern: Option<Value>) -> Result<()> {
         Some(separator) => {
             check_valid(vm, separator)?;
             if separator.bytes(vm) == &crate::encoding::codes::ascii_in(separator.encoding(), b" ")[..] {
-                fields.cut_at_white_space(vm);
+                fields.cut_at_white_space(vm)?;
             } else {
                 vm.compatible_encoding(fields.string, separator)?;
-                fields.cut_at_string(vm, separator);
+                fields.cut_at_string(vm, separator)?;
             }
         }
-        None if pattern.is_nil() => fields.cut_at_white_space(vm),
+        None if pattern.is_nil() => fields.cut_at_white_space(vm)?,
         None => fields.cut_at_matches(vm, pattern)?,
     }
     Ok(())
@@ -138,6 +143,7 @@ fn scan(vm: &mut Vm, call: &Call) -> Result {
     let (mut results, mut found) = (Vec::new(), matcher.find(vm, 0)?);
     while let Some(span) = found {
         results.push(matcher.spans.scan_result(vm, string));
+        vm.check_progress(results.len())?;
         found = matcher.find_after(vm, span)?;
     }
     matcher.record(vm);

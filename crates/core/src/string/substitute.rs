@@ -52,6 +52,7 @@ impl Output {
         if self.is_mixed && !part.is_empty() && !(source.encoding().is_ascii_compatible() && part.is_ascii()) {
             vm.compatible_encoding(*self.decided_by.get_or_insert(source), source)?;
         }
+        vm.reserve(&mut self.bytes, part.len())?;
         self.bytes.extend_from_slice(part);
         Ok(())
     }
@@ -68,6 +69,7 @@ fn replace<const ALL: bool>(vm: &mut Vm, string: Str, call: &Call) -> Result<Edi
     if is_mixed && !(string.encoding().is_ascii_compatible() && replacement.encoding().is_ascii_compatible()) {
         vm.compatible_encoding(string, replacement)?;
     }
+    vm.check_size(string.len())?;
     let mut output = Output { bytes: Vec::with_capacity(string.len() + replacement.len()), decided_by: None, is_mixed };
     let has_references = replacement.bytes(vm).contains(&b'\\');
     let mut copied = 0;

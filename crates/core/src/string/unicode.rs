@@ -30,6 +30,5 @@ fn graphemes(vm: &mut Vm, call: &Call) -> Result {
     let chunks = string.bytes(vm).utf8_chunks();
     let clusters =
         chunks.flat_map(|chunk| chunk.valid().graphemes(true).map(str::as_bytes).chain(chunk.invalid().chunks(1)));
-    let clusters: Vec<Value> = clusters.map(|cluster| vm.new_string(cluster, string.encoding()).into()).collect();
-    Ok(vm.array(&clusters).into())
+    Ok(vm.collect_array(clusters.map(|cluster| vm.new_string(cluster, string.encoding())))?.into())
 }

@@ -4,6 +4,9 @@ use super::tokens::find_special;
 use rutile_vm::prelude::*;
 use std::io::Write;
 
+/// More than a number or the punctuation around a value usually takes.
+const ROOM_FOR_SYNTAX: usize = 32;
+
 struct Generator {
     output: Vec<u8>,
     /// Nil until Ruby needs one.
@@ -76,6 +79,7 @@ impl Generator {
     }
 
     fn value(&mut self, vm: &mut Vm, value: Value, is_own_to_json: bool) -> Result<()> {
+        vm.reserve(&mut self.output, ROOM_FOR_SYNTAX + value.as_string().map_or(0, Str::len))?;
         let is_plain = |class| is_own_to_json || vm.class_of(value) == class;
         if let Some(text) = value.as_string().filter(|_| is_plain(ClassId::STRING)) {
             if !is_utf8(text) {
@@ -108,9 +112,13 @@ impl Generator {
             self.state = vm.call(Value::PRIMITIVE, sym!("json_default_state"), &[])?;
         }
         vm.init_ivar(self.state, sym!("depth"), self.depth.into());
-        let answer = vm.call(Value::PRIMITIVE, helper, &[value, self.state])?;
-        self.output.extend_from_slice(vm.to_str(answer)?.bytes(vm));
-        Ok(())
+        vm.scoped(|vm| {
+            let answer = vm.call(Value::PRIMITIVE, helper, &[value, self.state])?;
+            let answer = vm.to_str(answer)?;
+            vm.reserve(&mut self.output, answer.len())?;
+            self.output.extend_from_slice(answer.bytes(vm));
+            Ok(())
+        })
     }
 
     fn print(&mut self, text: std::fmt::Arguments) {

@@ -90,7 +90,10 @@ pub fn parse(vm: &mut Vm, call: &Call) -> Result {
 
 impl Parser<'_> {
     fn document(&mut self, vm: &mut Vm) -> Parsed {
+        let mut count = 0;
         loop {
+            count += 1;
+            vm.check_progress(count)?;
             let mut complete = self.start_value(vm)?;
             while let Some(value) = complete {
                 let value = self.loaded(vm, value)?;

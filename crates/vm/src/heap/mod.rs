@@ -22,6 +22,7 @@ pub use collector::{Collection, GcStats, WeakRef};
 pub(crate) use data::PAYLOAD_OFFSET;
 pub use data::{BlankCopy, Data, Held, Payload, Portable};
 pub(crate) use page::is_marked;
+pub use roots::RootMark;
 pub(crate) use roots::Roots;
 pub use trace::{Trace, holds_no_value};
 pub use tracer::Tracer;

@@ -6,7 +6,7 @@
 
 use super::Collection;
 use crate::sched::attention;
-use crate::{ClassId, Result, Unwind, Vm};
+use crate::{Array, ClassId, Result, Unwind, Value, Vm};
 use mimalloc::MiMalloc;
 use rustix::process::{Resource, getrlimit};
 use std::alloc::{GlobalAlloc, Layout};
@@ -17,6 +17,10 @@ use std::sync::{LazyLock, Once};
 
 /// An allocation of up to this size asks no leave, since any reserve covers it.
 const UNCHECKED: usize = 4 << 20;
+/// Where the system sets no limit, it refuses no allocation of up to this size.
+const UNCHECKED_WITHOUT_LIMIT: usize = 256 << 20;
+/// So many cells fit in any reserve.
+const PROGRESS_STEP: usize = 8192;
 /// The reserve's share of a limit.
 const SHARE: usize = 8;
 /// The reserve where the kernel refuses to overcommit, and so sets a limit that varies.
@@ -88,6 +92,13 @@ fn would_fit(size: usize) -> bool {
     }
 }
 
+#[cold]
+fn is_within_reach(bytes: usize) -> bool {
+    // Twice the size, since many results are built in a buffer and then copied.
+    (bytes <= UNCHECKED_WITHOUT_LIMIT && wanted_size() == 0)
+        || (bytes <= crate::process::physical_memory() / 2 && would_fit(2 * bytes))
+}
+
 impl Vm {
     /// Refuses a size that the machine cannot hold, before an allocation would abort the process.
     #[inline]
@@ -97,8 +108,36 @@ impl Vm {
 
     #[inline]
     pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
-        // Twice the size, since many results are built in a buffer and then copied.
-        bytes <= UNCHECKED || bytes <= crate::process::physical_memory() / 2 && would_fit(2 * bytes)
+        bytes <= UNCHECKED || is_within_reach(bytes)
+    }
+
+    /// Makes room in a buffer whose final size only the work will tell.
+    #[inline]
+    pub fn reserve<T>(&self, buffer: &mut Vec<T>, extra: usize) -> Result<()> {
+        if buffer.capacity() - buffer.len() < extra {
+            self.check_size((buffer.len() + extra).saturating_mul(size_of::<T>()))?;
+            buffer.reserve(extra);
+        }
+        Ok(())
+    }
+
+    /// For a native that makes objects without bound, and has made `count`. No safepoint would tell it to stop.
+    #[inline]
+    pub fn check_progress(&self, count: usize) -> Result<()> {
+        // The root list grows beside the native's own.
+        let is_short = || HAS_RUN_OUT.get() || !self.has_room_for(2 * count * size_of::<Value>());
+        if count.is_multiple_of(PROGRESS_STEP) && is_short() { Err(self.no_memory_error()) } else { Ok(()) }
+    }
+
+    /// An Array of as many values as an iterator may make.
+    #[inline]
+    pub fn collect_array<T: Into<Value>>(&self, items: impl Iterator<Item = T>) -> Result<Array> {
+        let mut values = Vec::with_capacity(items.size_hint().0.min(PROGRESS_STEP));
+        for item in items {
+            values.push(item.into());
+            self.check_progress(values.len())?;
+        }
+        Ok(self.array(&values))
     }
 
     pub(crate) fn no_memory_error(&self) -> Unwind {

@@ -11,6 +11,9 @@ pub(crate) struct Roots {
     pub base: usize,
 }
 
+#[derive(Clone, Copy)]
+pub struct RootMark(usize);
+
 impl Roots {
     #[inline(always)]
     pub fn release(&mut self) {
@@ -40,10 +43,22 @@ impl Vm {
     /// values nowhere but in objects that are rooted outside.
     #[inline]
     pub fn scoped<T: Send>(&mut self, work: impl FnOnce(&mut Vm) -> Result<T>) -> Result<T> {
-        let outside = self.roots.values().len();
+        let mark = self.root_mark();
         let result = work(self)?;
-        self.roots.values().truncate(outside);
+        self.drop_roots(mark, &[]);
         Ok(result)
+    }
+
+    #[inline]
+    pub fn root_mark(&mut self) -> RootMark {
+        RootMark(self.roots.values().len())
+    }
+
+    /// For a loop that carries values from one round to the next: drops the roots since `mark`, but for `kept`.
+    #[inline]
+    pub fn drop_roots(&mut self, mark: RootMark, kept: &[Value]) {
+        self.roots.values().truncate(mark.0);
+        self.root_all(kept);
     }
 
     pub(crate) fn root_all(&self, values: &[Value]) {

@@ -66,7 +66,12 @@ impl Vm {
     pub fn call_with_args(&mut self, name: Sym, args: &Args) -> Result {
         self.root(args.this);
         self.root_all(args.positional);
-        self.nested(|vm| vm.send(name, args, false))
+        let result = self.nested(|vm| vm.send(name, args, false))?;
+        // A native that calls only natives would otherwise reach none, however much garbage they make.
+        if self.attention() != 0 {
+            self.safepoint()?;
+        }
+        Ok(result)
     }
 
     pub fn yield_to(&mut self, block: Block, positional: &[Value]) -> Result {

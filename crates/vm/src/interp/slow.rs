@@ -151,7 +151,7 @@ impl Vm {
     /// A safepoint and, after a call from the program's code to a built-in method, an interrupt point.
     #[cold]
     pub(super) fn end_instruction(&mut self, has_delivered: bool) -> Result<()> {
-        self.safepoint();
+        self.safepoint()?;
         let frame = self.stack.top();
         let unit = frame.scope.unit();
         let op = unit

@@ -129,6 +129,7 @@ impl Vm {
             return Ok(joined);
         }
         let len = parts.iter().filter_map(|part| part.as_string()).map(Str::len).sum();
+        self.check_size(len)?;
         let joined = self.string_with_capacity(len, encoding);
         joined.set_validity(Some(Validity::Ascii));
         for &part in parts {

@@ -176,17 +176,17 @@ impl Vm {
         }
     }
 
-    pub(crate) fn safepoint(&mut self) {
+    pub(crate) fn safepoint(&mut self) -> Result<()> {
         self.stop_if_told();
         if self.mailbox.take(attention::COLLECT) != 0 {
             self.collect_as_needed();
         }
+        self.check_reserve()
     }
 
     /// For a `Loop` or `Return`, which has done nothing yet and so can run again after a thread switch.
     pub(crate) fn reach_checkpoint(&mut self, is_interrupt_point: bool) -> Result<()> {
-        self.safepoint();
-        self.check_reserve()?;
+        self.safepoint()?;
         if !is_interrupt_point || self.attention() == 0 {
             return Ok(());
         }
