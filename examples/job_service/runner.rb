@@ -17,9 +17,6 @@ module JobService
       new(Store.new(location), lease).run(token)
     rescue Cancellation::Cancelled
       nil
-    rescue StandardError => error
-      warn "job service: a runner restarts after #{error.class}: #{error.message}"
-      raise
     end
 
     def initialize(store, lease)

@@ -1,6 +1,6 @@
 //! Numbers that a heap changes all the time, and that a new heap starts at zero.
 //!
-//! As variables of `Primitive`, each change would make the next isolated thread wait for a new image.
+//! As variables of `Primitive`, each change would have to be copied for the next isolated thread.
 
 use rutile_vm::prelude::*;
 

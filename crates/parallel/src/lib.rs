@@ -13,7 +13,7 @@ use rutile_vm::prelude::*;
 pub fn define(boot: &mut Boot) {
     cancellation::define(boot);
     channel::define(boot);
-    copier::as_loaded::define(boot);
+    copier::stand_ins::define(boot);
     isolated::define(boot);
     supervisor::define(boot);
     tensor::define(boot);

@@ -9,7 +9,7 @@ pub fn failure(vm: &mut Vm, class: &str, message: impl Display) -> Unwind {
 }
 
 pub fn payload<T: Payload>(vm: &Vm, value: Value) -> Result<Data<T>> {
-    value.as_data().ok_or_else(|| vm.type_error("uninitialized object"))
+    value.as_data().ok_or_else(|| vm.type_error(format!("uninitialized object{}", vm.heap_note(value))))
 }
 
 pub fn binary(vm: &Vm, bytes: &[u8]) -> Value {

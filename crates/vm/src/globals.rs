@@ -1,5 +1,6 @@
-//! Global variables. Hooks and aliases are shared with new heaps; plain values are not.
+//! Global variables. Hooks and aliases are shared with new heaps; plain values come from the seed.
 
+use crate::class::Seed;
 use crate::{Result, Sym, Trace, Tracer, Value, Vm, sym};
 use hashbrown::{HashMap, HashSet};
 use std::sync::Arc;
@@ -20,7 +21,7 @@ pub(crate) type GlobalTable = Arc<HashMap<Sym, Global>>;
 pub(crate) struct Globals {
     pub table: GlobalTable,
     values: HashMap<Sym, Value>,
-    traced: HashSet<Sym>,
+    pub traced: HashSet<Sym>,
 }
 
 impl Globals {
@@ -51,23 +52,49 @@ impl Globals {
 
 impl Vm {
     pub fn define_global(&mut self, name: Sym, getter: Sym, setter: Option<Sym>) {
-        self.discard_image();
+        self.note_definition();
         Arc::make_mut(&mut self.globals.table).insert(name, Global::Hooked { getter, setter });
     }
 
     pub fn alias_global(&mut self, alias: Sym, original: Sym) {
-        self.discard_image();
+        self.note_definition();
         let (original, hooks) = self.globals.resolve(original);
         Arc::make_mut(&mut self.globals.table).insert(alias, hooks.unwrap_or(Global::Alias(original)));
     }
 
     pub fn is_global_defined(&self, name: Sym) -> bool {
         let (name, hooks) = self.globals.resolve(name);
-        hooks.is_some() || self.globals.values.contains_key(&name)
+        hooks.is_some() || self.globals.values.contains_key(&name) || self.seeded_global(name).is_some()
     }
 
     pub fn global_names(&self) -> Vec<Sym> {
-        self.globals.table.keys().chain(self.globals.values.keys()).copied().collect()
+        let Globals { table, values, .. } = &self.globals;
+        let seeded = self.seed().into_iter().flat_map(Seed::global_names);
+        let untouched = seeded.filter(|name| !values.contains_key(name) && !table.contains_key(name));
+        table.keys().chain(values.keys()).copied().chain(untouched).collect()
+    }
+
+    fn seeded_global(&self, name: Sym) -> Option<Value> {
+        self.seed()?.global(self, name)
+    }
+
+    /// Brings a variable from the seed, unless the heap has it already.
+    fn seed_global(&mut self, name: Sym) -> Option<Value> {
+        self.globals
+            .values
+            .get(&name)
+            .copied()
+            .or_else(|| self.seeded_global(name).inspect(|&value| _ = self.globals.values.insert(name, value)))
+    }
+
+    /// Makes `plain_globals` complete.
+    pub fn seed_all_globals(&mut self) {
+        self.seed().map(Seed::global_names).into_iter().flatten().for_each(|name| _ = self.seed_global(name));
+    }
+
+    /// The variables that have no hook, in an order that holds until another is set. The values are not rooted.
+    pub fn plain_globals(&self) -> impl Iterator<Item = (Sym, Value)> {
+        self.globals.values.iter().map(|(&name, &value)| (name, value))
     }
 
     /// The value of a variable that has been set, and has no hook, alias or trace.
@@ -80,12 +107,16 @@ impl Vm {
     pub fn global(&mut self, name: Sym) -> Result {
         match self.globals.resolve(name) {
             (_, Some(Global::Hooked { getter, .. })) => self.call(Value::PRIMITIVE, getter, &[]),
-            (name, _) => Ok(self.root(self.globals.values.get(&name).copied().into())),
+            (name, _) => {
+                let value = self.seed_global(name);
+                Ok(self.root(value.into()))
+            }
         }
     }
 
     /// Says whether assignments call `Primitive.run_global_traces`. Gives the name that they pass to it.
     pub fn trace_global(&mut self, name: Sym, is_traced: bool) -> Sym {
+        self.note_definition();
         let name = self.globals.identity(name);
         _ = if is_traced { self.globals.traced.insert(name) } else { self.globals.traced.remove(&name) };
         name

@@ -11,7 +11,7 @@ use foldhash::SharedSeed;
 use foldhash::fast::SeedableRandomState;
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 use std::time::Duration;
 
 pub struct Process {
@@ -34,6 +34,8 @@ pub struct Process {
     /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
     pub isolated_threads: AtomicUsize,
     pub isolated_limit: AtomicUsize,
+    /// A line for each isolated thread that has failed, which lives until the failure is raised or printed.
+    pub(crate) unjoined_failures: Mutex<Vec<Weak<String>>>,
     pub(crate) gc_stress_period: u32,
     /// Unless it is 0, dead cells are poisoned, and one collection in this many is checked.
     pub(crate) gc_verify_period: u32,
@@ -67,6 +69,7 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     before_exit: boxcar::Vec::new(),
     isolated_threads: AtomicUsize::new(0),
     isolated_limit: AtomicUsize::new(0),
+    unjoined_failures: Mutex::default(),
     gc_stress_period: period("RUTILE_GC_STRESS"),
     gc_verify_period: period("RUTILE_GC_VERIFY"),
     main_heap: OnceLock::new(),
@@ -178,6 +181,17 @@ impl Process {
 
     pub(crate) fn heap_count(&self) -> usize {
         self.heap_count.load(Ordering::SeqCst)
+    }
+
+    /// Has a deadlock report give this line, for as long as it lives.
+    pub fn list_unjoined_failure(&self, line: &Arc<String>) {
+        let mut lines = self.unjoined_failures.lock();
+        if lines.len() == lines.capacity() {
+            lines.retain(|line| line.strong_count() > 0);
+            let living = lines.len();
+            lines.reserve(living);
+        }
+        lines.push(Arc::downgrade(line));
     }
 
     /// Never 0.

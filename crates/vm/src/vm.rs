@@ -1,6 +1,6 @@
 //! One heap and everything that belongs to it.
 
-use crate::class::{Caches, Classes, Definitions, FastPaths, MethodBody, MethodEntry, Seed};
+use crate::class::{Caches, Classes, Definitions, FastPaths, MethodBody, MethodEntry, Seed, StoredImage};
 use crate::globals::Globals;
 use crate::heap::{Heap, Roots, is_marked};
 use crate::interp::compiled::Engine;
@@ -12,7 +12,6 @@ use crate::sched::{Mailbox, NativeStacks, Scheduler};
 use crate::{ClassId, Code, Context, Lexical, Result, Str, Trace, Tracer, Value, Visibility, sym};
 use foldhash::fast::SeedableRandomState;
 use hashbrown::HashTable;
-use std::any::Any;
 use std::cell::RefCell;
 use std::marker::PhantomPinned;
 use std::rc::Rc;
@@ -35,7 +34,7 @@ pub struct Vm {
     pub(crate) symbols: Symbols,
     /// Weak: pruned by major collections.
     pub(crate) interned_strings: RefCell<HashTable<Str>>,
-    pub(crate) image: RefCell<Option<Rc<dyn Any>>>,
+    pub(crate) image: RefCell<StoredImage>,
     pub(crate) main: Value,
     /// The isolated threads and supervisors that this heap has started, in a form that the VM need not know.
     family: Value,
@@ -105,6 +104,7 @@ impl Vm {
     fn start(&mut self) {
         self.main = self.allocate_object(ClassId::MAIN, 6);
         self.attach(ClassId::MAIN, self.main);
+        self.defer_main_ivars();
         self.create_main_thread();
         self.join_observation();
         if process().gc_stress_period > 0 && self.is_booted {

@@ -70,3 +70,17 @@ check "what keeps a server from starting is raised" do
     assert_raises(Errno::EADDRINUSE) { Rutile::HTTP.serve(port: taken.addr[1]) { Gate.new(nil, nil) } }
   end
 end
+
+def serve_after(hook)
+  Thread::Isolated.new(hook) do |own|
+    Rutile.on_new_heap(&own)
+    Rutile::HTTP.serve(port: 0, workers: 2) { ->(_) { [204, {}, []] } }
+  end.join
+end
+
+check "a failure to boot is raised, whatever it mentions and wherever it happens" do
+  assert_raises(IndexError, "only there") { Rutile::HTTP.serve(port: 0, workers: 2) { raise Class.new(IndexError), "only there" } }
+  assert_raises(NoMethodError, /absent/) { Rutile::HTTP.serve(port: 0, workers: 1) { Queue.new.absent } }
+  assert_raises(KeyError, "no settings") { serve_after(-> { raise KeyError, "no settings" }) }
+  assert_raises(SupervisorError, /before they had built/) { serve_after(-> { exit }) }
+end

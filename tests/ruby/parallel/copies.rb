@@ -21,9 +21,8 @@ check "what each heap has its own of stays itself" do
   [Encoding::UTF_8, $stdout, ENV, self, Tagged].each { |own| assert copy([own])[0].equal?(own) }
 end
 
-check "an extended object keeps its modules, and singleton methods are refused" do
+check "an extended object keeps its modules" do
   assert copy(Object.new.extend(Tagged).freeze).is_a?(Tagged)
-  assert_raises(TypeError, /singleton methods/) { copy(Object.new.tap { |object| def object.own = 1 }) }
 end
 
 check "a refusal names the path" do

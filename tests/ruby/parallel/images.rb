@@ -11,8 +11,6 @@ COUNTERS = [-> { count += 1 }, -> { count }].freeze
 class Greeter
   greeting = +"hello"
   define_method(:greet) { greeting }
-  stream = File.open(File::NULL)
-  define_method(:stream) { stream }
 end
 
 check "every change to a constant's value reaches the next heap" do
@@ -32,12 +30,17 @@ check "closures come with their variables, shared among them and current" do
   assert_equal [11, 11], (isolated { COUNTERS.map(&:call) })
   assert_equal 10, count
   assert_equal "hello", (isolated { Greeter.new.greet })
-  assert_raises(TypeError, /File cannot cross/) { isolated { Greeter.new.stream } }
 end
 
 check "locks and queues arrive as the heap's own" do
   assert_equal [false, 3, :queued], (isolated { [LOCK.locked?, JOBS.max, JOBS.pop] })
   assert_equal [true, 1], [LOCK.locked?, JOBS.size]
+end
+
+CLOSED_JOBS = (Queue.new << 1).close
+
+check "a closed queue arrives closed" do
+  assert_equal [true, 1, nil], (isolated { [CLOSED_JOBS.closed?, CLOSED_JOBS.pop, CLOSED_JOBS.pop] })
 end
 
 check "a heap can start another, with its own changes" do
@@ -68,31 +71,44 @@ check "a WeakMap arrives empty, and works" do
   assert_equal [[0, [[Kernel, Math]]], Comparable], [seen, REGISTRY[Kernel]]
 end
 
-class Plugins
-  def self.reset = @@known = [:built_in]
-  def self.setting(name) = class_variable_set(:"@@#{name}", :default)
-  def self.state = [@@known, @@mode]
+class Chain
+  class << self
+    attr_accessor :head
+  end
 
-  reset
-  setting :mode
+  Link = Struct.new(:value, :rest)
+  @head = 200.times.inject(nil) { |rest, value| Link.new(value, rest) }
+
+  def self.links = Enumerator.produce(head, &:rest).take_while(&:itself)
 end
 
-check "a class variable travels if the class's body set it through a method" do
-  Plugins.class_variable_set(:@@mode, :later)
-  assert_equal [[:built_in], :default], (isolated { Plugins.state })
+check "any run of writes, definitions and collections reaches the next heap" do
+  random = Random.new(1)
+  steps = [-> { Chain.links.sample(random:).value = [random.rand(100).to_s] }, -> { Chain.head = Chain::Link.new(0, Chain.head) },
+           -> { Chain.links.sample(random:).then { it.rest = it.rest&.rest } }, -> { $tail = Chain.links.last }, -> { count += 1 },
+           -> { @picked = Chain.links.sample(random:) }, -> { Chain.links.sample(random:).extend(Comparable) }, -> { Class.new },
+           -> { Chain.class_variable_set(:@@note, "n" * random.rand(5)) }, -> { GC.start }, -> { GC.start(full_mark: false) }]
+  view = lambda do
+    links = Chain.links
+    [links.map { [it.value, it.is_a?(Comparable)] }, [$tail, @picked].map { |one| links.index { it.equal?(one) } },
+     Chain.class_variables.map { Chain.class_variable_get(it) }, COUNTERS[1].call]
+  end
+  (GC.stress ? 15 : 150).times do
+    steps.sample(2, random:).each(&:call)
+    assert_equal view.call, Thread.new(view).value
+  end
 end
 
-$LOAD_PATH << "#{__dir__}/fixtures"
-require "lazy_pool"
-OWN_POOL = LazyPool.new
-
-check "a library's object that has started threads arrives as it was when loaded" do
-  [LazyPool::SHARED, OWN_POOL].each { |pool| assert_equal(2, pool.run { 1 + 1 }) }
-  LazyPool::SHARED.settings[:mode] = :changed
-  assert_equal [0, 4, :changed], (isolated { LazyPool::SHARED.then { |pool| [pool.size, pool.run { 2 + 2 }, pool.settings[:mode]] } })
-  assert_equal 1, LazyPool::SHARED.size
-  assert_raises(NameError, /Thread cannot cross/) { isolated { OWN_POOL } }
-  assert_raises(TypeError, /Thread cannot cross/) { isolated(LazyPool::SHARED) { |pool| pool.size } }
+check "a heap that has started is not changed by later writes" do
+  gate = Channel.new(0)
+  SETTINGS[:list] = [:before]
+  $mode = :before
+  waiting = Thread::Isolated.new(gate) { |own| own.receive && [SETTINGS[:list], $mode] }
+  SETTINGS[:list] << :after
+  $mode = :after
+  assert_equal [%i[before after], :after], (isolated { [SETTINGS[:list], $mode] })
+  gate << true
+  assert_equal [[:before], :before], waiting.value
 end
 
 check "a new heap has its own line number and default generator" do

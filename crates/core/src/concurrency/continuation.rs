@@ -5,8 +5,9 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("with_continuation", 1, capture).primitive("continue", 2, |vm, call| {
-        let continuation =
-            call[0].as_data::<Continuation>().ok_or_else(|| vm.runtime_error("uninitialized continuation"))?;
+        let continuation = call[0]
+            .as_data::<Continuation>()
+            .ok_or_else(|| vm.runtime_error(format!("uninitialized continuation{}", vm.heap_note(call[0]))))?;
         vm.call_continuation(continuation, call[1])
     });
 }

@@ -18,19 +18,20 @@ struct Queue {
 
 impl Payload for Queue {
     fn blank_copy(&self) -> Option<BlankCopy> {
+        let build = if self.is_closed { build::<true> } else { build::<false> };
         Some(BlankCopy { contents: self.items.value(), setting: self.max as u64, build })
     }
 }
 
-fn build(vm: &Vm, class: ClassId, items: Value, max: u64) -> Value {
+fn build<const IS_CLOSED: bool>(vm: &Vm, class: ClassId, items: Value, max: u64) -> Value {
     let (items, (poppers, pushers)) = (items.as_array().unwrap_or_else(|| vm.array(&[])), Default::default());
-    vm.new_data(class, Queue { items, max: max as usize, is_closed: false, poppers, pushers }).value()
+    vm.new_data(class, Queue { items, max: max as usize, is_closed: IS_CLOSED, poppers, pushers }).value()
 }
 
 pub fn define(boot: &mut Boot) {
     let queue = boot.define_class(ClassId::THREAD, "Queue", ClassId::OBJECT);
     boot.class(queue)
-        .allocator(|vm, class| build(vm, class, Value::NIL, UNBOUNDED as u64))
+        .allocator(|vm, class| build::<false>(vm, class, Value::NIL, UNBOUNDED as u64))
         .private_method("initialize", 0..=1, initialize)
         .method("push", 1, |vm, call| try_push(vm, Wait::new(&PUSH, call.this).with(call[0]), Wake::Signalled))
         .keyword_method("pop", 0..=1, &["timeout"], pop)

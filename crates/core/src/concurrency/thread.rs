@@ -171,6 +171,7 @@ fn await_end(vm: &mut Vm, wait: Wait, wake: Wake) -> Result {
         Thread { state: ThreadState::Dead, has_failed, result, .. } => match wait.extra(vm) {
             Value::FALSE => Ok(thread.value()),
             _ if has_failed => Err(vm.raise(result.get(vm))),
+            Value::TRUE if vm.is_left_behind(thread.value()) => Err(killed(vm, thread)),
             Value::TRUE => Ok(result.get(vm)),
             _ => Ok(thread.value()),
         },
@@ -212,10 +213,14 @@ fn ignore_deadlock(vm: &mut Vm, call: &Call) -> Result {
     Ok(call[0])
 }
 
+fn killed(vm: &Vm, thread: Data<Thread>) -> Unwind {
+    vm.thread_error(format!("killed thread{}", vm.heap_note(thread.value())))
+}
+
 fn wakeup(vm: &mut Vm, call: &Call) -> Result {
     let thread = call.data::<Thread>(vm)?;
     if thread.get(vm).state == ThreadState::Dead {
-        return Err(vm.thread_error("killed thread"));
+        return Err(killed(vm, thread));
     }
     vm.wake_sleeper(thread.get(vm).fiber());
     Ok(call.this)

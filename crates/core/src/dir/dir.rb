@@ -88,7 +88,7 @@ class Dir
   def chdir(&block) = Primitive.dir_change(fileno, &block)
 
   def fileno
-    raise IOError, @stream ? "closed directory" : "uninitialized Dir" if @stream.nil? || @stream.closed?
+    raise IOError, @stream ? "closed directory#{Primitive.heap_note(@stream)}" : "uninitialized Dir" if @stream.nil? || @stream.closed?
 
     @stream.fileno
   end

@@ -26,17 +26,20 @@ pub enum Medium {
 pub struct Descriptor {
     pub number: RawFd,
     pub medium: Medium,
+    /// It is open, and no pipe or socket.
+    pub is_file: bool,
 }
 
 impl Descriptor {
     pub fn new(number: RawFd) -> Self {
-        let medium = match rustix::fs::fstat(raw::borrow(number)).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
+        let kind = rustix::fs::fstat(raw::borrow(number)).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        let medium = match kind {
             Ok(FileType::RegularFile | FileType::Directory | FileType::BlockDevice) => Medium::Disk,
             // Another heap may reopen a standard stream as something else.
             Ok(FileType::Socket) if number > 2 => Medium::Socket,
             _ => Medium::Polled,
         };
-        Self { number, medium }
+        Self { number, medium, is_file: medium == Medium::Disk || kind == Ok(FileType::CharacterDevice) }
     }
 
     pub fn is_standard(self) -> bool {

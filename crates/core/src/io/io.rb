@@ -333,7 +333,7 @@ class << Primitive
     access = Primitive.io_flags(io) & (fd == 0 ? Primitive::IO_READABLE : Primitive::IO_WRITABLE)
     raise ArgumentError, "#{io.path} can't change access mode" if fd <= 2 && flags & access != access
 
-    Primitive.io_flush(io)
+    Primitive.io_leave_file(io)
     sys(Primitive.sys_dup2(source, fd))
     fd > 2 ? Primitive.sys_fcntl(fd, Primitive::F_SETFD, 1) : io_set_nonblocking(fd, false)
     Primitive.io_attach(io, fd, (flags & ~Primitive::IO_AUTOCLOSE) | (Primitive.io_flags(io) & Primitive::IO_AUTOCLOSE))

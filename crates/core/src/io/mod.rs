@@ -1,10 +1,15 @@
 //! IO's primitives. None of them waits: where one cannot go on it says so, and Ruby parks and tries again.
 
 mod descriptor;
+mod input;
+mod loan;
+mod output;
 mod reading;
 mod stream;
 mod waiting;
 mod writing;
+
+pub use loan::{Loan, Passage, closed_stream};
 
 use crate::system::int;
 use descriptor::Descriptor;
@@ -26,10 +31,10 @@ pub fn define(boot: &mut Boot) {
         .constant("IO_DECORATED", stream::DECORATED);
     boot.primitive("io_fd", 1, |vm, call| Ok(open(vm, call[0])?.1.number.into()));
     boot.primitive("io_attach", 3, attach);
-    boot.primitive("io_flags", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).flags.into()));
+    boot.primitive("io_flags", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).settings.flags.into()));
     boot.primitive("io_set_flag", 3, |vm, call| {
-        let (stream, flag) = (open(vm, call[0])?.0.get_mut(vm), int(call[1]) as u8);
-        stream.flags = if call[2].is_truthy() { stream.flags | flag } else { stream.flags & !flag };
+        let (settings, flag) = (&mut open(vm, call[0])?.0.get_mut(vm).settings, int(call[1]) as u8);
+        settings.flags = if call[2].is_truthy() { settings.flags | flag } else { settings.flags & !flag };
         Ok(Value::NIL)
     });
     boot.primitive("io_closed?", 1, |vm, call| Ok(initialized(vm, call[0])?.get(vm).descriptor.is_none().into()));
@@ -37,15 +42,28 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("io_readable_fd", 1, |vm, call| Ok(readable(vm, call[0])?.1.number.into()));
     boot.primitive("io_writable_fd", 1, |vm, call| Ok(writable(vm, call[0])?.1.number.into()));
     boot.primitive("io_external", 1, |vm, call| {
-        Ok(initialized(vm, call[0])?.get(vm).external.map(|external| crate::encoding::value_of(vm, external)).into())
+        Ok(initialized(vm, call[0])?
+            .get(vm)
+            .settings
+            .external
+            .map(|external| crate::encoding::value_of(vm, external))
+            .into())
     });
     boot.primitive("io_set_external", 2, |vm, call| {
-        initialized(vm, call[0])?.get_mut(vm).external = crate::encoding::as_encoding(vm, call[1]);
+        initialized(vm, call[0])?.get_mut(vm).settings.external = crate::encoding::as_encoding(vm, call[1]);
         Ok(Value::NIL)
     });
     boot.primitive("io_adopt_class", 2, |vm, call| {
         let (stream, other) = (open(vm, call[0])?.0, open(vm, call[1])?.0);
         vm.change_class(stream.value(), vm.real_class(other.value()));
+        Ok(call[0])
+    });
+    boot.primitive("io_leave_file", 1, |vm, call| {
+        open(vm, call[0])?
+            .0
+            .get_mut(vm)
+            .leave_file()
+            .map_err(|error| failure(vm, call[0], error, "rb_io_flush_raw"))?;
         Ok(call[0])
     });
     boot.primitive("io_close", 1, close);
@@ -65,7 +83,12 @@ fn initialized(vm: &Vm, io: Value) -> Result<Data<Stream>> {
 #[inline]
 fn open(vm: &Vm, io: Value) -> Result<Open> {
     let stream = initialized(vm, io)?;
-    Ok((stream, stream.get(vm).descriptor.ok_or_else(|| vm.error(ClassId::IO_ERROR, "closed stream"))?))
+    Ok((stream, stream.get(vm).descriptor.ok_or_else(|| closed(vm, io))?))
+}
+
+#[cold]
+fn closed(vm: &Vm, io: Value) -> Unwind {
+    vm.error(ClassId::IO_ERROR, format!("closed stream{}", vm.heap_note(io)))
 }
 
 #[inline]
@@ -94,12 +117,10 @@ fn fileno(vm: &mut Vm, call: &Call) -> Result {
     Ok(open(vm, call.this)?.1.number.into())
 }
 
-/// `(io, fd, flags)`. Any descriptor that it had is forgotten, not closed.
+/// `(io, fd, flags)`.
 fn attach(vm: &mut Vm, call: &Call) -> Result {
     let stream = call[0].as_data::<Stream>().ok_or_else(|| vm.type_error("not an IO"))?.get_mut(vm);
-    stream.descriptor = Some(Descriptor::new(int(call[1]) as i32));
-    stream.flags = int(call[2]) as u8 | INITIALIZED;
-    stream.consume(stream.buffered().len());
+    stream.attach(Descriptor::new(int(call[1]) as i32), int(call[2]) as u8);
     Ok(call[0])
 }
 

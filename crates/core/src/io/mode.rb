@@ -191,8 +191,8 @@ class << Primitive
 
     marks = %w[UTF-32LE UTF-32BE UTF-8 UTF-16LE UTF-16BE].to_h { |name| ["\uFEFF".encode(name).b, Encoding.find(name)] }
     start = "".b
-    while marks.any? { |mark, _| mark != start && mark.start_with?(start) } && io_buffer(io, 1) > 0
-      start << Primitive.io_take_byte(io)
+    while marks.any? { |mark, _| mark != start && mark.start_with?(start) } && (byte = io_getbyte(io))
+      start << byte
     end
     mark, encoding = marks.find { |known, _| start.start_with?(known) }
     Primitive.io_unread(io, start.delete_prefix(mark || ""))

@@ -3,11 +3,12 @@ class IO
   def read(length = nil, buffer = nil)
     length = Primitive.io_length(length) unless length.nil?
     buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
-    count = Primitive.io_buffer(self, length, true)
-    bytes = Primitive.io_take(self, length || count)
+    until (bytes = Primitive.io_read(self, length))
+      Primitive.io_await_input(self, length && (length - Primitive.io_buffered(self)).clamp(1..))
+    end
     if length
-      bytes = Primitive.io_deliver(bytes, buffer)
-      return count == 0 && length > 0 ? nil : bytes
+      result = Primitive.io_deliver(bytes, buffer)
+      return bytes.empty? && length > 0 ? nil : result
     end
 
     text = Primitive.io_decode(self, bytes.force_encoding(Primitive.io_external(self) || Encoding.default_external))
@@ -84,11 +85,11 @@ class IO
     lines
   end
 
-  def getbyte = Primitive.io_take_byte(self) || (Primitive.io_buffer(self, 1) && Primitive.io_take_byte(self))
+  def getbyte = Primitive.io_getbyte(self)
   def getc = Primitive.io_getc(self)
   def readbyte = getbyte || raise(EOFError, "end of file reached")
   def readchar = Primitive.io_getc(self) || raise(EOFError, "end of file reached")
-  def eof? = Primitive.io_buffer(self, 1) == 0
+  def eof? = Primitive.io_buffer(self) == 0
   alias eof eof?
   def lineno = Primitive.io_line_number(self)
 
@@ -100,7 +101,9 @@ class IO
   def each_byte
     return Primitive.enumerator(self, :each_byte) unless block_given?
 
-    yield Primitive.io_take_byte(self) while Primitive.io_buffer(self, 1) > 0
+    while (byte = Primitive.io_getbyte(self))
+      yield byte
+    end
     self
   end
 
@@ -180,12 +183,15 @@ class << Primitive
   # A buffer keeps its encoding.
   def io_deliver(bytes, buffer) = buffer ? buffer.replace(bytes.force_encoding(buffer.encoding)) : bytes
 
-  # Waits until `count` bytes (or, for nil, all) are buffered or the input ends, and gives how many there are.
-  def io_buffer(io, count, avoids_reading_ahead = false)
-    until (held = Primitive.io_gather(io, count, avoids_reading_ahead))
-      io_await_input(io, (count - Primitive.io_buffered(io) if count && avoids_reading_ahead))
-    end
+  # Waits until something is buffered or the input ends, and gives how many bytes there are.
+  def io_buffer(io)
+    io_await_input(io) until (held = Primitive.io_gather(io))
     held
+  end
+
+  def io_getbyte(io)
+    io_await_input(io) while (byte = Primitive.io_read_byte(io)) == false
+    byte
   end
 
   # Waits until more input may be gathered, or has a fiber scheduler read it.
@@ -220,7 +226,7 @@ class << Primitive
     offset -= Primitive.io_buffered(io) if whence == IO::SEEK_CUR
     fd = Primitive.io_fd(Primitive.io_flush(io))
     position = sys(Primitive.sys_seek(fd, offset, whence), Primitive.ivar(io, :path))
-    Primitive.io_take(io, Primitive.io_buffered(io))
+    Primitive.io_discard_input(io)
     position
   end
 
@@ -265,10 +271,8 @@ class << Primitive
   end
 
   def io_skip_newlines(io)
-    while io_buffer(io, 1) > 0
-      byte = Primitive.io_take(io, 1)
-      break Primitive.io_unread(io, byte) unless byte == "\n"
-    end
+    nil while (byte = io_getbyte(io)) == 10
+    Primitive.io_unread(io, byte.chr) if byte
   end
 
   def io_getc(io) = io_gets(io, nil, 1, false)

@@ -8,7 +8,7 @@ class << Primitive
   def io_in_hook(scheduler, io)
     # Only the scheduler's own loop can act on an interrupt that it has masked.
     yield_to_scheduler(scheduler) if Thread.pending_interrupt?
-    raise IOError, "closed stream" if io.closed?
+    raise IOError, "closed stream#{heap_note(io)}" if io.closed?
 
     waiting = ivar(io, :waiting_fibers) || set_ivar(io, :waiting_fibers, {}.compare_by_identity)
     fiber = Fiber.current

@@ -1,16 +1,14 @@
 //! The state of an IO object: its descriptor and its buffers.
-//!
-//! Input is gathered here until a whole result is ready, so an interrupted reader loses nothing. Only output to a disk
-//! is buffered, so flushing never has to wait.
 
 use super::descriptor::{Descriptor, Medium};
+use super::input::{Input, InputGuard, enrol_standard_reader};
+use super::loan::Source;
+use super::output::Output;
 use crate::system::raw;
 use rustix::io::Result;
-use rutile_vm::{
-    Trace,
-    prelude::{Encoding, Payload, Portable},
-};
-use std::mem::MaybeUninit;
+use rutile_vm::prelude::*;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::{Arc, Weak};
 
 pub const READABLE: u8 = 1;
 pub const WRITABLE: u8 = 2;
@@ -21,39 +19,45 @@ pub const DECORATED: u8 = 16;
 pub const INITIALIZED: u8 = 32;
 
 pub const BUFFER_SIZE: usize = 8192;
-/// A read for a given length asks for at most this much more than is already buffered, as the length may be far off.
-const LARGEST_STEP: usize = 1 << 20;
+
+/// What a handle in another heap starts with.
+#[derive(Clone, Copy, Default)]
+pub struct Settings {
+    pub flags: u8,
+    pub external: Option<Encoding>,
+    pub line_number: i64,
+}
 
 #[derive(Default, Trace)]
 #[trace(skip)]
 pub struct Stream {
     pub descriptor: Option<Descriptor>,
-    pub flags: u8,
-    pub external: Option<Encoding>,
-    pub line_number: i64,
-    input: Vec<u8>,
-    consumed: usize,
-    /// How much of the buffered input is known not to hold this separator.
-    pub searched: Option<(usize, Box<[u8]>)>,
+    pub settings: Settings,
+    input: RefCell<Input>,
     /// A fiber scheduler's read has met the end, and the next fill is to report it.
-    pub has_met_end: bool,
+    pub has_met_end: Cell<bool>,
     /// A socket that has been written since it was last filled.
-    pub awaits_answer: bool,
-    pub output: Vec<u8>,
+    pub awaits_answer: Cell<bool>,
+    has_read_standard_input: Cell<bool>,
+    /// Another heap has lent it the file, and may read on from where this handle stops.
+    is_borrowed: bool,
+    output: OnceCell<Arc<Output>>,
+    pub(super) lent: RefCell<Weak<Source>>,
 }
 
 /// What crosses to another heap of a standard stream.
-impl Clone for Stream {
-    fn clone(&self) -> Self {
-        let mut copy = Self::default();
-        (copy.descriptor, copy.flags, copy.external) = (self.descriptor, self.flags, self.external);
-        copy
+struct Standard(Descriptor, Settings);
+
+impl Portable for Standard {
+    fn instantiate(&self, vm: &Vm, class: ClassId) -> Value {
+        vm.new_data(class, Stream::new(Some(self.0), Settings { line_number: 0, ..self.1 })).value()
     }
 }
 
 impl Payload for Stream {
     fn portable(&self) -> Option<Box<dyn Portable>> {
-        self.descriptor.filter(|descriptor| descriptor.is_standard()).map(|_| Box::new(self.clone()) as _)
+        let descriptor = self.descriptor.filter(|descriptor| descriptor.is_standard())?;
+        Some(Box::new(Standard(descriptor, self.settings)))
     }
 }
 
@@ -65,107 +69,86 @@ impl Drop for Stream {
 }
 
 impl Stream {
+    pub fn new(descriptor: Option<Descriptor>, settings: Settings) -> Self {
+        let mut stream = Self::default();
+        (stream.descriptor, stream.settings) = (descriptor, settings);
+        stream
+    }
+
+    pub(super) fn borrow_file(&mut self, output: Arc<Output>) {
+        (self.output, self.is_borrowed) = (output.into(), true);
+    }
+
     #[inline]
     pub fn has(&self, flag: u8) -> bool {
-        self.flags & flag != 0
+        self.settings.flags & flag != 0
     }
 
     #[inline]
-    pub fn buffered(&self) -> &[u8] {
-        &self.input[self.consumed..]
+    pub fn is_standard_input(&self) -> bool {
+        self.descriptor.is_some_and(|descriptor| descriptor.number == libc::STDIN_FILENO)
     }
 
     #[inline]
-    pub fn consume(&mut self, count: usize) {
-        self.consumed += count;
-        self.searched = None;
-        if self.consumed == self.input.len() && self.input.capacity() > 8 * BUFFER_SIZE {
-            (self.input, self.consumed) = (Vec::new(), 0);
+    pub fn input(&self, vm: &Vm) -> InputGuard<'_> {
+        if self.is_standard_input() && !self.has_read_standard_input.replace(true) {
+            enrol_standard_reader(vm);
         }
+        self.lock_input()
     }
 
-    pub fn take(&mut self, count: usize) -> Vec<u8> {
-        if self.consumed == 0 && count >= self.input.len() && count > BUFFER_SIZE {
-            self.searched = None;
-            self.input.shrink_to_fit();
-            return std::mem::take(&mut self.input);
-        }
-        let taken = self.buffered()[..count.min(self.buffered().len())].to_vec();
-        self.consume(taken.len());
-        taken
-    }
-
-    pub fn unread(&mut self, bytes: &[u8]) {
-        let start = self.consumed.saturating_sub(bytes.len());
-        self.input.splice(start..self.consumed, bytes.iter().copied());
-        (self.consumed, self.searched) = (start, None);
-    }
-
-    /// Reads once, with room for about `wanted` more bytes. Zero means the end.
-    pub fn fill(&mut self, descriptor: Descriptor, wanted: usize) -> Result<usize> {
-        self.flush()?;
-        // A connection's buffer grows only with what arrives, so that many quiet ones stay small.
-        if descriptor.medium == Medium::Socket && wanted <= BUFFER_SIZE {
-            let mut room = [MaybeUninit::uninit(); BUFFER_SIZE];
-            let arrived = descriptor.receive(&mut room)?;
-            self.make_room(arrived.len());
-            self.input.extend_from_slice(arrived);
-            return Ok(arrived.len());
-        }
-        self.make_room(wanted.clamp(BUFFER_SIZE, LARGEST_STEP));
-        descriptor.read(&mut self.input)
-    }
-
-    /// Takes input that a fiber scheduler has read. None means the end.
-    pub fn supply(&mut self, bytes: &[u8]) {
-        self.make_room(bytes.len());
-        self.input.extend_from_slice(bytes);
-        self.has_met_end = bytes.is_empty();
-    }
-
-    fn make_room(&mut self, count: usize) {
-        if self.consumed >= self.buffered().len() {
-            self.input.drain(..std::mem::take(&mut self.consumed));
-        }
-        self.input.reserve(count);
-    }
-
-    /// Reads once, and at most `count` bytes, which leaves the rest to whoever shares the descriptor.
-    pub fn fill_exactly(&mut self, descriptor: Descriptor, count: usize) -> Result<usize> {
-        self.flush()?;
-        let mut bytes = Vec::with_capacity(count.min(LARGEST_STEP));
-        descriptor.read(&mut bytes)?;
-        if self.buffered().is_empty() {
-            (self.input, self.consumed) = (bytes, 0);
-            return Ok(self.input.len());
-        }
-        self.input.extend_from_slice(&bytes);
-        Ok(bytes.len())
+    #[inline]
+    fn lock_input(&self) -> InputGuard<'_> {
+        if self.is_standard_input() { InputGuard::standard() } else { InputGuard::Own(self.input.borrow_mut()) }
     }
 
     /// Moves the descriptor back to where the program believes it is, if it can be moved.
-    pub fn give_back_input(&mut self) {
-        let (Some(descriptor), unread @ 1..) = (self.descriptor, self.buffered().len()) else { return };
-        if descriptor.medium == Medium::Disk
-            && rustix::fs::seek(descriptor.fd(), rustix::fs::SeekFrom::Current(-(unread as i64))).is_ok()
-        {
-            self.consume(unread);
+    #[inline]
+    pub fn give_back_input(&self) {
+        let Some(descriptor) = self.descriptor.filter(|descriptor| descriptor.medium == Medium::Disk) else { return };
+        let mut input = self.lock_input();
+        let unread = input.buffered().len();
+        if unread > 0 && rustix::fs::seek(descriptor.fd(), rustix::fs::SeekFrom::Current(-(unread as i64))).is_ok() {
+            input.consume(unread);
         }
     }
 
+    #[inline]
+    pub fn output(&self) -> &Arc<Output> {
+        self.output.get_or_init(Output::new)
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.output.get().is_some_and(|output| !output.is_empty())
+    }
+
     /// What could not be written stays buffered.
-    pub fn flush(&mut self) -> Result<()> {
-        while let (Some(descriptor), false) = (self.descriptor, self.output.is_empty()) {
-            let written = descriptor.write(&self.output)?;
-            self.output.drain(..written);
+    #[inline]
+    pub fn flush(&self) -> Result<()> {
+        self.output.get().map_or(Ok(()), |output| output.flush())
+    }
+
+    /// Comes before the descriptor is closed, or made to stand for another file.
+    pub fn leave_file(&mut self) -> Result<()> {
+        let Some(descriptor) = self.descriptor else { return Ok(()) };
+        if std::mem::take(&mut self.is_borrowed) {
+            self.give_back_input();
         }
-        Ok(())
+        self.lent.take().upgrade().into_iter().for_each(|source| source.take_over(descriptor));
+        self.output.take().map_or(Ok(()), |output| output.leave(descriptor))
+    }
+
+    /// Any descriptor that it had is forgotten, not closed.
+    pub fn attach(&mut self, descriptor: Descriptor, flags: u8) {
+        _ = self.leave_file();
+        *self.lock_input() = Input::default();
+        (self.descriptor, self.settings.flags) = (Some(descriptor), flags | INITIALIZED);
     }
 
     /// The process keeps its standard descriptors open, so that no file ever takes their numbers.
     pub fn close(&mut self) -> std::io::Result<()> {
-        let flushed = self.flush();
-        (self.input, self.consumed, self.searched, self.output) = (Vec::new(), 0, None, Vec::new());
+        let flushed = self.leave_file();
+        self.input.take();
         if let Some(descriptor) =
             self.descriptor.take().filter(|descriptor| !descriptor.is_standard() && self.has(AUTOCLOSE))
         {

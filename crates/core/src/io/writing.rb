@@ -49,7 +49,7 @@ class IO
 end
 
 class << Primitive
-  # Run before the process ends or is replaced.
+  # Run before the heap ends, and before another process may read its files.
   def io_flush_all
     @unflushed_streams&.each do |io|
       Primitive.io_flush(io) unless Primitive.io_closed?(io)

@@ -23,10 +23,14 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("io_write_once", 2, write_once);
     boot.primitive("io_write_in_pool", 2, write_in_pool);
     boot.primitive("io_flush", 1, |vm, call| {
-        open(vm, call[0])?.0.get_mut(vm).flush().map_err(|error| failure(vm, call[0], error, "rb_io_flush_raw"))?;
+        open(vm, call[0])?.0.get(vm).flush().map_err(|error| failure(vm, call[0], error, "rb_io_flush_raw"))?;
         Ok(call[0])
     });
-    boot.primitive("io_has_output?", 1, |vm, call| Ok((!open(vm, call[0])?.0.get(vm).output.is_empty()).into()));
+    boot.primitive("io_has_output?", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).has_output().into()));
+    boot.primitive("io_flush_every_heap", 0, |_, _| {
+        super::output::flush_every_heap();
+        Ok(Value::NIL)
+    });
     boot.primitive("io_has_own_write?", 1, |vm, call| {
         Ok((call[0].as_data::<Stream>().is_some() && vm.is_builtin_method(call[0], sym!("write"))).into())
     });
@@ -38,7 +42,7 @@ fn needs_conversion(stream: &Stream, text: Str) -> bool {
             && external != text.encoding()
             && !(external.is_ascii_compatible() && text.is_ascii())
     };
-    stream.has(DECORATED) || stream.external.is_some_and(differs)
+    stream.has(DECORATED) || stream.settings.external.is_some_and(differs)
 }
 
 fn write(vm: &mut Vm, call: &Call) -> Result {
@@ -84,40 +88,35 @@ fn write_parts(vm: &mut Vm, io: Value, parts: &[Str], result: Value) -> Result {
 
 /// Gives how much was taken.
 fn write_available(vm: &mut Vm, (stream, descriptor): Open, data: Str) -> Result<usize> {
-    let state = stream.get_mut(vm);
+    let (state, data) = (stream.get(vm), data.bytes(vm));
     state.give_back_input();
-    state.awaits_answer = descriptor.medium == Medium::Socket;
-    let is_buffered = descriptor.medium == Medium::Disk && !descriptor.is_standard() && !state.has(SYNC);
-    let flushed = if is_buffered && state.output.len() + data.len() <= BUFFER_SIZE { Ok(()) } else { state.flush() };
-    let outcome = flushed.and_then(|()| {
-        if descriptor.is_standard() {
-            return write_standard(descriptor, data.bytes(vm));
-        }
-        if !is_buffered || data.len() > BUFFER_SIZE {
-            return descriptor.write_available(data.bytes(vm));
-        }
-        if stream.get(vm).output.is_empty() {
-            remember_unflushed(vm, stream);
-        }
-        let mut output = std::mem::take(&mut stream.get_mut(vm).output);
-        output.extend_from_slice(data.bytes(vm));
-        stream.get_mut(vm).output = output;
-        Ok(data.len())
-    });
+    state.awaits_answer.set(descriptor.medium == Medium::Socket);
+    let outcome = if descriptor.is_standard() {
+        write_standard(descriptor, data)
+    } else if descriptor.medium != Medium::Disk || state.has(SYNC) || data.len() > BUFFER_SIZE {
+        state.flush().and_then(|()| descriptor.write_available(data))
+    } else {
+        state.output().append(descriptor, data).map(|was_empty| {
+            if was_empty {
+                remember_unflushed(vm, stream);
+            }
+            data.len()
+        })
+    };
     outcome.map_err(|error| failure(vm, stream.into(), error, "io_write"))
 }
 
 /// Lists a stream for `io_flush_all`. The list is short, so that it keeps few forgotten streams from being collected.
-fn remember_unflushed(vm: &mut Vm, stream: Data<Stream>) {
+fn remember_unflushed(vm: &Vm, stream: Data<Stream>) {
     const MOST: usize = 32;
     let mut streams = items(vm, vm.ivar(Value::PRIMITIVE, sym!("unflushed_streams")));
     if streams.contains(&stream.value()) {
         return;
     }
-    streams.retain(|other| other.as_data::<Stream>().is_some_and(|other| !other.get(vm).output.is_empty()));
+    streams.retain(|other| other.as_data::<Stream>().is_some_and(|other| other.get(vm).has_output()));
     if streams.len() >= MOST {
         // What cannot be written stays buffered, and the stream's own next call reports the failure.
-        _ = streams.remove(0).as_data::<Stream>().map(|oldest| oldest.get_mut(vm).flush());
+        _ = streams.remove(0).as_data::<Stream>().map(|oldest| oldest.get(vm).flush());
     }
     streams.push(stream.value());
     vm.init_ivar(Value::PRIMITIVE, sym!("unflushed_streams"), vm.array(&streams).into());
@@ -146,7 +145,7 @@ fn write_in_pool(vm: &mut Vm, call: &Call) -> Result {
 /// One system call, past the buffer; false if it would have to wait.
 fn write_once(vm: &mut Vm, call: &Call) -> Result {
     let (stream, descriptor) = writable(vm, call[0])?;
-    stream.get_mut(vm).give_back_input();
+    stream.get(vm).give_back_input();
     let outcome = descriptor.write(bytes(vm, call[1]));
     if outcome == Err(Errno::AGAIN) { Ok(Value::FALSE) } else { reply(vm, outcome) }
 }

@@ -3,9 +3,7 @@
 mod defined;
 mod opening;
 
-use crate::module::class_variables::is_called_by_body;
 use crate::module::{class_variables, constants, definitions};
-use rutile_compiler::code::CodeKind;
 use rutile_vm::class::{Context, Lexical};
 use rutile_vm::prelude::*;
 
@@ -98,10 +96,7 @@ fn class_variable_scope(vm: &Vm) -> Result<ClassId> {
 
 fn set_class_variable(vm: &mut Vm, call: &Call) -> Result {
     let (class, name) = (class_variable_scope(vm)?, vm.to_sym(call[0])?);
-    let in_body = vm.caller().is_some_and(|caller| caller.code(vm).kind == CodeKind::Class)
-        || calling_context(vm).get(vm).method.is_none()
-        || is_called_by_body(vm, class);
-    vm.set_class_variable(class, name, call[1], in_body).map(Value::from)
+    vm.set_class_variable(class, name, call[1]).map(Value::from)
 }
 
 fn splat_into_hash(vm: &mut Vm, call: &Call) -> Result {

@@ -126,16 +126,6 @@ class << Primitive
   def feature_locks = @feature_locks ||= {}
   def loading_feature?(path) = feature_locks[path]&.owned?
 
-  # Meanwhile, assigning a plain object to a constant adds it to `@library_objects`.
-  def load_library_file(path)
-    @libraries_loading = (@libraries_loading || 0) + 1
-    first = (@library_objects ||= []).size
-    load_file(path, nil)
-    record_as_loaded(@library_objects.slice!(first..)) if @library_objects.size > first
-  ensure
-    @library_objects = nil if (@libraries_loading -= 1) == 0
-  end
-
   def require_feature(feature)
     path = resolve_feature(feature) || resolve_installed_feature(feature) || cannot_load(feature, load_advice(feature))
     return false if true == path
@@ -148,7 +138,7 @@ class << Primitive
       return false if feature_index[path]
 
       if path.start_with?("/")
-        searched_for?(feature) ? load_library_file(path) : load_file(path, nil)
+        load_file(path, nil)
       else
         load_library(path.delete_suffix(".rb"))
       end

@@ -3,7 +3,6 @@
 use super::names::class_variable_name;
 use super::{flag, symbol_list, to_class};
 use indexmap::IndexSet;
-use rutile_compiler::code::CodeKind;
 use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
 
@@ -15,7 +14,7 @@ pub fn define(boot: &mut Boot) {
         })
         .method("class_variable_set", 2, |vm, call| {
             let (class, name) = target(vm, call)?;
-            vm.set_class_variable(class, name, call[1], is_called_by_body(vm, class))?;
+            vm.set_class_variable(class, name, call[1])?;
             Ok(call[1])
         })
         .method("class_variable_defined?", 1, |vm, call| {
@@ -24,16 +23,6 @@ pub fn define(boot: &mut Boot) {
         })
         .method("class_variables", 0..=1, list)
         .method("remove_class_variable", 1, remove);
-}
-
-/// Whether the class's own body is at work through a method, as with `reset` or `cattr_accessor :mode`.
-pub fn is_called_by_body(vm: &Vm, class: ClassId) -> bool {
-    // Every assignment asks, so the search is short.
-    const REACH: usize = 12;
-    let is_body = |caller: rutile_vm::Caller| {
-        caller.code(vm).kind == CodeKind::Class && caller.this(vm).as_class() == Some(class)
-    };
-    vm.callers().take(REACH).any(is_body)
 }
 
 fn target(vm: &mut Vm, call: &Call) -> Result<(ClassId, Sym)> {

@@ -46,11 +46,6 @@ pub fn autoload_path(vm: &Vm, class: ClassId, name: Sym) -> Option<Value> {
 /// `NAME = value`.
 pub fn assign(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
     store(vm, class, name, value)?;
-    if value.kind() == Kind::Object
-        && let Some(objects) = vm.ivar(Value::PRIMITIVE, sym!("library_objects")).as_array()
-    {
-        objects.push(vm, value)?;
-    }
     announce(vm, class, name)
 }
 
@@ -69,7 +64,9 @@ fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
             value.as_class().into_iter().for_each(|nested| vm.name_class(nested, class, name));
             return Ok(());
         }
-    } else if let Some(previous) = vm.class_def(class).constant(name).map(|constant| constant.location.clone()) {
+    } else if let Some(previous) = vm.class_def(class).constant(name).map(|constant| constant.location.clone())
+        && !vm.is_unset_constant(class, name)
+    {
         vm.warn(format!("already initialized constant {}", vm.qualified_name(class, name)))?;
         if let Some((source, line)) = previous {
             crate::kernel::warn_at(
@@ -93,7 +90,7 @@ pub fn locate(vm: &mut Vm, search: ConstantSearch, name: Sym) -> Result<Option<C
                     .is_truthy()
                     || vm.call(Value::PRIMITIVE, sym!("autoload_pending?"), &[path])?.is_truthy()
             }
-            None => vm.class_def(holder).constant(name).is_some(),
+            None => vm.class_def(holder).constant(name).is_some() && !vm.is_unset_constant(holder, name),
         };
         if is_there {
             return Ok(Some(holder));
@@ -174,8 +171,12 @@ fn list(vm: &Vm, mut holders: Vec<ClassId>, class: ClassId, inherits: bool) -> V
     holders
         .extend(vm.ancestors(class).take_while(|&holder| inherits && (holder != ClassId::OBJECT || holder == class)));
     let mut privacy = IndexMap::new();
-    for (name, constant) in holders.iter().flat_map(|&holder| vm.class_def(holder).constants()) {
-        privacy.entry(name).or_insert(constant.private || !is_constant_name(name));
+    for &holder in &holders {
+        for (name, constant) in
+            vm.class_def(holder).constants().filter(|&(name, _)| !vm.is_unset_constant(holder, name))
+        {
+            privacy.entry(name).or_insert(constant.private || !is_constant_name(name));
+        }
     }
     symbol_list(vm, privacy.into_iter().filter(|&(_, is_private)| !is_private).map(|(name, _)| name))
 }

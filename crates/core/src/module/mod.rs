@@ -27,7 +27,7 @@ pub fn define(boot: &mut Boot) {
 }
 
 pub fn wrong_type(vm: &Vm, value: Value, expected: &str) -> Unwind {
-    vm.type_error(format!("wrong argument type {} (expected {expected})", vm.describe(value)))
+    vm.type_error(format!("wrong argument type {} (expected {expected}){}", vm.describe(value), vm.heap_note(value)))
 }
 
 /// A class or module.

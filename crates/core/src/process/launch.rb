@@ -20,6 +20,7 @@ class << Primitive
 
     def exec
       Primitive.io_flush_all
+      Primitive.io_flush_every_heap
       start { Primitive.sys_exec(self) }
     end
 

@@ -7,6 +7,8 @@ use rutile_compiler::{Code, Op, sym};
 pub struct Captures {
     /// How many scopes out (from 1), and which register there.
     pub variables: Vec<(usize, usize)>,
+    /// Those of them that it assigns.
+    pub assigned: Vec<(usize, usize)>,
     /// Something else that ties it to its method, as a message names it.
     pub tie: Option<&'static str>,
 }
@@ -17,8 +19,7 @@ impl Captures {
         let mut pending = vec![(code, 0)];
         while let Some((code, nesting)) = pending.pop() {
             captures.scan(code, nesting);
-            let blocks = code.body().children.iter().filter(|child| matches!(child.kind, CodeKind::Block { .. }));
-            pending.extend(blocks.map(|block| (&**block, nesting + 1)));
+            pending.extend(blocks_of(code).map(|block| (block, nesting + 1)));
         }
         captures.variables.sort_unstable();
         captures.variables.dedup();
@@ -34,7 +35,9 @@ impl Captures {
                 | Op::PassBlockParam { depth, index, .. }
                     if depth > nesting =>
                 {
-                    self.variables.push((usize::from(depth - nesting), usize::from(index)));
+                    let variable = (usize::from(depth - nesting), usize::from(index));
+                    self.variables.push(variable);
+                    self.assigned.extend(matches!(op, Op::SetOuter { .. }).then_some(variable));
                 }
                 Op::Yield { .. } | Op::BlockGiven { .. } => self.tie = Some("its method's block"),
                 Op::Super { .. } => self.tie = Some("super"),
@@ -53,4 +56,13 @@ impl Captures {
     pub fn is_empty(&self) -> bool {
         self.variables.is_empty() && self.tie.is_none()
     }
+}
+
+fn blocks_of(code: &Code) -> impl Iterator<Item = &Code> {
+    code.body().children.iter().filter(|child| matches!(child.kind, CodeKind::Block { .. })).map(|block| &**block)
+}
+
+/// Whether a block inside the code assigns the code's own variable.
+pub fn is_assigned_by_a_block(code: &Code, register: usize) -> bool {
+    blocks_of(code).any(|block| Captures::of(block).assigned.contains(&(1, register)))
 }

@@ -1,14 +1,15 @@
 //! Matching a message's classes, and other things that each heap has its own of, to the receiver's.
 
 use super::graph::{ClassNote, Graph};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
+use rutile_core::Passage;
 use rutile_vm::class::{ClassDef, ClassKind};
 use rutile_vm::prelude::*;
 
 pub type Substitutes = HashMap<ClassId, ClassId>;
 
 pub fn note(vm: &Vm, graph: &mut Graph, class: ClassId) {
-    if class.is_predefined() || graph.classes.iter().rev().any(|note| note.definition.id() == class) {
+    if class.is_predefined() || graph.classes.contains_key(&class) {
         return;
     }
     let related = match vm.class_def(class).kind {
@@ -17,13 +18,16 @@ pub fn note(vm: &Vm, graph: &mut Graph, class: ClassId) {
         _ => Vec::new(),
     };
     let related = related.into_iter().map(|other| vm.class_def(other).clone()).collect();
-    graph.classes.push(ClassNote { definition: vm.class_def(class).clone(), related });
+    graph.classes.insert(class, ClassNote { definition: vm.class_def(class).clone(), related });
 }
 
 /// For each class that this heap lacks: its namesake, or for an exception the nearest known ancestor.
 pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
     let mut substitutes = Substitutes::new();
-    for ClassNote { definition, related } in &graph.classes {
+    let singletons: HashSet<ClassId> = graph.singletons.iter().map(|singleton| singleton.class).collect();
+    for ClassNote { definition, related } in
+        graph.classes.values().filter(|note| !singletons.contains(&note.definition.id()))
+    {
         if vm.find_class_def(definition.id()).is_some() {
             vm.class_value(definition.id());
             continue;
@@ -42,7 +46,7 @@ pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
     Ok(substitutes)
 }
 
-fn counterpart(vm: &Vm, class: &ClassDef) -> Option<ClassId> {
+pub fn counterpart(vm: &Vm, class: &ClassDef) -> Option<ClassId> {
     if vm.find_class_def(class.id()).is_some() {
         return Some(class.id());
     }
@@ -59,7 +63,7 @@ pub fn own_constant_holding(vm: &Vm, value: Value) -> Option<(ClassId, Sym)> {
         let mut names = vm.class_def(ClassId::ENCODING).constants().map(|(name, _)| name);
         return names.find(|&name| holds(ClassId::ENCODING, name)).map(|name| (ClassId::ENCODING, name));
     }
-    let may_be_shared = value.class_is(ClassId::IO) || vm.class_def(vm.class_of(value)).is_singleton();
+    let may_be_shared = Passage::of(vm, value).is_some() || vm.class_def(vm.class_of(value)).is_singleton();
     let names = may_be_shared.then(|| [sym!("STDIN"), sym!("STDOUT"), sym!("STDERR"), sym!("ENV")])?;
     names.into_iter().find(|&name| holds(ClassId::OBJECT, name)).map(|name| (ClassId::OBJECT, name))
 }

@@ -1,8 +1,10 @@
 //! A graph to objects. Each node first gets an empty shell, so that cycles need no recursion.
 
+use super::captures::is_assigned_by_a_block;
 use super::classes::Substitutes;
-use super::graph::{Body, ContextParts, Graph, Node, NodeId, Ref, Slot};
-use super::image::HeapSeed;
+use super::graph::{Body, ContextParts, Graph, Node, NodeId, Nodes, Ref, Slot};
+use super::seed::{Estate, HeapSeed};
+use super::stand_ins::{StandIn, outdated_process_id};
 use hashbrown::HashMap;
 use rutile_vm::class::{ClassKind, Method, MethodBody, MethodEntry};
 use rutile_vm::prelude::*;
@@ -30,7 +32,7 @@ impl Memo {
     }
 
     #[inline]
-    fn set(&mut self, vm: &Vm, node: NodeId, value: Value) {
+    pub fn set(&mut self, vm: &Vm, node: NodeId, value: Value) {
         match self {
             Self::Dense(values) => values[node as usize] = Some(value),
             Self::Sparse(values) => {
@@ -41,19 +43,23 @@ impl Memo {
     }
 }
 
-pub struct Decoder<'a> {
+pub struct Decoder<'a, N> {
     vm: &'a Vm,
-    graph: &'a Graph,
+    nodes: &'a N,
     memo: &'a mut Memo,
+    /// For a message.
     substitutes: Option<&'a Substitutes>,
+    /// For the arguments of a new heap.
     seed: Option<&'a HeapSeed>,
+    /// For an image.
+    estate: Option<&'a Estate>,
     unfilled: Vec<(NodeId, Value)>,
+    refused: Option<&'a str>,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(vm: &'a Vm, graph: &'a Graph, memo: &'a mut Memo) -> Self {
-        vm.adopt_symbols(&graph.symbols);
-        Self { vm, graph, memo, substitutes: None, seed: None, unfilled: Vec::new() }
+impl<'a, N: Nodes> Decoder<'a, N> {
+    pub fn new(vm: &'a Vm, nodes: &'a N, memo: &'a mut Memo) -> Self {
+        Self { vm, nodes, memo, substitutes: None, seed: None, estate: None, unfilled: Vec::new(), refused: None }
     }
 
     pub fn with_substitutes(self, substitutes: &'a Substitutes) -> Self {
@@ -64,12 +70,25 @@ impl<'a> Decoder<'a> {
         Self { seed: Some(seed), ..self }
     }
 
+    pub fn with_estate(self, estate: &'a Estate) -> Self {
+        Self { estate: Some(estate), ..self }
+    }
+
     pub fn decode(&mut self, root: Ref) -> Value {
         let value = self.shell(root);
-        while let Some((node, object)) = self.unfilled.pop() {
-            self.fill(self.graph.node(node), object);
+        while let Some((id, object)) = self.unfilled.pop() {
+            self.fill(id, object);
         }
         value
+    }
+
+    /// For a message, which may lead to a `Body::Refused`.
+    pub fn decode_whole(&mut self, root: Ref) -> Result {
+        let value = self.decode(root);
+        self.refused.map_or(Ok(value), |what| {
+            let place = "in a frozen constant that this heap lacks";
+            Err(self.vm.type_error(format!("{what} cannot cross to another heap ({place})")))
+        })
     }
 
     #[inline]
@@ -89,13 +108,12 @@ impl<'a> Decoder<'a> {
     }
 
     fn make_shell(&mut self, id: NodeId) -> Value {
-        let (vm, node) = (self.vm, self.graph.node(id));
-        let (class, parts) = (self.class(node.class), self.graph.parts(node));
+        let (vm, (graph, contents)) = (self.vm, self.nodes.find(id));
+        let node = graph.node(contents);
+        let (class, parts) = (self.class(node.class), graph.parts(node));
         let object = match &node.body {
             Body::Object => vm.new_object(class),
-            Body::String(bytes, encoding) => {
-                vm.new_string_of(class, &self.graph.bytes[bytes.clone()], *encoding).value()
-            }
+            Body::String(bytes, encoding) => vm.new_string_of(class, &graph.bytes[bytes.clone()], *encoding).value(),
             &Body::Float(number) => vm.float(number),
             Body::Array => vm.array_of(class, parts.len()).value(),
             Body::Hash { .. } => vm.blank_hash(class).value(),
@@ -122,9 +140,22 @@ impl<'a> Decoder<'a> {
             }
             Body::Variable(_) => self.shell(parts[0]),
             Body::Context(context) => self.make_context(context, parts).value(),
-            Body::Refused(_) => unreachable!("nothing that leads to a refused node is decoded"),
+            Body::Refused(what) => {
+                self.refused = Some(what);
+                return Value::NIL;
+            }
+            Body::File => {
+                let file = self.estate.and_then(|estate| estate.loans.get(&id)?.take(vm, class));
+                file.unwrap_or_else(|| StandIn::Stream.make(vm, class))
+            }
+            Body::TopLevelBinding => rutile_core::new_top_level_binding(vm),
+            Body::StandIn(stand_in) => stand_in.make(vm, class),
+            Body::Variables => unreachable!("no value refers to a holder's variables"),
         };
         self.memo.set(vm, id, object);
+        if let Some(naming) = self.estate.filter(|_| node.is_frozen).and_then(|_| graph.naming(contents)) {
+            vm.set_constant_naming(object, naming.constant);
+        }
         if !class.is_predefined() && vm.class_def(class).kind == ClassKind::Singleton {
             vm.attach(class, object);
         }
@@ -140,21 +171,33 @@ impl<'a> Decoder<'a> {
         self.shell(reference).as_data().expect("a scope's first part is its context")
     }
 
+    fn is_foreign(&self, lexical: &Lexical) -> bool {
+        lexical.classes().any(|class| self.class(class) != class)
+    }
+
+    fn lexical(&self, lexical: &Lexical) -> Lexical {
+        if !self.is_foreign(lexical) {
+            return lexical.clone();
+        }
+        let nesting: Vec<ClassId> = lexical.nesting().collect();
+        nesting.iter().rev().fold(Lexical::default(), |outer, &class| outer.nest(self.class(class)))
+    }
+
+    /// The method, among this heap's classes.
+    pub fn method(&self, method: &Arc<Method>) -> Arc<Method> {
+        match &method.body {
+            MethodBody::Ruby { code, lexical } if self.is_foreign(lexical) => Arc::new(Method::new(
+                method.name,
+                MethodBody::Ruby { code: code.clone(), lexical: self.lexical(lexical) },
+            )),
+            _ => method.clone(),
+        }
+    }
+
     fn make_context(&mut self, context: &ContextParts, parts: &[Ref]) -> Data<Context> {
         let [owner, origin, closure] = [parts[0], parts[1], parts[2]].map(|part| self.shell(part));
-        let is_foreign = context.lexical.classes().any(|class| self.class(class) != class);
-        let nesting: Vec<ClassId> = context.lexical.nesting().filter(|_| is_foreign).collect();
-        let rebuilt = || nesting.iter().rev().fold(Lexical::default(), |outer, &class| outer.nest(self.class(class)));
-        let lexical = if is_foreign { rebuilt() } else { context.lexical.clone() };
-        let method = context.method.clone().map(|method| match &method.body {
-            MethodBody::Ruby { code, .. } if is_foreign => Arc::new(Method {
-                is_aliased: Default::default(),
-                name: method.name,
-                body: MethodBody::Ruby { code: code.clone(), lexical: lexical.clone() },
-                location: None,
-            }),
-            _ => method,
-        });
+        let (lexical, method) =
+            (self.lexical(&context.lexical), context.method.as_ref().map(|method| self.method(method)));
         let mut made = match method {
             Some(method) => {
                 let entry = MethodEntry { method, visibility: context.visibility, alias_owner: origin.as_class() };
@@ -167,8 +210,9 @@ impl<'a> Decoder<'a> {
         self.vm.new_context(made)
     }
 
-    fn fill(&mut self, node: &Node, object: Value) {
-        let (vm, parts) = (self.vm, self.graph.parts(node));
+    fn fill(&mut self, id: NodeId, object: Value) {
+        let (vm, (graph, node)) = (self.vm, self.nodes.get(id));
+        let parts = graph.parts(node);
         if let Some(array) = object.as_array() {
             parts.iter().for_each(|&item| array.append(vm, self.shell(item)));
         }
@@ -194,14 +238,22 @@ impl<'a> Decoder<'a> {
             }
             (Body::Closure { .. }, ..) => parts[1..].iter().for_each(|&variable| _ = self.shell(variable)),
             (Body::Variable(slot), ..) => object.as_env().into_iter().for_each(|scope| match *slot {
+                // Left nil, so that `connection ||= connect` connects again.
+                Slot::Register(register)
+                    if self.estate.is_some_and(|estate| estate.image.left_behind(parts[1]).is_some())
+                        && is_assigned_by_a_block(&scope.code(vm), register) => {}
                 Slot::Register(register) => scope.set_local(vm, register, self.shell(parts[1])),
                 Slot::Block => scope.set_block(vm, self.shell(parts[1])),
             }),
             _ => {}
         }
-        for pair in self.graph.refs[node.ivars..node.end].chunks(2) {
-            if let Some(name) = self.shell(pair[0]).as_sym() {
-                vm.init_ivar(object, name, self.shell(pair[1]));
+        for pair in graph.ivars(node).chunks(2) {
+            if let Some(name) = pair[0].as_sym() {
+                let value = self.shell(pair[1]);
+                let outdated = self
+                    .estate
+                    .and_then(|estate| outdated_process_id(name, value).filter(|_| estate.image.leads_to_stand_in(id)));
+                vm.init_ivar(object, name, outdated.unwrap_or(value));
             }
         }
         self.finish(node, object);

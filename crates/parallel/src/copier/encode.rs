@@ -1,13 +1,14 @@
 //! Objects to a graph, breadth first, so that depth costs no native stack.
 
-use super::as_loaded::Records;
-use super::captures::Captures;
-use super::graph::{Body, ContextParts, Graph, Node, NodeId, Ref, Slot};
-use super::image::ImageIndex;
+use super::callables::{Purpose, needs_receiver, read_variable};
+use super::graph::{Body, Graph, Naming, Node, NodeId, Ref, Slot};
+use super::index::ImageIndex;
+use super::stand_ins::{StandIn, describe, stand_in_ivars};
 use hashbrown::HashMap;
-use rutile_vm::class::{ClassKind, MethodBody};
+use rutile_core::Passage;
+use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
-use rutile_vm::{Backtrace, Context, Env, Immediate, Proc};
+use rutile_vm::{Backtrace, Context, Immediate};
 
 #[derive(Clone, Copy)]
 pub enum Policy<'a> {
@@ -15,82 +16,101 @@ pub enum Policy<'a> {
     BareException,
     /// The arguments of a new heap, which share identity with its image.
     Arguments(&'a ImageIndex),
-    /// Closures and locks cross too, and what cannot is recorded rather than raised.
+    /// Closures, locks and files cross too, and what cannot gets a stand-in.
     Image,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
+    /// For a class or `main`, its variables.
     Object(Value),
     Variable(Value, Slot),
+    /// The Proc of a singleton method.
+    MethodBody(Value),
 }
 
-impl Source {
-    pub fn object(&self) -> Option<Value> {
-        if let Self::Object(object) = *self { Some(object) } else { None }
-    }
+/// What a node stands for, and how it was first reached.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub source: Source,
+    /// In `Graph::refs`.
+    pub position: usize,
+    /// It is inside a frozen constant, so the receiver may not need it.
+    is_optional: bool,
 }
 
 /// What could not cross, as a message describes it.
-type Refusal = String;
+pub type Refusal = String;
 
 /// Up to this many objects, a scan finds repeats faster than a table does.
 const SCAN_LIMIT: usize = 16;
 
 pub struct Encoder<'a> {
     pub(super) vm: &'a Vm,
-    policy: Policy<'a>,
+    pub(super) policy: Policy<'a>,
     pub graph: Graph,
-    /// By node: what it stands for, and the place in `Graph::refs` that first led to it.
-    pub sources: Vec<(Source, usize)>,
+    /// By node.
+    pub(super) origins: Vec<Origin>,
+    /// For an image, it has the nodes of the earlier parts too.
     seen: HashMap<Source, NodeId>,
-    /// Objects that are encoded with their former contents.
-    pub(super) former: Records,
+    /// Whether the node that is being encoded is.
+    is_optional: bool,
+    heap_bound_classes: HashMap<ClassId, bool>,
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(vm: &'a Vm, policy: Policy<'a>) -> Self {
-        Self { vm, policy, graph: Graph::default(), sources: Vec::new(), seen: HashMap::new(), former: Records::new() }
+        let (graph, origins, seen, heap_bound_classes) = Default::default();
+        Self { vm, policy, graph, origins, seen, is_optional: false, heap_bound_classes }
+    }
+
+    /// For a part of an image whose earlier parts have the `known` nodes.
+    pub fn for_image(vm: &'a Vm, known: HashMap<Source, NodeId>, first: NodeId) -> Self {
+        Self { graph: Graph { first, ..Graph::default() }, seen: known, ..Self::new(vm, Policy::Image) }
     }
 
     /// Encodes a value and all that it leads to.
     pub fn add_root(&mut self, value: Value, label: &str) -> Result<Ref> {
-        let (first, root) = (self.sources.len(), self.reference(value));
-        while let Some(&(source, _)) = self.sources.get(self.graph.nodes.len()) {
+        self.is_optional = false;
+        let (first, root) = (self.origins.len(), self.reference(value));
+        self.encode_pending(label, first).map(|()| root)
+    }
+
+    /// Has what an earlier part holds encoded again. Gives its id, and that of its new contents.
+    pub fn add_revision(&mut self, source: Source) -> Option<(NodeId, NodeId)> {
+        let ids = (*self.seen.get(&source)?, self.next_id());
+        if let Source::Object(object) = source {
+            self.vm.watch_for_image(object);
+        }
+        self.origins.push(Origin { source, position: 0, is_optional: false });
+        Some(ids)
+    }
+
+    /// A refusal gives the path from the node `root`, which it calls `label`.
+    pub fn encode_pending(&mut self, label: &str, root: usize) -> Result<()> {
+        while let Some(&Origin { source, is_optional, .. }) = self.origins.get(self.graph.nodes.len()) {
             let start = self.graph.refs.len();
-            let node = self.encode(source).or_else(|what| match self.policy {
-                Policy::Image => {
+            self.is_optional = is_optional;
+            let node = match self.encode(source) {
+                Ok(node) => node,
+                Err(what) if self.is_optional => {
                     self.graph.refs.truncate(start);
-                    Ok(Node {
-                        class: ClassId::INTERNAL,
-                        is_frozen: false,
-                        body: Body::Refused(what),
-                        start,
-                        ivars: start,
-                        end: start,
-                    })
+                    self.node(ClassId::INTERNAL, Body::Refused(what), start)
                 }
-                _ => Err(self.refusal(&what, label, first)),
-            })?;
+                Err(what) => return Err(self.refusal(&what, label, root)),
+            };
             self.graph.nodes.push(node);
         }
-        Ok(root)
+        Ok(())
     }
 
-    /// The graph, and the node of each source.
-    pub(super) fn finish(mut self) -> (Graph, HashMap<Source, NodeId>) {
-        self.fill_seen();
-        (self.graph, self.seen)
-    }
-
-    fn fill_seen(&mut self) {
-        if self.seen.is_empty() {
-            self.seen.extend(self.sources.iter().zip(0..).map(|(&(known, _), node)| (known, node)));
-        }
+    /// The part of an image, what each of its nodes stands for, and the id of all that the image now has.
+    pub fn finish(self) -> (Graph, Vec<Source>, HashMap<Source, NodeId>) {
+        (self.graph, self.origins.into_iter().map(|origin| origin.source).collect(), self.seen)
     }
 
     #[inline]
-    fn reference(&mut self, value: Value) -> Ref {
+    pub(super) fn reference(&mut self, value: Value) -> Ref {
         if let Some(immediate) = Immediate::new(value) {
             return Ref::Immediate(immediate);
         }
@@ -100,39 +120,59 @@ impl<'a> Encoder<'a> {
         if value == self.vm.main_object() {
             return Ref::Main;
         }
-        if let Policy::Arguments(image) = self.policy
-            && let Some(node) = image.find(self.vm, value)
+        if let Policy::Arguments(index) = self.policy
+            && let Some(node) = index.node_of(self.vm, value).filter(|&node| index.may_be_argument(node))
         {
             return Ref::Imaged(node);
         }
-        self.enqueue(Source::Object(value))
+        Ref::Node(self.enqueue(Source::Object(value)))
     }
 
-    fn enqueue(&mut self, source: Source) -> Ref {
-        let next = self.sources.len() as NodeId;
-        let node = if self.sources.len() < SCAN_LIMIT {
-            self.sources.iter().position(|&(known, _)| known == source).map_or(next, |known| known as NodeId)
+    fn next_id(&self) -> NodeId {
+        self.graph.first + self.origins.len() as NodeId
+    }
+
+    pub(super) fn enqueue(&mut self, source: Source) -> NodeId {
+        let next = self.next_id();
+        let node = if let Policy::Image = self.policy {
+            let node = self.seen.entry(source).or_insert(next);
+            // An object that was made only to be encoded may have died, and left its address to this one.
+            if matches!(source, Source::Object(object) if *node < self.graph.first && !self.vm.is_watched_for_image(object))
+            {
+                *node = next;
+            }
+            *node
+        } else if self.origins.len() < SCAN_LIMIT {
+            self.origins.iter().position(|known| known.source == source).map_or(next, |known| known as NodeId)
         } else {
-            self.fill_seen();
+            if self.seen.is_empty() {
+                self.seen.extend(self.origins.iter().zip(0..).map(|(known, node)| (known.source, node)));
+            }
             *self.seen.entry(source).or_insert(next)
         };
         if node == next {
-            self.sources.push((source, self.graph.refs.len()));
+            self.origins.push(Origin { source, position: self.graph.refs.len(), is_optional: self.is_optional });
         }
-        Ref::Node(node)
+        node
     }
 
     #[inline]
-    fn push(&mut self, value: impl Into<Value>) {
+    pub(super) fn push(&mut self, value: impl Into<Value>) {
         let reference = self.reference(value.into());
         self.graph.refs.push(reference);
     }
 
-    fn note_class(&mut self, class: ClassId) -> ClassId {
+    pub(super) fn note_class(&mut self, class: ClassId) -> ClassId {
         if matches!(self.policy, Policy::Message | Policy::BareException) {
             super::classes::note(self.vm, &mut self.graph, class);
         }
         class
+    }
+
+    /// With the references from `start` on as its parts.
+    fn node(&self, class: ClassId, body: Body, start: usize) -> Node {
+        let end = self.graph.refs.len();
+        Node { class, is_frozen: false, body, start, ivars: end, end }
     }
 
     fn encode(&mut self, source: Source) -> std::result::Result<Node, Refusal> {
@@ -142,54 +182,81 @@ impl<'a> Encoder<'a> {
             Source::Variable(scope, slot) => {
                 self.push(scope);
                 self.push(read_variable(vm, scope, slot));
-                let end = self.graph.refs.len();
-                return Ok(Node {
-                    class: ClassId::INTERNAL,
-                    is_frozen: false,
-                    body: Body::Variable(slot),
-                    start,
-                    ivars: end,
-                    end,
-                });
+                return Ok(self.node(ClassId::INTERNAL, Body::Variable(slot), start));
+            }
+            Source::MethodBody(callable) => {
+                let callable = callable.as_proc().ok_or("a singleton method")?;
+                let body = self.encode_proc(callable.get(vm), Purpose::MethodBody)?;
+                return Ok(self.node(ClassId::PROC, body, start));
             }
         };
-        let former = self.former.get(&value).copied();
-        let is_plain = value.kind() == Kind::Object;
-        let body = self.encode_body(former.filter(|_| !is_plain).unwrap_or(value))?;
-        let ivars = self.graph.refs.len();
-        let mut class = vm.class_of(value);
-        if !matches!(body, Body::Constant(..)) {
-            class = self.encode_class(class)?;
-            match former.filter(|_| is_plain).and_then(Value::as_array) {
-                Some(variables) => variables.to_vec(vm).into_iter().for_each(|part| self.push(part)),
-                None => self.encode_ivars(value),
+        match self.policy {
+            Policy::Image if value.as_class().is_some() || value == vm.main_object() => {
+                return Ok(self.encode_variables(value));
+            }
+            Policy::Arguments(index) if index.node_of(vm, value).is_some() => {
+                return Err(describe(vm, vm.class_of(value)));
+            }
+            Policy::Image | Policy::Message if value.is_frozen() => self.note_constant(value),
+            _ => {}
+        }
+        let body = self.encode_body(value)?;
+        let mut node = self.node(vm.class_of(value), body, start);
+        // A Binding's variables hold its scope.
+        let is_binding =
+            matches!(node.body, Body::TopLevelBinding | Body::StandIn(_)) && vm.is_a(value, ClassId::BINDING);
+        if !matches!(node.body, Body::Constant(..)) && !is_binding {
+            node.class = self.encode_class(node.class)?;
+            self.encode_ivars(value);
+        }
+        if let Body::StandIn(StandIn::Object) = node.body {
+            // These come last, so they win.
+            for (name, value) in stand_in_ivars(vm, node.class).map(|ivars| ivars.entries(vm)).unwrap_or_default() {
+                self.push(name);
+                self.push(value);
             }
         }
-        Ok(Node { class, is_frozen: value.is_frozen(), body, start, ivars, end: self.graph.refs.len() })
+        Ok(Node { is_frozen: value.is_frozen(), end: self.graph.refs.len(), ..node })
     }
 
-    /// A new heap knows every singleton class. Any other receiver gets the object's class and modules.
+    fn encode_variables(&mut self, holder: Value) -> Node {
+        let (vm, start, class) = (self.vm, self.graph.refs.len(), holder.as_class());
+        for (name, value) in class.map(|class| vm.own_class_variables(class)).unwrap_or_default() {
+            self.push(name);
+            self.push(value);
+        }
+        let node = self.node(ClassId::INTERNAL, Body::Variables, start);
+        let heap_local = (class == Some(ClassId::PRIMITIVE)).then(|| vm.ivar(holder, sym!("heap_local")));
+        let heap_local = heap_local.and_then(Value::as_array).map(|names| names.to_vec(vm)).unwrap_or_default();
+        for (name, value) in vm.ivars(holder).into_iter().filter(|&(name, _)| !heap_local.contains(&name.into())) {
+            self.push(name);
+            self.push(value);
+        }
+        Node { end: self.graph.refs.len(), ..node }
+    }
+
+    /// For the frozen object that is being encoded.
+    #[inline]
+    fn note_constant(&mut self, object: Value) {
+        if let Some(constant) = self.vm.constant_naming(object) {
+            let (node, holder) =
+                (self.graph.first + self.graph.nodes.len() as NodeId, self.vm.class_def(constant.holder).clone());
+            self.graph.names.push(Naming { node, holder, constant });
+            self.is_optional = true;
+        }
+    }
+
+    /// A new heap knows every singleton class. Any other receiver makes its own.
     fn encode_class(&mut self, class: ClassId) -> std::result::Result<ClassId, Refusal> {
         if class.is_predefined() || matches!(self.policy, Policy::Image | Policy::Arguments(_)) {
             return Ok(class);
         }
         let definition = self.vm.class_def(class);
-        let (ClassKind::Singleton, Some(real)) = (definition.kind, definition.superclass) else {
-            return Ok(self.note_class(class));
-        };
-        if !matches!(self.policy, Policy::BareException) {
-            if definition.methods().next().is_some() {
-                return Err(format!("a {} with singleton methods", self.vm.class_name(real)));
-            }
-            let modules = definition
-                .chain()
-                .iter()
-                .filter(|&&module| module != class)
-                .map(|&module| self.note_class(module))
-                .collect();
-            self.graph.extensions.push((self.graph.nodes.len() as NodeId, modules));
+        match (definition.kind, definition.superclass, self.policy) {
+            (ClassKind::Singleton, Some(real), Policy::BareException) => Ok(self.note_class(real)),
+            (ClassKind::Singleton, Some(real), _) => self.encode_singleton(class, real).map(|()| class),
+            _ => Ok(self.note_class(class)),
         }
-        Ok(self.note_class(real))
     }
 
     fn encode_ivars(&mut self, object: Value) {
@@ -249,7 +316,7 @@ impl<'a> Encoder<'a> {
             return Ok(Body::Float(number));
         }
         if let Some(callable) = value.as_proc() {
-            return self.encode_proc(callable.get(vm));
+            return self.encode_proc(callable.get(vm), Purpose::Value);
         }
         if let Some(scope) = value.as_env() {
             self.push(scope.context(vm));
@@ -261,17 +328,16 @@ impl<'a> Encoder<'a> {
 
     fn encode_other(&mut self, value: Value) -> std::result::Result<Body, Refusal> {
         let (vm, is_image) = (self.vm, matches!(self.policy, Policy::Image));
-        // An image copies an Encoding like any object, and finding its constant is slow.
-        let may_be_named = !is_image || !value.class_is(ClassId::ENCODING);
-        if may_be_named && let Some((holder, name)) = super::classes::own_constant_holding(vm, value) {
-            if !is_image {
-                return Ok(Body::Constant(holder, name));
+        if is_image {
+            if let Some(body) = self.encode_resource(value) {
+                return Ok(body);
             }
-        } else if !vm.class_of(value).is_predefined() || value.kind() == Kind::Object {
-            let mut resources = [ClassId::IO, ClassId::BINDING].into_iter();
-            if resources.any(|class| vm.is_a(value, class)) {
-                return Err(format!("a {}", vm.class_name_of(value)));
-            }
+        } else if let Some((holder, name)) = super::classes::own_constant_holding(vm, value) {
+            return Ok(Body::Constant(holder, name));
+        } else if (!vm.class_of(value).is_predefined() || value.kind() == Kind::Object)
+            && [ClassId::IO, ClassId::BINDING].into_iter().any(|class| vm.is_a(value, class))
+        {
+            return Err(describe(vm, vm.class_of(value)));
         }
         if value.kind() == Kind::Object {
             return Ok(Body::Object);
@@ -285,72 +351,29 @@ impl<'a> Encoder<'a> {
         if let Some(payload) = value.portable_payload() {
             return Ok(Body::Portable(payload));
         }
-        let blank = value.blank_payload().filter(|_| is_image).ok_or_else(|| self.describe_resource(value))?;
+        if !is_image {
+            return Err(self.describe_resource(value));
+        }
+        let Some(blank) = value.blank_payload() else { return Ok(Body::StandIn(StandIn::for_payload(value))) };
         self.push(blank.contents);
         Ok(Body::Blank { setting: blank.setting, build: blank.build })
     }
 
-    fn encode_context(&mut self, context: &Context) -> Body {
-        let lexical = context.lexical();
-        self.push(self.vm.class_value(context.owner));
-        self.push(self.vm.class_value(context.super_origin));
-        self.push(context.closure.get(self.vm));
-        lexical.classes().for_each(|class| _ = self.note_class(class));
-        let (method, default_visibility) = (context.method.clone(), context.default_visibility.get());
-        Body::Context(Box::new(ContextParts {
-            method,
-            name: context.name,
-            visibility: context.visibility,
-            default_visibility,
-            lexical,
-        }))
+    /// For an image: an IO that is no standard stream, a Binding or a connection.
+    fn encode_resource(&mut self, value: Value) -> Option<Body> {
+        let (vm, class) = (self.vm, self.vm.class_of(value));
+        if value.kind() != Kind::Object {
+            return match Passage::of(vm, value)? {
+                Passage::Standard => None,
+                Passage::Lent => Some(Body::File),
+                Passage::Closed => Some(Body::StandIn(StandIn::Stream)),
+            };
+        }
+        let is_bound = || vm.inherits(class, ClassId::BINDING) || stand_in_ivars(vm, class).is_some();
+        if !*self.heap_bound_classes.entry(class).or_insert_with(is_bound) {
+            return None;
+        }
+        let is_top_level = vm.own_constant(ClassId::OBJECT, sym!("TOPLEVEL_BINDING")) == Some(Ok(value));
+        Some(if is_top_level { Body::TopLevelBinding } else { Body::StandIn(StandIn::Object) })
     }
-
-    fn encode_proc(&mut self, callable: &Proc) -> std::result::Result<Body, Refusal> {
-        let (vm, is_lambda) = (self.vm, callable.is_lambda);
-        let Some((code, scope)) = callable.code().zip(callable.env(vm)) else {
-            return callable.symbol().map(Body::SymbolProc).ok_or_else(|| "a Proc".to_owned());
-        };
-        let captures = Captures::of(&code);
-        if captures.is_empty() {
-            self.push(scope.context(vm));
-            self.push(code.body().uses_self.then(|| scope.this(vm)));
-            return Ok(Body::ClosedProc { code, is_lambda });
-        }
-        let scopes: Vec<Env> = std::iter::successors(Some(scope), |scope| scope.parent(vm)).collect();
-        // A Proc that the core made, as `Method#to_proc` does, closes over nothing of the program's.
-        if !matches!(self.policy, Policy::Image) && !code.source.builtin {
-            return Err(match captures.variables.first() {
-                Some(&(depth, register)) => {
-                    format!(
-                        "a Proc that captures the local variable '{}'",
-                        scopes[depth - 1].code(vm).body().locals[register - 1]
-                    )
-                }
-                None => format!("a Proc that uses {}", captures.tie.unwrap_or_default()),
-            });
-        }
-        self.push(scope);
-        let own = [code.body().uses_self.then_some(Slot::Register(0)), captures.tie.map(|_| Slot::Block)];
-        let outer = captures.variables.iter().map(|&(depth, register)| (scopes[depth - 1], Slot::Register(register)));
-        for (scope, slot) in own.into_iter().flatten().map(|slot| (scope, slot)).chain(outer) {
-            let variable = self.enqueue(Source::Variable(scope.value(), slot));
-            self.graph.refs.push(variable);
-        }
-        Ok(Body::Closure { code, is_lambda })
-    }
-}
-
-pub fn read_variable(vm: &Vm, scope: Value, slot: Slot) -> Value {
-    Value::from(scope.as_env().and_then(|scope| match slot {
-        Slot::Register(register) => Some(scope.local(vm, register)),
-        Slot::Block => scope.block(vm).map(|block| vm.make_proc(block)),
-    }))
-}
-
-fn needs_receiver(vm: &Vm, method: Value) -> bool {
-    let body = vm.ivar(method, sym!("found_method")).as_data::<Context>().and_then(|context| context.get(vm).body());
-    let receiver = vm.ivar(method, sym!("receiver"));
-    let ignores_self = matches!(body, Some(MethodBody::Ruby { code, .. }) if !code.body().uses_self);
-    !ignores_self || receiver.kind() != Kind::Object || receiver == vm.main_object()
 }

@@ -1,6 +1,9 @@
 //! The heap-free form of objects.
 
-use rutile_vm::class::{ClassDef, DefaultVisibility, Method};
+use super::singletons::Singleton;
+use super::stand_ins::StandIn;
+use hashbrown::HashMap;
+use rutile_vm::class::{ClassDef, ConstantName, DefaultVisibility, Method};
 use rutile_vm::prelude::*;
 use rutile_vm::{Code, Immediate, Lexical, Location, SymbolSet, Visibility};
 use std::ops::Range;
@@ -17,6 +20,12 @@ pub enum Ref {
     Class(ClassId),
     /// The receiving heap's own top-level `self`.
     Main,
+}
+
+impl Ref {
+    pub fn as_sym(self) -> Option<Sym> {
+        if let Self::Immediate(immediate) = self { immediate.value().as_sym() } else { None }
+    }
 }
 
 /// Each kind lists its parts, which are the node's first references.
@@ -62,8 +71,15 @@ pub enum Body {
     Variable(Slot),
     /// Its owner, its origin for `super`, and its Proc if it is a `define_method` body.
     Context(Box<ContextParts>),
-    /// What it was. Only an image holds one, and nothing that leads to it is ever decoded.
+    /// What it was. A message may hold one inside a frozen constant, which is an error only if the receiver lacks that.
     Refused(String),
+
+    // Only an image holds the rest.
+    /// Those of a class or of `main`. Its parts are the names and values of class variables.
+    Variables,
+    File,
+    TopLevelBinding,
+    StandIn(StandIn),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -98,14 +114,24 @@ pub struct ClassNote {
     pub related: Vec<Arc<ClassDef>>,
 }
 
+/// A frozen object, and the constant that names it.
+pub struct Naming {
+    pub node: NodeId,
+    pub holder: Arc<ClassDef>,
+    pub constant: ConstantName,
+}
+
 #[derive(Default)]
 pub struct Graph {
+    /// The id of its first node: 0, but for a later part of an image.
+    pub first: NodeId,
     pub nodes: Vec<Node>,
     pub refs: Vec<Ref>,
     pub bytes: Vec<u8>,
-    pub classes: Vec<ClassNote>,
-    /// The modules that objects were extended with.
-    pub extensions: Vec<(NodeId, Vec<ClassId>)>,
+    pub classes: HashMap<ClassId, ClassNote>,
+    /// These two are in order of their nodes.
+    pub singletons: Vec<Singleton>,
+    pub names: Vec<Naming>,
     /// Keeps its Symbols on the way. An image needs none, since its definitions hold all that the heap had.
     pub symbols: SymbolSet,
 }
@@ -128,16 +154,61 @@ impl Graph {
                 _ => {}
             }
         }
+        self.symbols.extend(self.names.iter().map(|naming| naming.constant.name));
+        for (name, entry, _) in self.singletons.iter().flat_map(|singleton| &singleton.methods) {
+            self.symbols.extend(entry.method.names().chain([*name]));
+        }
         self
     }
 
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
-        &self.nodes[id as usize]
+        &self.nodes[(id - self.first) as usize]
     }
 
     #[inline]
     pub fn parts(&self, node: &Node) -> &[Ref] {
         &self.refs[node.start..node.ivars]
+    }
+
+    #[inline]
+    pub fn ivars(&self, node: &Node) -> &[Ref] {
+        &self.refs[node.ivars..node.end]
+    }
+
+    pub fn naming(&self, id: NodeId) -> Option<&Naming> {
+        self.names.binary_search_by_key(&id, |naming| naming.node).ok().map(|index| &self.names[index])
+    }
+
+    /// The class of a node in a message, past any singleton class.
+    pub fn real_class(&self, id: NodeId) -> ClassId {
+        let singleton = self.singletons.binary_search_by_key(&id, |singleton| singleton.node);
+        singleton.map_or(self.node(id).class, |index| self.singletons[index].superclass)
+    }
+
+    /// Roughly the work that went into it.
+    pub fn size(&self) -> usize {
+        const PER_NODE: usize = 8;
+        const BYTES_PER_UNIT: usize = 16;
+        self.nodes.len() * PER_NODE + self.refs.len() + self.bytes.len() / BYTES_PER_UNIT
+    }
+}
+
+/// A graph, or an image's several.
+pub trait Nodes {
+    /// The graph that has the node's present contents, and their id in it.
+    fn find(&self, id: NodeId) -> (&Graph, NodeId);
+
+    #[inline]
+    fn get(&self, id: NodeId) -> (&Graph, &Node) {
+        let (graph, id) = self.find(id);
+        (graph, graph.node(id))
+    }
+}
+
+impl Nodes for Graph {
+    #[inline]
+    fn find(&self, id: NodeId) -> (&Graph, NodeId) {
+        (self, id)
     }
 }

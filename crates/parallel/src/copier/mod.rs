@@ -3,16 +3,24 @@
 //! A message is a small graph that is decoded whole. An image is the graph of everything that a new
 //! heap starts with, decoded piece by piece on first touch.
 
-pub mod as_loaded;
+mod callables;
 mod captures;
 mod classes;
+mod constants;
 mod decode;
 mod encode;
+mod exception;
 mod graph;
 mod image;
+mod index;
+mod launch;
 mod refusal;
+mod seed;
+mod singletons;
+pub mod stand_ins;
 
-pub use image::Launch;
+pub use exception::SentException;
+pub use launch::Launch;
 
 use decode::{Decoder, Memo};
 use encode::{Encoder, Policy};
@@ -37,11 +45,6 @@ impl Message {
         )
     }
 
-    /// An exception with only its message, backtrace, cause and such details as are plain.
-    pub fn encode_bare_exception(vm: &Vm, exception: Value) -> Result<Self> {
-        Self::encode_as(vm, exception, "the exception", Policy::BareException)
-    }
-
     fn encode_as(vm: &Vm, value: Value, label: &str, policy: Policy) -> Result<Self> {
         let mut encoder = Encoder::new(vm, policy);
         let root = encoder.add_root(value, label)?;
@@ -57,15 +60,19 @@ impl Message {
     }
 
     fn decode_graph(vm: &mut Vm, graph: &Graph, root: Ref) -> Result {
-        let substitutes = classes::find_substitutes(vm, graph)?;
+        vm.adopt_symbols(&graph.symbols);
+        let mut substitutes = classes::find_substitutes(vm, graph)?;
         let mut memo = Memo::dense(graph);
-        let value = Decoder::new(vm, graph, &mut memo).with_substitutes(&substitutes).decode(root);
-        for (node, modules) in &graph.extensions {
-            let singleton = vm.singleton_class(memo.get(vm, *node).into())?;
-            for &module in modules.iter().rev() {
-                vm.extend_unchecked(singleton, substitutes.get(&module).copied().unwrap_or(module));
+        constants::resolve(vm, graph, &substitutes, &mut memo);
+        let mut singletons = singletons::make(vm, graph, &mut substitutes, &memo)?;
+        let value = Decoder::new(vm, graph, &mut memo).with_substitutes(&substitutes).decode_whole(root)?;
+        // An object inside a constant that this heap has too is made only if a singleton method leads to it.
+        loop {
+            let made: Vec<_> = singletons.extract_if(.., |singleton| memo.get(vm, singleton.node).is_some()).collect();
+            if made.is_empty() {
+                return Ok(value);
             }
+            made.into_iter().try_for_each(|singleton| singleton.fill(vm, graph, &substitutes, &mut memo))?;
         }
-        Ok(value)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::encode::{Encoder, Source};
 use super::graph::{Body, Node, Ref};
+use super::stand_ins::describe;
 use rutile_vm::prelude::*;
 
 /// A long path keeps its two ends.
@@ -13,7 +14,7 @@ impl Encoder<'_> {
         let mut steps = Vec::new();
         let mut node = self.graph.nodes.len();
         while node > root {
-            let position = self.sources[node].1;
+            let position = self.origins[node].position;
             node = self.graph.nodes.partition_point(|holder| holder.end <= position);
             steps.push(self.step(&self.graph.nodes[node], position));
         }
@@ -28,7 +29,8 @@ impl Encoder<'_> {
     fn step(&self, holder: &Node, position: usize) -> String {
         let index = position - holder.start;
         if position >= holder.ivars {
-            return format!(".{}", self.show(self.graph.refs[position - 1]).trim_start_matches(':'));
+            let name = self.graph.refs[position - 1].as_sym();
+            return name.map_or_else(|| ".singleton_class".to_owned(), |name| format!(".{name}"));
         }
         match holder.body {
             Body::Array => format!("[{index}]"),
@@ -45,7 +47,7 @@ impl Encoder<'_> {
         let value = match key {
             Ref::Immediate(immediate) => immediate.value(),
             Ref::Node(node) => {
-                if let Source::Object(value) = self.sources[node as usize].0 {
+                if let Source::Object(value) = self.origins[node as usize].source {
                     value
                 } else {
                     Value::NIL
@@ -63,11 +65,11 @@ impl Encoder<'_> {
 
     /// An internal payload is named by the object that holds it.
     pub(super) fn describe_resource(&self, value: Value) -> String {
-        let position = self.sources[self.graph.nodes.len()].1;
+        let position = self.origins[self.graph.nodes.len()].position;
         let holder = self.graph.nodes.get(self.graph.nodes.partition_point(|holder| holder.end <= position));
         match holder.filter(|_| self.vm.is_internal(value)) {
-            Some(holder) => format!("a {}", self.vm.class_name(holder.class)),
-            None => format!("a {}", self.vm.class_name_of(value)),
+            Some(holder) => describe(self.vm, holder.class),
+            None => describe(self.vm, self.vm.class_of(value)),
         }
     }
 }

@@ -40,7 +40,7 @@ impl Latch {
 }
 
 pub trait Member: Send + Sync {
-    fn latch(&self) -> &Latch;
+    fn latch(&self) -> &Arc<Latch>;
     /// Ends its heaps at once.
     fn interrupt(&self);
     /// Whether it has a failure that nobody has seen.
@@ -54,40 +54,40 @@ pub struct Family(Vec<Arc<dyn Member>>);
 
 impl Payload for Family {}
 
-/// One wait for a member.
+/// One wait for a latch.
 #[derive(Trace)]
 #[trace(skip)]
-struct Waiting(Arc<dyn Member>, u64);
+struct Waiting(Arc<Latch>, u64);
 
 impl Payload for Waiting {}
 
-static MEMBER: WaitKind = WaitKind { withdraw, ..WaitKind::new(resume) };
+static LATCH: WaitKind = WaitKind { withdraw, ..WaitKind::new(resume) };
 
 fn waiting<'vm>(vm: &'vm Vm, wait: &Wait) -> &'vm Waiting {
-    wait.extra(vm).as_data::<Waiting>().expect("the wait holds its member").get(vm)
+    wait.extra(vm).as_data::<Waiting>().expect("the wait holds its latch").get(vm)
 }
 
 fn withdraw(vm: &mut Vm, wait: &Wait) -> bool {
-    let Waiting(member, key) = waiting(vm, wait);
-    member.latch().state.lock().1.retain(|(known, _)| known != key);
+    let Waiting(latch, key) = waiting(vm, wait);
+    latch.state.lock().1.retain(|(known, _)| known != key);
     false
 }
 
 fn resume(vm: &mut Vm, wait: Wait, _: Wake) -> Result {
-    await_member(vm, waiting(vm, &wait).0.clone(), wait.object(vm), wait.deadline)
+    await_latch(vm, waiting(vm, &wait).0.clone(), wait.object(vm), wait.deadline)
 }
 
-/// Gives true once none of its heaps runs, or false at the deadline. A tail action.
-pub fn await_member(vm: &mut Vm, member: Arc<dyn Member>, subject: Value, deadline: Option<Moment>) -> Result {
-    let mut state = member.latch().state.lock();
+/// Gives true once it is open, or false at the deadline. A tail action.
+pub fn await_latch(vm: &mut Vm, latch: Arc<Latch>, subject: Value, deadline: Option<Moment>) -> Result {
+    let mut state = latch.state.lock();
     if state.0 == 0 || deadline.is_some_and(|deadline| deadline.remaining().is_zero()) {
         return Ok((state.0 == 0).into());
     }
     let key = process().serial();
-    state.1.push((key, vm.remote_waker(&MEMBER)));
+    state.1.push((key, vm.remote_waker(&LATCH)));
     drop(state);
-    let waiting = vm.new_data(ClassId::INTERNAL, Waiting(member, key));
-    vm.park(Wait::new(&MEMBER, subject).with(waiting).until(deadline))
+    let waiting = vm.new_data(ClassId::INTERNAL, Waiting(latch, key));
+    vm.park(Wait::new(&LATCH, subject).with(waiting).until(deadline))
 }
 
 impl Family {

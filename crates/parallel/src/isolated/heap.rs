@@ -1,7 +1,7 @@
 //! The life of one isolated heap, on the OS thread that runs it.
 
 use super::family::Family;
-use crate::copier::{Launch, Message};
+use crate::copier::{Launch, Message, SentException};
 use rutile_vm::prelude::*;
 use rutile_vm::sched::Mailbox;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,11 +19,21 @@ pub enum Ending {
 }
 
 pub struct Failure {
-    /// The exception whole, then without the details that may not cross or be known to the joiner.
-    pub copies: Vec<Message>,
+    pub exception: SentException,
     pub message: String,
     /// As an uncaught exception is printed.
     pub report: Vec<u8>,
+}
+
+impl Failure {
+    /// For an `Ending::Broken`.
+    pub fn of_rutile(reason: String) -> Self {
+        Self { exception: SentException::default(), report: reason.clone().into_bytes(), message: reason }
+    }
+
+    pub fn decode(&self, vm: &mut Vm) -> Value {
+        self.exception.decode(vm, &self.message)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,14 +62,14 @@ pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
     })
 }
 
-fn live(vm: &mut Vm, [callable, args]: [Value; 2], role: Role) -> Ending {
-    let result = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &[callable, args], None));
+fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
+    let result = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &values, None));
     let ending = match result.map_err(Unwind::exception) {
         _ if vm.is_stopped() => return Ending::Interrupted,
         Ok(value) if role == Role::Thread => Message::encode(vm, value, "the result")
             .map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value),
         Err(Some(exception)) if !vm.is_a(exception, ClassId::SYSTEM_EXIT) => {
-            Ending::Failure(Box::new(describe(vm, exception, role)))
+            Ending::Failure(Box::new(describe(vm, exception)))
         }
         _ => Ending::Nothing,
     };
@@ -86,12 +96,10 @@ fn message_of(vm: &Vm, error: Unwind) -> String {
         .unwrap_or_default()
 }
 
-fn describe(vm: &mut Vm, exception: Value, role: Role) -> Failure {
-    let copies = || [Message::encode(vm, exception, "the exception"), Message::encode_bare_exception(vm, exception)];
-    let copies = (role == Role::Thread).then(copies).into_iter().flatten().flatten().collect();
-    let class = vm.class_name_of(exception);
+fn describe(vm: &mut Vm, exception: Value) -> Failure {
+    let (sent, class) = (SentException::new(vm, exception), vm.class_name_of(exception));
     let texts = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("describe_failure"), &[exception], None));
     let text = |index: usize| texts.ok()?.as_array()?.at(vm, index).as_string();
     let report = text(1).map_or_else(|| class.clone().into_bytes(), |report| report.bytes(vm).to_vec());
-    Failure { copies, message: text(0).map_or(class, |message| message.text(vm).into_owned()), report }
+    Failure { exception: sent, message: text(0).map_or(class, |message| message.text(vm).into_owned()), report }
 }

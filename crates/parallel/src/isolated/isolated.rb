@@ -18,10 +18,15 @@ class Thread::Isolated
     error ? Primitive.rethrow(error) : result
   end
 
-  def value = join
+  def value = Primitive.left_behind?(self) ? super : join
   def status = Primitive.isolated_status(self)
   def alive? = status ? true : false
   def stop? = status != "run"
+
+  def name=(name)
+    super
+    Primitive.name_isolated(self, Primitive.thread_name(self))
+  end
 
   def kill
     Primitive.interrupt_isolated(self, nil)
@@ -36,7 +41,7 @@ class Thread::Isolated
   end
 
   def wakeup
-    Kernel.raise ThreadError, "killed thread" unless alive?
+    Kernel.raise ThreadError, "killed thread#{Primitive.heap_note(self)}" unless alive?
 
     Primitive.wake_isolated(self)
     self
@@ -46,9 +51,18 @@ class Thread::Isolated
   undef_method :backtrace, :backtrace_locations
 end
 
+module Rutile
+  def self.on_new_heap(&hook)
+    raise ArgumentError, "called without a block" unless hook
+
+    Primitive.add_new_heap_hook(hook)
+    nil
+  end
+end
+
 # The state that a new heap does not take over from the one that starts it.
 Primitive.set_ivar(Primitive, :heap_local, %i[exit_handlers traps unflushed_streams feature_locks autoloads
-                                              libraries_loading library_objects as_loaded counters default_twister])
+                                              crash_watchers counters default_twister])
 
 class << Primitive
   def start_isolated(callable, *arguments, **keywords)
@@ -82,15 +96,18 @@ class << Primitive
     [error]
   end
 
-  def isolated_main(callable, arguments)
+  def add_new_heap_hook(hook) = @new_heap_hooks = [*@new_heap_hooks, hook]
+
+  def isolated_main(hooks, callable, arguments)
     Primitive.check_interrupts
+    hooks&.each(&:call)
     callable.call(*arguments)
   end
 
   def describe_failure(error) = [error.message.to_s, exception_report(error, false, false, {})]
 
   def await_family
-    nil while await_family_member
+    nil while await_family_member || await_a_crash_handler
   end
 
   # Gives true once the heap has nothing left to do.

@@ -3,8 +3,8 @@
 pub mod family;
 pub mod heap;
 
-use crate::copier::{Launch, Message};
-use family::{Family, Latch, Member, Place, await_member};
+use crate::copier::{Launch, Message, SentException};
+use family::{Family, Latch, Member, Place, await_latch};
 use heap::{Ending, Role};
 use parking_lot::Mutex;
 use rutile_vm::prelude::*;
@@ -14,9 +14,10 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
+#[derive(Default)]
 struct Isolate {
     mailbox: Arc<Mailbox>,
-    latch: Latch,
+    latch: Arc<Latch>,
     state: Mutex<State>,
 }
 
@@ -25,12 +26,21 @@ struct State {
     /// Until it is joined or reported.
     ending: Option<Ending>,
     has_failed: bool,
+    /// For deadlock reports, until it is joined or reported.
+    failure_line: Option<Arc<String>>,
     /// The handle is gone, so nobody will join.
     is_abandoned: bool,
 }
 
+impl State {
+    fn take_ending_if(&mut self, is_wanted: impl FnOnce(&mut Ending) -> bool) -> Option<Ending> {
+        self.failure_line = None;
+        self.ending.take_if(is_wanted)
+    }
+}
+
 impl Member for Isolate {
-    fn latch(&self) -> &Latch {
+    fn latch(&self) -> &Arc<Latch> {
         &self.latch
     }
 
@@ -43,7 +53,7 @@ impl Member for Isolate {
     }
 
     fn report_unseen_failure(&self) {
-        let failure = self.state.lock().ending.take_if(|ending| matches!(ending, Ending::Failure(_)));
+        let failure = self.state.lock().take_ending_if(|ending| matches!(ending, Ending::Failure(_)));
         if let Some(Ending::Failure(failure)) = failure {
             let report =
                 [b"rutile: runtime error in unjoined thread: ", failure.report.trim_ascii_end(), b"\n"].concat();
@@ -59,6 +69,10 @@ impl Isolate {
         drop((launch, place));
         let mut state = self.state.lock();
         state.has_failed = matches!(ending, Ending::Failure(_) | Ending::Broken(_));
+        if let Ending::Failure(failure) = &ending {
+            let line = String::from_utf8_lossy(&failure.report).lines().next().unwrap_or_default().to_owned();
+            process().list_unjoined_failure(state.failure_line.insert(Arc::new(line)));
+        }
         state.ending = Some(ending);
         let is_abandoned = state.is_abandoned;
         drop(state);
@@ -84,13 +98,6 @@ impl Drop for Handle {
     }
 }
 
-/// An exception on its way into the heap.
-#[derive(Trace)]
-#[trace(skip)]
-struct Incoming(Vec<Message>);
-
-impl Payload for Incoming {}
-
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::THREAD, "Isolated", ClassId::THREAD);
     boot.class(class)
@@ -102,6 +109,11 @@ pub fn define(boot: &mut Boot) {
         .primitive("isolated_status", 1, status)
         .primitive("interrupt_isolated", 2, interrupt)
         .primitive("wake_isolated", 1, wake)
+        .primitive("name_isolated", 2, name)
+        .primitive("pack_exception", 1, |vm, call| {
+            Ok(vm.new_data(ClassId::INTERNAL, SentException::new(vm, call[0])).into())
+        })
+        .primitive("unpack_exception", 1, |vm, call| Ok(unpack_exception(vm, call[0])))
         .primitive("raise_incoming", 1, raise_incoming)
         .primitive("family_running?", 0, |vm, _| Ok(Family::running_member(vm).is_some().into()))
         .primitive("await_family_member", 0, await_family_member)
@@ -115,6 +127,10 @@ fn set_limit(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn isolate(vm: &Vm, thread: Value) -> Result<Arc<Isolate>> {
+    if vm.is_left_behind(thread) {
+        // One that has ended, with no result.
+        return Ok(Arc::default());
+    }
     let handle =
         vm.ivar(thread, sym!("isolate")).as_data::<Handle>().ok_or_else(|| vm.thread_error("uninitialized thread"))?;
     Ok(handle.get(vm).0.clone())
@@ -127,7 +143,7 @@ pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
 /// Takes the class of the handle, the callable and an Array of arguments.
 fn launch(vm: &mut Vm, call: &Call) -> Result {
     let (launch, place) = (Launch::prepare(vm, call[1], call[2])?, Place::take(vm)?);
-    let isolate = Arc::new(Isolate { mailbox: Mailbox::new(), latch: Latch::default(), state: Mutex::default() });
+    let isolate = Arc::new(Isolate { mailbox: Mailbox::new(), ..Isolate::default() });
     isolate.latch.add();
     let running = isolate.clone();
     if let Err(error) = process().spawn(move || running.run(launch, place)) {
@@ -142,12 +158,12 @@ fn launch(vm: &mut Vm, call: &Call) -> Result {
 
 fn await_isolated(vm: &mut Vm, call: &Call) -> Result {
     let seconds = call[1].present().map(|seconds| vm.to_float(seconds)).transpose()?;
-    await_member(vm, isolate(vm, call[0])?, call[0], seconds.and_then(Moment::after_seconds))
+    await_latch(vm, isolate(vm, call[0])?.latch.clone(), call[0], seconds.and_then(Moment::after_seconds))
 }
 
 /// For a thread that has ended: gives its result or raises its exception, once.
 fn take_result(vm: &mut Vm, call: &Call) -> Result {
-    let ending = isolate(vm, call[0])?.state.lock().ending.take();
+    let ending = isolate(vm, call[0])?.state.lock().take_ending_if(|_| true);
     let as_thread_error = |vm: &Vm, unwind: Unwind| {
         let message = vm.ivar(unwind.exception().into(), sym!("message"));
         vm.with_detail(vm.thread_error(""), sym!("message"), message)
@@ -155,15 +171,12 @@ fn take_result(vm: &mut Vm, call: &Call) -> Result {
     match ending {
         Some(Ending::Value(message)) => message.decode(vm).map_err(|unwind| as_thread_error(vm, unwind)),
         Some(Ending::Failure(failure)) => {
-            Err(decode_exception(vm, &failure.copies).unwrap_or_else(|| vm.thread_error(failure.message)))
+            let exception = failure.decode(vm);
+            Err(vm.raise(exception))
         }
         Some(Ending::Broken(reason)) => Err(vm.thread_error(reason)),
         Some(Ending::Nothing | Ending::Interrupted) | None => Ok(Value::NIL),
     }
-}
-
-fn decode_exception(vm: &mut Vm, copies: &[Message]) -> Option<Unwind> {
-    copies.iter().find_map(|copy| copy.decode(vm).ok()).map(|exception| vm.raise(exception))
 }
 
 fn status(vm: &mut Vm, call: &Call) -> Result {
@@ -176,16 +189,10 @@ fn status(vm: &mut Vm, call: &Call) -> Result {
 
 /// Raises an exception in the heap's main thread or, given nil, kills that.
 fn interrupt(vm: &mut Vm, call: &Call) -> Result {
-    let copies = call[1].present().map(|exception| -> Result<Vec<Message>> {
-        Ok(Message::encode(vm, exception, "the exception")
-            .into_iter()
-            .chain([Message::encode_bare_exception(vm, exception)?])
-            .collect())
-    });
-    let copies = copies.transpose()?;
-    isolate(vm, call[0])?.mailbox.post(move |vm| match copies {
-        Some(copies) => {
-            let incoming = Held::new(vm.new_data(ClassId::INTERNAL, Incoming(copies)));
+    let exception = call[1].present().map(|exception| SentException::new(vm, exception));
+    isolate(vm, call[0])?.mailbox.post(move |vm| match exception {
+        Some(exception) => {
+            let incoming = Held::new(vm.new_data(ClassId::INTERNAL, exception));
             vm.interrupt(vm.main_thread(), Interrupt::Call(sym!("raise_incoming"), incoming));
         }
         None if vm.main_thread().get(vm).is_killed => {}
@@ -194,13 +201,24 @@ fn interrupt(vm: &mut Vm, call: &Call) -> Result {
     Ok(Value::NIL)
 }
 
+fn unpack_exception(vm: &mut Vm, packed: Value) -> Value {
+    let sent = packed.as_data::<SentException>().map(|sent| sent.get(vm).clone()).unwrap_or_default();
+    sent.decode(vm, "an exception could not cross from another heap")
+}
+
 fn raise_incoming(vm: &mut Vm, call: &Call) -> Result {
-    let copies =
-        call[0].as_data::<Incoming>().map(|incoming| std::mem::take(&mut incoming.get_mut(vm).0)).unwrap_or_default();
-    let exception = decode_exception(vm, &copies).and_then(Unwind::exception);
-    exception
-        .into_iter()
-        .for_each(|exception| vm.interrupt(vm.current_thread(), Interrupt::Raise(Held::new(exception))));
+    let exception = unpack_exception(vm, call[0]);
+    vm.interrupt(vm.current_thread(), Interrupt::Raise(Held::new(exception)));
+    Ok(Value::NIL)
+}
+
+/// Gives the heap's main thread its handle's name, for dumps and reports.
+fn name(vm: &mut Vm, call: &Call) -> Result {
+    let name = Message::encode(vm, call[1], "the name")?;
+    isolate(vm, call[0])?.mailbox.post(move |vm| {
+        let name = Held::new(name.decode(vm).ok());
+        vm.main_thread().get_mut(vm).name = name;
+    });
     Ok(Value::NIL)
 }
 
@@ -212,7 +230,7 @@ fn wake(vm: &mut Vm, call: &Call) -> Result {
 /// Waits for one member that is running, and gives false if there is none.
 fn await_family_member(vm: &mut Vm, _: &Call) -> Result {
     let subject = vm.class_at("Thread::Isolated").map(|class| vm.class_value(class))?;
-    Family::running_member(vm).map_or(Ok(Value::FALSE), |member| await_member(vm, member, subject, None))
+    Family::running_member(vm).map_or(Ok(Value::FALSE), |member| await_latch(vm, member.latch().clone(), subject, None))
 }
 
 fn report_unjoined_failures(vm: &mut Vm, _: &Call) -> Result {

@@ -1,10 +1,12 @@
 //! Supervisor's primitives. Its arguments are checked in `supervisor.rb`.
 
+mod crashes;
 mod tree;
 
 use crate::copier::Launch;
-use crate::isolated::family::{Family, Place, await_member};
+use crate::isolated::family::{Family, Member, Place, await_latch};
 use crate::isolated::no_os_thread;
+use crashes::News;
 use rutile_vm::prelude::*;
 use rutile_vm::process::Moment;
 use std::sync::Arc;
@@ -51,7 +53,12 @@ pub fn define(boot: &mut Boot) {
         .primitive("supervisor_failure", 1, |vm, call| {
             Ok(tree(vm, call[0])?.state.lock().failure.as_deref().map(|why| vm.string(why)).into())
         })
-        .primitive("await_supervisor", 1, |vm, call| await_member(vm, tree(vm, call[0])?, call[0], None))
+        .primitive("await_supervisor", 1, |vm, call| await_latch(vm, tree(vm, call[0])?.latch().clone(), call[0], None))
+        .primitive("handle_crashes", 2, |vm, call| {
+            tree(vm, call[0])?.crashes.lock().set_handled(call[1].is_truthy());
+            Ok(Value::NIL)
+        })
+        .primitive("next_crash", 1, next_crash)
         .primitive("stop_supervisor", 2, stop)
         .primitive("interrupt_supervisor", 1, |vm, call| {
             tree(vm, call[0]).map(|tree| tree.stop(Some("stopped: Supervisor#stop timed out")).into())
@@ -62,7 +69,7 @@ fn tree(vm: &Vm, supervisor: Value) -> Result<Arc<Tree>> {
     supervisor
         .as_data::<Handle>()
         .map(|handle| handle.get(vm).tree.clone())
-        .ok_or_else(|| vm.type_error("not a Supervisor"))
+        .ok_or_else(|| vm.type_error(format!("not a usable Supervisor{}", vm.heap_note(supervisor))))
 }
 
 fn refuse(vm: &mut Vm, reason: impl AsRef<str>) -> Unwind {
@@ -153,5 +160,21 @@ fn stop(vm: &mut Vm, call: &Call) -> Result {
     let (timeout, tree) =
         (call[1].present().map(|timeout| milliseconds(vm, timeout, "the timeout")).transpose()?, tree(vm, call[0])?);
     tree.stop(None);
-    await_member(vm, tree, call[0], timeout.map(Moment::after))
+    await_latch(vm, tree.latch().clone(), call[0], timeout.map(Moment::after))
+}
+
+/// Gives a child's index and its exception, or true after waiting for news, or nil once there can be no more.
+fn next_crash(vm: &mut Vm, call: &Call) -> Result {
+    let tree = tree(vm, call[0])?;
+    let mut crashes = tree.crashes.lock();
+    let news = crashes.next(!tree.latch().is_open());
+    drop(crashes);
+    match news {
+        News::Crash(crash) => {
+            let exception = crash.failure.decode(vm);
+            Ok(vm.array(&[crash.child.into(), exception]).into())
+        }
+        News::NotYet(latch) => await_latch(vm, latch, call[0], None),
+        News::NoMore => Ok(Value::NIL),
+    }
 }

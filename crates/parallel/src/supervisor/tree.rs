@@ -4,9 +4,10 @@
 //! A child holds a mailbox from its start to its end, also between attempts, so that a pending restart
 //! is never taken for a deadlock.
 
+use super::crashes::{Crash, Crashes};
 use crate::copier::Launch;
 use crate::isolated::family::{Latch, Member, Place};
-use crate::isolated::heap::{self, Ending, Role};
+use crate::isolated::heap::{self, Ending, Failure, Role};
 use parking_lot::{Mutex, MutexGuard};
 use rutile_vm::observe::Happening;
 use rutile_vm::process::{Moment, process};
@@ -37,6 +38,12 @@ enum Order {
     Stop(&'static str),
 }
 
+enum Outcome {
+    Finished,
+    Interrupted,
+    Crashed(String),
+}
+
 pub struct Child {
     pub is_alive: bool,
     pub restarts: u64,
@@ -58,23 +65,30 @@ pub struct State {
 pub struct Tree {
     strategy: Strategy,
     pub state: Mutex<State>,
-    latch: Latch,
+    /// Apart from `state`, since printing may block. The two are never locked together.
+    pub crashes: Mutex<Crashes>,
+    latch: Arc<Latch>,
 }
 
 impl Member for Tree {
-    fn latch(&self) -> &Latch {
+    fn latch(&self) -> &Arc<Latch> {
         &self.latch
     }
 
     fn interrupt(&self) {
         self.stop(Some("stopped: the heap that started the supervisor has ended"));
+        self.report_unseen_failure();
     }
 
     fn has_news(&self) -> bool {
-        false
+        self.crashes.lock().has_queued()
     }
 
-    fn report_unseen_failure(&self) {}
+    fn report_unseen_failure(&self) {
+        let mut crashes = self.crashes.lock();
+        crashes.set_handled(false);
+        crashes.tell_repeats();
+    }
 }
 
 impl Child {
@@ -92,7 +106,7 @@ impl Child {
 impl Tree {
     pub fn new(strategy: Strategy, policy: Policy) -> Self {
         let state = State { policy, children: Vec::new(), is_stopping: false, failure: None, crashes: VecDeque::new() };
-        Self { strategy, state: Mutex::new(state), latch: Latch::default() }
+        Self { strategy, state: Mutex::new(state), crashes: Mutex::default(), latch: Arc::default() }
     }
 
     pub fn add_child(self: &Arc<Self>, state: &mut State, launch: Launch, place: Place) -> std::io::Result<usize> {
@@ -155,10 +169,9 @@ impl Tree {
                 });
             }
             let started = Moment::now();
-            let ending =
-                MutexGuard::unlocked(&mut state, || heap::run(&launch, mailbox.clone(), Role::SupervisedChild));
+            let outcome = MutexGuard::unlocked(&mut state, || self.attempt(index, &launch, mailbox.clone()));
             backoff = backoff.filter(|_| started.elapsed() <= state.policy.max_backoff);
-            let Some(pause) = self.decide(&mut state, index, ending, &mut backoff).filter(|_| !state.is_stopping)
+            let Some(pause) = self.decide(&mut state, index, outcome, &mut backoff).filter(|_| !state.is_stopping)
             else {
                 break;
             };
@@ -170,8 +183,22 @@ impl Tree {
         state.children[index].is_alive = false;
         let mailbox = state.children[index].mailbox.clone();
         drop(state);
+        self.crashes.lock().tell_repeats();
         self.latch.remove();
+        self.crashes.lock().wake_listener();
         mailbox.retire();
+    }
+
+    fn attempt(&self, child: usize, launch: &Launch, mailbox: Arc<Mailbox>) -> Outcome {
+        let failure = match heap::run(launch, mailbox, Role::SupervisedChild) {
+            Ending::Value(_) | Ending::Nothing => return Outcome::Finished,
+            Ending::Interrupted => return Outcome::Interrupted,
+            Ending::Failure(failure) => *failure,
+            Ending::Broken(reason) => Failure::of_rutile(reason),
+        };
+        let message = failure.message.clone();
+        self.crashes.lock().add(Crash { child, failure });
+        Outcome::Crashed(message)
     }
 
     /// The pause before the child's next attempt, or `None` if it has ended for good.
@@ -179,24 +206,23 @@ impl Tree {
         &self,
         state: &mut State,
         index: usize,
-        ending: Ending,
+        outcome: Outcome,
         backoff: &mut Option<Duration>,
     ) -> Option<Duration> {
         let child = &mut state.children[index];
         child.is_in_attempt = false;
-        let message = match (ending, child.order.take()) {
-            (Ending::Value(_) | Ending::Nothing, _) => return None,
-            (Ending::Interrupted, Some(Order::Stop(reason))) => {
+        let message = match (outcome, child.order.take()) {
+            (Outcome::Finished, _) => return None,
+            (Outcome::Interrupted, Some(Order::Stop(reason))) => {
                 child.last_error = Some(reason.to_owned());
                 return None;
             }
             // A child that crashed as its sibling's crash reached it is part of that one restart.
-            (_, Some(Order::Restart)) | (Ending::Interrupted, None) => {
+            (_, Some(Order::Restart)) | (Outcome::Interrupted, None) => {
                 child.last_error = Some("restarted: a sibling crashed".to_owned());
                 return Some(Duration::ZERO);
             }
-            (Ending::Failure(failure), _) => failure.message,
-            (Ending::Broken(reason), _) => reason,
+            (Outcome::Crashed(message), _) => message,
         };
         child.last_error = Some(message.clone());
         if state.is_stopping || self.gives_up(state, &message) {

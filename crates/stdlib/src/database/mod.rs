@@ -53,8 +53,7 @@ impl Drop for Link {
 }
 
 impl Link {
-    fn new(wire: Wire) -> Self {
-        let state = State::Open(Box::new(wire));
+    fn new(state: State) -> Self {
         Self { state, canceller: None, is_busy: false, is_uploading: false, process_id: std::process::id() }
     }
 
@@ -92,7 +91,11 @@ impl Link {
 
 /// Runs `work` on the link in `value`, and raises its failure in Ruby.
 pub fn with_link<T>(vm: &mut Vm, value: Value, work: impl FnOnce(&mut Link) -> io::Result<T>) -> Result<T> {
-    work(payload::<Link>(vm, value)?.get_mut(vm)).map_err(|error| broken(vm, error))
+    let outcome = match value.as_data::<Link>() {
+        None if vm.is_left_behind(value) => work(&mut Link::new(State::Closed)),
+        _ => work(payload::<Link>(vm, value)?.get_mut(vm)),
+    };
+    outcome.map_err(|error| broken(vm, error))
 }
 
 pub fn broken(vm: &mut Vm, error: io::Error) -> Unwind {
@@ -102,7 +105,8 @@ pub fn broken(vm: &mut Vm, error: io::Error) -> Unwind {
 pub fn define(boot: &mut Boot) {
     // The link has a descriptor of its own, since the heap may close Ruby's before the cancellation is done.
     boot.primitive("link_open", 1, |vm, call| {
-        let link = fd(call[0]).try_clone_to_owned().and_then(Wire::new).map(Link::new);
+        let link =
+            fd(call[0]).try_clone_to_owned().and_then(Wire::new).map(|wire| Link::new(State::Open(Box::new(wire))));
         reply(vm, link.map(|link| vm.new_data(ClassId::INTERNAL, link).value()))
     });
     boot.primitive("link_start_tls", 2, |vm, call| {
@@ -130,7 +134,9 @@ pub fn define(boot: &mut Boot) {
         Ok(Value::NIL)
     });
     boot.primitive("link_close", 1, |vm, call| {
-        payload::<Link>(vm, call[0])?.get_mut(vm).state = State::Closed;
-        Ok(Value::NIL)
+        with_link(vm, call[0], |link| {
+            link.state = State::Closed;
+            Ok(Value::NIL)
+        })
     });
 }

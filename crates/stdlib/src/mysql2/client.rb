@@ -11,6 +11,8 @@ module Mysql2
     ESCAPES = { "\0" => "\\0", "\n" => "\\n", "\r" => "\\r", "\\" => "\\\\", "'" => "\\'", '"' => '\\"', "\x1a" => "\\Z" }.freeze
     private_constant :ESCAPES
 
+    Primitive.bind_to_heap(self, {})
+
     class << self
       def default_query_options
         @default_query_options ||= { as: :hash, async: false, cast_booleans: false, symbolize_keys: false, cache_rows: true,

@@ -33,7 +33,7 @@ module Mysql2
     # Threads take turns.
     def use
       @lock.synchronize do
-        raise Error, "MySQL client is not connected" if closed?
+        raise Error, "MySQL client is not connected#{Primitive.heap_note(@link.wire)}" if closed?
 
         yield
       rescue Link::Broken => error

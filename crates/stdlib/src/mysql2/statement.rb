@@ -1,5 +1,7 @@
 module Mysql2
   class Statement
+    Primitive.bind_to_heap(self, {})
+
     # It holds the statement's id and not the statement, which could then never be collected.
     def self.finalizer(session, id) = proc { session.forget_statement(id) }
 

@@ -13,6 +13,8 @@ module OpenSSL
       include Buffering
       include SocketForwarder
 
+      Primitive.bind_to_heap(self, { session: nil, input: "".b, input_start: 0 })
+
       def self.open(host, port, local_host = nil, local_port = nil, context: nil)
         new(TCPSocket.new(host, port, local_host, local_port), context).tap { it.sync_close = true }
       end
@@ -195,6 +197,8 @@ module OpenSSL
 
     class SSLServer
       include SocketForwarder
+
+      Primitive.bind_to_heap(self, {})
 
       attr_accessor :start_immediately
 

@@ -6,6 +6,8 @@ module PG
     ROLLBACK_PATIENCE = 2
     private_constant :ROLLBACK_PATIENCE
 
+    Primitive.bind_to_heap(self, {})
+
     class << self
       def open(*arguments)
         connection = new(*arguments)
@@ -45,7 +47,7 @@ module PG
     end
     alias finish close
 
-    def finished? = @session.nil?
+    def finished? = @session.nil? || Primitive.left_behind?(@session.link.wire)
 
     def reset
       session.close

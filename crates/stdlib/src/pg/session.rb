@@ -28,8 +28,8 @@ module PG
     # Threads take turns. The block runs once an interrupted query has been cancelled and its answer thrown away.
     def use(deadline = nil)
       @lock.synchronize do
-        recover(deadline) if @is_interrupted
-        raise Link::Broken, "connection is closed" if @link.closed?
+        recover(deadline) if @is_interrupted && !Primitive.left_behind?(@link.wire)
+        raise Link::Broken, "connection is closed#{Primitive.heap_note(@link.wire)}" if @link.closed?
 
         yield
       rescue Link::Broken => error

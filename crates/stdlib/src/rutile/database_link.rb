@@ -76,6 +76,8 @@ module Rutile
 
     # Closes after one try at sending the goodbye that the block queues.
     def hang_up
+      return if closed?
+
       yield
       Primitive.link_exchange(@wire)
     rescue Broken

@@ -5,6 +5,8 @@ module SQLite3
     TRANSACTION_MODES = %w[deferred immediate exclusive].freeze
     private_constant :TRANSACTION_MODES
 
+    Primitive.bind_to_heap(self, {})
+
     attr_accessor :results_as_hash
     attr_reader :collations
 
@@ -43,7 +45,7 @@ module SQLite3
       self
     end
 
-    def closed? = Primitive.sqlite_closed?(@handle)
+    def closed? = Primitive.left_behind?(@handle) || Primitive.sqlite_closed?(@handle)
     def readonly? = @flags.anybits?(Constants::Open::READONLY)
     def changes = Primitive.sqlite_changes(@handle)
     def total_changes = Primitive.sqlite_total_changes(@handle)
@@ -58,7 +60,7 @@ module SQLite3
 
     # It also ends the statements that stand between two rows.
     def interrupt
-      raise SQLite3::Exception, "cannot use a closed database" if closed?
+      raise SQLite3::Exception, "cannot use a closed database#{Primitive.heap_note(@handle)}" if closed?
 
       Primitive.sqlite_interrupt(@handle)
       self

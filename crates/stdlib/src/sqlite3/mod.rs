@@ -10,7 +10,7 @@ mod statement;
 mod turn;
 mod work;
 
-use crate::native::payload;
+use crate::native::{failure, payload};
 use cell::{Cell, Outcome, settle};
 use hooks::WhenBusy;
 use libsqlite3_sys as ffi;
@@ -105,8 +105,16 @@ fn define_settings(boot: &mut Boot) {
     });
 }
 
-fn connection(vm: &Vm, call: &Call) -> Result<Arc<Connection>> {
-    Ok(payload::<Database>(vm, call[0])?.get(vm).0.clone())
+/// The database or statement in `handle`, which is closed if it belongs to another heap.
+fn own_payload<T: Payload>(vm: &mut Vm, handle: Value, what: &str) -> Result<Data<T>> {
+    if handle.as_data::<T>().is_none() && vm.is_left_behind(handle) {
+        return Err(failure(vm, "SQLite3::Exception", format!("cannot use a closed {what}{}", vm.heap_note(handle))));
+    }
+    payload(vm, handle)
+}
+
+fn connection(vm: &mut Vm, call: &Call) -> Result<Arc<Connection>> {
+    Ok(own_payload::<Database>(vm, call[0], "database")?.get(vm).0.clone())
 }
 
 fn c_text(vm: &Vm, text: Value) -> Result<CString> {

@@ -8,7 +8,7 @@ module SQLite3
     private_constant :COUNTERS, :MEMORY_USED
 
     def initialize(database, sql)
-      raise ArgumentError, "prepare called on a closed database" if database.closed?
+      raise ArgumentError, "prepare called on a closed database#{Primitive.heap_note(database)}" if database.closed?
 
       source = Primitive.database_text(sql)
       prepare(database, source.frozen? ? source : source.dup, Primitive.sqlite_checked_script(source), 0)
@@ -25,7 +25,7 @@ module SQLite3
     def database_name(index) = at(Primitive.sqlite_column_databases(@handle), index)
     def bind_parameter_count = Primitive.sqlite_parameter_count(@handle)
     def named_params = Primitive.sqlite_parameter_names(@handle).filter_map { it[1..] if it && !it.start_with?("?") }.freeze
-    def closed? = Primitive.sqlite_finalized?(@handle)
+    def closed? = Primitive.left_behind?(@handle) || Primitive.sqlite_finalized?(@handle)
     def done? = Primitive.sqlite_done?(@handle)
     def active? = !done?
     def memused = Primitive.sqlite_counter(@handle, MEMORY_USED)
@@ -38,7 +38,7 @@ module SQLite3
     end
 
     def must_be_open!
-      raise SQLite3::Exception, "cannot use a closed statement" if closed?
+      raise SQLite3::Exception, "cannot use a closed statement#{Primitive.heap_note(@handle)}" if closed?
     end
 
     def close

@@ -137,7 +137,7 @@ fn define_facts(boot: &mut Boot) {
 }
 
 fn open_statement(vm: &mut Vm, call: &Call) -> Result<Data<Statement>> {
-    let statement = payload::<Statement>(vm, call[0])?;
+    let statement = super::own_payload::<Statement>(vm, call[0], "statement")?;
     if statement.get(vm).phase == Phase::Closed {
         return Err(failure(vm, "SQLite3::Exception", "cannot use a closed statement"));
     }
@@ -202,7 +202,7 @@ fn bind_all(vm: &mut Vm, call: &Call) -> Result {
 
 /// `(statement, callbacks)`: the next row, or nil.
 fn step(vm: &mut Vm, call: &Call) -> Result {
-    let statement = payload::<Statement>(vm, call[0])?;
+    let statement = super::own_payload::<Statement>(vm, call[0], "statement")?;
     if statement.get(vm).phase == Phase::Ready {
         // A query counts as a wait, however short it turns out.
         vm.check_blocking_interrupts()?;

@@ -56,7 +56,7 @@ fn wrap(vm: &Vm, stream: Stream) -> Value {
 }
 
 fn stream(vm: &Vm, value: Value) -> Result<Data<Stream>> {
-    value.as_data().ok_or_else(|| vm.type_error("not a compression stream"))
+    value.as_data().ok_or_else(|| vm.type_error(format!("not a compression stream{}", vm.heap_note(value))))
 }
 
 /// `(level, window_bits, memory_level, strategy)`. Gives nil if one is out of range.

@@ -3,36 +3,15 @@
 use super::{ClassId, ClassKind};
 use crate::{Result, Sym, Value, Vm};
 
-#[derive(Clone, Copy)]
-pub(super) struct ClassVariable {
-    pub value: Value,
-    /// What a class body last assigned, which is what a new heap starts with; else `UNSET`.
-    pub from_body: Value,
-}
-
 impl Vm {
-    fn variables_of(&self, class: ClassId, read: impl Fn(&ClassVariable) -> Value) -> Vec<(Sym, Value)> {
-        self.seed_class_ivars(class, self.class_value(class));
-        let state = self.class_state(class);
-        state
-            .variables
-            .iter()
-            .filter_map(|(&name, variable)| Some((name, self.root(read(variable).if_set()?))))
-            .collect()
-    }
-
     pub fn own_class_variables(&self, class: ClassId) -> Vec<(Sym, Value)> {
-        self.variables_of(class, |variable| variable.value)
-    }
-
-    /// The variables as the class's bodies left them.
-    pub fn initial_class_variables(&self, class: ClassId) -> Vec<(Sym, Value)> {
-        self.variables_of(class, |variable| variable.from_body)
+        self.seed_class_ivars(class, self.class_value(class));
+        self.class_state(class).variables.iter().map(|(&name, &value)| (name, self.root(value))).collect()
     }
 
     fn own_class_variable(&self, class: ClassId, name: Sym) -> Option<Value> {
         self.seed_class_ivars(class, self.class_value(class));
-        self.class_state(class).variables.get(&name).map(|variable| self.root(variable.value))
+        self.class_state(class).variables.get(&name).map(|&value| self.root(value))
     }
 
     /// The value that `class` sees, and the ancestor that holds it.
@@ -59,33 +38,28 @@ impl Vm {
         }
     }
 
-    /// Assigns in the ancestor that has the variable, else in `class`. `in_body` is false inside a method.
-    pub fn set_class_variable(&mut self, class: ClassId, name: Sym, value: Value, in_body: bool) -> Result<()> {
+    /// Assigns in the ancestor that has the variable, else in `class`.
+    pub fn set_class_variable(&mut self, class: ClassId, name: Sym, value: Value) -> Result<()> {
         let holder = self.find_class_variable(class, name)?.map_or(class, |(_, holder)| holder);
         if self.class_value(holder).is_frozen() {
             return Err(self.frozen_error(self.class_value(holder)));
         }
-        self.store_class_variable(holder, name, value, in_body);
+        self.store_class_variable(holder, name, value);
         Ok(())
     }
 
-    pub(super) fn store_class_variable(&self, class: ClassId, name: Sym, value: Value, in_body: bool) {
+    pub(super) fn store_class_variable(&self, class: ClassId, name: Sym, value: Value) {
         self.tenure(value);
         let mut state = self.class_state(class);
-        if !state.variables.contains_key(&name) {
+        self.note_write(state.object);
+        if state.variables.insert(name, value).is_none() {
             self.caches.variable_holders.borrow_mut().clear();
-        }
-        let variable = state.variables.entry(name).or_insert(ClassVariable { value, from_body: Value::UNSET });
-        variable.value = value;
-        if in_body {
-            variable.from_body = value;
-            self.discard_image();
         }
     }
 
     pub fn remove_class_variable(&mut self, class: ClassId, name: Sym) -> Option<Value> {
         let value = self.own_class_variable(class, name)?;
-        self.discard_image();
+        self.note_write(self.class_value(class));
         self.class_state(class).variables.shift_remove(&name);
         Some(value)
     }

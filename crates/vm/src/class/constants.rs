@@ -1,6 +1,6 @@
 //! Constants: storing them, and the two ways of looking them up.
 
-use super::{ClassId, ClassKind, Constant, ConstantSlot, Lexical};
+use super::{ClassId, ClassKind, Constant, ConstantName, ConstantSlot, Lexical};
 use crate::{Encoding, Result, Sym, Unwind, Value, Vm, sym};
 use std::sync::Arc;
 
@@ -24,9 +24,10 @@ impl Vm {
             ConstantSlot::Autoload(_) => None,
             ConstantSlot::Value => {
                 let known = self.class_state(class).constants.get(&name).copied();
-                known
-                    .map(|value| Ok(self.root(value)))
-                    .or_else(|| Some(self.classes.seed.as_ref()?.constant(self, class, name)))
+                known.map(|value| Ok(self.root(value))).or_else(|| {
+                    let seeded = self.seed()?.constant(self, class, name);
+                    Some(seeded.inspect(|&value| self.name_seeded_constant(class, name, value)))
+                })
             }
         }
     }
@@ -149,6 +150,9 @@ impl Vm {
         } else {
             self.tenure(value);
             self.class_state(class).constants.insert(name, value);
+            if value.is_heap() && self.constant_naming(value).is_none() {
+                self.set_constant_naming(value, ConstantName::new(class, name));
+            }
         }
     }
 

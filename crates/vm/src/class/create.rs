@@ -106,6 +106,7 @@ impl Vm {
 
     /// Compiled code counts on an object keeping its class within an epoch.
     fn reclassify(&self, object: Value, class: ClassId) {
+        self.note_write(object);
         object.header().class.set(class);
         self.compiled.start_epoch();
     }
@@ -145,12 +146,16 @@ impl Vm {
         if !object.is_frozen() {
             self.thaw(object)?;
         }
-        let class = object.class();
-        let singleton = self.lease_class(ClassKind::Singleton, Some(class), self.class_def(class).class);
+        let singleton = self.new_singleton_class(object.class());
         self.reclassify(object, singleton);
         self.attach(singleton, object);
         self.inherit_frozen(singleton, object);
         Ok(singleton)
+    }
+
+    /// For an instance of `class`, which the caller is to `attach`.
+    pub fn new_singleton_class(&mut self, class: ClassId) -> ClassId {
+        self.lease_class(ClassKind::Singleton, Some(class), self.class_def(class).class)
     }
 
     /// For `IO#reopen`. Both classes must lay their instances out alike.
@@ -169,7 +174,7 @@ impl Vm {
             self.class_state(target).constants.insert(name, value);
         }
         for (name, value) in self.own_class_variables(source) {
-            self.store_class_variable(target, name, value, true);
+            self.store_class_variable(target, name, value);
         }
         let copy = self.class_def_mut(target);
         copy.chain = original.chain.iter().map(|&class| if class == source { target } else { class }).collect();

@@ -73,8 +73,8 @@ impl Vm {
     }
 
     /// For the singleton class of a copy, which may be frozen already.
-    pub fn extend_unchecked(&mut self, singleton: ClassId, module: ClassId) {
-        self.splice_module(singleton, module, false);
+    pub fn mix_in_unchecked(&mut self, singleton: ClassId, module: ClassId, prepend: bool) {
+        self.splice_module(singleton, module, prepend);
     }
 
     fn splice_module(&mut self, target: ClassId, module: ClassId, prepend: bool) {

@@ -5,12 +5,14 @@
 //! variables) belongs to one heap, and is made on first touch. Only major collections free a class.
 
 mod class_variables;
+mod constant_names;
 mod constants;
 mod context;
 mod create;
 mod definition;
 mod hierarchy;
 mod id;
+mod image;
 mod lexical;
 mod lookup;
 mod method;
@@ -20,11 +22,14 @@ mod recent;
 mod seed;
 mod state;
 
+pub use constant_names::ConstantName;
 pub use constants::ConstantSearch;
 pub use context::{Context, DefaultVisibility};
 pub use definition::{Allocator, ClassDef, ClassKind, Constant, ConstantSlot};
 pub use id::ClassId;
 pub(crate) use id::ClassIds;
+pub(crate) use image::StoredImage;
+pub use image::{Changes, Image};
 pub use lexical::Lexical;
 pub(crate) use lookup::Caches;
 pub use method::{Arity, Method, MethodBody, MethodEntry, Native, NativeFn, Visibility};

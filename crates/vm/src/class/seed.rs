@@ -1,13 +1,11 @@
 //! What one heap hands to a new one: shared definitions, and a source of the values that they name.
 
-use super::class_variables::ClassVariable;
 use super::state::DefinitionTable;
 use super::{ClassId, FastPaths};
 use crate::globals::GlobalTable;
-use crate::heap::flags;
 use crate::object::symbol::Inheritance;
-use crate::{Sym, Tracer, Value, Vm};
-use std::any::Any;
+use crate::{Sym, Tracer, Value, Vm, sym};
+use hashbrown::HashSet;
 use std::rc::Rc;
 
 /// Everything that has been defined so far. Taking and sharing it copies nothing.
@@ -15,6 +13,7 @@ use std::rc::Rc;
 pub struct Definitions {
     classes: DefinitionTable,
     globals: GlobalTable,
+    traced_globals: HashSet<Sym>,
     fast_paths: FastPaths,
     /// Keeps every name in these, and in any image that is made before the heap next changes.
     symbols: Inheritance,
@@ -23,8 +22,14 @@ pub struct Definitions {
 /// Makes a new heap's values on first touch, without running Ruby. An `Err` says why one is missing.
 pub trait Seed {
     fn constant(&self, vm: &Vm, class: ClassId, name: Sym) -> Result<Value, String>;
+    /// Whether `constant` would give an `Err`.
+    fn lacks_constant(&self, class: ClassId, name: Sym) -> bool;
     fn class_ivars(&self, vm: &Vm, class: ClassId) -> Vec<(Sym, Value)>;
     fn class_variables(&self, vm: &Vm, class: ClassId) -> Vec<(Sym, Value)>;
+    fn has_main_ivars(&self) -> bool;
+    fn main_ivars(&self, vm: &Vm) -> Vec<(Sym, Value)>;
+    fn global_names(&self) -> Vec<Sym>;
+    fn global(&self, vm: &Vm, name: Sym) -> Option<Value>;
     fn closure(&self, vm: &Vm, id: u64) -> Result<Value, String>;
     fn attached(&self, vm: &Vm, singleton: ClassId) -> Option<Value>;
     /// Called by major collections only, so what the seed keeps must go through `Vm::keep`.
@@ -36,6 +41,7 @@ impl Vm {
         Definitions {
             classes: self.classes.definitions.clone(),
             globals: self.globals.table.clone(),
+            traced_globals: self.globals.traced.clone(),
             fast_paths: self.fast_paths.clone(),
             symbols: self.symbols.bequest(),
         }
@@ -46,6 +52,7 @@ impl Vm {
         self.classes.definitions = definitions.classes;
         self.classes.seed = Some(seed);
         self.globals.table = definitions.globals;
+        self.globals.traced = definitions.traced_globals;
         self.fast_paths = definitions.fast_paths;
         self.symbols.inherited = definitions.symbols;
     }
@@ -61,10 +68,38 @@ impl Vm {
         if std::mem::take(&mut self.class_state(class).awaits_seed) {
             for (name, value) in seed.class_variables(self, class) {
                 self.tenure(value);
-                self.class_state(class).variables.insert(name, ClassVariable { value, from_body: value });
+                self.class_state(class).variables.insert(name, value);
             }
             seed.class_ivars(self, class).into_iter().for_each(|(name, value)| self.init_ivar(object, name, value));
         }
+    }
+
+    /// Until its variables come, `main` has a shape that no other object has, so that no cache answers for it.
+    pub(crate) fn defer_main_ivars(&self) {
+        if self.classes.seed.as_ref().is_some_and(|seed| seed.has_main_ivars()) {
+            self.init_ivar(self.main, sym!("is_seeded"), Value::TRUE);
+            self.classes.main_awaits_seed.set(true);
+        }
+    }
+
+    /// True if they were still to come.
+    #[inline]
+    pub(crate) fn seed_main_ivars(&self, object: Value) -> bool {
+        let is_due = object == self.main && self.classes.main_awaits_seed.take();
+        if let (true, Some(seed)) = (is_due, &self.classes.seed) {
+            seed.main_ivars(self).into_iter().for_each(|(name, value)| self.init_ivar(object, name, value));
+        }
+        is_due
+    }
+
+    /// Whether the class has a constant of this name whose value could not come to this heap.
+    pub fn is_unset_constant(&self, class: ClassId, name: Sym) -> bool {
+        self.seed().is_some_and(|seed| seed.lacks_constant(class, name))
+            && matches!(self.own_constant(class, name), Some(Err(_)))
+    }
+
+    pub(crate) fn seed(&self) -> Option<&dyn Seed> {
+        self.classes.seed.as_deref()
     }
 
     /// Whether this heap has read or written any variable of the class.
@@ -72,31 +107,21 @@ impl Vm {
         !self.class_state(class).awaits_seed
     }
 
-    /// The image of this heap that was last stored, if nothing in it has changed since.
-    pub fn image(&self) -> Option<Rc<dyn Any>> {
-        self.image.borrow().clone()
+    /// Marks a stand-in for what could not come to this heap.
+    pub fn mark_left_behind(&self, stand_in: Value) {
+        self.init_ivar(stand_in, sym!("is_left_behind"), Value::TRUE);
     }
 
-    pub fn store_image(&self, image: Rc<dyn Any>) {
-        self.image.replace(Some(image));
+    pub fn is_left_behind(&self, object: Value) -> bool {
+        self.ivar(object, sym!("is_left_behind")).is_truthy()
     }
 
-    /// Makes the next change to `object` discard the stored image.
-    pub fn watch_for_image(&self, object: Value) {
-        object.header().set(flags::IMAGED, true);
-    }
-
-    pub fn is_watched_for_image(&self, object: Value) -> bool {
-        object.is_heap() && object.header().has(flags::IMAGED)
-    }
-
-    pub fn discard_image(&self) {
-        self.image.take();
-    }
-
-    #[cold]
-    pub(crate) fn discard_image_of(&self, object: Value) {
-        object.header().set(flags::IMAGED, false);
-        self.discard_image();
+    /// What to add to the message that says that `object` is closed, dead or unusable.
+    pub fn heap_note(&self, object: Value) -> &'static str {
+        if self.is_left_behind(object) {
+            " (it belongs to another heap; make one for this heap with Rutile.on_new_heap)"
+        } else {
+            ""
+        }
     }
 }

@@ -1,13 +1,12 @@
 //! One heap's table of classes, and the half of each that holds values.
 
-use super::class_variables::ClassVariable;
-use super::{ClassDef, ClassId, ClassKind, ConstantSlot, MethodBody, Seed};
+use super::{ClassDef, ClassId, ClassKind, ConstantName, ConstantSlot, MethodBody, Seed};
 use crate::heap::{Header, flags, is_marked};
 use crate::{Kind, Sym, Trace, Tracer, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ pub(super) type DefinitionTable = Arc<Vec<Option<Arc<ClassDef>>>>;
 pub(super) struct ClassState {
     pub object: Value,
     pub constants: HashMap<Sym, Value>,
-    pub variables: IndexMap<Sym, ClassVariable, RandomState>,
+    pub variables: IndexMap<Sym, Value, RandomState>,
     /// The one instance of a `ClassKind::Singleton`.
     pub attached: Value,
     /// How many inline slots a new instance gets; 0 until the first is made.
@@ -34,6 +33,9 @@ pub(crate) struct Classes {
     /// What the heap started with. These are never freed, since the seed may name them at any time.
     pub(super) permanent: DefinitionTable,
     pub(super) seed: Option<Rc<dyn Seed>>,
+    pub(super) main_awaits_seed: Cell<bool>,
+    /// Weak: pruned by major collections.
+    pub(super) constant_names: RefCell<HashMap<Value, ConstantName>>,
     states: RefCell<Vec<Option<Box<ClassState>>>>,
     /// The Procs behind `MethodBody::Closure`.
     pub(super) closures: RefCell<HashMap<u64, Value>>,
@@ -63,7 +65,7 @@ impl Vm {
 
     /// For names, allocators and the like. Methods, constants and ancestry have their own calls.
     pub fn class_def_mut(&mut self, class: ClassId) -> &mut ClassDef {
-        self.discard_image();
+        self.note_definition();
         let slot = &mut Arc::make_mut(&mut self.classes.definitions)[class.index()];
         Arc::make_mut(slot.as_mut().expect("a class id in use is defined in this heap"))
     }
@@ -74,7 +76,7 @@ impl Vm {
     }
 
     pub(super) fn add_class(&mut self, definition: ClassDef) -> ClassId {
-        self.discard_image();
+        self.note_definition();
         let (class, table) = (definition.id(), Arc::make_mut(&mut self.classes.definitions));
         if table.len() <= class.index() {
             table.resize(class.index() + 1, None);
@@ -167,13 +169,13 @@ impl Vm {
         if let Some(Some(state)) = self.classes.states.borrow().get(class.index()) {
             tracer.mark_all(&[state.object, state.attached]);
             state.constants.values().for_each(|&value| tracer.mark_value(value));
-            state.variables.keys().for_each(|name| name.trace(tracer));
-            state.variables.values().for_each(|variable| tracer.mark_all(&[variable.value, variable.from_body]));
+            state.variables.iter().for_each(|(&name, &value)| (name, value).trace(tracer));
         }
     }
 
     pub(crate) fn free_unmarked_classes(&mut self, tracer: &Tracer) {
         self.classes.closures.get_mut().retain(|_, &mut closure| is_marked(closure));
+        self.classes.constant_names.get_mut().retain(|&object, _| is_marked(object));
         let dead: Vec<ClassId> =
             self.all_classes().map(|dead| dead.id()).filter(|&id| !tracer.has_marked_class(id)).collect();
         for class in dead {

@@ -33,7 +33,7 @@ pub enum Kind {
 
 pub(crate) mod flags {
     pub const FROZEN: u8 = 1;
-    /// Part of the image that seeds new heaps, which a write must discard.
+    /// Part of the image that seeds new heaps, which must hear of a write.
     pub const IMAGED: u8 = 2;
     /// Has an entry in the side table of instance variables.
     pub const SIDE: u8 = 4;

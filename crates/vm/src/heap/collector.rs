@@ -137,6 +137,9 @@ impl Vm {
     pub fn collect(&mut self, collection: Collection) {
         let started = Instant::now();
         let major = collection == Collection::Major;
+        if major {
+            self.discard_inexact_image();
+        }
         let mut tracer = if major { Tracer::major(self.classes.id_limit()) } else { Tracer::default() };
         let remembered = take(self.heap.remembered.get_mut());
         let tenured = take(self.heap.tenured.get_mut());

@@ -1,6 +1,6 @@
 //! Objects that hold Rust data. The cell is the header, a pointer to the type's table, then the data.
 
-use super::{HEADER_SIZE, Header, Kind, MAX_CELL, Trace, Tracer, flags};
+use super::{HEADER_SIZE, Header, Kind, MAX_CELL, Trace, Tracer};
 use crate::class::ClassId;
 use crate::{Value, Vm};
 use std::any::TypeId;
@@ -168,8 +168,8 @@ impl<T: Payload> Data<T> {
     #[inline(always)]
     pub fn get_mut(self, vm: &mut Vm) -> &mut T {
         vm.remember(self.value());
-        if T::STATE_CROSSES && self.value().header().has(flags::IMAGED) {
-            vm.discard_image_of(self.value());
+        if T::STATE_CROSSES {
+            vm.note_write(self.value());
         }
         // SAFETY: the cell is live and holds a `T`; borrowing the VM excludes every other `get`.
         unsafe { &mut *self.address() }

@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
     fn wrong_receiver(&self, vm: &Vm) -> Unwind {
         let (actual, owner) = (vm.class_name_of(self.this), self.context.peek().owner);
         if vm.is_a(self.this, owner) {
-            return vm.type_error(format!("uninitialized {actual}"));
+            return vm.type_error(format!("uninitialized {actual}{}", vm.heap_note(self.this)));
         }
         vm.type_error(format!("wrong argument type {actual} (expected {})", vm.class_name(owner)))
     }

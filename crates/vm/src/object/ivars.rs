@@ -179,6 +179,7 @@ impl Vm {
         if let Some(class) = holder.as_class() {
             self.seed_class_ivars(class, holder);
         }
+        self.seed_main_ivars(holder);
         holder.is_heap().then_some(holder)
     }
 
@@ -196,6 +197,9 @@ impl Vm {
 
     #[inline(never)]
     fn find_side_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        if self.seed_main_ivars(object) {
+            return self.find_ivar(object, name);
+        }
         let object = self.ivar_holder(object)?;
         if !object.header().has(flags::SIDE) {
             return None;
@@ -219,9 +223,7 @@ impl Vm {
     /// Sets a variable even on a frozen object.
     pub fn init_ivar(&self, object: Value, name: Sym, value: Value) {
         let Some(object) = self.ivar_holder(object) else { return };
-        if object.header().has(flags::IMAGED) {
-            self.discard_image_of(object);
-        }
+        self.note_write(object);
         if object.kind() != Kind::Object || !self.write_slot(object, name, value) {
             if !object.header().has(flags::SIDE) {
                 object.header().set(flags::SIDE, true);
@@ -334,9 +336,7 @@ impl Vm {
         if object.is_frozen() {
             return;
         }
-        if object.header().has(flags::IMAGED) {
-            self.discard_image_of(object);
-        }
+        self.note_write(object);
         object.header().set(flags::FROZEN, true);
     }
 
@@ -355,9 +355,7 @@ impl Vm {
             self.thaw(object)?;
             return self.check_frozen(object);
         }
-        if object.header().has(flags::IMAGED) {
-            self.discard_image_of(object);
-        }
+        self.note_write(object);
         Ok(())
     }
 

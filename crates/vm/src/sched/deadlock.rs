@@ -4,14 +4,24 @@ use super::event_loop::Timer;
 use super::{Interrupt, Mutex, Thread, Wait, Waiter};
 use crate::process::{Moment, process};
 use crate::{ClassId, Data, Held, Value, Vm};
+use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 /// A cycle that something breaks sooner, as `Thread#kill` may, is not reported.
 const CYCLE_PATIENCE: Duration = Duration::from_secs(1);
 /// Keeps the search at each wait, and the length of a report, bounded.
 const MAX_LISTED: usize = 100;
+
+/// What the main heap has asked the others about a deadlock.
+pub(super) struct Inquiry {
+    /// If the main heap has waited anew since, the answers are about an earlier deadlock.
+    last_ticket: u64,
+    /// By the heap's number.
+    answers: Arc<parking_lot::Mutex<BTreeMap<u64, String>>>,
+}
 
 /// The thread that must act before a wait for `object` can end.
 pub(crate) fn holder_of(object: Value) -> Option<Data<Thread>> {
@@ -34,12 +44,35 @@ impl Vm {
         &mut self.scheduler.ignores_deadlock
     }
 
+    /// Asks the other heaps what their threads wait for. Once they have answered they are stuck again, so the
+    /// deadlock is found again, and then this gives their answers.
+    fn inquire(&mut self) -> Option<String> {
+        let last_ticket = self.scheduler.last_ticket;
+        let earlier = self.scheduler.deadlock_inquiry.take().filter(|inquiry| inquiry.last_ticket == last_ticket);
+        if let Some(inquiry) = earlier {
+            return Some(std::mem::take(&mut *inquiry.answers.lock()).into_values().collect());
+        }
+        let others: Vec<_> = process().heaps().into_iter().filter(|heap| heap.id != self.mailbox.id).collect();
+        if others.is_empty() {
+            return Some(String::new());
+        }
+        let inquiry = self.scheduler.deadlock_inquiry.insert(Inquiry { last_ticket, answers: Arc::default() });
+        for heap in others {
+            let answers = inquiry.answers.clone();
+            heap.post(move |vm| {
+                let waits = vm.describe_waits(&vm.threads());
+                answers.lock().insert(vm.mailbox.id, waits);
+            });
+        }
+        None
+    }
+
     pub(super) fn report_deadlock(&mut self) {
-        let threads = self.threads();
-        let mut message = format!("No live threads left. Deadlock?\n{}", self.describe_waits(&threads));
-        match process().heap_count() - 1 {
-            0 => {}
-            others => _ = writeln!(message, "* {others} isolated thread(s) wait too"),
+        let Some(other_heaps) = self.inquire() else { return };
+        let own = self.describe_waits(&self.threads());
+        let mut message = format!("No live threads left. Deadlock?\n{own}{other_heaps}");
+        for failure in process().unjoined_failures.lock().iter().filter_map(Weak::upgrade).take(MAX_LISTED) {
+            _ = writeln!(message, "* an isolated thread that nobody has joined failed: {failure}");
         }
         let error = self.error(ClassId::FATAL, message);
         let main = self.main_thread();

@@ -125,7 +125,9 @@ impl Vm {
     fn check_switch(&self, fiber: Data<Fiber>, if_dead: &str) -> Result {
         match fiber.peek() {
             Fiber { thread: None, .. } => self.refuse("uninitialized Fiber"),
-            Fiber { state: FiberState::Terminated, .. } => self.refuse(if_dead),
+            Fiber { state: FiberState::Terminated, .. } => {
+                self.refuse(&[if_dead, self.heap_note(fiber.value())].concat())
+            }
             Fiber { thread, .. } if *thread != self.scheduler.thread => self.refuse("fiber called across threads"),
             _ => Ok(Value::NIL),
         }

@@ -210,6 +210,11 @@ impl Vm {
         }
     }
 
+    /// Input has come by another way than the descriptor.
+    pub fn wake_readers(&mut self, descriptor: RawFd) {
+        self.wake_listeners(descriptor, Interest::READ);
+    }
+
     /// Wakes those who wait for what is `ready`, and arms the descriptor for the rest.
     fn announce(&mut self, descriptor: RawFd, ready: Interest) -> io::Result<()> {
         self.wake_listeners(descriptor, ready);

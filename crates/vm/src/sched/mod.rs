@@ -71,6 +71,7 @@ pub(crate) struct Scheduler {
     spare_inbox: Vec<mailbox::Mail>,
     is_ticking: bool,
     ignores_deadlock: bool,
+    deadlock_inquiry: Option<deadlock::Inquiry>,
     /// Whether a simulation or a record needs to hear of every switch.
     pub is_observed: bool,
     pub simulation: Option<&'static simulation::Simulation>,

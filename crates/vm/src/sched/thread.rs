@@ -89,6 +89,20 @@ impl Vm {
         thread
     }
 
+    /// Stands for a fiber of another heap.
+    pub fn dead_fiber(&self, class: ClassId) -> Data<Fiber> {
+        self.new_data(
+            class,
+            Fiber { state: FiberState::Terminated, thread: Some(self.main_thread()), ..Fiber::default() },
+        )
+    }
+
+    /// Stands for a thread of another heap.
+    pub fn dead_thread(&self, class: ClassId) -> Data<Thread> {
+        let fiber = Some(self.dead_fiber(ClassId::FIBER));
+        self.new_data(class, Thread { state: ThreadState::Dead, fiber, root_fiber: fiber, ..Thread::default() })
+    }
+
     pub(crate) fn create_main_thread(&mut self) {
         let thread = self.new_thread(ClassId::THREAD);
         thread.get_mut(self).reports_exception = true;

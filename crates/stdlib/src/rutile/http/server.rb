@@ -26,7 +26,6 @@ module Rutile::HTTP
         listen(host, port)
         start_workers
         start_helper { accept_forever }
-        start_helper { @supervisor.join }
         start_helper { await(token) } if token
         ready ? ready.call(@port) : $stderr.write("rutile: listening on http://#{@name}:#{@port}\n")
         ending = @endings.pop
@@ -59,17 +58,27 @@ module Rutile::HTTP
     end
 
     def start_workers
-      reports = Rutile::Channel.new(@inboxes.size)
+      reports = Rutile::Channel.new(INBOX_CAPACITY)
       @supervisor.restart_policy(RESTART_POLICY)
+      # A worker fails before it can report if a `Rutile.on_new_heap` block does.
+      @supervisor.on_crash { |_, error| Worker.report(reports, Primitive.pack_exception(error)) }
       @inboxes.each do |inbox|
         @supervisor.add_child(Worker.method(:run), inbox, reports, [@name, @port.to_s], @limits, @builder, @arguments)
       end
-      @inboxes.each do
-        error = reports.receive
-        raise error if error
+      start_helper do
+        @supervisor.join
+      ensure
+        reports.close
       end
+      @inboxes.each { await_app(reports) }
+      Primitive.forget_crash_handler(@supervisor)
       reports.close
       @is_serving = true
+    end
+
+    def await_app(reports)
+      news = reports.receive or raise Rutile::SupervisorError, "the workers ended before they had built the app"
+      raise Primitive.unpack_exception(news) unless true == news
     end
 
     # However it ends, so does the server.

@@ -3,24 +3,22 @@ module Rutile::HTTP
   class Worker
     DRAIN_INTERVAL = 0.05
 
-    # It reports nil once it has an app, or else the error. Nobody listens when it has been restarted.
+    # It reports true once it has an app, or else the error. Nobody listens when it has been restarted.
     def self.run(inbox, reports, address, limits, builder, arguments)
       app = builder.call(*arguments)
       raise TypeError, "the block must give a Rack app, not #{Primitive.describe(app)}" unless app.respond_to?(:call)
     rescue Exception => error # rubocop:disable Lint/RescueException -- `serve` raises it
-      return report(reports, error) unless reports.closed?
-
-      warn "rutile: a restarted worker could not build the app: #{error.message} (#{error.class})"
-      raise
+      raise unless report(reports, Primitive.pack_exception(error))
     else
-      reports << nil unless reports.closed?
+      report(reports, true)
       new(app, address, limits).serve(inbox)
     end
 
-    def self.report(reports, error)
-      reports << error
-    rescue TypeError
-      reports << RuntimeError.new(error.full_message(highlight: false))
+    # Gives nil if nobody listens.
+    def self.report(reports, news)
+      reports << news
+    rescue IOError
+      nil
     end
 
     def initialize(app, address, limits)
