@@ -27,7 +27,7 @@ pub(crate) struct Survey<'pr> {
     /// Where each flip-flop counts as being, and the offset of its operator, which names it.
     flip_flops: Vec<(u32, u32)>,
     depth: usize,
-    /// How many `for` and `END` bodies are open: they are blocks that share their parent's locals.
+    /// How many `for` bodies, `END` bodies and `/o` regexps are open: they are blocks that share their parent's locals.
     shared_scopes: usize,
     /// A heredoc's text lies outside the expression that holds it, so it counts as being at its opening.
     heredoc: Option<u32>,
@@ -174,6 +174,18 @@ impl<'pr> Visit<'pr> for Survey<'pr> {
         self.shared_scopes += 1;
         prism::visit_post_execution_node(self, node);
         self.shared_scopes -= 1;
+    }
+
+    fn visit_interpolated_regular_expression_node(&mut self, node: &prism::InterpolatedRegularExpressionNode<'pr>) {
+        self.shared_scopes += usize::from(node.is_once());
+        prism::visit_interpolated_regular_expression_node(self, node);
+        self.shared_scopes -= usize::from(node.is_once());
+    }
+
+    fn visit_interpolated_match_last_line_node(&mut self, node: &prism::InterpolatedMatchLastLineNode<'pr>) {
+        self.shared_scopes += usize::from(node.is_once());
+        prism::visit_interpolated_match_last_line_node(self, node);
+        self.shared_scopes -= usize::from(node.is_once());
     }
 
     fn visit_interpolated_string_node(&mut self, node: &prism::InterpolatedStringNode<'pr>) {

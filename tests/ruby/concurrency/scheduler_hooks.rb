@@ -181,3 +181,25 @@ check "yield, when an interrupt is held back" do
     assert yields > 0
   end
 end
+
+# Gives what a fiber pops from a queue that is filled while the scheduler's `block` is in the wait that `detour` makes.
+def pop_despite(&detour)
+  queue, woken, popped = Queue.new, Queue.new, nil
+  scheduler = Recorder.new
+  scheduler.define_singleton_method(:unblock) { |_, fiber| woken << fiber }
+  scheduler.define_singleton_method(:block) do |blocker, _ = nil|
+    detour.call(-> { Thread.new { queue << :item } }) if blocker.equal?(queue)
+    Fiber.yield
+  end
+  Thread.new do
+    Fiber.set_scheduler(scheduler)
+    Fiber.schedule { popped = queue.pop }
+    woken.pop.resume until popped
+  end.join
+  popped
+end
+
+check "a hook that waits loses no wake of the wait that it serves" do
+  assert_equal :item, (pop_despite { |fill| fill.call.then { Fiber.blocking { sleep 0.01 } } })
+  assert_equal :item, (pop_despite { |fill| fill.call.join })
+end

@@ -47,3 +47,35 @@ check "a walk that runs no block of the program's can still be interrupted" do
     assert thread.kill.join
   end
 end
+
+# Its `each` has a match of its own, which the caller's must not disturb.
+class Settings
+  include Enumerable
+
+  attr_reader :keys
+
+  def each
+    @keys = []
+    %w[a=1 b=2].each do |line|
+      line =~ /\A\w/
+      yield line
+      @keys << $&
+    end
+  end
+end
+
+check "a pattern's match goes to the caller, whatever each does" do
+  settings = Settings.new
+  assert_equal [%w[1 2], %w[a b]], [settings.grep(/=(\d)/) { $1 }, settings.keys]
+  assert_equal [nil], settings.grep_v(/=(1)/) { $1 }
+  assert_equal [true, "2"], [settings.any?(/=(2)/), $1]
+  assert_equal [true, "b"], [settings.all?(/(.)=/), $1]
+  assert_equal [false, "1"], [settings.none?(/=(.)/), $1]
+  assert_equal %w[1 2], settings.each_entry.each_with_index.map { |line, _| line }.each.grep(/=(.)/) { $1 }
+end
+
+def lazy_values(source) = source.lazy.grep(/=(\d)/) { $1 }
+
+check "a lazy grep's block sees its match wherever it is forced" do
+  assert_equal [%w[1 2], "1"], [lazy_values(Settings.new).to_a, lazy_values(%w[a=1]).next]
+end

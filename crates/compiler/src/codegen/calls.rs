@@ -2,6 +2,7 @@
 
 use super::arguments::listed;
 use super::collections::plain_run;
+use super::emit::Arg;
 use super::expression::{effects_of, is_inert};
 use super::literals::small_integer;
 use super::scope::Local;
@@ -184,6 +185,11 @@ impl<'pr> Generator<'pr> {
         let on_primitive = constant.is_some_and(|constant| constant.name().as_slice() == b"Primitive");
         match (node.name().as_slice(), arguments) {
             (b"block_given?", []) if receiver.is_none() => self.pure(dest, |dst| Op::BlockGiven { dst }),
+            // A program's own `require` would let other threads see a built-in library half loaded.
+            (b"require", [feature]) if receiver.is_none() && feature.as_string_node().is_some() => {
+                let feature = self.operand(feature);
+                self.primitive("require_feature", &[Arg::Reg(feature)], dest);
+            }
             (b"interrupt_point", []) if on_primitive => {
                 self.emit(Op::InterruptPoint);
                 self.nil(dest);

@@ -87,8 +87,12 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn block_body(&mut self, body: Option<Node<'pr>>) {
+        self.as_block_body(|this| this.optional(body, Dest::Return));
+    }
+
+    pub(super) fn as_block_body(&mut self, build: impl FnOnce(&mut Self)) {
         let start = self.here();
-        self.inside(Control::Block { start }, |this| this.optional(body, Dest::Return));
+        self.inside(Control::Block { start }, build);
     }
 
     /// Finds or makes the class or module that `path` names.

@@ -42,7 +42,7 @@ impl<'pr> Generator<'pr> {
             as_interpolated_string_node(node) => self.interpolated_string(&node, dest),
             as_regular_expression_node(node) => self.regexp(node.unescaped(), regexp_flags!(node), dest),
             as_interpolated_regular_expression_node(node) => {
-                self.interpolated_regexp(&node.parts(), regexp_flags!(node), node.is_once(), dest);
+                self.interpolated_regexp(&node.parts(), regexp_flags!(node), node.is_once().then(|| node.as_node()), dest);
             },
             as_match_last_line_node(node) => {
                 let regexp = self.temp_with(|this, dest| this.regexp(node.unescaped(), regexp_flags!(node), dest));
@@ -50,7 +50,7 @@ impl<'pr> Generator<'pr> {
             },
             as_interpolated_match_last_line_node(node) => {
                 let (parts, flags) = (node.parts(), regexp_flags!(node));
-                let regexp = self.temp_with(|this, dest| this.interpolated_regexp(&parts, flags, node.is_once(), dest));
+                let regexp = self.temp_with(|this, dest| this.interpolated_regexp(&parts, flags, node.is_once().then(|| node.as_node()), dest));
                 self.match_last_line(regexp, dest);
             },
             as_match_write_node(node) => self.match_write(&node, dest),
@@ -159,7 +159,8 @@ impl<'pr> Generator<'pr> {
         });
     }
 
-    fn interpolated_regexp(&mut self, parts: &NodeList<'pr>, flags: RegexpFlags, is_once: bool, dest: Dest) {
+    /// `once` is the literal, if it has the option `o`.
+    fn interpolated_regexp(&mut self, parts: &NodeList<'pr>, flags: RegexpFlags, once: Option<Node>, dest: Dest) {
         let build = |this: &mut Self, dest: Dest| {
             let (array, encoding) = (this.temp(), flags.encoding.unwrap_or(this.source.encoding));
             this.emit(Op::NewArray { dst: array, first: 0, count: 0 });
@@ -176,7 +177,14 @@ impl<'pr> Generator<'pr> {
             }
             this.primitive("regexp_interpolated", &[Arg::Reg(array), Arg::Int(flags.options)], dest);
         };
-        if is_once { self.once(dest, build) } else { build(self, dest) }
+        let Some(literal) = once else { return build(self, dest) };
+        // Other threads can run while it is built, and must wait for this one. They meet at an object of the site's own.
+        self.once(dest, |this, dest| {
+            let child = this.block_child(&literal, |this| this.as_block_body(|this| build(this, Dest::Return)));
+            let site =
+                this.temp_with(|this, dest| this.once(dest, |this, dest| this.primitive("once_site", &[], dest)));
+            this.send_block(site, sym!("run"), child, dest);
+        });
     }
 
     fn match_last_line(&mut self, regexp: Reg, dest: Dest) {

@@ -12,6 +12,7 @@ class Array
     indices = Array.new(count) { |place| place }
     while true
       yield Primitive.array_pick(items, indices)
+      Primitive.interrupt_point
       place = count - 1
       place -= 1 while place >= 0 && indices[place] == size - count + place
       return self if place < 0
@@ -35,6 +36,7 @@ class Array
     indices = Array.new(count, 0)
     while true
       yield Primitive.array_pick(items, indices)
+      Primitive.interrupt_point
       place = count - 1
       place -= 1 while place >= 0 && indices[place] == size - 1
       return self if place < 0
@@ -59,6 +61,7 @@ class Array
     used = Array.new(size) { |index| index < count }
     while true
       yield Primitive.array_pick(items, indices)
+      Primitive.interrupt_point
       # Advance the last place that can be, then give each later place the lowest free index.
       place = count
       index = size
@@ -123,6 +126,7 @@ class << Primitive
     row = factors.map(&:first)
     while true
       yield Primitive.array_copy(row)
+      Primitive.interrupt_point
       place = Primitive.array_size(factors)
       index = 0
       while index == 0

@@ -32,7 +32,11 @@ class Method
 
   def to_proc
     method = self
-    body = ->(*args, **keywords, &block) { method.call(*args, **keywords, &block) }
+    body = ->(*args, **keywords, &block) do
+      # A loop over it needs one, even if the method is built in.
+      Primitive.interrupt_point
+      method.call(*args, **keywords, &block)
+    end
     Primitive.set_ivar(body, :method, method)
     body
   end

@@ -8,8 +8,15 @@ use std::collections::VecDeque;
 #[derive(Default, Trace)]
 struct Condition {
     /// In order of arrival, and so of their numbers.
-    sleepers: VecDeque<(usize, Data<Fiber>)>,
+    sleepers: VecDeque<Sleeper>,
     arrivals: usize,
+}
+
+#[derive(Trace)]
+struct Sleeper {
+    number: usize,
+    fiber: Data<Fiber>,
+    uses_scheduler: bool,
 }
 
 impl Payload for Condition {
@@ -40,15 +47,16 @@ fn condition(vm: &Vm, value: Value) -> Result<Data<Condition>> {
 }
 
 fn enlist(vm: &mut Vm, call: &Call) -> Result {
-    let (fiber, condition) = (vm.current_fiber(), condition(vm, call[0])?.get_mut(vm));
+    let (fiber, uses_scheduler) = (vm.current_fiber(), vm.fiber_scheduler().is_some());
+    let condition = condition(vm, call[0])?.get_mut(vm);
     condition.arrivals += 1;
-    condition.sleepers.push_back((condition.arrivals, fiber));
+    condition.sleepers.push_back(Sleeper { number: condition.arrivals, fiber, uses_scheduler });
     Ok(condition.arrivals.into())
 }
 
 fn delist(vm: &mut Vm, call: &Call) -> Result {
     let (arrival, sleepers) = (vm.to_int(call[1])? as usize, &mut condition(vm, call[0])?.get_mut(vm).sleepers);
-    if let Ok(index) = sleepers.binary_search_by_key(&arrival, |&(number, _)| number) {
+    if let Ok(index) = sleepers.binary_search_by_key(&arrival, |sleeper| sleeper.number) {
         sleepers.remove(index);
     }
     Ok(Value::NIL)
@@ -57,8 +65,9 @@ fn delist(vm: &mut Vm, call: &Call) -> Result {
 /// One that has stopped sleeping already does not use a signal up.
 fn wake(vm: &mut Vm, call: &Call, all: bool) -> Result {
     let condition = call.data::<Condition>(vm)?;
-    while let Some((_, fiber)) = condition.get_mut(vm).sleepers.pop_front() {
-        if vm.wake_sleeper(fiber) && !all {
+    while let Some(Sleeper { fiber, uses_scheduler, .. }) = condition.get_mut(vm).sleepers.pop_front() {
+        let was_asleep = if uses_scheduler { vm.wake_scheduled_sleeper(fiber) } else { vm.wake_sleeper(fiber) };
+        if was_asleep && !all {
             break;
         }
     }

@@ -50,7 +50,12 @@ class << Primitive
   end
 
   def offload_in_scheduler(scheduler, job)
-    scheduler.blocking_operation_wait(-> { await_operation(job) })
+    begin
+      scheduler.blocking_operation_wait(-> { await_operation(job) })
+      has_returned = true
+    ensure
+      retract_operation(job) unless has_returned
+    end
     finish_operation(job)
   end
 
@@ -72,16 +77,19 @@ class << Primitive
     begin
       announce_wakes
       scheduler = thread_scheduler(Thread.current)
-      if Proc === blocker
-        blocker.call(timeout)
-      else
-        is_sleep ? scheduler.kernel_sleep(timeout) : scheduler.block(blocker, timeout)
-      end
+      # The guards are watching this wait, and must not turn to one that the hook makes.
+      guarded? ? without_guards { call_wait_hook(scheduler, blocker, timeout, is_sleep) } : call_wait_hook(scheduler, blocker, timeout, is_sleep)
       has_returned = true
     ensure
       abandon_scheduled_wait(wait) unless has_returned
     end
     finish_scheduled_wait(wait)
+  end
+
+  def call_wait_hook(scheduler, blocker, timeout, is_sleep)
+    return blocker.call(timeout) if Proc === blocker
+
+    is_sleep ? scheduler.kernel_sleep(timeout) : scheduler.block(blocker, timeout)
   end
 
   def unblock_in_scheduler(*wakes)

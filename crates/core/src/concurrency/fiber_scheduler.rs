@@ -19,6 +19,7 @@ pub fn define(boot: &mut Boot) {
             vm.park(Wait::new(&HOOK, call[0]).until(deadline))
         })
         .primitive("await_operation", 1, |vm, call| vm.await_operation(call[0]))
+        .primitive("retract_operation", 1, |vm, call| Ok(vm.retract_operation(call[0]).into()))
         .primitive("finish_operation", 1, |vm, call| vm.finish_operation(call[0]));
     boot.primitive("reactor_new", 0, |vm, _| Ok(vm.new_data(ClassId::INTERNAL, Reactor::default()).into()))
         .primitive("reactor_open", 2, |vm, call| {

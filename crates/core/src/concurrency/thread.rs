@@ -75,7 +75,9 @@ pub fn define(boot: &mut Boot) {
         .primitive("thread_waits_for_ever?", 1, |vm, call| {
             Ok(vm.wait_of(thread_argument(vm, call[0])?).is_some_and(|(wait, _)| wait.deadline.is_none()).into())
         })
-        .primitive("fork", 0, |vm, _| vm.fork().map(Into::into))
+        .primitive("set_atomic", 1, |vm, call| Ok(vm.set_atomic(call[0].is_truthy()).into()))
+        .primitive("blocking_point", 0, |vm, _| vm.blocking_point().map(Into::into))
+        .primitive("in_finalizer?", 0, |vm, _| Ok(vm.current_thread().get(vm).is_in_finalizer().into()))
         .primitive("os_thread_id", 0, |_, _| Ok(rustix::thread::gettid().as_raw_nonzero().get().into()))
         .primitive("thread_count", 0, |vm, _| Ok(vm.thread_count().into()))
         .primitive("refuse_new_threads", 0, |vm, _| {

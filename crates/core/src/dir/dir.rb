@@ -84,7 +84,7 @@ class Dir
   def close = @stream.close
   def tell = fileno && @position
   alias pos tell
-  def children = Primitive.dir_children(Primitive.dir_names(Primitive.sys(Primitive.sys_entries(fileno)), @encoding))
+  def children = Primitive.dir_children(Primitive.dir_names(Primitive.sys_retrying { Primitive.sys_entries(fileno) }, @encoding))
   def chdir(&block) = Primitive.dir_change(fileno, &block)
 
   def fileno
@@ -95,7 +95,7 @@ class Dir
 
   def read
     fd = fileno
-    @names ||= Primitive.dir_names(Primitive.sys(Primitive.sys_entries(fd)), @encoding)
+    @names ||= Primitive.dir_names(Primitive.sys_retrying { Primitive.sys_entries(fd) }, @encoding)
     @names[(@position += 1) - 1].dup if @position.between?(0, @names.size - 1)
   end
 
@@ -134,7 +134,7 @@ end
 class << Primitive
   def dir_call(path, function)
     path = Primitive.to_path(path)
-    sys(yield(path), path, function)
+    sys_retrying(path, function) { yield path }
   end
 
   def dir_attach(dir, fd)

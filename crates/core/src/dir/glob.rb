@@ -74,6 +74,7 @@ class << Primitive
     end
 
     def walk_recursively(prefix, index, below_wildcard)
+      Primitive.interrupt_point
       segment = @segments[index]
       listed = wildcard?(segment) || ![".", "..", ""].include?(segment)
       walk(prefix, index, below_wildcard) unless listed
@@ -96,9 +97,13 @@ class << Primitive
     end
 
     def names(prefix, below_wildcard)
-      directory = @base + prefix
-      names = Primitive.sys_entries(directory.empty? ? "." : directory)
-      Primitive.sys_failed?(names) ? [] : (names - (below_wildcard ? [".", ".."] : [".."])).sort
+      directory = (@base + prefix).then { it.empty? ? "." : it }
+      names = Primitive.sys_persisting { Primitive.sys_entries(directory) }
+      return (names - (below_wildcard ? [".", ".."] : [".."])).sort unless Primitive.sys_failed?(names)
+
+      # A folder that is absent or forbidden holds no match. One that merely could not be read might.
+      is_unreadable = Primitive.lacks_descriptors?(names) || names == -Errno::ENOMEM::Errno || names == -Errno::EIO::Errno
+      is_unreadable ? Primitive.sys(names, directory, "glob_opendir") : []
     end
 
     def escapes? = @flags & File::FNM_NOESCAPE == 0

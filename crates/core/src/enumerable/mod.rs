@@ -6,6 +6,13 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("single_valued?", 1, |vm, call| Ok(single_valued(vm, call[0]).into()));
     boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
     boot.primitive("block_takes_pair?", 0, block_takes_pair);
+    // A lazy stage runs for whoever forces it, which need not be where its block was written.
+    boot.primitive("share_last_match", 1, |vm, call| {
+        if let Some(scope) = call[0].as_proc().and_then(|block| block.get(vm).env(vm)) {
+            vm.share_last_match(scope);
+        }
+        Ok(Value::NIL)
+    });
     // Gives a blank Enumerator its receiver, method, arguments, keywords and size.
     boot.primitive("enumerator_prepare", 6, |vm, call| {
         let keywords = call[4].as_hash().filter(|keywords| !keywords.is_empty());

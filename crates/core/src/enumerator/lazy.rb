@@ -242,7 +242,10 @@ class << Primitive
   def lazy_grep(source, label, pattern, wanted, block)
     lazy_stage(source, label, [pattern]) do |output, arguments|
       lazy_each(source, arguments) do |item, _values|
-        output.call(block ? block.call(item) : item) if (pattern === item ? true : false) == wanted
+        next unless (pattern === item ? true : false) == wanted
+
+        Primitive.share_last_match(block) if block
+        output.call(block ? block.call(item) : item)
       end
     end
   end

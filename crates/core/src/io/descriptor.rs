@@ -7,6 +7,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags};
 use rustix::io::{Errno, Result, retry_on_intr};
 use rustix::net::{RecvFlags, SendFlags};
+use rutile_vm::sched::Retraction;
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, RawFd};
 
@@ -96,14 +97,16 @@ impl Descriptor {
         Ok(written)
     }
 
-    /// For the blocking pool only.
-    pub fn write_blocking(self, mut bytes: &[u8]) -> Result<()> {
-        while !bytes.is_empty() {
-            match rustix::io::write(self.fd(), bytes) {
-                Err(Errno::AGAIN | Errno::INTR) => drop(poll(&mut [PollFd::new(&self.fd(), PollFlags::OUT)], None)),
-                outcome => bytes = &bytes[outcome?..],
+    /// For the blocking pool only. Gives how much it wrote, which is all unless it was retracted.
+    pub fn write_blocking(self, bytes: &[u8], retraction: &Retraction) -> Result<usize> {
+        let mut written = 0;
+        while written < bytes.len() && !retraction.is_requested() {
+            match rustix::io::write(self.fd(), &bytes[written..]) {
+                Err(Errno::INTR) => {}
+                Err(Errno::AGAIN) => drop(poll(&mut [PollFd::new(&self.fd(), PollFlags::OUT)], None)),
+                outcome => written += outcome?,
             }
         }
-        Ok(())
+        Ok(written)
     }
 }

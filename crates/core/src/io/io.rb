@@ -216,15 +216,23 @@ class << Primitive
     raise TypeError, "can't convert #{name} to IO (#{name}#to_io gives #{Primitive.class_name(io)})"
   end
 
-  # As `sys`, but when descriptors run out it first collects the streams that no one has closed.
-  def sys_retrying(detail = nil, function = nil)
-    result = yield
-    if result == -Errno::EMFILE::Errno || result == -Errno::ENFILE::Errno
+  # As `sys`, but with `sys_persisting`.
+  def sys_retrying(detail = nil, function = nil, &) = sys(sys_persisting(&), detail, function)
+
+  # Makes the call again if an interrupt cut it short and raised nothing. If descriptors have run out, it collects the
+  # streams that no one has closed, and tries once more.
+  def sys_persisting
+    has_collected = false
+    while (result = yield) == -Errno::EINTR::Errno || (!has_collected && lacks_descriptors?(result))
+      next if result == -Errno::EINTR::Errno
+
       GC.start
-      result = yield
+      has_collected = true
     end
-    sys(result, detail, function)
+    result
   end
+
+  def lacks_descriptors?(result) = result == -Errno::EMFILE::Errno || result == -Errno::ENFILE::Errno
 
   # A program that does not rescue a broken standard stream ends quietly, by SIGPIPE.
   def io_error(io, errno, function)

@@ -10,6 +10,7 @@ mod waiting;
 mod writing;
 
 pub use loan::{Loan, Passage, closed_stream};
+pub use writing::forget_standard_locks;
 
 use crate::system::int;
 use descriptor::Descriptor;

@@ -58,6 +58,7 @@ enum Filled {
 }
 
 fn fill(vm: &mut Vm, (stream, descriptor): Open, wanted: usize, is_exact: bool) -> Result<Filled> {
+    vm.blocking_point()?;
     let held = stream.get(vm).input(vm).buffered().len();
     if held > 1 << 26 {
         vm.check_size(held * 2)?;
@@ -120,6 +121,9 @@ fn read(vm: &mut Vm, call: &Call) -> Result {
 /// the descriptor than was asked for.
 fn read_some(vm: &mut Vm, call: &Call) -> Result {
     let (open, limit) = (readable(vm, call[0])?, int(call[1]) as usize);
+    if open.0.get(vm).input(vm).buffered().is_empty() {
+        vm.blocking_point()?;
+    }
     let mut input = open.0.get(vm).input(vm);
     let outcome =
         if input.buffered().is_empty() && limit > 0 { read_once(vm, open, limit) } else { Ok(input.take(limit)) };

@@ -109,6 +109,7 @@ class << Primitive
 
   # Takes pairs of a stream and events, and gives the ready events of each once any has some. A block does the waiting.
   def io_select(watched, seconds)
+    Primitive.blocking_point
     deadline = seconds && (Process.clock_gettime(Process::CLOCK_MONOTONIC) + seconds)
     channels, streams = watched.partition { |object, _| Rutile::Channel === object }
     while true

@@ -25,6 +25,7 @@ class IO
     io = @write_side || self
     text = Primitive.to_s(object)
     Primitive.warn("syswrite for buffered IO") if Primitive.io_has_output?(io)
+    Primitive.blocking_point
     Primitive.io_await(io, WRITABLE) until (count = Primitive.io_write_some(io, text))
     Primitive.sys(count, @path)
   end
@@ -69,8 +70,12 @@ class << Primitive
   def io_write_rest(io, data, total)
     if Primitive.io_fd(io) <= 2 && !scheduler_with(:io_write)
       data = data.byteslice(Primitive.io_write_available(io, data)..)
-      result = data.empty? ? 0 : Primitive.io_write_in_pool(io, data)
-      raise io_error(io, -result, "io_write") if result < 0
+      until data.empty?
+        written = Primitive.io_write_in_pool(io, data)
+        raise io_error(io, -written, "io_write") if written < 0
+
+        data = data.byteslice(written..)
+      end
     else
       lock = Primitive.ivar(io, :write_lock)
       Primitive.set_ivar(io, :write_lock, lock = Thread::Mutex.new) unless lock

@@ -7,12 +7,24 @@ use crate::system::{bytes, items, reply};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 use rutile_vm::prelude::*;
+use rutile_vm::sched::Retraction;
 use smallvec::SmallVec;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 /// Keeps the writes of all heaps to standard output, and those to standard error, whole. Only the blocking pool waits
 /// for a descriptor while holding one.
-static STANDARD_STREAMS: [Mutex<()>; 3] = [const { Mutex::new(()) }; 3];
+static STANDARD_LOCKS: LazyLock<Mutex<[Arc<Mutex<()>>; 3]>> = LazyLock::new(Mutex::default);
+const LOCK_PATIENCE: Duration = Duration::from_millis(1);
+
+fn standard_lock(descriptor: Descriptor) -> Arc<Mutex<()>> {
+    STANDARD_LOCKS.lock().get(descriptor.number as usize).cloned().unwrap_or_default()
+}
+
+/// For a forked child, which lacks the threads that may hold them.
+pub fn forget_standard_locks() {
+    *STANDARD_LOCKS.lock() = Default::default();
+}
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::IO).method("write", 0.., write).method("puts", 0.., puts);
@@ -67,6 +79,7 @@ fn puts(vm: &mut Vm, call: &Call) -> Result {
 
 /// `result` is what to give back: the length of the parts, which conversion may change, or nil.
 fn write_parts(vm: &mut Vm, io: Value, parts: &[Str], result: Value) -> Result {
+    vm.blocking_point()?;
     let is_unusual = vm.scheduler_with(sym!("io_write"))?.is_some()
         || !vm.ivar(io, sym!("write_side")).is_nil()
         || !vm.ivar(io, sym!("write_lock")).is_nil();
@@ -124,22 +137,24 @@ fn remember_unflushed(vm: &Vm, stream: Data<Stream>) {
 
 /// Takes nothing unless it can take everything at once.
 fn write_standard(descriptor: Descriptor, bytes: &[u8]) -> rustix::io::Result<usize> {
-    const PATIENCE: Duration = Duration::from_millis(1);
     if descriptor.medium != Medium::Disk && bytes.len() > ATOMIC_WRITE {
         return Ok(0);
     }
-    let Some(_whole) = STANDARD_STREAMS[descriptor.number as usize].try_lock_for(PATIENCE) else { return Ok(0) };
+    let lock = standard_lock(descriptor);
+    let Some(_whole) = lock.try_lock_for(LOCK_PATIENCE) else { return Ok(0) };
     descriptor.write_available(bytes)
 }
 
-/// For a standard stream.
+/// For a standard stream. Gives how much was written, which is all unless an interrupt came.
 fn write_in_pool(vm: &mut Vm, call: &Call) -> Result {
     let (descriptor, data) = (writable(vm, call[0])?.1, bytes(vm, call[1]).to_vec());
-    let write = move || {
-        let _whole = STANDARD_STREAMS.get(descriptor.number as usize).map(Mutex::lock);
-        descriptor.write_blocking(&data)
+    let lock = standard_lock(descriptor);
+    let write = move |retraction: &Retraction| {
+        let try_lock = || lock.try_lock_for(10 * LOCK_PATIENCE).ok_or(Errno::INTR);
+        let _whole = retraction.attempt(try_lock)?;
+        Some(descriptor.write_blocking(&data, retraction)).filter(|&written| written != Ok(0))
     };
-    vm.offload(write, |vm, outcome| reply(vm, outcome))
+    vm.offload_retractable(write, |vm, written| reply(vm, written.unwrap_or(Ok(0))))
 }
 
 /// One system call, past the buffer; false if it would have to wait.

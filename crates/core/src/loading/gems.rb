@@ -60,7 +60,7 @@ class << Primitive
 
   # A gem that has the file and may still be used: under a lock file, or beside another version of itself, it may not.
   def gem_with(file)
-    candidates = @locked_gems || installed_gems.select { |gem| (active_gems[gem[:name]] || gem).equal?(gem) }
+    candidates = @locked_gems || installed_gems.select { |gem| (active_gems[gem[:name]] || gem) == gem }
     newest_release(candidates.select do |gem|
       built = file.end_with?(".so") && gem[:extensions] ? Dir.glob("*/*/#{gem[:full_name]}", base: gem[:extensions]) : []
       [*gem[:folders], *built.map { |folder| "#{gem[:extensions]}/#{folder}" }].any? { |at| loadable_file?("#{at}/#{file}") }

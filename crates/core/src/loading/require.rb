@@ -140,7 +140,8 @@ class << Primitive
       if path.start_with?("/")
         load_file(path, nil)
       else
-        load_library(path.delete_suffix(".rb"))
+        # In CRuby most of these are C extensions, which no other thread sees half loaded.
+        atomically { load_library(path.delete_suffix(".rb")) }
       end
       provide_feature(path)
       feature_locks.delete(path)

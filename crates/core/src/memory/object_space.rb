@@ -69,12 +69,13 @@ class << Primitive
     end
   end
 
-  # A record is an object's id, then its finalizers. Each runs in a zone that nothing can leave early.
+  # A record is an object's id, then its finalizers. Each runs in a zone that nothing can leave early,
+  # and that interrupts wait for.
   def run_finalizers(record)
     id, *finalizers = record
     finalizers.each do |finalizer|
       zone = enter_zone
-      finalizer.__send__(:call, id)
+      without_guards { finalizer.__send__(:call, id) }
     rescue Exception => error # rubocop:disable Lint/RescueException
       unless $VERBOSE.nil?
         Primitive.warn("Exception in finalizer #{finalizer.inspect}")

@@ -121,13 +121,13 @@ fn redirect(command: &mut Command, setup: &mut ChildSetup, redirections: &[Vec<V
 fn wait_in_pool(vm: &mut Vm, call: &Call) -> Result {
     let (pid, flags) = (int(call[0]) as i32, int(call[1]) as i32 & (libc::WUNTRACED | libc::WCONTINUED));
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::from_bits_retain(flags as _);
-    let wait = move || {
-        let children = match (pid, Pid::from_raw(pid.saturating_abs())) {
-            (-1, _) => WaitId::All,
-            (1.., Some(child)) => WaitId::Pid(child),
-            (_, group) => WaitId::Pgid(group),
-        };
-        rustix::process::waitid(children, options).is_ok()
+    let children = move || match (pid, Pid::from_raw(pid.saturating_abs())) {
+        (-1, _) => WaitId::All,
+        (1.., Some(child)) => WaitId::Pid(child),
+        (_, group) => WaitId::Pgid(group),
     };
-    vm.offload(wait, |_, has_news: bool| Ok(has_news.into()))
+    vm.offload_retractable(
+        move |retraction| retraction.attempt(|| rustix::process::waitid(children(), options)).map(drop),
+        |_, _| Ok(Value::NIL),
+    )
 }

@@ -2,9 +2,7 @@ module Process
   class << self
     def _fork
       Primitive.io_flush_all
-      pid = Primitive.fork
-      Primitive.thread_scheduler(Thread.current, nil) if pid == 0
-      pid
+      Primitive.fork_process
     end
 
     def fork
@@ -24,10 +22,10 @@ module Process
     def daemon(stays_in_directory = nil, keeps_streams = nil)
       [stays_in_directory, keeps_streams].each { |setting| Primitive.process_flag(:daemon, setting) }
       Primitive.io_flush_all
-      Primitive.exit_at_once(0) unless Primitive.fork == 0
+      Primitive.exit_at_once(0) unless Primitive.fork_process == 0
       Process.setsid
       # A session leader could still come to own a terminal.
-      Primitive.exit_at_once(0) unless Primitive.fork == 0
+      Primitive.exit_at_once(0) unless Primitive.fork_process == 0
       Dir.chdir("/") unless stays_in_directory
       File.open(File::NULL, "r+") { |null| [STDIN, STDOUT, STDERR].each { |stream| stream.reopen(null) } } unless keeps_streams
       0
@@ -42,5 +40,16 @@ module Kernel
 end
 
 class << Primitive
+  def fork_process
+    pid = Primitive.fork
+    return pid unless pid == 0
+
+    thread_scheduler(Thread.current, nil)
+    @default_twister = nil
+    # What a thread that is gone had begun to autoload is not to be published by the next.
+    autoloads.each_value { |lock, held| held.clear unless lock.locked? }
+    0
+  end
+
   def finish_forked(error) = exit_at_once(finish_program(error))
 end

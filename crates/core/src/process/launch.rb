@@ -28,6 +28,7 @@ class << Primitive
 
     def start
       opened = []
+      Primitive.blocking_point
       @redirections = @sources.keys.map { |target| [target, descriptor_for(target, opened)] }
       @redirections.each do |target, source|
         Primitive.io_set_nonblocking(source, false) if source && source > 2 && target <= 2

@@ -21,6 +21,13 @@ pub fn define(boot: &mut Boot) {
         .constant("RLIM_SAVED_MAX", unlimited)
         .module_function("clock_gettime", 1..=2, |vm, call| read_clock(vm, call, false))
         .module_function("clock_getres", 1..=2, |vm, call| read_clock(vm, call, true));
+    boot.primitive("fork", 0, |vm, _| {
+        let pid = vm.fork()?;
+        if pid == 0 {
+            crate::io::forget_standard_locks();
+        }
+        Ok(pid.into())
+    });
     children::define(boot);
 }
 
@@ -56,6 +63,7 @@ fn read_clock(vm: &mut Vm, call: &Call, wants_resolution: bool) -> Result {
             simulation.time_of_day()
         }
         Some(_) => rutile_vm::process::Moment::now().as_nanos(),
+        None if clock == libc::CLOCK_THREAD_CPUTIME_ID && !wants_resolution => vm.thread_cpu_time().as_nanos() as i64,
         None => seconds * 1_000_000_000 + nanoseconds,
     };
     let total = if wants_resolution { total.max(step) } else { total - total % step };

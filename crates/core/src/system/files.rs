@@ -41,7 +41,10 @@ pub fn define(boot: &mut Boot) {
         Some(path) => reply(vm, process::chdir(path.bytes(vm))),
         None => reply(vm, process::fchdir(fd(call[0]))),
     });
-    boot.primitive("sys_entries", 1, |vm, call| reply(vm, entries(vm, call[0])));
+    boot.primitive("sys_entries", 1, |vm, call| {
+        vm.blocking_point()?;
+        reply(vm, entries(vm, call[0]))
+    });
     boot.primitive("sys_umask", 1, |_, call| Ok(process::umask(mode(call[0])).bits().into()));
     boot.primitive("sys_pipe", 0, |vm, _| {
         let ends = pipe::pipe_with(pipe::PipeFlags::CLOEXEC | pipe::PipeFlags::NONBLOCK);
@@ -55,6 +58,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("sys_seek", 3, seek);
     boot.primitive("sys_pread", 3, pread);
     boot.primitive("sys_pwrite", 3, |vm, call| {
+        vm.blocking_point()?;
         reply(vm, io::pwrite(fd(call[0]), bytes(vm, call[1]), int(call[2]) as u64))
     });
     boot.primitive("sys_flock", 2, flock);
@@ -72,20 +76,25 @@ fn follows(value: Value) -> AtFlags {
     if value.is_truthy() { AtFlags::empty() } else { AtFlags::SYMLINK_NOFOLLOW }
 }
 
-/// Opening a FIFO waits for its other end, so that is done in the pool.
+/// Opening a FIFO waits for its other end, so that is done in the pool. `EINTR` asks for another try.
 fn open(vm: &mut Vm, call: &Call) -> Result {
+    vm.blocking_point()?;
     let (path, mode) = (bytes(vm, call[0]), mode(call[2]));
     let flags = OFlags::from_bits_retain(int(call[1]) as _) | OFlags::CLOEXEC;
-    if fs::stat(path).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo) {
+    let may_wait = !flags.intersects(OFlags::NONBLOCK | OFlags::DIRECTORY);
+    if may_wait && fs::stat(path).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo) {
         let path = path.to_vec();
-        return vm
-            .offload(move || io::retry_on_intr(|| fs::open(&path[..], flags, mode)), |vm, outcome| reply(vm, outcome));
+        return vm.offload_retractable(
+            move |retraction| retraction.attempt(|| fs::open(&path[..], flags, mode)),
+            |vm, outcome| reply(vm, outcome.unwrap_or(Err(Errno::INTR))),
+        );
     }
     reply(vm, fs::open(path, flags, mode))
 }
 
 /// `(target, follows_links)`: the fields in the order of `File::Stat`'s readers, with times in two parts.
 fn stat(vm: &mut Vm, call: &Call) -> Result {
+    vm.blocking_point()?;
     let wanted = fs::StatxFlags::BASIC_STATS | fs::StatxFlags::BTIME;
     let outcome = match call[0].as_string() {
         Some(path) => fs::statx(CWD, path.bytes(vm), follows(call[1]), wanted),
@@ -162,6 +171,7 @@ fn seek(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn pread(vm: &mut Vm, call: &Call) -> Result {
+    vm.blocking_point()?;
     let len = int(call[1]) as usize;
     vm.check_size(len)?;
     let mut buffer = vec![0; len];
@@ -171,6 +181,7 @@ fn pread(vm: &mut Vm, call: &Call) -> Result {
 
 /// Never waits: a wait in the pool could take the lock after its caller had been interrupted.
 fn flock(vm: &mut Vm, call: &Call) -> Result {
+    vm.blocking_point()?;
     let operation = match int(call[1]) as i32 & !libc::LOCK_NB {
         libc::LOCK_SH => Ok(fs::FlockOperation::NonBlockingLockShared),
         libc::LOCK_EX => Ok(fs::FlockOperation::NonBlockingLockExclusive),

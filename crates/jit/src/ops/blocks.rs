@@ -36,6 +36,9 @@ impl Translator<'_> {
         let known = self.known_block(block).and_then(|known| known.code);
         let unit = match (block, known) {
             (Val::Const(bits), _) if bits & 0xff == SYMBOL_TAG => {
+                if self.top().is_builtin() {
+                    self.poll(true);
+                }
                 return self.call_symbol(Sym::from_id((bits >> 32) as u32), &arguments);
             }
             (Val::Block(depth), _) => self.activations[depth].passed_block(),

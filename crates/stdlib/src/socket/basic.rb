@@ -151,6 +151,7 @@ class << Primitive
 
   # Repeats the block's system call until it need not wait. Without patience, the result may be a Symbol.
   def socket_try(socket, events, patience, function)
+    Primitive.blocking_point if patience == :wait
     while (result = yield Primitive.io_fd(socket)) == -Errno::EAGAIN::Errno || result == -Errno::EINTR::Errno
       next io_await(socket, events) if patience == :wait
       return events == IO::READABLE ? :wait_readable : :wait_writable unless patience

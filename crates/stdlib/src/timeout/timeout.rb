@@ -18,8 +18,8 @@ module Timeout
     scheduler = Fiber.current_scheduler
     return scheduler.timeout_after(seconds, error_class || Error, message, &block) if scheduler.respond_to?(:timeout_after)
 
-    # What to raise, until the block has ended; then the exception, once the alarm has rung.
-    request = [error_class || ExitException, message]
+    # What to raise, until the block has ended; the exception, once the alarm has rung; and whether a finalizer asks.
+    request = [error_class || ExitException, message, nil, Primitive.in_finalizer?]
     alarm = Primitive.set_alarm(seconds, request)
     begin
       yield seconds
@@ -42,6 +42,9 @@ class << Primitive
     return unless error_class
 
     request[2] = make_exception(error_class, message)
+    # Interrupts wait for a finalizer to end, but its own timeout must not.
+    raise request[2] if request[3] && in_finalizer?
+
     thread_interrupt(Thread.current, request[2])
   end
 end

@@ -2,7 +2,7 @@
 
 use super::block::{BlockTarget, Rebinding};
 use super::compiled::seen;
-use super::frame::mark;
+use super::frame::{Scope, mark};
 use super::unit::{CallCache, Route, Target};
 use super::{Args, Block, Keywords, Missing, Result};
 use crate::class::{ClassKind, Context, MethodBody, Visibility};
@@ -256,6 +256,28 @@ impl Vm {
     }
 
     pub(super) fn yield_from_site(&mut self, cache: &CallCache, registers: &[Value]) -> Result {
+        if self.attention() == 0 || !self.yields_to_programs_symbol() {
+            return self.yield_registers(cache, registers);
+        }
+        // An interrupt may move the stack.
+        let values = registers.to_vec();
+        self.reach_checkpoint(true)?;
+        self.yield_registers(cache, &values)
+    }
+
+    /// Whether the top frame is core Ruby whose block is a Symbol that the program has passed. Such a `yield` is an
+    /// interrupt point, since the block has no `return` that could be one.
+    #[cold]
+    pub(super) fn yields_to_programs_symbol(&self) -> bool {
+        let symbol = |scope: &Scope| scope.block.present().and_then(|block| Block(block).symbol());
+        let Some(name) = symbol(&self.stack.top().scope) else { return false };
+        let core_frames = self.stack.frames().iter().rev().take_while(|frame| frame.scope.unit().is_builtin);
+        core_frames.filter(|frame| !frame.scope.has(mark::TRAMPOLINE)).last().and_then(|frame| symbol(&frame.scope))
+            == Some(name)
+    }
+
+    #[inline]
+    fn yield_registers(&mut self, cache: &CallCache, registers: &[Value]) -> Result {
         let Some(block) = self.stack.top().scope.block.present() else { return Err(self.no_block_error()) };
         match self.block_target(Block(block)) {
             BlockTarget::Code { unit, is_lambda: false, .. } => cache.note_block(unit),

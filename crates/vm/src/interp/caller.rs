@@ -82,26 +82,48 @@ impl Vm {
         names
     }
 
+    /// The program's frame that core Ruby is working for. A core block works for whoever called the method that it was
+    /// written in, such as `grep`, and not for the `each` that yields to it.
+    fn served_caller(&self) -> Option<Caller> {
+        debug_assert!(self.has_frames());
+        let frames = &*self.stack.frames();
+        let mut index = frames.len();
+        loop {
+            index = index.checked_sub(1)?;
+            let scope = &frames[index].scope;
+            if !scope.unit().is_builtin {
+                return Some(Caller(index));
+            }
+            let writer =
+                scope.parent().and_then(|parent| frames[..index].iter().rposition(|frame| frame.scope.is(parent)));
+            index = writer.map_or(index, |writer| writer + 1);
+        }
+    }
+
     /// The scope that holds `$~` and `$_`: that of the surrounding method or script. `None` for the one
     /// in which this fiber's block was written, since each fiber has its own for that.
     fn specials_home(&self) -> Option<&'static mut Scope> {
-        let home = self.user_caller()?.frame(self).scope.chain().last()?;
+        self.home_of(&mut self.served_caller()?.frame(self).scope)
+    }
+
+    fn home_of(&self, scope: &mut Scope) -> Option<&'static mut Scope> {
+        let home = scope.chain().last()?;
         if !home.has(mark::ESCAPED) {
             return Some(home);
         }
         (home.env != self.current_fiber().peek().home.0).then(|| Env(home.env).scope())
     }
 
-    fn specials(&self) -> [Value; 2] {
-        let packed = self.specials_home().map_or_else(|| self.current_fiber().peek().specials.0, |home| home.specials);
+    fn specials(&self, home: Option<&Scope>) -> [Value; 2] {
+        let packed = home.map_or_else(|| self.current_fiber().peek().specials.0, |home| home.specials);
         packed.as_array().map_or([packed, Value::NIL], |both| [both.at(self, LAST_MATCH), both.at(self, LAST_LINE)])
     }
 
-    fn set_special(&mut self, which: usize, value: Value) {
-        let mut both = self.specials();
+    fn set_special(&mut self, home: Option<&mut Scope>, which: usize, value: Value) {
+        let mut both = self.specials(home.as_deref());
         both[which] = value;
         let packed = if both[LAST_LINE].is_nil() { both[LAST_MATCH] } else { self.array(&both).value() };
-        match self.specials_home() {
+        match home {
             Some(home) => {
                 home.specials = packed;
                 if home.has(mark::ESCAPED) {
@@ -115,18 +137,24 @@ impl Vm {
     }
 
     pub fn last_match(&self) -> Value {
-        self.root(self.specials()[LAST_MATCH])
+        self.root(self.specials(self.specials_home().as_deref())[LAST_MATCH])
     }
 
     pub fn set_last_match(&mut self, value: Value) {
-        self.set_special(LAST_MATCH, value);
+        self.set_special(self.specials_home(), LAST_MATCH, value);
+    }
+
+    /// Lets a block that was written elsewhere see the present `$~`. `scope` is that around the block.
+    pub fn share_last_match(&mut self, scope: Env) {
+        let found = self.last_match();
+        self.set_special(self.home_of(scope.scope()), LAST_MATCH, found);
     }
 
     pub fn last_line(&self) -> Value {
-        self.specials()[LAST_LINE]
+        self.specials(self.specials_home().as_deref())[LAST_LINE]
     }
 
     pub fn set_last_line(&mut self, value: Value) {
-        self.set_special(LAST_LINE, value);
+        self.set_special(self.specials_home(), LAST_LINE, value);
     }
 }

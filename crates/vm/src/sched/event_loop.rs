@@ -49,6 +49,12 @@ impl Vm {
         Some(argument)
     }
 
+    pub(super) fn remove_alarms(&mut self, thread: Data<Thread>) {
+        while let Some(&(_, key, _)) = thread.peek().alarms.last() {
+            self.remove_alarm(thread, key);
+        }
+    }
+
     fn fire_timers(&mut self) {
         if self.scheduler.timers.is_empty() {
             return;
@@ -76,6 +82,7 @@ impl Vm {
 
     /// No thread can run. Blocks until something may have changed that.
     pub(super) fn idle(&mut self) {
+        self.sample_cpu_time();
         self.read_news();
         self.fire_timers();
         self.announce_wakes_in_thread();

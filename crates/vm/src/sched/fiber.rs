@@ -9,6 +9,8 @@ use crate::{
 };
 use hashbrown::HashSet;
 
+const RESUMED_DEAD: &str = "attempt to resume a terminated fiber";
+
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub enum FiberState {
     #[default]
@@ -59,6 +61,8 @@ pub struct Fiber {
     /// Suspended by `Fiber.yield`, rather than by a transfer or by resuming another.
     pub is_yielding: bool,
     pub(super) has_pinned: bool,
+    /// It has no interrupt points but its waits.
+    pub(super) is_atomic: bool,
     pub body: Held,
     /// The Hashes behind `Thread#[]` and `Fiber.[]`, or nil.
     pub locals: Held,
@@ -136,7 +140,7 @@ impl Vm {
     /// A tail action.
     #[inline]
     pub fn resume_fiber(&mut self, fiber: Data<Fiber>, handover: Handover) -> Result {
-        self.check_switch(fiber, "attempt to resume a terminated fiber")?;
+        self.check_switch(fiber, RESUMED_DEAD)?;
         let current = self.current_fiber();
         match fiber.peek() {
             _ if fiber == current => return self.refuse("attempt to resume the current fiber"),
@@ -175,7 +179,7 @@ impl Vm {
 
     /// Raises in or kills a fiber that has started, wherever it stands. A tail action.
     pub fn throw_into_fiber(&mut self, mut fiber: Data<Fiber>, handover: Handover) -> Result {
-        self.check_switch(fiber, "dead fiber called")?;
+        self.check_switch(fiber, RESUMED_DEAD)?;
         while let Some(inner) = fiber.peek().resuming {
             fiber = inner;
         }

@@ -8,6 +8,8 @@ use crate::{ClassId, Data, Held, Payload, Result, Sym, Trace, Tracer, Value, Vm,
 struct ScheduledWait {
     wait: Wait,
     ticket: u64,
+    /// What the fiber was waiting for already, if the hook of that wait has made this one.
+    outer_blocker: Held,
 }
 
 impl Payload for ScheduledWait {}
@@ -41,8 +43,9 @@ impl Vm {
     pub(super) fn park_in_fiber_scheduler(&mut self, wait: Wait) -> Result {
         let (fiber, blocker) = (self.current_fiber(), wait.object(self));
         let blocker = blocker.present().unwrap_or(fiber.value());
-        fiber.get_mut(self).blocker = Held(blocker);
-        let token = self.new_data(ClassId::INTERNAL, ScheduledWait { wait, ticket: fiber.peek().scheduled_ticket });
+        let outer_blocker = std::mem::replace(&mut fiber.get_mut(self).blocker, Held(blocker));
+        let ticket = fiber.peek().scheduled_ticket;
+        let token = self.new_data(ClassId::INTERNAL, ScheduledWait { wait, ticket, outer_blocker });
         let timeout = wait.deadline.map(|deadline| self.float(deadline.remaining().as_secs_f64()));
         let arguments = [token.value(), blocker, timeout.into(), wait.kind.ends_on_wakeup.into()];
         self.tail_call(Value::PRIMITIVE, sym!("block_in_scheduler"), &arguments, None)
@@ -63,11 +66,15 @@ impl Vm {
     /// Ends the wait behind a token of `Primitive.block_in_scheduler`, and says how it ended.
     fn close_scheduled_wait(&mut self, token: Value) -> Result<(Wait, Wake)> {
         let token = token.as_data::<ScheduledWait>().ok_or_else(|| self.type_error("not a wait"))?;
-        let ScheduledWait { wait, ticket } = *token.peek();
+        let ScheduledWait { wait, ticket, outer_blocker } = *token.peek();
         self.scheduler.remote_waiters.remove(&ticket);
         let fiber = self.current_fiber().get_mut(self);
-        fiber.blocker = Held::NIL;
+        fiber.blocker = outer_blocker;
         let was_woken = std::mem::take(&mut fiber.scheduled_ticket) != ticket;
+        // This wait has taken the outer one's ticket, so that may have missed its wake. Waking it makes it look again.
+        if !outer_blocker.is_nil() {
+            self.unblock_later(self.current_fiber());
+        }
         let has_expired = wait.deadline.is_some_and(|deadline| deadline.remaining().is_zero());
         Ok((
             wait,

@@ -2,8 +2,9 @@
 
 use super::Interrupt;
 use crate::heap::is_marked;
-use crate::{Held, Tracer, Value, Vm, sym};
+use crate::{Result, Tracer, Value, Vm, sym};
 use indexmap::IndexMap;
+use std::collections::VecDeque;
 
 #[derive(Default)]
 pub(super) struct Finalizers {
@@ -11,19 +12,21 @@ pub(super) struct Finalizers {
     records: IndexMap<Value, Value, foldhash::fast::RandomState>,
     /// The keys that a minor collection may find dead.
     young: Vec<Value>,
+    /// The records of the objects that have died. One interrupt stands for all of them, and they run one by one.
+    due: VecDeque<Value>,
 }
 
 impl Finalizers {
     pub fn trace(&self, tracer: &mut Tracer) {
         if tracer.is_major() {
-            self.records.values().for_each(|&record| tracer.mark_value(record));
+            self.records.values().chain(&self.due).for_each(|&record| tracer.mark_value(record));
         }
     }
 }
 
 impl Vm {
     pub fn has_finalizers(&self) -> bool {
-        !self.scheduler.finalizers.records.is_empty()
+        !self.scheduler.finalizers.records.is_empty() || !self.scheduler.finalizers.due.is_empty()
     }
 
     pub fn finalizer_record(&self, object: Value) -> Option<Value> {
@@ -44,8 +47,8 @@ impl Vm {
 
     /// Forgets every record and gives them, for the end of the heap.
     pub fn take_finalizer_records(&mut self) -> Vec<Value> {
-        let records = std::mem::take(&mut self.scheduler.finalizers.records);
-        records.into_values().map(|record| self.root(record)).collect()
+        let Finalizers { records, due, .. } = std::mem::take(&mut self.scheduler.finalizers);
+        due.into_iter().chain(records.into_values()).map(|record| self.root(record)).collect()
     }
 
     pub(crate) fn queue_finalizers(&mut self, major: bool) {
@@ -54,10 +57,24 @@ impl Vm {
         if major {
             candidates = finalizers.records.keys().copied().collect();
         }
-        for object in candidates.into_iter().filter(|&object| !is_marked(object)) {
-            if let Some(record) = self.scheduler.finalizers.records.swap_remove(&object) {
-                self.interrupt(self.current_thread(), Interrupt::Call(sym!("run_finalizers"), Held(record)));
-            }
+        let dead = candidates.into_iter().filter(|&object| !is_marked(object));
+        finalizers.due.extend(dead.filter_map(|object| finalizers.records.swap_remove(&object)));
+        self.announce_finalizers();
+    }
+
+    fn announce_finalizers(&mut self) {
+        let thread = self.current_thread();
+        let is_announced = || thread.peek().interrupts.iter().any(|interrupt| matches!(interrupt, Interrupt::Finalize));
+        if !self.scheduler.finalizers.due.is_empty() && !is_announced() {
+            self.interrupt(thread, Interrupt::Finalize);
         }
+    }
+
+    /// The next one queues behind the interrupts that arrive meanwhile.
+    pub(super) fn finalize_next(&mut self) -> Result<()> {
+        let Some(record) = self.scheduler.finalizers.due.pop_front() else { return Ok(()) };
+        let outcome = self.call(Value::PRIMITIVE, sym!("run_finalizers"), &[record]);
+        self.announce_finalizers();
+        outcome.map(drop)
     }
 }

@@ -1,12 +1,13 @@
 //! `fork`. Only the calling OS thread lives on in the child, so what the others owned is replaced
 //! rather than unlocked or dropped.
 
-use super::{ThreadState, attention};
+use super::{Interrupt, ThreadState, attention};
 use crate::class::MethodBody;
 use crate::process::process;
 use crate::{Result, Vm};
 use std::io;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 const ENDING_SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
@@ -75,7 +76,12 @@ impl Vm {
         self.scheduler.run_queue = Default::default();
         self.scheduler.io = Default::default();
         self.stop_ticking();
-        survivor.get_mut(self).state = ThreadState::Runnable;
+        // What was on its way to the parent is the parent's, and that includes the end of a `Timeout`.
+        self.remove_alarms(survivor);
+        self.scheduler.cpu_meter.restart();
+        let child = survivor.get_mut(self);
+        child.interrupts.retain(|interrupt| matches!(interrupt, Interrupt::Finalize));
+        (child.state, child.cpu_time) = (ThreadState::Runnable, Duration::ZERO);
         self.scheduler.has_adopted_main = self.scheduler.has_adopted_main || survivor != self.main_thread();
         self.scheduler.main_thread = Some(survivor);
         if !self.scheduler.timers.is_empty() {

@@ -12,7 +12,9 @@ pub enum Interrupt {
     Kill,
     /// Runs `Primitive.dispatch_signal`. Traps wait for one another.
     Trap(i32),
-    /// Runs a method of `Primitive` with one argument. It cannot be masked.
+    /// Runs the finalizers of one collected object.
+    Finalize,
+    /// Runs a method of `Primitive` with one argument. It cannot be masked, and does not wait for a finalizer.
     Call(Sym, Held),
 }
 
@@ -37,7 +39,7 @@ impl Vm {
         target.interrupts.push_back(interrupt);
         if let Some((wait, waiter)) = self.wait_of(thread) {
             if wait.kind.is_interruptible && self.is_deliverable(thread, &interrupt, true) {
-                self.end_wait(waiter, Wake::Interrupted, matches!(interrupt, Interrupt::Trap(_) | Interrupt::Call(..)));
+                self.end_wait(waiter, Wake::Interrupted, !matches!(interrupt, Interrupt::Raise(_) | Interrupt::Kill));
             }
         } else if thread == self.current_thread() {
             self.request(attention::INTERRUPT);
@@ -54,21 +56,29 @@ impl Vm {
         pending.collect()
     }
 
-    fn is_deliverable(&self, thread: Data<Thread>, interrupt: &Interrupt, is_blocking: bool) -> bool {
+    /// Where the thread can take the interrupt, as things stand.
+    fn timing(&self, thread: Data<Thread>, interrupt: &Interrupt) -> Timing {
         let class = match interrupt {
+            Interrupt::Call(..) => return Timing::Immediate,
+            // What is raised in a finalizer goes no further.
+            _ if thread.peek().is_in_finalizer() => return Timing::Never,
+            Interrupt::Trap(_) if thread.peek().in_trap => return Timing::Never,
+            Interrupt::Trap(_) | Interrupt::Finalize => return Timing::Immediate,
             Interrupt::Raise(exception) => exception.0.class(),
             // As in CRuby, a mask for Object holds a kill back and one for Exception does not.
             Interrupt::Kill => ClassId::INTEGER,
-            Interrupt::Trap(_) => return !thread.peek().in_trap,
-            Interrupt::Call(..) => return true,
         };
         let timing_in = |mask: &Mask| {
             self.ancestors(class).find_map(|ancestor| mask.iter().find(|(masked, _)| *masked == ancestor).copied())
         };
-        match thread.peek().masks.iter().rev().find_map(timing_in) {
-            None | Some((_, Timing::Immediate)) => true,
-            Some((_, Timing::OnBlocking)) => is_blocking,
-            Some((_, Timing::Never)) => false,
+        thread.peek().masks.iter().rev().find_map(timing_in).map_or(Timing::Immediate, |(_, timing)| timing)
+    }
+
+    fn is_deliverable(&self, thread: Data<Thread>, interrupt: &Interrupt, is_blocking: bool) -> bool {
+        match self.timing(thread, interrupt) {
+            Timing::Immediate => is_blocking || !thread.peek().fiber().peek().is_atomic,
+            Timing::OnBlocking => is_blocking,
+            Timing::Never => false,
         }
     }
 
@@ -82,32 +92,71 @@ impl Vm {
         while let Some(index) =
             thread.peek().interrupts.iter().position(|interrupt| self.is_deliverable(thread, interrupt, is_blocking))
         {
-            let interrupt = thread.get_mut(self).interrupts.remove(index).expect("it was just found");
-            if !thread.peek().interrupts.is_empty() {
-                self.request(attention::INTERRUPT);
-            }
-            // A handler may change variables that compiled code holds.
-            self.compiled.start_epoch();
-            match interrupt {
-                Interrupt::Raise(exception) => {
-                    self.note(|vm| format!("is interrupted by {}", vm.class_name_of(exception.0)))
-                }
-                Interrupt::Kill => self.note(|_| "is killed".to_owned()),
-                _ => {}
-            }
-            match interrupt {
-                Interrupt::Raise(exception) => return Err(Unwind(exception.get(self))),
-                Interrupt::Kill => return Err(self.jump(Jump::KillThread)),
-                Interrupt::Call(name, argument) => drop(self.call(Value::PRIMITIVE, name, &[argument.0])?),
-                Interrupt::Trap(signal) => {
-                    thread.get_mut(self).in_trap = true;
-                    let result = self.call(Value::PRIMITIVE, sym!("dispatch_signal"), &[signal.into()]);
-                    thread.get_mut(self).in_trap = false;
-                    result?;
-                }
-            }
+            self.run_interrupt(index)?;
+        }
+        // A finalizer may switch to another fiber, which can then take what has been waiting.
+        if !thread.peek().interrupts.is_empty() && thread.peek().is_in_finalizer() {
+            self.request(attention::INTERRUPT);
         }
         Ok(())
+    }
+
+    fn run_interrupt(&mut self, index: usize) -> Result<()> {
+        let thread = self.current_thread();
+        let interrupt = thread.get_mut(self).interrupts.remove(index).expect("it was just found");
+        if !thread.peek().interrupts.is_empty() {
+            self.request(attention::INTERRUPT);
+        }
+        // A handler may change variables that compiled code holds.
+        self.compiled.start_epoch();
+        match interrupt {
+            Interrupt::Raise(exception) => {
+                self.note(|vm| format!("is interrupted by {}", vm.class_name_of(exception.0)));
+                Err(Unwind(exception.get(self)))
+            }
+            Interrupt::Kill => {
+                self.note(|_| "is killed".to_owned());
+                Err(self.jump(Jump::KillThread))
+            }
+            Interrupt::Finalize => self.finalize_next(),
+            Interrupt::Call(name, argument) => self.call(Value::PRIMITIVE, name, &[argument.0]).map(drop),
+            Interrupt::Trap(signal) => {
+                thread.get_mut(self).in_trap = true;
+                let result = self.call(Value::PRIMITIVE, sym!("dispatch_signal"), &[signal.into()]);
+                thread.get_mut(self).in_trap = false;
+                result.map(drop)
+            }
+        }
+    }
+
+    /// Comes before a system call that could have to wait, whether it will or not. It raises what a mask holds back
+    /// until the thread blocks, and runs no Ruby.
+    #[inline]
+    pub fn blocking_point(&mut self) -> Result<()> {
+        let thread = self.current_thread();
+        let is_due = |interrupt| self.timing(thread, interrupt) == Timing::OnBlocking;
+        let Some(index) = thread.peek().interrupts.iter().position(is_due) else { return Ok(()) };
+        self.require_frames()?;
+        self.run_interrupt(index)
+    }
+
+    /// For a long computation in a native method: other threads may run, and it may raise.
+    #[inline]
+    pub fn interrupt_point(&mut self) -> Result<()> {
+        self.require_frames()?;
+        if self.attention() == 0 {
+            Ok(())
+        } else {
+            self.call(Value::PRIMITIVE, sym!("pass_interrupt_point"), &[]).map(drop)
+        }
+    }
+
+    /// While it is set, the current fiber has no interrupt points but its waits. Gives the old setting.
+    pub fn set_atomic(&mut self, is_atomic: bool) -> bool {
+        if !self.current_thread().peek().interrupts.is_empty() {
+            self.request(attention::INTERRUPT);
+        }
+        std::mem::replace(&mut self.current_fiber().get_mut(self).is_atomic, is_atomic)
     }
 
     /// An interrupt point for a native method: it may raise or run a trap handler, but switches no thread.
@@ -187,7 +236,7 @@ impl Vm {
     /// For a `Loop` or `Return`, which has done nothing yet and so can run again after a thread switch.
     pub(crate) fn reach_checkpoint(&mut self, is_interrupt_point: bool) -> Result<()> {
         self.safepoint()?;
-        if !is_interrupt_point || self.attention() == 0 {
+        if !is_interrupt_point || self.attention() == 0 || self.current_fiber().peek().is_atomic {
             return Ok(());
         }
         let was_just_chosen = std::mem::take(&mut self.current_thread().get_mut(self).was_just_chosen);
@@ -202,7 +251,7 @@ impl Vm {
 
     /// The interrupt point after a built-in method has returned to the program's code.
     pub(crate) fn pass_after_call(&mut self) -> Result<()> {
-        if !self.reach_interrupt_point(false)? {
+        if self.current_fiber().peek().is_atomic || !self.reach_interrupt_point(false)? {
             return Ok(());
         }
         self.current_thread().get_mut(self).is_after_call = true;

@@ -6,6 +6,7 @@
 //! - A parked fiber has a ticket. Waking takes the ticket away, so exactly one waker wins.
 //! - Other OS threads touch nothing here. They post to the heap's `Mailbox`.
 
+mod cpu_meter;
 mod deadlock;
 mod event_loop;
 mod fiber;
@@ -21,6 +22,7 @@ mod native_stacks;
 mod park;
 mod pool;
 mod reactor;
+mod retraction;
 mod run_queue;
 mod signals;
 pub mod simulation;
@@ -39,6 +41,7 @@ pub(crate) use native_stacks::{NativeStacks, StackPool};
 pub use park::{Wait, WaitKind, WaitQueue, Waiter, Wake};
 pub(crate) use pool::Pool;
 pub use reactor::Reactor;
+pub use retraction::Retraction;
 pub use signals::Signals;
 pub use thread::{Thread, ThreadState};
 pub(crate) use ticker::Ticker;
@@ -67,6 +70,7 @@ pub(crate) struct Scheduler {
     last_ticket: u64,
     scheduled: fiber_scheduler::ScheduledWaits,
     finalizers: finalizers::Finalizers,
+    cpu_meter: cpu_meter::CpuMeter,
     /// Swapped with the inbox, so that neither allocates anew.
     spare_inbox: Vec<mailbox::Mail>,
     is_ticking: bool,

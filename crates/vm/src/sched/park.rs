@@ -166,7 +166,9 @@ impl Vm {
     /// Takes back a waiter or waker when there turns out to be no need to park.
     pub fn cancel_waiter(&mut self) {
         let fiber = self.current_fiber().get_mut(self);
-        let ticket = std::mem::take(if fiber.ticket == 0 { &mut fiber.scheduled_ticket } else { &mut fiber.ticket });
+        // A blocking fiber's `scheduled_ticket` is that of an outer wait, in whose hook it has come to wait again.
+        let is_scheduled = fiber.ticket == 0 && !fiber.is_blocking;
+        let ticket = std::mem::take(if is_scheduled { &mut fiber.scheduled_ticket } else { &mut fiber.ticket });
         self.scheduler.remote_waiters.remove(&ticket);
     }
 
@@ -232,6 +234,14 @@ impl Vm {
         let Fiber { ticket, scheduled_ticket, wait, .. } = *fiber.peek();
         let ticket = if wait.is_some_and(|wait| wait.kind.ends_on_wakeup) { ticket } else { scheduled_ticket };
         ticket != 0 && self.wake(Waiter { fiber, ticket })
+    }
+
+    /// The same for one that fell asleep through its fiber scheduler, whose hook may be in a sleep of its own.
+    pub fn wake_scheduled_sleeper(&mut self, fiber: Data<Fiber>) -> bool {
+        match fiber.peek().scheduled_ticket {
+            0 => self.wake_sleeper(fiber),
+            ticket => self.wake(Waiter { fiber, ticket }),
+        }
     }
 
     /// The wait that a thread is parked in, and its waiter.

@@ -1,7 +1,7 @@
 //! OS threads for heaps, and for calls that cannot be polled. The pool crates keep their state where a forked child
 //! cannot reset it, so this one is ours.
 
-use super::{RemoteWaker, Wait, WaitKind, Wake};
+use super::{RemoteWaker, Retraction, Wait, WaitKind, Wake};
 use crate::process::process;
 use crate::{ClassId, Data, Payload, Result, Trace, Value, Vm, sym};
 use parking_lot::Mutex;
@@ -112,12 +112,28 @@ struct Offloaded {
     /// Those who wait for the job; `None` once it is done.
     wakers: Arc<Mutex<Option<Vec<RemoteWaker>>>>,
     finish: Option<Finish>,
+    retraction: Option<Arc<Retraction>>,
+}
+
+impl Offloaded {
+    /// True if the job has had its effect after all.
+    fn retract(&self) -> bool {
+        self.finish.is_some() && self.retraction.as_ref().is_some_and(|retraction| retraction.request())
+    }
+}
+
+/// The caller's fiber has been collected, or its heap stopped.
+impl Drop for Offloaded {
+    fn drop(&mut self) {
+        self.retract();
+    }
 }
 
 impl Payload for Offloaded {}
 
 /// The wait of the caller, which then finishes the call.
-static JOB: WaitKind = WaitKind { suits_fiber_scheduler: false, ..OPERATION };
+static JOB: WaitKind =
+    WaitKind { suits_fiber_scheduler: false, withdraw: |vm, wait| vm.retract_operation(wait.object(vm)), ..OPERATION };
 /// The wait of whoever calls the operation that a fiber scheduler was given.
 static OPERATION: WaitKind = WaitKind { can_deadlock: false, ..WaitKind::new(await_job) };
 
@@ -134,11 +150,35 @@ fn await_job(vm: &mut Vm, wait: Wait, _: Wake) -> Result {
 
 impl Vm {
     /// Runs `job` in the pool while only the caller waits, then `finish` here. If the caller is
-    /// interrupted, the job's result is dropped. A tail action.
+    /// interrupted, the job runs on and its result is dropped, so it must take nothing that others could miss.
+    /// A tail action.
     pub fn offload<T: Send + 'static>(
         &mut self,
         job: impl FnOnce() -> T + Send + 'static,
         finish: impl FnOnce(&mut Vm, T) -> Result + Send + 'static,
+    ) -> Result {
+        self.start_operation(job, finish, None)
+    }
+
+    /// The same, for a job that may wait for ever or that takes something. If the caller is interrupted, the job is
+    /// asked to give up, and gives `None` if it has had no effect yet. Unless the interrupt raises, `finish` gets that
+    /// `None`, and the caller should try again.
+    pub fn offload_retractable<T: Send + 'static>(
+        &mut self,
+        job: impl FnOnce(&Retraction) -> Option<T> + Send + 'static,
+        finish: impl FnOnce(&mut Vm, Option<T>) -> Result + Send + 'static,
+    ) -> Result {
+        self.check_blocking_interrupts()?;
+        let retraction = Arc::new(Retraction::new());
+        let shared = retraction.clone();
+        self.start_operation(move || shared.run(job), finish, Some(retraction))
+    }
+
+    fn start_operation<T: Send + 'static>(
+        &mut self,
+        job: impl FnOnce() -> T + Send + 'static,
+        finish: impl FnOnce(&mut Vm, T) -> Result + Send + 'static,
+        retraction: Option<Arc<Retraction>>,
     ) -> Result {
         let scheduler = self.scheduler_with(sym!("blocking_operation_wait"))?;
         let (result, wakers) = (Arc::new(Mutex::new(None)), Arc::new(Mutex::new(Some(Vec::<RemoteWaker>::new()))));
@@ -166,11 +206,23 @@ impl Vm {
             let outcome = result.lock().take().expect("the job is done");
             finish(vm, outcome)
         };
-        let job = self.new_data(ClassId::INTERNAL, Offloaded { wakers, finish: Some(Box::new(finish)) }).value();
+        let job =
+            self.new_data(ClassId::INTERNAL, Offloaded { wakers, finish: Some(Box::new(finish)), retraction }).value();
         match scheduler {
             Some(scheduler) => self.tail_call(Value::PRIMITIVE, sym!("offload_in_scheduler"), &[scheduler, job], None),
             None => self.finish_operation(job),
         }
+    }
+
+    /// The caller has stopped waiting for the job. True if it has had its effect after all.
+    pub fn retract_operation(&self, job: Value) -> bool {
+        let Some(job) = job.as_data::<Offloaded>().map(|job| job.get(self)) else { return false };
+        let has_happened = job.retract();
+        // Its result follows in a moment. Parking for that would only meet the same interrupt again.
+        while has_happened && job.wakers.lock().is_some() {
+            std::thread::yield_now();
+        }
+        has_happened
     }
 
     /// Waits until the job behind `Primitive.offload_in_scheduler` is done. A tail action.

@@ -70,6 +70,9 @@ impl Vm {
     /// Leaves the current thread, which is parked, queued or dead, for the next that can run.
     #[inline]
     pub(super) fn switch_thread(&mut self) -> Unwind {
+        if self.scheduler.cpu_meter.is_exact {
+            self.charge_cpu_time();
+        }
         let thread = if self.scheduler.is_observed { self.next_observed_thread() } else { self.next_thread() };
         self.scheduler.thread = Some(thread);
         if !thread.peek().interrupts.is_empty() {
@@ -109,6 +112,7 @@ impl Vm {
 
     /// Charges a tick to the current thread. True if that has put it back in a queue.
     pub(super) fn tick(&mut self) -> bool {
+        self.sample_cpu_time();
         self.poll_events();
         if !self.has_competition() {
             self.stop_ticking();

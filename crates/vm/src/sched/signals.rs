@@ -32,14 +32,18 @@ extern "C" fn handle(signal: libc::c_int) {
 }
 
 /// `trap` can put a signal back to the system's own action, which the signal crates cannot.
-fn set_action(signal: i32, action: libc::sighandler_t) -> io::Result<libc::sighandler_t> {
+pub(super) fn set_action(
+    signal: i32,
+    action: libc::sighandler_t,
+    flags: libc::c_int,
+) -> io::Result<libc::sighandler_t> {
     if !(1..SIGNAL_LIMIT as i32).contains(&signal) {
         return Err(io::Error::from_raw_os_error(libc::EINVAL));
     }
-    // SAFETY: a zeroed `sigaction` is valid, and `handle` uses only atomics and system calls.
+    // SAFETY: a zeroed `sigaction` is valid, and our handlers use only atomics and system calls.
     unsafe {
         let (mut new, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-        (new.sa_sigaction, new.sa_flags) = (action, libc::SA_RESTART);
+        (new.sa_sigaction, new.sa_flags) = (action, flags);
         if libc::sigaction(signal, &raw const new, &raw mut old) == 0 {
             Ok(old.sa_sigaction)
         } else {
@@ -82,15 +86,15 @@ impl Signals {
 
     /// Has the signal delivered to Ruby. Gives whether it was being ignored.
     pub fn catch(&self, signal: i32) -> io::Result<bool> {
-        set_action(signal, handle as *const () as libc::sighandler_t).map(|old| old == libc::SIG_IGN)
+        set_action(signal, handle as *const () as libc::sighandler_t, libc::SA_RESTART).map(|old| old == libc::SIG_IGN)
     }
 
     pub fn ignore(&self, signal: i32) -> io::Result<()> {
-        set_action(signal, libc::SIG_IGN).map(drop)
+        set_action(signal, libc::SIG_IGN, 0).map(drop)
     }
 
     pub fn use_system_default(&self, signal: i32) -> io::Result<()> {
-        set_action(signal, libc::SIG_DFL).map(drop)
+        set_action(signal, libc::SIG_DFL, 0).map(drop)
     }
 }
 

@@ -6,6 +6,7 @@ use crate::process::Moment;
 use crate::{ClassId, Data, Held, Payload, Result, Trace, Unwind, Value, Vm, sym};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
+use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub enum ThreadState {
@@ -28,6 +29,9 @@ pub struct Thread {
     /// It has been told to die, or is unwinding to do so.
     pub is_killed: bool,
     pub in_trap: bool,
+    /// What it has used of the processor, as far as `CpuMeter` has charged it.
+    #[trace(skip)]
+    pub(super) cpu_time: Duration,
     /// Of a main thread: it is ending the heap's other threads, and no more may start.
     pub is_winding_down: bool,
     pub reports_exception: bool,
@@ -74,6 +78,11 @@ impl Thread {
         self.fiber.expect("a thread is made with its root fiber")
     }
 
+    /// Whether it is running a finalizer, or a fiber that one has resumed.
+    pub fn is_in_finalizer(&self) -> bool {
+        std::iter::successors(self.fiber, |fiber| fiber.peek().resumer).any(|fiber| fiber.peek().zone != 0)
+    }
+
     pub fn root_fiber(&self) -> Data<Fiber> {
         self.root_fiber.expect("a thread is made with its root fiber")
     }
@@ -107,6 +116,7 @@ impl Vm {
         let thread = self.new_thread(ClassId::THREAD);
         thread.get_mut(self).reports_exception = true;
         self.enlist(thread);
+        self.scheduler.cpu_meter.restart();
         let scheduler = &mut self.scheduler;
         (scheduler.main_thread, scheduler.thread, scheduler.fiber) = (Some(thread), Some(thread), thread.peek().fiber);
     }
@@ -176,9 +186,7 @@ impl Vm {
         while let Some(&lock) = thread.peek().locks.last() {
             self.release_mutex(lock);
         }
-        while let Some(&(_, key, _)) = thread.peek().alarms.last() {
-            self.remove_alarm(thread, key);
-        }
+        self.remove_alarms(thread);
         let dead = thread.get_mut(self);
         dead.state = ThreadState::Dead;
         dead.interrupts.clear();

@@ -71,6 +71,7 @@ impl Vm {
     #[inline]
     pub(super) fn start_ticking(&mut self) {
         if !std::mem::replace(&mut self.scheduler.is_ticking, true) && self.scheduler.simulation.is_none() {
+            self.sample_cpu_time();
             self.mailbox.wants_ticks.store(true, SeqCst);
             let ticker = &process().os_threads().ticker;
             if !std::mem::replace(&mut self.scheduler.run_queue.is_known_to_ticker, true)

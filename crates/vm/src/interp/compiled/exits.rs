@@ -151,7 +151,12 @@ impl Vm {
         let (epoch, frame) = (self.compiled.epoch.get(), self.stack.top());
         let unit = frame.scope.unit();
         let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
-        let outcome: Result<()> = self.reach_checkpoint(!unit.is_builtin || op == Some(Op::InterruptPoint));
+        let is_interrupt_point = match op {
+            Some(Op::InterruptPoint) => true,
+            Some(Op::Yield { .. }) if self.yields_to_programs_symbol() => true,
+            _ => !unit.is_builtin,
+        };
+        let outcome: Result<()> = self.reach_checkpoint(is_interrupt_point);
         let is_stale = self.compiled.epoch.get() != epoch;
         if outcome.is_ok() {
             self.roots.release();
