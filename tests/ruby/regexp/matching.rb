@@ -103,3 +103,43 @@ check "a match that lies wholly behind the search is found once" do
   assert_equal [%w[a a], "x-bc-b", "xAbcAb"], ["xabcab".scan(behind), "xabcab".gsub(behind, "-"), "xabcab".gsub(behind, &:upcase)]
   assert_equal 2, "xabcab".to_enum(:scan, behind).count
 end
+
+check "atomic groups and look-aheads that read far are not read again" do
+  text = "#{'a' * 60_000}!@"
+  patterns = [/\w++@/, /(?>a|b)++@/, /\A(?:(?=a*)a)*@/, /\A(?:(?!a*b)a)*@/, /\A(\w*\s*,?)*\z/, /a\w*+@/, /(?:(?>a*)b|a)*@@/]
+  assert_equal [], patterns.reject { Regexp.linear_time?(it) }
+  assert_equal [], (patterns.select { it.match?(text) })
+  assert_equal nil, text.rindex(/a+@/)
+end
+
+check "a pattern whose outcome depends on its groups is not called linear" do
+  assert_equal [false] * 5, [/(a)\1/, /(a)\g<1>/, /(a)?(?(1)b)/, /(?=(a)*)/, /(?~a)/].map { Regexp.linear_time?(it) }
+  assert Regexp.linear_time?("A+", Regexp::IGNORECASE)
+end
+
+check "long text needs no more than memory" do
+  assert_equal 600_000, ("ab" * 300_000)[/\A(?:(a)|b|c\d)*\z/].size
+  assert_equal 40_000, "#{'(' * 20_000}#{')' * 20_000}"[/\A(?<pair>\(\g<pair>*\))\z/].size
+end
+
+check "calls, levels and conditions" do
+  assert_equal ["(a(b)c)", "(a(b)c)", "a(b)c"], "x(a(b)c)".match(/(?<all>\((?<inside>(?:[^()]|\g<all>)*)\))/).to_a
+  palindrome = /\A(?<word>|.|(?:(?<letter>.)\g<word>\k<letter+0>))\z/
+  assert_equal %w[reer level], %w[reer level lever].grep(palindrome)
+  assert_equal %w[<a> a], %w[<a> a <a a>].grep(/\A(<)?a(?(1)>)\z/)
+  assert_raises(RegexpError, /never ending recursion/) { Regexp.new('(?<a>b|\g<a>c)') }
+end
+
+check "an absence takes the longest text that holds no match" do
+  assert_equal ["/* a * / */", "/**/"], "/* a * / */ b /**/ */".scan(%r{/\*(?~\*/)\*/})
+  assert_equal %w[a b], "ab".scan(/(?~ab)/).first(2)
+end
+
+check "case is folded as Unicode says" do
+  assert_equal [0, 0, 0, nil], ["STRASSE" =~ /straße/i, "\u212A" =~ /k/i, "ǆ" =~ /[Ǆ]/i, "ß" =~ /\As\z/i]
+  assert_equal "Éé", "Éé"[/(é)\1/i]
+end
+
+check "a list of words is tried in order" do
+  assert_equal %w[in ink é i], "int ink éa i".scan(/\b(?:ink|a|in|b|int|é|éa|i)/)
+end

@@ -1,7 +1,8 @@
 //! A literal with `#{}` in it. Each piece's escapes are read in its own encoding, which the whole may then require.
 
+use super::escapes::translate;
 use super::pattern::NO_ENCODING;
-use super::syntax::{Target, translate};
+use rutile_regexp::Target;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

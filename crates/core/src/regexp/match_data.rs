@@ -122,7 +122,7 @@ impl MatchData {
 
 /// Of the groups with this name, the last that matched.
 pub fn named_group(vm: &Vm, pattern: Value, spans: &Spans, name: &[u8]) -> Result<usize> {
-    let names = if pattern.as_string().is_some() { &[] } else { &pattern_of(vm, pattern)?.names[..] };
+    let names = if pattern.as_string().is_some() { &[] } else { &pattern_of(vm, pattern)?.names()[..] };
     let groups = names.iter().find(|known| known.0 == name).map_or(&[][..], |known| &known.1);
     let group = groups.iter().rfind(|&&group| spans.get(group).is_some()).or(groups.last()).copied();
     group.ok_or_else(|| vm.index_error(format!("undefined group name reference: {}", String::from_utf8_lossy(name))))

@@ -3,22 +3,15 @@
 use super::match_data::{MatchData, Spans};
 use super::pattern::{NO_ENCODING, Pattern};
 use super::pattern_of;
-use super::search::{Mode, Request, default_timeout, search};
-use super::syntax::Target;
+use super::search::{Request, Searcher};
 use super::widen::Widened;
 use crate::encoding::shown_name;
 use crate::string::text::{Text, check_valid, is_broken};
-use ferroni::oniguruma::OnigRegion;
 use rutile_compiler::encoding::Family;
+use rutile_regexp::{Mode, Target};
 use rutile_vm::prelude::*;
-use std::cell::Cell;
 use std::ops::Range as Span;
 use std::sync::Arc;
-
-thread_local! {
-    /// Where the engine writes groups. Reusing it spares each search two allocations.
-    static SPARE_REGION: Cell<Option<OnigRegion>> = const { Cell::new(None) };
-}
 
 pub struct Matcher {
     pub pattern: Value,
@@ -27,8 +20,7 @@ pub struct Matcher {
     /// Where the subject starts as far as `\A` and look-behind can tell. No search may start before it.
     pub origin: usize,
     subject: Str,
-    target: Target,
-    time_limit: u64,
+    searcher: Searcher,
     pub widened: Option<Arc<Widened>>,
 }
 
@@ -54,15 +46,8 @@ impl Matcher {
     #[inline]
     pub fn resume(vm: &mut Vm, pattern: Value, subject: Str, widened: Option<Arc<Widened>>) -> Result<Self> {
         vm.require_frames()?;
-        let mut matcher = Self {
-            pattern,
-            spans: Spans::default(),
-            origin: 0,
-            subject,
-            target: Target::Bytes,
-            time_limit: 0,
-            widened,
-        };
+        let mut matcher =
+            Self { pattern, spans: Spans::default(), origin: 0, subject, searcher: Searcher::new(), widened };
         match pattern.as_string() {
             Some(literal) => drop(vm.compatible_encoding(subject, literal)?),
             None => matcher.prepare(vm)?,
@@ -82,17 +67,14 @@ impl Matcher {
         let is_plain = |encoding: Encoding| encoding == Encoding::US_ASCII || encoding == Encoding::BINARY;
         let bytes_will_do = is_ascii || (encoding.family() == Family::SingleByte && !pattern.classifies_letters);
         if !is_plain(if bytes_will_do { pattern.encoding } else { encoding }) {
-            self.target = Target::Utf8;
+            self.searcher.target = Target::Utf8;
             if !is_ascii && encoding.family() != Family::Utf8 {
                 self.widened.get_or_insert_with(|| Arc::new(Widened::new(Text::of(vm, self.subject))));
             }
         }
-        pattern.program(self.target).map_err(|problem| vm.error(ClassId::REGEXP_ERROR, problem))?;
         if self.widened.as_ref().map_or(self.subject.len(), |widened| widened.text.len()) >= i32::MAX as usize {
             return Err(vm.range_error("string too long to match (the limit is 2 GB)"));
         }
-        let timeout = pattern.timeout.or_else(|| default_timeout(vm));
-        self.time_limit = timeout.map_or(0, |seconds| (seconds * 1000.0).ceil() as u64);
         Ok(())
     }
 
@@ -101,13 +83,20 @@ impl Matcher {
         self.widened.as_ref().map_or(offset, |widened| widened.copy_offset(offset))
     }
 
+    /// Also notes the groups, if asked to.
     #[inline]
-    fn run(&mut self, vm: &mut Vm, from: usize, mode: Mode, region: &mut Option<OnigRegion>) -> Result<bool> {
+    fn run(&mut self, vm: &mut Vm, from: usize, mode: Mode, wants_groups: bool) -> Result<bool> {
         let origin = self.searched_offset(self.origin);
-        let from = self.searched_offset(from) - origin;
-        let request = Request { target: self.target, mode, origin, from, time_limit: self.time_limit };
-        let copy = self.widened.as_ref().map(|widened| widened.text.as_bytes());
-        search(vm, self.pattern, (self.subject, copy), request, region)
+        let (from, widened) = (self.searched_offset(from) - origin, self.widened.as_deref());
+        let copy = widened.map(|widened| widened.text.as_bytes());
+        let request = Request { regexp: self.pattern, subject: self.subject, copy, mode, origin, from };
+        let offset = |at: usize| widened.map_or(origin + at, |widened| widened.original_offset(origin + at));
+        let found = self.searcher.search(vm, request, |search| {
+            if wants_groups {
+                self.spans.assign(search.groups().map(|span| span.map(|span| offset(span.start)..offset(span.end))));
+            }
+        });
+        Ok(found?.is_some())
     }
 
     #[inline]
@@ -121,24 +110,7 @@ impl Matcher {
             self.spans.assign([Some(start..start + literal.len())]);
             return Ok(self.spans.get(0));
         }
-        let mut region = Some(SPARE_REGION.take().unwrap_or_default());
-        let is_found = self.run(vm, from, mode, &mut region)?;
-        let span = region.as_ref().filter(|_| is_found).and_then(|region| self.take_groups(region));
-        SPARE_REGION.set(region);
-        Ok(span)
-    }
-
-    #[inline]
-    fn take_groups(&mut self, region: &OnigRegion) -> Option<Span<usize>> {
-        let origin = self.searched_offset(self.origin);
-        let offset = |at: i32| {
-            let at = origin + at as usize;
-            self.widened.as_ref().map_or(at, |widened| widened.original_offset(at))
-        };
-        let groups = region.beg.iter().zip(&region.end).take(region.num_regs as usize);
-        // `\K` in a look-ahead can put the start after the end.
-        self.spans.assign(groups.map(|(&start, &end)| (start >= 0).then(|| offset(start.min(end))..offset(end))));
-        self.spans.get(0)
+        Ok(if self.run(vm, from, mode, true)? { self.spans.get(0) } else { None })
     }
 
     #[inline]
@@ -160,16 +132,8 @@ impl Matcher {
     }
 
     /// For a Regexp only, as are `match_at` and `is_match`.
-    pub fn rfind(&mut self, vm: &mut Vm, mut from: usize) -> Result<Option<Span<usize>>> {
-        // The engine's own backward search lets no match run past the character at `from`, but only it knows `\G`.
-        let has_start_anchor = memchr::memmem::find(&pattern_of(vm, self.pattern)?.source, b"\\G").is_some();
-        loop {
-            match self.match_at(vm, from)? {
-                None if from > 0 && has_start_anchor => return self.locate(vm, from, Mode::Backward),
-                None if from > 0 => from = Text::of(vm, self.subject).head_of(from - 1),
-                found => return Ok(found),
-            }
-        }
+    pub fn rfind(&mut self, vm: &mut Vm, from: usize) -> Result<Option<Span<usize>>> {
+        self.locate(vm, from, Mode::Backward)
     }
 
     pub fn match_at(&mut self, vm: &mut Vm, at: usize) -> Result<Option<Span<usize>>> {
@@ -177,12 +141,12 @@ impl Matcher {
     }
 
     pub fn is_match(&mut self, vm: &mut Vm, from: usize) -> Result<bool> {
-        Ok(from <= self.subject.len() && self.run(vm, from, Mode::Forward, &mut None)?)
+        Ok(from <= self.subject.len() && self.run(vm, from, Mode::Forward, false)?)
     }
 
     pub fn has_names(&self, vm: &Vm) -> bool {
         self.pattern.as_string().is_none()
-            && pattern_of(vm, self.pattern).is_ok_and(|pattern| !pattern.names.is_empty())
+            && pattern_of(vm, self.pattern).is_ok_and(|pattern| !pattern.names().is_empty())
     }
 
     /// The last search that succeeded, as a MatchData.

@@ -1,15 +1,12 @@
 //! Regexp and MatchData.
 
-mod age;
+mod escapes;
 mod interpolation;
-mod marks;
 mod match_data;
 mod matcher;
-mod memo;
 mod pattern;
 mod search;
 mod source;
-mod syntax;
 mod widen;
 
 pub use match_data::{MatchData, Spans, named_group};
@@ -74,6 +71,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("regexp_timeout", 1, |vm, call| {
         Ok(pattern_of(vm, call[0])?.timeout.map(|seconds| vm.float(seconds)).into())
     });
+    boot.primitive("regexp_linear?", 1, |vm, call| Ok(pattern_of(vm, call[0])?.is_linear().into()));
     interpolation::define(boot);
     match_data::define(boot);
     search::define(boot);
@@ -94,6 +92,7 @@ pub fn pattern_of(vm: &Vm, regexp: Value) -> Result<&Arc<Pattern>> {
 }
 
 fn compile(vm: &Vm, source: Str, options: u32, timeout: Option<f64>) -> Result<Regexp> {
+    vm.check_native_stack()?;
     match Pattern::new(source.bytes(vm), source.encoding(), options, timeout) {
         Ok(pattern) => Ok(Regexp(Some(Arc::new(pattern)))),
         Err(problem) => {
@@ -181,7 +180,7 @@ fn match_data(vm: &mut Vm, call: &Call) -> Result {
 
 fn named_captures(vm: &mut Vm, call: &Call) -> Result {
     let (pattern, table) = (Arc::clone(pattern_of(vm, call.this)?), vm.hash());
-    for (name, groups) in &pattern.names {
+    for (name, groups) in pattern.names() {
         let groups: Vec<Value> = groups.iter().map(|&group| group.into()).collect();
         let (name, groups) = (vm.new_string(name, pattern.encoding), vm.array(&groups));
         table.set(vm, name.into(), groups.into())?;

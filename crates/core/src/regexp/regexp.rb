@@ -13,6 +13,10 @@ class Regexp
       whole ? Primitive.last_match : Primitive.match_group(Primitive.last_match, group)
     end
 
+    def linear_time?(source, options = nil, timeout: nil)
+      Primitive.regexp_linear?(Primitive.is_a?(source, Regexp) && options.nil? ? source : Regexp.new(source, options, timeout:))
+    end
+
     def try_convert(object)
       return object if Primitive.is_a?(object, Regexp)
       return unless Primitive.responds_to?(object, :to_regexp)
@@ -72,11 +76,6 @@ end
 
 class << Primitive
   def match_yield(match) = yield(match)
-
-  def regexp_search_slowly(search)
-    finished = Primitive.regexp_search_in_pool(search) until finished
-    finished
-  end
 
   def regexp_to_timeout(value)
     return if value.nil?

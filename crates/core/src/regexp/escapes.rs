@@ -1,21 +1,13 @@
-//! Rewrites a pattern from Ruby's dialect into the engine's, and finds the encoding that it requires.
-//!
-//! The two differ in escapes (`\u{..}`, and bytes that spell one character), in `\d \s \w` being ASCII, and in the
-//! `(?a) (?d) (?u)` options. Comments are dropped, so that nothing in them counts.
+//! The pass before a pattern is parsed. It finds the encoding that the pattern requires, and turns the escapes that
+//! depend on it (`\u{..}`, and bytes that spell one character) into characters. Comments are dropped, so that nothing
+//! in them counts.
 
-use super::age;
 use super::pattern::{EXTENDED, IGNORE_CASE};
 use super::widen::{Widened, letter_of};
 use crate::encoding::{codes, tables::Table};
 use crate::string::text::Text;
+use rutile_regexp::Target;
 use rutile_vm::prelude::Encoding;
-
-/// What the engine is to read the subject as.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Target {
-    Bytes,
-    Utf8,
-}
 
 pub struct Translation {
     pub text: Vec<u8>,
@@ -25,32 +17,16 @@ pub struct Translation {
 
 type Outcome<T = ()> = Result<T, String>;
 
-/// An option of the translation alone. Ruby lets an anchor be repeated; the engine does only inside an option group.
-pub const WRAP_ANCHORS: u32 = 1 << 16;
-
-const WORD: &str = "a-zA-Z0-9_";
-
-/// The options in force within a group.
-#[derive(Clone, Copy)]
-struct Scope {
-    is_extended: bool,
-    ignores_case: bool,
-    /// `a`, `d` or `u`.
-    charset: u8,
-    /// Whether the group was wrapped in another, to be closed with it.
-    is_wrapped: bool,
-}
-
 struct Translator<'a> {
     rest: &'a [u8],
     encoding: Encoding,
     target: Target,
-    scope: Scope,
-    outer_scopes: Vec<Scope>,
+    is_extended: bool,
+    /// The same for each group around the present one.
+    outer_extended: Vec<bool>,
     class_depth: usize,
-    wraps_anchors: bool,
     has_property: bool,
-    uses_unicode_options: bool,
+    classifies_letters: bool,
     required: Option<Encoding>,
     out: Vec<u8>,
 }
@@ -68,17 +44,11 @@ pub fn translate(source: &[u8], encoding: Encoding, options: u32, target: Target
         rest: source,
         encoding,
         target,
-        scope: Scope {
-            is_extended: options & EXTENDED != 0,
-            ignores_case: options & IGNORE_CASE != 0,
-            charset: b'd',
-            is_wrapped: false,
-        },
-        outer_scopes: Vec::new(),
+        is_extended: options & EXTENDED != 0,
+        outer_extended: Vec::new(),
         class_depth: 0,
-        wraps_anchors: options & WRAP_ANCHORS != 0,
         has_property: false,
-        uses_unicode_options: options & IGNORE_CASE != 0,
+        classifies_letters: options & IGNORE_CASE != 0,
         required: None,
         out: Vec::with_capacity(source.len()),
     };
@@ -86,10 +56,7 @@ pub fn translate(source: &[u8], encoding: Encoding, options: u32, target: Target
         translator.step()?;
     }
     let required = translator.required.or(translator.has_property.then_some(encoding));
-    let has_mark = |mark: &[u8]| memchr::memmem::find(source, mark).is_some();
-    let marks = [b"\\b", b"\\B", b"\\p", b"\\P", b"\\R", b"\\X", b"[:"];
-    let classifies_letters = translator.uses_unicode_options || marks.iter().any(|mark| has_mark(*mark));
-    Ok(Translation { text: translator.out, required, classifies_letters })
+    Ok(Translation { text: translator.out, required, classifies_letters: translator.classifies_letters })
 }
 
 impl<'a> Translator<'a> {
@@ -119,7 +86,6 @@ impl<'a> Translator<'a> {
     }
 
     fn step(&mut self) -> Outcome {
-        let in_class = self.class_depth > 0;
         match self.rest {
             [b'\\', ..] => self.escape()?,
             [0x80..=0xff, ..] => {
@@ -127,9 +93,9 @@ impl<'a> Translator<'a> {
                 let character = self.take(len);
                 self.non_ascii(character)?;
             }
-            [b'[', b':', ..] if in_class => self.posix_bracket(),
             [b'[', rest @ ..] => {
                 self.class_depth += 1;
+                self.classifies_letters |= rest.starts_with(b":");
                 // A bracket that comes first is a member.
                 self.copy(match rest {
                     [b'^', b']', ..] => 3,
@@ -137,39 +103,22 @@ impl<'a> Translator<'a> {
                     _ => 1,
                 });
             }
-            [b']', ..] if in_class => {
-                self.class_depth -= 1;
+            [byte, ..] if self.class_depth > 0 => {
+                self.class_depth -= usize::from(*byte == b']');
                 self.copy(1);
             }
-            _ if in_class => self.copy(1),
-            [b'#', ..] if self.scope.is_extended => drop(self.take_while(usize::MAX, |byte| byte != b'\n')),
+            [b'#', ..] if self.is_extended => {
+                self.take_while(usize::MAX, |byte| byte != b'\n');
+            }
             [b'(', b'?', b'#', ..] => self.comment_group()?,
             [b'(', ..] => self.group(),
-            [b'^' | b'$', ..] => self.anchor(1),
             [b')', ..] => {
-                if self.scope.is_wrapped {
-                    self.emit(")");
-                }
-                self.scope = self.outer_scopes.pop().unwrap_or(self.scope);
+                self.is_extended = self.outer_extended.pop().unwrap_or(self.is_extended);
                 self.copy(1);
             }
             _ => self.copy(1),
         }
         Ok(())
-    }
-
-    /// Opens an option group that changes nothing.
-    fn open_wrapper(&mut self) {
-        self.emit(if self.scope.is_extended { "(?x:" } else { "(?-x:" });
-    }
-
-    fn anchor(&mut self, len: usize) {
-        if !self.wraps_anchors || self.class_depth > 0 {
-            return self.copy(len);
-        }
-        self.open_wrapper();
-        self.copy(len);
-        self.emit(")");
     }
 
     fn comment_group(&mut self) -> Outcome {
@@ -186,57 +135,25 @@ impl<'a> Translator<'a> {
     }
 
     fn group(&mut self) {
-        let letters =
-            self.rest.get(2..).unwrap_or_default().iter().take_while(|letter| b"imxadu-".contains(letter)).count();
-        let ending = self.rest.get(2 + letters).copied().filter(|_| self.rest[1] == b'?' && letters > 0);
-        if ending != Some(b')') {
-            self.outer_scopes.push(self.scope);
-            let is_look_around = matches!(self.rest, [_, b'?', b'=' | b'!', ..] | [_, b'?', b'<', b'=' | b'!', ..]);
-            self.scope.is_wrapped = self.wraps_anchors && is_look_around;
-            if self.scope.is_wrapped {
-                self.open_wrapper();
-            }
+        let options = self.rest.strip_prefix(b"(?").unwrap_or_default();
+        let (letters, after) =
+            options.split_at(options.iter().take_while(|letter| b"imxadu-".contains(letter)).count());
+        if !after.starts_with(b")") {
+            self.outer_extended.push(self.is_extended);
         }
-        let Some(ending @ (b')' | b':')) = ending else { return self.copy(1) };
-        let (mut is_on, mut kept) = (true, Vec::new());
-        for &letter in &self.take(3 + letters)[2..2 + letters] {
-            self.uses_unicode_options |= is_on && matches!(letter, b'i' | b'u');
+        let mut is_on = true;
+        for letter in letters {
             match letter {
-                b'a' | b'd' | b'u' if is_on => {
-                    self.scope.charset = letter;
-                    continue;
-                }
                 b'-' => is_on = false,
-                b'x' => self.scope.is_extended = is_on,
-                b'i' => self.scope.ignores_case = is_on,
+                b'x' => self.is_extended = is_on,
+                b'i' | b'u' => self.classifies_letters |= is_on,
                 _ => {}
             }
-            kept.push(letter);
         }
-        if !kept.is_empty() || ending == b':' {
-            self.out.extend([b"(?", &kept[..], &[ending]].concat());
-        }
-    }
-
-    /// Copies `[:name:]`, or opens a nested class if it is not that.
-    fn posix_bracket(&mut self) {
-        let is_negated = self.rest.get(2) == Some(&b'^');
-        let start = 2 + usize::from(is_negated);
-        let end = start + self.rest[start..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
-        if !self.rest[end..].starts_with(b":]") {
-            self.class_depth += 1;
-            self.copy(1);
-        } else if self.scope.charset == b'a' {
-            let name = String::from_utf8_lossy(&self.take(end + 2)[start..end]);
-            self.emit(&format!("[{}[:{name}:]&&[:ascii:]]", if is_negated { "^" } else { "" }));
-        } else {
-            self.copy(end + 2);
-        }
+        self.copy(1);
     }
 
     fn escape(&mut self) -> Outcome {
-        let is_ascii_class = self.target == Target::Utf8 && self.scope.charset != b'u';
-        let is_ascii_boundary = self.scope.charset == b'a' && self.class_depth == 0;
         match self.rest[1..] {
             [] => return Err("too short escape sequence".into()),
             [0x80..=0xff, ..] => drop(self.take(1)),
@@ -244,42 +161,13 @@ impl<'a> Translator<'a> {
                 self.escaped_bytes()?
             }
             [b'u', ..] => self.unicode_escape()?,
-            [letter @ (b'd' | b'D'), ..] if is_ascii_class => self.ascii_class("0-9", letter),
-            [letter @ (b's' | b'S'), ..] if is_ascii_class => self.ascii_class("\\t-\\r\\x20", letter),
-            [letter @ (b'w' | b'W'), ..] if is_ascii_class => self.ascii_class(WORD, letter),
-            [letter @ (b'b' | b'B'), ..] if is_ascii_boundary => {
-                let (after_word, after_other) = if letter == b'b' { ('!', '=') } else { ('=', '!') };
-                self.take(2);
-                self.emit(&format!("(?-i:(?<=[{WORD}])(?{after_word}[{WORD}])|(?<![{WORD}])(?{after_other}[{WORD}]))"));
-            }
-            [b'A' | b'z' | b'Z' | b'b' | b'B' | b'G' | b'K', ..] => self.anchor(2),
-            // These are plain letters in Ruby, but escapes to the engine.
-            [b'o' | b'y' | b'Y', ..] => drop(self.take(1)),
-            [b'p' | b'P', b'{', ..]
-                if self.target == Target::Utf8
-                    && let Some((class, len)) = age::class(self.rest) =>
-            {
-                self.has_property = true;
-                self.take(len);
-                self.emit(&class);
-            }
             [letter, ..] => {
                 self.has_property |= matches!(letter, b'p' | b'P') && self.rest.get(2) == Some(&b'{');
+                self.classifies_letters |= b"bBpPRX".contains(&letter);
                 self.copy(2);
             }
         }
         Ok(())
-    }
-
-    /// Case folding must not bring the Kelvin sign or the long s into such a class, nor k and s into its complement.
-    fn ascii_class(&mut self, members: &str, letter: u8) {
-        self.take(2);
-        let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
-        self.emit(&match (self.scope.ignores_case, self.class_depth) {
-            (true, 0) => format!("(?-i:[{negation}{members}])"),
-            (true, _) if letter == b'W' => format!("[^{members}\u{17f}\u{212a}]"),
-            _ => format!("[{negation}{members}]"),
-        });
     }
 
     fn escaped_byte(&mut self) -> Outcome<u8> {
