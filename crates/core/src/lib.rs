@@ -13,7 +13,7 @@ mod float;
 mod format;
 mod frameless;
 mod hash;
-mod integer;
+pub mod integer;
 mod io;
 mod kernel;
 mod language;

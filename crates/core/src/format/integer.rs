@@ -1,6 +1,7 @@
 //! The conversions `%d %o %x %b`.
 
 use super::Spec;
+use crate::integer::stepwise;
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 use rutile_vm::prelude::*;
@@ -28,7 +29,7 @@ pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -
         twos_complement(spec, &number, radix, if radix == 8 { "" } else { marker })
     } else {
         let is_hidden = number.is_zero() && spec.precision == Some(0) && !(spec.alternate && radix == 8);
-        let digits = if is_hidden { String::new() } else { number.magnitude().to_str_radix(radix) };
+        let digits = if is_hidden { String::new() } else { stepwise::to_text(vm, number.abs(), radix)? };
         let digits = "0".repeat(spec.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
         let marker = if radix == 8 && digits.starts_with('0') { "" } else { marker };
         spec.number(&[spec.sign(number.is_negative()), marker].concat(), "0", &digits)

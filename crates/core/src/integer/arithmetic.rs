@@ -1,5 +1,6 @@
 //! Integer's arithmetic operators.
 
+use super::stepwise::{self, long_operands};
 use crate::float;
 use crate::numeric::{Number, big_of, coerce, float_operands, zero_division};
 use num_bigint::BigInt;
@@ -9,7 +10,7 @@ use rutile_vm::prelude::*;
 
 /// CRuby refuses a power that may need more bits than this.
 const MAX_POWER_BITS: u64 = 1 << 34;
-/// Of the part of a power that is not a shift. Nothing interrupts a multiplication, and this many bits take many minutes.
+/// Of the part of a power that is not a shift. This many bits take many minutes.
 const MAX_MULTIPLIED_BITS: u64 = 1 << 30;
 
 pub fn define(boot: &mut Boot) {
@@ -22,10 +23,7 @@ pub fn define(boot: &mut Boot) {
             Some(difference) => Ok(difference),
             None => float::operate(vm, call, sym!("-"), |a, b| a - b),
         })
-        .method("*", 1, |vm, call| match exact(vm, call.this, call[0], i64::checked_mul, |a, b| a * b) {
-            Some(product) => Ok(product),
-            None => float::operate(vm, call, sym!("*"), |a, b| a * b),
-        })
+        .method("*", 1, multiply)
         .method("/", 1, |vm, call| match quotient(vm, call)? {
             Some(quotient) => Ok(quotient),
             None => float::operate(vm, call, sym!("/"), |a, b| a / b),
@@ -71,13 +69,35 @@ fn check_divisor(vm: &Vm, divisor: Value) -> Result<()> {
     if divisor.as_int() == Some(0) { Err(zero_division(vm)) } else { Ok(()) }
 }
 
-fn quotient(vm: &Vm, call: &Call) -> Result<Option<Value>> {
+fn multiply(vm: &mut Vm, call: &Call) -> Result {
+    if let Some((a, b)) = long_operands(vm, call.this, call[0]) {
+        vm.check_size((a.bits() + b.bits()) as usize / 8)?;
+        return stepwise::multiply(vm, &a, &b).map(|product| vm.big(product));
+    }
+    match exact(vm, call.this, call[0], i64::checked_mul, |a, b| a * b) {
+        Some(product) => Ok(product),
+        None => float::operate(vm, call, sym!("*"), |a, b| a * b),
+    }
+}
+
+/// The quotient and the modulus, if finding them may take long.
+#[inline]
+fn divide_long(vm: &mut Vm, call: &Call) -> Result<Option<(BigInt, BigInt)>> {
     check_divisor(vm, call[0])?;
+    long_operands(vm, call.this, call[0]).map(|(a, b)| stepwise::divide(vm, &a, &b)).transpose()
+}
+
+fn quotient(vm: &mut Vm, call: &Call) -> Result<Option<Value>> {
+    if let Some((quotient, _)) = divide_long(vm, call)? {
+        return Ok(Some(vm.big(quotient)));
+    }
     Ok(exact(vm, call.this, call[0], |a, b| Some(Integer::div_floor(&a, &b)), BigInt::div_floor))
 }
 
 fn modulo(vm: &mut Vm, call: &Call) -> Result {
-    check_divisor(vm, call[0])?;
+    if let Some((_, modulus)) = divide_long(vm, call)? {
+        return Ok(vm.big(modulus));
+    }
     match exact(vm, call.this, call[0], |a, b| Some(a.mod_floor(&b)), BigInt::mod_floor) {
         Some(modulus) => Ok(modulus),
         None if call[0].as_float() == Some(0.0) => Err(zero_division(vm)),
@@ -102,7 +122,8 @@ fn divmod(vm: &mut Vm, call: &Call) -> Result {
         let (quotient, modulus) = a.div_mod_floor(&b);
         [vm.int(quotient), vm.int(modulus)]
     } else if call[0].is_integer() {
-        let (quotient, modulus) = big_of(vm, call.this).div_mod_floor(&big_of(vm, call[0]));
+        let (quotient, modulus) =
+            divide_long(vm, call)?.unwrap_or_else(|| big_of(vm, call.this).div_mod_floor(&big_of(vm, call[0])));
         [vm.big(quotient), vm.big(modulus)]
     } else {
         return float::divmod(vm, call);
@@ -156,7 +177,7 @@ fn power(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.argument_error("exponent is too large"));
     }
     vm.check_size(bits as usize / 8)?;
-    let power = vm.big(num_traits::Pow::pow(base >> twos, count) << (twos * count));
+    let power = stepwise::power(vm, &(base >> twos), count).map(|odd| vm.big(odd << (twos * count)))?;
     if exponent.is_negative() {
         return vm.tail_call(Value::PRIMITIVE, sym!("rational"), &[1.into(), power], None);
     }
@@ -188,5 +209,6 @@ fn modular_power(vm: &mut Vm, call: &Call) -> Result {
         }
         return Ok(vm.int(power));
     }
-    Ok(vm.big(big_of(vm, call.this).modpow(&big_of(vm, call[0]), &big_of(vm, call[1]))))
+    let [base, exponent, modulus] = [call.this, call[0], call[1]].map(|integer| big_of(vm, integer).into_owned());
+    stepwise::modular_power(vm, &base, &exponent, &modulus).map(|power| vm.big(power))
 }

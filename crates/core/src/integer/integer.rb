@@ -18,6 +18,7 @@ class Integer
     while index < self
       yield index
       index += 1
+      Primitive.interrupt_point
     end
     self
   end
@@ -29,6 +30,7 @@ class Integer
     until number > limit
       yield number
       number += 1
+      Primitive.interrupt_point
     end
     self
   end
@@ -40,6 +42,7 @@ class Integer
     until number < limit
       yield number
       number -= 1
+      Primitive.interrupt_point
     end
     self
   end

@@ -2,10 +2,10 @@
 
 mod arithmetic;
 mod bits;
+pub mod stepwise;
 
 use crate::encoding;
 use crate::numeric::{Number, big_of};
-use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::Signed;
 use rutile_vm::prelude::*;
@@ -43,7 +43,10 @@ fn to_s(vm: &mut Vm, call: &Call) -> Result {
     }
     Ok(match call.this.as_int() {
         Some(small) if radix == 10 => vm.ascii_string(itoa::Buffer::new().format(small)),
-        _ => vm.ascii_string(&big_of(vm, call.this).to_str_radix(radix as u32)),
+        _ => {
+            let text = stepwise::to_text(vm, big_of(vm, call.this).into_owned(), radix as u32)?;
+            vm.ascii_string(&text)
+        }
     }
     .into())
 }
@@ -67,52 +70,32 @@ fn chr(vm: &mut Vm, call: &Call) -> Result {
     Ok(vm.new_string(&character, encoding).into())
 }
 
-fn gcd(vm: &Vm, a: Value, b: Value) -> Result {
+fn gcd(vm: &mut Vm, a: Value, b: Value) -> Result {
     if !b.is_integer() {
         return Err(vm.type_error("not an integer"));
     }
     if let (Some(a), Some(b)) = (a.as_int(), b.as_int()) {
         return Ok(vm.int(a.gcd(&b)));
     }
-    Ok(vm.big(big_gcd(&big_of(vm, a), &big_of(vm, b))))
-}
-
-pub fn big_gcd(a: &BigInt, b: &BigInt) -> BigInt {
-    // The library's binary method is slow on operands of unlike size, which Euclid's steps avoid.
-    let (mut a, mut b) = (a.abs(), b.abs());
-    while b.bits() > 0 && (a.bits().abs_diff(b.bits()) > 32 || b.bits() <= 64) {
-        (a, b) = (b.clone(), a % b);
-    }
-    a.gcd(&b)
+    let (a, b) = (big_of(vm, a).into_owned(), big_of(vm, b).into_owned());
+    stepwise::gcd(vm, &a, &b).map(|divisor| vm.big(divisor))
 }
 
 fn sqrt(vm: &mut Vm, call: &Call) -> Result {
     let square = vm.to_integer(call[0])?;
     match Number::of(vm, square) {
         Number::Small(small) if small >= 0 => Ok(vm.int(small.isqrt())),
-        Number::Big(big) if big.is_positive() => Ok(vm.big(big.sqrt())),
+        Number::Big(big) if big.is_positive() => stepwise::square_root(vm, &big.clone()).map(|root| vm.big(root)),
         _ => Err(crate::math::domain_error(vm, "\"isqrt\"")),
     }
 }
 
 /// The digits of a non-negative Integer in a base of at least 2, least significant first.
 fn digits(vm: &mut Vm, call: &Call) -> Result {
-    let (integer, base) = (big_of(vm, call[0]), big_of(vm, call[1]));
-    let mut digits: Vec<Value> = Vec::new();
-    if let Ok(radix @ 2..=256) = u32::try_from(&*base) {
-        digits.extend(integer.to_radix_le(radix).1.into_iter().map(Value::from));
-    } else {
-        // Splitting by repeated squares of the base avoids a long division for every digit.
-        let powers: Vec<_> = std::iter::successors(Some(base.into_owned()), |power| {
-            Some(power * power).filter(|square| *square <= *integer)
-        })
-        .collect();
-        let mut parts = vec![integer.into_owned()];
-        for power in powers.iter().rev() {
-            parts = parts.iter().map(|part| part.div_rem(power)).flat_map(|(high, low)| [low, high]).collect();
-            parts.pop_if(|top| top.bits() == 0);
-        }
-        digits.extend(parts.into_iter().map(|digit| vm.big(digit)));
-    }
+    let (integer, base) = (big_of(vm, call[0]).into_owned(), big_of(vm, call[1]).into_owned());
+    let digits: Vec<Value> = match u32::try_from(&base) {
+        Ok(radix @ 2..=256) => stepwise::small_digits(vm, integer, radix)?.into_iter().map(Value::from).collect(),
+        _ => stepwise::digits(vm, integer, base)?.into_iter().map(|digit| vm.big(digit)).collect(),
+    };
     Ok(vm.array(&digits).into())
 }

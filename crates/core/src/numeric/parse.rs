@@ -1,6 +1,7 @@
 //! Reading Integers and Floats from text, leniently (`String#to_i`) or strictly (`Integer()`).
 
-use num_bigint::{BigInt, BigUint, Sign};
+use crate::integer::stepwise;
+use num_bigint::BigUint;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
 
@@ -17,7 +18,8 @@ pub fn define(boot: &mut Boot) {
         let text = ascii_compatible(vm, call[0])?;
         let base = vm.to_int(call[1])?;
         check_base(vm, base)?;
-        Ok(strict_integer(vm, text.bytes(vm), base).into())
+        let scanned = scan_integer(text.bytes(vm), base).filter(|(_, rest)| skip_space(rest).is_empty());
+        scanned.map(|(numeral, _)| numeral).map_or(Ok(Value::NIL), |numeral| numeral.value(vm))
     });
     boot.primitive("parse_float", 1, |vm, call| {
         let text = ascii_compatible(vm, call[0])?;
@@ -52,12 +54,7 @@ fn check_base(vm: &Vm, base: i64) -> Result<()> {
 
 fn lenient_integer(vm: &mut Vm, text: Value, base: i64) -> Result {
     let text = ascii_compatible(vm, text)?;
-    Ok(scan_integer(vm, text.bytes(vm), base).map_or(0.into(), |(integer, _)| integer))
-}
-
-/// The Integer that all of `text` spells. A `base` of zero or less lets a prefix choose another.
-pub fn strict_integer(vm: &Vm, text: &[u8], base: i64) -> Option<Value> {
-    scan_integer(vm, text, base).filter(|(_, rest)| skip_space(rest).is_empty()).map(|(integer, _)| integer)
+    scan_integer(text.bytes(vm), base).map(|(numeral, _)| numeral).map_or(Ok(0.into()), |numeral| numeral.value(vm))
 }
 
 /// The Float that all of `text` spells.
@@ -106,30 +103,29 @@ fn choose_radix(text: &[u8], base: i64) -> (u32, &[u8]) {
     }
 }
 
-fn scan_integer<'a>(vm: &Vm, text: &'a [u8], base: i64) -> Option<(Value, &'a [u8])> {
+struct Numeral {
+    negative: bool,
+    digits: Digits,
+    radix: u32,
+}
+
+impl Numeral {
+    fn value(self, vm: &mut Vm) -> Result {
+        let Self { negative, digits, radix } = self;
+        if let Some(small) = str::from_utf8(&digits).ok().and_then(|text| i64::from_str_radix(text, radix).ok()) {
+            return Ok(vm.int(if negative { -small } else { small }));
+        }
+        stepwise::from_text(vm, &digits, radix).map(|big| vm.big(if negative { -big } else { big }))
+    }
+}
+
+/// A `base` of zero or less lets a prefix choose another.
+fn scan_integer(text: &[u8], base: i64) -> Option<(Numeral, &[u8])> {
     let (negative, text) = split_sign(skip_space(text));
     let (radix, text) = choose_radix(text, base);
     let mut digits = Digits::new();
     let rest = take_digits(text, radix, &mut digits);
-    if digits.is_empty() {
-        return None;
-    }
-    let integer = match i64::from_str_radix(str::from_utf8(&digits).ok()?, radix) {
-        Ok(small) => vm.int(if negative { -small } else { small }),
-        Err(_) => {
-            vm.big(BigInt::from_biguint(if negative { Sign::Minus } else { Sign::Plus }, magnitude(&digits, radix)?))
-        }
-    };
-    Some((integer, rest))
-}
-
-/// Halves long inputs, because the library's own conversion is quadratic.
-fn magnitude(digits: &[u8], radix: u32) -> Option<BigUint> {
-    if digits.len() <= 2048 || radix.is_power_of_two() {
-        return BigUint::parse_bytes(digits, radix);
-    }
-    let (high, low) = digits.split_at(digits.len() / 2);
-    Some(magnitude(high, radix)? * BigUint::from(radix).pow(low.len().try_into().ok()?) + magnitude(low, radix)?)
+    (!digits.is_empty()).then_some((Numeral { negative, digits, radix }, rest))
 }
 
 fn scan_float(text: &[u8], allow_hex: bool) -> Option<(f64, &[u8])> {

@@ -1,5 +1,6 @@
 //! Making Rationals and Complexes, which are frozen objects with two hidden parts. Their methods are Ruby.
 
+use crate::integer::stepwise;
 use crate::numeric::{big_of, zero_division};
 use num_integer::Integer;
 use num_traits::Signed;
@@ -34,9 +35,10 @@ fn reduce(vm: &mut Vm, call: &Call) -> Result {
             (vm.int(numerator / divisor), vm.int(denominator / divisor))
         }
         _ => {
-            let (numerator, denominator) = (big_of(vm, call[0]), big_of(vm, call[1]));
-            let divisor = crate::integer::big_gcd(&numerator, &denominator) * denominator.signum();
-            (vm.big(&*numerator / &divisor), vm.big(&*denominator / &divisor))
+            let (numerator, denominator) = (big_of(vm, call[0]).into_owned(), big_of(vm, call[1]).into_owned());
+            let divisor = stepwise::gcd(vm, &numerator, &denominator)? * denominator.signum();
+            let mut reduced = |part| stepwise::divide(vm, part, &divisor).map(|(part, _)| vm.big(part));
+            (reduced(&numerator)?, reduced(&denominator)?)
         }
     };
     Ok(rational(vm, numerator, denominator))

@@ -99,7 +99,7 @@ impl Generator {
         } else if value == Value::TRUE || value == Value::FALSE {
             self.output.extend_from_slice(if value.is_truthy() { b"true" } else { b"false" });
         } else if let Some(big) = vm.as_big(value) {
-            self.print(format_args!("{big}"));
+            self.output.extend_from_slice(rutile_core::integer::stepwise::to_text(vm, big.clone(), 10)?.as_bytes());
         } else {
             return self.ask(vm, sym!("json_other_value"), value);
         }

@@ -1,7 +1,7 @@
 //! Builds values from tokens. Open containers are kept in a list, so that depth costs no native stack.
 
 use super::tokens::{Problem, Tokens};
-use num_bigint::BigInt;
+use rutile_core::integer::stepwise;
 use rutile_vm::prelude::*;
 
 enum Failure {
@@ -139,7 +139,7 @@ impl Parser<'_> {
         let invalid = self.tokens.problem("invalid number: %s");
         let (text, is_integer) = self.tokens.number()?;
         let number = if is_integer {
-            text.parse().map(|small| vm.int(small)).ok().or_else(|| text.parse::<BigInt>().ok().map(|big| vm.big(big)))
+            Some(text.parse().map(|small| vm.int(small)).or_else(|_| big_integer(vm, text))?)
         } else if self.make_decimal.is_nil() {
             text.parse().ok().map(|float| vm.float(float))
         } else {
@@ -236,4 +236,9 @@ impl Parser<'_> {
             }
         }
     }
+}
+
+fn big_integer(vm: &mut Vm, text: &str) -> Result {
+    let digits = text.trim_start_matches('-');
+    stepwise::from_text(vm, digits.as_bytes(), 10).map(|big| vm.big(if digits.len() < text.len() { -big } else { big }))
 }
