@@ -2,7 +2,7 @@
 #
 #   rutile examples/parallel_word_count.rb FILE...
 #
-# Text is read as UTF-8 and folded to lower case. Bytes that are not UTF-8 separate words.
+# Text is read as UTF-8, or as its byte order mark says, and folded to lower case.
 require "etc"
 
 module WordCount
@@ -10,18 +10,25 @@ module WordCount
   WORD = /[[:word:]]+/
   SHOWN = 20
 
-  # Yields a file in pieces that end at a line end, so that no word or character is cut in two.
-  def self.each_chunk(path)
-    File.open(path, "rb") do |file|
-      while (chunk = file.read(CHUNK_BYTES))
-        yield chunk << file.gets.to_s
-      end
-    end
+  class NotText < StandardError
   end
 
-  def self.count(chunk, counts)
-    chunk.force_encoding(Encoding::UTF_8).scrub(" ").downcase.scan(WORD).tally(counts)
+  # Yields a file in pieces that end at a line end, so that no word is cut in two.
+  def self.each_chunk(path)
+    File.open(path, "rb:bom|utf-8:utf-8") do |file|
+      while (chunk = file.gets(nil, CHUNK_BYTES))
+        chunk << file.gets.to_s
+        raise NotText, "#{path} is not valid UTF-8. Save it as UTF-8." unless chunk.valid_encoding?
+        raise NotText, "#{path} holds NUL bytes, as binary files and UTF-16 do. Save it as UTF-8." if chunk.include?("\0")
+
+        yield chunk
+      end
+    end
+  rescue EncodingError => error
+    raise NotText, "#{path} is not what its byte order mark says: #{error.message}"
   end
+
+  def self.count(chunk, counts) = chunk.downcase.scan(WORD).tally(counts)
 
   def self.count_from(chunks)
     counts = {}
@@ -51,7 +58,7 @@ if $PROGRAM_NAME == __FILE__
   abort "usage: rutile #{$PROGRAM_NAME} FILE..." if ARGV.empty?
   begin
     WordCount.report(WordCount.count_in_parallel(ARGV))
-  rescue SystemCallError => error
+  rescue SystemCallError, WordCount::NotText => error
     abort "#{$PROGRAM_NAME}: #{error.message}"
   end
 end

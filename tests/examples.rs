@@ -17,11 +17,24 @@ fn run(example: &str, files: &[(&str, &[u8])], arguments: &[&str]) -> Result<Str
 }
 
 #[test]
-fn the_word_count_reads_any_bytes() {
-    let files: &[(&str, &[u8])] =
-        &[("a", "\u{feff}Café au lait\r\ncafé\r\n".as_bytes()), ("b", b"au\xff\xfelait\0au"), ("empty", b"")];
+fn the_word_count_follows_byte_order_marks() {
+    let wide: Vec<u8> = "\u{feff}au lait\r\nau".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let files: &[(&str, &[u8])] = &[("a", "\u{feff}Café au lait\r\ncafé\r\n".as_bytes()), ("b", &wide), ("empty", b"")];
     let expected = "         3  au\n         2  café\n         2  lait\n7 words, 3 different\n";
     assert_eq!(run("parallel_word_count.rb", files, &["a", "b", "empty"]).unwrap(), expected);
+}
+
+#[test]
+fn the_word_count_names_a_file_that_it_cannot_read_and_why() {
+    let files: [(&[u8], &str); 3] = [
+        (b"caf\xe9 au lait", "not valid UTF-8"),
+        (b"a\0u\0", "NUL bytes"),
+        (b"\xff\xfea\0\0\xd8u\0", "byte order mark"),
+    ];
+    for (text, cause) in files {
+        let error = run("parallel_word_count.rb", &[("menu", text)], &["menu"]).unwrap_err();
+        assert!(error.contains("menu") && error.contains(cause) && error.lines().count() == 1, "{error}");
+    }
 }
 
 #[test]

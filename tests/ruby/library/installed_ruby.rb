@@ -86,6 +86,16 @@ check "bundler/setup gives the locked gems and no others" do
   assert setup.call("").include?("plain-2.0 of #{File.realpath(ROOT)}/app/Gemfile.lock is not installed")
 end
 
+check "a lock file may have trailing spaces, but no merge conflicts" do
+  setup = -> { run("require 'leaf'", "-rbundler/setup", folder: "#{ROOT}/app") }
+  lock "leaf (1.9.0)"
+  text = File.read("#{ROOT}/app/Gemfile.lock")
+  write("app/Gemfile.lock", text.gsub("\r", "  \r"))
+  assert_equal "leaf 1.9.0\n", setup.call
+  write("app/Gemfile.lock", text.sub(/ *leaf .*\n/) { "<<<<<<< HEAD\n#{it}=======\n#{it}>>>>>>> other\n" })
+  assert setup.call.include?("Gemfile.lock has merge conflicts")
+end
+
 check "an older standard library may undefine what Kernel has lost since, and a program may not" do
   source = "Class.new { undef_method :=~ }; puts 'loaded'"
   %w[standard mine].each { |folder| write("#{folder}/#{folder}_proxy.rb", source) }

@@ -17,7 +17,9 @@ class << Primitive
   # A Hash for each gem, with the settings of the section that lists it.
   def bundle_entries(lock_file)
     section = {}
-    File.readlines(lock_file, chomp: true, encoding: "BOM|UTF-8").filter_map do |line|
+    File.readlines(lock_file, encoding: "BOM|UTF-8").map(&:rstrip).filter_map do |line|
+      raise LoadError, "#{lock_file} has merge conflicts. Resolve them, and run `bundle install`." if line.match?(/\A([<=>|])\1{6}/)
+
       if (found = line.match(/\A {4}(\S+) \(([^-)]+)/)) then next { **section, name: found[1], version: found[2] }
       elsif (found = line.match(/\A {2}(remote|revision): (.+)/)) then section[found[1].to_sym] = found[2]
       elsif line.match?(/\A\S/) then section = { source: line }
@@ -35,6 +37,8 @@ class << Primitive
 
   # A gem that is used from its source tree.
   def bundle_source_gem(entry, root, homes)
+    return unless entry[:remote]
+
     checkout = "bundler/gems/#{File.basename(entry[:remote], '.git').split(':').last}-#{entry[:revision]&.slice(0, 12)}"
     trees = entry[:source] == "PATH" ? [File.expand_path(entry[:remote], root)] : homes.map { |home| "#{home}/#{checkout}" }
     tree = trees.find { |folder| File.directory?(folder) } or return
