@@ -41,6 +41,7 @@ pub use frameless::is_frameless;
 pub use io::{Loan, Passage, closed_stream};
 pub use kernel::version::{COPYRIGHT, description};
 pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};
+pub use memory::Weak;
 
 use rutile_vm::Boot;
 

@@ -25,6 +25,11 @@ check "an extended object keeps its modules" do
   assert copy(Object.new.extend(Tagged).freeze).is_a?(Tagged)
 end
 
+check "a MatchData crosses" do
+  found = copy(/(?<digit>\d)(x)?/.match("é1b"))
+  assert_equal ["1", "é", "b", 1], [found[:digit], found.pre_match, found.post_match, found.begin(0)]
+end
+
 check "a refusal names the path" do
   assert_raises(TypeError, 'a Thread::Mutex cannot cross to another heap (at value[1]["lock"][:inner])') do
     copy([0, { "lock" => { inner: Mutex.new } }])

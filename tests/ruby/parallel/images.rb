@@ -64,11 +64,36 @@ check "each heap has a TOPLEVEL_BINDING of its own" do
 end
 
 REGISTRY = ObjectSpace::WeakMap.new
+NOTES = ObjectSpace::WeakKeyMap.new
+KEPT = [Object.new]
 
-check "a WeakMap arrives empty, and works" do
-  REGISTRY[Kernel] = Comparable
-  seen = Thread::Isolated.new { [REGISTRY.size, (REGISTRY[Kernel] = Math) && REGISTRY.to_a] }.value
-  assert_equal [[0, [[Kernel, Math]]], Comparable], [seen, REGISTRY[Kernel]]
+check "a weak map keeps the entries whose objects the new heap has too" do
+  local = Object.new
+  REGISTRY[Kernel] = KEPT[0]
+  REGISTRY[KEPT[0]] = :kept
+  REGISTRY[local] = :local
+  NOTES[KEPT[0]] = "kept"
+  NOTES[local] = "local"
+  assert_equal [2, true, :kept, "kept"], (isolated { GC.start; [REGISTRY.size, REGISTRY[Kernel].equal?(KEPT[0]), REGISTRY[KEPT[0]], NOTES[KEPT[0]]] })
+  KEPT << local
+  assert_equal [:local, "local"], (isolated { isolated { [REGISTRY[KEPT[1]], NOTES[KEPT[1]]] } })
+  assert_equal 0, (Channel.new(1) << REGISTRY).receive.size
+end
+
+check "objects keep their ids, and new ones get others" do
+  KEPT << Object.new
+  isolated { nil }
+  ids = -> { [*KEPT, Greeter, Comparable, self].map(&:object_id) }
+  known = ids.call
+  assert_equal [known, known], [Thread.new(ids).value, isolated(ids) { |own| Thread.new(own).value }]
+  assert_equal [], known & (isolated { Array.new(100) { Object.new.object_id } })
+end
+
+check "Thread.ignore_deadlock arrives" do
+  Thread.ignore_deadlock = true
+  assert(isolated { Thread.ignore_deadlock })
+ensure
+  Thread.ignore_deadlock = false
 end
 
 class Chain

@@ -33,6 +33,14 @@ check "settings that were made at run time arrive" do
   assert_equal [:@@mode], (isolated { Shop.class_variables })
 end
 
+class Bare; end
+
+check "a class's first variable arrives" do
+  isolated { nil }
+  Bare.instance_variable_set(:@first, 1)
+  assert_equal 1, (isolated { Bare.instance_variable_get(:@first) })
+end
+
 check "globals arrive, and each heap's are its own" do
   $region = +"north"
   alias $area $region

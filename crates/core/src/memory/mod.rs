@@ -1,26 +1,11 @@
 //! GC and ObjectSpace.
 
+mod weak;
+
+pub use weak::Weak;
+
+use rutile_vm::Collection;
 use rutile_vm::prelude::*;
-use rutile_vm::{Collection, WeakRef};
-
-#[derive(Trace)]
-struct Weak(WeakRef);
-
-impl Payload for Weak {
-    fn portable(&self) -> Option<Box<dyn Portable>> {
-        Some(Box::new(Severed))
-    }
-}
-
-/// A weak reference in another heap, where nothing keeps its target alive.
-#[derive(Clone, Trace)]
-struct Severed;
-
-impl Payload for Severed {
-    fn portable(&self) -> Option<Box<dyn Portable>> {
-        Some(Box::new(Self))
-    }
-}
 
 pub fn define(boot: &mut Boot) {
     let gc = boot.define_module(ClassId::OBJECT, "GC");
@@ -42,14 +27,8 @@ pub fn define(boot: &mut Boot) {
         .primitive("object_id_of", 1, |vm, call| Ok(vm.object_id(call[0])))
         .primitive("collectable?", 1, |_, call| {
             Ok((call[0].is_heap() && !matches!(call[0].kind(), Kind::Float | Kind::BigInteger)).into())
-        })
-        .primitive("weak_reference", 1, weak_reference)
-        .primitive("weak_alive?", 1, |vm, call| {
-            Ok(call[0].as_data::<Weak>().is_some_and(|weak| weak.get(vm).0.is_alive()).into())
-        })
-        .primitive("weak_target", 1, |vm, call| {
-            Ok(call[0].as_data::<Weak>().and_then(|weak| weak.get(vm).0.get(vm)).into())
         });
+    weak::define(boot);
 }
 
 fn start(vm: &mut Vm, call: &Call) -> Result {
@@ -103,9 +82,4 @@ fn enter_zone(vm: &mut Vm, call: &Call) -> Result {
         .and_then(Value::as_int)
         .map_or_else(|| rutile_vm::process::process().serial() as usize, |zone| zone as usize);
     Ok(std::mem::replace(&mut vm.current_fiber().get_mut(vm).zone, zone).into())
-}
-
-fn weak_reference(vm: &mut Vm, call: &Call) -> Result {
-    let weak = Weak(vm.weak_ref(call[0]));
-    Ok(vm.new_data(ClassId::INTERNAL, weak).into())
 }

@@ -83,6 +83,7 @@ class << Primitive
   # Dead entries are swept whenever the table has doubled.
   def weak_table(map)
     table = ivar(map, :table) || set_ivar(map, :table, {})
+    table = weak_rehash(map, table) if ObjectSpace::WeakKeyMap === map && ivar(map, :home) != weak_home
     return table if table.size <= (ivar(map, :limit) || 16)
 
     if ObjectSpace::WeakMap === map
@@ -91,6 +92,16 @@ class << Primitive
       table.select! { |_, entries| !entries.keep_if { |key, _| weak_alive?(key) }.empty? }
     end
     set_ivar(map, :limit, [table.size * 2, 16].max)
+    table
+  end
+
+  # It differs from heap to heap, as does the hash of a key that is compared by identity.
+  def weak_home = object_id_of(Thread.main)
+
+  def weak_rehash(map, table)
+    living = table.values.flatten(1).select { |key, _| weak_alive?(key) }
+    table.replace(living.group_by { |key, _| weak_target(key).__send__(:hash) })
+    set_ivar(map, :home, weak_home)
     table
   end
 

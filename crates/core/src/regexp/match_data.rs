@@ -82,6 +82,15 @@ fn frozen(vm: &mut Vm, string: Str) -> Value {
 }
 
 impl MatchData {
+    /// Its pattern and its subject, which with its spans are all that a copy needs.
+    pub fn parts(&self, vm: &Vm) -> [Value; 2] {
+        [self.pattern.get(vm), self.subject.get(vm)]
+    }
+
+    pub fn from_parts([pattern, subject]: [Value; 2], spans: Spans) -> Self {
+        Self { pattern: Held::new(pattern), subject: Held::new(subject), spans, widened: None }
+    }
+
     pub(super) fn create(
         vm: &mut Vm,
         pattern: Value,

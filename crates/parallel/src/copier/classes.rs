@@ -24,6 +24,9 @@ pub fn note(vm: &Vm, graph: &mut Graph, class: ClassId) {
 /// For each class that this heap lacks: its namesake, or for an exception the nearest known ancestor.
 pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
     let mut substitutes = Substitutes::new();
+    if graph.classes.is_empty() {
+        return Ok(substitutes);
+    }
     let singletons: HashSet<ClassId> = graph.singletons.iter().map(|singleton| singleton.class).collect();
     for ClassNote { definition, related } in
         graph.classes.values().filter(|note| !singletons.contains(&note.definition.id()))

@@ -6,6 +6,8 @@ use super::graph::{Body, ContextParts, Graph, Node, NodeId, Nodes, Ref, Slot};
 use super::seed::{Estate, HeapSeed};
 use super::stand_ins::{StandIn, outdated_process_id};
 use hashbrown::HashMap;
+use rutile_core::Weak;
+use rutile_core::regexp::MatchData;
 use rutile_vm::class::{ClassKind, Method, MethodBody, MethodEntry};
 use rutile_vm::prelude::*;
 use rutile_vm::{Backtrace, Context, Lexical, Proc};
@@ -124,6 +126,10 @@ impl<'a, N: Nodes> Decoder<'a, N> {
                 return vm.own_constant(holder, name).and_then(std::result::Result::ok).into();
             }
             Body::Backtrace(locations) => vm.new_data(class, Backtrace::from_locations(locations.clone())).value(),
+            Body::Match(spans) => {
+                let found = MatchData::from_parts([parts[0], parts[1]].map(|part| self.shell(part)), (**spans).clone());
+                vm.new_data(class, found).value()
+            }
             &Body::SymbolProc(name) => vm.new_data(class, Proc::for_symbol(name)).value(),
             // The block's own code serves as the scope, which holds nothing but `self`.
             Body::ClosedProc { code, is_lambda } => {
@@ -148,13 +154,15 @@ impl<'a, N: Nodes> Decoder<'a, N> {
                 let file = self.estate.and_then(|estate| estate.loans.get(&id)?.take(vm, class));
                 file.unwrap_or_else(|| StandIn::Stream.make(vm, class))
             }
+            Body::Weak(target) => Weak::create(vm, target.map(|target| self.shell(target))),
             Body::TopLevelBinding => rutile_core::new_top_level_binding(vm),
             Body::StandIn(stand_in) => stand_in.make(vm, class),
             Body::Variables => unreachable!("no value refers to a holder's variables"),
         };
         self.memo.set(vm, id, object);
-        if let Some(naming) = self.estate.filter(|_| node.is_frozen).and_then(|_| graph.naming(contents)) {
-            vm.set_constant_naming(object, naming.constant);
+        if self.estate.is_some() {
+            graph.naming(contents).into_iter().for_each(|naming| vm.set_constant_naming(object, naming.constant));
+            graph.object_ids.get(&contents).into_iter().for_each(|&id| vm.give_object_id(object, id));
         }
         if !class.is_predefined() && vm.class_def(class).kind == ClassKind::Singleton {
             vm.attach(class, object);

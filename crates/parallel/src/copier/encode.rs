@@ -5,7 +5,8 @@ use super::graph::{Body, Graph, Naming, Node, NodeId, Ref, Slot};
 use super::index::ImageIndex;
 use super::stand_ins::{StandIn, describe, stand_in_ivars};
 use hashbrown::HashMap;
-use rutile_core::Passage;
+use rutile_core::regexp::MatchData;
+use rutile_core::{Passage, Weak};
 use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
 use rutile_vm::{Backtrace, Context, Immediate};
@@ -65,7 +66,10 @@ impl<'a> Encoder<'a> {
     }
 
     /// For a part of an image whose earlier parts have the `known` nodes.
-    pub fn for_image(vm: &'a Vm, known: HashMap<Source, NodeId>, first: NodeId) -> Self {
+    pub fn for_image(vm: &'a Vm, mut known: HashMap<Source, NodeId>, first: NodeId) -> Self {
+        /// The core's own constants come to about this many.
+        const LEAST_NODES: usize = 896;
+        known.reserve(LEAST_NODES.saturating_sub(known.len()));
         Self { graph: Graph { first, ..Graph::default() }, seen: known, ..Self::new(vm, Policy::Image) }
     }
 
@@ -104,6 +108,26 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// For a finished part of an image. Gives the weak references whose targets live but are not in the image.
+    pub fn link_weak_references(&mut self) -> Vec<Value> {
+        let (vm, mut severed) = (self.vm, Vec::new());
+        for index in 0..self.origins.len() {
+            let (Body::Weak(_), Source::Object(weak)) = (&self.graph.nodes[index].body, self.origins[index].source)
+            else {
+                continue;
+            };
+            let Some(target) = Weak::target(vm, weak) else { continue };
+            let needs_node = target.is_heap() && target.as_class().is_none() && target != vm.main_object();
+            let is_known = |&node: &NodeId| node >= self.graph.first || vm.is_watched_for_image(target);
+            if !needs_node || self.seen.get(&Source::Object(target)).is_some_and(is_known) {
+                self.graph.nodes[index].body = Body::Weak(Some(self.reference(target)));
+            } else {
+                severed.push(weak);
+            }
+        }
+        severed
+    }
+
     /// The part of an image, what each of its nodes stands for, and the id of all that the image now has.
     pub fn finish(self) -> (Graph, Vec<Source>, HashMap<Source, NodeId>) {
         (self.graph, self.origins.into_iter().map(|origin| origin.source).collect(), self.seen)
@@ -126,6 +150,11 @@ impl<'a> Encoder<'a> {
             return Ref::Imaged(node);
         }
         Ref::Node(self.enqueue(Source::Object(value)))
+    }
+
+    /// That of the node that is being encoded.
+    pub(super) fn current_id(&self) -> NodeId {
+        self.graph.first + self.graph.nodes.len() as NodeId
     }
 
     fn next_id(&self) -> NodeId {
@@ -190,6 +219,11 @@ impl<'a> Encoder<'a> {
                 return Ok(self.node(ClassId::PROC, body, start));
             }
         };
+        if let Policy::Image = self.policy
+            && let Some(id) = vm.known_object_id(value).and_then(Value::as_int)
+        {
+            self.graph.object_ids.insert(self.current_id(), id);
+        }
         match self.policy {
             Policy::Image if value.as_class().is_some() || value == vm.main_object() => {
                 return Ok(self.encode_variables(value));
@@ -239,8 +273,7 @@ impl<'a> Encoder<'a> {
     #[inline]
     fn note_constant(&mut self, object: Value) {
         if let Some(constant) = self.vm.constant_naming(object) {
-            let (node, holder) =
-                (self.graph.first + self.graph.nodes.len() as NodeId, self.vm.class_def(constant.holder).clone());
+            let (node, holder) = (self.current_id(), self.vm.class_def(constant.holder).clone());
             self.graph.names.push(Naming { node, holder, constant });
             self.is_optional = true;
         }
@@ -347,6 +380,13 @@ impl<'a> Encoder<'a> {
         }
         if let Some(backtrace) = value.as_data::<Backtrace>() {
             return Ok(Body::Backtrace(backtrace.get(vm).locations(vm).into()));
+        }
+        if let Some(found) = value.as_data::<MatchData>().map(|found| found.get(vm)) {
+            found.parts(vm).into_iter().for_each(|part| self.push(part));
+            return Ok(Body::Match(Box::new(found.spans.clone())));
+        }
+        if is_image && value.as_data::<Weak>().is_some() {
+            return Ok(Body::Weak(None));
         }
         if let Some(payload) = value.portable_payload() {
             return Ok(Body::Portable(payload));

@@ -3,6 +3,7 @@
 use super::singletons::Singleton;
 use super::stand_ins::StandIn;
 use hashbrown::HashMap;
+use rutile_core::regexp::Spans;
 use rutile_vm::class::{ClassDef, ConstantName, DefaultVisibility, Method};
 use rutile_vm::prelude::*;
 use rutile_vm::{Code, Immediate, Lexical, Location, SymbolSet, Visibility};
@@ -54,6 +55,8 @@ pub enum Body {
     /// An object that every heap has its own of, such as STDOUT, by the constant that holds it.
     Constant(ClassId, Sym),
     Backtrace(Arc<[Location]>),
+    /// A MatchData's pattern and subject.
+    Match(Box<Spans>),
     SymbolProc(Sym),
     /// A Proc that needs no outer scope: its context and its `self`.
     ClosedProc {
@@ -78,6 +81,8 @@ pub enum Body {
     /// Those of a class or of `main`. Its parts are the names and values of class variables.
     Variables,
     File,
+    /// Its target, which is `None` if nothing else in the image leads to that.
+    Weak(Option<Ref>),
     TopLevelBinding,
     StandIn(StandIn),
 }
@@ -132,6 +137,8 @@ pub struct Graph {
     /// These two are in order of their nodes.
     pub singletons: Vec<Singleton>,
     pub names: Vec<Naming>,
+    /// For an image, since a program may keep ids as keys.
+    pub object_ids: HashMap<NodeId, i64>,
     /// Keeps its Symbols on the way. An image needs none, since its definitions hold all that the heap had.
     pub symbols: SymbolSet,
 }

@@ -16,7 +16,7 @@ pub type Root = std::result::Result<Ref, String>;
 #[derive(Default)]
 pub struct Roots {
     pub constants: HashMap<(ClassId, Sym), Root>,
-    /// Each class's `Body::Variables`.
+    /// The `Body::Variables` of each class that has any, or an object id.
     pub classes: HashMap<ClassId, NodeId>,
     pub closures: HashMap<u64, Root>,
     /// That of `main`.

@@ -1,7 +1,7 @@
 //! A heap's own view of its image, with which it brings the image up to date.
 
 use super::callables::read_variable;
-use super::encode::{Encoder, Policy, Source};
+use super::encode::{Encoder, Source};
 use super::graph::{Body, NodeId, Nodes, Ref, Slot};
 use super::image::{Image, Roots};
 use hashbrown::HashMap;
@@ -18,6 +18,8 @@ pub struct ImageIndex {
     captured: Vec<(Value, Slot, Value)>,
     globals: Vec<(Sym, Value)>,
     files: HashMap<NodeId, Value>,
+    /// Weak references whose targets a revision may yet bring in.
+    severed: Vec<Value>,
     /// How much more may go into revisions before starting afresh is cheaper, and drops what they have made garbage.
     allowance: isize,
 }
@@ -55,8 +57,8 @@ impl ImageIndex {
         let (parts, revised, roots, globals, attached, holders_of_stand_ins) = Default::default();
         let definitions = vm.definitions();
         let image = Arc::new(Image { definitions, parts, revised, roots, globals, attached, holders_of_stand_ins });
-        let (nodes, captured, globals, files) = Default::default();
-        let empty = Box::new(Self { image, nodes, captured, globals, files, allowance: 0 });
+        let (nodes, captured, globals, files, severed) = Default::default();
+        let empty = Box::new(Self { image, nodes, captured, globals, files, severed, allowance: 0 });
         let mut index = empty.revise(vm, Changes { written: Vec::new(), has_new_definitions: true })?;
         index.allowance = -index.allowance;
         Ok(index)
@@ -65,25 +67,36 @@ impl ImageIndex {
     /// Adds a part with what has changed.
     fn revise(mut self: Box<Self>, vm: &Vm, changes: Changes) -> Result<Box<Self>> {
         let (old, first) = (self.image.clone(), self.image.next_id());
-        let mut stale: Vec<_> = changes.written.into_iter().map(Source::Object).collect();
+        let gains_variables = changes
+            .written
+            .iter()
+            .filter_map(|object| object.as_class())
+            .any(|class| !old.roots.classes.contains_key(&class));
+        let mut stale: Vec<_> = changes.written.into_iter().chain(self.severed.drain(..)).map(Source::Object).collect();
         for (scope, slot, value) in &mut self.captured {
             if std::mem::replace(value, read_variable(vm, *scope, *slot)) != *value {
                 stale.push(Source::Variable(*scope, *slot));
             }
         }
         let mut encoder = Encoder::for_image(vm, std::mem::take(&mut self.nodes), first);
+        let revisions: Vec<_> = stale.into_iter().filter_map(|source| encoder.add_revision(source)).collect();
         let mut revised = old.revised.clone();
-        revised.extend(stale.into_iter().filter_map(|source| encoder.add_revision(source)));
-        let roots = if changes.has_new_definitions { Arc::new(find_roots(&mut encoder)) } else { old.roots.clone() };
+        revised.extend(&revisions);
+        let roots = if changes.has_new_definitions || gains_variables {
+            Arc::new(find_roots(&mut encoder))
+        } else {
+            old.roots.clone()
+        };
         self.globals = vm.plain_globals().collect();
         let globals = Arc::new(self.globals.iter().map(|&(name, value)| (name, encoder.reference(value))).collect());
         encoder.encode_pending("", 0)?;
+        self.severed = encoder.link_weak_references();
 
         let mut attached = old.attached.clone();
         let (graph, sources);
         (graph, sources, self.nodes) = encoder.finish();
-        for (source, node) in sources.into_iter().zip(&graph.nodes) {
-            let id = self.nodes[&source];
+        let ids = revisions.iter().map(|&(id, _)| id).chain(first + revisions.len() as NodeId..);
+        for ((source, node), id) in sources.into_iter().zip(&graph.nodes).zip(ids) {
             match source {
                 Source::Variable(scope, slot) if id >= first => {
                     self.captured.push((scope, slot, read_variable(vm, scope, slot)));
@@ -124,12 +137,18 @@ impl ImageIndex {
 }
 
 fn find_roots(encoder: &mut Encoder) -> Roots {
-    debug_assert!(matches!(encoder.policy, Policy::Image));
     let vm = encoder.vm;
     let mut roots = Roots { main: encoder.enqueue(Source::Object(vm.main_object())), ..Roots::default() };
     for definition in vm.all_classes() {
-        let class = definition.id();
-        roots.classes.insert(class, encoder.enqueue(Source::Object(vm.class_value(class))));
+        let (class, object) = (definition.id(), vm.class_value(definition.id()));
+        if vm.ivars(object).is_empty()
+            && vm.own_class_variables(class).is_empty()
+            && vm.known_object_id(object).is_none()
+        {
+            vm.watch_for_image(object);
+        } else {
+            roots.classes.insert(class, encoder.enqueue(Source::Object(object)));
+        }
         for (name, _) in definition.constants() {
             let value =
                 vm.own_constant(class, name).filter(|value| !matches!(value, Ok(value) if value.as_class().is_some()));

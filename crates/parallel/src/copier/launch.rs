@@ -14,11 +14,12 @@ pub struct Launch {
     estate: Arc<Estate>,
     graph: Graph,
     roots: [Ref; 3],
+    ignores_deadlock: bool,
 }
 
 impl Launch {
     pub fn prepare(vm: &mut Vm, callable: Value, args: Value) -> Result<Self> {
-        let hooks = vm.ivar(Value::PRIMITIVE, sym!("new_heap_hooks"));
+        let (hooks, ignores_deadlock) = (vm.ivar(Value::PRIMITIVE, sym!("new_heap_hooks")), *vm.ignores_deadlock());
         ImageIndex::with_current(vm, |vm, index| {
             let mut encoder = Encoder::new(vm, Policy::Arguments(index));
             let roots = [
@@ -27,14 +28,15 @@ impl Launch {
                 encoder.add_root(args, "args")?,
             ];
             let estate = Arc::new(Estate { image: index.image.clone(), loans: index.lend_files(vm) });
-            Ok(Self { estate, graph: encoder.graph.holding_symbols(&roots), roots })
+            Ok(Self { estate, graph: encoder.graph.holding_symbols(&roots), roots, ignores_deadlock })
         })
     }
 
     /// A heap for the calling OS thread, and in it the `on_new_heap` blocks or nil, the callable and the arguments.
     pub fn start(&self, mailbox: Arc<Mailbox>) -> (Box<Vm>, [Value; 3]) {
         let seed = Rc::new(HeapSeed::new(self.estate.clone()));
-        let vm = Vm::seeded(mailbox, seed.image().definitions.clone(), seed.clone());
+        let mut vm = Vm::seeded(mailbox, seed.image().definitions.clone(), seed.clone());
+        *vm.ignores_deadlock() = self.ignores_deadlock;
         vm.adopt_symbols(&self.graph.symbols);
         let mut memo = Memo::dense(&self.graph);
         let mut decoder = Decoder::new(&vm, &self.graph, &mut memo).with_seed(&seed);

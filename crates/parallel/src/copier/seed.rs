@@ -89,7 +89,7 @@ impl Seed for HeapSeed {
     }
 
     fn class_ivars(&self, vm: &Vm, class: ClassId) -> Vec<(Sym, Value)> {
-        let pairs = self.ivars_of(self.image().roots.classes[&class]);
+        let pairs = self.image().roots.classes.get(&class).map_or(&[][..], |&holder| self.ivars_of(holder));
         if class != ClassId::PRIMITIVE {
             return self.variables(vm, pairs);
         }
@@ -101,8 +101,8 @@ impl Seed for HeapSeed {
     }
 
     fn class_variables(&self, vm: &Vm, class: ClassId) -> Vec<(Sym, Value)> {
-        let (graph, node) = self.image().get(self.image().roots.classes[&class]);
-        self.variables(vm, graph.parts(node))
+        let holder = self.image().roots.classes.get(&class).map(|&holder| self.image().get(holder));
+        self.variables(vm, holder.map_or(&[], |(graph, node)| graph.parts(node)))
     }
 
     fn has_main_ivars(&self) -> bool {
@@ -111,6 +111,12 @@ impl Seed for HeapSeed {
 
     fn main_ivars(&self, vm: &Vm) -> Vec<(Sym, Value)> {
         self.variables(vm, self.ivars_of(self.image().roots.main))
+    }
+
+    fn object_id(&self, class: Option<ClassId>) -> Option<i64> {
+        let roots = &self.image().roots;
+        let (graph, id) = self.image().find(*class.map_or(Some(&roots.main), |class| roots.classes.get(&class))?);
+        graph.object_ids.get(&id).copied()
     }
 
     fn global_names(&self) -> Vec<Sym> {

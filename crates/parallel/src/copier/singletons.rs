@@ -43,7 +43,7 @@ impl Encoder<'_> {
             methods.push((name, entry.clone(), closure));
         }
         let chain = definition.chain().iter().map(|&module| self.note_class(module)).collect();
-        let (node, superclass) = (self.graph.nodes.len() as NodeId, self.note_class(superclass));
+        let (node, superclass) = (self.current_id(), self.note_class(superclass));
         self.graph.singletons.push(Singleton { node, class, superclass, chain, methods });
         Ok(())
     }

@@ -51,8 +51,12 @@ impl Vm {
     }
 
     /// Comes before a major collection.
-    pub(crate) fn discard_inexact_image(&self) {
-        let exact = self.take_image().filter(|(image, changes)| changes.is_empty() && image.is_exact(self));
+    pub(crate) fn discard_inexact_image(&mut self) {
+        let stored = self.take_image();
+        let is_exact = |(image, changes): &(Box<dyn Image>, Changes)| {
+            changes.is_empty() && self.scoped(|vm| Ok(image.is_exact(vm))) == Ok(true)
+        };
+        let exact = stored.filter(is_exact);
         self.image.replace(exact);
     }
 

@@ -15,6 +15,7 @@ pub struct Definitions {
     globals: GlobalTable,
     traced_globals: HashSet<Sym>,
     fast_paths: FastPaths,
+    last_object_id: i64,
     /// Keeps every name in these, and in any image that is made before the heap next changes.
     symbols: Inheritance,
 }
@@ -28,6 +29,8 @@ pub trait Seed {
     fn class_variables(&self, vm: &Vm, class: ClassId) -> Vec<(Sym, Value)>;
     fn has_main_ivars(&self) -> bool;
     fn main_ivars(&self, vm: &Vm) -> Vec<(Sym, Value)>;
+    /// That of the class, or else of `main`, if it had one.
+    fn object_id(&self, class: Option<ClassId>) -> Option<i64>;
     fn global_names(&self) -> Vec<Sym>;
     fn global(&self, vm: &Vm, name: Sym) -> Option<Value>;
     fn closure(&self, vm: &Vm, id: u64) -> Result<Value, String>;
@@ -43,6 +46,7 @@ impl Vm {
             globals: self.globals.table.clone(),
             traced_globals: self.globals.traced.clone(),
             fast_paths: self.fast_paths.clone(),
+            last_object_id: self.ivars.last_id.get(),
             symbols: self.symbols.bequest(),
         }
     }
@@ -54,6 +58,7 @@ impl Vm {
         self.globals.table = definitions.globals;
         self.globals.traced = definitions.traced_globals;
         self.fast_paths = definitions.fast_paths;
+        self.ivars.last_id.set(definitions.last_object_id);
         self.symbols.inherited = definitions.symbols;
     }
 

@@ -8,7 +8,7 @@ use super::{Heap, Trace, Tracer, allocator, is_marked, tracer};
 use crate::object::symbol::Symbols;
 use crate::process::process;
 use crate::{Value, Vm};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::take;
 use std::rc::{Rc, Weak};
 use std::time::{Duration, Instant};
@@ -47,11 +47,13 @@ pub(super) struct Policy {
     stress_pause: usize,
     disabled: bool,
     stats: GcStats,
-    weak_refs: [Vec<Weak<Cell<Option<Value>>>>; 2],
+    /// The young, then the old.
+    weak_refs: [RefCell<Vec<Weak<Target>>>; 2],
 }
 
+type Target = Cell<Option<Value>>;
+
 const YOUNG: usize = 0;
-const OLD: usize = 1;
 
 impl Default for Policy {
     fn default() -> Self {
@@ -70,7 +72,7 @@ impl Default for Policy {
 
 /// Refers to a value without keeping it alive.
 #[derive(Clone)]
-pub struct WeakRef(Rc<Cell<Option<Value>>>);
+pub struct WeakRef(Rc<Target>);
 
 impl Trace for WeakRef {
     fn trace(&self, _keeps_nothing_alive: &mut Tracer) {}
@@ -80,17 +82,13 @@ impl WeakRef {
     pub fn get(&self, vm: &Vm) -> Option<Value> {
         self.0.get().map(|value| vm.root(value))
     }
-
-    pub fn is_alive(&self) -> bool {
-        self.0.get().is_some()
-    }
 }
 
 impl Vm {
-    pub fn weak_ref(&mut self, value: Value) -> WeakRef {
+    pub fn weak_ref(&self, value: Value) -> WeakRef {
         let weak = WeakRef(Rc::new(Cell::new(Some(value))));
         if value.is_heap() || value.as_sym().is_some_and(|name| !name.is_pinned()) {
-            self.heap.policy.weak_refs[YOUNG].push(Rc::downgrade(&weak.0));
+            self.heap.policy.weak_refs[YOUNG].borrow_mut().push(Rc::downgrade(&weak.0));
         }
         weak
     }
@@ -189,13 +187,13 @@ impl Vm {
 impl Heap {
     fn clear_weak_refs(&mut self, major: bool, symbols: &Symbols) {
         let is_alive = |target: Value| target.as_sym().map_or_else(|| is_marked(target), |name| symbols.has(name));
-        let [young, old] = &mut self.policy.weak_refs;
+        let [young, old] = self.policy.weak_refs.each_mut().map(RefCell::get_mut);
         if major {
             young.append(old);
         }
         for weak in take(young) {
             match weak.upgrade() {
-                Some(target) if target.get().is_some_and(is_alive) => self.policy.weak_refs[OLD].push(weak),
+                Some(target) if target.get().is_some_and(is_alive) => old.push(weak),
                 Some(target) => target.set(None),
                 None => {}
             }

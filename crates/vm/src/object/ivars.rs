@@ -64,7 +64,7 @@ pub(crate) struct IvarTables {
     /// Recent reads from `side`, each with `UNSET` for an unset variable. A collection empties it.
     side_reads: [Cell<(Value, Sym, Value)>; SIDE_READS],
     ids: RefCell<HashMap<Value, i64>>,
-    last_id: Cell<i64>,
+    pub last_id: Cell<i64>,
     /// Keys of the two tables that a minor collection may find dead.
     young_keys: RefCell<Vec<Value>>,
 }
@@ -361,7 +361,10 @@ impl Vm {
 
     /// The object's id, unless none has been asked for yet.
     pub fn known_object_id(&self, object: Value) -> Option<Value> {
-        (!object.is_heap() || self.ivars.ids.borrow().contains_key(&object)).then(|| self.object_id(object))
+        let is_known = !object.is_heap()
+            || self.ivars.ids.borrow().contains_key(&object)
+            || self.inherited_object_id(object).is_some();
+        is_known.then(|| self.object_id(object))
     }
 
     pub fn object_id(&self, object: Value) -> Value {
@@ -374,11 +377,25 @@ impl Vm {
             };
             return self.int(id);
         }
-        let mut ids = self.ivars.ids.borrow_mut();
-        Value::small(*ids.entry(object).or_insert_with(|| {
-            self.ivars.young_keys.borrow_mut().push(object);
-            self.ivars.last_id.set(self.ivars.last_id.get().max(8) + 8);
-            self.ivars.last_id.get()
+        let known = self.ivars.ids.borrow().get(&object).copied();
+        Value::small(known.unwrap_or_else(|| {
+            let id = self.inherited_object_id(object).unwrap_or_else(|| {
+                self.note_write(object);
+                self.ivars.last_id.set(self.ivars.last_id.get().max(8) + 8);
+                self.ivars.last_id.get()
+            });
+            self.give_object_id(object, id);
+            id
         }))
+    }
+
+    /// That of a class or of `main` in the heap that started this one. Other objects get theirs as they are made.
+    fn inherited_object_id(&self, object: Value) -> Option<i64> {
+        (object.as_class().is_some() || object == self.main).then(|| self.seed()?.object_id(object.as_class()))?
+    }
+
+    pub fn give_object_id(&self, object: Value, id: i64) {
+        self.ivars.young_keys.borrow_mut().push(object);
+        self.ivars.ids.borrow_mut().insert(object, id);
     }
 }
