@@ -85,7 +85,7 @@ class IO
     lines
   end
 
-  def getbyte = Primitive.io_getbyte(self)
+  def getbyte = false == (byte = Primitive.io_read_byte(self)) ? Primitive.io_getbyte(self) : byte
   def getc = Primitive.io_getc(self)
   def readbyte = getbyte || raise(EOFError, "end of file reached")
   def readchar = Primitive.io_getc(self) || raise(EOFError, "end of file reached")
