@@ -52,6 +52,9 @@ check "a heap reads on from where the parent stopped, and the parent after it" d
     File.write("#{folder}/lines", "a\nb\nc\n")
     $file = File.open("#{folder}/lines")
     assert_equal ["a\n", ["b\n", 2], "c\n"], [$file.gets, isolated { [$file.gets, $file.lineno] }, $file.gets]
+    $file.ungetc("x")
+    isolated { nil }
+    assert_equal "x", $file.read
   end
 end
 

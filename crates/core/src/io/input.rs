@@ -17,7 +17,7 @@ use std::sync::{Arc, Weak};
 /// A read for a given length asks for at most this much more than is already buffered, as the length may be far off.
 const LARGEST_STEP: usize = 1 << 20;
 
-static STANDARD: Mutex<Input> = Mutex::new(Input { bytes: Vec::new(), consumed: 0, searched: None });
+static STANDARD: Mutex<Input> = Mutex::new(Input { bytes: Vec::new(), consumed: 0, pushed_back: 0, searched: None });
 /// The heaps that have looked at standard input.
 static STANDARD_READERS: Mutex<Vec<Weak<Mailbox>>> = Mutex::new(Vec::new());
 
@@ -25,6 +25,8 @@ static STANDARD_READERS: Mutex<Vec<Weak<Mailbox>>> = Mutex::new(Vec::new());
 pub struct Input {
     bytes: Vec<u8>,
     consumed: usize,
+    /// How many of the first buffered bytes the program put there, so that the file may not have them.
+    pushed_back: usize,
     /// How much of what is buffered is known not to hold this separator.
     pub searched: Option<(usize, Box<[u8]>)>,
 }
@@ -86,6 +88,7 @@ impl Input {
     #[inline]
     pub fn consume(&mut self, count: usize) {
         self.consumed += count;
+        self.pushed_back = self.pushed_back.saturating_sub(count);
         self.searched = None;
         if self.consumed == self.bytes.len() && self.bytes.capacity() > 8 * BUFFER_SIZE {
             (self.bytes, self.consumed) = (Vec::new(), 0);
@@ -94,7 +97,7 @@ impl Input {
 
     pub fn take(&mut self, count: usize) -> Vec<u8> {
         if self.consumed == 0 && count >= self.bytes.len() && count > BUFFER_SIZE {
-            self.searched = None;
+            (self.pushed_back, self.searched) = (0, None);
             self.bytes.shrink_to_fit();
             return std::mem::take(&mut self.bytes);
         }
@@ -103,8 +106,15 @@ impl Input {
         taken
     }
 
+    pub fn differs_from_file(&self) -> bool {
+        self.pushed_back > 0
+    }
+
     pub fn unread(&mut self, bytes: &[u8]) {
         let start = self.consumed.saturating_sub(bytes.len());
+        if self.pushed_back > 0 || self.bytes[start..self.consumed] != *bytes {
+            self.pushed_back += bytes.len();
+        }
         self.bytes.splice(start..self.consumed, bytes.iter().copied());
         (self.consumed, self.searched) = (start, None);
     }

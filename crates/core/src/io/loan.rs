@@ -72,7 +72,10 @@ impl Loan {
     pub fn of(vm: &Vm, io: Value) -> Option<Self> {
         let stream = io.as_data::<Stream>()?.get(vm);
         let descriptor = stream.descriptor?;
-        stream.give_back_input();
+        // The borrower reads on from where the program is, unless that would cost the lender what `ungetc` gave it.
+        if !stream.input(vm).differs_from_file() {
+            stream.give_back_input();
+        }
         let known = stream.lent.borrow().upgrade();
         let source = known.unwrap_or_else(|| Arc::new(Source(Mutex::new(Holder::Lender(descriptor)))));
         stream.lent.replace(Arc::downgrade(&source));
