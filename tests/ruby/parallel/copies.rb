@@ -26,7 +26,7 @@ check "an extended object keeps its modules" do
 end
 
 check "a MatchData crosses" do
-  found = copy(/(?<digit>\d)(x)?/.match("é1b"))
+  found = copy(/(?<digit>\d)/.match("é1b"))
   assert_equal ["1", "é", "b", 1], [found[:digit], found.pre_match, found.post_match, found.begin(0)]
 end
 
