@@ -3,7 +3,7 @@ require "openssl"
 
 def cipher(name, direction)
   OpenSSL::Cipher.new(name).public_send(direction).tap do |made|
-    made.key = "k" * made.key_len
+    made.key = "k".ljust(made.key_len - 1, "k") << "!"
     made.iv = "i" * made.iv_len
   end
 end
@@ -18,7 +18,7 @@ def open_sealed(secret, tag, header)
 end
 
 check "every cipher gives back what it was given" do
-  OpenSSL::Cipher.ciphers.grep_v(/gcm/).each do |name|
+  OpenSSL::Cipher.ciphers.grep_v(/gcm|ccm|poly/).each do |name|
     secret = through(cipher(name, :encrypt), "café " * 9)
     assert !secret.include?("caf")
     assert_equal ("café " * 9).b, through(cipher(name, :decrypt), secret)

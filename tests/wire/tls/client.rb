@@ -31,9 +31,9 @@ check "an expired or misnamed certificate is refused, unless the program says ot
   eventually("the expiry") { Time.now > certificate("expired").not_after + 1 }
   with_s_server("expired", "-rev") do |port|
     assert_raises(SSLError, /certificate has expired/) { dial(port) }
-    assert_raises(SSLError, /certificate has expired/) { dial(port, context(ca_file: path("expired.pem"))) }
+    assert_raises(SSLError, /unable to get local issuer/) { dial(port, context(ca_file: path("expired.pem"))) }
     assert_raises(SSLError, /certificate has expired/) { dial(port, trusting(verify_callback: ->(is_good, _) { is_good })) }
-    assert_talks dial(port, trusting(verify_callback: ->(_, evidence) { evidence.error == OpenSSL::X509::V_ERR_CERT_HAS_EXPIRED }))
+    assert_talks dial(port, trusting(verify_callback: ->(is_good, evidence) { is_good || evidence.error == OpenSSL::X509::V_ERR_CERT_HAS_EXPIRED }))
     assert_talks dial(port, context(verify_mode: OpenSSL::SSL::VERIFY_NONE))
   end
   with_s_server("misnamed", "-rev") do |port|

@@ -1,7 +1,7 @@
 //! A buffered connection to a database server, with or without TLS. It holds nothing of a heap, so it can outlive one.
 
 use crate::openssl::settings::Client;
-use crate::openssl::socket::{Socket, receive_records, send_records, would_block};
+use crate::openssl::socket::{Socket, process_records, send_records, would_block};
 use bytes::{Buf, BytesMut};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -125,7 +125,8 @@ impl Wire {
         let Some((tls, _)) = &mut self.tls else {
             return socket.read(&mut room).inspect(|&count| self.inbox.extend_from_slice(&room[..count]));
         };
-        let arrived = receive_records(tls, &mut { socket }, socket)?;
+        let arrived = tls.read_tls(&mut socket)?;
+        process_records(tls, socket)?;
         while let Ok(count @ 1..) = tls.reader().read(&mut room) {
             self.inbox.extend_from_slice(&room[..count]);
         }

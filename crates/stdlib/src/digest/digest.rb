@@ -134,7 +134,7 @@ class << Primitive
   end
 
   def digest_state(digest)
-    Primitive.ivar(digest, :state) || Primitive.digest_start(digest_algorithm(digest)[0]).tap do |state|
+    Primitive.ivar(digest, :state) || Primitive.digest_start(digest_algorithm(digest)[0].sub("RMD", "RIPEMD")).tap do |state|
       Primitive.set_ivar(digest, :state, state)
     end
   end

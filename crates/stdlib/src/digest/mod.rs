@@ -1,72 +1,42 @@
-//! The running state of each hash function.
+//! Running hashes and HMACs.
 
+use crate::native::{failure, payload};
+use crate::openssl::lc::hash::{Algorithm, Hasher};
+use rutile_core::system::{bytes, list};
 use rutile_vm::prelude::*;
-use sha2::Digest;
 
-#[derive(Clone, Trace)]
-#[trace(skip)]
-enum Hasher {
-    Md5(md5::Md5),
-    Rmd160(ripemd::Ripemd160),
-    Sha1(sha1::Sha1),
-    Sha224(sha2::Sha224),
-    Sha256(sha2::Sha256),
-    Sha384(Box<sha2::Sha384>),
-    Sha512(Box<sha2::Sha512>),
-}
-
-macro_rules! with_state {
-    ($hasher:expr, $state:ident => $work:expr) => {
-        match $hasher {
-            Hasher::Md5($state) => $work,
-            Hasher::Rmd160($state) => $work,
-            Hasher::Sha1($state) => $work,
-            Hasher::Sha224($state) => $work,
-            Hasher::Sha256($state) => $work,
-            Hasher::Sha384($state) => $work,
-            Hasher::Sha512($state) => $work,
-        }
-    };
-}
-
-impl Payload for Hasher {
-    fn portable(&self) -> Option<Box<dyn Portable>> {
-        Some(Box::new(self.clone()))
-    }
-}
+const PIECE: usize = 8192;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("digest_start", 1, start);
+    // `(algorithm, key = nil)`
+    boot.primitive("digest_start", 1..=2, |vm, call| {
+        let key = call.args().get(1).map(|&key| bytes(vm, key));
+        let hasher = Algorithm::named(bytes(vm, call[0])).and_then(|algorithm| Hasher::new(algorithm, key));
+        let hasher = hasher.map_err(|error| failure(vm, "OpenSSL::HMACError", error))?;
+        Ok(vm.new_data(ClassId::OBJECT, hasher).into())
+    });
+    // `[name, length, block_length]`, or nil if there is no such algorithm.
+    boot.primitive("digest_facts", 1, |vm, call| {
+        let facts = |it: Algorithm| list(vm, [vm.string(&it.name()).value(), it.len().into(), it.block_len().into()]);
+        Ok(Algorithm::named(bytes(vm, call[0])).ok().map(facts).into())
+    });
     boot.primitive("digest_copy", 1, |vm, call| {
-        Ok(vm.new_data(ClassId::OBJECT, hasher(vm, call[0])?.get(vm).clone()).into())
+        Ok(vm.new_data(ClassId::OBJECT, payload::<Hasher>(vm, call[0])?.get(vm).clone()).into())
     });
     boot.primitive("digest_update", 2, |vm, call| {
-        let (text, hasher) = (vm.to_str(call[1])?, hasher(vm, call[0])?);
-        let mut updated = hasher.get(vm).clone();
-        with_state!(&mut updated, state => state.update(text.bytes(vm)));
-        *hasher.get_mut(vm) = updated;
+        let (text, hasher) = (vm.to_str(call[1])?, payload::<Hasher>(vm, call[0])?);
+        // A long text goes through a small buffer, since the two cannot be borrowed from the heap at once.
+        let mut piece = smallvec::SmallVec::<[u8; PIECE]>::new();
+        for start in (0..text.bytes(vm).len()).step_by(PIECE) {
+            let rest = &text.bytes(vm)[start..];
+            piece.clear();
+            piece.extend_from_slice(&rest[..rest.len().min(PIECE)]);
+            hasher.get_mut(vm).update(&piece);
+        }
         Ok(Value::NIL)
     });
     boot.primitive("digest_finish", 1, |vm, call| {
-        let sum = with_state!(hasher(vm, call[0])?.get_mut(vm), state => state.finalize_reset().to_vec());
+        let sum = payload::<Hasher>(vm, call[0])?.get_mut(vm).finish();
         Ok(vm.string_from_vec(sum, Encoding::BINARY).into())
     });
-}
-
-fn hasher(vm: &Vm, value: Value) -> Result<Data<Hasher>> {
-    value.as_data().ok_or_else(|| vm.type_error("not a digest"))
-}
-
-fn start(vm: &mut Vm, call: &Call) -> Result {
-    let hasher = match vm.to_str(call[0])?.bytes(vm) {
-        b"MD5" => Hasher::Md5(Digest::new()),
-        b"RMD160" => Hasher::Rmd160(Digest::new()),
-        b"SHA1" => Hasher::Sha1(Digest::new()),
-        b"SHA224" => Hasher::Sha224(Digest::new()),
-        b"SHA256" => Hasher::Sha256(Digest::new()),
-        b"SHA384" => Hasher::Sha384(Box::default()),
-        b"SHA512" => Hasher::Sha512(Box::default()),
-        _ => return Err(vm.argument_error("unknown digest algorithm")),
-    };
-    Ok(vm.new_data(ClassId::OBJECT, hasher).into())
 }

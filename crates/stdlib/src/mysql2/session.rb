@@ -139,8 +139,7 @@ module Mysql2
       has_authority = options[:sslca] || options[:sslcapath]
       # Anyone can get a certificate from one of the system's roots, so with those the name is always checked.
       verify = mode == "verify_identity" || (mode == "verify_ca" && !has_authority) ? :name : has_authority ? :issuer : :none
-      Link.tls_client(@host, verify, ca_file: options[:sslca], ca_path: options[:sslcapath], certificate: options[:sslcert],
-                                     key: options[:sslkey], ciphers: options[:sslcipher])
+      Link.tls_client(@host, verify, ca_file: options[:sslca], ca_path: options[:sslcapath], identity: options.values_at(:sslcert, :sslkey), ciphers: options[:sslcipher])
     end
 
     def log_in(options, flags, mode, deadline)

@@ -1,7 +1,5 @@
-require "openssl/cipher_modes"
-
 module OpenSSL
-  # Symmetric encryption with AES.
+  # Symmetric encryption.
   class Cipher
     class CipherError < OpenSSLError
     end
@@ -9,92 +7,121 @@ module OpenSSL
     class AuthTagError < CipherError
     end
 
-    class AES < Cipher
-      def initialize(*parts) = super(["AES", *parts].join("-"))
+    ALIASES = {
+      "aes128" => "aes-128-cbc", "aes192" => "aes-192-cbc", "aes256" => "aes-256-cbc", "des3" => "des-ede3-cbc",
+      "id-aes128-gcm" => "aes-128-gcm", "id-aes192-gcm" => "aes-192-gcm", "id-aes256-gcm" => "aes-256-gcm"
+    }.freeze
+    private_constant :ALIASES
+
+    %w[AES DES].each do |family|
+      const_set(family, Class.new(self) { define_method(:initialize) { |*parts| super([family, *parts].join("-")) } })
     end
 
     %w[128 192 256].each do |bits|
-      const_set(:"AES#{bits}", Class.new(Cipher) { define_method(:initialize) { |mode = :CBC| super("AES-#{bits}-#{mode}") } })
+      const_set(:"AES#{bits}", Class.new(self) { define_method(:initialize) { |mode = :CBC| super("AES-#{bits}-#{mode}") } })
     end
 
-    def self.ciphers = %w[128 192 256].flat_map { |bits| ["aes#{bits}", *MODES.keys.map { |mode| "aes-#{bits}-#{mode}" }] }
+    def self.ciphers = (Primitive.cipher_names + ALIASES.keys).sort
 
     def initialize(name)
-      name = Primitive.to_str(name)
-      raise CipherError, "unsupported cipher algorithm: #{name}" unless Cipher.ciphers.include?(name.downcase)
+      raise "Cipher already initialized!" if @state
 
-      bits, mode = name.downcase.delete_prefix("aes").delete_prefix("-").split("-")
-      @name = "AES-#{bits}-#{mode || 'cbc'}".upcase.freeze
-      @key_len = bits.to_i / 8
-      @mode = MODES.fetch(mode || "cbc").new
+      name = Primitive.to_str(name)
+      @name = ALIASES.fetch(name.downcase, name).dup
+      @state = Primitive.cipher_new(@name)
     end
 
-    def initialize_copy(_other) = @mode = @mode.dup
+    def initialize_copy(_other) = @state = Primitive.cipher_copy(state)
 
-    attr_reader :name, :key_len
-
-    def iv_len = @mode.class::IV_LEN
-    def block_size = Blocks === @mode ? BLOCK : 1
-    def authenticated? = GCM === @mode
+    def name = state && @name.upcase.sub("CHACHA", "ChaCha").sub("POLY", "Poly")
+    def key_len = Primitive.cipher_facts(state)[0]
+    def iv_len = Primitive.cipher_facts(state)[1]
+    def block_size = Primitive.cipher_facts(state)[2]
+    def authenticated? = Primitive.cipher_facts(state)[3]
     def encrypt = turn(true)
     def decrypt = turn(false)
-    def reset = tap { @mode.reset }
+    def reset = tap { Primitive.cipher_reset(state) }
     def random_key = Random.random_bytes(key_len).tap { |key| self.key = key }
     def random_iv = Random.random_bytes(iv_len).tap { |iv| self.iv = iv }
 
     def key=(key)
-      @mode.key = sized(key, key_len, "key")
-      reset
+      Primitive.cipher_key(state, sized(key, key_len, "key"))
+      @has_key = true
     end
 
     def iv=(iv)
-      @mode.start(sized(iv, iv_len, "iv"))
+      Primitive.cipher_iv(state, sized(iv, iv_len, "iv"))
     end
 
     def key_len=(length)
-      raise CipherError, "invalid key length" unless length == key_len
+      raise CipherError, "invalid key length" unless Primitive.to_c_int(length) == key_len
     end
 
     def iv_len=(length)
-      aead
-      raise CipherError, "an iv of #{iv_len} bytes is the only kind supported" unless length == iv_len
+      Primitive.cipher_iv_len(state, Primitive.to_c_int(length))
     end
 
     def padding=(padding)
-      @mode.pads = Primitive.to_c_int(padding) != 0
+      Primitive.cipher_padding(state, Primitive.to_c_int(padding) != 0)
+    end
+
+    def pkcs5_keyivgen(password, salt = nil, iterations = 2048, digest = "MD5")
+      iterations = Primitive.to_c_int(iterations || 2048)
+      raise ArgumentError, "iterations must be a positive integer" if iterations < 1
+
+      hash, = Primitive.digest_named(digest || "MD5")
+      Primitive.cipher_derive_key(state, Primitive.to_str(password), salt && Primitive.to_str(salt), iterations, hash)
+      @has_key = true
+      nil
     end
 
     def update(data, buffer = nil)
-      data = Primitive.to_str(data)
-      output = keyed.update(data)
+      output = Primitive.cipher_update(state, Primitive.to_str(data))
       buffer.nil? ? output : Primitive.io_deliver(output, Primitive.io_out_buffer(buffer))
+    rescue CipherError
+      # CCM has all it needs at this point.
+      @name.downcase.end_with?("ccm") ? refuse_tag : raise
     end
 
-    def final = keyed.final
-    def auth_tag(length = BLOCK) = aead.tag(Primitive.to_c_int(length))
+    def final
+      Primitive.cipher_finish(state)
+    rescue CipherError
+      refuse_tag
+    end
+
+    def auth_tag(length = @tag_length || 16) = Primitive.cipher_tag(state, "\0" * Primitive.to_c_int(length).clamp(0, 17), false)
 
     def auth_tag=(tag)
-      aead.expect_tag(Primitive.to_str(tag).b)
+      Primitive.cipher_tag(state, Primitive.to_str(tag), true)
+    end
+
+    def auth_tag_len=(length)
+      Primitive.cipher_tag_len(state, Primitive.to_c_int(length))
+      @tag_length = length
     end
 
     def auth_data=(data)
-      aead.associate(Primitive.to_str(data))
+      Primitive.cipher_authenticate(state, Primitive.to_str(data))
+    end
+
+    def ccm_data_len=(length)
+      Primitive.cipher_message_len(state, Primitive.to_c_int(length))
     end
 
     private
 
+    def state = @state || raise("Cipher not initialized!")
+    def refuse_tag = authenticated? && @has_key && !@encrypts ? raise(AuthTagError, "AEAD authentication tag verification failed") : raise
+
     def turn(encrypts)
-      @mode.encrypts = encrypts
-      @mode.key = nil
-      reset
+      Primitive.cipher_turn(state, @encrypts = encrypts)
+      @has_key = false
+      self
     end
 
     def sized(bytes, length, what)
-      bytes = Primitive.to_str(bytes).b
-      bytes.size == length ? bytes : raise(ArgumentError, "#{what} must be #{length} bytes")
+      bytes = Primitive.to_str(bytes)
+      bytes.bytesize == length ? bytes : raise(ArgumentError, "#{what} must be #{length} bytes")
     end
-
-    def keyed = @mode.key ? @mode : raise(CipherError, "key not set")
-    def aead = authenticated? ? @mode : raise(CipherError, "AEAD not supported by this cipher")
   end
 end

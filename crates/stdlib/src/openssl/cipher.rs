@@ -1,80 +1,58 @@
-//! AES in its modes. Each call stands alone: `OpenSSL::Cipher` keeps the state, and has checked the sizes.
+//! The primitives of `OpenSSL::Cipher`. Each but the first two takes the cipher first.
 
-use super::{binary, failure};
-use aes::cipher::consts::U12;
-use aes::cipher::{
-    Array as Bytes, BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, KeyInit, KeyIvInit,
-    StreamCipher, StreamCipherSeek,
-};
-use aes_gcm::{AeadInOut, AesGcm};
-use rutile_core::system::{bytes, int};
+use super::lc::cipher::{self, Cipher};
+use super::lc::hash::Algorithm;
+use super::{lc, optional_bytes, payload, settle};
+use rutile_core::system::{Reply, bytes, int, list};
 use rutile_vm::prelude::*;
 
-/// Runs `$work` with `$aes` as the type for a key of that length.
-macro_rules! with_aes {
-    ($key:expr, $aes:ident => $work:expr) => {
-        with_aes!($key, $aes, $work, 16 aes::Aes128, 24 aes::Aes192, 32 aes::Aes256)
-    };
-    ($key:expr, $aes:ident, $work:expr, $($len:literal $known:ty),*) => {
-        match $key.len() {
-            $($len => {
-                type $aes = $known;
-                $work
-            })*
-            _ => None,
-        }
-    };
-}
+const ERROR: &str = "OpenSSL::Cipher::CipherError";
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("aes_ecb", 3, |vm, call| {
-        run(vm, call, |_, key, text| ecb(key, text, call[2].is_truthy()).map(|()| text.to_vec()))
+    boot.primitive("cipher_names", 0, |vm, _| Ok(list(vm, cipher::names().map(|name| vm.string(name).value()))));
+    boot.primitive("cipher_new", 1, |vm, call| {
+        let cipher = Cipher::new(bytes(vm, call[0]));
+        settle(vm, ERROR, cipher).map(|cipher| vm.new_data(ClassId::INTERNAL, cipher).into())
     });
-    boot.primitive("aes_cbc", 4, |vm, call| {
-        run(vm, call, |vm, key, text| cbc(key, text, call[2].is_truthy(), bytes(vm, call[3])).map(|()| text.to_vec()))
+    boot.primitive("cipher_copy", 1, |vm, call| {
+        Ok(vm.new_data(ClassId::INTERNAL, payload::<Cipher>(vm, call[0])?.get(vm).clone()).into())
     });
-    boot.primitive("aes_ctr", 4, |vm, call| {
-        run(vm, call, |vm, key, text| ctr(key, text, bytes(vm, call[2]), int(call[3]) as u64).map(|()| text.to_vec()))
+    boot.primitive("cipher_facts", 1, |vm, call| {
+        let it = payload::<Cipher>(vm, call[0])?.get(vm);
+        Ok(list::<Value>(vm, [it.key_len.into(), it.iv_len.into(), it.block_len.into(), it.is_authenticated.into()]))
     });
-    boot.primitive("aes_gcm_tag", 4, |vm, call| {
-        run(vm, call, |vm, key, text| gcm_tag(key, text, bytes(vm, call[2]), bytes(vm, call[3])))
+    boot.primitive("cipher_turn", 2, |vm, call| run(vm, call, |it, _| it.turn(call[1].is_truthy())));
+    boot.primitive("cipher_reset", 1, |vm, call| run(vm, call, |it, _| it.reset()));
+    boot.primitive("cipher_key", 2, |vm, call| run(vm, call, Cipher::set_key));
+    boot.primitive("cipher_iv", 2, |vm, call| run(vm, call, Cipher::set_iv));
+    boot.primitive("cipher_iv_len", 2, |vm, call| run(vm, call, |it, _| it.set_iv_len(int(call[1]) as usize)));
+    boot.primitive("cipher_padding", 2, |vm, call| run(vm, call, |it, _| it.set_padding(call[1].is_truthy())));
+    boot.primitive("cipher_tag_len", 2, |vm, call| run(vm, call, |it, _| it.set_tag_len(int(call[1]) as usize)));
+    boot.primitive("cipher_message_len", 2, |vm, call| run(vm, call, |it, _| it.set_message_len(int(call[1]) as i32)));
+    boot.primitive("cipher_authenticate", 2, |vm, call| run(vm, call, Cipher::authenticate));
+    boot.primitive("cipher_update", 2, |vm, call| run(vm, call, Cipher::update));
+    boot.primitive("cipher_finish", 1, |vm, call| run(vm, call, |it, _| it.finish()));
+    // `(cipher, tag, sets)`: sets the tag to expect, or gives one as long as this one.
+    boot.primitive("cipher_tag", 3, |vm, call| {
+        run(vm, call, |it, tag| {
+            let mut tag = tag.to_vec();
+            it.exchange_tag(&mut tag, call[2].is_truthy()).map(|()| tag)
+        })
+    });
+    // `(cipher, password, salt_or_nil, rounds, hash)`
+    boot.primitive("cipher_derive_key", 5, |vm, call| {
+        let salt = optional_bytes(vm, call[2])
+            .map(<[u8; 8]>::try_from)
+            .transpose()
+            .map_err(|_| "salt must be an 8-octet string");
+        let hash = Algorithm::named(bytes(vm, call[4]));
+        run(vm, call, |it, password| it.derive_key(hash?, password, salt?.as_ref(), int(call[3]) as u32))
     });
 }
 
-/// The first two arguments are the key and the text, of which `work` gets a copy.
-fn run(vm: &mut Vm, call: &Call, work: impl FnOnce(&Vm, &[u8], &mut [u8]) -> Option<Vec<u8>>) -> Result {
-    match work(vm, bytes(vm, call[0]), &mut bytes(vm, call[1]).to_vec()) {
-        Some(output) => Ok(binary(vm, &output)),
-        None => Err(failure(vm, "OpenSSL::Cipher::CipherError", "cipher operation failed")),
-    }
-}
-
-fn ecb(key: &[u8], text: &mut [u8], encrypts: bool) -> Option<()> {
-    let (blocks, _) = Bytes::slice_as_chunks_mut(text);
-    with_aes!(key, Aes => Aes::new_from_slice(key).ok().map(|aes| {
-        if encrypts { aes.encrypt_blocks(blocks) } else { aes.decrypt_blocks(blocks) }
-    }))
-}
-
-fn cbc(key: &[u8], text: &mut [u8], encrypts: bool, iv: &[u8]) -> Option<()> {
-    let (blocks, _) = Bytes::slice_as_chunks_mut(text);
-    with_aes!(key, Aes => if encrypts {
-        cbc::Encryptor::<Aes>::new_from_slices(key, iv).ok().map(|mut mode| mode.encrypt_blocks(blocks))
-    } else {
-        cbc::Decryptor::<Aes>::new_from_slices(key, iv).ok().map(|mut mode| mode.decrypt_blocks(blocks))
-    })
-}
-
-fn ctr(key: &[u8], text: &mut [u8], iv: &[u8], offset: u64) -> Option<()> {
-    with_aes!(key, Aes => {
-        let mut stream = ctr::Ctr128BE::<Aes>::new_from_slices(key, iv).ok()?;
-        stream.try_seek(offset).and_then(|()| stream.try_apply_keystream(text)).ok()
-    })
-}
-
-fn gcm_tag(key: &[u8], plain: &mut [u8], nonce: &[u8], associated: &[u8]) -> Option<Vec<u8>> {
-    with_aes!(key, Aes => {
-        let gcm = AesGcm::<Aes, U12>::new_from_slice(key).ok()?;
-        gcm.encrypt_inout_detached(nonce.try_into().ok()?, associated, plain.into()).ok().map(|tag| tag.to_vec())
-    })
+/// `work` also gets the bytes of the second argument, if that is a String.
+fn run<T: Reply>(vm: &mut Vm, call: &Call, work: impl FnOnce(&mut Cipher, &[u8]) -> lc::Outcome<T>) -> Result {
+    let input = call.args().get(1).map(|&input| bytes(vm, input).to_vec()).unwrap_or_default();
+    let outcome = work(payload::<Cipher>(vm, call[0])?.get_mut(vm), &input);
+    settle(vm, ERROR, outcome).map(|result| result.into_value(vm))
 }

@@ -1,8 +1,10 @@
 //! The state of one `SSLSocket`. A primitive that would have to wait gives `:wait_readable` or `:wait_writable`.
 
-use super::settings::{Client, Settings};
-use super::socket::{RecordBounds, RecordReader, Socket, receive_records, send_records, would_block};
-use super::{binary, failure, payload};
+use super::line::Line;
+use super::settings::{SSL_ERROR, Settings};
+use super::socket::{RecordReader, Socket, explain, process_records, send_records, would_block};
+use super::verifier::{Judge, Verifier};
+use super::{binary, byte_strings, failure, optional_bytes, payload};
 use rustls::Connection;
 use rustls::server::{Accepted, Acceptor};
 use rutile_core::system::{bytes, fd, int, list};
@@ -10,7 +12,6 @@ use rutile_vm::prelude::*;
 use std::io::{self, BufRead, Write};
 use std::sync::Arc;
 
-const SSL_ERROR: &str = "OpenSSL::SSL::SSLError";
 /// The most that one record holds.
 const RECORD: usize = 16_384;
 
@@ -19,6 +20,7 @@ enum Stage {
     /// Ruby is choosing a context for the client's hello.
     Greeted(Accepted),
     Open(Connection),
+    /// Also while the handshake is calling Ruby, which must then find nothing to change.
     Failed,
 }
 
@@ -26,7 +28,8 @@ enum Stage {
 #[trace(skip)]
 struct Session {
     stage: Box<Stage>,
-    bounds: RecordBounds,
+    reader: RecordReader,
+    line: Arc<Line>,
 }
 
 impl Payload for Session {
@@ -36,15 +39,31 @@ impl Payload for Session {
 }
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("tls_connect", 1, |vm, call| {
-        let connection = payload::<Client>(vm, call[0])?.get(vm).connect();
+    // `(settings, name_to_send_or_nil)`
+    boot.primitive("tls_connect", 2, |vm, call| {
+        let (settings, line) = (payload::<Settings>(vm, call[0])?.get(vm), Arc::<Line>::default());
+        let connection =
+            settings.client(optional_bytes(vm, call[1]), Judge::Socket(line.clone())).and_then(|it| it.connect());
         let connection = connection.map_err(|error| failure(vm, SSL_ERROR, error))?;
-        Ok(session(vm, Stage::Open(connection)))
+        Ok(session(vm, Stage::Open(connection), line))
     });
-    boot.primitive("tls_listen", 0, |vm, _| Ok(session(vm, Stage::Listening(Acceptor::default()))));
+    boot.primitive("tls_listen", 0, |vm, _| Ok(session(vm, Stage::Listening(Acceptor::default()), Arc::default())));
     boot.primitive("tls_hello", 2, hello);
     boot.primitive("tls_answer", 5, answer);
-    boot.primitive("tls_handshake", 2, handshake);
+    boot.primitive("tls_handshake", 3, handshake);
+    boot.primitive("tls_logged_keys", 1, |vm, call| {
+        Ok(list(vm, payload::<Session>(vm, call[0])?.get(vm).line.logged_keys.take()))
+    });
+    // `(session, label, length, context_or_nil)`
+    boot.primitive("tls_export", 4, |vm, call| {
+        let ([label, context], len) =
+            ([call[1], call[3]].map(|it| optional_bytes(vm, it).map(Vec::from)), int(call[2]) as usize);
+        vm.check_size(len)?;
+        let material = payload::<Session>(vm, call[0])?.get_mut(vm).open().and_then(|(tls, _)| {
+            tls.export_keying_material(vec![0; len], &label.unwrap_or_default(), context.as_deref()).map_err(explain)
+        });
+        settle(vm, material.map(|material| binary(vm, &material)), sym!("wait_readable"))
+    });
     boot.primitive("tls_read", 2, read);
     // `(session, text, offset)`: how many bytes it made a record of, which `tls_flush` sends.
     boot.primitive("tls_queue", 3, |vm, call| {
@@ -73,16 +92,17 @@ pub fn define(boot: &mut Boot) {
     });
 }
 
-/// `[cipher_suite_id, application_protocol, peer_chain]`
+/// `[cipher_suite_id, application_protocol, peer_chain, group_id]`
 pub fn facts(vm: &Vm, connection: &Connection) -> Value {
     let suite = connection.negotiated_cipher_suite().map(|suite| u32::from(u16::from(suite.suite())));
     let protocol = connection.alpn_protocol().map(|name| binary(vm, name));
     let chain = list(vm, connection.peer_certificates().unwrap_or_default().iter().map(|der| binary(vm, der)));
-    list(vm, [suite.into(), protocol.into(), chain])
+    let group = connection.negotiated_key_exchange_group().map(|group| u32::from(u16::from(group.name())));
+    list(vm, [suite.into(), protocol.into(), chain, group.into()])
 }
 
-fn session(vm: &Vm, stage: Stage) -> Value {
-    vm.new_data(ClassId::INTERNAL, Session { stage: Box::new(stage), bounds: RecordBounds::default() }).into()
+fn session(vm: &Vm, stage: Stage, line: Arc<Line>) -> Value {
+    vm.new_data(ClassId::OBJECT, Session { stage: Box::new(stage), reader: RecordReader::default(), line }).into()
 }
 
 fn settle(vm: &mut Vm, outcome: io::Result<Value>, wait: Sym) -> Result {
@@ -98,16 +118,16 @@ fn cut_short() -> io::Error {
 }
 
 impl Session {
-    fn open(&mut self) -> io::Result<(&mut Connection, &mut RecordBounds)> {
+    fn open(&mut self) -> io::Result<(&mut Connection, &mut RecordReader)> {
         match &mut *self.stage {
-            Stage::Open(connection) => Ok((connection, &mut self.bounds)),
+            Stage::Open(connection) => Ok((connection, &mut self.reader)),
             _ => Err(io::Error::other("the handshake has failed")),
         }
     }
 
     fn await_hello(&mut self, mut socket: Socket) -> io::Result<()> {
         while let Stage::Listening(acceptor) = &mut *self.stage {
-            if acceptor.read_tls(&mut RecordReader(&mut self.bounds, socket))? == 0 {
+            if self.reader.feed(socket, |bytes| acceptor.read_tls(bytes))? == 0 {
                 return Err(cut_short());
             }
             match acceptor.accept() {
@@ -116,7 +136,7 @@ impl Session {
                 Err((error, mut alert)) => {
                     *self.stage = Stage::Failed;
                     _ = alert.write_all(&mut socket);
-                    return Err(io::Error::other(error));
+                    return Err(explain(error));
                 }
             }
         }
@@ -138,11 +158,15 @@ fn hello(vm: &mut Vm, call: &Call) -> Result {
     settle(vm, outcome, sym!("wait_readable"))
 }
 
-/// `(session, fd, settings, needs_certificate_or_nil, application_protocol_or_nil)`
+/// `(session, fd, settings, needs_certificate_or_nil, names_of_authorities)`
 fn answer(vm: &mut Vm, call: &Call) -> Result {
-    let needs_certificate = (!call[3].is_nil()).then_some(call[3].is_truthy());
-    let protocol = call[4].as_string().map(|name| name.bytes(vm));
-    let config = payload::<Settings>(vm, call[2])?.get(vm).server(needs_certificate, protocol);
+    let line = &payload::<Session>(vm, call[0])?.get(vm).line;
+    let verifier = (!call[3].is_nil()).then(|| Verifier {
+        judge: Judge::Socket(line.clone()),
+        needs_certificate: call[3].is_truthy(),
+        authorities: byte_strings(vm, call[4]).into_iter().map(Into::into).collect(),
+    });
+    let config = payload::<Settings>(vm, call[2])?.get(vm).server(verifier, line);
     let config = config.map_err(|error| failure(vm, SSL_ERROR, error))?;
     let stage = &mut *payload::<Session>(vm, call[0])?.get_mut(vm).stage;
     if let Stage::Greeted(accepted) = std::mem::replace(stage, Stage::Failed) {
@@ -157,29 +181,34 @@ fn answer(vm: &mut Vm, call: &Call) -> Result {
     Ok(Value::NIL)
 }
 
-/// `(session, fd)`: true once it is complete.
+/// `(session, fd, ssl_socket)`: true once it is complete.
 fn handshake(vm: &mut Vm, call: &Call) -> Result {
-    let (socket, mut wait) = (Socket(fd(call[1])), sym!("wait_writable"));
-    let outcome = payload::<Session>(vm, call[0])?.get_mut(vm).open().and_then(|(tls, bounds)| {
-        loop {
-            wait = sym!("wait_writable");
-            send_records(tls, socket)?;
-            if !tls.is_handshaking() {
-                return Ok(Value::TRUE);
-            }
-            wait = sym!("wait_readable");
-            if receive_records(tls, &mut RecordReader(bounds, socket), socket)? == 0 {
-                return Err(cut_short());
-            }
+    let (session, socket) = (payload::<Session>(vm, call[0])?, Socket(fd(call[1])));
+    loop {
+        let sent =
+            session.get_mut(vm).open().and_then(|(tls, _)| send_records(tls, socket).map(|()| tls.is_handshaking()));
+        if !matches!(sent, Ok(true)) {
+            return settle(vm, sent.map(|_| Value::TRUE), sym!("wait_writable"));
         }
-    });
-    settle(vm, outcome, wait)
+        let state = session.get_mut(vm);
+        match state.open().and_then(|(tls, reader)| reader.feed(socket, |bytes| tls.read_tls(bytes))) {
+            Ok(1..) => {}
+            outcome => return settle(vm, outcome.and(Err(cut_short())), sym!("wait_readable")),
+        }
+        let (line, stage) = (state.line.clone(), std::mem::replace(&mut *state.stage, Stage::Failed));
+        let Stage::Open(mut tls) = stage else { continue };
+        if let Err(error) = line.open(vm, call[2], || tls.process_new_packets())? {
+            _ = send_records(&mut tls, socket);
+            return settle(vm, Err(explain(error)), sym!("wait_readable"));
+        }
+        *session.get_mut(vm).stage = Stage::Open(tls);
+    }
 }
 
 /// `(session, fd)`: the text of one record; nil if the peer has closed the session, and false if only the socket.
 fn read(vm: &mut Vm, call: &Call) -> Result {
     let socket = Socket(fd(call[1]));
-    let outcome = payload::<Session>(vm, call[0])?.get_mut(vm).open().and_then(|(tls, bounds)| {
+    let outcome = payload::<Session>(vm, call[0])?.get_mut(vm).open().and_then(|(tls, records)| {
         loop {
             let mut reader = tls.reader();
             match reader.fill_buf().map(<[u8]>::to_vec) {
@@ -188,7 +217,8 @@ fn read(vm: &mut Vm, call: &Call) -> Result {
             }
             // The peer may await the answer to a change of keys. A fault here is the writer's to report.
             _ = send_records(tls, socket);
-            receive_records(tls, &mut RecordReader(bounds, socket), socket)?;
+            records.feed(socket, |bytes| tls.read_tls(bytes))?;
+            process_records(tls, socket)?;
         }
     });
     let outcome = match outcome {

@@ -11,6 +11,7 @@ module OpenSSL
     # A `patience` argument is :wait, or else whether to raise in place of waiting.
     class SSLSocket
       include Buffering
+      include Handshake
       include SocketForwarder
 
       Primitive.bind_to_heap(self, { session: nil, input: "".b, input_start: 0 })
@@ -27,18 +28,13 @@ module OpenSSL
         raise TypeError, "wrong argument type #{Primitive.describe(io)} (expected File)" unless IO === io
 
         @io = io
-        @context = context || SSLContext.new
+        @context = @first_context = context || SSLContext.new
         @context.setup
         @sync_close = sync_close
         @sync = true
         @input = "".b
         @input_start = 0
       end
-
-      def connect = shake_hands_as_client(:wait)
-      def connect_nonblock(exception: true) = shake_hands_as_client(exception)
-      def accept = shake_hands_as_server(:wait)
-      def accept_nonblock(exception: true) = shake_hands_as_server(exception)
 
       # As in OpenSSL, a record that did not fit is counted when the caller comes back with the same text.
       def write_nonblock(text, exception: true)
@@ -57,6 +53,8 @@ module OpenSSL
 
       def wait_readable(timeout = nil) = pending > 0 ? @io : @io.wait_readable(timeout)
 
+      def close_read = nil
+
       def close_write
         Primitive.tls_close(@session, @io.fileno) if @is_open && !@io.closed?
         @is_write_closed = true
@@ -69,36 +67,31 @@ module OpenSSL
       end
       alias sysclose close
 
-      def cert = @context.cert
-      def peer_cert_chain = (peer_ders.map { X509::Certificate.new(it) } unless peer_ders.empty?)
+      def cert = @context.cert || Primitive.ivar(@context, :added).dig(0, 0)
+      def peer_cert_chain = (peer_ders.drop(@is_client ? 0 : 1).map { X509::Certificate.new(it) } unless peer_ders.empty?)
       def peer_cert = peer_ders[0]&.then { X509::Certificate.new(it) }
-      def cipher = facts[0]&.then { Primitive.tls_cipher(it) }
+      def client_ca = @client_ca&.map { X509::Name.new(it) }
+      def cipher = facts[0]&.then { Suites.describe(it) }
       def ssl_version = cipher&.[](1)
       def alpn_protocol = facts[1]
+      def group = Suites::GROUPS.dig(facts[3], 1)&.dup
+      def session = nil
       def session_reused? = false
-      def verify_result = peer_ders.empty? ? X509::V_OK : chain_fault&.first || X509::V_OK
+
+      def export_keying_material(label, length, context = nil)
+        check_open && Primitive.tls_export(@session, Primitive.to_str(label), Primitive.to_c_int(length), context && Primitive.to_str(context))
+      end
 
       def post_connection_check(hostname)
         raise SSLError, "Peer verification enabled, but no certificate received." if peer_ders.empty?
 
-        Primitive.x509_names?(peer_ders, Primitive.to_str(hostname)) or
-          raise SSLError, %(hostname "#{hostname}" does not match the server certificate)
+        SSL.verify_certificate_identity(peer_cert, hostname) or raise SSLError, %(hostname "#{hostname}" does not match the server certificate)
       end
 
       private
 
       def facts = (@session && Primitive.tls_facts(@session)) || [nil, nil, []]
       def peer_ders = facts[2]
-      def chain_fault = Primitive.x509_verify(@context.__send__(:trust), peer_ders, @is_client)
-      def verifies? = @is_client ? @context.verify_mode != VERIFY_NONE : Primitive.ivar(@context, :verify_mode)&.anybits?(VERIFY_PEER)
-
-      # With a callback, the verdict is left until the handshake is over, where Ruby can run.
-      def settings = Primitive.tls_prepare(@context, verifies? && !@context.verify_callback)
-
-      # With no `hostname`, the certificate must be for the name or address that the socket was opened to.
-      def expected_name
-        @hostname || Primitive.ivar(@io, :dialled_host) || @io.remote_address.then { it.ip? ? it.ip_address[/[^%]*/] : "localhost" }
-      end
 
       # Repeats the block until it need not wait. Without patience, the result may be a Symbol.
       def try(patience)
@@ -110,63 +103,6 @@ module OpenSSL
           is_read ? raise(SSLErrorWaitReadable, "read would block") : raise(SSLErrorWaitWritable, "write would block")
         end
         outcome
-      end
-
-      def shake_hands_as_client(patience)
-        @is_client = true
-        @session ||= Primitive.tls_connect(Primitive.tls_client(settings, Primitive.to_str(expected_name), @context.verify_hostname))
-        shake_hands(patience)
-      end
-
-      def shake_hands_as_server(patience)
-        @session ||= Primitive.tls_listen
-        unless @has_answered
-          hello = try(patience) { Primitive.tls_hello(@session, it) }
-          return hello if Symbol === hello
-
-          answer(*hello)
-        end
-        shake_hands(patience)
-      end
-
-      def answer(hostname, protocols)
-        @hostname = hostname
-        chosen = @context.servername_cb&.call([self, hostname]) if hostname
-        raise ArgumentError, "servername_cb must return an OpenSSL::SSL::SSLContext object or nil" unless chosen.nil? || SSLContext === chosen
-
-        @context = chosen || @context
-        protocol = @context.alpn_select_cb&.call(protocols) if protocols
-        needs_certificate = @context.verify_mode.anybits?(VERIFY_FAIL_IF_NO_PEER_CERT) if verifies?
-        Primitive.tls_answer(@session, @io.fileno, settings, needs_certificate, protocol && Primitive.to_str(protocol))
-        @has_answered = true
-      end
-
-      def shake_hands(patience)
-        outcome = try(patience) { Primitive.tls_handshake(@session, it) }
-        return outcome if Symbol === outcome
-
-        judge_peer if !@is_open && verifies? && !peer_ders.empty?
-        @is_open = true
-        self
-      end
-
-      def judge_peer
-        is_too_deep = @context.verify_depth && peer_cert_chain.drop(1).count { it.subject != it.issuer } > @context.verify_depth
-        refuse("certificate verify failed (certificate chain too long)") if is_too_deep
-        return unless @context.verify_callback
-
-        is_misnamed = @is_client && @context.verify_hostname && !Primitive.x509_names?(peer_ders, expected_name)
-        code, message = chain_fault || (is_misnamed && [X509::V_ERR_HOSTNAME_MISMATCH, "certificate verify failed (hostname mismatch)"])
-        evidence = X509::StoreContext.new(peer_cert_chain, code || X509::V_OK, message ? message[/\((.*)\)/, 1] : "ok")
-        return if @context.verify_callback.call(!code, evidence) == true
-
-        refuse(message || "certificate verify failed (application verification failure)")
-      end
-
-      # The peer thinks that the handshake has worked, and would go on waiting.
-      def refuse(message)
-        Primitive.tls_close(@session, @io.fileno)
-        raise SSLError, message
       end
 
       def check_open = @is_open || raise(SSLError, "SSL session is not started yet")

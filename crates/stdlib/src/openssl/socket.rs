@@ -1,7 +1,7 @@
 //! Moving bytes and TLS records over a socket, with `WouldBlock` in place of any wait.
 
 use rustix::net::{RecvFlags, SendFlags};
-use rustls::Connection;
+use rustls::{AlertDescription, CertificateError, Connection, Error, InvalidMessage};
 use std::io::{self, IoSlice, Read, Write};
 use std::os::fd::BorrowedFd;
 
@@ -42,40 +42,64 @@ pub fn send_records(connection: &mut Connection, mut socket: Socket) -> io::Resu
     Ok(())
 }
 
-/// Reads once from `source`, and gives the count. The peer is told of a fault, if the socket has room for that.
-pub fn receive_records(connection: &mut Connection, source: &mut dyn Read, socket: Socket) -> io::Result<usize> {
-    let count = connection.read_tls(source)?;
-    connection.process_new_packets().map(|_| count).map_err(|error| {
+/// Works through what has been read. The peer is told of a fault, if the socket has room for that.
+pub fn process_records(connection: &mut Connection, socket: Socket) -> io::Result<()> {
+    connection.process_new_packets().map(drop).map_err(|error| {
         _ = send_records(connection, socket);
-        io::Error::other(super::trust::explain(&error).1)
+        explain(error)
+    })
+}
+
+/// In OpenSSL's words, where programs look for those.
+pub fn explain(error: Error) -> io::Error {
+    io::Error::other(match error {
+        Error::InvalidCertificate(CertificateError::Other(reason)) => format!("certificate verify failed ({reason})"),
+        Error::InvalidCertificate(reason) => format!("certificate verify failed ({reason})"),
+        Error::NoCertificatesPresented => "peer did not return a certificate".into(),
+        Error::InvalidMessage(InvalidMessage::InvalidContentType) => "wrong version number".into(),
+        Error::AlertReceived(AlertDescription::UnknownCA) => "tlsv1 alert unknown ca".into(),
+        Error::AlertReceived(alert) => {
+            let spaced = |letter: char| letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase());
+            format!("ssl/tls alert{}", format!("{alert:?}").chars().flat_map(spaced).collect::<String>())
+        }
+        other => other.to_string(),
     })
 }
 
 /// Never reads past the end of a record. What follows stays in the socket, where `IO.select` can see it.
 #[derive(Default)]
-pub struct RecordBounds {
-    header: [u8; 5],
-    header_read: usize,
-    body_left: usize,
+pub struct RecordReader {
+    /// The record so far, and how much of it rustls has taken, which is at most 4 KiB at a time.
+    record: Vec<u8>,
+    taken: usize,
 }
 
-pub struct RecordReader<'a>(pub &'a mut RecordBounds, pub Socket<'a>);
+impl RecordReader {
+    const HEADER: usize = 5;
 
-impl Read for RecordReader<'_> {
-    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
-        let Self(bounds, socket) = self;
-        let wanted = if bounds.body_left > 0 { bounds.body_left } else { bounds.header.len() - bounds.header_read };
-        let wanted = wanted.min(room.len());
-        let count = socket.read(&mut room[..wanted])?;
-        if bounds.body_left > 0 {
-            bounds.body_left -= count;
-            return Ok(count);
+    fn missing(&self) -> usize {
+        match self.record[..] {
+            [_, _, _, high, low, ..] => Self::HEADER + usize::from(u16::from_be_bytes([high, low])) - self.record.len(),
+            _ => Self::HEADER - self.record.len(),
         }
-        bounds.header[bounds.header_read..][..count].copy_from_slice(&room[..count]);
-        bounds.header_read = (bounds.header_read + count) % bounds.header.len();
-        if count > 0 && bounds.header_read == 0 {
-            bounds.body_left = u16::from_be_bytes([bounds.header[3], bounds.header[4]]).into();
+    }
+
+    /// Gives `take` some bytes, and then their count, which is 0 at the end of the stream.
+    pub fn feed(
+        &mut self,
+        mut socket: Socket,
+        take: impl FnOnce(&mut dyn Read) -> io::Result<usize>,
+    ) -> io::Result<usize> {
+        if self.taken == self.record.len() {
+            if self.missing() == 0 {
+                self.record.clear();
+            }
+            self.taken = self.record.len();
+            self.record.resize(self.taken + self.missing(), 0);
+            let arrived = socket.read(&mut self.record[self.taken..]);
+            self.record.truncate(self.taken + *arrived.as_ref().unwrap_or(&0));
+            arrived?;
         }
-        Ok(count)
+        take(&mut &self.record[self.taken..]).inspect(|count| self.taken += count)
     }
 }

@@ -20,6 +20,7 @@ module OpenSSL
 
     SSL3_VERSION, TLS1_VERSION, TLS1_1_VERSION, TLS1_2_VERSION, TLS1_3_VERSION = *0x300..0x304
 
+    OP_CIPHER_SERVER_PREFERENCE = 0x400000
     OP_IGNORE_UNEXPECTED_EOF = 0x80
     OP_NO_TLSv1_2 = 0x8000000
     OP_NO_TLSv1_3 = 0x20000000
@@ -33,11 +34,15 @@ module OpenSSL
     OP_NO_TLSv1 = 0x4000000
     OP_NO_TLSv1_1 = 0x10000000
     OP_NO_RENEGOTIATION = 0x40000000
+    OP_NO_SESSION_RESUMPTION_ON_RENEGOTIATION = 0x10000
+    OP_SINGLE_DH_USE = OP_SINGLE_ECDH_USE = 0
 
-    def self.verify_certificate_identity(certificate, hostname) = Primitive.x509_names?([certificate.to_der], Primitive.to_str(hostname))
+    module_function
+
+    def verify_certificate_identity(certificate, hostname) = Primitive.x509_names_host?(certificate.__send__(:draft), Primitive.to_str(hostname))
+    def verify_hostname(hostname, pattern) = Primitive.x509_host_matches?(Primitive.to_str(hostname), Primitive.to_str(pattern))
+    def verify_wildcard(label, pattern) = Primitive.x509_label_matches?(Primitive.to_str(label), Primitive.to_str(pattern))
   end
 end
 
-require "openssl/context"
-require "openssl/buffering"
-require "openssl/socket"
+%w[suites system_defaults context buffering handshake socket].each { require "openssl/#{it}" }

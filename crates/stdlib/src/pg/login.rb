@@ -91,8 +91,8 @@ module PG
       min_version, max_version = @settings.values_at(:ssl_min_protocol_version, :ssl_max_protocol_version)
                                           .map { it&.delete("v")&.tr(".", "_") }
       Link.tls_client(@host, verify, ca_file: roots, min_version:, max_version:,
-                                     certificate: @settings[:sslcert] || Settings.home_file(".postgresql/postgresql.crt"),
-                                     key: @settings[:sslkey] || Settings.home_file(".postgresql/postgresql.key"))
+                                     identity: [@settings[:sslcert] || Settings.home_file(".postgresql/postgresql.crt"),
+                                     @settings[:sslkey] || Settings.home_file(".postgresql/postgresql.key")])
     end
 
     def receive(*kinds)

@@ -20,19 +20,24 @@ module Rutile
 
     def self.unix(path) = new(UNIXSocket.new(path))
 
-    # What a link needs to start TLS. `verify` is :none, :issuer or :name.
-    def self.tls_client(host, verify, ca_file: nil, ca_path: nil, certificate: nil, key: nil, **settings)
+    # What a link needs to start TLS. `verify` is :none, :issuer or :name. `identity` holds the paths of a certificate and
+    # its key, and the key's password. `revocations` are files or folders of lists, which must then cover the whole chain.
+    def self.tls_client(host, verify, identity: [], revocations: [], sends_name: true, is_strict: false, **settings)
       require "openssl"
       context = OpenSSL::SSL::SSLContext.new
-      context.verify_mode = OpenSSL::SSL::VERIFY_NONE if verify == :none
-      context.ca_file = ca_file
-      context.ca_path = ca_path
       settings.compact.each { |name, value| context.public_send(:"#{name}=", value) }
+      unless revocations.empty?
+        context.cert_store = store = OpenSSL::X509::Store.new
+        store.set_default_paths unless context.ca_file || context.ca_path
+        revocations.each { File.directory?(it) ? store.add_path(it) : store.add_file(it) }
+        store.flags = OpenSSL::X509::V_FLAG_CRL_CHECK | OpenSSL::X509::V_FLAG_CRL_CHECK_ALL
+      end
+      certificate, key, password = identity
       if certificate
         context.cert, *context.extra_chain_cert = OpenSSL::X509::Certificate.load_file(certificate)
-        context.key = OpenSSL::PKey.read(File.binread(key || certificate))
+        context.key = OpenSSL::PKey.read(File.binread(key || certificate), password)
       end
-      Primitive.tls_client(Primitive.tls_prepare(context, verify != :none), host, verify == :name)
+      Primitive.tls_client_for(context, host, verify, sends_name:, is_strict:)
     rescue OpenSSL::OpenSSLError, SystemCallError => error
       raise Broken, "SSL error: #{error.message}"
     end
