@@ -1,5 +1,5 @@
 //! TLS and the database libraries, against real peers. `.ci/databases run cargo test --test wire` starts the servers.
-//! `ONLY=text` picks the scripts whose path holds that text.
+//! A script with a `.out` file beside it must print that. `ONLY=text` picks the scripts whose path holds that text.
 
 use std::io::Write;
 use std::path::Path;
@@ -25,19 +25,29 @@ fn run(prefix: &str, needs: &[(bool, &str)]) {
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/wire");
     let paths = walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
-    let scripts: Vec<_> = paths.filter(|path| path.is_file() && path.starts_with(root.join(prefix))).collect();
+    let scripts: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|it| it == "rb") && path.starts_with(root.join(prefix)))
+        .collect();
     assert!(!scripts.is_empty(), "no script was found");
     let wanted = std::env::var("ONLY").unwrap_or_default();
     for script in scripts.iter().filter(|script| script.to_string_lossy().contains(&wanted)) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
         let output = command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").output().unwrap();
         assert!(output.status.success(), "{}\n{}", script.display(), String::from_utf8_lossy(&output.stderr));
+        if let Ok(expected) = std::fs::read_to_string(script.with_extension("out")) {
+            assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{}", script.display());
+        }
     }
 }
 
 #[test]
 fn tls() {
     run("tls", &[(["openssl", "curl", "ruby"].into_iter().all(has_command), "the commands openssl, curl and ruby")]);
+}
+
+#[test]
+fn cases() {
+    run("cases", &[(has_variable("RUTILE_TEST_POSTGRES") && has_variable("RUTILE_TEST_MYSQL"), SERVERS)]);
 }
 
 #[test]

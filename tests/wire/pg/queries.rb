@@ -125,3 +125,32 @@ check "a closed connection says so" do
   assert db.finished?
   assert_raises(PG::ConnectionBad) { db.exec("SELECT 1") }
 end
+
+check "the basic maps change no value, in either format" do
+  require "bigdecimal"
+  require "ipaddr"
+  PG.connect(ENV.fetch("RUTILE_TEST_POSTGRES")) do |own|
+    own.type_map_for_queries = PG::BasicTypeMapForQueries.new(own)
+    own.type_map_for_results = PG::BasicTypeMapForResults.new(own)
+    either = { "int2" => -7, "int8" => 2**62, "float8" => 0.1, "bool" => false, "text" => "żółw", "date" => Date.new(1999, 12, 31),
+               "timestamptz" => Time.at(1_600_000_000, 123_456, :usec), "bytea" => PG::BasicTypeMapForQueries::BinaryData.new("\0\xff".b) }
+    text_only = { "numeric" => BigDecimal("0.1"), "jsonb" => { "a" => [1] }, "inet[]" => [IPAddr.new("10.0.0.0/8"), nil],
+                  "numeric[]" => [[BigDecimal("1.5")]], "text[]" => ["a,b", "NULL", ""] }
+    [either.merge(text_only), either].each_with_index do |values, format|
+      values.each { |type, value| assert_equal [type, value], [type, own.exec_params("SELECT $1::#{type}", [value], format).getvalue(0, 0)] }
+    end
+    assert_equal [["0.1", "3/2", "::/0"]], own.exec_params("SELECT $1::numeric::text, $2::text, $3::cidr::text", [0.1, 1.5r, IPAddr.new("::/0")]).values
+    assert_raises(RangeError) { PG::BinaryEncoder::Int2.new.encode(70_000) }
+  end
+end
+
+check "records, and rows of a binary COPY, come back as they went" do
+  PG.connect(ENV.fetch("RUTILE_TEST_POSTGRES")) do |own|
+    row = ["a \"b\", (c)\\", nil, ""]
+    own.exec("CREATE TEMP TABLE cells (a text, b text, c text)")
+    own.copy_data("COPY cells FROM STDIN (FORMAT binary)", PG::BinaryEncoder::CopyRow.new) { own.put_copy_data(row) }
+    own.exec_params("INSERT INTO cells SELECT ($1::cells).*", [PG::TextEncoder::Record.new.encode(row)])
+    assert_equal [row, row], own.exec("SELECT cells FROM cells").column_values(0).map { PG::TextDecoder::Record.new.decode(it) }
+    own.copy_data("COPY cells TO STDOUT (FORMAT binary)", PG::BinaryDecoder::CopyRow.new) { assert_equal [row, row, nil], Array.new(3) { own.get_copy_data } }
+  end
+end

@@ -1,170 +1,101 @@
 module PG
-  # Turns one kind of value into PostgreSQL's text, or back.
+  # Turns one kind of value into what PostgreSQL takes, or back.
   class Coder
-    attr_accessor :name, :oid, :format
+    TIMESTAMP_DB_UTC = TIMESTAMP_APP_UTC = 0
+    TIMESTAMP_DB_LOCAL = 1
+    TIMESTAMP_APP_LOCAL = 2
+
+    # Makes a subclass of `parent` for each name, whose method `encode` or `decode` runs that body on all but nil.
+    private_class_method def self.define_all(namespace, parent, direction, bodies)
+      bodies.each do |name, body|
+        made = namespace.const_set(name, Class.new(parent))
+        made.include(BinaryFormatting) if namespace.name.include?("Binary")
+        made.define_method(direction) { |value, _first = nil, _second = nil| instance_exec(value, &body) unless value.nil? }
+      end
+    end
+
+    module BinaryFormatting
+      def initialize(settings = {}, **named) = super(format: 1, **settings, **named)
+    end
+
+    attr_accessor :name, :oid, :format, :flags
 
     def initialize(settings = nil, **named)
-      @oid = @format = 0
+      @oid = @format = @flags = 0
       (settings || named).each { |key, value| public_send(:"#{key}=", value) }
     end
 
-    def to_h = { oid:, format:, name: }
+    def to_h = { oid:, format:, flags:, name: }
+    def ==(other) = self.class == other.class && to_h == other.to_h
+    def marshal_dump = to_h
+    def marshal_load(settings) = initialize(**settings)
+    def inspect_short = "#{name || self.class.name}:#{format == 0 ? "T" : "B"}#{"E" if respond_to?(:encode)}#{"D" if respond_to?(:decode)}"
+    def inspect = "#{to_s.chop}#{" #{name.inspect}" if name} #{" oid=#{oid}" if oid != 0}#{" format=#{format}" if format != 0}>"
   end
 
   class SimpleCoder < Coder
   end
 
-  class SimpleEncoder < SimpleCoder
-  end
-
-  class SimpleDecoder < SimpleCoder
-  end
-
   class CompositeCoder < Coder
-    attr_accessor :elements_type, :needs_quotation
-    attr_writer :delimiter
+    attr_reader :elements_type
+    attr_writer :needs_quotation
 
+    def needs_quotation? = @needs_quotation != false
     def delimiter = @delimiter || ","
+    def to_h = { **super, elements_type:, needs_quotation: needs_quotation?, delimiter: }
+
+    def elements_type=(coder)
+      @elements_type = coder && Primitive.pg_check(coder, Coder)
+    end
+
+    def delimiter=(delimiter)
+      @delimiter = delimiter.bytesize == 1 ? delimiter : raise(ArgumentError, "delimiter size must be one byte")
+    end
+
+    private
+
+    def element_text(value) = elements_type ? elements_type.encode(value) : value.to_s
+    def element_value(text) = elements_type ? elements_type.decode(text) : text
   end
 
-  class CopyCoder < Coder
-    attr_accessor :type_map
+  # Codes a row, each of whose values goes by a type map.
+  class RecordCoder < Coder
+    def type_map = @type_map ||= TypeMapAllStrings.new
+    def to_h = { **super, type_map: }
+
+    def type_map=(map)
+      @type_map = TypeMap.check(map)
+    end
+
+    private
+
+    def cell_text(value, index) = @type_map&.encoder_for(value, index)&.encode(value) || value.to_s
+    def cell_value(text, index) = (decoder = @type_map&.decoder_for(nil, index)) ? decoder.decode(text) : text
+  end
+
+  class CopyCoder < RecordCoder
     attr_writer :delimiter, :null_string
 
     def delimiter = @delimiter || "\t"
     def null_string = @null_string || "\\N"
+    def to_h = { **super, delimiter:, null_string: }
   end
 
-  module TextEncoder
-    timestamp = "%Y-%m-%d %H:%M:%S.%N"
-    {
-      String: :to_s.to_proc,
-      Integer: ->(value) { (value.respond_to?(:to_int) ? value.to_int : value).to_s },
-      Float: ->(value) { Float(value).to_s },
-      Numeric: ->(value) { value.class.name == "BigDecimal" ? value.to_s("F") : value.to_s },
-      Boolean: ->(value) { { true => "t", false => "f" }.fetch(value) { value.to_s } },
-      Bytea: ->(value) { "\\x#{Primitive.to_str(value).unpack1("H*")}" },
-      Identifier: ->(value) { Connection.quote_ident(value) },
-      Date: ->(value) { value.respond_to?(:strftime) ? value.strftime("%Y-%m-%d") : value },
-      TimestampWithoutTimeZone: ->(value) { value.respond_to?(:strftime) ? value.strftime(timestamp) : value },
-      TimestampUtc: ->(value) { value.respond_to?(:getutc) ? value.getutc.strftime(timestamp) : value },
-      TimestampWithTimeZone: ->(value) { value.respond_to?(:strftime) ? value.strftime("#{timestamp} %:z") : value },
-      JSON: ->(value) { Primitive.pg_library("json", :JSON).generate(value) }
-    }.each do |name, encode|
-      const_set(name, Class.new(SimpleEncoder)).define_method(:encode) { |value, _encoding = nil| encode.call(value) unless value.nil? }
-    end
-
-    class Array < CompositeCoder
-      def encode(value, _encoding = nil)
-        ::Array === value ? "{#{value.map { encode_element(it) }.join(delimiter)}}" : value&.to_s
-      end
-
-      private
-
-      def encode_element(value)
-        return "NULL" if value.nil?
-        return encode(value) if ::Array === value
-
-        text = Primitive.database_text(elements_type ? elements_type.encode(value) : value.to_s)
-        is_plain = !text.match?(/\A(?:null)?\z|[{}"\\\s]/i) && !text.include?(delimiter)
-        is_plain ? text : %("#{text.gsub(/["\\]/) { "\\#{it}" }}")
-      end
-    end
-
-    class CopyRow < CopyCoder
-      def encode(row, _encoding = nil)
-        special = Regexp.union("\\", "\n", "\r", delimiter)
-        cells = row.each_with_index.map do |value, index|
-          next null_string if value.nil?
-
-          Primitive.database_text(type_map&.encoder_for(value, index)&.encode(value) || value.to_s).gsub(special) do |found|
-            { "\n" => "\\n", "\r" => "\\r" }.fetch(found) { "\\#{found}" }
-          end
-        end
-        "#{cells.join(delimiter)}\n"
-      end
-    end
-  end
-
-  module TextDecoder
-    {
-      String: :dup.to_proc,
-      Integer: :to_i.to_proc,
-      Float: ->(text) { { "NaN" => ::Float::NAN, "Infinity" => ::Float::INFINITY, "-Infinity" => -::Float::INFINITY }[text] || text.to_f },
-      Numeric: ->(text) { Primitive.pg_library("bigdecimal", :BigDecimal) && BigDecimal(text) },
-      Boolean: ->(text) { text.start_with?("t") },
-      Bytea: ->(text) { Connection.unescape_bytea(text) },
-      Date: ->(text) { Primitive.pg_date(text) },
-      TimestampUtc: ->(text) { Primitive.pg_time(text, "UTC") },
-      TimestampUtcToLocal: ->(text) { Primitive.pg_time(text, "UTC").then { Time === it ? it.localtime : it } },
-      TimestampLocal: ->(text) { Primitive.pg_time(text, nil) },
-      JSON: ->(text) { Primitive.pg_library("json", :JSON).parse(text) },
-      Inet: ->(text) { Primitive.pg_library("ipaddr", :IPAddr).new(text) }
-    }.each do |name, decode|
-      const_set(name, Class.new(SimpleDecoder)).define_method(:decode) { |text, _row = nil, _column = nil| decode.call(text) if text }
-    end
-    TimestampWithoutTimeZone = TimestampWithTimeZone = TimestampLocal
-
-    class Array < CompositeCoder
-      def decode(text, _row = nil, _column = nil)
-        return unless text
-
-        open = [[]]
-        text.sub(/\A\[[^{]*=/, "").scan(/[{}]|"(?:\\.|[^"\\])*+"|[^{}#{Regexp.escape(delimiter)}]+/m) do |token|
-          case token
-          when "{" then open << []
-          when "}" then open[-2] ? open[-2] << open.pop : break
-          when "NULL" then open.last << nil
-          else open.last << decode_element(token.start_with?('"') ? token[1...-1].gsub(/\\(.)/m, '\1') : token)
-          end
-        end
-        open.size == 1 && ::Array === open[0][0] ? open[0][0] : raise(TypeError, "malformed array literal")
-      end
-
-      private
-
-      def decode_element(text) = elements_type ? elements_type.decode(text) : text
-    end
-
-    class CopyRow < CopyCoder
-      ESCAPES = { "b" => "\b", "f" => "\f", "n" => "\n", "r" => "\r", "t" => "\t", "v" => "\v" }.freeze
-      private_constant :ESCAPES
-
-      def decode(line, _row = nil, _column = nil)
-        stop = Regexp.escape(delimiter)
-        cells = "#{Primitive.database_text(line).delete_suffix("\n")}#{delimiter}".scan(/\G((?:\\.|[^\\#{stop}])*+)#{stop}/m)
-        cells.flatten.each_with_index.map do |cell, index|
-          next if cell == null_string
-
-          text = cell.gsub(/\\./m) { ESCAPES.fetch(it[1], it[1]) }
-          decoder = type_map&.decoder_for(nil, index)
-          decoder ? decoder.decode(text) : text
-        end
-      end
-    end
-  end
+  %w[Simple Composite Record Copy].product(%w[Encoder Decoder]) { |kind, role| const_set(kind + role, Class.new(const_get("#{kind}Coder"))) }
 end
 
 class << Primitive
+  def pg_check(value, owner) = owner === value ? value : raise(TypeError, "wrong argument type #{Primitive.describe(value)} (expected kind of #{owner})")
+
   # Loads a library only once a value needs it.
   def pg_library(feature, name)
     Kernel.require(feature) unless Object.const_defined?(name)
     Object.const_get(name)
   end
 
-  # What has no Ruby value, such as "infinity", stays text.
-  def pg_date(text)
-    parts = /\A(\d{4,})-(\d\d)-(\d\d)\z/.match(text) or return text.dup
-
+  # PostgreSQL's calendar is always the Gregorian one, which has days that Ruby's usual one lacks.
+  def pg_date(year, month, day)
     date = pg_library("date", :Date)
-    year, month, day = parts.captures.map(&:to_i)
     date.valid_date?(year, month, day) ? date.new(year, month, day) : date.new(year, month, day, date::GREGORIAN)
-  end
-
-  def pg_time(text, default_zone)
-    parts = /\A(\d{4,})-(\d\d)-(\d\d) (\d\d):(\d\d):([\d.]+)([-+][\d:]+)?( BC)?\z/.match(text) or return text.dup
-
-    year, *middle, second, zone, is_before_christ = parts.captures
-    Time.new(is_before_christ ? 1 - year.to_i : year.to_i, *middle.map(&:to_i), second.to_r, zone || default_zone)
   end
 end

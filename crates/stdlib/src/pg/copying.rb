@@ -32,7 +32,10 @@ module PG
         session.copied.shift
       end
       decoder ||= @decoder_for_get_copy_data
-      row && decoder ? decoder.decode(row) : row
+      return row unless row && decoder
+
+      # A binary COPY ends in a mark that is no row.
+      decoder.decode(row) || get_copy_data(async, decoder)
     end
 
     def copy_data(sql, coder = nil, &)
@@ -55,7 +58,10 @@ module PG
     end
 
     def copy_in(result)
+      is_binary = BinaryEncoder::CopyRow === @encoder_for_put_copy_data
+      put_copy_data(BinaryDecoder::CopyRow::SIGNATURE + ("\0" * 8), BinaryEncoder::Bytea.new) if is_binary
       yield result
+      put_copy_data([-1].pack("s>"), BinaryEncoder::Bytea.new) if is_binary
       put_copy_end
       has_ended = true
       get_last_result

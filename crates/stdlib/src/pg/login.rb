@@ -12,10 +12,15 @@ module PG
       attr_accessor :state
     end
 
+    METHOD_NAMES = { authenticated: "none", password: "password", md5: "md5", sasl: "scram-sha-256" }.freeze
+
     # Tries each server in turn, and gives the login that worked.
     def self.first_working(settings)
-      failures = Settings.servers(settings).map do |host, address, port|
-        return new(settings, host, address, port).run
+      servers = Settings.servers(settings)
+      servers.shuffle!(random: Random.new) if settings[:load_balance_hosts] == "random"
+      wanted = settings.fetch(:target_session_attrs, "any")
+      failures = (wanted == "prefer-standby" ? %w[standby any] : [wanted]).product(servers).map do |kind, (host, address, port)|
+        return new(settings, host, address, port, kind).run
       rescue Link::Broken, SystemCallError, SocketError, IO::TimeoutError => error
         place = host.start_with?("/") ? %(on socket "#{host}/.s.PGSQL.#{port}") : %(at "#{host}", port #{port})
         ["connection to server #{place} failed: #{error.message.chomp}\n", error]
@@ -25,8 +30,9 @@ module PG
 
     attr_reader :link, :host, :port, :parameters, :key, :uses_tls
 
-    def initialize(settings, host, address, port)
+    def initialize(settings, host, address, port, kind)
       @settings = settings
+      @kind = kind
       @host = host
       @address = address
       @port = port
@@ -36,7 +42,7 @@ module PG
 
     # "prefer" and "allow" try the other way if TLS fails, or if the server's rules turn the first way down.
     def run
-      @mode = @is_local ? "disable" : @settings.fetch(:sslmode, @settings[:sslrootcert] == "system" ? "verify-full" : "prefer")
+      @mode = @is_local ? "disable" : @settings[:sslmode]
       attempt(!%w[disable allow].include?(@mode))
     rescue Link::Broken => error
       is_turned_down = Refused === error && error.state == "28000"
@@ -49,22 +55,46 @@ module PG
 
     def attempt(wants_tls)
       @link = @is_local ? Link.unix("#{@host}/.s.PGSQL.#{@port}") : Link.tcp(@address || @host, @port, @deadline)
-      tune_socket unless @is_local
+      @is_local ? check_peer : tune_socket
       @uses_tls = wants_tls && start_tls
       name = @settings[:application_name] || @settings[:fallback_application_name] || File.basename($0.to_s).scrub
       startup = { user: @settings[:user], database: @settings[:dbname], options: @settings[:options], application_name: name,
-                  client_encoding: "UTF8", TimeZone: ENV["PGTZ"] }
+                  replication: @settings[:replication], client_encoding: "UTF8", **Options.for_session }
       queue(:startup, *startup.compact.flatten.map { Primitive.database_text(it.to_s) })
       authenticate
       await_ready
+      check_kind unless @kind == "any"
       has_worked = true
       self
     ensure
       @link&.close unless has_worked
     end
 
+    # 0 leaves the system's default, except as the switch.
     def tune_socket
-      Settings::SOCKET_OPTIONS.each { |key, option| @link.io.setsockopt(*option, @settings[key].to_i) if @settings[key] }
+      Options::SOCKET.each do |key, option|
+        number = @settings[key]&.to_i or next
+        @link.io.setsockopt(*option, number.clamp(0, (2**31) - 1)) if number > 0 || key == :keepalives
+      end
+    end
+
+    def check_peer
+      wanted = @settings[:requirepeer] or return
+      actual = Files.account(@link.io.getpeereid[0]).name
+      raise Link::Broken, %(requirepeer specifies "#{wanted}", but actual peer user name is "#{actual}") unless actual == wanted
+    end
+
+    def check_kind
+      queue(:query, "SELECT pg_catalog.current_setting('transaction_read_only')::pg_catalog.bool, pg_catalog.pg_is_in_recovery()")
+      rows = []
+      nil until receive(:columns, :complete, :ready, rows:)[0] == :ready
+      is_read_only, is_standby = rows[0]&.map { it == "t" }
+      case @kind
+      when "read-write" then raise Link::Broken, "session is read-only" if is_read_only
+      when "read-only" then raise Link::Broken, "session is not read-only" unless is_read_only
+      when "primary" then raise Link::Broken, "server is in hot standby mode" if is_standby
+      else raise Link::Broken, "server is not in hot standby mode" unless is_standby
+      end
     end
 
     def queue(*request) = Primitive.pg_queue(@link.wire, *request)
@@ -82,23 +112,22 @@ module PG
     end
 
     def tls_client
-      roots = @settings[:sslrootcert] || Settings.home_file(".postgresql/root.crt")
+      roots = Files.roots(@settings)
       verify = @mode == "verify-full" ? :name : roots || @mode == "verify-ca" ? :issuer : :none
       roots = nil if roots == "system"
       # Anyone can get a certificate from one of the system's roots, so only the name would prove anything.
       raise Link::Broken, %(the system's roots need sslmode "verify-full") if verify == :issuer && !roots
 
       min_version, max_version = @settings.values_at(:ssl_min_protocol_version, :ssl_max_protocol_version)
-                                          .map { it&.delete("v")&.tr(".", "_") }
-      Link.tls_client(@host, verify, ca_file: roots, min_version:, max_version:,
-                                     identity: [@settings[:sslcert] || Settings.home_file(".postgresql/postgresql.crt"),
-                                     @settings[:sslkey] || Settings.home_file(".postgresql/postgresql.key")])
+                                          .map { it&.upcase&.delete("V")&.tr(".", "_") }
+      Link.tls_client(@host, verify, ca_file: roots, min_version:, max_version:, identity: Files.identity(@settings), is_strict: true,
+                                     revocations: verify == :none ? [] : Files.revocations(@settings), sends_name: @settings[:sslsni] != "0")
     end
 
-    def receive(*kinds)
-      kind, *fields = await { Primitive.pg_receive(@link.wire, nil, false) }
+    def receive(*kinds, rows: nil)
+      kind, *fields = await { Primitive.pg_receive(@link.wire, rows, false) }
       @has_answered = true
-      return receive(*kinds) if kind == :notice
+      return receive(*kinds, rows:) if kind == :notice
       return kind, *fields if kinds.include?(kind)
       raise Link::Broken, "unexpected message from the server" unless kind == :error
 
@@ -106,12 +135,13 @@ module PG
     end
 
     def password
-      found = @settings[:password] || Settings.saved_password(@settings, @host, @port)
+      found = @settings[:password] || Files.saved_password(@settings, @host, @port)
       Primitive.database_text(found || raise(Link::Broken, "fe_sendauth: no password supplied"))
     end
 
     def authenticate
       method, *details = receive(:authenticated, :password, :md5, :sasl)
+      check_method(METHOD_NAMES[method])
       binding = channel_binding if method == :sasl && details.include?(BOUND_SCRAM)
       if @settings[:channel_binding] == "require" && !binding
         raise Link::Broken, "channel binding is required, but the server did not offer it"
@@ -124,6 +154,14 @@ module PG
       else prove_with_scram(binding, details.include?(BOUND_SCRAM))
       end
       receive(:authenticated)
+    end
+
+    # It comes before any answer, which could give the password away.
+    def check_method(name)
+      listed = @settings[:require_auth]&.split(",") or return
+      return if listed[0].start_with?("!") ? !listed.include?("!#{name}") : listed.include?(name)
+
+      raise Link::Broken, %(require_auth "#{@settings[:require_auth]}" failed: the server asked for the method "#{name}")
     end
 
     # The hash of the server's certificate that RFC 5929 asks for, where its signature names one.

@@ -1,0 +1,142 @@
+module PG
+  # What an encoder does not know goes as its text, so that the server refuses it and no value changes on its way.
+  module TextEncoder
+    timestamp = "%Y-%m-%d %H:%M:%S.%N"
+    dated = ->(layout) { proc { |value| value.respond_to?(:strftime) ? value.strftime(layout) : value } }
+    Coder.__send__(:define_all, self, SimpleEncoder, :encode, {
+      String: proc { |value| value.to_s },
+      Integer: proc { |value| (::Numeric === value || ::String === value || !value.respond_to?(:to_i) ? value : value.to_i).to_s },
+      Float: proc { |value| (::String === value ? value : Kernel.Float(value)).to_s },
+      Numeric: proc { |value| value.class.name == "BigDecimal" ? value.to_s("F") : value.to_s },
+      Boolean: proc { |value| { true => "t", false => "f" }.fetch(value, value).to_s.dup },
+      Bytea: proc { |value| "\\x#{Primitive.to_str(value).unpack1("H*")}" },
+      Identifier: proc { |value| Connection.quote_ident(value) },
+      Date: dated.call("%Y-%m-%d"),
+      TimestampWithoutTimeZone: dated.call(timestamp),
+      TimestampWithTimeZone: dated.call("#{timestamp} %:z"),
+      TimestampUtc: proc { |value| value.respond_to?(:getutc) ? value.getutc.strftime(timestamp) : value },
+      JSON: proc { |value| Primitive.pg_library("json", :JSON).generate(value) },
+      Inet: proc { |value| value.respond_to?(:prefix) && value.prefix < (value.ipv4? ? 32 : 128) ? "#{value}/#{value.prefix}" : value.to_s }
+    })
+    Coder.__send__(:define_all, self, CompositeEncoder, :encode, {
+      QuotedLiteral: proc { |value| "'#{element_text(value).gsub("'", "''")}'" },
+      ToBase64: proc { |value| [element_text(value)].pack("m0") }
+    })
+
+    class Array < CompositeEncoder
+      def encode(value, _encoding = nil) = ::Array === value ? "{#{value.map { encode_element(it) }.join(delimiter)}}" : value&.to_s
+
+      private
+
+      # What needs quotes gets them, whatever `needs_quotation` says, or a value could pass for several.
+      def encode_element(value)
+        return "NULL" if value.nil?
+        return encode(value) if ::Array === value
+
+        text = Primitive.database_text(element_text(value))
+        is_plain = !text.match?(/\A(?:null)?\z|[{}"\\\s]/i) && !text.include?(delimiter)
+        is_plain ? text : %("#{text.gsub(/["\\]/) { "\\#{it}" }}")
+      end
+    end
+
+    class Record < RecordEncoder
+      def encode(row, _encoding = nil)
+        cells = Primitive.pg_check(row, ::Array).each_with_index.map do |value, index|
+          %("#{Primitive.database_text(cell_text(value, index)).gsub(/["\\]/) { it * 2 }}") unless value.nil?
+        end
+        "(#{cells.join(",")})"
+      end
+    end
+
+    class CopyRow < CopyEncoder
+      def encode(row, _encoding = nil)
+        special = Regexp.union("\\", "\n", "\r", delimiter)
+        cells = Primitive.pg_check(row, ::Array).each_with_index.map do |value, index|
+          next null_string if value.nil?
+
+          Primitive.database_text(cell_text(value, index)).gsub(special) { { "\n" => "\\n", "\r" => "\\r" }.fetch(it, "\\#{it}") }
+        end
+        "#{cells.join(delimiter)}\n"
+      end
+    end
+  end
+
+  # What has no Ruby value, such as the date "infinity", stays text.
+  module TextDecoder
+    unusual_floats = { "NaN" => ::Float::NAN, "Infinity" => ::Float::INFINITY, "-Infinity" => -::Float::INFINITY }.freeze
+    Coder.__send__(:define_all, self, SimpleDecoder, :decode, {
+      String: proc { |text| text.dup },
+      Integer: proc { |text| text.to_i },
+      Float: proc { |text| unusual_floats[text] || text.to_f },
+      Numeric: proc { |text| Primitive.pg_library("bigdecimal", :BigDecimal) && BigDecimal(text) },
+      Boolean: proc { |text| text.empty? ? raise(TypeError, "wrong data for text boolean converter") : text.start_with?("t") },
+      Bytea: proc { |text| Connection.unescape_bytea(text) },
+      Identifier: proc { |text| text.scan(/"((?:""|[^"])*)"|([^."]+)/).map { |quoted, bare| bare || quoted.gsub('""', '"') } },
+      Date: proc { |text| /\A(\d{4,})-(\d\d)-(\d\d)\z/.match(text)&.then { Primitive.pg_date(*it.captures.map(&:to_i)) } || text.dup },
+      JSON: proc { |text| Primitive.pg_library("json", :JSON).parse(text) },
+      Inet: proc { |text| Primitive.pg_library("ipaddr", :IPAddr).new(text) }
+    })
+    Coder.__send__(:define_all, self, CompositeDecoder, :decode, { FromBase64: proc { |text| element_value(text.unpack1("m")) } })
+
+    class Timestamp < SimpleDecoder
+      def decode(text, _row = nil, _column = nil)
+        parts = /\A(\d{4,})-(\d\d)-(\d\d) (\d\d):(\d\d):(\d\d(?:\.\d+)?)([-+][\d:]+)?( BC)?\z/.match(text) or return text.dup
+
+        year, *middle, second, zone, is_before_christ = parts.captures
+        zone_given = zone || ("UTC" if flags.nobits?(TIMESTAMP_DB_LOCAL))
+        time = Time.new(is_before_christ ? 1 - year.to_i : year.to_i, *middle.map(&:to_i), second.to_r, zone_given)
+        zone ? time : flags.anybits?(TIMESTAMP_APP_LOCAL) ? time.localtime : time.utc
+      end
+    end
+
+    { Utc: 0, UtcToLocal: Coder::TIMESTAMP_APP_LOCAL, Local: Coder::TIMESTAMP_DB_LOCAL | Coder::TIMESTAMP_APP_LOCAL }.each do |name, flags|
+      const_set(:"Timestamp#{name}", Class.new(Timestamp)).define_method(:initialize) { |given = {}, **named| super(**given, **named, flags:) }
+    end
+    TimestampWithoutTimeZone = TimestampLocal
+    TimestampWithTimeZone = Timestamp
+
+    class Array < CompositeDecoder
+      def decode(text, _row = nil, _column = nil)
+        return unless text
+
+        open = [[]]
+        text.sub(/\A\[[^{]*=/, "").scan(/[{}]|"(?:\\.|[^"\\])*+"|[^{}#{Regexp.escape(delimiter)}]+/m) do |token|
+          case token
+          when "{" then open << []
+          when "}" then open[-2] ? open[-2] << open.pop : break
+          when "NULL" then open.last << nil
+          else open.last << element_value(token.start_with?('"') ? token[1...-1].gsub(/\\(.)/m, '\1') : token)
+          end
+        end
+        open.size == 1 && ::Array === open[0][0] ? open[0][0] : raise(TypeError, "malformed array literal")
+      end
+    end
+
+    class Record < RecordDecoder
+      def decode(text, _row = nil, _column = nil)
+        inner = text && (text[/\A\s*\((.*)\)\s*\z/m, 1] or raise ArgumentError, "malformed record literal: #{text}") or return
+
+        "#{inner},".scan(/\G((?:"(?:\\.|""|[^"\\])*+"|\\.|[^,"\\])*+),/m).flatten.each_with_index.map do |cell, index|
+          cell_value(unquote(cell), index) unless cell.empty?
+        end
+      end
+
+      private
+
+      def unquote(cell) = cell.gsub(/"((?:\\.|""|[^"\\])*+)"|\\(.)/m) { Regexp.last_match(2) || Regexp.last_match(1).gsub(/\\.|""/m) { it[1] } }
+    end
+
+    class CopyRow < CopyDecoder
+      ESCAPES = { "b" => "\b", "f" => "\f", "n" => "\n", "r" => "\r", "t" => "\t", "v" => "\v" }.freeze
+      private_constant :ESCAPES
+
+      def decode(line, _row = nil, _column = nil)
+        stop = Regexp.escape(delimiter)
+        cells = "#{Primitive.database_text(line).delete_suffix("\n")}#{delimiter}".scan(/\G((?:\\.|[^\\#{stop}])*+)#{stop}/m)
+        cells.flatten.each_with_index.map do |cell, index|
+          cell_value(cell.gsub(/\\./m) { ESCAPES.fetch(it[1], it[1]) }, index) unless cell == null_string
+        end
+      end
+    end
+  end
+end
