@@ -16,7 +16,7 @@ def run_on_server(sql, options) = connect(options).query(sql)
     waiter = start.call(-> { db.query(SPIN) })
     await_start
     interrupt.call(waiter)
-    assert_raises(Mysql2::Error, /not connected/) { db.query("SELECT 'fresh'") }
+    assert_equal [["fresh"]], db.query("SELECT 'fresh'", as: :array).to_a
     await_cancel
   end
 
@@ -68,4 +68,31 @@ check "a stalled handshake ends on a timeout or a stop" do
     assert_raises(Timeout::Error) { Timeout.timeout(0.05) { connect(port:) } }
     assert_raises(Mysql2::Error::ConnectionError, /timed out/) { connect(port:, connect_timeout: 0.1) }
   end
+end
+
+check "an interrupted query leaves its transaction open" do
+  db = connect(reconnect: true)
+  db.query("CREATE TEMPORARY TABLE steps (n INT)")
+  db.query("BEGIN")
+  db.query("INSERT INTO steps VALUES (1)")
+  assert_raises(Timeout::Error) { Timeout.timeout(0.05) { db.query(SPIN) } }
+  assert_equal [[1, 1]], db.query("SELECT n, @@in_transaction FROM steps", as: :array).to_a
+end
+
+check "reconnect never runs the rest of a transaction that was lost" do
+  $observer.query("CREATE OR REPLACE TABLE lost (n INT)")
+  { ->(db) { $observer.query("KILL #{db.thread_id}").then { db.query("SELECT 1") } } => "/* undo */ ROLLBACK",
+    ->(db) { db.query(SPIN) } => "START TRANSACTION" }.each do |lose, start_over|
+    db = connect(reconnect: true, read_timeout: 0.5)
+    db.query("BEGIN")
+    assert_raises(Mysql2::Error) { lose.call(db) }
+    ["INSERT INTO lost VALUES (1)", "ROLLBACK TO SAVEPOINT a", "INSERT INTO lost VALUES (2)"].each do |sql|
+      assert_raises(Mysql2::Error, /rolled back/) { db.query(sql) }
+    end
+    db.query(start_over)
+    assert_equal [], db.query("SELECT * FROM lost").to_a
+    db.close
+  end
+ensure
+  $observer.query("DROP TABLE lost")
 end

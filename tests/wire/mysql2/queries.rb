@@ -86,3 +86,13 @@ check "a closed client says so" do
   assert db.closed? && !db.ping
   assert_raises(Mysql2::Error, /not connected/) { db.query("SELECT 1") }
 end
+
+check "a bound value keeps its type, and a time its wall clock" do
+  db = connect
+  assert_equal [(10**30) + 1, Date.new(2020, 2, 29)], db.prepare("SELECT ? + 1, ?").execute(10**30, Date.new(2020, 2, 29), as: :array).first
+  clock = db.prepare("SELECT CAST(? AS CHAR)")
+  [Time.new(2020, 1, 1, 12, 0, 0, "+05:00"), DateTime.new(2020, 1, 1, 12, 0, 0, "-03:00")].each do |time|
+    assert_equal ["2020-01-01 12:00:00"], clock.execute(time, as: :array, database_timezone: :utc).first
+  end
+  assert_raises(RangeError) { clock.execute(BigDecimal("NaN")) }
+end

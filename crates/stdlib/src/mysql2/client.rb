@@ -1,22 +1,28 @@
 module Mysql2
   class Client
     {
-      LONG_PASSWORD: 0, FOUND_ROWS: 1, LONG_FLAG: 2, CONNECT_WITH_DB: 3, NO_SCHEMA: 4, IGNORE_SPACE: 8, PROTOCOL_41: 9,
-      INTERACTIVE: 10, TRANSACTIONS: 13, SECURE_CONNECTION: 15, MULTI_STATEMENTS: 16, MULTI_RESULTS: 17, REMEMBER_OPTIONS: 31
+      LONG_PASSWORD: 0, FOUND_ROWS: 1, LONG_FLAG: 2, CONNECT_WITH_DB: 3, NO_SCHEMA: 4, COMPRESS: 5, ODBC: 6, LOCAL_FILES: 7,
+      IGNORE_SPACE: 8, PROTOCOL_41: 9, INTERACTIVE: 10, SSL: 11, IGNORE_SIGPIPE: 12, TRANSACTIONS: 13, SECURE_CONNECTION: 15,
+      MULTI_STATEMENTS: 16, MULTI_RESULTS: 17, PS_MULTI_RESULTS: 18, CONNECT_ATTRS: 20, SESSION_TRACK: 23,
+      SSL_VERIFY_SERVER_CERT: 30, REMEMBER_OPTIONS: 31
     }.each { |name, bit| const_set(name, 1 << bit) }
     SSL_MODE_DISABLED, SSL_MODE_PREFERRED, SSL_MODE_REQUIRED, SSL_MODE_VERIFY_CA, SSL_MODE_VERIFY_IDENTITY = *1..5
     OPTION_MULTI_STATEMENTS_ON = 0
     OPTION_MULTI_STATEMENTS_OFF = 1
 
     ESCAPES = { "\0" => "\\0", "\n" => "\\n", "\r" => "\\r", "\\" => "\\\\", "'" => "\\'", '"' => '\\"', "\x1a" => "\\Z" }.freeze
-    private_constant :ESCAPES
+    # The first word of a statement, after any comments.
+    VERB = %r{\A(?:\s|/\*.*?\*/|(?:--|#).*?\n)*+(BEGIN|START\s+TRANSACTION|COMMIT|ROLLBACK(?!\s+(?:WORK\s+)?TO\b))\b}imn
+    private_constant :ESCAPES, :VERB
 
     Primitive.bind_to_heap(self, {})
 
     class << self
       def default_query_options
         @default_query_options ||= { as: :hash, async: false, cast_booleans: false, symbolize_keys: false, cache_rows: true,
-                                     database_timezone: :local, application_timezone: nil, cast: true }
+                                     database_timezone: :local, application_timezone: nil, cast: true,
+                                     connect_flags: REMEMBER_OPTIONS | LONG_PASSWORD | LONG_FLAG | TRANSACTIONS | PROTOCOL_41 |
+                                                    SECURE_CONNECTION | CONNECT_ATTRS }
       end
 
       def escape(text) = Primitive.mysql_substitute(text, /[\0\n\r\\'"\x1a]/n, ESCAPES)
@@ -27,9 +33,9 @@ module Mysql2
     def initialize(options = {})
       raise Error, "Options parameter must be a Hash" unless Hash === options
 
-      @options = options.transform_keys(&:to_sym)
-      check_options
-      @query_options = self.class.default_query_options.merge(@options.except(:password, :pass))
+      given = options.transform_keys(&:to_sym)
+      @options = Options.from(given)
+      @query_options = self.class.default_query_options.merge(given.except(:password, :pass))
       @read_timeout = @options[:read_timeout]
       connect
     end
@@ -37,7 +43,7 @@ module Mysql2
     def query(sql, options = {})
       sql = Primitive.database_text(sql)
       options = @query_options.merge(options)
-      converse do |session|
+      converse(sql) do |session|
         session.command(:query, sql)
         @current_options = options
         (@is_async = options[:async]) ? session.flush && nil : session.result(options)
@@ -68,12 +74,13 @@ module Mysql2
     end
 
     def ping
+      @session.forget_transaction if closed?
       order(:ping)
     rescue Error
       false
     end
 
-    def select_db(name) = order(:select_db, Primitive.database_text(name)) && name
+    def select_db(name) = order(:select_db, Primitive.database_text(name)) && (@options[:database] = name)
     def set_server_option(option) = order(:set_option, [option].pack("v"))
 
     def close
@@ -100,45 +107,45 @@ module Mysql2
     end
 
     def read_timeout=(seconds)
-      @session.read_timeout = @read_timeout = @options[:read_timeout] = seconds
+      @session.read_timeout = @read_timeout = @options[:read_timeout] = Options.seconds(:read_timeout, seconds)
+    end
+
+    # A connection that is collected, or inherited by a child that exits, never says goodbye on the parent's behalf.
+    def automatic_close? = @options.fetch(:automatic_close, true) ? true : false
+
+    def automatic_close=(closes)
+      @options[:automatic_close] = closes
+    end
+
+    def reconnect=(reconnects)
+      @options[:reconnect] = reconnects
     end
 
     private
 
-    def check_options
-      %i[connect_timeout read_timeout].each do |name|
-        seconds = @options[name] &&= Numeric === @options[name] ? @options[name] : Integer(@options[name])
-        raise Error, "#{name} must be a positive integer, you passed #{seconds}" if seconds&.negative?
-      end
-      # Escaping is safe, and text is tagged rightly, only in the encoding that both sides agreed on.
-      unless @options[:encoding].nil? || @options[:encoding].to_s.match?(/\Autf8(mb[34])?\z/i)
-        raise Error, "Unsupported charset: #{@options[:encoding].inspect}; the connection is always utf8mb4"
-      end
-
-      unsupported = %i[default_file local_infile].find { @options[it] }
-      raise Error, "the #{unsupported} option is not supported" if unsupported
-    end
-
-    def flags
-      given = @options[:flags] || 0
-      return given if Integer === given
-
-      (String === given ? given.split : given).inject(0) do |all, name|
-        name.start_with?("-") ? all & ~Client.const_get(name[1..]) : all | Client.const_get(name)
-      end
-    end
-
     def connect
-      @session = Session.new(@options, flags)
+      @session = Session.new(@options)
       query(@options[:init_command], async: false, stream: false) if @options[:init_command]
     end
 
     def reconnects? = @options[:reconnect] && !@is_closed
 
     # A lost connection is replaced only before a command, so none is ever sent twice.
-    def converse
-      connect if reconnects? && closed?
+    def converse(sql = "")
+      reconnect(sql) if reconnects? && closed?
       @session.then { |session| session.use { yield session } }
+    end
+
+    # The rest of a transaction that was lost must not run, since a new connection would commit each statement of it.
+    def reconnect(sql)
+      if @session.in_transaction?
+        verb = sql.b[VERB, 1]
+        @session.forget_transaction if verb
+        if verb.nil? || verb.casecmp?("COMMIT")
+          raise Error.new_with_args("MySQL server has gone away, and the transaction was rolled back", nil, 2006, "HY000")
+        end
+      end
+      connect
     end
 
     def order(*command)

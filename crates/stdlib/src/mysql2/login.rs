@@ -1,15 +1,14 @@
 //! The handshake. It is written once, without waits, for a heap and for the thread that kills an abandoned query.
 
 use super::packets::{END, ERROR, LARGEST_PACKET, OK, Packets, parse, serialized};
-use crate::database::PATIENCE;
 use crate::database::wire::{Wire, protocol_error};
 use crate::openssl::settings::Client;
 use mysql_common::auth::plugins::{AuthProc, ChallengeResponsePlugin, Context};
 use mysql_common::collations::CollationId;
-use mysql_common::constants::{CapabilityFlags as Flags, Command};
+use mysql_common::constants::CapabilityFlags as Flags;
 use mysql_common::packets::{AuthPlugin, AuthSwitchRequest, HandshakePacket, HandshakeResponse, SslRequest};
+use std::collections::HashMap;
 use std::io;
-use std::time::Instant;
 
 const NEEDED: Flags = Flags::CLIENT_PROTOCOL_41.union(Flags::CLIENT_SECURE_CONNECTION).union(Flags::CLIENT_PLUGIN_AUTH);
 const WANTED: Flags = Flags::CLIENT_LONG_PASSWORD
@@ -24,6 +23,8 @@ const OPTIONAL: Flags = Flags::CLIENT_FOUND_ROWS
     .union(Flags::CLIENT_MULTI_STATEMENTS)
     .union(Flags::CLIENT_IGNORE_SPACE)
     .union(Flags::CLIENT_INTERACTIVE)
+    .union(Flags::CLIENT_CONNECT_ATTRS)
+    .union(Flags::CLIENT_ODBC)
     .union(Flags::CLIENT_NO_SCHEMA);
 const MORE_DATA: u8 = 0x01;
 
@@ -36,6 +37,7 @@ pub struct Account {
     pub tls: Option<Client>,
     pub needs_tls: bool,
     pub allows_cleartext: bool,
+    pub attributes: HashMap<String, String>,
 }
 
 pub struct Login {
@@ -117,7 +119,8 @@ impl Login {
         let (user, database) = (Some(&self.account.user[..]), self.account.database.as_deref());
         // The version only selects utf8mb4, which every server since that one has.
         let size = LARGEST_PACKET as u32;
-        Ok(serialized(&HandshakeResponse::new(proof, (5, 5, 3), user, database, Some(plugin), flags, None, size)))
+        let attributes = flags.contains(Flags::CLIENT_CONNECT_ATTRS).then(|| self.account.attributes.clone());
+        Ok(serialized(&HandshakeResponse::new(proof, (5, 5, 3), user, database, Some(plugin), flags, attributes, size)))
     }
 
     fn begin(&mut self, plugin: &AuthPlugin, nonce: &[u8], wire: &Wire) -> io::Result<Option<Vec<u8>>> {
@@ -137,27 +140,6 @@ impl Login {
         let plugin = self.plugin.as_mut().ok_or_else(|| protocol_error("no greeting"))?;
         let response = plugin.run(Secrets(&self.account, wire, &self.nonce), challenge).map_err(protocol_error)?;
         Ok(response.data().map(Vec::from))
-    }
-
-    /// Ends this login's connection on the server, from another one. Unlike `KILL QUERY`, that cannot come too early.
-    /// It blocks, so it runs outside any heap.
-    pub fn kill(account: &Account, connection_id: u32, abandoned: &mut Wire) -> io::Result<()> {
-        // If the server has gone, its successor may have given the number to someone else.
-        abandoned.outbox.clear();
-        abandoned.exchange()?;
-        let account = Account { database: None, needs_tls: abandoned.tls().is_some(), ..account.clone() };
-        let (mut login, mut packets, deadline) = (Self::new(account), Packets::default(), Instant::now() + PATIENCE);
-        let mut wire = abandoned.redial()?;
-        if wire.block_on(deadline, |wire| login.advance(&mut packets, wire))?[0] != OK {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
-        packets.send_command(
-            &mut wire,
-            &[&[Command::COM_QUERY as u8], format!("KILL {connection_id}").as_bytes()].concat(),
-        )?;
-        wire.block_on(deadline, |wire| packets.receive(wire))?;
-        packets.send_command(&mut wire, &[Command::COM_QUIT as u8])?;
-        wire.exchange().map(drop)
     }
 
     pub fn account(&self) -> &Account {

@@ -1,6 +1,7 @@
 //! The protocol of MySQL and MariaDB, on a database link. Every primitive takes the link and the session first.
 
 mod answer;
+mod cancel;
 mod login;
 mod packets;
 mod values;
@@ -15,6 +16,7 @@ use mysql_common::constants::{CapabilityFlags, Command};
 use mysql_common::packets::{ComStmtExecuteRequestBuilder, ComStmtSendLongData};
 use mysql_common::value::Value as Cell;
 use packets::{Packets, serialized};
+use parking_lot::Mutex;
 use rutile_core::system::{bytes, int, items, list};
 use rutile_vm::prelude::*;
 use std::io;
@@ -26,15 +28,15 @@ struct Session {
     expected: Expected,
 }
 
-/// Empty only while a primitive works on it together with the link.
+/// A canceller uses it too, but only while it has the wire, which the heap then finds gone before it takes this lock.
 #[derive(Trace)]
 #[trace(skip)]
-struct Slot(Option<Box<Session>>);
+struct Slot(Arc<Mutex<Session>>);
 
 impl Payload for Slot {}
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("mysql_session", 7, new_session);
+    boot.primitive("mysql_session", 8, new_session);
     boot.primitive("mysql_login", 2, log_in);
     boot.primitive("mysql_command", 4, command);
     boot.primitive("mysql_execute", 4, execute);
@@ -42,20 +44,21 @@ pub fn define(boot: &mut Boot) {
 }
 
 fn with_session<T>(vm: &mut Vm, call: &Call, work: impl FnOnce(&mut Session, &mut Wire) -> io::Result<T>) -> Result<T> {
-    let slot = payload::<Slot>(vm, call[1])?;
-    let mut session = slot.get_mut(vm).0.take().ok_or_else(|| vm.type_error("the session is in use"))?;
-    let outcome = with_link(vm, call[0], |link| {
-        let outcome = work(&mut session, link.wire()?);
+    let session = payload::<Slot>(vm, call[1])?.get(vm).0.clone();
+    with_link(vm, call[0], |link| {
+        let (wire, mut session) = (link.wire()?, session.lock());
+        let outcome = work(&mut session, wire);
         link.is_busy = !matches!(session.expected, Expected::Nothing);
         outcome
-    });
-    slot.get_mut(vm).0 = Some(session);
-    outcome
+    })
 }
 
-/// `(user, password, database_or_nil, flags, tls_client_or_nil, needs_tls, allows_cleartext)`
+/// `(user, password, database_or_nil, flags, tls_client_or_nil, needs_tls, allows_cleartext, attributes)`
 fn new_session(vm: &mut Vm, call: &Call) -> Result {
+    let texts: Vec<_> =
+        items(vm, call[7]).into_iter().map(|it| String::from_utf8_lossy(bytes(vm, it)).into_owned()).collect();
     let account = Account {
+        attributes: texts.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone())).collect(),
         user: bytes(vm, call[0]).to_vec(),
         password: bytes(vm, call[1]).to_vec(),
         database: call[2].as_string().map(|name| name.bytes(vm).to_vec()),
@@ -65,7 +68,7 @@ fn new_session(vm: &mut Vm, call: &Call) -> Result {
         allows_cleartext: call[6].is_truthy(),
     };
     let session = Session { login: Login::new(account), packets: Packets::default(), expected: Expected::Nothing };
-    Ok(vm.new_data(ClassId::INTERNAL, Slot(Some(Box::new(session)))).into())
+    Ok(vm.new_data(ClassId::INTERNAL, Slot(Arc::new(Mutex::new(session)))).into())
 }
 
 /// `[connection_id, server_version, last_event]`, or nil until the handshake has ended.
@@ -73,14 +76,12 @@ fn log_in(vm: &mut Vm, call: &Call) -> Result {
     let ending = with_session(vm, call, |Session { login, packets, .. }, wire| {
         let Some(packet) = login.advance(packets, wire)? else { return Ok(None) };
         let event = Expected::Outcome { is_binary: false }.read(&packet)?;
-        Ok(event.map(|event| (login.account().clone(), login.connection_id, login.server_version.clone(), event)))
+        Ok(event.map(|event| (login.connection_id, login.server_version.clone(), event)))
     })?;
-    let Some((account, id, version, event)) = ending else { return Ok(Value::NIL) };
+    let Some((id, version, event)) = ending else { return Ok(Value::NIL) };
+    let session = payload::<Slot>(vm, call[1])?.get(vm).0.clone();
     with_link(vm, call[0], |link| {
-        link.canceller = Some(Arc::new(move |wire| {
-            _ = Login::kill(&account, id, wire);
-            false
-        }));
+        link.canceller = Some(Arc::new(move |wire| cancel::recover(&mut session.lock(), wire).is_ok()));
         Ok(())
     })?;
     Ok(list(vm, [id.into(), vm.string(&version).value(), values::event(vm, event)]))
@@ -105,7 +106,8 @@ fn execute(vm: &mut Vm, call: &Call) -> Result {
     /// Well under the smallest `max_allowed_packet` that servers come with.
     const PIECE: usize = 1 << 19;
     let id = int(call[2]) as u32;
-    let parameters: Vec<_> = items(vm, call[3]).into_iter().map(|value| values::parameter(vm, value)).collect();
+    let (parameters, types): (Vec<_>, Vec<_>) =
+        items(vm, call[3]).into_iter().map(|value| values::parameter(vm, value)).unzip();
     with_session(vm, call, |session, wire| {
         let (request, sends_texts_apart) = ComStmtExecuteRequestBuilder::new(id).build(&parameters);
         for (index, parameter) in parameters.iter().enumerate().filter(|_| sends_texts_apart) {
@@ -114,7 +116,12 @@ fn execute(vm: &mut Vm, call: &Call) -> Result {
                 session.packets.send_command(wire, &serialized(&ComStmtSendLongData::new(id, index as u16, piece)))?;
             }
         }
-        session.packets.send_command(wire, &serialized(&request))?;
+        // mysql_common has no way to be told a type. They follow the header, the bitmap of NULLs and a flag, two bytes each.
+        let (mut packet, first_type) = (serialized(&request), 10 + parameters.len().div_ceil(8) + 1);
+        for (index, kind) in types.iter().enumerate() {
+            kind.iter().for_each(|&kind| packet[first_type + 2 * index] = kind as u8);
+        }
+        session.packets.send_command(wire, &packet)?;
         session.expected = Expected::Outcome { is_binary: true };
         Ok(Value::NIL)
     })

@@ -32,6 +32,7 @@ module Mysql2
   end
 end
 
+require "mysql2/options"
 require "mysql2/result"
 require "mysql2/session"
 require "mysql2/statement"

@@ -1,23 +1,23 @@
 module Mysql2
-  # The conversation on one connection. A command goes out only when the last one's answer has all been read, and a
-  # wait that is cut short closes the connection, so no row can answer the wrong command.
+  # The conversation on one connection. A command goes out only when the last one's answer has all been read, also after
+  # a wait that was cut short, so no row can answer the wrong command.
   class Session
     Link = Rutile::DatabaseLink
     COMMANDS = { quit: 1, select_db: 2, query: 3, ping: 14, prepare: 22, close_statement: 25, set_option: 27 }.freeze
+    IN_TRANSACTION = 0x1
     NO_BACKSLASH_ESCAPES = 0x200
-    TLS_MODES = %w[disabled preferred required verify_ca verify_identity].freeze
 
     attr_reader :link, :thread_id, :server_version, :affected_rows, :last_id, :warning_count, :info
     attr_accessor :read_timeout
 
-    def initialize(options, flags)
+    def initialize(options)
       @lock = Mutex.new
       @unused_statements = []
       @read_timeout = options[:read_timeout]
-      deadline = Link.deadline(options.fetch(:connect_timeout, 120)&.nonzero?)
-      mode = tls_mode(options)
+      @write_timeout = options[:write_timeout]&.nonzero?
+      deadline = Link.deadline(options[:connect_timeout]&.nonzero?)
       dial(options, deadline)
-      log_in(options, flags, mode, deadline)
+      log_in(options, deadline)
       has_worked = true
     rescue Link::Broken => error
       raise failure(error.message.match?(/SSL|certificate/) ? 2026 : 2013, "Can't connect to server: #{error.message}"), cause: nil
@@ -25,14 +25,17 @@ module Mysql2
       @link&.close unless has_worked
     end
 
-    def closed? = @link.closed? || @link.cancelling?
-    def busy? = @link.busy?
+    def closed? = @link.closed?
+    def busy? = @link.busy? && !@is_interrupted
+    def in_transaction? = @status.anybits?(IN_TRANSACTION)
+    def forget_transaction = @status &= ~IN_TRANSACTION
     def plain_backslashes? = @status.anybits?(NO_BACKSLASH_ESCAPES)
     def forget_statement(id) = @unused_statements << id
 
-    # Threads take turns.
+    # Threads take turns. The block runs once an interrupted query has been ended and its answer thrown away.
     def use
       @lock.synchronize do
+        recover if @is_interrupted
         raise Error, "MySQL client is not connected#{Primitive.heap_note(@link.wire)}" if closed?
 
         yield
@@ -44,18 +47,24 @@ module Mysql2
 
     def command(name, argument = "") = begin_command { queue(name, argument) }
     def execute(id, parameters) = begin_command { Primitive.mysql_execute(@link.wire, @state, id, parameters) }
-    def flush = await { @link.sent? }
+
+    def flush
+      await(@write_timeout) { @link.sent? } or raise Link::Broken, "write_timeout expired after #{@write_timeout} seconds"
+    end
 
     # The next event that is not a row. With `is_partial`, also nil as soon as there are rows.
     def receive(rows = [], is_partial: false)
-      event = await { Primitive.mysql_receive(@link.wire, @state, rows) || (is_partial && !rows.empty?) }
+      flush if @write_timeout
+      event = await(@read_timeout) { Primitive.mysql_receive(@link.wire, @state, rows) || (is_partial && !rows.empty?) }
+      raise Error::TimeoutError, "Timeout waiting for a response from the last query. (waited #{@read_timeout} seconds)" unless event
+
       note(event) unless event == true
     end
 
     # Reads the outcome of one statement, and gives its rows if it has any.
     def result(options)
-      kind, columns = receive
-      return unless kind == :columns
+      kind, columns, inserted_id = receive
+      return (@last_id = inserted_id).then { nil } unless kind == :columns
       return @stream = Result.new(columns, [], options, self) if options[:stream]
 
       receive(rows = [])
@@ -90,20 +99,30 @@ module Mysql2
       yield
     end
 
-    def await(&)
-      outcome = @link.await(nil, @read_timeout, &)
-      outcome or raise Error::TimeoutError, "Timeout waiting for a response from the last query. (waited #{@read_timeout} seconds)"
+    # As in the gem, a timeout closes the connection. An interruption keeps it, and with it any transaction.
+    def await(silence, &)
+      outcome = @link.await(nil, silence, &)
+      has_ended = true
+      outcome || @link.cancel.then { @link.close }.then { nil }
     ensure
-      unless outcome
-        @link.cancel
-        @link.close
-      end
+      @is_interrupted = true if !has_ended && @link.busy?
+    end
+
+    # The answer that was thrown away told whether a transaction is open, so a ping asks again.
+    def recover
+      Kernel.sleep(0.001) while @link.cancelling?
+      @is_interrupted = false
+      @stream = nil
+      return if closed?
+
+      queue(:ping, "")
+      receive
     end
 
     def note(event)
       @stream = nil unless event[0] == :columns
       case event
-      in [:done, *outcome] then @affected_rows, @last_id, @status, @warning_count, @info = outcome
+      in [:done, *outcome] then @affected_rows, _, @status, @warning_count, @info = outcome
       in [:failed, message, number, state] then raise Error.new_with_args(message, nil, number, state || "HY000")
       else nil
       end
@@ -111,10 +130,9 @@ module Mysql2
     end
 
     def dial(options, deadline)
-      @host = options[:host] || "localhost"
+      @host = options.fetch(:host, "localhost").to_s
       port = Integer(options[:port] || 0).nonzero? || 3306
-      # As in the C library, this name means the Unix socket, but here only where no port is asked for.
-      path = options[:socket] || (ENV["MYSQL_UNIX_PORT"] || "/run/mysqld/mysqld.sock" unless options[:port]) if @host == "localhost"
+      path = options[:socket]&.to_s if ["localhost", ""].include?(@host)
       @is_local = !path.nil?
       @link = path ? Link.unix(path) : Link.tcp(@host, port, deadline)
     rescue SocketError
@@ -123,37 +141,30 @@ module Mysql2
       raise failure(path ? 2002 : 2003, "Can't connect to MySQL server on '#{path || @host}' (#{error.message})")
     end
 
-    def tls_mode(options)
-      return "verify_identity" if options[:sslverify]
-
-      mode = options[:ssl_mode]
-      return options[:sslca] || options[:sslcapath] ? "verify_ca" : options[:sslcert] ? "required" : "preferred" unless mode
-
-      name = Integer === mode ? (TLS_MODES[mode - 1] if mode > 0) : mode.to_s.downcase.delete_prefix("ssl_mode_")
-      TLS_MODES.include?(name) ? name : raise(ArgumentError, "unknown ssl_mode #{mode.inspect}")
-    end
-
     def tls_client(options, mode)
       return if mode == "disabled" || (mode == "preferred" && @is_local)
 
       has_authority = options[:sslca] || options[:sslcapath]
       # Anyone can get a certificate from one of the system's roots, so with those the name is always checked.
       verify = mode == "verify_identity" || (mode == "verify_ca" && !has_authority) ? :name : has_authority ? :issuer : :none
-      Link.tls_client(@host, verify, ca_file: options[:sslca], ca_path: options[:sslcapath], identity: options.values_at(:sslcert, :sslkey), ciphers: options[:sslcipher])
+      Link.tls_client(@host, verify, ca_file: options[:sslca], ca_path: options[:sslcapath], identity: options.values_at(:sslcert, :sslkey),
+                                     revocations: options.values_at(:sslcrl, :sslcrlpath).compact, ciphers: options[:sslcipher])
     end
 
-    def log_in(options, flags, mode, deadline)
-      user, password, database = [%i[username user], %i[password pass], %i[database dbname db]].map do |names|
-        options.values_at(*names).compact.first&.then { Primitive.database_text(it.to_s) }
-      end
+    def log_in(options, deadline)
+      user, password, database = options.values_at(:username, :password, :database).map { it && Primitive.database_text(it.to_s) }
+      flags, mode = options.values_at(:flags, :ssl_mode)
+      attributes = { "program_name" => $PROGRAM_NAME, **options.fetch(:connect_attrs, {}).transform_keys(&:to_s) }
       raise ArgumentError, "string contains null byte" if "#{user}#{database}".include?("\0")
 
       @state = Primitive.mysql_session(user || ENV["USER"], password, database, flags, tls_client(options, mode),
-                                       !%w[disabled preferred].include?(mode), options[:enable_cleartext_plugin])
+                                       !%w[disabled preferred].include?(mode), options[:enable_cleartext_plugin],
+                                       attributes.flatten.map { Primitive.database_text(it.to_s) })
       ending = @link.await(deadline) { Primitive.mysql_login(@link.wire, @state) } or raise Link::Broken, "timed out"
       @thread_id, version, event = ending
       # MariaDB puts this in front for the sake of old replicas.
       @server_version = version.delete_prefix("5.5.5-")
+      @last_id = 0
       note(event)
     end
   end

@@ -27,7 +27,7 @@ module Mysql2
       end
 
       options = @client.query_options.merge(options, { cast: true })
-      parameters = values.each_with_index.map { |value, index| parameter(value, index, options[:database_timezone]) }
+      parameters = values.each_with_index.map { |value, index| parameter(value, index) }
       @session.use do
         @session.execute(@id, parameters)
         @session.result(options).tap do
@@ -47,23 +47,25 @@ module Mysql2
 
     private
 
-    def parameter(value, index, zone)
+    # As in the gem, a time goes as its wall clock, whatever `database_timezone` says.
+    def parameter(value, index)
       case value
       when nil, Float then value
       when true, false then value ? 1 : 0
-      when Integer then value.between?(-2**63, (2**64) - 1) ? value : value.to_s
+      when Integer then value.between?(-2**63, (2**64) - 1) ? value : [value.to_s]
       when String then Primitive.database_text(value)
-      when BigDecimal then value.to_s("F")
-      when Time, DateTime then time_parts(zone == :utc ? value.to_time.getutc : value.to_time.getlocal)
-      when Date then value.strftime("%Y-%m-%d")
+      when BigDecimal then value.finite? ? [value.to_s("F")] : raise(RangeError, "can't bind parameter #{index + 1}: #{value}")
+      when Time then time_parts(value, value.subsec)
+      when DateTime then time_parts(value, value.sec_fraction)
+      when Date then time_parts(value.to_datetime, 0).first(3)
       else raise TypeError, "can't bind parameter #{index + 1}: no conversion for #{Primitive.class_name(value)}"
       end
     end
 
-    def time_parts(time)
+    def time_parts(time, fraction)
       raise RangeError, "year #{time.year} is out of MySQL's range" unless time.year.between?(0, 9999)
 
-      [time.year, time.month, time.day, time.hour, time.min, time.sec, time.usec]
+      [time.year, time.month, time.day, time.hour, time.min, time.sec, (fraction * 1_000_000).floor]
     end
   end
 end

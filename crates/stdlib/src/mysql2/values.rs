@@ -1,6 +1,7 @@
 //! Between the protocol's values and Ruby's.
 
 use super::answer::Event;
+use mysql_common::constants::ColumnType;
 use mysql_common::packets::Column;
 use mysql_common::value::Value as Cell;
 use rutile_core::system::{int, items, list};
@@ -70,15 +71,25 @@ pub fn event(vm: &Vm, event: Event) -> Value {
     vm.array(&fields).into()
 }
 
-/// Takes nil, an Integer of 64 bits, a Float, a String, or a time as an Array of seven Integers.
-pub fn parameter(vm: &Vm, value: Value) -> Cell {
-    if let Some(number) = vm.to_big(value) {
-        return i64::try_from(&number).map(Cell::Int).or(u64::try_from(&number).map(Cell::UInt)).unwrap_or(Cell::NULL);
+/// Takes nil, an Integer of 64 bits, a Float, a String, or an Array: of a decimal's text, of a date's three Integers,
+/// or of a time's seven. It also gives the type, where that is not the cell's own.
+pub fn parameter(vm: &Vm, value: Value) -> (Cell, Option<ColumnType>) {
+    let text = |value: Value| value.as_string().map(|text| Cell::Bytes(text.bytes(vm).to_vec()));
+    let moment = |year, parts: [Value; 5], micro| {
+        let [month, day, hour, minute, second] = parts.map(|part| int(part) as u8);
+        Cell::Date(int(year) as u16, month, day, hour, minute, second, int(micro) as u32)
+    };
+    let (zero, number) = (Value::from(0), vm.to_big(value));
+    match items(vm, value)[..] {
+        [digits] => (text(digits).unwrap_or(Cell::NULL), Some(ColumnType::MYSQL_TYPE_NEWDECIMAL)),
+        [year, month, day] => (moment(year, [month, day, zero, zero, zero], zero), Some(ColumnType::MYSQL_TYPE_DATE)),
+        [year, month, day, hour, minute, second, micro] => {
+            (moment(year, [month, day, hour, minute, second], micro), None)
+        }
+        _ => {
+            let integer =
+                number.and_then(|it| i64::try_from(&it).map(Cell::Int).or(u64::try_from(&it).map(Cell::UInt)).ok());
+            (integer.or(value.as_float().map(Cell::Double)).or(text(value)).unwrap_or(Cell::NULL), None)
+        }
     }
-    if let [year, month, day, hour, minute, second, micro] = items(vm, value)[..] {
-        let [month, day, hour, minute, second] = [month, day, hour, minute, second].map(|part| int(part) as u8);
-        return Cell::Date(int(year) as u16, month, day, hour, minute, second, int(micro) as u32);
-    }
-    let text = || value.as_string().map(|text| Cell::Bytes(text.bytes(vm).to_vec()));
-    value.as_float().map(Cell::Double).or_else(text).unwrap_or(Cell::NULL)
 }
