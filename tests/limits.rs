@@ -176,14 +176,16 @@ fn running_out_of_descriptors_is_an_error_that_passes() {
 #[test]
 fn running_out_of_os_threads_is_an_error() {
     // The limit does not bind root.
-    let setup = "require 'timeout'; require 'sqlite3'; Process::Sys.setuid(65_534) if Process.uid == 0
+    let setup =
+        "require 'timeout'; require 'sqlite3'; require 'socket'; Process::Sys.setuid(65_534) if Process.uid == 0
                  Process.setrlimit(:NPROC, 0)";
     assert_refusals(
         setup,
         &[
             ("Array.new(8) { Thread::Isolated.new { sleep } }", "ThreadError"),
             ("Supervisor.new.add_child(-> { sleep })", "ThreadError"),
-            ("SQLite3::Database.new(':memory:').execute('SELECT 1')", "Errno::EAGAIN"),
+            ("SQLite3::Database.new(':memory:').execute('SELECT 1')", ""),
+            ("Addrinfo.getaddrinfo('localhost', 80)", "Errno::EAGAIN"),
             ("Timeout.timeout(0.01) { loop { nil } }", "Timeout::Error"),
             ("done = false; Thread.new { sleep 0.01; done = true }; nil until done", ""),
         ],

@@ -11,7 +11,6 @@ mod exception;
 mod file;
 mod float;
 mod format;
-mod frameless;
 mod hash;
 pub mod integer;
 mod io;
@@ -37,7 +36,6 @@ mod symbol;
 pub mod system;
 mod time;
 
-pub use frameless::is_frameless;
 pub use io::{Loan, Passage, closed_stream};
 pub use kernel::version::{COPYRIGHT, description};
 pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};

@@ -20,14 +20,14 @@ mod vm;
 
 pub use class::{ClassId, Context, Lexical, Visibility};
 pub use heap::{
-    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, RootMark, Trace, Tracer,
-    WeakRef, holds_no_value,
+    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, RootMark, Tenured, Trace,
+    Tracer, WeakRef, holds_no_value,
 };
 pub use interp::compiled;
 pub use interp::{
     Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind,
 };
-pub use native::{Boot, Call, ClassBuilder};
+pub use native::{Boot, Call, ClassBuilder, Frameless, Signature};
 pub use object::{Array, Chill, Hash, Range, Str, Validity};
 pub use rutile_compiler::{Code, Encoding, Sym, SymbolSet, sym};
 pub use rutile_derive::Trace;
@@ -38,7 +38,7 @@ pub use vm::Vm;
 /// What nearly every built-in needs.
 pub mod prelude {
     pub use crate::{
-        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Hash, Held, Interest, Kind, Payload, Portable, Range,
-        Result, Str, Sym, Trace, Tracer, Unwind, Validity, Value, Vm, sym,
+        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Frameless, Hash, Held, Interest, Kind, Payload,
+        Portable, Range, Result, Str, Sym, Trace, Tracer, Unwind, Validity, Value, Vm, sym,
     };
 }

@@ -8,29 +8,29 @@ pub fn define(boot: &mut Boot) {
         .method("length", 0, |vm, call| Ok(call.array(vm)?.len().into()))
         .alias("size", "length")
         .method("empty?", 0, |vm, call| Ok(call.array(vm)?.is_empty().into()))
-        .method("[]", 1..=2, index)
+        .method("[]", Frameless(1..=2), index)
         .alias("slice", "[]")
         .method("at", 1, |vm, call| call.array(vm).and_then(|array| at(vm, array, call[0])))
-        .method("first", 0..=1, first)
-        .method("last", 0..=1, last)
-        .method("take", 1, |vm, call| {
+        .method("first", Frameless(0..=1), first)
+        .method("last", Frameless(0..=1), last)
+        .method("take", Frameless(1), |vm, call| {
             let taken = count(vm, call[0], "attempt to take negative size")?;
             Ok(call.array(vm)?.slice(vm, 0..taken).into())
         })
-        .method("drop", 1, |vm, call| {
+        .method("drop", Frameless(1), |vm, call| {
             let dropped = count(vm, call[0], "attempt to drop negative size")?;
             let array = call.array(vm)?;
             Ok(array.slice(vm, dropped.min(array.len())..array.len()).into())
         })
-        .method("values_at", 0.., values_at)
-        .method("dig", 1.., |vm, call| dig(vm, call.this, call.args(), true))
-        .method("to_a", 0, |vm, call| {
+        .method("values_at", Frameless(0..), values_at)
+        .method("dig", Frameless(1..), |vm, call| dig(vm, call.this, call.args(), true))
+        .method("to_a", Frameless(0), |vm, call| {
             Ok(if vm.real_class(call.this) == ClassId::ARRAY { call.this } else { call.array(vm)?.dup(vm).into() })
         })
         .method("to_ary", 0, |_, call| Ok(call.this))
         .method("deconstruct", 0, |_, call| Ok(call.this))
         .singleton_method("try_convert", 1, |vm, call| Ok(vm.try_ary(call[0])?.into()));
-    boot.primitive("array_copy", 1, |vm, call| Ok(vm.to_ary(call[0])?.dup(vm).into()));
+    boot.primitive("array_copy", Frameless(1), |vm, call| Ok(vm.to_ary(call[0])?.dup(vm).into()));
     boot.primitive("dig", 2, |vm, call| {
         let path = vm.to_ary(call[1])?.to_vec(vm);
         dig(vm, call[0], &path, false)

@@ -9,7 +9,7 @@ const SMALL: usize = 16;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
-        .method("+", 1, plus)
+        .method("+", Frameless(1), plus)
         .method("*", 1, times)
         .method("-", 1, difference)
         .method("difference", 0.., difference)
@@ -24,13 +24,15 @@ pub fn define(boot: &mut Boot) {
             let (values, changed) = flatten(vm, call)?;
             if changed { array.assign(vm, &values).map(|()| call.this) } else { Ok(Value::NIL) }
         })
-        .method("compact", 0, |vm, call| rearranged(vm, call, |values| values.retain(|value| !value.is_nil())))
+        .method("compact", Frameless(0), |vm, call| {
+            rearranged(vm, call, |values| values.retain(|value| !value.is_nil()))
+        })
         .method("compact!", 0, |vm, call| {
             let length = call.array(vm)?.len();
             rearrange(vm, call, |values| values.retain(|value| !value.is_nil()))?;
             Ok((call.array(vm)?.len() != length).then_some(call.this).into())
         })
-        .method("reverse", 0, |vm, call| rearranged(vm, call, |values| values.reverse()))
+        .method("reverse", Frameless(0), |vm, call| rearranged(vm, call, |values| values.reverse()))
         .method("reverse!", 0, |vm, call| rearrange(vm, call, |values| values.reverse()))
         .method("rotate", 0..=1, |vm, call| rotation(vm, call).and_then(|rotate| rearranged(vm, call, rotate)))
         .method("rotate!", 0..=1, |vm, call| rotation(vm, call).and_then(|rotate| rearrange(vm, call, rotate)))

@@ -7,16 +7,16 @@ use rutile_vm::prelude::*;
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
         .method("<<", 1, |vm, call| call.array(vm)?.push(vm, call[0]).map(|()| call.this))
-        .method("push", 0.., push)
+        .method("push", Frameless(0..), push)
         .alias("append", "push")
-        .method("unshift", 0.., |vm, call| mutable(vm, call)?.unshift(vm, call.args()).map(|()| call.this))
+        .method("unshift", Frameless(0..), |vm, call| mutable(vm, call)?.unshift(vm, call.args()).map(|()| call.this))
         .alias("prepend", "unshift")
         .method("pop", 0..=1, pop)
-        .method("shift", 0..=1, shift)
-        .method("[]=", 2..=3, assign)
+        .method("shift", Frameless(0..=1), shift)
+        .method("[]=", Frameless(2..=3), assign)
         .method("insert", 1.., insert)
-        .method("concat", 0.., concat)
-        .method("clear", 0, |vm, call| mutable(vm, call)?.truncate(vm, 0).map(|()| call.this))
+        .method("concat", Frameless(0..), concat)
+        .method("clear", Frameless(0), |vm, call| mutable(vm, call)?.truncate(vm, 0).map(|()| call.this))
         .method("replace", 1, |vm, call| replace(vm, call.this, call[0]))
         .private_method("initialize_copy", 1, |vm, call| replace(vm, call.this, call[0]))
         .method("delete_at", 1, delete_at)
@@ -31,11 +31,11 @@ pub fn define(boot: &mut Boot) {
             Ok(array)
         });
     boot.primitive("array_replace", 2, |vm, call| replace(vm, call[0], call[1]));
-    boot.primitive("array_concat", 2, |vm, call| {
+    boot.primitive("array_concat", Frameless(2), |vm, call| {
         let (array, other) = (vm.to_ary(call[0])?, vm.to_ary(call[1])?);
         array.concat(vm, other).map(|()| call[0])
     });
-    boot.primitive("array_set", 3, |vm, call| {
+    boot.primitive("array_set", Frameless(3), |vm, call| {
         let (array, index) = (vm.to_ary(call[0])?, count(vm, call[1], "negative index")?);
         array.set(vm, index, call[2]).map(|()| call[2])
     });
@@ -43,7 +43,7 @@ pub fn define(boot: &mut Boot) {
         let (array, start, end) = (vm.to_ary(call[0])?, vm.to_int(call[1])? as usize, vm.to_int(call[2])? as usize);
         remove(vm, array, start, end.min(array.len()).saturating_sub(start)).map(|()| call[0])
     });
-    boot.primitive("array_reset", 2..=3, reset);
+    boot.primitive("array_reset", Frameless(2..=3), reset);
     boot.primitive("array_fill_span", 3, fill_span);
     boot.primitive("array_fill", 4, |vm, call| {
         let array = vm.to_ary(call[0])?;

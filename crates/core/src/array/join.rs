@@ -3,7 +3,7 @@
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::ARRAY).method("join", 0..=1, |vm, call| {
+    boot.class(ClassId::ARRAY).method("join", Frameless(0..=1), |vm, call| {
         let mut separator = call.get(0).unwrap_or(Value::NIL);
         if separator.is_nil() {
             separator = vm.global(sym!("$,"))?;

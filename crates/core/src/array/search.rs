@@ -7,18 +7,18 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
-        .method("include?", 1, |vm, call| Ok(find(vm, call.this, call[0], 0)?.is_some().into()))
+        .method("include?", Frameless(1), |vm, call| Ok(find(vm, call.this, call[0], 0)?.is_some().into()))
         .method("delete", 1, delete)
         .method("assoc", 1, |vm, call| associate(vm, call, 0))
         .method("rassoc", 1, |vm, call| associate(vm, call, 1))
-        .method("==", 1, equal)
-        .method("eql?", 1, |vm, call| match call[0].as_array() {
+        .method("==", Frameless(1), equal)
+        .method("eql?", Frameless(1), |vm, call| match call[0].as_array() {
             Some(other) => call.array(vm).and_then(|array| all_pairs(vm, sym!("eql?"), array, other, Vm::eql)),
             None => Ok(Value::FALSE),
         })
-        .method("<=>", 1, compare)
-        .method("hash", 0, hash);
-    boot.primitive("array_index", 2, |vm, call| Ok(find(vm, call[0], call[1], 0)?.into()));
+        .method("<=>", Frameless(1), compare)
+        .method("hash", Frameless(0), hash);
+    boot.primitive("array_index", Frameless(2), |vm, call| Ok(find(vm, call[0], call[1], 0)?.into()));
     boot.primitive("array_count", 2, |vm, call| {
         let (mut count, mut from) = (0usize, 0);
         while let Some(found) = find(vm, call[0], call[1], from)? {

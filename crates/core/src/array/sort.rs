@@ -9,9 +9,9 @@ const SHORT_RUN: usize = 6;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::ARRAY)
-        .method("min", 0..=1, |vm, call| min_or_max(vm, call, Ordering::Less))
-        .method("max", 0..=1, |vm, call| min_or_max(vm, call, Ordering::Greater))
-        .method("sort", 0, |vm, call| match call.block {
+        .method("min", Frameless(0..=1), |vm, call| min_or_max(vm, call, Ordering::Less))
+        .method("max", Frameless(0..=1), |vm, call| min_or_max(vm, call, Ordering::Greater))
+        .method("sort", Frameless(0), |vm, call| match call.block {
             None => sorted(vm, call).map(|values| vm.array(&values).into()),
             block => {
                 let copy = call.array(vm)?.dup(vm);
@@ -26,7 +26,7 @@ pub fn define(boot: &mut Boot) {
             let values = sorted(vm, call)?;
             array.assign(vm, &values).map(|()| call.this)
         });
-    boot.primitive("array_sort_by_keys", 2, |vm, call| {
+    boot.primitive("array_sort_by_keys", Frameless(2), |vm, call| {
         let (values, keys) = (vm.to_ary(call[0])?.to_vec(vm), vm.to_ary(call[1])?.to_vec(vm));
         let values = sort_by_keys(vm, keys.into_iter().zip(values).collect())?;
         Ok(vm.array(&values).into())

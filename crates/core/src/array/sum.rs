@@ -4,7 +4,7 @@ use crate::numeric::Number;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("array_sum", 2, |vm, call| {
+    boot.primitive("array_sum", Frameless(2), |vm, call| {
         let array = vm.to_ary(call[0])?;
         let add = |total: i64, index: usize| total.checked_add(array.get(vm, index)?.as_int()?);
         if let Some(total) = call[1].as_int().and_then(|initial| (0..array.len()).try_fold(initial, add)) {

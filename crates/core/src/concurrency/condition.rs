@@ -33,11 +33,11 @@ pub fn define(boot: &mut Boot) {
         .allocator(|vm, class| vm.new_data(class, Condition::default()).value())
         .method("signal", 0, |vm, call| wake(vm, call, false))
         .method("broadcast", 0, |vm, call| wake(vm, call, true));
-    boot.primitive("condition_enlist", 1, enlist).primitive("condition_delist", 2, delist).primitive(
-        "stock_mutex?",
-        1,
-        |vm, call| Ok((vm.class_of(call[0]) == ClassId::MUTEX && vm.is_builtin_method(call[0], sym!("sleep"))).into()),
-    );
+    boot.primitive("condition_enlist", Frameless(1), enlist)
+        .primitive("condition_delist", Frameless(2), delist)
+        .primitive("stock_mutex?", Frameless(1), |vm, call| {
+            Ok((vm.class_of(call[0]) == ClassId::MUTEX && vm.is_builtin_method(call[0], sym!("sleep"))).into())
+        });
 }
 
 fn condition(vm: &Vm, value: Value) -> Result<Data<Condition>> {

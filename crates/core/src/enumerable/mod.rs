@@ -3,8 +3,8 @@
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("single_valued?", 1, |vm, call| Ok(single_valued(vm, call[0]).into()));
-    boot.primitive("plain_items", 1, |vm, call| Ok(plain_items(vm, call[0]).into()));
+    boot.primitive("single_valued?", Frameless(1), |vm, call| Ok(single_valued(vm, call[0]).into()));
+    boot.primitive("plain_items", Frameless(1), |vm, call| Ok(plain_items(vm, call[0]).into()));
     boot.primitive("block_takes_pair?", 0, block_takes_pair);
     // A lazy stage runs for whoever forces it, which need not be where its block was written.
     boot.primitive("share_last_match", 1, |vm, call| {
@@ -22,7 +22,7 @@ pub fn define(boot: &mut Boot) {
         }
         Ok(call[0])
     });
-    boot.primitive("builtin_method?", 2, |vm, call| {
+    boot.primitive("builtin_method?", Frameless(2), |vm, call| {
         Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())
     });
     // Moves a window on by one item, and gives a copy of it once it is full.

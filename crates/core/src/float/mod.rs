@@ -9,26 +9,28 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::FLOAT)
-        .method("+", 1, |vm, call| operate(vm, call, sym!("+"), |a, b| a + b))
-        .method("-", 1, |vm, call| operate(vm, call, sym!("-"), |a, b| a - b))
-        .method("*", 1, |vm, call| operate(vm, call, sym!("*"), |a, b| a * b))
-        .method("/", 1, |vm, call| operate(vm, call, sym!("/"), |a, b| a / b))
-        .method("%", 1, |vm, call| match float_operands(vm, call) {
+        .method("+", Frameless(1), |vm, call| operate(vm, call, sym!("+"), |a, b| a + b))
+        .method("-", Frameless(1), |vm, call| operate(vm, call, sym!("-"), |a, b| a - b))
+        .method("*", Frameless(1), |vm, call| operate(vm, call, sym!("*"), |a, b| a * b))
+        .method("/", Frameless(1), |vm, call| operate(vm, call, sym!("/"), |a, b| a / b))
+        .method("%", Frameless(1), |vm, call| match float_operands(vm, call) {
             Some((_, 0.0)) => Err(zero_division(vm)),
             _ => operate(vm, call, sym!("%"), modulo),
         })
         .alias("modulo", "%")
         .method("divmod", 1, divmod)
-        .method("**", 1, power)
+        .method("**", Frameless(1), power)
         .method("-@", 0, |vm, call| Ok(vm.float(-this(call))))
         .method("abs", 0, |vm, call| Ok(vm.float(this(call).abs())))
         .alias("magnitude", "abs")
         .method("eql?", 1, |_, call| Ok((call[0].as_float() == Some(this(call))).into()))
         .method("hash", 0, |vm, call| Ok(crate::hash::code_value(vm.builtin_hash(call.this))))
-        .method("nan?", 0, |_, call| Ok(this(call).is_nan().into()))
-        .method("finite?", 0, |_, call| Ok(this(call).is_finite().into()))
-        .method("infinite?", 0, |_, call| Ok(this(call).is_infinite().then(|| this(call).signum() as i32).into()))
-        .method("zero?", 0, |_, call| Ok((this(call) == 0.0).into()))
+        .method("nan?", Frameless(0), |_, call| Ok(this(call).is_nan().into()))
+        .method("finite?", Frameless(0), |_, call| Ok(this(call).is_finite().into()))
+        .method("infinite?", Frameless(0), |_, call| {
+            Ok(this(call).is_infinite().then(|| this(call).signum() as i32).into())
+        })
+        .method("zero?", Frameless(0), |_, call| Ok((this(call) == 0.0).into()))
         .method("positive?", 0, |_, call| Ok((this(call) > 0.0).into()))
         .method("negative?", 0, |_, call| Ok((this(call) < 0.0).into()))
         .method("next_float", 0, |vm, call| Ok(vm.float(this(call).next_up())))
@@ -36,7 +38,7 @@ pub fn define(boot: &mut Boot) {
         .method("to_f", 0, |_, call| Ok(call.this))
         .method("to_i", 0, |vm, call| to_integer(vm, this(call)))
         .alias("to_int", "to_i")
-        .method("to_s", 0, |vm, call| Ok(vm.ascii_string(&to_text(this(call))).into()))
+        .method("to_s", Frameless(0), |vm, call| Ok(vm.ascii_string(&to_text(this(call))).into()))
         .alias("inspect", "to_s");
     for (name, value) in [
         ("INFINITY", f64::INFINITY),

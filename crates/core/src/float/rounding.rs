@@ -17,12 +17,12 @@ enum Mode {
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::FLOAT)
-        .method("floor", 0..=1, |vm, call| round(vm, call, Mode::Floor))
-        .method("ceil", 0..=1, |vm, call| round(vm, call, Mode::Ceil))
+        .method("floor", Frameless(0..=1), |vm, call| round(vm, call, Mode::Floor))
+        .method("ceil", Frameless(0..=1), |vm, call| round(vm, call, Mode::Ceil))
         .method("truncate", 0..=1, |vm, call| {
             round(vm, call, if this(call).is_sign_negative() { Mode::Ceil } else { Mode::Floor })
         })
-        .keyword_method("round", 0..=1, &["half"], |vm, call| {
+        .keyword_method("round", Frameless(0..=1), &["half"], |vm, call| {
             let mode = half_mode(vm, call.keyword(0).unwrap_or(Value::NIL))?;
             round(vm, call, mode)
         });

@@ -8,7 +8,7 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::HASH)
-        .method("[]", 1, |vm, call| {
+        .method("[]", Frameless(1), |vm, call| {
             let hash = call.hash(vm)?;
             match hash.get(vm, call[0])? {
                 Some(value) => Ok(value),
@@ -18,10 +18,10 @@ pub fn define(boot: &mut Boot) {
                 None => vm.tail_call(call.this, sym!("default"), call.args(), None),
             }
         })
-        .method("[]=", 2, |vm, call| call.hash(vm)?.set(vm, call[0], call[1]).map(|()| call[1]))
+        .method("[]=", Frameless(2), |vm, call| call.hash(vm)?.set(vm, call[0], call[1]).map(|()| call[1]))
         .alias("store", "[]=")
-        .method("fetch", 1..=2, fetch)
-        .method("include?", 1, |vm, call| Ok(call.hash(vm)?.get(vm, call[0])?.is_some().into()))
+        .method("fetch", Frameless(1..=2), fetch)
+        .method("include?", Frameless(1), |vm, call| Ok(call.hash(vm)?.get(vm, call[0])?.is_some().into()))
         .alias("member?", "include?")
         .alias("key?", "include?")
         .alias("has_key?", "include?")
@@ -29,12 +29,14 @@ pub fn define(boot: &mut Boot) {
         .alias("value?", "has_value?")
         .method("key", 1, |vm, call| Ok(find_value(vm, call)?.map(|(key, _)| key).into()))
         .method("rassoc", 1, |vm, call| Ok(find_value(vm, call)?.map(|(key, value)| vm.array(&[key, value])).into()))
-        .method("size", 0, |vm, call| Ok(call.hash(vm)?.len().into()))
+        .method("size", Frameless(0), |vm, call| Ok(call.hash(vm)?.len().into()))
         .alias("length", "size")
-        .method("empty?", 0, |vm, call| Ok(call.hash(vm)?.is_empty().into()))
-        .method("keys", 0, |vm, call| collect(vm, call.this, |_, (key, _)| key))
-        .method("values", 0, |vm, call| collect(vm, call.this, |_, (_, value)| value))
-        .method("to_a", 0, |vm, call| collect(vm, call.this, |vm, (key, value)| vm.array(&[key, value]).into()))
+        .method("empty?", Frameless(0), |vm, call| Ok(call.hash(vm)?.is_empty().into()))
+        .method("keys", Frameless(0), |vm, call| collect(vm, call.this, |_, (key, _)| key))
+        .method("values", Frameless(0), |vm, call| collect(vm, call.this, |_, (_, value)| value))
+        .method("to_a", Frameless(0), |vm, call| {
+            collect(vm, call.this, |vm, (key, value)| vm.array(&[key, value]).into())
+        })
         .method("to_hash", 0, |_, call| Ok(call.this))
         .method("deconstruct_keys", 1, |_, call| Ok(call.this))
         .method("values_at", 0.., |vm, call| {
@@ -42,12 +44,12 @@ pub fn define(boot: &mut Boot) {
             let values = call.args().iter().map(|&key| lookup(vm, hash, key)).collect::<Result<Vec<_>>>()?;
             Ok(vm.array(&values).into())
         })
-        .method("dig", 1.., |vm, call| {
+        .method("dig", Frameless(1..), |vm, call| {
             let hash = call.hash(vm)?;
             let value = lookup(vm, hash, call[0])?;
             crate::array::dig(vm, value, &call.args()[1..], false)
         })
-        .method("delete", 1, |vm, call| match (mutable(vm, call)?.remove(vm, call[0])?, call.block) {
+        .method("delete", Frameless(1), |vm, call| match (mutable(vm, call)?.remove(vm, call[0])?, call.block) {
             (None, Some(block)) => vm.yield_to(block, call.args()),
             (removed, _) => Ok(removed.into()),
         })

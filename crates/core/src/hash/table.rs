@@ -5,21 +5,25 @@ use rutile_vm::prelude::*;
 
 pub(super) fn define(boot: &mut Boot) {
     // An iteration is a cursor `[position, key, value]`, which `hash_advance` moves and fills.
-    boot.primitive("hash_begin", 1, |vm, call| {
+    boot.primitive("hash_begin", Frameless(1), |vm, call| {
         strictly(vm, call[0])?.begin_iteration(vm);
         Ok(vm.array(&[0.into(), Value::NIL, Value::NIL]).into())
     });
-    boot.primitive("hash_advance", 2, advance);
-    boot.primitive("hash_end", 1, |vm, call| {
+    boot.primitive("hash_advance", Frameless(2), advance);
+    boot.primitive("hash_end", Frameless(1), |vm, call| {
         strictly(vm, call[0])?.end_iteration(vm);
         Ok(Value::NIL)
     });
     boot.primitive("hash_iterating?", 1, |vm, call| Ok(strictly(vm, call[0])?.is_iterating().into()));
-    boot.primitive("hash_size", 1, |vm, call| Ok(strictly(vm, call[0])?.len().into()));
-    boot.primitive("hash_get", 3, |vm, call| Ok(strictly(vm, call[0])?.get(vm, call[1])?.unwrap_or(call[2])));
-    boot.primitive("hash_set", 3, |vm, call| strictly(vm, call[0])?.set(vm, call[1], call[2]).map(|()| call[2]));
-    boot.primitive("hash_delete", 2, |vm, call| Ok(strictly(vm, call[0])?.remove(vm, call[1])?.into()));
-    boot.primitive("hash_copy", 1, |vm, call| Ok(strictly(vm, call[0])?.dup(vm).into()));
+    boot.primitive("hash_size", Frameless(1), |vm, call| Ok(strictly(vm, call[0])?.len().into()));
+    boot.primitive("hash_get", Frameless(3), |vm, call| {
+        Ok(strictly(vm, call[0])?.get(vm, call[1])?.unwrap_or(call[2]))
+    });
+    boot.primitive("hash_set", Frameless(3), |vm, call| {
+        strictly(vm, call[0])?.set(vm, call[1], call[2]).map(|()| call[2])
+    });
+    boot.primitive("hash_delete", Frameless(2), |vm, call| Ok(strictly(vm, call[0])?.remove(vm, call[1])?.into()));
+    boot.primitive("hash_copy", Frameless(1), |vm, call| Ok(strictly(vm, call[0])?.dup(vm).into()));
     boot.primitive("hash_empty_like", 1, |vm, call| {
         let empty = vm.hash();
         if strictly(vm, call[0])?.is_identity() {
@@ -38,7 +42,7 @@ pub(super) fn define(boot: &mut Boot) {
         other.entries(vm).into_iter().try_for_each(|(key, value)| hash.set(vm, key, value))?;
         Ok(call[0])
     });
-    boot.primitive("hash_set_default", 3, |vm, call| {
+    boot.primitive("hash_set_default", Frameless(3), |vm, call| {
         strictly(vm, call[0])?.set_default(vm, call[1], call[2].is_truthy()).map(|()| call[0])
     });
     boot.primitive("hash_contained?", 3, |vm, call| {
@@ -46,7 +50,7 @@ pub(super) fn define(boot: &mut Boot) {
         let fits = hash.len() + usize::from(call[2].is_truthy()) <= other.len();
         Ok((fits && is_contained(vm, hash, other, Vm::equal)?).into())
     });
-    boot.primitive("hash_group", 3, |vm, call| {
+    boot.primitive("hash_group", Frameless(3), |vm, call| {
         let groups = strictly(vm, call[0])?;
         match groups.get(vm, call[1])?.and_then(|group| group.as_array()) {
             Some(group) => group.push(vm, call[2])?,
@@ -54,7 +58,7 @@ pub(super) fn define(boot: &mut Boot) {
         }
         Ok(Value::NIL)
     });
-    boot.primitive("hash_tally", 2, |vm, call| {
+    boot.primitive("hash_tally", Frameless(2), |vm, call| {
         let counts = strictly(vm, call[0])?;
         let count = counts.get(vm, call[1])?.unwrap_or(0.into());
         let count = match count.as_int() {

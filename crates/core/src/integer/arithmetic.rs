@@ -15,25 +15,25 @@ const MAX_MULTIPLIED_BITS: u64 = 1 << 30;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::INTEGER)
-        .method("+", 1, |vm, call| match add(vm, call.this, call[0]) {
+        .method("+", Frameless(1), |vm, call| match add(vm, call.this, call[0]) {
             Some(sum) => Ok(sum),
             None => float::operate(vm, call, sym!("+"), |a, b| a + b),
         })
-        .method("-", 1, |vm, call| match exact(vm, call.this, call[0], i64::checked_sub, |a, b| a - b) {
+        .method("-", Frameless(1), |vm, call| match exact(vm, call.this, call[0], i64::checked_sub, |a, b| a - b) {
             Some(difference) => Ok(difference),
             None => float::operate(vm, call, sym!("-"), |a, b| a - b),
         })
-        .method("*", 1, multiply)
-        .method("/", 1, |vm, call| match quotient(vm, call)? {
+        .method("*", Frameless(1), multiply)
+        .method("/", Frameless(1), |vm, call| match quotient(vm, call)? {
             Some(quotient) => Ok(quotient),
             None => float::operate(vm, call, sym!("/"), |a, b| a / b),
         })
-        .method("%", 1, modulo)
+        .method("%", Frameless(1), modulo)
         .alias("modulo", "%")
-        .method("div", 1, div)
-        .method("divmod", 1, divmod)
-        .method("fdiv", 1, fdiv)
-        .method("**", 1, power)
+        .method("div", Frameless(1), div)
+        .method("divmod", Frameless(1), divmod)
+        .method("fdiv", Frameless(1), fdiv)
+        .method("**", Frameless(1), power)
         .method("pow", 1..=2, |vm, call| if call.len() == 1 { power(vm, call) } else { modular_power(vm, call) })
         .method("-@", 0, |vm, call| {
             Ok(call.this.as_int().map_or_else(|| vm.big(-&*big_of(vm, call.this)), |small| vm.int(-small)))

@@ -11,16 +11,20 @@ const MAX_SHIFT: u64 = 1 << 32;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::INTEGER)
-        .method("&", 1, |vm, call| bitwise(vm, call, sym!("&"), |a, b| a & b, |a, b| a & b))
-        .method("|", 1, |vm, call| bitwise(vm, call, sym!("|"), |a, b| a | b, |a, b| a | b))
-        .method("^", 1, |vm, call| bitwise(vm, call, sym!("^"), |a, b| a ^ b, |a, b| a ^ b))
+        .method("&", Frameless(1), |vm, call| bitwise(vm, call, sym!("&"), |a, b| a & b, |a, b| a & b))
+        .method("|", Frameless(1), |vm, call| bitwise(vm, call, sym!("|"), |a, b| a | b, |a, b| a | b))
+        .method("^", Frameless(1), |vm, call| bitwise(vm, call, sym!("^"), |a, b| a ^ b, |a, b| a ^ b))
         .method("~", 0, |vm, call| {
             Ok(call.this.as_int().map_or_else(|| vm.big(!&*big_of(vm, call.this)), |small| vm.int(!small)))
         })
-        .method("<<", 1, |vm, call| saturated(vm, call[0]).and_then(|count| shift_left(vm, call.this, count)))
-        .method(">>", 1, |vm, call| saturated(vm, call[0]).and_then(|count| shift_left(vm, call.this, -count)))
+        .method("<<", Frameless(1), |vm, call| {
+            saturated(vm, call[0]).and_then(|count| shift_left(vm, call.this, count))
+        })
+        .method(">>", Frameless(1), |vm, call| {
+            saturated(vm, call[0]).and_then(|count| shift_left(vm, call.this, -count))
+        })
         .method("[]", 1..=2, bit)
-        .method("bit_length", 0, bit_length);
+        .method("bit_length", Frameless(0), bit_length);
 }
 
 #[inline]

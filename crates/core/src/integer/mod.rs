@@ -12,7 +12,7 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::INTEGER)
-        .method("to_s", 0..=1, to_s)
+        .method("to_s", Frameless(0..=1), to_s)
         .alias("inspect", "to_s")
         .method("to_f", 0, to_f)
         .method("to_i", 0, |_, call| Ok(call.this))
@@ -22,8 +22,8 @@ pub fn define(boot: &mut Boot) {
         .method("even?", 0, |vm, call| Ok(is_even(vm, call.this).into()))
         .method("odd?", 0, |vm, call| Ok((!is_even(vm, call.this)).into()))
         .method("size", 0, |vm, call| Ok(vm.uint(vm.as_big(call.this).map_or(8, |big| big.bits().div_ceil(8)))))
-        .method("chr", 0..=1, chr)
-        .method("gcd", 1, |vm, call| gcd(vm, call.this, call[0]))
+        .method("chr", Frameless(0..=1), chr)
+        .method("gcd", Frameless(1), |vm, call| gcd(vm, call.this, call[0]))
         .singleton_method("sqrt", 1, sqrt);
     boot.primitive("integer_gcd", 2, |vm, call| gcd(vm, call[0], call[1]));
     boot.primitive("integer_small?", 1, |_, call| Ok(call[0].as_int().is_some().into()));

@@ -7,7 +7,7 @@ use rutile_vm::prelude::*;
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::KERNEL)
         .method("instance_variables", 0, |vm, call| Ok(names(vm, call.this)))
-        .method("instance_variable_get", 1, |vm, call| name(vm, call).map(|name| vm.ivar(call.this, name)))
+        .method("instance_variable_get", Frameless(1), |vm, call| name(vm, call).map(|name| vm.ivar(call.this, name)))
         .method("instance_variable_defined?", 1, |vm, call| {
             name(vm, call).map(|name| vm.find_ivar(call.this, name).is_some().into())
         })

@@ -21,23 +21,25 @@ pub fn define(boot: &mut Boot) {
         .private_method("singleton_method_removed", 1, do_nothing)
         .private_method("singleton_method_undefined", 1, do_nothing);
     boot.class(ClassId::KERNEL)
-        .method("eql?", 1, identical)
-        .method("===", 1, |vm, call| vm.equal(call.this, call[0]).map(Value::from))
-        .method("hash", 0, |vm, call| Ok(vm.uint(vm.builtin_hash(call.this))))
+        .method("eql?", Frameless(1), identical)
+        .method("===", Frameless(1), |vm, call| vm.equal(call.this, call[0]).map(Value::from))
+        .method("hash", Frameless(0), |vm, call| Ok(vm.uint(vm.builtin_hash(call.this))))
         .method("object_id", 0, |vm, call| Ok(vm.object_id(call.this)))
-        .method("itself", 0, |_, call| Ok(call.this))
+        .method("itself", Frameless(0), |_, call| Ok(call.this))
         .method("nil?", 0, |_, _| Ok(Value::FALSE))
         .method("class", 0, |vm, call| Ok(vm.class_value(vm.real_class(call.this))))
         .method("singleton_class", 0, |vm, call| expose_singleton_class(vm, call.this))
-        .method("is_a?", 1, |vm, call| Ok(vm.is_a(call.this, class_argument(vm, call)?).into()))
+        .method("is_a?", Frameless(1), |vm, call| Ok(vm.is_a(call.this, class_argument(vm, call)?).into()))
         .alias("kind_of?", "is_a?")
-        .method("instance_of?", 1, |vm, call| Ok((vm.real_class(call.this) == class_argument(vm, call)?).into()))
-        .method("frozen?", 0, |_, call| Ok(call.this.is_frozen().into()))
+        .method("instance_of?", Frameless(1), |vm, call| {
+            Ok((vm.real_class(call.this) == class_argument(vm, call)?).into())
+        })
+        .method("frozen?", Frameless(0), |_, call| Ok(call.this.is_frozen().into()))
         .method("freeze", 0, |vm, call| Ok(freeze(vm, call.this)))
         .method("to_s", 0, |vm, call| Ok(vm.string(&vm.default_to_s(call.this)).into()))
         .method("send", 0.., |vm, call| send(vm, call, false))
         .method("public_send", 0.., |vm, call| send(vm, call, true))
-        .method("respond_to?", 1..=2, |vm, call| {
+        .method("respond_to?", Frameless(1..=2), |vm, call| {
             let name = vm.to_sym(call[0])?;
             if Lexical::may_be_refined() {
                 vm.require_frames()?;
@@ -49,7 +51,7 @@ pub fn define(boot: &mut Boot) {
         .private_method("respond_to_missing?", 2, |_, _| Ok(Value::FALSE));
     boot.class(ClassId::NIL)
         .method("nil?", 0, |_, _| Ok(Value::TRUE))
-        .method("to_s", 0, |vm, _| Ok(vm.interned_string(b"", Encoding::US_ASCII).into()))
+        .method("to_s", Frameless(0), |vm, _| Ok(vm.interned_string(b"", Encoding::US_ASCII).into()))
         .method("inspect", 0, |vm, _| Ok(vm.ascii_string("nil").into()));
     for class in [ClassId::TRUE, ClassId::FALSE] {
         boot.class(class)

@@ -20,7 +20,7 @@ pub fn define(boot: &mut Boot) {
             let (class, module) = (to_class(vm, call.this)?, to_module(vm, call[0])?);
             Ok((class != module && vm.inherits(class, module)).into())
         })
-        .method("===", 1, |vm, call| Ok(vm.is_a(call[0], to_class(vm, call.this)?).into()))
+        .method("===", Frameless(1), |vm, call| Ok(vm.is_a(call[0], to_class(vm, call.this)?).into()))
         .method("==", 1, |_, call| Ok((call.this == call[0]).into()))
         .method("<=>", 1, |vm, call| Ok(order(vm, call.this, call[0]).into()))
         .method("<", 1, |vm, call| compare(vm, call, |order| order < 0))

@@ -11,13 +11,13 @@ use std::cmp::Ordering;
 pub fn define(boot: &mut Boot) {
     for class in [ClassId::INTEGER, ClassId::FLOAT] {
         boot.class(class)
-            .method("==", 1, equal)
+            .method("==", Frameless(1), equal)
             .alias("===", "==")
-            .method("<=>", 1, three_way)
-            .method("<", 1, |vm, call| relate(vm, call, sym!("<"), Ordering::is_lt))
-            .method("<=", 1, |vm, call| relate(vm, call, sym!("<="), Ordering::is_le))
-            .method(">", 1, |vm, call| relate(vm, call, sym!(">"), Ordering::is_gt))
-            .method(">=", 1, |vm, call| relate(vm, call, sym!(">="), Ordering::is_ge));
+            .method("<=>", Frameless(1), three_way)
+            .method("<", Frameless(1), |vm, call| relate(vm, call, sym!("<"), Ordering::is_lt))
+            .method("<=", Frameless(1), |vm, call| relate(vm, call, sym!("<="), Ordering::is_le))
+            .method(">", Frameless(1), |vm, call| relate(vm, call, sym!(">"), Ordering::is_gt))
+            .method(">=", Frameless(1), |vm, call| relate(vm, call, sym!(">="), Ordering::is_ge));
     }
     boot.primitive("coercible?", 1, |vm, call| {
         Ok((vm.responds_to(call[0], sym!("coerce"))? || vm.find_method(vm.class_of(call[0]), sym!("coerce")).is_some())

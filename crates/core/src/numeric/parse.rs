@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
-        .method("to_i", 0..=1, to_i)
+        .method("to_i", Frameless(0..=1), to_i)
         .method("hex", 0, |vm, call| lenient_integer(vm, call.this, 16))
         .method("oct", 0, |vm, call| lenient_integer(vm, call.this, -8))
-        .method("to_f", 0, |vm, call| {
+        .method("to_f", Frameless(0), |vm, call| {
             let text = ascii_compatible(vm, call.this)?;
             Ok(vm.float(scan_float(text.bytes(vm), false).map_or(0.0, |(float, _)| float)))
         });

@@ -6,30 +6,32 @@ use std::cmp::Ordering;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::RANGE)
-        .method("begin", 0, |vm, call| Ok(range(vm, call.this)?.low(vm)))
-        .method("end", 0, |vm, call| Ok(range(vm, call.this)?.high(vm)))
-        .method("exclude_end?", 0, |vm, call| Ok(range(vm, call.this)?.is_exclusive().into()))
+        .method("begin", Frameless(0), |vm, call| Ok(range(vm, call.this)?.low(vm)))
+        .method("end", Frameless(0), |vm, call| Ok(range(vm, call.this)?.high(vm)))
+        .method("exclude_end?", Frameless(0), |vm, call| Ok(range(vm, call.this)?.is_exclusive().into()))
         .private_method("initialize_copy", 1, |vm, call| {
             vm.check_frozen(call.this)?;
             let other = range(vm, call[0])?;
             range(vm, call.this)?.fill(vm, other.low(vm), other.high(vm), other.is_exclusive());
             Ok(call.this)
         })
-        .method("cover?", 1, |vm, call| match call[0].as_range() {
+        .method("cover?", Frameless(1), |vm, call| match call[0].as_range() {
             Some(_) => vm.tail_call(Value::PRIMITIVE, sym!("range_covers_range?"), &[call.this, call[0]], None),
             None => covers(vm, call.this, call[0]),
         })
-        .method("include?", 1, |vm, call| match range(vm, call.this)?.low(vm).as_int() {
+        .method("include?", Frameless(1), |vm, call| match range(vm, call.this)?.low(vm).as_int() {
             Some(_) => covers(vm, call.this, call[0]),
             None => vm.tail_call(Value::PRIMITIVE, sym!("range_includes?"), &[call.this, call[0]], None),
         })
         .alias("member?", "include?")
-        .method("===", 1, |vm, call| covers(vm, call.this, call[0]));
+        .method("===", Frameless(1), |vm, call| covers(vm, call.this, call[0]));
     boot.primitive("range_low", 1, |vm, call| Ok(range(vm, call[0])?.low(vm)));
     boot.primitive("range_high", 1, |vm, call| Ok(range(vm, call[0])?.high(vm)));
     boot.primitive("range_exclusive?", 1, |vm, call| Ok(range(vm, call[0])?.is_exclusive().into()));
-    boot.primitive("range_covers?", 2, |vm, call| covers(vm, call[0], call[1]));
-    boot.primitive("range_order", 2, |vm, call| Ok(order(vm, call[0], call[1])?.map(|order| order as i32).into()));
+    boot.primitive("range_covers?", Frameless(2), |vm, call| covers(vm, call[0], call[1]));
+    boot.primitive("range_order", Frameless(2), |vm, call| {
+        Ok(order(vm, call[0], call[1])?.map(|order| order as i32).into())
+    });
     boot.primitive("range_initialize", 4, |vm, call| {
         range(vm, call[0])?.initialize(vm, call[1], call[2], call[3].is_truthy())?;
         Ok(call[0])

@@ -7,9 +7,9 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
-        .method("upcase", 0.., |vm, call| copied(vm, call, change::<UP>))
+        .method("upcase", Frameless(0..), |vm, call| copied(vm, call, change::<UP>))
         .method("upcase!", 0.., |vm, call| in_place(vm, call, change::<UP>))
-        .method("downcase", 0.., |vm, call| copied(vm, call, change::<DOWN>))
+        .method("downcase", Frameless(0..), |vm, call| copied(vm, call, change::<DOWN>))
         .method("downcase!", 0.., |vm, call| in_place(vm, call, change::<DOWN>))
         .method("capitalize", 0.., |vm, call| copied(vm, call, change::<CAPITALIZE>))
         .method("capitalize!", 0.., |vm, call| in_place(vm, call, change::<CAPITALIZE>))

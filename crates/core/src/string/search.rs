@@ -8,13 +8,13 @@ use std::ops::Range as Span;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
-        .method("include?", 1, include)
-        .method("index", 1..=2, |vm, call| index(vm, call, Unit::Char, Direction::Forward))
+        .method("include?", Frameless(1), include)
+        .method("index", Frameless(1..=2), |vm, call| index(vm, call, Unit::Char, Direction::Forward))
         .method("rindex", 1..=2, |vm, call| index(vm, call, Unit::Char, Direction::Backward))
         .method("byteindex", 1..=2, |vm, call| index(vm, call, Unit::Byte, Direction::Forward))
         .method("byterindex", 1..=2, |vm, call| index(vm, call, Unit::Byte, Direction::Backward))
-        .method("start_with?", 0.., start_with)
-        .method("end_with?", 0.., end_with)
+        .method("start_with?", Frameless(0..), start_with)
+        .method("end_with?", Frameless(0..), end_with)
         .method("partition", 1, |vm, call| partition(vm, call, Direction::Forward))
         .method("rpartition", 1, |vm, call| partition(vm, call, Direction::Backward))
         .method("=~", 1, match_operator)

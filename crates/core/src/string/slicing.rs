@@ -9,7 +9,7 @@ use std::ops::Range as Span;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
-        .method("[]", 1..=2, |vm, call| slice(vm, call.string(vm)?, call.args()))
+        .method("[]", Frameless(1..=2), |vm, call| slice(vm, call.string(vm)?, call.args()))
         .alias("slice", "[]")
         .method("[]=", 2..=3, assign)
         .method("slice!", 1..=2, remove)

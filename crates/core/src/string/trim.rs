@@ -8,7 +8,7 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
-        .method("strip", 0.., |vm, call| copied(vm, call, strip::<true, true>))
+        .method("strip", Frameless(0..), |vm, call| copied(vm, call, strip::<true, true>))
         .method("strip!", 0.., |vm, call| in_place(vm, call, strip::<true, true>))
         .method("lstrip", 0.., |vm, call| copied(vm, call, strip::<true, false>))
         .method("lstrip!", 0.., |vm, call| in_place(vm, call, strip::<true, false>))

@@ -6,20 +6,20 @@ use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRUCT)
-        .private_method("initialize", 0.., initialize_struct)
-        .method("to_a", 0, |vm, call| values(vm, call.this))
+        .private_method("initialize", Frameless(0..), initialize_struct)
+        .method("to_a", Frameless(0), |vm, call| values(vm, call.this))
         .alias("values", "to_a")
         .alias("deconstruct", "to_a")
-        .method("[]", 1, |vm, call| slot(vm, call.this, call[0]).map(|slot| vm.ivar(call.this, slot)))
+        .method("[]", Frameless(1), |vm, call| slot(vm, call.this, call[0]).map(|slot| vm.ivar(call.this, slot)))
         .method("[]=", 2, |vm, call| {
             let slot = slot(vm, call.this, call[0])?;
             vm.set_ivar(call.this, slot, call[1]).map(|()| call[1])
         });
     for class in [ClassId::STRUCT, ClassId::DATA] {
         boot.class(class)
-            .method("==", 1, |vm, call| same(vm, call, sym!("=="), Vm::equal))
-            .method("eql?", 1, |vm, call| same(vm, call, sym!("eql?"), Vm::eql))
-            .method("hash", 0, |vm, call| {
+            .method("==", Frameless(1), |vm, call| same(vm, call, sym!("=="), Vm::equal))
+            .method("eql?", Frameless(1), |vm, call| same(vm, call, sym!("eql?"), Vm::eql))
+            .method("hash", Frameless(0), |vm, call| {
                 let class = vm.real_class(call.this);
                 let values = Layout::of(vm, class)?.values(vm, call.this);
                 crate::hash::parts_code(vm, call.this, vm.class_value(class).bits(), &values)
@@ -36,7 +36,7 @@ pub fn define(boot: &mut Boot) {
         Ok(call[0])
     });
     // What `new` does for a Data class with no `initialize` of its own; nil where that may differ.
-    boot.primitive("data_plain_new", 3, |vm, call| {
+    boot.primitive("data_plain_new", Frameless(3), |vm, call| {
         let data = vm.allocate(call[0].as_class().unwrap_or(ClassId::DATA))?;
         let (values, keywords) = (vm.to_ary(call[1])?, vm.to_hash(call[2])?);
         let source = if keywords.is_empty() { call[1] } else { call[2] };

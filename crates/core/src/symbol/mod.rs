@@ -10,10 +10,10 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("all_symbols", 0, |vm, _| Ok(vm.array(&vm.all_symbols()).into()))
         .method("==", 1, |_, call| Ok((call.this == call[0]).into()))
         .alias("===", "==")
-        .method("<=>", 1, compare)
+        .method("<=>", Frameless(1), compare)
         .method("to_sym", 0, |_, call| Ok(call.this))
         .alias("intern", "to_sym")
-        .method("to_s", 0, |vm, call| {
+        .method("to_s", Frameless(0), |vm, call| {
             let string = string_of(vm, call.this)?;
             if vm.chills_strings() {
                 vm.require_frames()?;
@@ -24,7 +24,7 @@ pub fn define(boot: &mut Boot) {
             Ok(string.into())
         })
         .alias("id2name", "to_s")
-        .method("name", 0, name)
+        .method("name", Frameless(0), name)
         .method("inspect", 0, inspect_symbol);
     boot.primitive("symbol_string", 1, |vm, call| Ok(string_of(vm, call[0])?.into()));
 }

@@ -10,14 +10,14 @@ use rutile_core::Weak;
 use rutile_core::regexp::MatchData;
 use rutile_vm::class::{ClassKind, Method, MethodBody, MethodEntry};
 use rutile_vm::prelude::*;
-use rutile_vm::{Backtrace, Context, Lexical, Proc};
+use rutile_vm::{Backtrace, Context, Lexical, Proc, Tenured};
 use std::sync::Arc;
 
 /// The objects made so far.
 pub enum Memo {
     Dense(Vec<Option<Value>>),
     /// For an image, of which little is ever touched. These must outlive the native method that made them.
-    Sparse(HashMap<NodeId, Held>),
+    Sparse(HashMap<NodeId, Tenured>),
 }
 
 impl Memo {
@@ -29,7 +29,7 @@ impl Memo {
     pub fn get(&self, vm: &Vm, node: NodeId) -> Option<Value> {
         match self {
             Self::Dense(values) => values[node as usize],
-            Self::Sparse(values) => values.get(&node).map(|held| held.get(vm)),
+            Self::Sparse(values) => values.get(&node).map(|kept| kept.get(vm)),
         }
     }
 
@@ -37,10 +37,7 @@ impl Memo {
     pub fn set(&mut self, vm: &Vm, node: NodeId, value: Value) {
         match self {
             Self::Dense(values) => values[node as usize] = Some(value),
-            Self::Sparse(values) => {
-                vm.keep(value);
-                values.insert(node, Held::new(value));
-            }
+            Self::Sparse(values) => _ = values.insert(node, vm.tenure(value)),
         }
     }
 }

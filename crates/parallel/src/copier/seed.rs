@@ -6,6 +6,7 @@ use super::image::{Image, Root};
 use super::stand_ins::describe;
 use hashbrown::HashMap;
 use rutile_core::Loan;
+use rutile_vm::Tenured;
 use rutile_vm::class::Seed;
 use rutile_vm::prelude::*;
 use std::cell::RefCell;
@@ -135,9 +136,9 @@ impl Seed for HeapSeed {
         self.image().attached.get(&singleton).map(|&id| self.decode(vm, Ref::Node(id)))
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
+    fn each_kept(&self, visit: &mut dyn FnMut(Tenured)) {
         if let Memo::Sparse(values) = &*self.memo.borrow() {
-            values.values().for_each(|held| tracer.mark(held));
+            values.values().copied().for_each(visit);
         }
     }
 }

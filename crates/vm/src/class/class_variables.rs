@@ -6,12 +6,12 @@ use crate::{Result, Sym, Value, Vm};
 impl Vm {
     pub fn own_class_variables(&self, class: ClassId) -> Vec<(Sym, Value)> {
         self.seed_class_ivars(class, self.class_value(class));
-        self.class_state(class).variables.iter().map(|(&name, &value)| (name, self.root(value))).collect()
+        self.class_state(class).variables.iter().map(|(&name, &value)| (name, value.get(self))).collect()
     }
 
     fn own_class_variable(&self, class: ClassId, name: Sym) -> Option<Value> {
         self.seed_class_ivars(class, self.class_value(class));
-        self.class_state(class).variables.get(&name).map(|&value| self.root(value))
+        self.class_state(class).variables.get(&name).map(|&value| value.get(self))
     }
 
     /// The value that `class` sees, and the ancestor that holds it.
@@ -49,9 +49,9 @@ impl Vm {
     }
 
     pub(super) fn store_class_variable(&self, class: ClassId, name: Sym, value: Value) {
-        self.tenure(value);
+        let value = self.tenure(value);
         let mut state = self.class_state(class);
-        self.note_write(state.object);
+        self.note_write(state.object.value());
         if state.variables.insert(name, value).is_none() {
             self.caches.variable_holders.borrow_mut().clear();
         }

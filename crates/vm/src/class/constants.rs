@@ -23,7 +23,7 @@ impl Vm {
             ConstantSlot::Class(nested) => Some(Ok(self.class_value(nested))),
             ConstantSlot::Autoload(_) => None,
             ConstantSlot::Value => {
-                let known = self.class_state(class).constants.get(&name).copied();
+                let known = self.class_state(class).constants.get(&name).map(|known| known.value());
                 known.map(|value| Ok(self.root(value))).or_else(|| {
                     let seeded = self.seed()?.constant(self, class, name);
                     Some(seeded.inspect(|&value| self.name_seeded_constant(class, name, value)))
@@ -148,8 +148,7 @@ impl Vm {
         if let Some(nested) = value.as_class() {
             self.name_class(nested, class, name);
         } else {
-            self.tenure(value);
-            self.class_state(class).constants.insert(name, value);
+            self.class_state(class).constants.insert(name, self.tenure(value));
             if value.is_heap() && self.constant_naming(value).is_none() {
                 self.set_constant_naming(value, ConstantName::new(class, name));
             }

@@ -170,8 +170,7 @@ impl Vm {
         let constants: Vec<(Sym, Value)> =
             original.constants().filter_map(|(name, _)| Some((name, self.own_constant(source, name)?.ok()?))).collect();
         for (name, value) in constants {
-            self.tenure(value);
-            self.class_state(target).constants.insert(name, value);
+            self.class_state(target).constants.insert(name, self.tenure(value));
         }
         for (name, value) in self.own_class_variables(source) {
             self.store_class_variable(target, name, value);

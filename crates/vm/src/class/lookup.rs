@@ -7,7 +7,7 @@ use super::recent::Recent;
 use super::{ClassId, ClassKind, Context, MethodBody, MethodEntry, Visibility};
 use crate::heap::is_marked;
 use crate::interp::compiled::Watch;
-use crate::interp::{CallCache, ConstantCache};
+use crate::interp::{CallCache, ConstantCache, Watched};
 use crate::{Data, Result, Sym, Tracer, Value, Vm, sym};
 use hashbrown::{HashMap, HashSet};
 use std::cell::{Cell, RefCell};
@@ -15,7 +15,7 @@ use std::cell::{Cell, RefCell};
 #[derive(Default)]
 struct Uses {
     classes: Vec<ClassId>,
-    sites: HashSet<&'static CallCache>,
+    sites: HashSet<Watched<CallCache>>,
 }
 
 type Found = Option<Data<Context>>;
@@ -24,7 +24,7 @@ type Found = Option<Data<Context>>;
 pub(crate) struct Caches {
     methods: RefCell<HashMap<(ClassId, Sym), Found>>,
     method_uses: RefCell<HashMap<Sym, Uses>>,
-    constant_sites: RefCell<HashMap<Sym, Vec<&'static ConstantCache>>>,
+    constant_sites: RefCell<HashMap<Sym, Vec<Watched<ConstantCache>>>>,
     super_keys: Cell<u32>,
     /// Some of `methods`, which take no hashing to find.
     recent_methods: Recent<Sym, Found>,
@@ -35,17 +35,17 @@ pub(crate) struct Caches {
 }
 
 impl Caches {
-    pub fn watch_method(&self, name: Sym, site: &'static CallCache) {
-        self.method_uses.borrow_mut().entry(name).or_default().sites.insert(site);
+    pub fn watch_method(&self, name: Sym, site: &CallCache) {
+        self.method_uses.borrow_mut().entry(name).or_default().sites.insert(Watched::new(site));
     }
 
-    pub fn watch_constant(&self, name: Sym, site: &'static ConstantCache) {
-        self.constant_sites.borrow_mut().entry(name).or_default().push(site);
+    pub fn watch_constant(&self, name: Sym, site: &ConstantCache) {
+        self.constant_sites.borrow_mut().entry(name).or_default().push(Watched::new(site));
     }
 
     fn forget_method(&self, name: Sym) {
         if let Some(uses) = self.method_uses.borrow_mut().remove(&name) {
-            uses.sites.iter().for_each(|site| site.clear());
+            uses.sites.iter().for_each(|site| site.get().clear());
             for class in uses.classes {
                 self.methods.borrow_mut().remove(&(class, name));
                 self.recent_methods.remove(class, name);
@@ -54,7 +54,7 @@ impl Caches {
     }
 
     fn forget_constant(&self, name: Sym) {
-        self.constant_sites.borrow_mut().remove(&name).into_iter().flatten().for_each(ConstantCache::clear);
+        self.constant_sites.borrow_mut().remove(&name).into_iter().flatten().for_each(|site| site.get().clear());
     }
 
     /// Lets go of what a major collection has not marked, and of the sites that it has emptied.
@@ -65,11 +65,11 @@ impl Caches {
         });
         self.method_uses.get_mut().retain(|&name, uses| {
             uses.classes.retain(|&class| methods.contains_key(&(class, name)));
-            uses.sites.retain(|site| !site.targets().is_empty());
+            uses.sites.retain(|site| !site.get().targets().is_empty());
             !uses.classes.is_empty() || !uses.sites.is_empty()
         });
         self.constant_sites.get_mut().retain(|_, sites| {
-            sites.retain(|site| site.key.get() != 0);
+            sites.retain(|site| site.get().key.get() != 0);
             !sites.is_empty()
         });
         self.recent_methods.clear();
@@ -85,8 +85,8 @@ impl Caches {
         self.forget_ancestry();
         self.recent_methods.clear();
         self.methods.borrow_mut().clear();
-        self.method_uses.borrow_mut().drain().flat_map(|(_, uses)| uses.sites).for_each(CallCache::clear);
-        self.constant_sites.borrow_mut().drain().flat_map(|(_, sites)| sites).for_each(ConstantCache::clear);
+        self.method_uses.borrow_mut().drain().flat_map(|(_, uses)| uses.sites).for_each(|site| site.get().clear());
+        self.constant_sites.borrow_mut().drain().flat_map(|(_, sites)| sites).for_each(|site| site.get().clear());
     }
 
     pub fn next_super_key(&self) -> u32 {

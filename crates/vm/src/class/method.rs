@@ -28,6 +28,8 @@ pub struct Native {
     pub arity: Arity,
     /// The keywords that it takes. With none, keywords reach it as a last Hash argument.
     pub keywords: Box<[Sym]>,
+    /// See `Frameless`.
+    pub is_frameless: bool,
 }
 
 #[derive(Clone, Trace)]

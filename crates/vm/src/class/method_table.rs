@@ -197,18 +197,17 @@ impl Vm {
     /// A body that runs `closure`, a Proc, as `define_method` does.
     pub fn closure_body(&self, closure: Value) -> MethodBody {
         let id = process().serial();
-        self.tenure(closure);
-        self.classes.closures.borrow_mut().insert(id, closure);
+        self.classes.closures.borrow_mut().insert(id, self.tenure(closure));
         MethodBody::Closure(id)
     }
 
     /// This heap's Proc for a `MethodBody::Closure`, or the reason why it has none.
     pub fn method_closure(&self, id: u64) -> std::result::Result<Value, String> {
         if let Some(&closure) = self.classes.closures.borrow().get(&id) {
-            return Ok(self.root(closure));
+            return Ok(closure.get(self));
         }
         let closure = self.classes.seed.as_ref().ok_or("it belongs to another heap")?.closure(self, id)?;
-        self.classes.closures.borrow_mut().insert(id, closure);
+        self.classes.closures.borrow_mut().insert(id, self.tenure(closure));
         Ok(closure)
     }
 }

@@ -4,7 +4,7 @@ use super::state::DefinitionTable;
 use super::{ClassId, FastPaths};
 use crate::globals::GlobalTable;
 use crate::object::symbol::Inheritance;
-use crate::{Sym, Tracer, Value, Vm, sym};
+use crate::{Sym, Tenured, Value, Vm, sym};
 use hashbrown::HashSet;
 use std::rc::Rc;
 
@@ -35,8 +35,8 @@ pub trait Seed {
     fn global(&self, vm: &Vm, name: Sym) -> Option<Value>;
     fn closure(&self, vm: &Vm, id: u64) -> Result<Value, String>;
     fn attached(&self, vm: &Vm, singleton: ClassId) -> Option<Value>;
-    /// Called by major collections only, so what the seed keeps must go through `Vm::keep`.
-    fn trace(&self, tracer: &mut Tracer);
+    /// Every value that it has made and may give again.
+    fn each_kept(&self, visit: &mut dyn FnMut(Tenured));
 }
 
 impl Vm {
@@ -62,18 +62,12 @@ impl Vm {
         self.symbols.inherited = definitions.symbols;
     }
 
-    /// The write barrier for a value that a `Seed` keeps.
-    pub fn keep(&self, value: Value) {
-        self.tenure(value);
-    }
-
     #[inline]
     pub(crate) fn seed_class_ivars(&self, class: ClassId, object: Value) {
         let Some(seed) = &self.classes.seed else { return };
         if std::mem::take(&mut self.class_state(class).awaits_seed) {
             for (name, value) in seed.class_variables(self, class) {
-                self.tenure(value);
-                self.class_state(class).variables.insert(name, value);
+                self.class_state(class).variables.insert(name, self.tenure(value));
             }
             seed.class_ivars(self, class).into_iter().for_each(|(name, value)| self.init_ivar(object, name, value));
         }

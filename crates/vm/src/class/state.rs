@@ -2,7 +2,7 @@
 
 use super::{ClassDef, ClassId, ClassKind, ConstantName, ConstantSlot, MethodBody, Seed};
 use crate::heap::{Header, flags, is_marked};
-use crate::{Kind, Sym, Trace, Tracer, Value, Vm};
+use crate::{Kind, Sym, Tenured, Trace, Tracer, Value, Vm};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
@@ -14,11 +14,11 @@ pub(super) type DefinitionTable = Arc<Vec<Option<Arc<ClassDef>>>>;
 
 #[derive(Default)]
 pub(super) struct ClassState {
-    pub object: Value,
-    pub constants: HashMap<Sym, Value>,
-    pub variables: IndexMap<Sym, Value, RandomState>,
+    pub object: Tenured,
+    pub constants: HashMap<Sym, Tenured>,
+    pub variables: IndexMap<Sym, Tenured, RandomState>,
     /// The one instance of a `ClassKind::Singleton`.
-    pub attached: Value,
+    pub attached: Tenured,
     /// How many inline slots a new instance gets; 0 until the first is made.
     pub inline_slots: usize,
     /// How many new shapes its instances have asked for.
@@ -38,7 +38,7 @@ pub(crate) struct Classes {
     pub(super) constant_names: RefCell<HashMap<Value, ConstantName>>,
     states: RefCell<Vec<Option<Box<ClassState>>>>,
     /// The Procs behind `MethodBody::Closure`.
-    pub(super) closures: RefCell<HashMap<u64, Value>>,
+    pub(super) closures: RefCell<HashMap<u64, Tenured>>,
 }
 
 impl Classes {
@@ -104,18 +104,18 @@ impl Vm {
         header.extra.set(class.0);
         header.set(flags::FROZEN, definition.is_frozen);
         let object = self.allocate_cell(size_of::<Header>(), header);
-        self.tenure(object);
+        let object = self.tenure(object);
         self.count_tenured(TYPICAL_WEIGHT);
         let awaits_seed = self.classes.seed.is_some() && self.classes.is_permanent(class);
         Box::new(ClassState { object, awaits_seed, ..ClassState::default() })
     }
 
     pub(super) fn existing_class_value(&self, class: ClassId) -> Option<Value> {
-        Some(self.classes.states.borrow().get(class.index())?.as_ref()?.object)
+        Some(self.classes.states.borrow().get(class.index())?.as_ref()?.object.value())
     }
 
     pub fn class_value(&self, class: ClassId) -> Value {
-        self.root(self.class_state(class).object)
+        self.class_state(class).object.get(self)
     }
 
     /// The object whose singleton class this is.
@@ -123,7 +123,7 @@ impl Vm {
         match self.class_def(class).kind {
             ClassKind::Metaclass(of) => Some(self.class_value(of)),
             ClassKind::Singleton => {
-                let attached = self.class_state(class).attached.present();
+                let attached = self.class_state(class).attached.value().present();
                 attached.or_else(|| self.classes.seed.as_ref()?.attached(self, class)).map(|object| self.root(object))
             }
             _ => None,
@@ -132,14 +132,13 @@ impl Vm {
 
     /// Makes `object`, which was allocated as an instance of the singleton class, its one instance.
     pub fn attach(&self, singleton: ClassId, object: Value) {
-        self.class_state(singleton).attached = object;
-        self.tenure(object);
+        self.class_state(singleton).attached = self.tenure(object);
     }
 
     pub(crate) fn trace_permanent_classes(&self, tracer: &mut Tracer) {
         self.classes.permanent.iter().flatten().for_each(|definition| tracer.mark_class(definition.id()));
         if let Some(seed) = &self.classes.seed {
-            seed.trace(tracer);
+            seed.each_kept(&mut |value| value.trace(tracer));
         }
     }
 
@@ -162,19 +161,19 @@ impl Vm {
             entry.method.trace(tracer);
             match &entry.method.body {
                 MethodBody::Ruby { code, .. } => tracer.mark_data(self.existing_unit(code)),
-                MethodBody::Closure(id) => tracer.mark_value(self.classes.closures.borrow().get(id).copied().into()),
+                MethodBody::Closure(id) => self.classes.closures.borrow().get(id).copied().trace(tracer),
                 _ => {}
             }
         }
         if let Some(Some(state)) = self.classes.states.borrow().get(class.index()) {
-            tracer.mark_all(&[state.object, state.attached]);
-            state.constants.values().for_each(|&value| tracer.mark_value(value));
+            (state.object, state.attached).trace(tracer);
+            state.constants.values().for_each(|value| value.trace(tracer));
             state.variables.iter().for_each(|(&name, &value)| (name, value).trace(tracer));
         }
     }
 
     pub(crate) fn free_unmarked_classes(&mut self, tracer: &Tracer) {
-        self.classes.closures.get_mut().retain(|_, &mut closure| is_marked(closure));
+        self.classes.closures.get_mut().retain(|_, &mut closure| is_marked(closure.value()));
         self.classes.constant_names.get_mut().retain(|&object, _| is_marked(object));
         let dead: Vec<ClassId> =
             self.all_classes().map(|dead| dead.id()).filter(|&id| !tracer.has_marked_class(id)).collect();

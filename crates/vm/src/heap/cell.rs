@@ -2,7 +2,8 @@
 //!
 //! The argument for every dereference here: a heap `Value` that is in use points to a live cell,
 //! because cells never move and are freed only at safepoints, where every value in use is reachable
-//! from a VM frame, the native roots or another live cell.
+//! from a VM frame, the native roots or another live cell. So a reference into a cell borrows the
+//! value that it came from, and cannot outlast it.
 
 use crate::Value;
 use crate::class::ClassId;
@@ -98,7 +99,7 @@ impl Header {
 
 impl Value {
     #[inline(always)]
-    pub(crate) fn header<'cell>(self) -> &'cell Header {
+    pub(crate) fn header(&self) -> &Header {
         debug_assert!(self.is_heap());
         // SAFETY: see the module's argument.
         let header = unsafe { &*(self.bits() as *const Header) };
@@ -114,7 +115,7 @@ impl Value {
 
     /// A plain object's inline slots.
     #[inline(always)]
-    pub(crate) fn slots<'cell>(self) -> &'cell [Cell<Value>] {
+    pub(crate) fn slots(&self) -> &[Cell<Value>] {
         debug_assert!(self.kind() == Kind::Object);
         // SAFETY: `allocate_object` filled this many slots.
         unsafe { std::slice::from_raw_parts(self.contents(), usize::from(self.header().aux.get())) }

@@ -123,9 +123,9 @@ impl<T: Payload> Data<T> {
     const TYPE: &'static PayloadType = &PayloadType {
         id: TypeId::of::<T>(),
         trace: |cell, tracer| {
-            let payload = Self::assume(cell).peek();
-            tracer.count(payload.outside_size());
-            payload.trace(tracer);
+            let data = Self::assume(cell);
+            tracer.count(data.peek().outside_size());
+            data.peek().trace(tracer);
         },
         // SAFETY: the collector releases a dead cell once, and nothing reads it afterwards.
         release: |cell| unsafe { Self::assume(cell).address().drop_in_place() },
@@ -154,14 +154,15 @@ impl<T: Payload> Data<T> {
     /// For the VM's own types, where the reference is dropped before the next `get_mut` or safepoint
     /// that could free the cell.
     #[inline(always)]
-    pub(crate) fn peek<'cell>(self) -> &'cell T {
+    pub(crate) fn peek(&self) -> &T {
         // SAFETY: the cell is live and holds a `T`.
         unsafe { &*self.address() }
     }
 
     #[inline(always)]
     pub fn get(self, _vm: &Vm) -> &T {
-        self.peek()
+        // SAFETY: the cell holds a `T`. Changing or freeing it takes `&mut Vm`.
+        unsafe { &*self.address() }
     }
 
     /// Applies the write barrier up front, so anything may be stored.

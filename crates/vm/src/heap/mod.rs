@@ -60,6 +60,26 @@ pub(crate) const fn cell_size(bytes: usize) -> usize {
     CELL_SIZES[size_class(bytes)]
 }
 
+/// A value that may be stored where minor collections do not look. Only `Vm::tenure` makes one.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct Tenured(Value);
+
+impl Tenured {
+    pub(crate) const UNSET: Self = Self(Value::UNSET);
+
+    /// Not rooted.
+    #[inline(always)]
+    pub(crate) fn value(self) -> Value {
+        self.0
+    }
+
+    #[inline]
+    pub fn get(self, vm: &Vm) -> Value {
+        vm.root(self.0)
+    }
+}
+
 #[derive(Default)]
 #[repr(C)]
 struct Run {
@@ -189,10 +209,11 @@ impl Vm {
 
     /// Keeps `value` until a major collection. This is the write barrier of the tables that only
     /// major collections trace or prune: classes, caches and the like.
-    pub(crate) fn tenure(&self, value: Value) {
+    pub fn tenure(&self, value: Value) -> Tenured {
         if value.is_heap() && value.header().age.get() == Age::Young {
             self.heap.tenured.borrow_mut().push(value);
         }
+        Tenured(value)
     }
 }
 

@@ -65,30 +65,31 @@ impl SparePages {
     }
 }
 
-fn header_at<'page>(address: usize) -> &'page PageHeader {
-    // SAFETY: callers pass an address inside a live page, and pages are aligned to their size.
-    unsafe { &*((address & !(PAGE_SIZE - 1)) as *const PageHeader) }
-}
-
-fn mark_bit<'page>(address: usize) -> (&'page Cell<u64>, u64) {
-    let granule = (address % PAGE_SIZE) / GRANULE;
-    (&header_at(address).marks[granule / 64], 1 << (granule % 64))
+impl Value {
+    /// The page that a cell is in, and the word and the bit of its mark.
+    #[inline(always)]
+    fn mark_bit(&self) -> (&PageHeader, &Cell<u64>, u64) {
+        let address = self.bits() as usize;
+        // SAFETY: a cell lies in a live page, and pages are aligned to their size.
+        let page = unsafe { &*((address & !(PAGE_SIZE - 1)) as *const PageHeader) };
+        let granule = (address % PAGE_SIZE) / GRANULE;
+        (page, &page.marks[granule / 64], 1 << (granule % 64))
+    }
 }
 
 pub(crate) fn is_marked(cell: Value) -> bool {
-    let (word, bit) = mark_bit(cell.bits() as usize);
+    let (_, word, bit) = cell.mark_bit();
     word.get() & bit != 0
 }
 
 /// Marks a cell, and gives its size unless it was marked already.
 #[inline(always)]
 pub(super) fn mark(cell: Value) -> Option<usize> {
-    let (word, bit) = mark_bit(cell.bits() as usize);
+    let (page, word, bit) = cell.mark_bit();
     if word.get() & bit != 0 {
         return None;
     }
     word.set(word.get() | bit);
-    let page = header_at(cell.bits() as usize);
     page.marked.set(page.marked.get() + 1);
     Some(page.cell_size)
 }
@@ -101,19 +102,24 @@ impl Page {
         self
     }
 
+    fn header(&self) -> &PageHeader {
+        // SAFETY: `SparePages::take` formats every page that it hands out.
+        unsafe { &*(self.0 as *const PageHeader) }
+    }
+
     pub fn clear_marks(&self) {
-        let header = header_at(self.0);
+        let header = self.header();
         header.marks.iter().for_each(|word| word.set(0));
         header.marked.set(0);
     }
 
     pub fn is_empty(&self) -> bool {
-        header_at(self.0).marked.get() == 0
+        self.header().marked.get() == 0
     }
 
     /// Whether so little is free that allocating here would be slow.
     pub fn is_crowded(&self) -> bool {
-        let header = header_at(self.0);
+        let header = self.header();
         header.marked.get() * header.cell_size > PAGE_SIZE / 8 * 7
     }
 
@@ -122,13 +128,13 @@ impl Page {
     }
 
     fn end(&self) -> usize {
-        self.0 + PAGE_SIZE - (PAGE_SIZE - FIRST_CELL) % header_at(self.0).cell_size
+        self.0 + PAGE_SIZE - (PAGE_SIZE - FIRST_CELL) % self.header().cell_size
     }
 
     fn next_marked(&self, from: usize) -> usize {
         let granule = (from - self.0) / GRANULE;
         let mut mask = u64::MAX << (granule % 64);
-        for (index, word) in header_at(self.0).marks.iter().enumerate().skip(granule / 64) {
+        for (index, word) in self.header().marks.iter().enumerate().skip(granule / 64) {
             if word.get() & mask != 0 {
                 return self.0 + (index * 64 + (word.get() & mask).trailing_zeros() as usize) * GRANULE;
             }
@@ -145,14 +151,14 @@ impl Page {
             if limit > from {
                 return Some((from, limit));
             }
-            from += header_at(self.0).cell_size;
+            from += self.header().cell_size;
         }
         None
     }
 
     /// Makes any use of a dead cell fail: its class is none, and its fields point nowhere.
     pub fn poison_unmarked(&self) {
-        let (size, mut from) = (header_at(self.0).cell_size, self.start());
+        let (size, mut from) = (self.header().cell_size, self.start());
         while let Some((start, limit)) = self.free_run(from) {
             // SAFETY: the run is free memory of this page, a whole number of cells long.
             unsafe {
@@ -165,7 +171,7 @@ impl Page {
     }
 
     pub fn marked_cells(&self) -> impl Iterator<Item = Value> {
-        let cells = (self.start()..self.end()).step_by(header_at(self.0).cell_size);
+        let cells = (self.start()..self.end()).step_by(self.header().cell_size);
         cells.map(|address| Value::from_bits(address as u64)).filter(|&cell| is_marked(cell))
     }
 }

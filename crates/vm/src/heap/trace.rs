@@ -1,6 +1,6 @@
 //! How Rust data tells the collector what it refers to.
 
-use super::{Data, Held, Tracer};
+use super::{Data, Held, Tenured, Tracer};
 use crate::{Array, ClassId, Env, Hash, Str, Sym, Unwind, Value};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -35,7 +35,7 @@ macro_rules! trace_with {
 trace_with!(|_, _| (), for bool, u8, i8, u16, u32, i32, u64, i64, usize);
 trace_with!(|value, tracer| tracer.mark_value(value), for Value);
 trace_with!(|handle, tracer| tracer.mark_value(handle.into()), for Array, Hash, Str, Env, Sym);
-trace_with!(|wrapper, tracer| tracer.mark_value(wrapper.0), for Held, Unwind);
+trace_with!(|wrapper, tracer| tracer.mark_value(wrapper.0), for Held, Tenured, Unwind);
 trace_with!(|class, tracer| tracer.mark_class(class), for ClassId);
 
 impl<T> Trace for Data<T> {

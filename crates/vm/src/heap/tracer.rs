@@ -1,6 +1,6 @@
 //! Marking, and what each kind of cell points to and owns.
 
-use super::{Age, Data, Held, Kind, flags, page};
+use super::{Age, Data, Kind, flags, page};
 use crate::class::ClassId;
 use crate::interp::Env;
 use crate::object::{Array, Str};
@@ -30,12 +30,7 @@ impl Tracer {
     }
 
     #[inline]
-    pub fn mark(&mut self, held: &Held) {
-        self.mark_value(held.0);
-    }
-
-    #[inline]
-    pub fn mark_data<T>(&mut self, data: impl Into<Option<Data<T>>>) {
+    pub(crate) fn mark_data<T>(&mut self, data: impl Into<Option<Data<T>>>) {
         self.mark_value(data.into().into());
     }
 
@@ -76,7 +71,7 @@ impl Tracer {
     }
 
     #[inline]
-    pub fn mark_class(&mut self, class: ClassId) {
+    pub(crate) fn mark_class(&mut self, class: ClassId) {
         if let Some(marked @ false) = self.marked_classes.get_mut(class.index()) {
             *marked = true;
             self.pending_classes.push(class);

@@ -81,7 +81,9 @@ impl Vm {
     pub(super) fn enter(&mut self, entry: Entry, args: &Args, binding: Binding) -> Result<()> {
         let unit = entry.unit.peek();
         self.stack.push(self.stack.top().top, Entry { marks: entry.marks | mark::FRESH, ..entry });
-        let registers = &mut self.stack.top().scope.registers()[..unit.locals];
+        // A copy, whose registers stay where they are since binding runs no Ruby.
+        let mut scope = self.stack.top().scope;
+        let registers = &mut scope.registers_mut()[..unit.locals];
         registers[0] = args.this;
         // The volatile write keeps these few stores from becoming a call to memset.
         // SAFETY: it writes through a reference.
@@ -116,7 +118,7 @@ impl Vm {
         unsafe { super::run::fill_window(window, this, args.as_ptr(), args.len(), unit.locals) };
         self.stack.push(window, Entry { marks: entry.marks | mark::FRESH, ..entry });
         if unit.plain_params == usize::MAX {
-            self.stack.top().scope.registers()[args.len() + 1] = Value::UNSET;
+            self.stack.top_mut().scope.registers_mut()[args.len() + 1] = Value::UNSET;
         }
         Err(Unwind::PUSHED)
     }

@@ -95,7 +95,7 @@ impl Backtrace {
         let (mut source, mut line, mut locations) = (None, 0, Vec::new());
         let mut caller_is_helper = false;
         for step in &self.steps {
-            let (context, unit) = (step.context.peek(), step.unit.map(Data::peek));
+            let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
             // What the core's helpers call is their own business, which CRuby's C would not show.
             let is_internal = std::mem::replace(&mut caller_is_helper, context.owner == ClassId::PRIMITIVE);
             let (label, base_label) = match (unit, &context.method) {

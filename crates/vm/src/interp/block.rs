@@ -113,16 +113,17 @@ impl Vm {
         let mut value = block.0;
         if let Some(offset) = value.as_frame_block() {
             let frame = self.stack.frame_at(offset);
-            value = frame.passing;
+            // SAFETY: the frame is still there.
+            value = unsafe { (*frame).passing };
             if value.header().kind != Kind::Proc {
-                return BlockTarget::Code { unit: Data::assume(value), parent: &raw mut frame.scope, is_lambda: false };
+                return BlockTarget::Code { unit: Data::assume(value), parent: frame.cast(), is_lambda: false };
             }
         } else if let Some(name) = value.as_sym() {
             return BlockTarget::Symbol(name);
         }
         match *Data::<Proc>::assume(value).peek() {
             Proc { body: ProcBody::Code { unit, env }, is_lambda } => {
-                BlockTarget::Code { unit, parent: env.scope(), is_lambda }
+                BlockTarget::Code { unit, parent: env.scope_address(), is_lambda }
             }
             Proc { body: ProcBody::Symbol(name), .. } => BlockTarget::Symbol(name),
         }

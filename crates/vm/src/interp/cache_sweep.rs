@@ -6,7 +6,7 @@
 use super::Unit;
 use super::unit::{Route, Target};
 use crate::heap::is_marked;
-use crate::{ClassId, Tracer, Value, Vm};
+use crate::{ClassId, Data, Tracer, Value, Vm};
 use rutile_compiler::Op;
 
 fn has_live_classes(target: &Target, tracer: &Tracer) -> bool {
@@ -70,7 +70,7 @@ impl Vm {
             }
             tracer.drain(self);
         }
-        for unit in unreached.into_iter().map(|unit| unit.peek()) {
+        for unit in unreached.iter().map(Data::peek) {
             unit.calls.iter().for_each(|cache| cache.clear());
             unit.constants.iter().for_each(|cache| cache.clear());
         }

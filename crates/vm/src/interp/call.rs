@@ -116,7 +116,7 @@ impl Vm {
     /// Runs `function` with the call visible to the collector and to backtraces.
     #[inline(always)]
     pub(crate) fn run_as_native(&mut self, call: &Call, function: impl FnOnce(&mut Vm, &Call) -> Result) -> Result {
-        self.stack.top().native = std::ptr::from_ref(call).cast();
+        self.stack.top_mut().native = std::ptr::from_ref(call).cast();
         let result = function(self, call);
         if let Err(unwind) = result {
             // An action has cleared the pointer already, and the top frame is no longer the caller.
@@ -125,7 +125,7 @@ impl Vm {
             }
             self.note_raise(unwind);
         }
-        self.stack.top().native = std::ptr::null();
+        self.stack.top_mut().native = std::ptr::null();
         result
     }
 
@@ -133,18 +133,17 @@ impl Vm {
     /// stack. Gives that method.
     #[inline]
     pub(crate) fn leave_native(&mut self) -> Option<Data<Context>> {
-        let frame = self.stack.top();
-        let call = frame.native()?;
+        let call = self.stack.top().native()?;
         call.each_value(|value| _ = self.root(value));
         let context = call.context;
-        frame.native = std::ptr::null();
+        self.stack.top_mut().native = std::ptr::null();
         Some(context)
     }
 
     /// As `leave_native`, where nothing will use its arguments again.
     #[inline(always)]
     pub(crate) fn suspend_native(&mut self) -> Option<Data<Context>> {
-        let frame = self.stack.top();
+        let frame = self.stack.top_mut();
         let context = frame.native().map(|call| call.context);
         frame.native = std::ptr::null();
         context
@@ -152,8 +151,8 @@ impl Vm {
 
     pub(super) fn note_via(&mut self, native: Option<Data<Context>>) {
         if let Some(native) = native {
-            self.stack.top().via.write(native);
-            self.stack.top().scope.marks |= mark::VIA;
+            self.stack.top_mut().via.write(native);
+            self.stack.top_mut().scope.marks |= mark::VIA;
         }
     }
 

@@ -26,7 +26,7 @@ impl CallCache {
     pub(super) fn ends_in_interrupt_point(&self) -> bool {
         use ClassId as C;
         let Target { class, context: Some(context), .. } = self.first.get() else { return false };
-        let is_inline = match self.site.name.bytes() {
+        let is_inline = match self.site().name.bytes() {
             b"nil?" | b"class" | b"frozen?" | b"freeze" | b"block_given?" | b"call" | b"new" => true,
             b"size" | b"length" | b"empty?" | b"succ" | b"-@" | b"first" | b"last" | b"min" | b"max" | b"hash"
             | b"pack" => [C::STRING, C::ARRAY, C::HASH].contains(&class),
@@ -55,12 +55,12 @@ impl Vm {
     /// Makes the call, and leaves its target first in the cache if it may be cached.
     pub(super) fn call_from_site(
         &mut self,
-        cache: &'static CallCache,
+        cache: &CallCache,
         this: Value,
         registers: &[Value],
         block: Value,
     ) -> Result {
-        let site = cache.site;
+        let site = cache.site();
         let found =
             if cache.first.get().class == this.class() { Ok(cache.first.get()) } else { self.resolve(cache, this) };
         let block = block.present().map(Block);
@@ -120,8 +120,8 @@ impl Vm {
             .then(|| if let ClassKind::Refinement(refined) = self.class_def(owner).kind { refined } else { owner })
     }
 
-    fn resolve(&mut self, cache: &'static CallCache, this: Value) -> std::result::Result<Target, Missing> {
-        let (site, class, caller) = (cache.site, this.class(), self.stack.top().scope);
+    fn resolve(&mut self, cache: &CallCache, this: Value) -> std::result::Result<Target, Missing> {
+        let (site, class, caller) = (cache.site(), this.class(), self.stack.top().scope);
         let lexical = caller.context.peek().lexical();
         let original = caller.unit().is_builtin.then(|| self.original_method(this, site, caller.context)).flatten();
         let Some(context) = original.or_else(|| self.find_refined_method(class, site.name, lexical.refinements()))
@@ -160,7 +160,7 @@ impl Vm {
                 Route::KindOf
             }
             Some(MethodBody::Native(_))
-                if cache.site.block == BlockArg::None
+                if cache.site().block == BlockArg::None
                     && context.peek().owner == ClassId::PROC
                     && context.peek().method.as_ref().is_some_and(|method| method.name == sym!("call")) =>
             {
@@ -177,7 +177,7 @@ impl Vm {
         }
     }
 
-    fn construct_target(&self, cache: &'static CallCache, this: Value, target: Target) -> Option<Target> {
+    fn construct_target(&self, cache: &CallCache, this: Value, target: Target) -> Option<Target> {
         let class = this.as_class()?;
         let initializer = self.find_method(class, sym!("initialize")).filter(|_| self.has_plain_instances(class))?;
         (Self::route(cache, initializer) == Route::Direct).then(|| {
@@ -187,14 +187,14 @@ impl Vm {
         })
     }
 
-    pub(super) fn call_super(&mut self, cache: &'static CallCache, registers: &[Value], block: Value) -> Result {
-        let scope = &mut self.stack.top().scope;
+    pub(super) fn call_super(&mut self, cache: &CallCache, registers: &[Value], block: Value) -> Result {
+        let scope = &self.stack.top().scope;
         let (this, current, block) = (scope.registers()[0], scope.context, block.present().map(Block));
         let matches = |target: &Target| target.class == this.class() && target.guard == current.peek().super_key;
         if !matches(&cache.first.get()) && !cache.promote(matches) {
-            let name = self.check_super(cache.site, this, current)?;
+            let name = self.check_super(cache.site(), this, current)?;
             let Some(context) = self.find_super_method(this.class(), current) else {
-                return self.with_arguments(cache.site, this, registers, block, |vm, args| {
+                return self.with_arguments(cache.site(), this, registers, block, |vm, args| {
                     vm.call_missing(name, args, Missing::Super)
                 });
             };
@@ -213,7 +213,7 @@ impl Vm {
         }
         let context = cache.first.get().context.expect("a target has a context");
         self.root(context.value());
-        self.with_arguments(cache.site, this, registers, block, |vm, args| vm.invoke(context, args))
+        self.with_arguments(cache.site(), this, registers, block, |vm, args| vm.invoke(context, args))
     }
 
     /// Gives the name that `super` looks for.
@@ -238,7 +238,8 @@ impl Vm {
 
     /// `&:name` with one argument.
     pub(super) fn call_symbol(&mut self, name: crate::Sym, args: &Args) -> Result {
-        let (cache, class) = (&self.symbol_caller(name).peek().calls[0], args.this.class());
+        let caller = self.symbol_caller(name);
+        let (cache, class) = (&caller.peek().calls[0], args.this.class());
         if cache.first.get().class != class && !cache.promote(|target| target.class == class) {
             let found = self.find_method(class, name).filter(|found| found.peek().visibility == Visibility::Public);
             let Some(context) = found else { return self.send(name, args, true) };
@@ -283,7 +284,7 @@ impl Vm {
             BlockTarget::Code { unit, is_lambda: false, .. } => cache.note_block(unit),
             _ => cache.note(seen::IRREGULAR),
         }
-        self.with_arguments(cache.site, Value::NIL, registers, None, |vm, args| {
+        self.with_arguments(cache.site(), Value::NIL, registers, None, |vm, args| {
             vm.invoke_block(Block(block), args, Rebinding::default())
         })
     }
@@ -291,10 +292,10 @@ impl Vm {
     /// The block that the top frame passes at this site, as a value; `default` if the site names none.
     pub(super) fn site_block(&mut self, cache: &CallCache, first: usize, default: Value) -> Result {
         let frame = self.stack.top();
-        match cache.site.block {
+        match cache.site().block {
             BlockArg::None => Ok(default),
             BlockArg::Register => {
-                let register = first + cache.site.argument_count();
+                let register = first + cache.site().argument_count();
                 let (mut value, context) = (frame.scope.registers()[register], frame.scope.context);
                 if context.peek().has_refinements()
                     && !value.is_nil()
@@ -308,7 +309,8 @@ impl Vm {
                 Ok(block.map(|block| block.0).into())
             }
             BlockArg::Literal(_) => {
-                frame.passing = cache.block.get().or_else(|| self.link_block(frame.scope.unit(), cache)).into();
+                let literal = cache.block.get().or_else(|| self.link_block(frame.scope.unit(), cache));
+                self.stack.top_mut().passing = literal.into();
                 Ok(Value::frame_block(self.stack.top as usize - self.stack.frames as usize))
             }
         }

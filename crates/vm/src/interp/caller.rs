@@ -14,8 +14,8 @@ use std::sync::Arc;
 pub struct Caller(usize);
 
 impl Caller {
-    fn frame(self, vm: &Vm) -> &'static mut Frame {
-        &mut vm.stack.frames()[self.0]
+    fn frame(self, vm: &Vm) -> &Frame {
+        &vm.stack.frames()[self.0]
     }
 
     pub fn this(self, vm: &Vm) -> Value {
@@ -41,8 +41,17 @@ impl Caller {
 
     /// Moves its locals to the heap, as `binding` does.
     pub fn env(self, vm: &Vm) -> Env {
-        vm.escape(&mut self.frame(vm).scope)
+        vm.escape(self.0)
     }
+}
+
+/// What holds `$~` and `$_`: the scope of the surrounding method or script.
+#[derive(Clone, Copy)]
+enum SpecialsHome {
+    Frame(usize),
+    Env(Env),
+    /// Each fiber has its own for the scope in which its block was written.
+    Fiber,
 }
 
 const LAST_MATCH: usize = 0;
@@ -86,7 +95,7 @@ impl Vm {
     /// written in, such as `grep`, and not for the `each` that yields to it.
     fn served_caller(&self) -> Option<Caller> {
         debug_assert!(self.has_frames());
-        let frames = &*self.stack.frames();
+        let frames = self.stack.frames();
         let mut index = frames.len();
         loop {
             index = index.checked_sub(1)?;
@@ -100,44 +109,46 @@ impl Vm {
         }
     }
 
-    /// The scope that holds `$~` and `$_`: that of the surrounding method or script. `None` for the one
-    /// in which this fiber's block was written, since each fiber has its own for that.
-    fn specials_home(&self) -> Option<&'static mut Scope> {
-        self.home_of(&mut self.served_caller()?.frame(self).scope)
+    fn specials_home(&self) -> SpecialsHome {
+        self.served_caller().map_or(SpecialsHome::Fiber, |caller| self.home_of(&caller.frame(self).scope))
     }
 
-    fn home_of(&self, scope: &mut Scope) -> Option<&'static mut Scope> {
-        let home = scope.chain().last()?;
+    fn home_of(&self, scope: &Scope) -> SpecialsHome {
+        let home = scope.chain().last().unwrap_or(scope);
         if !home.has(mark::ESCAPED) {
-            return Some(home);
+            SpecialsHome::Frame(self.stack.index_of(home.frame()))
+        } else if home.env == self.current_fiber().peek().home.0 {
+            SpecialsHome::Fiber
+        } else {
+            SpecialsHome::Env(Env(home.env))
         }
-        (home.env != self.current_fiber().peek().home.0).then(|| Env(home.env).scope())
     }
 
-    fn specials(&self, home: Option<&Scope>) -> [Value; 2] {
-        let packed = home.map_or_else(|| self.current_fiber().peek().specials.0, |home| home.specials);
+    fn specials(&self, home: SpecialsHome) -> [Value; 2] {
+        let packed = match home {
+            SpecialsHome::Frame(index) => self.stack.frames()[index].scope.specials,
+            SpecialsHome::Env(env) => env.scope().specials,
+            SpecialsHome::Fiber => self.current_fiber().peek().specials.0,
+        };
         packed.as_array().map_or([packed, Value::NIL], |both| [both.at(self, LAST_MATCH), both.at(self, LAST_LINE)])
     }
 
-    fn set_special(&mut self, home: Option<&mut Scope>, which: usize, value: Value) {
-        let mut both = self.specials(home.as_deref());
+    fn set_special(&mut self, home: SpecialsHome, which: usize, value: Value) {
+        let mut both = self.specials(home);
         both[which] = value;
         let packed = if both[LAST_LINE].is_nil() { both[LAST_MATCH] } else { self.array(&both).value() };
         match home {
-            Some(home) => {
-                home.specials = packed;
-                if home.has(mark::ESCAPED) {
-                    self.barrier(home.env, packed);
-                } else {
-                    self.note_frame(home.frame(), note::KEEPS_STATE);
-                }
+            SpecialsHome::Frame(index) => {
+                self.stack.frame_mut(index).scope.specials = packed;
+                self.note_frame(&self.stack.frames()[index], note::KEEPS_STATE);
             }
-            None => self.current_fiber().get_mut(self).specials.0 = packed,
+            SpecialsHome::Env(env) => env.set_specials(self, packed),
+            SpecialsHome::Fiber => self.current_fiber().get_mut(self).specials.0 = packed,
         }
     }
 
     pub fn last_match(&self) -> Value {
-        self.root(self.specials(self.specials_home().as_deref())[LAST_MATCH])
+        self.root(self.specials(self.specials_home())[LAST_MATCH])
     }
 
     pub fn set_last_match(&mut self, value: Value) {
@@ -151,7 +162,7 @@ impl Vm {
     }
 
     pub fn last_line(&self) -> Value {
-        self.specials(self.specials_home().as_deref())[LAST_LINE]
+        self.specials(self.specials_home())[LAST_LINE]
     }
 
     pub fn set_last_line(&mut self, value: Value) {

@@ -23,8 +23,8 @@ impl Payload for Continuation {
     }
 }
 
-fn temporaries(frame: &Frame) -> &'static mut [Value] {
-    &mut frame.scope.registers()[frame.scope.unit().locals..]
+fn temporaries(frame: &Frame) -> &[Value] {
+    &frame.scope.registers()[frame.scope.unit().locals..]
 }
 
 fn anchors(frames: &[Frame]) -> impl Iterator<Item = Value> {
@@ -35,12 +35,12 @@ impl Vm {
     /// The continuation of the running native method, which must end in a tail action.
     pub fn capture_continuation(&mut self, class: ClassId) -> Data<Continuation> {
         self.leave_native();
-        let (frames, mut saved) = (self.stack.frames(), Vec::new());
-        for frame in frames.iter_mut() {
-            if !frame.scope.has(mark::ESCAPED) {
-                self.escape(&mut frame.scope);
+        for index in 0..self.stack.depth() {
+            if !self.stack.frames()[index].scope.has(mark::ESCAPED) {
+                self.escape(index);
             }
         }
+        let (frames, mut saved) = (self.stack.frames(), Vec::new());
         frames.iter().for_each(|frame| saved.extend_from_slice(temporaries(frame)));
         let (fiber, anchor) = (self.current_fiber(), anchors(frames).next().expect("a stack has a base frame"));
         self.new_data(
@@ -82,10 +82,10 @@ impl Vm {
         let mut remaining = &saved.temporaries[..];
         for frame in &saved.frames {
             let own = remaining.split_off(..temporaries(frame).len()).expect("each frame's were saved");
-            temporaries(frame).copy_from_slice(own);
             self.stack.top = self.stack.top.wrapping_add(1);
             // SAFETY: there is room, as checked above. All its registers are in its Env.
             unsafe { self.stack.top.write(Frame { top: self.stack.regs, ..*frame }) };
+            self.stack.top_mut().scope.registers_mut()[frame.scope.unit().locals..].copy_from_slice(own);
         }
         self.deliver(value);
         true

@@ -21,9 +21,21 @@ type Unlinked = SmallVec<[*mut Scope; 8]>;
 
 impl Env {
     #[inline(always)]
-    pub(crate) fn scope(self) -> &'static mut Scope {
+    pub(crate) fn scope(&self) -> &Scope {
         // SAFETY: an Env cell holds a scope.
-        unsafe { &mut *self.0.contents() }
+        unsafe { &*self.scope_address() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn scope_address(self) -> *mut Scope {
+        self.0.contents()
+    }
+
+    /// The caller applies the write barrier.
+    #[inline(always)]
+    fn change<R>(self, change: impl FnOnce(&mut Scope) -> R) -> R {
+        // SAFETY: as in `scope`, and no reference from there is kept across a change.
+        change(unsafe { &mut *self.scope_address() })
     }
 
     pub fn code(self, _vm: &Vm) -> Arc<Code> {
@@ -54,19 +66,26 @@ impl Env {
 
     /// `register` counts from 1, as `Body::locals` says.
     pub fn local(self, vm: &Vm, register: usize) -> Value {
-        vm.root(vm.lazy_local(self.scope(), register))
+        // SAFETY: this Env is live.
+        vm.root(unsafe { vm.lazy_local(self.scope_address(), register) })
     }
 
     /// Register 0 is `self`.
     pub fn set_local(self, vm: &Vm, register: usize, value: Value) {
-        self.scope().registers()[..self.scope().unit().locals][register] = value;
+        assert!(register < self.scope().unit().locals);
+        self.change(|scope| scope.registers_mut()[register] = value);
         vm.barrier(self.0, value);
     }
 
     /// For a copy that is being built. `block` is a Proc, a Symbol or nil.
     pub fn set_block(self, vm: &Vm, block: Value) {
-        self.scope().block = block;
+        self.change(|scope| scope.block = block);
         vm.barrier(self.0, block);
+    }
+
+    pub(crate) fn set_specials(self, vm: &Vm, specials: Value) {
+        self.change(|scope| scope.specials = specials);
+        vm.barrier(self.0, specials);
     }
 
     pub(crate) fn trace_scope(self, tracer: &mut Tracer) {
@@ -114,12 +133,12 @@ impl Vm {
             unit: self.unit(code),
             context,
             block: parent.map_or(Value::NIL, |parent| parent.scope().block),
-            parent: parent.map_or(std::ptr::null_mut(), |parent| parent.scope()),
+            parent: parent.map_or(std::ptr::null_mut(), Env::scope_address),
             env: Value::NIL,
             specials: Value::NIL,
             marks: 0,
         });
-        env.scope().registers()[0] = this;
+        env.change(|scope| scope.registers_mut()[0] = this);
         Env(self.root(env.0))
     }
 
@@ -130,14 +149,17 @@ impl Vm {
         let Scope { unit, context, block, parent, .. } = *env.scope();
         let top = self.stack.top().top;
         self.stack.push(top, Entry { unit, context, block, parent, marks: 0 });
-        (self.stack.top().scope, self.stack.top().top) = (*env.scope(), top);
+        let frame = self.stack.top_mut();
+        (frame.scope, frame.top) = (*env.scope(), top);
         self.note_via(via);
         Err(Unwind::PUSHED)
     }
 
-    /// Moves a scope, those around it and those of its block to the heap.
-    pub(super) fn escape(&self, scope: &mut Scope) -> Env {
+    /// Moves the scope of the frame at `index`, those around it and those of its block to the heap.
+    pub(super) fn escape(&self, index: usize) -> Env {
         let mut unlinked = Unlinked::new();
+        // SAFETY: the stack does not move here.
+        let scope = unsafe { &mut (*self.stack.frame_address(index)).scope };
         let env = self.move_registers(scope, &mut unlinked);
         self.link(unlinked);
         Env(self.root(env.0))
@@ -155,7 +177,7 @@ impl Vm {
         if !scope.has(mark::ESCAPED) {
             self.note_frame(scope.frame(), note::ESCAPES);
             let env = self.allocate_env(*scope);
-            env.scope().registers().swap_with_slice(scope.registers());
+            env.change(|copy| copy.registers_mut().swap_with_slice(scope.registers_mut()));
             *scope = *env.scope();
             unlinked.push(scope);
         }
@@ -163,7 +185,8 @@ impl Vm {
     }
 
     fn proc_of_frame(&self, offset: usize, is_lambda: bool, unlinked: &mut Unlinked) -> Value {
-        let frame = self.stack.frame_at(offset);
+        // SAFETY: the stack does not move here.
+        let frame = unsafe { &mut *self.stack.frame_at(offset) };
         if !frame.passing.is_proc() {
             let env = self.move_registers(&mut frame.scope, unlinked);
             let unit = Data::<Unit>::assume(frame.passing);
@@ -177,30 +200,37 @@ impl Vm {
         while let Some(scope) = unlinked.pop() {
             // SAFETY: it is in a frame, and the stack has not moved since it was listed.
             let scope = unsafe { &mut *scope };
-            if let Some(parent) = scope.parent() {
-                scope.parent = self.move_registers(parent, &mut unlinked).scope();
+            // SAFETY: a parent outlives its blocks.
+            if let Some(parent) = unsafe { scope.parent.as_mut() } {
+                scope.parent = self.move_registers(parent, &mut unlinked).scope_address();
             }
             if let Some(offset) = scope.block.as_frame_block() {
                 scope.block = self.proc_of_frame(offset, false, &mut unlinked);
             }
-            let copy = Env(scope.env).scope();
-            (copy.parent, copy.block) = (scope.parent, scope.block);
+            Env(scope.env).change(|copy| (copy.parent, copy.block) = (scope.parent, scope.block));
         }
     }
 
     /// A local that may be unset. A method's block parameter becomes a Proc here.
-    pub(super) fn lazy_local(&self, scope: &mut Scope, register: usize) -> Value {
-        if let Some(value) = scope.registers()[..scope.unit().locals][register].if_set() {
+    ///
+    /// # Safety
+    /// `scope` must be in a frame or a live Env.
+    pub(super) unsafe fn lazy_local(&self, scope: *const Scope, register: usize) -> Value {
+        // SAFETY: as the caller promises. It is copied, since making the Proc may move its registers.
+        let read = || unsafe { *scope };
+        let before = read();
+        if let Some(value) = before.registers()[..before.unit().locals][register].if_set() {
             return value;
         }
-        let params = &scope.unit().body().params;
+        let params = &before.unit().body().params;
         if !params.block || register != params.registers() {
             return Value::NIL;
         }
-        let block = scope.block.present().map(|block| self.make_proc(Block(block))).into();
-        scope.registers()[register] = block;
-        if scope.has(mark::ESCAPED) {
-            self.barrier(scope.env, block);
+        let block = before.block.present().map(|block| self.make_proc(Block(block))).into();
+        let mut after = read();
+        after.registers_mut()[register] = block;
+        if after.has(mark::ESCAPED) {
+            self.barrier(after.env, block);
         }
         block
     }

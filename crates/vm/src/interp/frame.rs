@@ -68,21 +68,36 @@ impl Scope {
     }
 
     #[inline(always)]
-    pub fn unit(&self) -> &'static Unit {
+    pub fn unit(&self) -> &Unit {
         self.unit.peek()
     }
 
     #[inline(always)]
-    pub fn registers(&self) -> &'static mut [Value] {
-        // SAFETY: `regs` points to the unit's registers, on the stack or in the Env. Callers keep the
-        // slice only while the stack cannot move.
+    pub fn registers(&self) -> &[Value] {
+        // SAFETY: `regs` points to the unit's registers, on the stack or in the Env.
+        unsafe { std::slice::from_raw_parts(self.regs, self.unit().registers) }
+    }
+
+    /// The caller applies the write barrier, unless this is a running frame's.
+    #[inline(always)]
+    pub fn registers_mut(&mut self) -> &mut [Value] {
+        // SAFETY: as in `registers`.
         unsafe { std::slice::from_raw_parts_mut(self.regs, self.unit().registers) }
     }
 
-    /// Good until the next call into Ruby.
     #[inline(always)]
-    pub fn register_run(&self, first: Reg, count: usize) -> &'static mut [Value] {
-        if count == 0 { &mut [] } else { &mut self.registers()[usize::from(first)..][..count] }
+    pub fn register_run(&self, first: Reg, count: usize) -> &[Value] {
+        if count == 0 { &[] } else { &self.registers()[usize::from(first)..][..count] }
+    }
+
+    /// The same, for the arguments of a call.
+    ///
+    /// # Safety
+    /// They must be read before the stack next grows or the registers move to the heap.
+    #[inline(always)]
+    pub unsafe fn arguments<'call>(&self, first: Reg, count: usize) -> &'call [Value] {
+        // SAFETY: as the caller promises.
+        unsafe { &*std::ptr::from_ref(self.register_run(first, count)) }
     }
 
     /// The frame that a scope with no `Env` is part of.
@@ -92,20 +107,14 @@ impl Scope {
         unsafe { &*std::ptr::from_ref(self).cast() }
     }
 
-    pub fn parent(&self) -> Option<&'static mut Scope> {
+    pub fn parent(&self) -> Option<&Scope> {
         // SAFETY: a parent outlives its blocks: it is a lower frame, or an Env that this scope marks.
-        unsafe { self.parent.as_mut() }
+        unsafe { self.parent.as_ref() }
     }
 
     /// This scope and those around it.
-    pub fn chain(&mut self) -> impl Iterator<Item = &'static mut Scope> + use<> {
-        let mut next: *mut Scope = self;
-        std::iter::from_fn(move || {
-            // SAFETY: as in `parent`.
-            let scope = unsafe { next.as_mut()? };
-            next = scope.parent;
-            Some(scope)
-        })
+    pub fn chain(&self) -> impl Iterator<Item = &Scope> {
+        std::iter::successors(Some(self), |scope| scope.parent())
     }
 
     /// Whether both stand for the same activation.

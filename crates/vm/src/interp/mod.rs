@@ -32,6 +32,6 @@ pub use env::Env;
 pub use missing::Missing;
 pub(crate) use stack::Stack;
 pub use unit::Unit;
-pub(crate) use unit::{CallCache, ConstantCache, Units};
+pub(crate) use unit::{CallCache, ConstantCache, Units, Watched};
 pub(crate) use unwind::Jump;
 pub use unwind::{Result, Unwind};

@@ -199,7 +199,7 @@ impl Vm {
                 pc = pc.add(1);
                 let outcome: Result = 'outcome: {
                     // An instruction either goes on by itself, or gives the call that it needs made.
-                    let (dst, this, args, cache, block): (u16, Value, *const Value, &'static CallCache, Value) = 'call: {
+                    let (dst, this, args, cache, block): (u16, Value, *const Value, &CallCache, Value) = 'call: {
                         macro_rules! fall_back {
                             ($dst:expr, $lhs:expr, $rhs:expr, $site:expr) => {{
                                 operand = $rhs;
@@ -244,12 +244,16 @@ impl Vm {
                             Op::LoadSymbol { dst, name } => next!(dst, name.into()),
                             Op::LoadPrimitive { dst } => next!(dst, Value::PRIMITIVE),
                             Op::LoadLiteral { dst, index } => {
-                                if let Some(value) = unit!().literals.get_unchecked(index as usize).get().if_set() {
+                                if let Some(value) =
+                                    unit!().literals.get_unchecked(index as usize).get().value().if_set()
+                                {
                                     next!(dst, value);
                                 }
                             }
                             Op::LoadOnce { dst, slot, offset } => {
-                                if let Some(value) = unit!().once.get_unchecked(usize::from(slot)).get().if_set() {
+                                if let Some(value) =
+                                    unit!().once.get_unchecked(usize::from(slot)).get().value().if_set()
+                                {
                                     reg!(dst) = value;
                                     jump!(offset);
                                 }
@@ -375,7 +379,7 @@ impl Vm {
                                 }
                                 let registers = std::slice::from_raw_parts(
                                     regs.add(usize::from(args)),
-                                    cache.site.argument_count(),
+                                    cache.site().argument_count(),
                                 );
                                 break 'outcome self.yield_from_site(cache, registers);
                             }
@@ -458,7 +462,7 @@ impl Vm {
                                 let index = (reg!(index).bits() as i64 >> 1) as usize;
                                 next!(
                                     dst,
-                                    reg!(array).as_array().and_then(|array| array.items().get(index)).copied().into()
+                                    reg!(array).as_array().and_then(|array| array.items().get(index).copied()).into()
                                 );
                             }
 
@@ -600,7 +604,7 @@ impl Vm {
                     self.call_from_site(
                         cache,
                         this,
-                        std::slice::from_raw_parts(args, cache.site.argument_count()),
+                        std::slice::from_raw_parts(args, cache.site().argument_count()),
                         block,
                     )
                 };

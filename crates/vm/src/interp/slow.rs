@@ -1,7 +1,7 @@
 //! The instructions that are not hot, and the rare cases of those that are.
 
 use super::arguments::Binding;
-use super::frame::{Entry, mark};
+use super::frame::{Entry, Scope, mark};
 use super::unit::IvarCache;
 use super::{Args, Result, Unit, Unwind};
 use crate::class::{ConstantSearch, Context, Visibility};
@@ -19,16 +19,15 @@ impl Vm {
         self.stack.top().scope.registers()[usize::from(index)]
     }
 
-    /// Good until the next call into Ruby.
     #[inline(always)]
-    fn register_run(&self, first: Reg, count: usize) -> &'static mut [Value] {
+    fn register_run(&self, first: Reg, count: usize) -> &[Value] {
         self.stack.top().scope.register_run(first, count)
     }
 
     #[inline(never)]
     pub(super) fn run_slowly(&mut self, op: &Op) -> Result {
-        let scope = &mut self.stack.top().scope;
-        let (unit, context, this) = (scope.unit(), scope.context, self.register(0));
+        let Scope { unit, context, block, .. } = self.stack.top().scope;
+        let (unit, this) = (unit.peek(), self.register(0));
         match *op {
             Op::LoadLiteral { index, .. } => Ok(self.literal(unit, index as usize)),
             Op::NewString { index, is_chilled, .. } => {
@@ -39,12 +38,13 @@ impl Vm {
                 Ok(string.value())
             }
             Op::StoreOnce { src, slot } => {
-                self.tenure(self.register(src));
-                unit.once[usize::from(slot)].set(self.register(src));
+                unit.once[usize::from(slot)].set(self.tenure(self.register(src)));
                 DONE
             }
             Op::Interpolate { first, count, .. } => {
-                Ok(self.interpolate(self.register_run(first, count.into()), unit.code.source.encoding)?.value())
+                // SAFETY: joining Strings runs no Ruby.
+                let parts = unsafe { self.stack.top().scope.arguments(first, count.into()) };
+                Ok(self.interpolate(parts, unit.code.source.encoding)?.value())
             }
             Op::NewArray { first, count, .. } => Ok(self.array(self.register_run(first, count.into())).value()),
             Op::ArrayPush { array, first, count } => {
@@ -76,7 +76,9 @@ impl Vm {
                 self.destructure(first, src, before.into(), after.into(), rest)
             }
             Op::GetLazyLocal { depth, index, .. } => {
-                Ok(self.lazy_local(scope.chain().nth(depth.into()).expect("the scope exists"), index.into()))
+                let scope = self.stack.top().scope.chain().nth(depth.into()).expect("the scope exists");
+                // SAFETY: it is the running frame's, or around that.
+                Ok(unsafe { self.lazy_local(scope, index.into()) })
             }
             Op::GetIvar { slot, name, .. } => {
                 self.cache_ivar(unit, slot, this, name, false);
@@ -107,12 +109,14 @@ impl Vm {
             Op::SetGlobal { src, name } => self.set_global(name, self.register(src)).and(DONE),
             Op::Super { args, site, .. } => {
                 let cache = &unit.calls[site as usize];
-                let block = self.site_block(cache, args.into(), scope.block)?;
-                self.call_super(cache, self.register_run(args, cache.site.argument_count()), block)
+                let block = self.site_block(cache, args.into(), block)?;
+                // SAFETY: the call copies them first.
+                let args = unsafe { self.stack.top().scope.arguments(args, cache.site().argument_count()) };
+                self.call_super(cache, args, block)
             }
             Op::Loop { offset } => {
                 self.reach_checkpoint(!unit.is_builtin)?;
-                self.stack.top().pc = self.stack.top().pc.wrapping_offset(offset as isize);
+                self.stack.top_mut().pc = self.stack.top().pc.wrapping_offset(offset as isize);
                 DONE
             }
             Op::InterruptPoint => self.reach_checkpoint(true).and(DONE),
@@ -170,18 +174,20 @@ impl Vm {
 
     fn destructure(&mut self, first: Reg, src: Reg, before: usize, after: usize, rest: bool) -> Result {
         let value = self.register(src);
-        let items = SmallVec::<[Value; 8]>::from_slice(self.try_ary(value)?.map_or(&[value][..], Array::items));
-        let targets = self.register_run(first, before + usize::from(rest) + after);
+        let items =
+            SmallVec::<[Value; 8]>::from_slice(self.try_ary(value)?.as_ref().map_or(&[value][..], Array::items));
         let (leading, remaining) = items.split_at(before.min(items.len()));
         let (middle, trailing) = remaining.split_at(remaining.len().saturating_sub(after));
+        let middle = rest.then(|| self.array(middle).value());
+        let count = before + usize::from(rest) + after;
+        let registers = self.stack.top_mut().scope.registers_mut();
+        let targets = if count == 0 { &mut [] } else { &mut registers[usize::from(first)..][..count] };
         let (leading_targets, others) = targets.split_at_mut(before);
         let (rest_target, trailing_targets) = others.split_at_mut(usize::from(rest));
         for (targets, values) in [(leading_targets, leading), (trailing_targets, trailing)] {
             targets.iter_mut().enumerate().for_each(|(index, target)| *target = values.get(index).copied().into());
         }
-        if let [target] = rest_target {
-            *target = self.array(middle).value();
-        }
+        rest_target.copy_from_slice(middle.as_slice());
         DONE
     }
 
@@ -198,14 +204,7 @@ impl Vm {
         }
     }
 
-    fn cache_constant(
-        &mut self,
-        unit: &'static Unit,
-        slot: u32,
-        key: u64,
-        search: ConstantSearch,
-        name: Sym,
-    ) -> Result {
+    fn cache_constant(&mut self, unit: &Unit, slot: u32, key: u64, search: ConstantSearch, name: Sym) -> Result {
         let cache = &unit.constants[slot as usize];
         if cache.key.get() == key {
             return Ok(cache.value.get());

@@ -80,30 +80,50 @@ impl Stack {
         distance(self.frames, self.top.wrapping_add(1))
     }
 
-    /// The lifetime is the caller's to bound: until the stack next grows.
     #[inline]
-    pub fn frames(&self) -> &'static mut [Frame] {
+    pub fn frames(&self) -> &[Frame] {
         // SAFETY: the frames up to the top are initialised.
-        if self.frames.is_null() {
-            &mut []
-        } else {
-            unsafe { std::slice::from_raw_parts_mut(self.frames, self.depth()) }
-        }
+        if self.frames.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(self.frames, self.depth()) } }
     }
 
     #[inline(always)]
-    pub fn top(&self) -> &'static mut Frame {
+    pub fn top(&self) -> &Frame {
         debug_assert!(self.depth() > 0);
         // SAFETY: a running stack has at least its base frame.
+        unsafe { &*self.top }
+    }
+
+    #[inline(always)]
+    pub fn top_mut(&mut self) -> &mut Frame {
+        debug_assert!(self.depth() > 0);
+        // SAFETY: as in `top`.
         unsafe { &mut *self.top }
     }
 
-    /// The frame that `Value::frame_block` names.
+    #[inline]
+    pub fn frame_mut(&mut self, index: usize) -> &mut Frame {
+        // SAFETY: the frames up to the top are initialised.
+        unsafe { &mut *self.frame_address(index) }
+    }
+
+    /// For one of its own frames.
+    #[inline]
+    pub fn index_of(&self, frame: &Frame) -> usize {
+        distance(self.frames, frame)
+    }
+
+    /// Like every pointer into the stack, it is good until the stack next grows.
     #[inline(always)]
-    pub fn frame_at(&self, offset: usize) -> &'static mut Frame {
+    pub fn frame_address(&self, index: usize) -> *mut Frame {
+        assert!(index < self.depth());
+        self.frames.wrapping_add(index)
+    }
+
+    /// The frame that `Value::frame_block` names. A frame block is used only while that waits for the call that got it.
+    #[inline(always)]
+    pub fn frame_at(&self, offset: usize) -> *mut Frame {
         debug_assert!(offset / size_of::<Frame>() < self.depth());
-        // SAFETY: a frame block is used only while its frame waits for the call that got it.
-        unsafe { &mut *self.frames.byte_add(offset) }
+        self.frames.wrapping_byte_add(offset)
     }
 
     fn registers_in_use(&self) -> usize {
@@ -267,9 +287,9 @@ impl Vm {
         let regs = if marks == mark::BASE { self.stack.regs } else { self.stack.top().top };
         self.stack.push(regs, Entry { unit, context, block: Value::NIL, parent: null_mut(), marks });
         self.boundaries_pushed += 1;
-        let frame = self.stack.top();
+        let frame = self.stack.top_mut();
         frame.pc = frame.pc.wrapping_add(1);
-        frame.scope.registers().copy_from_slice(&[Value::from(self.boundaries_pushed), Value::NIL]);
+        frame.scope.registers_mut().copy_from_slice(&[Value::from(self.boundaries_pushed), Value::NIL]);
     }
 
     /// Gives a fiber that starts to run its stack.
@@ -289,6 +309,6 @@ impl Vm {
 
     /// Makes the top frame run its current instruction again.
     pub(crate) fn rewind(&mut self) {
-        self.stack.top().pc = self.stack.top().pc.wrapping_sub(1);
+        self.stack.top_mut().pc = self.stack.top().pc.wrapping_sub(1);
     }
 }

@@ -4,13 +4,14 @@ use super::compiled::{Entries, seen};
 use crate::class::Context;
 use crate::heap::is_marked;
 use crate::object::shape::Shape;
-use crate::{ClassId, Data, Payload, Trace, Tracer, Value, Vm};
+use crate::{ClassId, Data, Payload, Tenured, Trace, Tracer, Value, Vm};
 use hashbrown::HashMap;
 use num_bigint::{BigInt, Sign};
 use rutile_compiler::code::{BlockArg, Body, CallSite, CallStyle, CodeKind, Literal, SourceFile};
 use rutile_compiler::{Code, Op, Sym, sym};
 use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 /// How a call site reaches the method that it has found.
@@ -62,7 +63,7 @@ pub(crate) struct CallCache {
     /// The most recent target.
     pub first: Cell<Target>,
     pub others: RefCell<Vec<Target>>,
-    pub site: &'static CallSite,
+    site: NonNull<CallSite>,
     pub positional: u16,
     /// Whether the site passes no splat and no keywords.
     pub is_plain: bool,
@@ -73,6 +74,12 @@ pub(crate) struct CallCache {
 }
 
 impl CallCache {
+    #[inline(always)]
+    pub fn site(&self) -> &CallSite {
+        // SAFETY: a cache is part of a unit, which keeps its code alive.
+        unsafe { self.site.as_ref() }
+    }
+
     #[inline(always)]
     pub fn note(&self, seen: u16) {
         self.seen.update(|known| known | seen);
@@ -103,17 +110,32 @@ impl CallCache {
     }
 }
 
-impl PartialEq for CallCache {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
+/// An inline cache that a table of watchers lists. A major collection empties the caches of the units that it is
+/// about to free, and then drops the empty ones from those tables.
+pub(crate) struct Watched<T>(NonNull<T>);
+
+impl<T> Watched<T> {
+    pub fn new(cache: &T) -> Self {
+        Self(cache.into())
+    }
+
+    pub fn get(&self) -> &T {
+        // SAFETY: it is dropped before its unit is.
+        unsafe { self.0.as_ref() }
     }
 }
 
-impl Eq for CallCache {}
+impl<T> PartialEq for Watched<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
 
-impl std::hash::Hash for CallCache {
+impl<T> Eq for Watched<T> {}
+
+impl<T> std::hash::Hash for Watched<T> {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self, state);
+        self.0.hash(state);
     }
 }
 
@@ -178,24 +200,24 @@ pub struct Unit {
     pub(crate) calls: Box<[CallCache]>,
     pub(crate) ivars: Box<[Cell<IvarCache>]>,
     pub(crate) constants: Box<[ConstantCache]>,
-    pub(crate) literals: Box<[Cell<Value>]>,
-    pub(crate) once: Box<[Cell<Value>]>,
-    body: &'static Body,
+    pub(crate) literals: Box<[Cell<Tenured>]>,
+    pub(crate) once: Box<[Cell<Tenured>]>,
+    body: NonNull<Body>,
     pub(crate) code: Arc<Code>,
 }
 
-/// By hand, since most of its caches are weak, and `Vm::tenure` is the barrier for the rest.
+/// By hand, since most of its caches are weak.
 impl Trace for Unit {
     fn trace(&self, tracer: &mut Tracer) {
         tracer.mark_symbols_of(&self.code.source);
-        self.literals.iter().chain(&self.once).for_each(|slot| tracer.mark_value(slot.get()));
+        self.literals.iter().chain(&self.once).for_each(|slot| slot.get().trace(tracer));
         self.calls.iter().for_each(|cache| tracer.mark_data(cache.block.get()));
     }
 }
 
 impl Payload for Unit {
     fn outside_size(&self) -> usize {
-        512 + self.calls.len() * (size_of::<CallCache>() + size_of::<CallSite>()) + self.body.ops.len() * 16
+        512 + self.calls.len() * (size_of::<CallCache>() + size_of::<CallSite>()) + self.body().ops.len() * 16
     }
 }
 
@@ -205,15 +227,14 @@ fn uses_block(body: &Body) -> bool {
 
 impl Unit {
     fn new(code: &Arc<Code>) -> Self {
-        // SAFETY: the unit keeps the code alive, and these references do not outlive the unit.
-        let body: &'static Body = unsafe { &*std::ptr::from_ref(code.body()) };
+        let body = code.body();
         let params = &body.params;
         let required = usize::from(params.required);
-        let unset = |count: usize| (0..count).map(|_| Cell::new(Value::UNSET)).collect();
-        let call_cache = |site: &'static CallSite| CallCache {
+        let unset = |count: usize| (0..count).map(|_| Cell::new(Tenured::UNSET)).collect();
+        let call_cache = |site: &CallSite| CallCache {
             first: Cell::new(Target::EMPTY),
             others: RefCell::default(),
-            site,
+            site: site.into(),
             positional: site.positional,
             is_plain: !site.splat && !site.keyword_splat && site.keywords.is_empty(),
             seen: Cell::new(0),
@@ -242,14 +263,15 @@ impl Unit {
             constants: (0..body.constant_sites).map(|_| ConstantCache::default()).collect(),
             literals: unset(body.literals.len()),
             once: unset(usize::from(body.once_slots)),
-            body,
+            body: body.into(),
             code: code.clone(),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn body(&self) -> &'static Body {
-        self.body
+    pub(crate) fn body(&self) -> &Body {
+        // SAFETY: the unit keeps its code alive.
+        unsafe { self.body.as_ref() }
     }
 
     /// The index of the instruction that a frame with this `pc` is running; `None` before the first.
@@ -259,7 +281,7 @@ impl Unit {
     }
 
     pub(crate) fn line(&self, pc: *const Op) -> i32 {
-        self.position(pc).map_or(self.code.line, |position| self.body.lines[position])
+        self.position(pc).map_or(self.code.line, |position| self.body().lines[position])
     }
 }
 
@@ -320,8 +342,8 @@ impl Vm {
 
     #[cold]
     pub(crate) fn link_block(&self, parent: &Unit, cache: &CallCache) -> Option<Data<Unit>> {
-        let BlockArg::Literal(child) = cache.site.block else { return None };
-        cache.block.set(Some(self.unit(&parent.body.children[child as usize])));
+        let BlockArg::Literal(child) = cache.site().block else { return None };
+        cache.block.set(Some(self.unit(&parent.body().children[child as usize])));
         cache.block.get()
     }
 
@@ -353,8 +375,8 @@ impl Vm {
 
     #[inline]
     pub(crate) fn literal(&self, unit: &Unit, index: usize) -> Value {
-        unit.literals[index].get().if_set().unwrap_or_else(|| {
-            let value = match &unit.body.literals[index] {
+        unit.literals[index].get().value().if_set().unwrap_or_else(|| {
+            let value = match &unit.body().literals[index] {
                 &Literal::Float(number) => self.float(number),
                 Literal::Integer { negative, digits } => {
                     self.big(BigInt::from_slice(if *negative { Sign::Minus } else { Sign::Plus }, digits))
@@ -365,8 +387,7 @@ impl Vm {
                     string.value()
                 }
             };
-            self.tenure(value);
-            unit.literals[index].set(value);
+            unit.literals[index].set(self.tenure(value));
             value
         })
     }

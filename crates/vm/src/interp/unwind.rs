@@ -84,20 +84,20 @@ impl Vm {
         self.note_raise(thrown);
         let jump = thrown.jump();
         loop {
-            let frame = self.stack.top();
+            let marks = self.stack.top().scope.marks;
             match jump {
                 Some(Jump::Land { depth, value }) if depth == self.stack.depth() => {
                     self.deliver(value);
                     return Unwound::Caught;
                 }
-                _ if std::ptr::eq(frame, floor) => return Unwound::AtBoundary,
+                _ if std::ptr::eq(self.stack.top, floor) => return Unwound::AtBoundary,
                 Some(Jump::Continue { continuation, value }) if self.try_restore(continuation, value) => {
                     return Unwound::Caught;
                 }
-                _ if frame.scope.has(mark::BOUNDARY) => return Unwound::AtBoundary,
-                _ if frame.scope.has(mark::BASE) => return Unwound::AtBase,
+                _ if marks & mark::BOUNDARY != 0 => return Unwound::AtBoundary,
+                _ if marks & mark::BASE != 0 => return Unwound::AtBase,
                 Some(Jump::Continue { .. }) => {}
-                _ if frame.catch(thrown, jump.is_none()) => return Unwound::Caught,
+                _ if self.stack.top_mut().catch(thrown, jump.is_none()) => return Unwound::Caught,
                 _ => {}
             }
             self.pop_frame();
@@ -155,7 +155,7 @@ impl Vm {
     /// Makes the calling frame, which is core Ruby, the target of `throw tag`.
     pub fn mark_catch(&mut self, tag: Value) {
         self.note_frame(self.stack.top(), note::KEEPS_STATE);
-        let scope = &mut self.stack.top().scope;
+        let scope = &mut self.stack.top_mut().scope;
         (scope.marks, scope.specials) = (scope.marks | mark::CATCH, tag);
     }
 
@@ -203,12 +203,13 @@ impl Frame {
 
     /// Sends control to the innermost handler that wants what was thrown.
     fn catch(&mut self, thrown: Unwind, is_exception: bool) -> bool {
-        let unit = self.scope.unit();
+        let unit = self.scope.unit;
+        let unit = unit.peek();
         let Some(position) = unit.position(self.pc) else { return false };
         let mut active =
             unit.body().handlers.iter().filter(|handler| (handler.start..handler.end).contains(&(position as u32)));
         let Some(handler) = active.find(|handler| is_exception || handler.is_ensure) else { return false };
-        self.scope.registers()[usize::from(handler.caught)] = thrown.0;
+        self.scope.registers_mut()[usize::from(handler.caught)] = thrown.0;
         self.pc = unit.ops.wrapping_add(handler.target as usize);
         true
     }

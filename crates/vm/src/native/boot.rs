@@ -12,13 +12,39 @@ pub struct ClassBuilder<'vm> {
     class: ClassId,
 }
 
+/// Wraps the arity of a method that compiled code may call without writing its frames first.
+///
+/// Such a call cannot run Ruby: the attempt fails, and after any failure the method is called again in the usual way.
+/// So the method must change nothing before the last point where it may fail, never wait, and ask
+/// `Vm::require_frames` before it looks at its caller.
+pub struct Frameless<A>(pub A);
+
+/// An arity, bare or `Frameless`.
+#[derive(Clone, Copy)]
+pub struct Signature {
+    arity: Arity,
+    is_frameless: bool,
+}
+
+impl<A: Into<Arity>> From<A> for Signature {
+    fn from(arity: A) -> Self {
+        Self { arity: arity.into(), is_frameless: false }
+    }
+}
+
+impl<A: Into<Arity>> From<Frameless<A>> for Signature {
+    fn from(Frameless(arity): Frameless<A>) -> Self {
+        Self { arity: arity.into(), is_frameless: true }
+    }
+}
+
 impl Boot<'_> {
     pub fn class(&mut self, class: ClassId) -> ClassBuilder<'_> {
         ClassBuilder { vm: self.vm, class }
     }
 
     /// A method of `Primitive`, which only core Ruby can name.
-    pub fn primitive(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+    pub fn primitive(&mut self, name: &str, arity: impl Into<Signature>, function: NativeFn) -> &mut Self {
         self.class(ClassId::PRIMITIVE).method(name, arity, function);
         self
     }
@@ -48,42 +74,42 @@ impl ClassBuilder<'_> {
         self
     }
 
-    pub fn method(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+    pub fn method(&mut self, name: &str, arity: impl Into<Signature>, function: NativeFn) -> &mut Self {
         self.keyword_method(name, arity, &[], function)
     }
 
     pub fn keyword_method(
         &mut self,
         name: &str,
-        arity: impl Into<Arity>,
+        arity: impl Into<Signature>,
         keywords: &[&str],
         function: NativeFn,
     ) -> &mut Self {
         self.add(self.class, name, native(arity.into(), keywords, function), Visibility::Public)
     }
 
-    pub fn private_method(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+    pub fn private_method(&mut self, name: &str, arity: impl Into<Signature>, function: NativeFn) -> &mut Self {
         self.private_keyword_method(name, arity, &[], function)
     }
 
     pub fn private_keyword_method(
         &mut self,
         name: &str,
-        arity: impl Into<Arity>,
+        arity: impl Into<Signature>,
         keywords: &[&str],
         function: NativeFn,
     ) -> &mut Self {
         self.add(self.class, name, native(arity.into(), keywords, function), Visibility::Private)
     }
 
-    pub fn singleton_method(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+    pub fn singleton_method(&mut self, name: &str, arity: impl Into<Signature>, function: NativeFn) -> &mut Self {
         self.singleton_keyword_method(name, arity, &[], function)
     }
 
     pub fn singleton_keyword_method(
         &mut self,
         name: &str,
-        arity: impl Into<Arity>,
+        arity: impl Into<Signature>,
         keywords: &[&str],
         function: NativeFn,
     ) -> &mut Self {
@@ -91,7 +117,7 @@ impl ClassBuilder<'_> {
         self.add(metaclass, name, native(arity.into(), keywords, function), Visibility::Public)
     }
 
-    pub fn module_function(&mut self, name: &str, arity: impl Into<Arity>, function: NativeFn) -> &mut Self {
+    pub fn module_function(&mut self, name: &str, arity: impl Into<Signature>, function: NativeFn) -> &mut Self {
         let arity = arity.into();
         self.private_method(name, arity, function).singleton_method(name, arity, function)
     }
@@ -119,6 +145,6 @@ impl ClassBuilder<'_> {
     }
 }
 
-fn native(arity: Arity, keywords: &[&str], function: NativeFn) -> Native {
-    Native { function, arity, keywords: keywords.iter().map(|name| Sym::new(name)).collect() }
+fn native(Signature { arity, is_frameless }: Signature, keywords: &[&str], function: NativeFn) -> Native {
+    Native { function, arity, is_frameless, keywords: keywords.iter().map(|name| Sym::new(name)).collect() }
 }

@@ -6,5 +6,5 @@ mod compare;
 mod convert;
 mod errors;
 
-pub use boot::{Boot, ClassBuilder};
+pub use boot::{Boot, ClassBuilder, Frameless, Signature};
 pub use call::Call;

@@ -3,6 +3,7 @@
 
 use crate::heap::{HEADER_SIZE, Header, cell_size};
 use crate::{ClassId, Kind, Result, Tracer, Value, Vm};
+use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 
@@ -10,12 +11,22 @@ super::handle!(Array, Array, as_array);
 
 #[repr(C)]
 struct Layout {
-    items: *mut Value,
-    len: usize,
+    items: Cell<*mut Value>,
+    len: Cell<usize>,
     /// Counted from `items`; 0 while the items are shared.
-    capacity: usize,
+    capacity: Cell<usize>,
     /// The start of its `BUFFER`, or the hidden Array that holds what is `SHARED`. Otherwise the inline items begin here.
-    buffer: *mut Value,
+    buffer: Cell<*mut Value>,
+}
+
+impl Layout {
+    #[inline(always)]
+    fn set(&self, items: *mut Value, len: usize, capacity: usize, buffer: *mut Value) {
+        self.items.set(items);
+        self.len.set(len);
+        self.capacity.set(capacity);
+        self.buffer.set(buffer);
+    }
 }
 
 const BUFFER: u8 = 16;
@@ -48,8 +59,8 @@ impl Vm {
     pub fn array(&self, items: &[Value]) -> Array {
         let array = self.array_with_capacity(items.len());
         // SAFETY: the new array has room for the items, and cannot overlap them.
-        unsafe { array.layout().items.copy_from_nonoverlapping(items.as_ptr(), items.len()) };
-        array.layout().len = items.len();
+        unsafe { array.layout().items.get().copy_from_nonoverlapping(items.as_ptr(), items.len()) };
+        array.layout().len.set(items.len());
         array
     }
 
@@ -61,9 +72,9 @@ impl Vm {
         let layout = array.0.contents::<Layout>();
         // SAFETY: the cell has room for the layout, and for this many items from its last field on.
         unsafe {
-            let items = (&raw mut (*layout).buffer).cast();
-            let capacity = (size - FIXED_SIZE) / size_of::<Value>();
-            layout.write(Layout { items, len: 0, capacity, buffer: std::ptr::null_mut() });
+            let items = Cell::new((&raw mut (*layout).buffer).cast());
+            let capacity = Cell::new((size - FIXED_SIZE) / size_of::<Value>());
+            layout.write(Layout { items, len: Cell::new(0), capacity, buffer: Cell::default() });
         }
         if capacity > MAX_INLINE {
             array.move_to_buffer(self, 0, capacity);
@@ -83,21 +94,21 @@ impl Vm {
 
 impl Array {
     #[inline(always)]
-    fn layout<'cell>(self) -> &'cell mut Layout {
-        // SAFETY: an Array cell holds a layout, and this module never keeps two of these references in use.
-        unsafe { &mut *self.0.contents() }
+    fn layout(&self) -> &Layout {
+        // SAFETY: an Array cell holds a layout.
+        unsafe { &*self.0.contents() }
     }
 
     /// Not rooted, and valid only until the array changes.
     #[inline(always)]
-    pub(crate) fn items<'cell>(self) -> &'cell [Value] {
+    pub(crate) fn items(&self) -> &[Value] {
         // SAFETY: the first `len` items are initialised.
-        unsafe { std::slice::from_raw_parts(self.layout().items, self.layout().len) }
+        unsafe { std::slice::from_raw_parts(self.layout().items.get(), self.layout().len.get()) }
     }
 
     #[inline(always)]
     pub fn len(self) -> usize {
-        self.layout().len
+        self.layout().len.get()
     }
 
     #[inline(always)]
@@ -136,22 +147,18 @@ impl Array {
     fn holder(self, vm: &Vm) -> Array {
         if !self.0.header().has(SHARED) {
             let holder = vm.array_of(ClassId::INTERNAL, 0);
-            *holder.layout() = Layout { ..*self.layout() };
+            let Layout { items, len, capacity, buffer } = self.layout();
+            holder.layout().set(items.get(), len.get(), capacity.get(), buffer.get());
             holder.0.header().set(BUFFER, true);
             vm.register_owner(holder.0);
             self.share(holder.items(), holder);
             vm.remember(self.0);
         }
-        Array(Value::from_bits(self.layout().buffer as u64))
+        Array(Value::from_bits(self.layout().buffer.get() as u64))
     }
 
     fn share(self, items: &[Value], holder: Array) {
-        *self.layout() = Layout {
-            items: items.as_ptr().cast_mut(),
-            len: items.len(),
-            capacity: 0,
-            buffer: holder.0.bits() as *mut Value,
-        };
+        self.layout().set(items.as_ptr().cast_mut(), items.len(), 0, holder.0.bits() as *mut Value);
         self.0.header().set(BUFFER, false);
         self.0.header().set(SHARED, true);
     }
@@ -173,18 +180,18 @@ impl Array {
     /// Whether there is memory for one more item.
     #[inline(always)]
     pub(crate) fn can_grow(self, vm: &Vm) -> bool {
-        self.len() < self.layout().capacity || vm.has_room_for(self.len() * size_of::<Value>())
+        self.len() < self.layout().capacity.get() || vm.has_room_for(self.len() * size_of::<Value>())
     }
 
     /// Pushes with no frozen check, for an array that is still being built.
     #[inline(always)]
     pub fn append(self, vm: &Vm, item: Value) {
-        if self.len() >= self.layout().capacity {
+        if self.len() >= self.layout().capacity.get() {
             self.move_to_buffer(vm, 0, (self.len() * 2).max(8));
         }
         // SAFETY: there is room, and shared items have none.
-        unsafe { self.layout().items.add(self.len()).write(item) };
-        self.layout().len += 1;
+        unsafe { self.layout().items.get().add(self.len()).write(item) };
+        self.layout().len.update(|len| len + 1);
         vm.barrier(self.0, item);
     }
 
@@ -195,7 +202,7 @@ impl Array {
             self.move_to_buffer(vm, 0, self.len());
         }
         // SAFETY: in bounds, as just checked.
-        unsafe { self.layout().items.add(index).write(item) };
+        unsafe { self.layout().items.get().add(index).write(item) };
         vm.barrier(self.0, item);
     }
 
@@ -203,7 +210,7 @@ impl Array {
     pub fn pop(self, vm: &mut Vm) -> Result<Option<Value>> {
         vm.check_frozen(self.0)?;
         let last = self.get(vm, self.len().wrapping_sub(1));
-        self.layout().len = self.len().saturating_sub(1);
+        self.layout().len.set(self.len().saturating_sub(1));
         Ok(last)
     }
 
@@ -242,8 +249,8 @@ impl Array {
 
     pub fn truncate(self, vm: &mut Vm, len: usize) -> Result<()> {
         vm.check_frozen(self.0)?;
-        self.layout().len = len.min(self.len());
-        if self.layout().capacity > 64 && self.len() < self.layout().capacity / 8 {
+        self.layout().len.set(len.min(self.len()));
+        if self.layout().capacity.get() > 64 && self.len() < self.layout().capacity.get() / 8 {
             self.move_to_buffer(vm, 0, self.len() * 2);
         }
         Ok(())
@@ -265,16 +272,16 @@ impl Array {
         let tail = len.saturating_sub(start + removed);
         let new_len = start + inserted.len() + tail;
         if start == 0 && inserted.is_empty() && self.0.header().has(SHARED) {
-            self.layout().items = self.layout().items.wrapping_add(removed);
+            self.layout().items.set(self.layout().items.get().wrapping_add(removed));
         } else if start == 0 && self.0.header().has(BUFFER) && (tail > MAX_INLINE || (tail > 0 && inserted.is_empty()))
         {
             self.move_front(vm, removed, inserted.len());
         } else {
-            if new_len.max(len) > self.layout().capacity {
+            if new_len.max(len) > self.layout().capacity.get() {
                 vm.check_size(new_len * size_of::<Value>())?;
                 self.move_to_buffer(vm, 0, if new_len > len { new_len.max(len * 2) } else { len });
             }
-            let items = self.layout().items;
+            let items = self.layout().items.get();
             // SAFETY: the capacity covers both the old and the new length.
             unsafe {
                 (len..start).for_each(|index| items.add(index).write(Value::NIL));
@@ -282,8 +289,8 @@ impl Array {
             }
         }
         // SAFETY: the gap was just made, and no caller's slice points into this array.
-        unsafe { self.layout().items.add(start).copy_from_nonoverlapping(inserted.as_ptr(), inserted.len()) };
-        self.layout().len = new_len;
+        unsafe { self.layout().items.get().add(start).copy_from_nonoverlapping(inserted.as_ptr(), inserted.len()) };
+        self.layout().len.set(new_len);
         inserted.iter().for_each(|&item| vm.barrier(self.0, item));
         Ok(())
     }
@@ -294,13 +301,17 @@ impl Array {
             self.move_to_buffer(vm, added + self.len() / 2, self.len() + self.len() / 4);
         }
         let layout = self.layout();
-        layout.items = layout.items.wrapping_add(removed).wrapping_sub(added);
-        layout.capacity = layout.capacity - removed + added;
+        layout.items.update(|items| items.wrapping_add(removed).wrapping_sub(added));
+        layout.capacity.update(|capacity| capacity - removed + added);
     }
 
     fn headroom(self) -> usize {
         let owner = self.0.header().has(BUFFER);
-        if owner { (self.layout().items as usize - self.layout().buffer as usize) / size_of::<Value>() } else { 0 }
+        if owner {
+            (self.layout().items.get() as usize - self.layout().buffer.get() as usize) / size_of::<Value>()
+        } else {
+            0
+        }
     }
 
     #[cold]
@@ -308,12 +319,11 @@ impl Array {
         let mut buffer = ManuallyDrop::new(Vec::<Value>::with_capacity(headroom + capacity));
         let items = buffer.as_mut_ptr().wrapping_add(headroom);
         // SAFETY: callers ask for a capacity of at least the length.
-        unsafe { items.copy_from_nonoverlapping(self.layout().items, self.len()) };
+        unsafe { items.copy_from_nonoverlapping(self.layout().items.get(), self.len()) };
         self.release();
         self.0.header().set(SHARED, false);
         self.0.header().set(BUFFER, true);
-        *self.layout() =
-            Layout { items, len: self.len(), capacity: buffer.capacity() - headroom, buffer: buffer.as_mut_ptr() };
+        self.layout().set(items, self.len(), buffer.capacity() - headroom, buffer.as_mut_ptr());
         vm.register_owner(self.0);
         vm.count_allocation(buffer.capacity() * size_of::<Value>());
     }
@@ -321,17 +331,19 @@ impl Array {
     pub(crate) fn release(self) {
         if self.0.header().has(BUFFER) {
             // SAFETY: the buffer came from a vector of this capacity.
-            drop(unsafe { Vec::from_raw_parts(self.layout().buffer, 0, self.headroom() + self.layout().capacity) });
+            drop(unsafe {
+                Vec::from_raw_parts(self.layout().buffer.get(), 0, self.headroom() + self.layout().capacity.get())
+            });
         }
     }
 
     #[inline]
     pub(crate) fn trace_items(self, tracer: &mut Tracer) {
         if self.0.header().has(SHARED) {
-            return tracer.mark_value(Value::from_bits(self.layout().buffer as u64));
+            return tracer.mark_value(Value::from_bits(self.layout().buffer.get() as u64));
         }
         if self.0.header().has(BUFFER) {
-            tracer.count(self.layout().capacity * size_of::<Value>());
+            tracer.count(self.layout().capacity.get() * size_of::<Value>());
         }
         tracer.mark_all(self.items());
     }

@@ -27,9 +27,16 @@ impl Vm {
 
 impl Hash {
     #[inline(always)]
-    fn table<'cell>(self) -> &'cell mut Table {
-        // SAFETY: a Hash cell holds a table; this module keeps no such reference across a call into Ruby.
-        unsafe { &mut *Data::<Table>::assume(self.0).address() }
+    fn table(&self) -> &Table {
+        // SAFETY: a Hash cell holds a table; this module keeps no such reference across a change or a call into Ruby.
+        unsafe { &*Data::<Table>::assume(self.0).address() }
+    }
+
+    /// The caller applies the write barrier.
+    #[inline(always)]
+    fn change<R>(self, change: impl FnOnce(&mut Table) -> R) -> R {
+        // SAFETY: as in `table`.
+        change(unsafe { &mut *Data::<Table>::assume(self.0).address() })
     }
 
     #[inline]
@@ -135,7 +142,7 @@ impl Hash {
     fn store(self, vm: &Vm, found: (u64, Option<usize>), key: Value, value: Value) -> Option<()> {
         match found {
             (_, Some(at)) => {
-                self.table().entries[at].value = value;
+                self.change(|table| table.entries[at].value = value);
                 vm.barrier(self.0, value);
             }
             _ if self.is_iterating() => return None,
@@ -172,7 +179,7 @@ impl Hash {
     #[inline]
     fn push(self, vm: &Vm, entry: Entry) {
         let size = self.table().outside_size();
-        self.table().push(entry);
+        self.change(|table| table.push(entry));
         if self.table().outside_size() > size {
             vm.register_owner(self.0);
             vm.count_allocation(self.table().outside_size() - size);
@@ -183,20 +190,20 @@ impl Hash {
 
     pub fn remove(self, vm: &mut Vm, key: Value) -> Result<Option<Value>> {
         vm.check_frozen(self.0)?;
-        Ok(self.find(vm, key)?.1.map(|at| vm.root(self.table().remove(at).value)))
+        Ok(self.find(vm, key)?.1.map(|at| vm.root(self.change(|table| table.remove(at)).value)))
     }
 
     pub fn shift(self, vm: &mut Vm) -> Result<Option<(Value, Value)>> {
         vm.check_frozen(self.0)?;
         Ok(self.entry_from(vm, 0).map(|(at, key, value)| {
-            self.table().remove(at);
+            self.change(|table| table.remove(at));
             (key, value)
         }))
     }
 
     pub fn clear(self, vm: &mut Vm) -> Result<()> {
         vm.check_frozen(self.0)?;
-        self.table().clear();
+        self.change(|table| table.clear());
         Ok(())
     }
 
@@ -205,7 +212,7 @@ impl Hash {
     }
 
     /// Not rooted.
-    pub(crate) fn pairs<'cell>(self) -> impl Iterator<Item = (Value, Value)> + 'cell {
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (Value, Value)> {
         self.table().live().map(|entry| (entry.key, entry.value))
     }
 
@@ -248,8 +255,9 @@ impl Hash {
 
     fn copy_entries(self, vm: &Vm, other: Hash) {
         let default = self.table().default;
-        *self.table() = if other.is_empty() { Table::default() } else { other.table().clone() };
-        self.table().default = default;
+        let mut copy = if other.is_empty() { Table::default() } else { other.table().clone() };
+        copy.default = default;
+        self.change(|table| *table = copy);
         for flag in [IDENTITY, STALE] {
             self.0.header().set(flag, other.0.header().has(flag));
         }
@@ -275,7 +283,7 @@ impl Hash {
         fresh.0.header().set(IDENTITY, self.is_identity());
         for (key, value) in self.entries(vm) {
             match fresh.find(vm, key)? {
-                (_, Some(at)) => fresh.table().entries[at].value = value,
+                (_, Some(at)) => fresh.change(|table| table.entries[at].value = value),
                 (hash, None) => fresh.push(vm, Entry { hash, key, value }),
             }
             vm.remember(fresh.0);
@@ -317,7 +325,7 @@ impl Hash {
 
     /// With no frozen check, for a hash that is still being built.
     pub fn init_default(self, vm: &Vm, default: Value, is_proc: bool) {
-        self.table().default = default;
+        self.change(|table| table.default = default);
         self.0.header().set(DEFAULT_PROC, is_proc);
         vm.barrier(self.0, default);
     }

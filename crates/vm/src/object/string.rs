@@ -4,6 +4,7 @@ use super::Validity;
 use crate::heap::{HEADER_SIZE, Header, cell_size, flags};
 use crate::{ClassId, Encoding, Kind, Result, Sym, Vm};
 use std::borrow::Cow;
+use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::rc::Rc;
@@ -14,10 +15,10 @@ type Buffer = Rc<Vec<u8>>;
 
 #[repr(C)]
 struct Layout {
-    bytes: *mut u8,
-    len: usize,
+    bytes: Cell<*mut u8>,
+    len: Cell<usize>,
     /// Initialised if the string is an `OWNER`; otherwise the inline bytes begin here.
-    buffer: MaybeUninit<Buffer>,
+    buffer: UnsafeCell<MaybeUninit<Buffer>>,
 }
 
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Buffer>();
@@ -79,7 +80,8 @@ impl Vm {
         let layout = string.0.contents::<Layout>();
         // SAFETY: the cell has room for the layout.
         unsafe {
-            layout.write(Layout { bytes: (&raw mut (*layout).buffer).cast(), len: 0, buffer: MaybeUninit::uninit() })
+            let bytes = Cell::new((&raw mut (*layout).buffer).cast());
+            layout.write(Layout { bytes, len: Cell::new(0), buffer: UnsafeCell::new(MaybeUninit::uninit()) });
         };
         if capacity > MAX_INLINE {
             string.adopt(self, Vec::with_capacity(capacity));
@@ -112,28 +114,39 @@ impl Vm {
 
 impl Str {
     #[inline(always)]
-    fn layout<'cell>(self) -> &'cell mut Layout {
-        // SAFETY: a String cell holds a layout, and this module never keeps two of these references in use.
-        unsafe { &mut *self.0.contents() }
+    fn layout(&self) -> &Layout {
+        // SAFETY: a String cell holds a layout.
+        unsafe { &*self.0.contents() }
     }
 
     #[inline(always)]
-    fn buffer<'cell>(self) -> Option<&'cell mut Buffer> {
+    fn buffer_address(self) -> *mut Buffer {
+        self.layout().buffer.get().cast()
+    }
+
+    #[inline(always)]
+    fn window(self) -> *const [u8] {
+        std::ptr::slice_from_raw_parts(self.layout().bytes.get(), self.len())
+    }
+
+    #[inline(always)]
+    fn buffer(&self) -> Option<&Buffer> {
         // SAFETY: an owner's buffer is initialised.
-        self.0.header().has(flags::OWNER).then(|| unsafe { self.layout().buffer.assume_init_mut() })
+        self.0.header().has(flags::OWNER).then(|| unsafe { &*self.buffer_address() })
     }
 
     /// Valid only until the string changes.
     #[inline(always)]
-    pub(crate) fn peek<'cell>(self) -> &'cell [u8] {
+    pub(crate) fn peek(&self) -> &[u8] {
         // SAFETY: the window lies in the cell or in a buffer that the cell keeps alive.
-        unsafe { std::slice::from_raw_parts(self.layout().bytes, self.layout().len) }
+        unsafe { &*self.window() }
     }
 
     /// Every change to a string needs `&mut Vm`, so the bytes stay put while they are borrowed.
     #[inline(always)]
     pub fn bytes(self, _vm: &Vm) -> &[u8] {
-        self.peek()
+        // SAFETY: as in `peek`.
+        unsafe { &*self.window() }
     }
 
     pub fn text(self, vm: &Vm) -> Cow<'_, str> {
@@ -142,7 +155,7 @@ impl Str {
 
     #[inline(always)]
     pub fn len(self) -> usize {
-        self.layout().len
+        self.layout().len.get()
     }
 
     #[inline(always)]
@@ -202,8 +215,8 @@ impl Str {
         let len = self.len();
         if self.buffer().is_none() && len + bytes.len() <= self.0.header().extra.get() as usize {
             // SAFETY: the inline capacity covers it.
-            unsafe { self.layout().bytes.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-            self.layout().len += bytes.len();
+            unsafe { self.layout().bytes.get().add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            self.layout().len.update(|len| len + bytes.len());
         } else {
             self.edit(vm, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
         }
@@ -217,32 +230,30 @@ impl Str {
 
     #[inline]
     fn edit<R>(self, vm: &Vm, extra: usize, change: impl FnOnce(&mut Vec<u8>) -> R) -> R {
-        let bytes = self.unshared(vm, extra);
+        if !self.owns_buffer() {
+            let mut copy =
+                Vec::with_capacity(if extra == 0 { self.len() } else { (self.len() + extra).max(MIN_GROWN) });
+            copy.extend_from_slice(self.peek());
+            self.adopt(vm, copy);
+        }
+        // SAFETY: it has a buffer now, and nothing else reads the string until this returns.
+        let bytes = Rc::get_mut(unsafe { &mut *self.buffer_address() }).expect("no other string uses the buffer");
+        bytes.truncate(self.len());
         let capacity = bytes.capacity();
         let result = change(bytes);
         if bytes.capacity() > capacity {
             vm.count_allocation(bytes.capacity() - capacity);
         }
-        (self.layout().bytes, self.layout().len) = (bytes.as_mut_ptr(), bytes.len());
+        self.layout().bytes.set(bytes.as_mut_ptr());
+        self.layout().len.set(bytes.len());
         result
     }
 
-    /// A buffer that holds exactly this string's bytes, and that no other string uses.
-    fn unshared<'cell>(self, vm: &Vm, extra: usize) -> &'cell mut Vec<u8> {
-        loop {
-            match self.buffer().and_then(Rc::get_mut) {
-                Some(bytes) if bytes.as_ptr() == self.layout().bytes => {
-                    bytes.truncate(self.len());
-                    return bytes;
-                }
-                _ => {
-                    let mut copy =
-                        Vec::with_capacity(if extra == 0 { self.len() } else { (self.len() + extra).max(MIN_GROWN) });
-                    copy.extend_from_slice(self.peek());
-                    self.adopt(vm, copy);
-                }
-            }
-        }
+    /// Whether it starts a buffer that no other string uses.
+    #[inline]
+    fn owns_buffer(self) -> bool {
+        self.buffer()
+            .is_some_and(|buffer| Rc::strong_count(buffer) == 1 && buffer.as_ptr() == self.layout().bytes.get())
     }
 
     pub fn set_bytes(self, vm: &mut Vm, bytes: Vec<u8>) -> Result<()> {
@@ -264,12 +275,12 @@ impl Str {
         vm.check_frozen(self.0)?;
         let kept = &self.peek()[range];
         if self.buffer().is_some() {
-            self.layout().bytes = kept.as_ptr().cast_mut();
+            self.layout().bytes.set(kept.as_ptr().cast_mut());
         } else {
             // SAFETY: both ranges lie in the inline bytes, and `copy_from` allows overlap.
-            unsafe { self.layout().bytes.copy_from(kept.as_ptr(), kept.len()) };
+            unsafe { self.layout().bytes.get().copy_from(kept.as_ptr(), kept.len()) };
         }
-        self.layout().len = kept.len();
+        self.layout().len.set(kept.len());
         self.set_validity(self.known_validity().filter(|&validity| validity == Validity::Ascii));
         Ok(())
     }
@@ -280,9 +291,9 @@ impl Str {
             return Ok(());
         }
         if let Some(buffer) = other.buffer() {
-            self.point_into(vm, Rc::clone(buffer), other.layout().bytes, other.len());
+            self.point_into(vm, Rc::clone(buffer), other.layout().bytes.get(), other.len());
         } else {
-            self.layout().len = 0;
+            self.layout().len.set(0);
             self.push_unchecked(vm, other.peek());
         }
         self.0.header().aux.set(other.encoding().index());
@@ -300,13 +311,16 @@ impl Str {
         if self.buffer().is_some() {
             self.release();
         }
-        *self.layout() = Layout { bytes: bytes.cast_mut(), len, buffer: MaybeUninit::new(buffer) };
+        self.layout().bytes.set(bytes.cast_mut());
+        self.layout().len.set(len);
+        // SAFETY: the field holds inline bytes, or a buffer that has just been released.
+        unsafe { self.buffer_address().write(buffer) };
         vm.register_owner(self.0);
     }
 
     pub(crate) fn release(self) {
         // SAFETY: called for an owner, whose buffer is then overwritten or never read again.
-        unsafe { self.layout().buffer.assume_init_drop() }
+        unsafe { self.buffer_address().drop_in_place() }
     }
 
     #[inline]

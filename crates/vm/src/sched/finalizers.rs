@@ -2,24 +2,24 @@
 
 use super::Interrupt;
 use crate::heap::is_marked;
-use crate::{Result, Tracer, Value, Vm, sym};
+use crate::{Result, Tenured, Trace, Tracer, Value, Vm, sym};
 use indexmap::IndexMap;
 use std::collections::VecDeque;
 
 #[derive(Default)]
 pub(super) struct Finalizers {
     /// Each object's record, which is the argument of `Primitive.run_finalizers`.
-    records: IndexMap<Value, Value, foldhash::fast::RandomState>,
+    records: IndexMap<Value, Tenured, foldhash::fast::RandomState>,
     /// The keys that a minor collection may find dead.
     young: Vec<Value>,
     /// The records of the objects that have died. One interrupt stands for all of them, and they run one by one.
-    due: VecDeque<Value>,
+    due: VecDeque<Tenured>,
 }
 
 impl Finalizers {
     pub fn trace(&self, tracer: &mut Tracer) {
         if tracer.is_major() {
-            self.records.values().chain(&self.due).for_each(|&record| tracer.mark_value(record));
+            self.records.values().chain(&self.due).for_each(|record| record.trace(tracer));
         }
     }
 }
@@ -30,11 +30,11 @@ impl Vm {
     }
 
     pub fn finalizer_record(&self, object: Value) -> Option<Value> {
-        self.scheduler.finalizers.records.get(&object).map(|&record| self.root(record))
+        self.scheduler.finalizers.records.get(&object).map(|record| record.get(self))
     }
 
     pub fn set_finalizer_record(&mut self, object: Value, record: Option<Value>) {
-        self.tenure(record.into());
+        let record = record.map(|record| self.tenure(record));
         let finalizers = &mut self.scheduler.finalizers;
         match record {
             Some(record) => {
@@ -48,7 +48,7 @@ impl Vm {
     /// Forgets every record and gives them, for the end of the heap.
     pub fn take_finalizer_records(&mut self) -> Vec<Value> {
         let Finalizers { records, due, .. } = std::mem::take(&mut self.scheduler.finalizers);
-        due.into_iter().chain(records.into_values()).map(|record| self.root(record)).collect()
+        due.into_iter().chain(records.into_values()).map(|record| record.get(self)).collect()
     }
 
     pub(crate) fn queue_finalizers(&mut self, major: bool) {
@@ -73,7 +73,7 @@ impl Vm {
     /// The next one queues behind the interrupts that arrive meanwhile.
     pub(super) fn finalize_next(&mut self) -> Result<()> {
         let Some(record) = self.scheduler.finalizers.due.pop_front() else { return Ok(()) };
-        let outcome = self.call(Value::PRIMITIVE, sym!("run_finalizers"), &[record]);
+        let outcome = self.call(Value::PRIMITIVE, sym!("run_finalizers"), &[record.get(self)]);
         self.announce_finalizers();
         outcome.map(drop)
     }

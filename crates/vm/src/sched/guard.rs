@@ -53,7 +53,7 @@ impl Vm {
 
     /// The guards that apply here, with their positions. One rests while its cancellation runs an `ensure` clause.
     fn active_guards(&self) -> impl Iterator<Item = (usize, &Arc<dyn Cancellable>)> {
-        let guards = self.current_fiber().peek().guards.iter().enumerate().rev();
+        let guards = self.current_fiber().get(self).guards.iter().enumerate().rev();
         let unshielded = guards.map_while(|(index, guard)| Some((index, guard, guard.state.as_ref()?)));
         unshielded
             .filter(|(_, guard, _)| !self.is_in_ensure_for(guard.cancelled, guard.depth))
@@ -67,7 +67,7 @@ impl Vm {
     /// The token of an active guard that has been cancelled.
     #[inline]
     pub(super) fn tripped_guard(&self) -> Option<Value> {
-        let guards = Some(&self.current_fiber().peek().guards).filter(|guards| !guards.is_empty())?;
+        let guards = Some(&self.current_fiber().get(self).guards).filter(|guards| !guards.is_empty())?;
         self.active_guards().find(|(_, state)| state.is_cancelled()).map(|(index, _)| guards[index].token.get(self))
     }
 

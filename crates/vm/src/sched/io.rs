@@ -128,9 +128,9 @@ static IO: WaitKind = WaitKind {
     ..WaitKind::new(|_, _, wake| Ok((wake != Wake::TimedOut).into()))
 };
 
-fn borrow(descriptor: RawFd) -> BorrowedFd<'static> {
+fn borrow(descriptor: &RawFd) -> BorrowedFd<'_> {
     // SAFETY: it is only named to the poller, which reports a closed one as an error.
-    unsafe { BorrowedFd::borrow_raw(descriptor) }
+    unsafe { BorrowedFd::borrow_raw(*descriptor) }
 }
 
 impl Vm {
@@ -148,7 +148,7 @@ impl Vm {
         let mut event =
             Event::new(descriptor as usize, wanted.overlaps(Interest::READ), wanted.overlaps(Interest::WRITE));
         event.set_priority(wanted.overlaps(Interest::PRIORITY));
-        match poller.modify(borrow(descriptor), event) {
+        match poller.modify(borrow(&descriptor), event) {
             // SAFETY: `interrupt_io` deletes it before a close, and the kernel forgets one that is closed otherwise.
             Err(error) if error.kind() == io::ErrorKind::NotFound => unsafe { poller.add(descriptor, event) },
             outcome => outcome,
@@ -180,10 +180,11 @@ impl Vm {
     /// asked often enough, or if the heap has nothing left to run.
     fn settle_unarmed(&mut self, may_block: bool) {
         let io = &mut self.scheduler.io;
-        let (mut asked, times): (Vec<_>, Vec<_>) = std::mem::take(&mut io.unarmed)
-            .into_iter()
+        let unarmed = std::mem::take(&mut io.unarmed);
+        let (mut asked, times): (Vec<_>, Vec<_>) = unarmed
+            .iter()
             .filter_map(|(descriptor, times)| {
-                Some((PollFd::from_borrowed_fd(borrow(descriptor), io.wanted(descriptor)?.to_poll_flags()), times))
+                Some((PollFd::from_borrowed_fd(borrow(descriptor), io.wanted(*descriptor)?.to_poll_flags()), *times))
             })
             .unzip();
         let ready = rustix::event::poll(&mut asked, Some(&Timespec::default()));
@@ -257,7 +258,7 @@ impl Vm {
     /// Comes before closing a descriptor: whoever waits for it gets an IOError.
     pub fn interrupt_io(&mut self, descriptor: RawFd) {
         let Some(waiters) = self.scheduler.io.by_descriptor.remove(&descriptor) else { return };
-        self.mailbox.poller.load().iter().for_each(|poller| _ = poller.delete(borrow(descriptor)));
+        self.mailbox.poller.load().iter().for_each(|poller| _ = poller.delete(borrow(&descriptor)));
         for (listener, interest) in waiters {
             let waiter = match listener {
                 Listener::Parked(waiter) => waiter,

@@ -135,7 +135,7 @@ pub(super) unsafe extern "C" fn call_uncompiled(vm: *mut Vm, frame: *mut Frame) 
     unsafe {
         let vm = &mut *vm;
         vm.stack.top = frame;
-        match (*frame).scope.unit().entries.is_warm().then(|| vm.find_code(&*frame, circumstance::CALL)).flatten() {
+        match (*frame).scope.unit().entries.is_warm().then(|| vm.find_code(circumstance::CALL)).flatten() {
             Some(code) => code(vm, frame),
             None => vm.leave(Unwind::PUSHED, false),
         }
@@ -224,10 +224,13 @@ impl Vm {
     #[inline(always)]
     fn perform(&mut self, op: &Op) -> Result {
         let scope = &self.stack.top().scope;
-        let unit = scope.unit();
+        let unit = scope.unit;
+        let unit = unit.peek();
         if let Op::Yield { args, site, .. } = *op {
             let cache = &unit.calls[site as usize];
-            return self.yield_with(cache, scope.block, scope.register_run(args, cache.site.argument_count()));
+            // SAFETY: the call copies them first.
+            let args = unsafe { scope.arguments(args, cache.site().argument_count()) };
+            return self.yield_with(cache, scope.block, args);
         }
         let Some(CallOp { receiver, operands, site, .. }) = op.as_call() else { return self.run_slowly(op) };
         let (cache, literal) = (&unit.calls[site as usize], &mut [Value::NIL]);
@@ -239,7 +242,8 @@ impl Vm {
         };
         let scope = &self.stack.top().scope;
         let args: &[Value] = match operands {
-            Operands::From(first) => scope.register_run(first, cache.site.argument_count()),
+            // SAFETY: the call copies them first.
+            Operands::From(first) => unsafe { scope.arguments(first, cache.site().argument_count()) },
             Operands::Integer(number) => {
                 literal[0] = number.into();
                 literal
@@ -249,7 +253,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn call_with(&mut self, cache: &'static CallCache, this: Value, args: &[Value], block: Value) -> Result {
+    fn call_with(&mut self, cache: &CallCache, this: Value, args: &[Value], block: Value) -> Result {
         let class = this.class();
         if cache.first.get().class == class || cache.promote(|target| target.class == class) {
             let target = cache.first.get();
@@ -267,7 +271,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn yield_with(&mut self, cache: &'static CallCache, block: Value, args: &[Value]) -> Result {
+    fn yield_with(&mut self, cache: &CallCache, block: Value, args: &[Value]) -> Result {
         if cache.is_plain
             && !block.is_nil()
             && let BlockTarget::Code { unit, parent, is_lambda: false } = self.block_target(Block(block))

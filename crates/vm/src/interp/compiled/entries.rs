@@ -1,6 +1,6 @@
 //! The places where the interpreter enters compiled code, and when each is compiled.
 
-use super::super::frame::{Frame, mark};
+use super::super::frame::mark;
 use super::super::{Result, Unit, Unwind};
 use super::calls::{call_uncompiled, has_native_room};
 use super::gather::Gatherer;
@@ -130,7 +130,7 @@ impl Vm {
     /// The same, for a frame that was pushed off the interpreter's fast path and has not been counted.
     #[inline]
     pub(in crate::interp) fn enter_fresh_frame(&mut self) -> Result {
-        self.stack.top().scope.marks &= !mark::FRESH;
+        self.stack.top_mut().scope.marks &= !mark::FRESH;
         if self.stack.top().scope.unit().entries.is_warm() { self.enter_call() } else { Err(Unwind::PUSHED) }
     }
 
@@ -139,27 +139,28 @@ impl Vm {
     pub(in crate::interp) fn enter_loop(&mut self) -> Result {
         let frame = self.stack.top();
         let circumstances = circumstance::LOOP | if frame.scope.has(mark::ESCAPED) { circumstance::ESCAPED } else { 0 };
-        self.find_code(frame, circumstances).map_or(Err(Unwind::PUSHED), |code| self.run_compiled(code))
+        self.find_code(circumstances).map_or(Err(Unwind::PUSHED), |code| self.run_compiled(code))
     }
 
+    /// For the top frame.
     #[inline(always)]
-    pub(super) fn find_code(&mut self, frame: &Frame, circumstances: u32) -> Option<MachineCode> {
-        let (owner, key) = self.key_for(frame, circumstances);
+    pub(super) fn find_code(&mut self, circumstances: u32) -> Option<MachineCode> {
+        let (owner, key) = self.key_for(self.stack.top(), circumstances);
         match owner.peek().entries.latest.get() {
             Some((latest, code)) if latest.is(&key) => Some(code),
-            _ => self.search_entries(frame, circumstances),
+            _ => self.search_entries(circumstances),
         }
     }
 
     #[inline(never)]
-    fn search_entries(&mut self, frame: &Frame, circumstances: u32) -> Option<MachineCode> {
-        let unit = frame.scope.unit;
+    fn search_entries(&mut self, circumstances: u32) -> Option<MachineCode> {
+        let unit = self.stack.top().scope.unit;
         let settings = process().jit.settings().filter(|_| unit.peek().body().ops.len() <= MAX_OPS);
         let Some(settings) = settings else {
             unit.peek().entries.countdown.set(i32::MAX);
             return None;
         };
-        let (owner, key) = self.key_for(frame, circumstances);
+        let (owner, key) = self.key_for(self.stack.top(), circumstances);
         let Entries { list, latest, .. } = &owner.peek().entries;
         let known = match list.borrow().iter().find(|entry| entry.key.is(&key)) {
             Some(entry) if let Some((_, code)) = entry.code.get().filter(|_| !entry.is_outdated.get()) => {

@@ -117,13 +117,14 @@ impl Rebuilder<'_> {
                 self.vm.stack.push(registers, Entry { unit, context, block, parent, marks: header.marks });
             }
             self.vm.stack.top = self.root.wrapping_add(depth);
-            let frame = self.vm.stack.top();
+            let frame = self.vm.stack.top_mut();
             frame.pc = unit.peek().ops.wrapping_add(described.position + 1);
             if let Some(block) = described.passing {
                 frame.passing = unit_at(block).value();
             }
             for (register, source) in &described.registers {
-                frame.scope.registers()[usize::from(*register)] = self.value(source);
+                let value = self.value(source);
+                self.vm.stack.top_mut().scope.registers_mut()[usize::from(*register)] = value;
             }
         }
     }
@@ -188,7 +189,8 @@ impl Vm {
         if taken != if is_stressed { 1 } else { TOLERATED } {
             return;
         }
-        let unit = unit_at(frame.unit).peek();
+        let unit = unit_at(frame.unit);
+        let unit = unit.peek();
         let notes = &unit.notes[frame.position];
         match exit.reason {
             Reason::UnsteadyLoop => {

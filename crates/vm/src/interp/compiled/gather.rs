@@ -5,7 +5,6 @@ use super::super::unit::{CallCache, Route, Target, Unit};
 use super::profile::*;
 use crate::class::{Context, MethodBody};
 use crate::object::shape::Shape;
-use crate::process::process;
 use crate::{Block, ClassId, Data, Value, Vm, sym};
 use hashbrown::HashMap;
 use rutile_compiler::{Op, Sym};
@@ -90,8 +89,12 @@ impl<'vm> Gatherer<'vm> {
             sites: unit.calls.iter().zip(is_super).map(|(cache, is_super)| self.site(cache, is_super)).collect(),
             shapes: unit.ivar_shapes.iter().map(|seen| seen.iter().map(|shape| shape.0).collect()).collect(),
             constants: constants.map(|(key, value)| (key != 0).then(|| (key, self.known(value)))).collect(),
-            literals: unit.literals.iter().map(|slot| slot.get().if_set().map(|value| self.known(value))).collect(),
-            once: unit.once.iter().map(|slot| slot.get().if_set().map(|value| self.known(value))).collect(),
+            literals: unit
+                .literals
+                .iter()
+                .map(|slot| slot.get().value().if_set().map(|value| self.known(value)))
+                .collect(),
+            once: unit.once.iter().map(|slot| slot.get().value().if_set().map(|value| self.known(value))).collect(),
         }
     }
 
@@ -128,8 +131,8 @@ impl<'vm> Gatherer<'vm> {
             _ => None,
         };
         self.gathered.classes.push(target.class);
-        let (name, super_key) = if is_super { (context.peek().name, target.guard) } else { (cache.site.name, 0) };
-        let protected_in = self.vm.protector(cache.site, context);
+        let (name, super_key) = if is_super { (context.peek().name, target.guard) } else { (cache.site().name, 0) };
+        let protected_in = self.vm.protector(cache.site(), context);
         Some(Callee { class: target.class, super_key, name, protected_in, action: action.unwrap_or(Action::Other) })
     }
 
@@ -149,7 +152,7 @@ impl<'vm> Gatherer<'vm> {
             context: address_of(context),
             owner,
             name: method.name,
-            is_frameless: (process().jit.settings()?.is_frameless)(owner, method.name),
+            is_frameless: native.is_frameless,
             answer: answer.map(|class| self.known(self.vm.class_value(class))),
         })
     }

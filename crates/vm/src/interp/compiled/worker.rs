@@ -1,8 +1,8 @@
 //! The compiler's settings and its OS thread, which all heaps share.
 
 use super::{Address, Assumption, Exit, Profile, stats};
+use crate::Vm;
 use crate::process::process;
-use crate::{ClassId, Sym, Vm};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -18,8 +18,6 @@ const PATIENCE_PER_OP: Duration = Duration::from_micros(200);
 pub struct Settings {
     /// Fails with the reason why the code stays interpreted.
     pub translate: fn(&Profile) -> Result<Translation, String>,
-    /// Whether a native method, by its owner and name, may be called with no frames written.
-    pub is_frameless: fn(ClassId, Sym) -> bool,
     /// Compiles everything when it is first reached, on the program's thread, and leaves it often.
     pub is_stressed: bool,
     pub keeps_stats: bool,
