@@ -66,7 +66,8 @@ check "a lost connection stays closed, unless it may reconnect" do
 end
 
 check "an encoding in which escaping would be unsafe is refused" do
-  assert_raises(Mysql2::Error, /charset/) { connect(encoding: "gbk") }
+  assert_equal [%w[utf8mb4 gbk]], connect(encoding: "gbk").query("SELECT @@character_set_client, @@character_set_results", as: :array).to_a
+  assert_raises(Mysql2::Error, /charset/) { connect(encoding: "utf16") }
   assert_raises(Mysql2::Error, /charset/) { connect.query("SET NAMES gbk") }
   assert_equal nil, connect.query("SET NAMES utf8mb4")
 end

@@ -96,3 +96,14 @@ check "a bound value keeps its type, and a time its wall clock" do
   end
   assert_raises(RangeError) { clock.execute(BigDecimal("NaN")) }
 end
+
+check "results come in the connection's encoding, and say their types and what changed" do
+  db = connect(encoding: "latin2")
+  db.query("CREATE TEMPORARY TABLE words (word VARCHAR(9), kind ENUM('a'), note TEXT, price DECIMAL(5, 2)) CHARSET utf8mb4")
+  db.query("INSERT INTO words (word) VALUES ('#{db.escape("żółw'".encode("ISO-8859-2")).encode("UTF-8")}')")
+  result = db.query("SELECT * FROM words")
+  assert_equal ["żółw'".encode("ISO-8859-2"), ["varchar(9)", "enum", "text", "decimal(5,2)"]], [result.first["word"], result.field_types]
+  assert result.first.equal?(result.first) && result.server_flags[:no_index_used]
+  db.query("USE mysql")
+  assert_equal ["mysql"], db.session_track(Mysql2::Client::SESSION_TRACK_SCHEMA)
+end

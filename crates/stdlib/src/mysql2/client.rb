@@ -7,6 +7,8 @@ module Mysql2
       SSL_VERIFY_SERVER_CERT: 30, REMEMBER_OPTIONS: 31
     }.each { |name, bit| const_set(name, 1 << bit) }
     SSL_MODE_DISABLED, SSL_MODE_PREFERRED, SSL_MODE_REQUIRED, SSL_MODE_VERIFY_CA, SSL_MODE_VERIFY_IDENTITY = *1..5
+    %w[SYSTEM_VARIABLES SCHEMA STATE_CHANGE GTIDS TRANSACTION_CHARACTERISTICS TRANSACTION_STATE]
+      .each_with_index { |name, kind| const_set("SESSION_TRACK_#{name}", kind) }
     OPTION_MULTI_STATEMENTS_ON = 0
     OPTION_MULTI_STATEMENTS_OFF = 1
 
@@ -25,6 +27,8 @@ module Mysql2
                                                     SECURE_CONNECTION | CONNECT_ATTRS }
       end
 
+      # The release of the C library whose options this follows.
+      def info = { id: 80_400, version: "8.4.0".encode("US-ASCII"), header_version: "8.4.0".encode("US-ASCII") }
       def escape(text) = Primitive.mysql_substitute(text, /[\0\n\r\\'"\x1a]/n, ESCAPES)
     end
 
@@ -81,7 +85,12 @@ module Mysql2
     end
 
     def select_db(name) = order(:select_db, Primitive.database_text(name)) && (@options[:database] = name)
-    def set_server_option(option) = order(:set_option, [option].pack("v"))
+
+    def set_server_option(option)
+      order(:set_option, [option].pack("v"))
+    rescue Error
+      false
+    end
 
     def close
       @is_closed = true
@@ -96,14 +105,18 @@ module Mysql2
     def thread_id = @session.thread_id
     def query_info_string = @session.info
     def query_info = @session.info.to_s.scan(/(\w[\w ]*): (\d+)/).to_h { |name, count| [name.downcase.to_sym, count.to_i] }
-    def encoding = Encoding::UTF_8
+    def info = self.class.info
+    def encoding = @session.charset.encoding
+    def session_track(kind) = @session.changes.filter_map { |its_kind, text| text if its_kind == kind }.then { it unless it.empty? }
     def socket = closed? ? raise(Error, "MySQL client is not connected") : @session.link.io.fileno
     def ssl_cipher = @session.link.tls_facts&.then { Primitive.tls_cipher(it[0])[0] }
     def inspect = "#<#{self.class} #{closed? ? "closed" : "thread_id=#{thread_id}"}>"
 
     def server_info
+      raise Error, "MySQL client is not connected" if closed? && !reconnects?
+
       version = @session.server_version
-      { id: version.scan(/\d+/).first(3).inject(0) { |id, part| (id * 100) + part.to_i }, version: version.dup }
+      { id: version.scan(/\d+/).first(3).inject(0) { |id, part| (id * 100) + part.to_i }, version: @session.charset.text(version) }
     end
 
     def read_timeout=(seconds)
@@ -125,6 +138,7 @@ module Mysql2
 
     def connect
       @session = Session.new(@options)
+      query("SET character_set_results = #{@session.charset.name}", async: false) unless encoding == Encoding::UTF_8
       query(@options[:init_command], async: false, stream: false) if @options[:init_command]
     end
 
@@ -161,6 +175,7 @@ class << Primitive
   # Works on the bytes of UTF-8, in which no character hides a quote or a backslash.
   def mysql_substitute(text, pattern, replacements)
     text = to_str(text)
-    Primitive.database_text(text).b.gsub(pattern, replacements).force_encoding(text.encoding == Encoding::BINARY ? "BINARY" : "UTF-8")
+    escaped = database_text(text).b.gsub(pattern, replacements)
+    text.encoding == Encoding::BINARY ? escaped : escaped.force_encoding(Encoding::UTF_8).encode(text.encoding)
   end
 end

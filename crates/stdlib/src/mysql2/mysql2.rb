@@ -32,6 +32,8 @@ module Mysql2
   end
 end
 
+require "mysql2/charset"
+require "mysql2/field_types"
 require "mysql2/options"
 require "mysql2/result"
 require "mysql2/session"

@@ -26,6 +26,7 @@ module Mysql2
         options[:socket] ||= options[:default_socket] || "/run/mysqld/mysqld.sock" unless given[:port]
         %i[connect_timeout read_timeout write_timeout].each { options[it] = seconds(it, options[it]) }
         options[:flags] = flags(options)
+        options[:charset] = Charset.new(options.fetch(:encoding, "utf8mb4"))
         options[:ssl_mode] = tls_mode(options)
         check(options)
       end
@@ -89,11 +90,6 @@ module Mysql2
       end
 
       def check(options)
-        # Escaping is safe, and text is tagged rightly, only in the encoding that both sides agreed on.
-        unless options.fetch(:encoding, "utf8").to_s.match?(/\Autf8(mb[34])?\z/i)
-          raise Error, "Unsupported charset: #{options[:encoding].inspect}; the connection is always utf8mb4"
-        end
-
         REFUSED.each { refuse("the #{it} option") if options[it] }
         REFUSED_FLAGS.each { refuse("the #{it} flag") if options[:flags].anybits?(Client.const_get(it)) }
         refuse("default_auth #{options[:default_auth]}") unless [nil, *PLUGINS].include?(options[:default_auth])

@@ -12,16 +12,27 @@ module Mysql2
     BINARY_CHARACTER_SET = 63
     private_constant :KINDS, :TINY, :JSON, :BINARY_CHARACTER_SET
 
-    # A column is `[name, type, flags, character_set, length, decimals]`. With a session, the rows are still to come.
-    def initialize(columns, rows, options, session)
+    # A column is `[name, type, flags, character_set, length, decimals]`. If it is streamed, the rows are still to come.
+    def initialize(columns, rows, options, session, is_streamed:)
       @columns = columns
       @rows = rows
       @options = options
-      @session = session
+      @session = session if is_streamed
+      @charset = session.charset
+      @status = session.status
       @size = rows.size
+      @built = []
     end
 
     def fields = names(@options)
+    def server_flags = { no_good_index_used: 0x10, no_index_used: 0x20, query_was_slow: 0x800 }.transform_values { @status.anybits?(it) }
+
+    def field_types
+      @columns.map do |_, type, flags, character_set, length, decimals|
+        @charset.text(FieldTypes.describe(type, flags, length, decimals, (@charset.width unless character_set == BINARY_CHARACTER_SET)))
+      end
+    end
+
     def size = @size
     def count(*item, &) = item.empty? && !block_given? ? @size : super
 
@@ -34,7 +45,10 @@ module Mysql2
       build = row_builder(options)
       return stream { yield build.call(it) } if @options[:stream]
 
-      built = @rows.map { |row| build.call(row).tap(&block) }
+      # A loop that is left early keeps what it has built, unless the next one asks for another form.
+      @built = [] unless options[:cache_rows] && options == @built_with
+      @built_with = options
+      built = @rows.each_with_index.map { |row, index| (@built[index] ||= build.call(row)).tap(&block) }
       @cached = built if options[:cache_rows]
       built
     end
@@ -46,7 +60,7 @@ module Mysql2
 
     private
 
-    def names(options) = @columns.map { options[:symbolize_keys] ? it[0].to_sym : -it[0] }
+    def names(options) = @columns.map { |name,| @charset.text(name).then { options[:symbolize_keys] ? it.to_sym : -it } }
 
     def stream
       if @is_spent
@@ -92,7 +106,7 @@ module Mysql2
     # A prepared statement's numbers arrive as numbers, and all else as text.
     def cast(value, kind, options)
       case kind
-      when :text then value.dup
+      when :text then @charset.text(value)
       when :bytes then value.b
       when :integer then value.to_i
       when :float then value.to_f

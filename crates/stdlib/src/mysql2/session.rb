@@ -7,12 +7,13 @@ module Mysql2
     IN_TRANSACTION = 0x1
     NO_BACKSLASH_ESCAPES = 0x200
 
-    attr_reader :link, :thread_id, :server_version, :affected_rows, :last_id, :warning_count, :info
+    attr_reader :link, :thread_id, :server_version, :affected_rows, :last_id, :warning_count, :info, :charset, :status, :changes
     attr_accessor :read_timeout
 
     def initialize(options)
       @lock = Mutex.new
       @unused_statements = []
+      @charset = options[:charset]
       @read_timeout = options[:read_timeout]
       @write_timeout = options[:write_timeout]&.nonzero?
       deadline = Link.deadline(options[:connect_timeout]&.nonzero?)
@@ -65,11 +66,11 @@ module Mysql2
     def result(options)
       kind, columns, inserted_id = receive
       return (@last_id = inserted_id).then { nil } unless kind == :columns
-      return @stream = Result.new(columns, [], options, self) if options[:stream]
+      return @stream = Result.new(columns, [], options, self, is_streamed: true) if options[:stream]
 
       receive(rows = [])
       @affected_rows = rows.size
-      Result.new(columns, rows, options, nil)
+      Result.new(columns, rows, options, self, is_streamed: false)
     end
 
     def streaming?(result = @stream) = !@stream.nil? && @stream.equal?(result)
@@ -122,8 +123,8 @@ module Mysql2
     def note(event)
       @stream = nil unless event[0] == :columns
       case event
-      in [:done, *outcome] then @affected_rows, _, @status, @warning_count, @info = outcome
-      in [:failed, message, number, state] then raise Error.new_with_args(message, nil, number, state || "HY000")
+      in [:done, *outcome] then @affected_rows, _, @status, @warning_count, @info, @changes = outcome
+      in [:failed, message, number, state] then raise Error.new_with_args(@charset.text(message), nil, number, @charset.text(state || "HY000"))
       else nil
       end
       event

@@ -13,11 +13,12 @@ module Mysql2
       @id = id
       @param_count = param_count
       @columns = columns
+      @last_id = 0
       ObjectSpace.define_finalizer(self, Statement.finalizer(session, id))
     end
 
     def field_count = @columns.size
-    def fields = (@columns.map { it[0].dup } unless @columns.empty?)
+    def fields = (@columns.map { @session.charset.text(it[0]) } unless @columns.empty?)
     def closed? = @id.nil?
 
     def execute(*values, **options)

@@ -2,7 +2,8 @@
 
 use super::answer::Event;
 use mysql_common::constants::ColumnType;
-use mysql_common::packets::Column;
+use mysql_common::packets::session_state_change::SessionStateChange as Change;
+use mysql_common::packets::{Column, OkPacket};
 use mysql_common::value::Value as Cell;
 use rutile_core::system::{int, items, list};
 use rutile_vm::prelude::*;
@@ -39,6 +40,27 @@ fn column(vm: &Vm, column: &Column) -> Value {
     list(vm, [vm.new_string(column.name_ref(), Encoding::UTF_8).value()].into_iter().chain(facts.map(Value::from)))
 }
 
+/// What a statement changed in the session, as `[kind, text]`. A variable gives its name and then its value.
+fn changes(vm: &Vm, outcome: &OkPacket) -> Value {
+    let mut all = Vec::new();
+    for change in outcome.session_state_info().unwrap_or_default() {
+        let kind = Value::from(change.data_type() as u32);
+        let mut add = |text: &[u8]| all.push(list(vm, [kind, vm.new_string(text, Encoding::UTF_8).value()]));
+        match change.decode() {
+            Ok(Change::SystemVariables(variables)) => {
+                variables.iter().flat_map(|variable| [variable.name_bytes(), variable.value_bytes()]).for_each(add);
+            }
+            Ok(Change::IsTracked(is_tracked)) => add(if is_tracked { b"1" } else { b"0" }),
+            Ok(Change::Schema(name)) => add(name.as_bytes()),
+            Ok(Change::Gtids(ids)) => add(ids.as_bytes()),
+            Ok(Change::TransactionCharacteristics(sql)) => add(sql.as_bytes()),
+            Ok(Change::TransactionState(state)) => add(state.as_bytes()),
+            Ok(Change::Unsupported(_)) | Err(_) => {}
+        }
+    }
+    list(vm, all)
+}
+
 /// A row is its cells, and any other event is `[kind, *fields]`.
 pub fn event(vm: &Vm, event: Event) -> Value {
     let text = |bytes: &[u8]| vm.new_string(bytes, Encoding::UTF_8).value();
@@ -53,6 +75,7 @@ pub fn event(vm: &Vm, event: Event) -> Value {
             u32::from(outcome.status_flags().bits()).into(),
             u32::from(outcome.warnings()).into(),
             outcome.info_ref().map(text).into(),
+            changes(vm, &outcome),
         ],
         Event::Prepared(prepared) => {
             let (id, count) = (prepared.statement.statement_id(), usize::from(prepared.statement.num_params()));

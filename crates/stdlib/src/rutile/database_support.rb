@@ -8,6 +8,14 @@ class << Primitive
     [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding) ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")
   end
 
+  # Text from a database, in the program's internal encoding if it has one and the text fits that.
+  def database_export(text)
+    encoding = Encoding.default_internal
+    encoding && text.encoding != Encoding::BINARY ? text.encode(encoding) : text
+  rescue EncodingError
+    text
+  end
+
   # Runs the body of a transaction, and then tells `finish` whether to commit. `break`, `return` and `throw` commit, as
   # in the gems. An exception does not, and nor does a kill, unless it had come before the transaction began.
   def database_transaction(finish)

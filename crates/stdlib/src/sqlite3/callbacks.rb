@@ -41,14 +41,5 @@ class << Primitive
     end
   end
 
-  def sqlite_transcode(row)
-    encoding = Encoding.default_internal
-    return row unless row && encoding && encoding != Encoding::UTF_8
-
-    row.map! do |value|
-      String === value && value.encoding == Encoding::UTF_8 ? value.encode(encoding) : value
-    rescue EncodingError
-      value
-    end
-  end
+  def sqlite_transcode(row) = row && Encoding.default_internal ? row.map! { String === it ? database_export(it) : it } : row
 end
