@@ -154,3 +154,29 @@ check "records, and rows of a binary COPY, come back as they went" do
     own.copy_data("COPY cells TO STDOUT (FORMAT binary)", PG::BinaryDecoder::CopyRow.new) { assert_equal [row, row, nil], Array.new(3) { own.get_copy_data } }
   end
 end
+
+check "tuples, a type map in Ruby, and escaping with no connection at hand" do
+  PG.connect(ENV.fetch("RUTILE_TEST_POSTGRES")) do |own|
+    doubling = Class.new(PG::TypeMapInRuby) { def typecast_result_value(*) = super * 2 }.new
+    tuple = own.exec("SELECT 'a' AS x, NULL AS y").map_types!(doubling).freeze.tuple(0)
+    assert_equal [{ "x" => "aa", "y" => nil }, "aa", :none], [Marshal.load(Marshal.dump(tuple)).to_h, tuple[-2], tuple.fetch("z", :none)]
+    sql = "SELECT '#{PG::Connection.escape_string("a\\'b")}', length('#{PG::Connection.escape_bytea("\0\\")}'::bytea)"
+    assert_equal [["a\\'b", "2"]], own.exec(sql).values
+  end
+end
+
+check "a large object is written, read and moved through files" do
+  require "tempfile"
+  bytes = Random.new(1).bytes(300_000)
+  PG.connect(ENV.fetch("RUTILE_TEST_POSTGRES")) do |own|
+    Tempfile.create do |file|
+      own.transaction do
+        descriptor = own.lo_open(oid = own.lo_creat, PG::INV_READ | PG::INV_WRITE)
+        assert_equal [bytes.size, 2, bytes[2, 3]], [own.lo_write(descriptor, bytes), own.lo_lseek(descriptor, 2, PG::SEEK_SET), own.lo_read(descriptor, 3)]
+        own.lo_export(oid, file.path)
+        assert bytes == own.lo_read(own.lo_open(own.lo_import(file.path)), 400_000)
+        raise PG::RollbackTransaction
+      end
+    end
+  end
+end

@@ -14,6 +14,10 @@ module PG
     [number.to_i].pack(integer_layouts[size])
   end
 
+  infinite = lambda do |size, word|
+    integer.call(size, infinities.call(size * 8).key(word.downcase) || raise(TypeError, "#{word.inspect} is no date or time"))
+  end
+
   BinaryEncoder = Module.new
   Coder.__send__(:define_all, BinaryEncoder, SimpleEncoder, :encode, {
     String: proc { |value| value.to_s },
@@ -22,9 +26,11 @@ module PG
     **integer_layouts.to_h { |size, _| [:"Int#{size}", proc { |value| integer.call(size, value) }] },
     Float4: proc { |value| [value].pack("g") },
     Float8: proc { |value| [value].pack("G") },
-    Date: proc { |value| String === value ? value : integer.call(4, (Time.utc(value.year, value.month, value.day).to_i - epoch) / 86_400) },
+    Date: proc do |value|
+      String === value ? infinite.call(4, value) : integer.call(4, (Time.utc(value.year, value.month, value.day).to_i - epoch) / 86_400)
+    end,
     Timestamp: proc do |value|
-      next value if String === value
+      next infinite.call(8, value) if String === value
 
       integer.call(8, ((value.to_r - epoch + (flags.anybits?(Coder::TIMESTAMP_DB_LOCAL) ? value.utc_offset : 0)) * 1_000_000).floor)
     end
@@ -68,9 +74,10 @@ module PG
     def decode(bytes, _row = nil, _column = nil)
       bytes = bytes.b
       at = bytes.start_with?(SIGNATURE) ? 19 + bytes.unpack1("N", offset: 15) : 0
-      take = ->(size) { at + size <= bytes.size ? bytes.byteslice(at...(at += size)) : raise(ArgumentError, "input data terminated prematurely") }
+      take = ->(size) { at + size <= bytes.size ? bytes.byteslice(at...(at += size)) : raise(ArgumentError, "input data ends prematurely at position: #{at + 1}") }
       count = take.call(2).unpack1("s>")
-      Array.new(count) { |index| take.call(4).unpack1("l>").then { cell_value(take.call(it), index) if it >= 0 } } if count >= 0
+      row = Array.new(count) { |index| take.call(4).unpack1("l>").then { cell_value(take.call(it), index) if it >= 0 } } if count >= 0
+      at == bytes.size ? row : raise(ArgumentError, "trailing data after row data at position: #{at + 1}")
     end
   end
 

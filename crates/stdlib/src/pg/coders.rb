@@ -4,6 +4,9 @@ module PG
     TIMESTAMP_DB_UTC = TIMESTAMP_APP_UTC = 0
     TIMESTAMP_DB_LOCAL = 1
     TIMESTAMP_APP_LOCAL = 2
+    # What becomes of a malformed array. It raises unless the second is set.
+    FORMAT_ERROR_TO_RAISE = 4
+    FORMAT_ERROR_TO_STRING = 8
 
     # Makes a subclass of `parent` for each name, whose method `encode` or `decode` runs that body on all but nil.
     private_class_method def self.define_all(namespace, parent, direction, bodies)
@@ -45,7 +48,7 @@ module PG
     def to_h = { **super, elements_type:, needs_quotation: needs_quotation?, delimiter: }
 
     def elements_type=(coder)
-      @elements_type = coder && Primitive.pg_check(coder, Coder)
+      @elements_type = (Primitive.pg_check(coder, Coder) unless coder.nil?)
     end
 
     def delimiter=(delimiter)
@@ -54,23 +57,24 @@ module PG
 
     private
 
-    def element_text(value) = elements_type ? elements_type.encode(value) : value.to_s
-    def element_value(text) = elements_type ? elements_type.decode(text) : text
+    def element_text(value) = elements_type ? Primitive.pg_encode(elements_type, value) : value.to_s
+    def element_value(text) = elements_type ? elements_type.decode(text, nil, nil) : text
   end
 
   # Codes a row, each of whose values goes by a type map.
   class RecordCoder < Coder
-    def type_map = @type_map ||= TypeMapAllStrings.new
+    def type_map = @type_map || TypeMap::PLAIN
     def to_h = { **super, type_map: }
 
     def type_map=(map)
+      Primitive.check_frozen(self)
       @type_map = TypeMap.check(map)
     end
 
     private
 
-    def cell_text(value, index) = @type_map&.encoder_for(value, index)&.encode(value) || value.to_s
-    def cell_value(text, index) = (decoder = @type_map&.decoder_for(nil, index)) ? decoder.decode(text) : text
+    def cell_text(value, index) = @type_map&.encoder_for(value, index)&.then { Primitive.pg_encode(it, value) } || value.to_s
+    def cell_value(text, index) = (decoder = @type_map&.decoder_for(nil, index)) ? decoder.decode(text, nil, index) : text
   end
 
   class CopyCoder < RecordCoder
@@ -86,6 +90,9 @@ end
 
 class << Primitive
   def pg_check(value, owner) = owner === value ? value : raise(TypeError, "wrong argument type #{Primitive.describe(value)} (expected kind of #{owner})")
+
+  # An encoder that a program has written may also take the encoding.
+  def pg_encode(encoder, value) = encoder.method(:encode).arity == 1 ? encoder.encode(value) : encoder.encode(value, Encoding::UTF_8)
 
   # Loads a library only once a value needs it.
   def pg_library(feature, name)

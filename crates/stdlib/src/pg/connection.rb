@@ -21,6 +21,12 @@ module PG
       end
       alias connect open
 
+      def conndefaults = Options.describe(Options.from_environment)
+      def conndefaults_hash = conndefaults.to_h { [it[:keyword].to_sym, it[:val]] }
+      def conninfo_parse(text) = Options.describe(Settings.parse(text) || raise(Error, %(missing "=" in connection info string)))
+      def quote_connstr(value) = "'#{value.to_s.gsub(/['\\]/) { "\\#{it}" }}'"
+      def connect_hash_to_string(settings) = settings.map { |name, value| "#{name}=#{quote_connstr(value)}" }.join(" ")
+
       def ping(*arguments)
         new(*arguments).close
         PQPING_OK
@@ -61,6 +67,7 @@ module PG
     def options = @settings[:options].to_s.dup
     def host = session.login.host.dup
     def port = session.login.port
+    def conninfo = Options.describe(@settings)
     def conninfo_hash = @settings.transform_values(&:dup)
     def status = session.link.closed? ? CONNECTION_BAD : CONNECTION_OK
     def transaction_status = session.transaction_status
@@ -77,12 +84,19 @@ module PG
       (major.to_i * 10_000) + (major.to_i >= 10 ? minor.to_i : (minor.to_i * 100) + patch.to_i)
     end
 
+    # Sending holds up only its own thread or fiber either way, and `flush` then has nothing left to send.
+    def setnonblocking(is_on) = (@is_nonblocking = !!is_on).then { nil }
+    def isnonblocking = !!@is_nonblocking
+    alias nonblocking? isnonblocking
+
     def get_client_encoding = parameter_status("client_encoding")
     def internal_encoding = Encoding::UTF_8
+    def external_encoding = Encoding::UTF_8
 
     def set_client_encoding(name)
       raise Error.new("the client encoding is always UTF8, not #{name}", connection: self) unless Settings.utf8?(name)
     end
+    def set_default_encoding = Encoding.default_internal&.tap { set_client_encoding(it) }
     alias client_encoding= set_client_encoding
     alias internal_encoding= set_client_encoding
 
@@ -174,8 +188,9 @@ module PG
 
     # `[types, formats, values, result_format]`
     def encode(parameters = nil, result_format = nil, map = nil)
-      map = TypeMap.check(map || @type_map_for_queries)
-      encoded = Primitive.to_ary(parameters || []).each_with_index.map { |value, index| map.encode_parameter(value, index) }
+      parameters = Primitive.to_ary(parameters || [])
+      map = TypeMap.check(TypeMap.check(map || @type_map_for_queries).fit_to_query(parameters))
+      encoded = parameters.each_with_index.map { |value, index| map.encode_parameter(value, index) }
       [*Array.new(3) { |part| encoded.map { it[part] } }, Integer(result_format || 0)]
     end
 

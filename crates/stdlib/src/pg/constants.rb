@@ -1,7 +1,10 @@
 module PG
   module Constants
     DEF_PGPORT = 5432
-    INVALID_OID = 0
+    INVALID_OID = InvalidOid = 0
+    INV_WRITE = 0x20000
+    INV_READ = 0x40000
+    SEEK_SET, SEEK_CUR, SEEK_END = *0..2
 
     {
       CONNECTION: %w[OK BAD],

@@ -11,7 +11,8 @@ module PG
     def error = message
   end
 
-  %i[ServerError UnableToSend ConnectionBad InvalidResultStatus NoResultError NotAllCopyDataRetrieved LostCopyState]
+  %i[ServerError UnableToSend ConnectionBad InvalidResultStatus NoResultError NotAllCopyDataRetrieved LostCopyState
+     InvalidChangeOfResultFields]
     .each { |name| const_set(name, Class.new(Error)) }
 
   # Leaves a `transaction` block, and is not raised further.

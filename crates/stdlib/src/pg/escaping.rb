@@ -2,11 +2,12 @@ module PG
   # Putting text into SQL. Bound parameters need none of this.
   class Connection
     class << self
-      def escape_string(text) = Primitive.pg_sql_text(text).gsub(/['\\]/, '\0\0')
+      # As in libpq, these two suit the server that was last heard from.
+      def escape_string(text) = Primitive.pg_escape(text, Primitive.ivar(Connection, :has_plain_backslashes))
+      def escape_bytea(bytes) = Primitive.pg_escape_bytes(bytes, Primitive.ivar(Connection, :has_plain_backslashes))
       alias escape escape_string
 
       def quote_ident(name) = Array(name).map { %("#{Primitive.pg_sql_text(it).gsub('"', '""')}") }.join(".")
-      def escape_bytea(bytes) = "\\\\x#{Primitive.to_str(bytes).unpack1("H*")}"
 
       def unescape_bytea(text)
         text = Primitive.to_str(text).b
@@ -16,13 +17,13 @@ module PG
       end
     end
 
-    def escape_string(text) = plain_backslashes? ? Primitive.pg_sql_text(text).gsub("'", "''") : Connection.escape_string(text)
+    def escape_string(text) = Primitive.pg_escape(text, plain_backslashes?)
     alias escape escape_string
 
-    def escape_literal(text) = Connection.escape_string(text).then { it.include?("\\") ? " E'#{it}'" : "'#{it}'" }
+    def escape_literal(text) = Primitive.pg_escape(text, false).then { it.include?("\\") ? " E'#{it}'" : "'#{it}'" }
     def escape_identifier(name) = Connection.quote_ident(Primitive.to_str(name))
     def quote_ident(name) = Connection.quote_ident(name)
-    def escape_bytea(bytes) = Connection.escape_bytea(bytes).then { plain_backslashes? ? it[1..] : it }
+    def escape_bytea(bytes) = Primitive.pg_escape_bytes(bytes, plain_backslashes?)
     def unescape_bytea(text) = Connection.unescape_bytea(text)
 
     private
@@ -32,6 +33,9 @@ module PG
 end
 
 class << Primitive
+  def pg_escape(text, has_plain_backslashes) = pg_sql_text(text).gsub(has_plain_backslashes ? /'/ : /['\\]/) { it * 2 }
+  def pg_escape_bytes(bytes, has_plain_backslashes) = "#{"\\" unless has_plain_backslashes}\\x#{to_str(bytes).unpack1("H*")}"
+
   def pg_sql_text(text)
     text = Primitive.database_text(text)
     raise ArgumentError, "invalid byte sequence in UTF-8" unless text.valid_encoding?

@@ -45,6 +45,7 @@ module PG
         given
       end
 
+      def describe(settings) = ALL.map { |name, (variable)| { keyword: name.to_s, envvar: variable&.dup, val: settings[name]&.dup } }
       def for_session = SESSION_VARIABLES.transform_values { ENV.fetch(it, "") }.reject { |_, value| value.empty? || value.casecmp?("default") }
 
       def check(name, value)

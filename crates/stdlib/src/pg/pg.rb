@@ -8,6 +8,7 @@ require "pg/binary_coders"
 require "pg/type_maps"
 require "pg/basic_maps"
 require "pg/result"
+require "pg/tuple"
 require "pg/options"
 require "pg/files"
 require "pg/settings"
@@ -16,11 +17,14 @@ require "pg/session"
 require "pg/connection"
 require "pg/escaping"
 require "pg/copying"
+require "pg/large_objects"
 
 module PG
   # The release of the gem whose API this follows.
   VERSION = "1.5.9".freeze
 
+  # The release of libpq whose behaviour this follows.
+  def self.library_version = 170_000
   def self.connect(...) = Connection.open(...)
   def self.threadsafe? = true
   def self.isthreadsafe = true

@@ -62,6 +62,8 @@ module PG
     def cmd_tuples = @tag[/ (\d+)\z/, 1].to_i
     def ntuples = rows.size
     def nfields = rows && @columns.size
+    def oid_value = @tag[/\AINSERT ([1-9]\d*)/, 1]&.to_i
+    def binary_tuples = @columns.any? && @columns.all? { it[6] == 1 } ? 1 : 0
     def nparams = @parameter_types.size
     def paramtype(index) = @parameter_types[index] || 0
     alias cmdtuples cmd_tuples
@@ -83,17 +85,18 @@ module PG
       @columns.index { it[0] == plain } or raise ArgumentError, "Unknown field: #{name}"
     end
 
-    def getvalue(row, index) = decode(cell(row, index), index)
+    def getvalue(row, index) = decode(cell(row, index), row, index)
     def getisnull(row, index) = cell(row, index).nil?
     def getlength(row, index) = cell(row, index)&.bytesize || 0
-    def tuple_values(row) = decode_row(row_at(row, IndexError))
+    def tuple_values(row) = decode_row(row_at(row, IndexError), row)
+    def tuple(row) = row_at(row, IndexError) && Tuple.new(self, row)
     def [](row) = names.zip(tuple_values(row)).to_h
-    def values = rows.map { decode_row(it) }
+    def values = Array.new(ntuples) { decode_row(@rows[it], it) }
 
     def column_values(index)
       raise IndexError, "no column #{index} in result" unless index.between?(0, nfields - 1)
 
-      rows.map { decode(it[index], index) }
+      Array.new(ntuples) { decode(@rows[it][index], it, index) }
     end
 
     def field_values(name)
@@ -103,22 +106,23 @@ module PG
     def each
       return enum_for(:each) { ntuples } unless block_given?
 
-      rows.each { yield names.zip(decode_row(it)).to_h }
+      rows.each_with_index { |cells, row| yield names.zip(decode_row(cells, row)).to_h }
       self
     end
 
     def each_row
       return enum_for(:each_row) { ntuples } unless block_given?
 
-      rows.each { yield decode_row(it) }
+      rows.each_with_index { |cells, row| yield decode_row(cells, row) }
       self
     end
 
     def stream_each(&) = block_given? ? stream(:each, &) : enum_for(:stream_each)
     def stream_each_row(&) = block_given? ? stream(:each_row, &) : enum_for(:stream_each_row)
+    def stream_each_tuple(&) = block_given? ? stream(:each_tuple, &) : enum_for(:stream_each_tuple)
 
     def type_map=(map)
-      @type_map = TypeMap.check(map)
+      @type_map = TypeMap.check(TypeMap.check(map).fit_to_result(self))
       @decoders = nil
     end
 
@@ -127,6 +131,7 @@ module PG
       @names = nil
     end
 
+    def freeze = (names && decoders unless cleared?).then { super() }
     def map_types!(map) = tap { self.type_map = map }
     def field_names_as(type) = tap { self.field_name_type = type }
 
@@ -140,7 +145,10 @@ module PG
     def names = @names ||= @columns.map { @field_name_type == :string ? -it[0] : it[0].to_sym }
     def column(index) = index.between?(0, nfields - 1) ? @columns[index] : raise(ArgumentError, "invalid field number #{index}")
     def cell(row, index) = column(index) && row_at(row, ArgumentError)[index]
-    def decode_row(row) = Array.new(row.size) { decode(row[it], it) }
+    def decode_row(cells, row) = Array.new(cells.size) { decode(cells[it], row, it) }
+    def decoders = @decoders ||= TypeMap.check(@type_map.fit_to_result(self)).then { |map| Array.new(nfields) { map.decoder_for(self, it) } }
+    def each_tuple = ntuples.times { yield tuple(it) }
+    def value_by(map, row, index) = cell(row, index)&.then { |text| map.decoder_for(self, index)&.then { return it.decode(text, row, index) } || text.dup }
 
     def row_at(row, error_class)
       return rows[row] if row.between?(0, ntuples - 1)
@@ -148,17 +156,19 @@ module PG
       raise error_class, error_class == IndexError ? "Index #{row} is out of range" : "invalid tuple number #{row}"
     end
 
-    def decode(text, index)
+    def decode(text, row, index)
       return unless text
 
-      decoder = (@decoders ||= Array.new(nfields) { @type_map.decoder_for(self, it) })[index]
-      decoder ? decoder.decode(text) : text.dup
+      decoder = decoders[index]
+      decoder ? decoder.decode(text, row, index) : text.dup
     end
 
     def stream(iterator, &block)
       result = self
       while result.check.result_status == PGRES_SINGLE_TUPLE
-        result.map_types!(@type_map).field_names_as(@field_name_type).public_send(iterator, &block)
+        raise InvalidChangeOfResultFields, "number of fields changed from #{nfields} to #{result.nfields}" if result.nfields != nfields
+
+        result.map_types!(@type_map).field_names_as(@field_name_type).__send__(iterator, &block)
         result = @connection.get_result or raise NoResultError, "no result received"
       end
       return self if result.result_status == PGRES_COMMAND_OK || (result.result_status == PGRES_TUPLES_OK && result.ntuples == 0)

@@ -13,7 +13,8 @@ module PG
       @connection = connection
       @login = login
       @link = login.link
-      @parameters = login.parameters
+      @parameters = {}
+      login.parameters.each { |name, value| note_parameter(name, value) }
       @lock = Mutex.new
       @results = []
       @notifications = []
@@ -187,6 +188,7 @@ module PG
     def note_parameter(name, value)
       raise Link::Broken, "client_encoding must stay UTF8, not #{value}" if name == "client_encoding" && !Settings.utf8?(value)
 
+      Primitive.set_ivar(Connection, :has_plain_backslashes, value == "on") if name == "standard_conforming_strings"
       @parameters[name] = value
     end
   end

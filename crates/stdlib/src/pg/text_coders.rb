@@ -80,7 +80,7 @@ module PG
 
     class Timestamp < SimpleDecoder
       def decode(text, _row = nil, _column = nil)
-        parts = /\A(\d{4,})-(\d\d)-(\d\d) (\d\d):(\d\d):(\d\d(?:\.\d+)?)([-+][\d:]+)?( BC)?\z/.match(text) or return text.dup
+        parts = /\A(\d{4,})-(\d\d)-(\d\d) (\d\d):(\d\d):(\d\d(?:\.\d+)?)([-+]\d\d(?::?\d\d){0,2})?( BC)?\z/.match(text) or return text.dup
 
         year, *middle, second, zone, is_before_christ = parts.captures
         zone_given = zone || ("UTC" if flags.nobits?(TIMESTAMP_DB_LOCAL))
@@ -96,19 +96,28 @@ module PG
     TimestampWithTimeZone = Timestamp
 
     class Array < CompositeDecoder
+      BOUNDS = /\A\s*(?:\[[-+:\d]*\])+\s*=\s*/
+      private_constant :BOUNDS
+
       def decode(text, _row = nil, _column = nil)
         return unless text
 
+        parse(text.sub(BOUNDS, "").rstrip) || (flags.anybits?(FORMAT_ERROR_TO_STRING) ? text.dup : raise(TypeError, "malformed array literal"))
+      end
+
+      private
+
+      def parse(text)
         open = [[]]
-        text.sub(/\A\[[^{]*=/, "").scan(/[{}]|"(?:\\.|[^"\\])*+"|[^{}#{Regexp.escape(delimiter)}]+/m) do |token|
+        text.scan(/[{}]|"(?:\\.|[^"\\])*+"|[^{}#{Regexp.escape(delimiter)}]+/m) do |token|
           case token
           when "{" then open << []
-          when "}" then open[-2] ? open[-2] << open.pop : break
+          when "}" then open[-2] ? open[-2] << open.pop : (return nil)
           when "NULL" then open.last << nil
           else open.last << element_value(token.start_with?('"') ? token[1...-1].gsub(/\\(.)/m, '\1') : token)
           end
         end
-        open.size == 1 && ::Array === open[0][0] ? open[0][0] : raise(TypeError, "malformed array literal")
+        open[0][0] if open.size == 1 && open[0].size == 1 && text.start_with?("{")
       end
     end
 

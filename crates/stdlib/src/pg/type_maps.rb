@@ -3,13 +3,18 @@ module PG
   class TypeMap
     def self.check(map) = Primitive.pg_check(map, TypeMap)
 
-    attr_reader :default_type_map
+    def default_type_map = @default_type_map || PLAIN
 
     def default_type_map=(map)
+      Primitive.check_frozen(self)
       @default_type_map = TypeMap.check(map)
     end
 
     def with_default_type_map(map) = tap { self.default_type_map = map }
+
+    # The map that is to serve this result, or these parameters.
+    def fit_to_result(_result) = self
+    def fit_to_query(_parameters) = self
     def decoder_for(result, index) = @default_type_map&.decoder_for(result, index)
     def encoder_for(value, index) = @default_type_map&.encoder_for(value, index)
 
@@ -17,7 +22,7 @@ module PG
     def encode_parameter(value, index)
       encoder = encoder_for(value, index)
       if encoder
-        type, format, value = encoder.oid, encoder.format, (encoder.encode(value) unless value.nil?)
+        type, format, value = encoder.oid, encoder.format, (Primitive.pg_encode(encoder, value) unless value.nil?)
       elsif Hash === value
         type, format, value = value.values_at(:type, :format, :value)
       end
@@ -33,29 +38,40 @@ module PG
   class TypeMapAllStrings < TypeMap
   end
 
+  TypeMap::PLAIN = TypeMapAllStrings.new.freeze
+
   class TypeMapByColumn < TypeMap
     attr_reader :coders
 
     def initialize(coders) = @coders = Primitive.to_ary(coders).map { it && Primitive.pg_check(it, Coder) }
+    def inspect = "#<#{self.class} #{@coders.map { it&.inspect_short || "nil" }.join(" ")}>"
     def oids = @coders.map { it&.oid }
     def encoder_for(value, index) = @coders[index] || super
+    def decoder_for(result, index) = @coders[index] || super
+    def fit_to_result(result) = fit(result.nfields)
+    def fit_to_query(parameters) = fit(parameters.size)
 
-    def decoder_for(result, index)
-      if result && result.nfields != @coders.size
-        raise ArgumentError, "number of result fields (#{result.nfields}) does not match number of mapped columns (#{@coders.size})"
-      end
+    private
 
-      @coders[index] || super
+    def fit(count)
+      count == @coders.size ? self : raise(ArgumentError, "number of result fields (#{count}) does not match number of mapped columns (#{@coders.size})")
     end
   end
 
   class TypeMapByOid < TypeMap
     def initialize = @coders = {}
     def coders = @coders.values
-    def add_coder(coder) = tap { @coders[[coder.format, coder.oid]] = coder }
-    def rm_coder(format, oid) = @coders.delete([format, oid])
+    def add_coder(coder) = tap { @coders[key(Primitive.pg_check(coder, Coder).format, coder.oid)] = coder }
+    def rm_coder(format, oid) = @coders.delete(key(format, oid))
     def build_column_map(result) = TypeMapByColumn.new(Array.new(result.nfields) { decoder_for(result, it) })
     def decoder_for(result, index) = (result && @coders[[result.fformat(index), result.ftype(index)]]) || super
+
+    private
+
+    def key(format, oid)
+      Primitive.check_frozen(self)
+      [0, 1].include?(format) ? [format, Primitive.to_int(oid)] : raise(ArgumentError, "invalid format code #{format}")
+    end
   end
 
   # A class maps to a coder, or to a callable or the name of a method that gives one for the value.
@@ -65,13 +81,59 @@ module PG
     def [](owner) = @coders[owner]
 
     def []=(owner, coder)
+      Primitive.check_frozen(self)
       coder ? @coders[owner] = coder : @coders.delete(owner)
     end
 
     def encoder_for(value, index)
-      coder = @coders[value.class] || @coders[value.class.ancestors.find { @coders.key?(it) }]
+      coder = entry_for(value)
       coder = Symbol === coder ? __send__(coder, value) : coder.call(value) unless coder.nil? || Coder === coder
-      coder || super
+      coder ? Primitive.pg_check(coder, Coder) : super
+    end
+
+    private
+
+    def entry_for(value) = @coders[value.class] || @coders[value.class.ancestors.find { @coders.key?(it) }]
+  end
+
+  # The same, by the names that CRuby's C interface has for the kinds of object.
+  class TypeMapByMriType < TypeMapByClass
+    KINDS = {
+      TrueClass => "T_TRUE", FalseClass => "T_FALSE", Float => "T_FLOAT", Complex => "T_COMPLEX", Rational => "T_RATIONAL",
+      Symbol => "T_SYMBOL", String => "T_STRING", Regexp => "T_REGEXP", Array => "T_ARRAY", Hash => "T_HASH", Class => "T_CLASS",
+      Module => "T_MODULE", Struct => "T_STRUCT", IO => "T_FILE", Time => "T_DATA", Proc => "T_DATA", Object => "T_OBJECT"
+    }.freeze
+    NAMES = ["T_FIXNUM", "T_BIGNUM", *KINDS.values].uniq.freeze
+    private_constant :KINDS, :NAMES
+
+    def coders = NAMES.to_h { [it, @coders[it]] }
+    def [](name) = super(known(name))
+
+    def []=(name, coder)
+      super(known(name), coder)
+    end
+
+    private
+
+    def known(name) = NAMES.include?(name = Primitive.to_str(name)) ? name : raise(ArgumentError, "unknown mri_type #{name.inspect}")
+    def entry_for(value) = @coders[Integer === value ? (value.bit_length < 63 ? "T_FIXNUM" : "T_BIGNUM") : KINDS.find { |owner, _| owner === value }&.last]
+  end
+
+  # A subclass overrides the `typecast` methods, which otherwise ask the default map.
+  class TypeMapInRuby < TypeMap
+    # Stands where a decoder would.
+    Cast = Struct.new(:body) do
+      def decode(text, row = nil, _column = nil) = body.call(text, row)
+    end
+    private_constant :Cast
+
+    def encoder_for(value, index) = typecast_query_param(value, index)&.then { Primitive.pg_check(it, Coder) }
+    def typecast_query_param(value, index) = default_type_map.encoder_for(value, index)
+    def typecast_copy_get(text, index, _format, _encoding) = default_type_map.decoder_for(nil, index)&.decode(text) || text
+    def typecast_result_value(result, row, index) = result.__send__(:value_by, default_type_map, row, index)
+
+    def decoder_for(result, index)
+      Cast.new(->(text, row) { result ? typecast_result_value(result, row, index) : typecast_copy_get(text, index, 0, text.encoding) })
     end
   end
 end
