@@ -46,6 +46,11 @@ fn tls() {
 }
 
 #[test]
+fn sqlite3() {
+    run("sqlite3", &[]);
+}
+
+#[test]
 fn cases() {
     run("cases", &[(has_variable("RUTILE_TEST_POSTGRES") && has_variable("RUTILE_TEST_MYSQL"), SERVERS)]);
 }

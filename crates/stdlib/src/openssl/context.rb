@@ -24,7 +24,7 @@ module OpenSSL
 
       def initialize(version = nil)
         @verify_hostname = true
-        @options = OP_ALL
+        @options = DEFAULT_PARAMS[:options]
         @security_level = 2
         @modern_suites, @older_suites, @groups = Suites::MODERN, Suites::OLDER, Suites::GROUPS.keys
         @added = []

@@ -64,8 +64,9 @@ module OpenSSL
       # `loc` is a position among the entries. With `set` -1 it joins the set before that, and with 1 the one after.
       def add_entry(type, value, tag = nil, loc: -1, set: 0)
         Primitive.check_frozen(self)
-        tag ||= OBJECT_TYPE_TEMPLATE[type = Primitive.to_str(type)]
-        entry = [Primitive.der_guard(NameError) { Primitive.der_id(type).oid }, Primitive.to_str(value).b, Primitive.to_c_int(tag)]
+        type, value = [type, value].map { Primitive.to_str(it) }
+        tag ||= OBJECT_TYPE_TEMPLATE[type]
+        entry = [Primitive.der_guard(NameError) { Primitive.der_id(type).oid }, value.b, Primitive.to_c_int(tag)]
         numbered = @sets.each_with_index.flat_map { |entries, number| entries.map { [it, number] } }
         loc = numbered.size unless loc.between?(0, numbered.size)
         neighbour = set == 0 || (set < 0 && loc == 0) ? nil : numbered[set < 0 ? loc - 1 : loc]

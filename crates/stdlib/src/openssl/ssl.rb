@@ -1,4 +1,4 @@
-require "openssl"
+require "openssl" unless defined?(OpenSSL::X509)
 
 module OpenSSL
   module SSL

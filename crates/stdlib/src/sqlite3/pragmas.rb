@@ -10,16 +10,16 @@ module SQLite3
     JOURNAL_MODES = named.call("delete", "truncate", "persist", "memory", "wal", "off")
     LOCKING_MODES = named.call("normal", "exclusive")
     WAL_CHECKPOINTS = named.call("passive", "full", "restart", "truncate")
-    SWITCH_WORDS = { "ON" => %w[on yes true y t 1], "OFF" => ["off", "no", "false", "n", "f", "0", ""] }.freeze
+    SWITCH_WORDS = { "ON" => [true, 1, :on, *%w[on yes true y t 1]], "OFF" => [false, 0, nil, :off, *%w[off no false n f 0]] }.freeze
     private_constant :SWITCH_WORDS
 
     def get_boolean_pragma(name) = get_enum_pragma(name) != 0
     def get_int_pragma(name) = get_enum_pragma(name).to_i
     def get_enum_pragma(name) = get_first_value("PRAGMA #{name}")
-    def set_int_pragma(name, number) = execute("PRAGMA #{name}=#{Integer(number)}")
+    def set_int_pragma(name, number) = execute("PRAGMA #{name}=#{String === number ? Integer(number) : number.to_i}")
 
     def set_boolean_pragma(name, given)
-      state, = SWITCH_WORDS.find { |_, words| words.include?(given.to_s.downcase) }
+      state, = SWITCH_WORDS.find { |_, words| words.include?(String === given ? given.downcase : given) }
       raise SQLite3::Exception, "unrecognized pragma parameter #{given.inspect}" unless state
 
       execute("PRAGMA #{name}=#{String === given ? "'#{state}'" : state}")
