@@ -47,7 +47,13 @@ pub fn run(vm: &mut Vm, options: Options, script: Option<Script>) -> std::result
 fn start_jit(vm: &Vm, options: &Options) {
     if !options.disables_jit && process().simulation().is_none() {
         let is_stressed = std::env::var_os("RUTILE_JIT_STRESS").is_some_and(|value| value == "1");
-        vm.enable_jit(Settings { translate: rutile_jit::translate, is_stressed, keeps_stats: options.shows_jit_stats });
+        let is_synchronous = is_stressed || std::env::var_os("RUTILE_JIT_SYNC").is_some_and(|value| value == "1");
+        vm.enable_jit(Settings {
+            translate: rutile_jit::translate,
+            is_stressed,
+            is_synchronous,
+            keeps_stats: options.shows_jit_stats,
+        });
     }
     if options.shows_jit_stats {
         process().before_exit(|| _ = std::io::stderr().write_all(rutile_vm::compiled::report().as_bytes()));

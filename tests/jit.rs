@@ -38,3 +38,132 @@ fn statistics_tell_what_was_compiled_and_why_it_was_left() {
     assert!(output(&["--disable-jit", "--jit-stats", "-e", program], true).starts_with("JIT: 0 compilations"));
     assert_eq!(output(&["--yjit", "--jit", "-e", "print 1"], false), "1");
 }
+
+/// The lists of one `--jit-stats` report, by the first words of their titles.
+struct Statistics(String);
+
+impl Statistics {
+    /// Calls `hot` so many times, never from compiled code, and compiles on the program's own thread.
+    fn of(program: &str, calls: u32) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
+        command.args(["--jit-stats", "-e", &format!("{program}\n{calls}.times(&method(:hot))")]);
+        let output = command.env("RUTILE_JIT_STRESS", "0").env("RUTILE_JIT_SYNC", "1").output().unwrap();
+        let report = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{report}");
+        Self(report)
+    }
+
+    fn list(&self, title: &str) -> impl Iterator<Item = (u64, &str)> {
+        let lines = self.0.lines().skip_while(move |line| !line.starts_with(title)).skip(1);
+        let entries = lines.map_while(|line| line.trim_start().split_once("  "));
+        entries.map_while(|(count, subject)| Some((count.parse().ok()?, subject)))
+    }
+
+    fn total(&self, title: &str) -> u64 {
+        self.list(title).map(|(count, _)| count).sum()
+    }
+
+    fn of_hot(&self, title: &str) -> Option<u64> {
+        self.list(title).find(|(_, subject)| subject.starts_with("hot (")).map(|(count, _)| count)
+    }
+
+    fn compilations(&self) -> u64 {
+        self.0.split(' ').nth(1).unwrap().parse().unwrap()
+    }
+}
+
+/// The program's method `hot` must compile to one function that inlines so many calls and makes no full one.
+/// Running ten times as long must then add no compilation and no side exit.
+fn assert_stays_compiled(inlined_calls: u64, program: &str) {
+    let (warm, long) = (Statistics::of(program, 3_000), Statistics::of(program, 30_000));
+    let reports = format!("{}\nand after ten times as many calls:\n{}", warm.0, long.0);
+    assert!(warm.of_hot("Compiled").is_some(), "{reports}");
+    assert_eq!(warm.of_hot("Inlined").unwrap_or(0), inlined_calls, "{reports}");
+    assert_eq!(warm.of_hot("Not inlined"), None, "{reports}");
+    assert_eq!(long.total("Not compiled") + long.total("Discarded"), 0, "{reports}");
+    assert_eq!(long.compilations(), warm.compilations(), "{reports}");
+    assert_eq!(long.total("Left"), warm.total("Left"), "{reports}");
+}
+
+#[test]
+fn the_counters_show_code_that_is_not_inlined_or_does_not_stay_compiled() {
+    let recursion = Statistics::of("def down(n) = n == 0 ? 0 : down(n - 1); def hot(n) = down(3)", 3_000);
+    assert_eq!(recursion.of_hot("Not inlined"), Some(1), "{}", recursion.0);
+    let late_float = "def hot(n) = (n < 5_000 ? n : 0.5) * 2";
+    let (warm, long) = (Statistics::of(late_float, 3_000), Statistics::of(late_float, 30_000));
+    assert!(long.total("Left") > warm.total("Left") && long.compilations() > warm.compilations(), "{}", long.0);
+    let redefined = Statistics::of("def one = 1; def hot(n) = n == 2_000 ? (def one = 2) : one", 3_000);
+    assert!(redefined.total("Discarded") > 0, "{}", redefined.0);
+}
+
+#[test]
+fn method_calls_are_inlined() {
+    assert_stays_compiled(
+        3,
+        "def double(n) = n * 2; def pad(n, by = 1) = double(n) + by; def hot(n) = pad(n) + double(n)",
+    );
+}
+
+#[test]
+fn each_class_of_a_polymorphic_call_is_inlined() {
+    let classes = "class Square; def area = 4; end; class Circle; def area = 3; end; SHAPES = [Square.new, Circle.new]";
+    assert_stays_compiled(2, &format!("{classes}; def hot(n) = SHAPES[n & 1].area"));
+}
+
+#[test]
+fn super_is_inlined() {
+    let classes =
+        "class Base; def cost(n) = n; end; class Taxed < Base; def cost(n) = super + 1; end; ITEM = Taxed.new";
+    assert_stays_compiled(2, &format!("{classes}; def hot(n) = ITEM.cost(n)"));
+}
+
+#[test]
+fn keyword_calls_are_inlined() {
+    assert_stays_compiled(
+        2,
+        "def area(width:, height: 2) = width * height; def hot(n) = area(width: n) + area(height: 3, width: n)",
+    );
+}
+
+#[test]
+fn yields_and_lambdas_are_inlined() {
+    assert_stays_compiled(3, "def twice = yield(1) + yield(2); def hot(n) = twice { it + n }");
+    assert_stays_compiled(1, "STEP = ->(n) { n + 1 }; def hot(n) = STEP.call(n)");
+}
+
+#[test]
+fn core_iterators_are_inlined_with_their_blocks() {
+    for iteration in
+        ["ITEMS.each { sum += it }", "3.times { sum += it }", "ITEMS.map { it + n }", "ITEMS.select { it < n }"]
+    {
+        assert_stays_compiled(2, &format!("ITEMS = [1, 2, 3]; def hot(n); sum = 0; {iteration}; sum; end"));
+    }
+}
+
+#[test]
+fn attributes_need_no_call() {
+    let class = "class Counter; attr_accessor :count; def initialize = @count = 0; def bump = @count += 1; end";
+    assert_stays_compiled(
+        1,
+        &format!("{class}; COUNTER = Counter.new; def hot(n) = COUNTER.count = COUNTER.bump - COUNTER.count + n"),
+    );
+}
+
+#[test]
+fn instantiation_inlines_initialize() {
+    assert_stays_compiled(
+        1,
+        "class Point; def initialize(x, y) = (@x, @y = x, y); end; def hot(n) = Point.new(n, [n, n])",
+    );
+}
+
+#[test]
+fn float_arithmetic_needs_no_call() {
+    assert_stays_compiled(0, "def hot(n); x = n * 0.5 + 1.0; x > 2.0 ? Math.sqrt(x * x - 1.5) / 3 : x; end");
+}
+
+#[test]
+fn constants_and_collections_need_no_call() {
+    let constants = "module Limits; MAX = 7; end; PRICES = { tea: 3 }; ITEMS = [0] * 8";
+    assert_stays_compiled(0, &format!("{constants}; def hot(n) = ITEMS[n & Limits::MAX] = PRICES[:tea] + ITEMS.size"));
+}

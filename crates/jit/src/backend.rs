@@ -47,7 +47,7 @@ fn describe(error: ModuleError) -> String {
 }
 
 pub fn compile(isa: OwnedTargetIsa, draft: Draft, name: &str) -> Result<Translation, String> {
-    let Draft { function, assumptions, exits } = draft;
+    let Draft { function, assumptions, exits, inlined_calls, full_calls } = draft;
     debug_assert_eq!(verify_function(&function, &*isa), Ok(()));
     let mut memory = CodeMemory(None);
     let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())));
@@ -57,5 +57,5 @@ pub fn compile(isa: OwnedTargetIsa, draft: Draft, name: &str) -> Result<Translat
     module.finalize_definitions().map_err(describe)?;
     let address = module.get_finalized_function(id) as usize;
     let size = context.compiled_code().map_or(0, |code| code.code_buffer().len()).next_multiple_of(PAGE_SIZE);
-    Ok(Translation { address, size, assumptions, exits, memory: Box::new(memory) })
+    Ok(Translation { address, size, assumptions, exits, memory: Box::new(memory), inlined_calls, full_calls })
 }

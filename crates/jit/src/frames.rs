@@ -1,6 +1,6 @@
 //! Frames, real and inlined: where they are, writing them before a call, and what a call may do to them.
 
-use crate::analysis::{Analysis, outer_writes, written};
+use crate::analysis::{Analysis, outer_writes};
 use crate::emit::WORD;
 use crate::loops::LoopHead;
 use crate::state::{Edge, FrameState, Passing, Slot, Val};
@@ -9,6 +9,7 @@ use cranelift_codegen::ir::{self, types::I32, types::I64};
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 use rutile_compiler::code::{BlockArg, Body};
+use rutile_compiler::op::BlockUse;
 use rutile_compiler::{Op, Reg};
 use rutile_vm::Value;
 use rutile_vm::compiled::layout::{LEAVE, frame, vm};
@@ -87,7 +88,7 @@ impl<'p> Activation<'p> {
 
     /// The unit of the literal block that the running instruction passes, if that has ever run.
     pub fn passed_block(&self) -> Option<Address> {
-        let (Op::CallWithBlock { site, .. } | Op::Super { site, .. }) = self.op() else { return None };
+        let (_, site) = self.op().block_site()?;
         let is_literal = matches!(self.body.sites[site as usize].block, BlockArg::Literal(_));
         self.feedback().sites[site as usize].block.filter(|_| is_literal)
     }
@@ -250,6 +251,7 @@ impl Translator<'_> {
         (0..=depth).for_each(|depth| self.position_frame(depth));
         (0..self.state.slots.len()).for_each(|slot| self.save_slot(slot));
         self.makes_calls = true;
+        self.full_calls += u64::from(!self.emit.is_cold());
     }
 
     /// Calls a helper that may run Ruby, with `block` in its reach.
@@ -290,18 +292,22 @@ impl Translator<'_> {
     /// Has the VM run the instruction, with its operands in the frame.
     pub fn run_generally(&mut self) -> Flow<Val> {
         let (op, body) = (self.top().op(), self.top().body);
-        let block = match op {
-            Op::CallWithBlock { args, site, .. } | Op::Super { args, site, .. } => match &body.sites[site as usize] {
-                site if site.block == BlockArg::Register => self.read(args + site.argument_count() as Reg),
-                site if site.block == BlockArg::None => self.top().block,
-                _ => Val::Block(self.depth()),
-            },
-            Op::Yield { .. } => self.top().block,
-            _ => Val::NIL,
+        let block = match op.block_use() {
+            BlockUse::PassesBlock => {
+                let (first, site) = op.block_site().expect("it passes a block");
+                let site = &body.sites[site as usize];
+                match site.block {
+                    BlockArg::Register => self.read(first + site.argument_count() as Reg),
+                    BlockArg::None => self.top().block,
+                    BlockArg::Literal(_) => Val::Block(self.depth()),
+                }
+            }
+            BlockUse::Yields => self.top().block,
+            BlockUse::NoBlock | BlockUse::TestsBlock | BlockUse::ForwardsBlock | BlockUse::ReadsBlockParam => Val::NIL,
         };
         let result = self.call_out(Helper::RunInstruction, block, |_| Vec::new());
         let base = self.top().base;
-        written(op).for_each(|register| self.state.slots[base + register] = Slot::STORED);
+        op.each_written(|register| self.state.slots[base + register] = Slot::STORED);
         Some(result)
     }
 
@@ -323,7 +329,7 @@ impl Translator<'_> {
         match block {
             Val::Block(depth) => {
                 let activation = &self.activations[depth];
-                let (Op::CallWithBlock { site, .. } | Op::Super { site, .. }) = activation.op() else { return };
+                let Some((_, site)) = activation.op().block_site() else { return };
                 let BlockArg::Literal(child) = activation.body.sites[site as usize].block else { return };
                 for (levels, register) in outer_writes(activation.body.children[child as usize].body()) {
                     if let Ok(owner) = self.enclosing_frame(depth, levels - 1) {

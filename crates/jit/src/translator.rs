@@ -1,6 +1,6 @@
 //! One pass: the order in which instructions are visited, and how an instruction picks among its cases.
 
-use crate::analysis::{Analysis, destination, jump_target};
+use crate::analysis::Analysis;
 use crate::emit::{Emitter, ins};
 use crate::frames::{Activation, Parent};
 use crate::loops::LoopHint;
@@ -9,6 +9,7 @@ use cranelift_codegen::ir;
 use cranelift_codegen::isa::CallConv;
 use hashbrown::{HashMap, HashSet};
 use rutile_compiler::code::CodeKind;
+use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
 use rutile_vm::compiled::layout::frame;
 use rutile_vm::compiled::{Address, Assumption, BlockProfile, Exit, Known, Profile, Reason, Start, note};
@@ -44,6 +45,8 @@ pub struct Draft {
     pub function: ir::Function,
     pub assumptions: Vec<Assumption>,
     pub exits: Vec<Arc<Exit>>,
+    pub inlined_calls: u64,
+    pub full_calls: u64,
 }
 
 pub struct Translator<'p> {
@@ -74,6 +77,9 @@ pub struct Translator<'p> {
     /// The most frames and registers that are ever above the root.
     pub room: (usize, usize),
     pub makes_calls: bool,
+    /// For `--jit-stats`.
+    pub inlined_calls: u64,
+    pub full_calls: u64,
     /// How many instructions have been translated.
     pub spent: usize,
     /// A loop's head did not fit, so there must be another pass.
@@ -109,6 +115,8 @@ impl<'p> Translator<'p> {
             leave_block: None,
             room: (0, 0),
             makes_calls: false,
+            inlined_calls: 0,
+            full_calls: 0,
             spent: 0,
             is_unsettled: false,
         }
@@ -129,8 +137,9 @@ impl<'p> Translator<'p> {
         self.top_mut().position = position;
         self.check_room();
         self.emit.jump(body, &[]);
-        let assumptions = self.assumptions.into_iter().collect();
-        Ok((!self.is_unsettled).then_some(Draft { function: self.emit.function, assumptions, exits: self.exits }))
+        let assumptions = self.assumptions.drain().collect();
+        let Self { emit, exits, inlined_calls, full_calls, is_unsettled, .. } = self;
+        Ok((!is_unsettled).then_some(Draft { function: emit.function, assumptions, exits, inlined_calls, full_calls }))
     }
 
     fn is_too_large(&self) -> bool {
@@ -262,7 +271,7 @@ impl<'p> Translator<'p> {
     /// Ends the running instruction of the frame at `depth`, which must be the last in the state.
     pub fn finish_at(&mut self, depth: usize, result: Val) {
         let activation = &self.activations[depth];
-        if let Some(dst) = destination(activation.op()) {
+        if let Some(dst) = activation.op().destination() {
             self.state.slots[activation.slot(dst)] = Slot::unsaved(result);
         }
         self.go_to(depth, activation.position + 1);

@@ -26,15 +26,7 @@ pub(super) struct Assembly {
 impl Assembly {
     pub fn finish(mut self) -> (Box<[Op]>, Box<[i32]>) {
         for (at, Label(label)) in self.jumps {
-            if let Op::Jump { offset }
-            | Op::Loop { offset }
-            | Op::Branch { offset, .. }
-            | Op::BranchNil { offset, .. }
-            | Op::BranchGiven { offset, .. }
-            | Op::LoadOnce { offset, .. } = &mut self.ops[at]
-            {
-                *offset = self.labels[label].position as i32 - at as i32 - 1;
-            }
+            self.ops[at].set_offset(self.labels[label].position as i32 - at as i32 - 1);
         }
         (self.ops.into(), self.lines.into())
     }
@@ -54,15 +46,7 @@ impl Generator<'_> {
         if !assembly.is_unreachable {
             assembly.ops.push(op);
             assembly.lines.push(self.line);
-            assembly.is_unreachable = matches!(
-                op,
-                Op::Jump { .. }
-                    | Op::Loop { .. }
-                    | Op::Return { .. }
-                    | Op::Break { .. }
-                    | Op::ReturnFromBlock { .. }
-                    | Op::Rethrow { .. }
-            );
+            assembly.is_unreachable = !op.falls_through();
         }
     }
 

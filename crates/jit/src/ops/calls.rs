@@ -201,6 +201,7 @@ impl<'p> Translator<'p> {
         if !inlines {
             return Some(self.call_activation(new.reach));
         }
+        self.inlined_calls += 1;
         self.run_activation(0);
         self.activations.pop();
         None

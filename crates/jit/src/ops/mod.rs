@@ -9,11 +9,11 @@ mod numbers;
 mod objects;
 mod operators;
 
-use crate::analysis::jump_target;
 use crate::emit::ins;
 use crate::state::{Slot, Ty, Val};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::types::I64;
+use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
 use rutile_vm::compiled::layout::{cell, frame};
 use rutile_vm::compiled::{Assumption, Helper, Reason};
@@ -21,6 +21,7 @@ use rutile_vm::{ClassId, Kind, Value};
 
 impl Translator<'_> {
     /// Gives the result, or anything for an instruction that has none.
+    #[deny(clippy::wildcard_enum_match_arm)]
     pub fn instruction(&mut self, op: Op) -> Flow<Val> {
         let feedback = self.top().feedback();
         match op {
@@ -157,10 +158,50 @@ impl Translator<'_> {
             Op::Break { src } => self.break_from_block(src),
             Op::ReturnFromBlock { src } => self.return_from_block(src),
             Op::Rethrow { .. } | Op::Halt { .. } => self.throw(),
-            _ => match op.as_call() {
-                Some(call) => self.call_op(op, call),
-                None => self.run_generally(),
-            },
+
+            Op::Call { .. }
+            | Op::CallWithBlock { .. }
+            | Op::ToString { .. }
+            | Op::Not { .. }
+            | Op::Index { .. }
+            | Op::SetIndex { .. }
+            | Op::Add { .. }
+            | Op::Sub { .. }
+            | Op::Mul { .. }
+            | Op::Div { .. }
+            | Op::Mod { .. }
+            | Op::BitAnd { .. }
+            | Op::BitOr { .. }
+            | Op::BitXor { .. }
+            | Op::Shl { .. }
+            | Op::Shr { .. }
+            | Op::Eq { .. }
+            | Op::Ne { .. }
+            | Op::Lt { .. }
+            | Op::Le { .. }
+            | Op::Gt { .. }
+            | Op::Ge { .. }
+            | Op::CaseEq { .. }
+            | Op::AddInt { .. }
+            | Op::SubInt { .. }
+            | Op::MulInt { .. }
+            | Op::DivInt { .. }
+            | Op::ModInt { .. }
+            | Op::EqInt { .. }
+            | Op::LtInt { .. }
+            | Op::LeInt { .. }
+            | Op::GtInt { .. }
+            | Op::GeInt { .. } => self.call_op(op, op.as_call().expect("it is declared with a receiver")),
+
+            // Rare instructions, and the forms of those above that have no fast path.
+            Op::StoreOnce { .. }
+            | Op::ArrayPushSplat { .. }
+            | Op::Destructure { .. }
+            | Op::GetGlobal { .. }
+            | Op::SetGlobal { .. }
+            | Op::DefineMethod { .. }
+            | Op::DefineSingletonMethod { .. }
+            | Op::RunBody { .. } => self.run_generally(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What a block uses from outside itself.
 
 use rutile_compiler::code::{CallStyle, CodeKind};
+use rutile_compiler::op::BlockUse;
 use rutile_compiler::{Code, Op, sym};
 
 #[derive(Default)]
@@ -28,20 +29,15 @@ impl Captures {
 
     fn scan(&mut self, code: &Code, nesting: u16) {
         for op in &code.body().ops {
-            match *op {
-                Op::GetOuter { depth, index, .. }
-                | Op::SetOuter { depth, index, .. }
-                | Op::GetLazyLocal { depth, index, .. }
-                | Op::PassBlockParam { depth, index, .. }
-                    if depth > nesting =>
-                {
-                    let variable = (usize::from(depth - nesting), usize::from(index));
-                    self.variables.push(variable);
-                    self.assigned.extend(matches!(op, Op::SetOuter { .. }).then_some(variable));
-                }
-                Op::Yield { .. } | Op::BlockGiven { .. } => self.tie = Some("its method's block"),
-                Op::Super { .. } => self.tie = Some("super"),
-                _ => {}
+            if let Some(used) = op.variable().filter(|used| used.depth > nesting) {
+                let variable = (usize::from(used.depth - nesting), usize::from(used.index));
+                self.variables.push(variable);
+                self.assigned.extend(used.is_assigned.then_some(variable));
+            }
+            match op.block_use() {
+                BlockUse::Yields | BlockUse::TestsBlock => self.tie = Some("its method's block"),
+                BlockUse::PassesBlock if matches!(op, Op::Super { .. }) => self.tie = Some("super"),
+                BlockUse::NoBlock | BlockUse::PassesBlock | BlockUse::ForwardsBlock | BlockUse::ReadsBlockParam => {}
             }
         }
         for site in code.body().sites.iter().filter(|site| site.style != CallStyle::Explicit) {

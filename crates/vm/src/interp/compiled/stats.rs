@@ -21,6 +21,8 @@ pub(crate) struct Stats {
     time: Duration,
     /// Microseconds of compilation.
     compiled: Tally,
+    inlined: Tally,
+    not_inlined: Tally,
     refused: Tally,
     left: Tally,
     discarded: Tally,
@@ -61,6 +63,11 @@ pub(super) fn count_compilation(profile: &Profile, outcome: &Result<Translation,
         match outcome {
             Ok(translation) => {
                 (stats.count, stats.bytes) = (stats.count + 1, stats.bytes + translation.size);
+                let calls =
+                    [(&mut stats.inlined, translation.inlined_calls), (&mut stats.not_inlined, translation.full_calls)];
+                for (tally, count) in calls.into_iter().filter(|&(_, count)| count > 0) {
+                    *tally.entry(subject.clone()).or_default() += count;
+                }
                 *stats.compiled.entry(subject).or_default() += time.as_micros() as u64;
             }
             Err(reason) => *stats.refused.entry(format!("{subject}: {reason}")).or_default() += 1,
@@ -104,6 +111,8 @@ pub fn report() -> String {
     let mut text = format!("JIT: {} compilations, {kibibytes} KiB of code, {milliseconds} ms\n", stats.count);
     let lists = [
         ("Compiled (microseconds)", &stats.compiled),
+        ("Inlined (calls)", &stats.inlined),
+        ("Not inlined (calls)", &stats.not_inlined),
         ("Not compiled", &stats.refused),
         ("Left for the interpreter (times)", &stats.left),
         ("Discarded (times)", &stats.discarded),

@@ -20,6 +20,8 @@ pub struct Settings {
     pub translate: fn(&Profile) -> Result<Translation, String>,
     /// Compiles everything when it is first reached, on the program's thread, and leaves it often.
     pub is_stressed: bool,
+    /// Compiles on the program's thread, so that what is compiled does not depend on timing.
+    pub is_synchronous: bool,
     pub keeps_stats: bool,
 }
 
@@ -33,6 +35,9 @@ pub struct Translation {
     /// The code refers to these by address.
     pub exits: Vec<Arc<Exit>>,
     pub memory: Box<dyn Send>,
+    /// How many of its calls are inlined, and how many outside its cold paths need frames written.
+    pub inlined_calls: u64,
+    pub full_calls: u64,
 }
 
 #[derive(Default)]
@@ -94,7 +99,8 @@ pub(super) struct Job {
 
 impl Job {
     pub fn start(self) {
-        if self.profile.is_stressed { self.run() } else { process().os_threads().compiler.submit(self) }
+        let is_synchronous = process().jit.settings().is_some_and(|settings| settings.is_synchronous);
+        if is_synchronous { self.run() } else { process().os_threads().compiler.submit(self) }
     }
 
     /// A call tree turns hot all at once. Its leaves go first: they compile quickest, and all its callers gain.
