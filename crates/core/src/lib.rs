@@ -1,4 +1,7 @@
 //! Ruby's core classes: a folder or file per class, Rust and Ruby side by side.
+//!
+//! The modules form no cycle, which `tests/layers.rs` checks. What several need goes beneath them: in `support`,
+//! in `text` for characters, or in `numeric` for numbers.
 
 mod array;
 mod callable;
@@ -21,6 +24,7 @@ mod marshal;
 mod math;
 mod memory;
 mod module;
+mod number_parsing;
 mod numeric;
 mod pack;
 mod primitives;
@@ -32,8 +36,10 @@ pub mod regexp;
 mod set;
 mod string;
 mod structs;
+mod support;
 mod symbol;
 pub mod system;
+mod text;
 mod time;
 
 pub use io::{Loan, Passage, closed_stream};
@@ -57,6 +63,7 @@ pub fn define(boot: &mut Boot) {
     module::define(boot);
 
     numeric::define(boot);
+    number_parsing::define(boot);
     integer::define(boot);
     float::define(boot);
     rational::define(boot);

@@ -53,7 +53,7 @@ fn class_argument(vm: &Vm, value: Value) -> Result<ClassId> {
 fn inspect(vm: &mut Vm, call: &Call) -> Result {
     let inspected = vm.call(call[0], sym!("inspect"), &[])?;
     let inspected = vm.to_s(inspected)?;
-    Ok(crate::string::inspect::displayable(vm, inspected).into())
+    Ok(crate::text::escapes::displayable(vm, inspected).into())
 }
 
 fn responds_to(vm: &mut Vm, call: &Call) -> Result {

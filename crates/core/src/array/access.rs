@@ -1,6 +1,7 @@
 //! Reading elements and slices by position.
 
-use super::{check_length, count, position, required_span, span};
+use super::{check_length, count, required_span, span};
+use crate::support::elements::{at, dig, position};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -35,11 +36,6 @@ pub fn define(boot: &mut Boot) {
         let path = vm.to_ary(call[1])?.to_vec(vm);
         dig(vm, call[0], &path, false)
     });
-}
-
-fn at(vm: &mut Vm, array: Array, index: Value) -> Result {
-    let index = vm.to_int(index)?;
-    Ok(position(index, array.len()).map_or(Value::NIL, |index| array.at(vm, index)))
 }
 
 /// The start and length of the slice that the arguments name, clamped to the Array.
@@ -92,24 +88,4 @@ fn values_at(vm: &mut Vm, call: &Call) -> Result {
         }
     }
     Ok(vm.array(&values).into())
-}
-
-/// Follows `path`. If `is_receiver`, `object` is the Array whose own `dig` is running.
-pub fn dig(vm: &mut Vm, mut object: Value, path: &[Value], is_receiver: bool) -> Result {
-    for (depth, &key) in path.iter().enumerate() {
-        if object.is_nil() {
-            break;
-        }
-        let builtin = (is_receiver && depth == 0) || vm.is_builtin_method(object, sym!("dig"));
-        object = match (object.as_array(), object.as_hash()) {
-            (Some(array), _) if builtin => at(vm, array, key)?,
-            (_, Some(hash)) if builtin => crate::hash::lookup(vm, hash, key)?,
-            _ => {
-                let dug = vm.try_call(object, sym!("dig"), &path[depth..])?;
-                return dug
-                    .ok_or_else(|| vm.type_error(format!("{} does not have #dig method", vm.class_name_of(object))));
-            }
-        };
-    }
-    Ok(object)
 }

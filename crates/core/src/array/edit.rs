@@ -1,7 +1,8 @@
 //! Changing an Array in place.
 
 use super::access::slice_bounds;
-use super::{check_length, count, mutable, position, required_span};
+use super::{check_length, count, mutable, required_span};
+use crate::support::elements::position;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

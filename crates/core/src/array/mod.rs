@@ -8,7 +8,7 @@ mod search;
 pub mod sort;
 mod sum;
 
-pub use access::dig;
+use crate::support::elements::position;
 use rutile_vm::prelude::*;
 
 /// CRuby's bound on an Array's length, past which it raises without trying to allocate.
@@ -41,12 +41,6 @@ fn mutable(vm: &mut Vm, call: &Call) -> Result<Array> {
 /// A count of elements, which may not be negative.
 fn count(vm: &mut Vm, count: Value, if_negative: &str) -> Result<usize> {
     vm.to_int(count)?.try_into().map_err(|_| vm.argument_error(if_negative))
-}
-
-/// Resolves an index that counts from the end if negative. It may lie past the end.
-#[inline]
-fn position(index: i64, length: usize) -> Option<usize> {
-    (if index < 0 { index + length as i64 } else { index }).try_into().ok()
 }
 
 /// The start and length that `range` selects, both unclamped; none if it starts before the Array.

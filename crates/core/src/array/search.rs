@@ -1,8 +1,8 @@
 //! Finding elements, and comparing and hashing whole Arrays.
 
 use super::sort::plain_order;
-use crate::hash::{code_value, is_leaf, mix, structural_code};
 use crate::numeric::ordering_value;
+use crate::support::hash_codes::{code_value, is_leaf, mix, structural_code};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -1,9 +1,10 @@
 //! Method and UnboundMethod: plain objects whose hidden variables hold a method as lookup found it.
 
 use super::signature::{Signature, method_code};
-use crate::language::lexical_scope;
-use crate::module::definitions::{entry_of, undefined_method};
-use crate::module::{source_location, to_class};
+use crate::support::classes::to_class;
+use crate::support::locations::source_location;
+use crate::support::methods::{entry_of, undefined_method};
+use crate::support::scopes::lexical_scope;
 use rutile_vm::class::{ClassKind, Context, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;

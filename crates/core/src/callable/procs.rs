@@ -2,9 +2,9 @@
 
 use super::method::MethodObject;
 use super::signature::Signature;
-use crate::kernel::binding::new_binding;
-use crate::module::definitions::can_forward_keywords;
-use crate::module::to_class;
+use crate::support::classes::to_class;
+use crate::support::methods::can_forward_keywords;
+use crate::support::scopes::new_binding;
 use rutile_vm::Proc;
 use rutile_vm::prelude::*;
 
@@ -91,7 +91,7 @@ fn binding(vm: &mut Vm, call: &Call) -> Result {
     let (Signature::Ruby(code), Some(env)) = (signature(vm, call.this), this(vm, call)?.env(vm)) else {
         return Err(vm.argument_error("Can't create Binding from C level Proc"));
     };
-    let env = origin(vm, call.this).map_or(env, |method| crate::loading::empty_env(vm, method.receiver));
+    let env = origin(vm, call.this).map_or(env, |method| crate::support::scopes::empty_env(vm, method.receiver));
     Ok(new_binding(vm, env, &code.source.path, code.line))
 }
 

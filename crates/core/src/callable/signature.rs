@@ -1,6 +1,6 @@
 //! What `arity`, `parameters` and `source_location` say. Core Ruby answers as a native method would.
 
-use crate::module::source_location;
+use crate::support::locations::source_location;
 use rutile_compiler::code::{Code, ParamKind, Params};
 use rutile_vm::class::{Arity, Context, MethodBody};
 use rutile_vm::prelude::*;

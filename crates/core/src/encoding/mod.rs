@@ -4,7 +4,6 @@ pub mod codes;
 pub mod tables;
 mod transcode;
 
-use crate::regexp::Regexp;
 use rutile_vm::prelude::*;
 
 #[derive(Clone, Trace)]
@@ -24,9 +23,6 @@ pub fn define(boot: &mut Boot) {
     boot.vm.init_ivar(Value::PRIMITIVE, sym!("default_external"), objects[usize::from(Encoding::UTF_8.index())]);
     boot.class(ClassId::ENCODING)
         .no_allocator()
-        .singleton_method("compatible?", 2, |vm, call| {
-            Ok(common(vm, call[0], call[1]).map(|found| value_of(vm, found)).into())
-        })
         .method("name", 0, name)
         .alias("to_s", "name")
         .method("dummy?", 0, |vm, call| Ok(codes::is_dummy(to_encoding(vm, call.this)?).into()))
@@ -114,33 +110,4 @@ pub fn check_not_dummy(vm: &Vm, encoding: Encoding) -> Result<()> {
         return Err(vm.error(ClassId::COMPATIBILITY_ERROR, message));
     }
     Ok(())
-}
-
-fn encoding_of(vm: &Vm, value: Value) -> Option<Encoding> {
-    let of_regexp = || Some(value.as_data::<Regexp>()?.get(vm).pattern()?.encoding);
-    let of_text = value.as_string().map(|string| string.encoding()).or_else(|| value.as_sym().map(Sym::encoding));
-    of_text.or_else(|| as_encoding(vm, value)).or_else(of_regexp)
-}
-
-/// The encoding that joining two objects would give, if they can be joined.
-pub fn common(vm: &Vm, left: Value, right: Value) -> Option<Encoding> {
-    let (first, second) = (encoding_of(vm, left)?, encoding_of(vm, right)?);
-    let (left, right) = (left.as_string(), right.as_string());
-    let is_empty = |string: Option<Str>| string.is_some_and(|string| string.is_empty());
-    let is_ascii =
-        |string: Option<Str>| string.is_some_and(|string| string.encoding().is_ascii_compatible() && string.is_ascii());
-    if first == second || is_empty(right) {
-        return Some(first);
-    }
-    if is_empty(left) && right.is_some() {
-        return Some(if first.is_ascii_compatible() && is_ascii(right) { first } else { second });
-    }
-    match (left, right) {
-        _ if !first.is_ascii_compatible() || !second.is_ascii_compatible() => None,
-        (_, None) if second == Encoding::US_ASCII => Some(first),
-        (None, _) if first == Encoding::US_ASCII => Some(second),
-        (None, _) => is_ascii(right).then_some(second),
-        _ if is_ascii(right) => Some(first),
-        _ => is_ascii(left).then_some(second),
-    }
 }

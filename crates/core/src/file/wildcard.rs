@@ -1,7 +1,7 @@
 //! Shell wildcards, as in `File.fnmatch`. Braces are expanded before a pattern comes here.
 
-use crate::string::text::Text;
 use crate::system::int;
+use crate::text::Text;
 use rutile_vm::prelude::*;
 
 const NO_ESCAPE: u32 = 1;

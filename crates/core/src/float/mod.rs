@@ -24,7 +24,7 @@ pub fn define(boot: &mut Boot) {
         .method("abs", 0, |vm, call| Ok(vm.float(this(call).abs())))
         .alias("magnitude", "abs")
         .method("eql?", 1, |_, call| Ok((call[0].as_float() == Some(this(call))).into()))
-        .method("hash", 0, |vm, call| Ok(crate::hash::code_value(vm.builtin_hash(call.this))))
+        .method("hash", 0, |vm, call| Ok(crate::support::hash_codes::code_value(vm.builtin_hash(call.this))))
         .method("nan?", Frameless(0), |_, call| Ok(this(call).is_nan().into()))
         .method("finite?", Frameless(0), |_, call| Ok(this(call).is_finite().into()))
         .method("infinite?", Frameless(0), |_, call| {

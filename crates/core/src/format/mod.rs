@@ -4,7 +4,7 @@ mod float;
 mod integer;
 
 use crate::encoding::{codes, shown_name};
-use crate::string::text::Text;
+use crate::text::Text;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -3,7 +3,7 @@
 mod code;
 mod table;
 
-pub use code::{code_value, is_leaf, mix, parts_code, structural_code};
+use crate::support::elements::{dig, lookup};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -47,7 +47,7 @@ pub fn define(boot: &mut Boot) {
         .method("dig", Frameless(1..), |vm, call| {
             let hash = call.hash(vm)?;
             let value = lookup(vm, hash, call[0])?;
-            crate::array::dig(vm, value, &call.args()[1..], false)
+            dig(vm, value, &call.args()[1..], false)
         })
         .method("delete", Frameless(1), |vm, call| match (mutable(vm, call)?.remove(vm, call[0])?, call.block) {
             (None, Some(block)) => vm.yield_to(block, call.args()),
@@ -93,11 +93,6 @@ pub fn define(boot: &mut Boot) {
         });
     code::define(boot);
     table::define(boot);
-}
-
-/// The value for `key`, or else the default.
-pub fn lookup(vm: &mut Vm, hash: Hash, key: Value) -> Result {
-    hash.get(vm, key)?.map_or_else(|| vm.call(hash.into(), sym!("default"), &[key]), Ok)
 }
 
 fn strictly(vm: &Vm, value: Value) -> Result<Hash> {

@@ -3,8 +3,8 @@
 use super::input::{Input, wake_standard_readers};
 use super::{Open, failure, open, readable};
 use crate::encoding::{self, codes};
-use crate::string::text::Text;
 use crate::system::{bytes, int, list, reply};
+use crate::text::Text;
 use rustix::io::Errno;
 use rutile_vm::prelude::*;
 

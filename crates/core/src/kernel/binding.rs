@@ -1,7 +1,7 @@
 //! Binding: a plain object whose hidden variable `env` is a scope. Adding a local wraps that in another.
 
-use crate::module::names::{is_local_name, local_name};
-use crate::module::symbol_list;
+use crate::support::names::{is_local_name, local_name, symbol_list};
+use crate::support::scopes::{env_of, new_binding, scopes};
 use indexmap::IndexSet;
 use rutile_compiler::code::{Body, Code, CodeKind};
 use rutile_vm::Env;
@@ -32,29 +32,12 @@ pub fn define(boot: &mut Boot) {
         .method("implicit_parameter_get", 1, |vm, call| read(vm, call, "implicit parameter", find_implicit));
 }
 
-pub fn new_binding(vm: &Vm, env: Env, path: &[u8], line: i32) -> Value {
-    let binding = vm.new_object(ClassId::BINDING);
-    vm.init_ivar(binding, sym!("env"), env.value());
-    vm.init_ivar(binding, sym!("path"), vm.interned_string(path, Encoding::UTF_8).into());
-    vm.init_ivar(binding, sym!("line"), line.into());
-    binding
-}
-
-pub fn env_of(vm: &Vm, binding: Value) -> Result<Env> {
-    vm.ivar(binding, sym!("env")).as_env().ok_or_else(|| crate::module::wrong_type(vm, binding, "binding"))
-}
-
 fn no_caller(vm: &Vm) -> Unwind {
     vm.runtime_error("Can't create Binding Object on top of Fiber.")
 }
 
 pub fn calling_env(vm: &Vm) -> Result<Env> {
     Ok(vm.user_caller().ok_or_else(|| no_caller(vm))?.env(vm))
-}
-
-/// Innermost first.
-pub fn scopes(vm: &Vm, env: Env) -> impl Iterator<Item = Env> {
-    std::iter::successors(Some(env), |env| env.parent(vm))
 }
 
 fn is_numbered(name: Sym) -> bool {

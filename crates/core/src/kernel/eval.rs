@@ -1,8 +1,9 @@
 //! Running a string or a block in other surroundings.
 
-use super::binding::{calling_env, env_of, scopes};
+use super::binding::calling_env;
 use crate::loading::compile_source;
-use crate::module::to_class;
+use crate::support::classes::to_class;
+use crate::support::scopes::{env_of, scopes};
 use rutile_compiler::{Mode, Request};
 use rutile_vm::Env;
 use rutile_vm::class::Context;

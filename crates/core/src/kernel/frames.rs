@@ -1,7 +1,7 @@
 //! Methods that look at, or leave, the frames that called them.
 
 use super::binding::program_locals;
-use crate::module::symbol_list;
+use crate::support::names::symbol_list;
 use rutile_vm::class::Context;
 use rutile_vm::prelude::*;
 

@@ -1,7 +1,6 @@
 //! Reflection on instance variables.
 
-use crate::module::names::{is_ivar_name, ivar_name};
-use crate::module::symbol_list;
+use crate::support::names::{is_ivar_name, ivar_name, symbol_list};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -1,6 +1,6 @@
 //! BasicObject, Kernel and Binding.
 
-pub mod binding;
+mod binding;
 mod copying;
 mod eval;
 mod frames;
@@ -18,14 +18,4 @@ pub fn define(boot: &mut Boot) {
     ivars::define(boot);
     object::define(boot);
     version::define(boot);
-}
-
-/// Warns about a place other than the running line.
-pub fn warn_at(vm: &mut Vm, path: &[u8], line: i32, message: &[u8]) -> Result<()> {
-    let text =
-        vm.string_from_vec([path, format!(":{line}: warning: ").as_bytes(), message, b"\n"].concat(), Encoding::UTF_8);
-    if !vm.global(sym!("$VERBOSE"))?.is_nil() {
-        vm.call(Value::PRIMITIVE, sym!("emit_warning"), &[text.into(), Value::NIL])?;
-    }
-    Ok(())
 }

@@ -1,8 +1,8 @@
 //! What every object can do.
 
-use crate::language::refined_method;
 use crate::module::class::expose_singleton_class;
-use crate::module::do_nothing;
+use crate::support::classes::do_nothing;
+use crate::support::scopes::refined_method;
 use rutile_vm::class::{Lexical, Visibility};
 use rutile_vm::prelude::*;
 

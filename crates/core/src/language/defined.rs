@@ -1,7 +1,8 @@
 //! What `defined?` asks.
 
-use super::{calling_context, class_variable_scope, constant_scope, lexical_scope};
+use super::{class_variable_scope, constant_scope};
 use crate::module::{class_variables, constants};
+use crate::support::scopes::{calling_context, lexical_scope};
 use rutile_vm::class::{ConstantSearch, Visibility};
 use rutile_vm::prelude::*;
 

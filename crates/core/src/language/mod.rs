@@ -4,7 +4,7 @@ mod defined;
 mod opening;
 
 use crate::module::{class_variables, constants, definitions};
-use rutile_vm::class::{Context, Lexical};
+use crate::support::scopes::{calling_context, lexical_scope, refined_method};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -54,22 +54,6 @@ pub fn define(boot: &mut Boot) {
             Some(_) => vm.tail_call(call[0], sym!("==="), &[call[1]], None),
             None => Err(vm.type_error("class or module required for rescue clause")),
         });
-}
-
-/// The context of the Ruby code that called the running native method.
-pub fn calling_context(vm: &Vm) -> Data<Context> {
-    vm.caller().map_or_else(|| crate::loading::top_level_context(vm, Lexical::default()), |caller| caller.context(vm))
-}
-
-pub fn lexical_scope(vm: &Vm) -> Lexical {
-    calling_context(vm).get(vm).lexical()
-}
-
-/// The receiver's method, if one of the caller's refinements provides it.
-pub fn refined_method(vm: &Vm, receiver: Value, name: Sym) -> Option<Data<Context>> {
-    let lexical = Lexical::may_be_refined().then(|| lexical_scope(vm)).filter(|it| !it.refinements().is_empty())?;
-    let method = vm.find_refined_method(vm.class_of(receiver), name, lexical.refinements())?;
-    lexical.refinements().contains(&method.get(vm).owner).then_some(method)
 }
 
 /// Where `def` would put a method.

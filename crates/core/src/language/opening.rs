@@ -2,7 +2,8 @@
 
 use super::constant_scope;
 use crate::module::class::{check_inheritable, expose_singleton_class};
-use crate::module::{constants, run_hook};
+use crate::module::constants;
+use crate::support::classes::run_hook;
 use rutile_vm::class::ConstantSearch;
 use rutile_vm::prelude::*;
 

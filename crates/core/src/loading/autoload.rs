@@ -1,8 +1,8 @@
 //! The table entries behind `autoload`.
 
 use crate::module::constants::{announce, autoload_path};
-use crate::module::names::is_constant_name;
-use crate::module::to_class;
+use crate::support::classes::to_class;
+use crate::support::names::is_constant_name;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -4,12 +4,12 @@ mod autoload;
 mod installed;
 mod paths;
 
-use crate::kernel::binding::{env_of, new_binding, scopes};
-use crate::kernel::warn_at;
-use rutile_compiler::code::{Body, Code, CodeKind, SourceFile};
+use crate::support::locations::warn_at;
+use crate::support::scopes::{empty_env, env_of, new_binding, scopes, top_level_context};
+use rutile_compiler::code::Code;
 use rutile_compiler::{Compiled, ErrorKind, Mode, Request};
 use rutile_vm::Env;
-use rutile_vm::class::{Context, Lexical, Visibility};
+use rutile_vm::class::Lexical;
 use rutile_vm::prelude::*;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
@@ -25,10 +25,6 @@ pub fn define(boot: &mut Boot) {
 
 pub fn new_top_level_binding(vm: &Vm) -> Value {
     new_binding(vm, empty_env(vm, vm.main_object()), b"main", 0)
-}
-
-pub fn top_level_context(vm: &Vm, lexical: Lexical) -> Data<Context> {
-    vm.new_context(Context::new(lexical, Visibility::Private))
 }
 
 /// A scope for running a file's code.
@@ -49,14 +45,6 @@ pub fn main_env(vm: &mut Vm, code: &Arc<Code>, outer: Option<Env>) -> Result<Env
     let binding = vm.constant(ClassId::OBJECT, sym!("TOPLEVEL_BINDING"))?;
     vm.init_ivar(binding, sym!("env"), env.value());
     Ok(env)
-}
-
-/// A top-level scope with no locals.
-pub fn empty_env(vm: &Vm, this: Value) -> Env {
-    let source = SourceFile::without_text(b"main", false);
-    let code =
-        Code::new(CodeKind::Script, sym!("<main>"), Arc::new(source), 0, Body { registers: 1, ..Body::default() });
-    vm.new_env(&code, this, top_level_context(vm, Lexical::default()), None)
 }
 
 /// Raises the compiler's error, or prints its warnings.

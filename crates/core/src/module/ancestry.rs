@@ -1,6 +1,6 @@
 //! Mixing modules in, and asking who inherits from whom.
 
-use super::{class_list, do_nothing, run_hook, to_class, to_module};
+use crate::support::classes::{class_list, do_nothing, run_hook, to_class, to_module};
 use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
 

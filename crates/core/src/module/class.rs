@@ -1,6 +1,6 @@
 //! Class.
 
-use super::{class_list, do_nothing, run_hook, to_class};
+use crate::support::classes::{class_list, do_nothing, run_hook, to_class};
 use rutile_vm::class::{Allocator, ClassKind, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 

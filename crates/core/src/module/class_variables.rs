@@ -1,7 +1,8 @@
 //! Reflection on class variables.
 
-use super::names::class_variable_name;
-use super::{flag, symbol_list, to_class};
+use super::flag;
+use crate::support::classes::to_class;
+use crate::support::names::{class_variable_name, symbol_list};
 use indexmap::IndexSet;
 use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;

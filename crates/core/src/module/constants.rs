@@ -1,7 +1,9 @@
 //! Assigning constants, and reflection on them.
 
-use super::names::{constant_name, is_constant_name};
-use super::{do_nothing, flag, run_hook, source_location, symbol_list, to_class};
+use super::flag;
+use crate::support::classes::{do_nothing, run_hook, to_class};
+use crate::support::locations::source_location;
+use crate::support::names::{constant_name, is_constant_name, symbol_list};
 use bstr::ByteSlice;
 use indexmap::IndexMap;
 use rutile_vm::class::{Constant, ConstantSearch, ConstantSlot};
@@ -29,7 +31,7 @@ pub fn define(boot: &mut Boot) {
         .private_method("const_added", 1, do_nothing)
         .singleton_method("constants", 0..=1, |vm, call| match to_class(vm, call.this)? {
             ClassId::MODULE if call.get(0).is_none() => {
-                let lexical = crate::language::lexical_scope(vm);
+                let lexical = crate::support::scopes::lexical_scope(vm);
                 let enclosing = lexical.nesting().chain(vm.ancestors(ClassId::OBJECT)).collect();
                 Ok(list(vm, enclosing, lexical.constant_base(), true))
             }
@@ -69,7 +71,7 @@ fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
     {
         vm.warn(format!("already initialized constant {}", vm.qualified_name(class, name)))?;
         if let Some((source, line)) = previous {
-            crate::kernel::warn_at(
+            crate::support::locations::warn_at(
                 vm,
                 &source.path,
                 line,

@@ -1,11 +1,11 @@
 //! Adding, aliasing and removing methods.
 
-use super::names::{affixed, attribute_name};
 use super::visibility::{default_for, defining_caller};
-use super::{do_nothing, symbol_list, to_class};
 use crate::callable::method::MethodObject;
-use rutile_compiler::code::Params;
-use rutile_vm::class::{ClassKind, Context, DefaultVisibility, Method, MethodBody, MethodEntry, Visibility};
+use crate::support::classes::{do_nothing, to_class};
+use crate::support::methods::{can_forward_keywords, undefined_method};
+use crate::support::names::{affixed, attribute_name, symbol_list};
+use rutile_vm::class::{ClassKind, DefaultVisibility, Method, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -52,15 +52,6 @@ fn for_each_name(vm: &mut Vm, call: &Call, action: fn(&mut Vm, ClassId, Sym) -> 
     Ok(call.this)
 }
 
-pub fn undefined_method(vm: &Vm, class: ClassId, name: Sym) -> Unwind {
-    let noun = if vm.class_def(class).is_module() { "module" } else { "class" };
-    vm.name_error(
-        format!("undefined method '{name}' for {noun} '{}'", vm.class_name(class)),
-        name,
-        vm.class_value(class),
-    )
-}
-
 /// The method that `alias` or `private` means. A module also sees Object's, and a refinement its target's.
 pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<MethodEntry> {
     let fallback = match vm.class_def(class).kind {
@@ -71,11 +62,6 @@ pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<MethodEntry
     vm.find_entry(class, name)
         .or_else(|| vm.find_entry(fallback, name))
         .ok_or_else(|| undefined_method(vm, class, name))
-}
-
-/// A table entry for a method that has been found.
-pub fn entry_of(vm: &Vm, method: Data<Context>) -> MethodEntry {
-    method.get(vm).entry().expect("a context that lookup gave has a method")
 }
 
 pub fn alias(vm: &mut Vm, class: ClassId, name: Sym, original: Sym) -> Result<()> {
@@ -171,10 +157,6 @@ fn define_method(vm: &mut Vm, call: &Call, class: ClassId, default: DefaultVisib
     };
     vm.add_method_with_default(class, name, entry, default)?;
     Ok(name.into())
-}
-
-pub fn can_forward_keywords(params: &Params) -> bool {
-    params.rest && params.post == 0 && !params.accepts_keywords()
 }
 
 fn ruby2_keywords(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {

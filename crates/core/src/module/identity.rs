@@ -1,7 +1,7 @@
 //! A module's name.
 
-use super::names::is_constant_name;
-use super::to_class;
+use crate::support::classes::to_class;
+use crate::support::names::is_constant_name;
 use rutile_vm::class::{ClassKind, ConstantSlot};
 use rutile_vm::prelude::*;
 

@@ -1,7 +1,7 @@
 //! `refine` and `using`. A module lists its refinements in a hidden variable.
 
-use super::{class_list, to_class, to_module, wrong_type};
-use crate::language::{calling_context, lexical_scope};
+use crate::support::classes::{class_list, to_class, to_module, wrong_type};
+use crate::support::scopes::{calling_context, lexical_scope};
 use indexmap::IndexSet;
 use rutile_vm::class::{ClassKind, Context, Lexical, Method, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;

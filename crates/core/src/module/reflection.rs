@@ -1,6 +1,8 @@
 //! Listing methods, and asking whether one is defined.
 
-use super::{flag, symbol_list, to_class};
+use super::flag;
+use crate::support::classes::to_class;
+use crate::support::names::symbol_list;
 use indexmap::IndexMap;
 use rutile_vm::class::{MethodBody, Visibility};
 use rutile_vm::prelude::*;

@@ -1,8 +1,8 @@
 //! `public`, `private`, `protected` and `module_function`.
 
 use super::definitions::existing_method;
-use super::{to_class, to_module};
-use crate::language::calling_context;
+use crate::support::classes::{to_class, to_module};
+use crate::support::scopes::calling_context;
 use rutile_compiler::code::CodeKind;
 use rutile_vm::Caller;
 use rutile_vm::class::{DefaultVisibility, MethodBody, MethodEntry, Visibility};

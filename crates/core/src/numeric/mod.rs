@@ -1,6 +1,4 @@
-//! What Integer and Float share: operand classification, comparison, coercion and parsing.
-
-pub mod parse;
+//! What Integer and Float share: operand classification, comparison and coercion.
 
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Signed, ToPrimitive};
@@ -23,7 +21,6 @@ pub fn define(boot: &mut Boot) {
         Ok((vm.responds_to(call[0], sym!("coerce"))? || vm.find_method(vm.class_of(call[0]), sym!("coerce")).is_some())
             .into())
     });
-    parse::define(boot);
 }
 
 /// An operand of a built-in operator.

@@ -60,7 +60,7 @@ impl Template {
 
     pub fn next_directive(&mut self, vm: &Vm) -> Result<Option<Directive>> {
         let letter = loop {
-            self.take_while(crate::string::text::is_space);
+            self.take_while(crate::text::is_space);
             match self.bytes.get(self.position) {
                 None => return Ok(None),
                 Some(b'#') => self.take_while(|byte| byte != b'\n'),

@@ -4,8 +4,9 @@
 
 use super::pattern::{EXTENDED, IGNORE_CASE};
 use super::widen::{Widened, letter_of};
-use crate::encoding::{codes, tables::Table};
-use crate::string::text::Text;
+use crate::encoding::codes;
+use crate::encoding::tables::Table;
+use crate::text::Text;
 use rutile_regexp::Target;
 use rutile_vm::prelude::Encoding;
 

@@ -2,7 +2,7 @@
 
 use super::widen::Widened;
 use super::{Matcher, new_regexp, pattern_of, source};
-use crate::string::text::Text;
+use crate::text::Text;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
 use std::ops::Range as Span;
@@ -202,7 +202,7 @@ fn group(vm: &mut Vm, value: Value, group: Value) -> Result {
     let found = match_of(vm, value)?;
     let index = MatchData::group_index(vm, found, group)?;
     read(vm, value, |vm, found, subject| {
-        let index = crate::string::positions::resolve(index, found.spans.len());
+        let index = crate::text::positions::resolve(index, found.spans.len());
         index.map_or(Value::NIL, |index| found.spans.text(vm, subject, index))
     })
 }

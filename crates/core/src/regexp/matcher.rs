@@ -6,7 +6,7 @@ use super::pattern_of;
 use super::search::{Request, Searcher};
 use super::widen::Widened;
 use crate::encoding::shown_name;
-use crate::string::text::{Text, check_valid, is_broken};
+use crate::text::{Text, check_valid, is_broken};
 use rutile_compiler::encoding::Family;
 use rutile_regexp::{Mode, Target};
 use rutile_vm::prelude::*;

@@ -15,7 +15,7 @@ pub use pattern::Pattern;
 pub use widen::Widened;
 
 use crate::encoding;
-use crate::string::text::Text;
+use crate::text::Text;
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 

@@ -3,8 +3,8 @@
 use super::pattern::{EXTENDED, IGNORE_CASE, MULTILINE, NO_ENCODING, Pattern};
 use super::{Regexp, pattern_of};
 use crate::encoding::codes::{ascii_in, is_unicode};
-use crate::string::inspect::{display_encoding, push_byte_escapes, push_code_escape};
-use crate::string::text::{Text, is_space};
+use crate::text::escapes::{display_encoding, push_byte_escapes, push_code_escape};
+use crate::text::{Text, is_space};
 use rutile_vm::prelude::*;
 
 const FLAGS: [(u8, u32); 3] = [(b'm', MULTILINE), (b'i', IGNORE_CASE), (b'x', EXTENDED)];

@@ -2,7 +2,7 @@
 
 use crate::encoding::codes::code_of;
 use crate::encoding::tables::Table;
-use crate::string::text::Text;
+use crate::text::Text;
 use rutile_vm::prelude::Encoding;
 
 /// The letter for a valid character. One with no place in Unicode gets a private one.

@@ -1,8 +1,8 @@
 //! Making, comparing and joining strings.
 
 use super::edit::splice;
-use super::text::{Text, invalid_sequence, is_broken};
 use crate::encoding::{self, codes};
+use crate::text::{Text, invalid_sequence, is_broken};
 use rutile_vm::prelude::*;
 use std::cmp::Ordering;
 

@@ -1,7 +1,7 @@
 //! Strings as bytes.
 
 use super::edit::splice;
-use super::positions::{Bounds, check_boundary, index_out_of_string, range_out_of_range, resolve};
+use crate::text::positions::{Bounds, check_boundary, index_out_of_string, range_out_of_range, resolve};
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 

@@ -1,8 +1,8 @@
 //! Case mapping, and comparison that ignores case.
 
 use super::edit::{Edit, copied, in_place};
-use super::text::{Text, is_broken};
 use crate::encoding::{self, codes, tables};
+use crate::text::{Text, is_broken};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -135,7 +135,9 @@ fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &m
 fn comparable_pair(vm: &mut Vm, call: &Call) -> Result<Option<(Str, Str)>> {
     let string = call.string(vm)?;
     let other = vm.try_str(call[0])?;
-    Ok(other.filter(|&other| encoding::common(vm, string.into(), other.into()).is_some()).map(|other| (string, other)))
+    Ok(other
+        .filter(|&other| super::compatibility::common(vm, string.into(), other.into()).is_some())
+        .map(|other| (string, other)))
 }
 
 fn casecmp(vm: &mut Vm, call: &Call) -> Result {

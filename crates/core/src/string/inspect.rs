@@ -1,30 +1,14 @@
 //! Strings written as literals.
 
-use super::text::Text;
-use crate::encoding::{self, codes};
-use ferroni::encodings::utf8::ONIG_ENCODING_UTF8;
-use ferroni::oniguruma::ONIGENC_CTYPE_PRINT;
-use ferroni::regenc::Encoding as _;
+use crate::encoding::codes;
+use crate::text::Text;
+use crate::text::escapes::{display_encoding, is_printable, push_byte_escapes, push_code_escape};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
         .method("inspect", 0, |vm, call| Ok(inspect(vm, call.string(vm)?).into()))
         .method("dump", 0, dump);
-}
-
-/// The encoding that `inspect` writes in.
-pub fn display_encoding(vm: &Vm) -> Encoding {
-    let encoding = encoding::default_internal(vm).unwrap_or_else(|| encoding::default_external(vm));
-    if encoding.is_ascii_compatible() { encoding } else { Encoding::US_ASCII }
-}
-
-pub fn is_printable(encoding: Encoding, code: u32) -> bool {
-    match code {
-        0..0x80 => (0x20..0x7f).contains(&code),
-        _ if codes::is_unicode(encoding) => code != 0x85 && ONIG_ENCODING_UTF8.is_code_ctype(code, ONIGENC_CTYPE_PRINT),
-        _ => code >= 0xa0 && encoding != Encoding::BINARY,
-    }
 }
 
 fn short_escape(code: u32, next: Option<u32>) -> Option<u8> {
@@ -35,20 +19,6 @@ fn short_escape(code: u32, next: Option<u32>) -> Option<u8> {
         0x1b => b'e',
         _ => return None,
     })
-}
-
-pub fn push_byte_escapes(out: &mut Vec<u8>, bytes: &[u8]) {
-    bytes.iter().for_each(|byte| out.extend(format!("\\x{byte:02X}").bytes()));
-}
-
-pub fn push_code_escape(out: &mut Vec<u8>, code: u32, is_unicode: bool) {
-    let escape = match (is_unicode, code) {
-        (true, 0x10000..) => format!("\\u{{{code:X}}}"),
-        (true, _) => format!("\\u{code:04X}"),
-        (false, 0x100..) => format!("\\x{{{code:X}}}"),
-        (false, _) => format!("\\x{code:02X}"),
-    };
-    out.extend(escape.bytes());
 }
 
 /// Quotes `text`, leaving the valid characters that are not printable ASCII to `other`.
@@ -67,22 +37,6 @@ fn quoted(text: Text, other: impl Fn(&mut Vec<u8>, u32, &[u8])) -> Vec<u8> {
     }
     out.push(b'"');
     out
-}
-
-/// What an `inspect` method gave, with escapes for all that the display encoding cannot show.
-pub fn displayable(vm: &Vm, string: Str) -> Str {
-    if string.is_ascii() || string.encoding() == display_encoding(vm) {
-        return string;
-    }
-    let (text, mut out) = (Text::of(vm, string), Vec::new());
-    for character in text.chars() {
-        match text.code(character) {
-            Some(code @ 0x20..0x7f) => out.push(code as u8),
-            Some(code) => push_code_escape(&mut out, code, codes::is_unicode(text.encoding)),
-            None => push_byte_escapes(&mut out, character),
-        }
-    }
-    vm.string_from_vec(out, Encoding::US_ASCII)
 }
 
 pub fn inspect(vm: &Vm, string: Str) -> Str {

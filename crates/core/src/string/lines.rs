@@ -1,8 +1,8 @@
 //! Cutting a string into lines, characters and code points.
 
-use super::text::{Text, invalid_sequence};
 use super::trim::before_newline;
 use crate::encoding::codes::{ascii_in, is_dummy};
+use crate::text::{Text, invalid_sequence};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -3,18 +3,17 @@
 pub mod basics;
 pub mod bytes;
 mod case;
+mod compatibility;
 mod crypt;
 mod edit;
 pub mod inspect;
 mod lines;
 mod pad;
-pub mod positions;
 mod search;
 mod slicing;
 mod split;
 mod substitute;
 mod successor;
-pub mod text;
 mod translate;
 mod trim;
 mod unicode;
@@ -25,6 +24,7 @@ pub fn define(boot: &mut Boot) {
     basics::define(boot);
     bytes::define(boot);
     case::define(boot);
+    compatibility::define(boot);
     crypt::define(boot);
     inspect::define(boot);
     lines::define(boot);

@@ -1,7 +1,7 @@
 //! Justifying a string within a width.
 
-use super::text::Text;
 use crate::encoding::codes::ascii_in;
+use crate::text::Text;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

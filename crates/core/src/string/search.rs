@@ -1,8 +1,8 @@
 //! Finding a substring or a match.
 
-use super::positions::{check_boundary, resolve};
-use super::text::{Text, comparable_str, is_broken};
 use crate::regexp::{self, Matcher};
+use crate::text::positions::{check_boundary, resolve};
+use crate::text::{Text, comparable_str, is_broken};
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 

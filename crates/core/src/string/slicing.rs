@@ -1,9 +1,9 @@
 //! Reading and replacing a part of a string.
 
 use super::edit::splice;
-use super::positions::{Bounds, index_out_of_string, range_out_of_range};
-use super::text::{Text, comparable_str, is_broken};
 use crate::regexp::{self, MatchData, Matcher};
+use crate::text::positions::{Bounds, index_out_of_string, range_out_of_range};
+use crate::text::{Text, comparable_str, is_broken};
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 

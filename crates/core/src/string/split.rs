@@ -1,7 +1,7 @@
 //! `split` and `scan`.
 
-use super::text::{Text, check_valid, is_space};
 use crate::regexp::{self, Matcher};
+use crate::text::{Text, check_valid, is_space};
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 

@@ -1,8 +1,8 @@
 //! `sub` and `gsub` with a replacement string. A block or a Hash is handed to Ruby.
 
 use super::edit::{Edit, copied, in_place};
-use super::text::Text;
 use crate::regexp::{self, Matcher};
+use crate::text::Text;
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 

@@ -1,7 +1,7 @@
 //! `String#succ`.
 
-use super::text::Text;
 use crate::encoding::codes::{Character, encode_code, is_unicode};
+use crate::text::Text;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -1,8 +1,8 @@
 //! The methods that take sets of characters, written like "a-z" or "^aeiou".
 
 use super::edit::{Edit, copied, in_place};
-use super::text::{Text, comparable_str, invalid_sequence, is_broken};
 use crate::encoding::codes::encode_code;
+use crate::text::{Text, comparable_str, invalid_sequence, is_broken};
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;

@@ -1,9 +1,9 @@
 //! Removing characters from the ends.
 
 use super::edit::{Edit, copied, in_place};
-use super::text::{Text, comparable_str, invalid_sequence, is_broken, is_space};
 use super::translate::Selection;
 use crate::encoding::codes::ascii_in;
+use crate::text::{Text, comparable_str, invalid_sequence, is_broken, is_space};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

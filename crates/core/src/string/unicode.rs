@@ -11,7 +11,7 @@ pub fn define(boot: &mut Boot) {
 
 fn normalize(vm: &mut Vm, call: &Call) -> Result {
     let string = vm.to_str(call[0])?;
-    super::text::check_valid(vm, string)?;
+    crate::text::check_valid(vm, string)?;
     let normal: String = match call[1].as_sym().as_ref().map(Sym::bytes) {
         Some(b"nfc") => string.text(vm).nfc().collect(),
         Some(b"nfd") => string.text(vm).nfd().collect(),

@@ -1,7 +1,7 @@
 //! What Struct and Data share. A member's value is a hidden instance variable named for its position,
 //! and the class holds a hidden `layout`: `[member names, variable names, keyword_init]`.
 
-use crate::hash::is_leaf;
+use crate::support::hash_codes::is_leaf;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -22,7 +22,7 @@ pub fn define(boot: &mut Boot) {
             .method("hash", Frameless(0), |vm, call| {
                 let class = vm.real_class(call.this);
                 let values = Layout::of(vm, class)?.values(vm, call.this);
-                crate::hash::parts_code(vm, call.this, vm.class_value(class).bits(), &values)
+                crate::support::hash_codes::parts_code(vm, call.this, vm.class_value(class).bits(), &values)
             });
     }
     boot.primitive("struct_class", 3, new_class);

@@ -1,8 +1,9 @@
 //! Symbol.
 
 use crate::string::basics::order;
-use crate::string::inspect::{display_encoding, inspect, is_printable};
-use crate::string::text::Text;
+use crate::string::inspect::inspect;
+use crate::text::Text;
+use crate::text::escapes::{display_encoding, is_printable};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -61,3 +61,7 @@ pub fn local_name(vm: &mut Vm, owner: Value, name: Value) -> Result<Sym> {
 pub fn affixed(vm: &Vm, prefix: &str, name: Sym, suffix: &str) -> Sym {
     vm.intern(&[prefix.as_bytes(), name.bytes(), suffix.as_bytes()].concat(), name.encoding())
 }
+
+pub fn symbol_list(vm: &Vm, names: impl IntoIterator<Item = Sym>) -> Value {
+    vm.array(&names.into_iter().map(Value::from).collect::<Vec<_>>()).into()
+}

@@ -47,7 +47,7 @@ pub fn index_out_of_string(vm: &Vm, index: i64) -> Unwind {
 }
 
 pub fn check_boundary(vm: &Vm, string: Str, offset: usize) -> Result<()> {
-    if super::text::Text::unchecked(string.bytes(vm), string.encoding()).is_boundary(offset) {
+    if super::Text::unchecked(string.bytes(vm), string.encoding()).is_boundary(offset) {
         return Ok(());
     }
     Err(vm.index_error(format!("offset {offset} does not land on character boundary")))

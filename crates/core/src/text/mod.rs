@@ -1,5 +1,8 @@
 //! A string's bytes seen as characters. An invalid byte (or code unit) counts as one character.
 
+pub mod escapes;
+pub mod positions;
+
 use crate::encoding::codes::{code_of, unit_len};
 use memchr::memmem;
 use rutile_compiler::encoding::Family;

@@ -1,0 +1,52 @@
+//! What can be shown as it is, and the escapes for the rest.
+
+use super::Text;
+use crate::encoding::{self, codes};
+use ferroni::encodings::utf8::ONIG_ENCODING_UTF8;
+use ferroni::oniguruma::ONIGENC_CTYPE_PRINT;
+use ferroni::regenc::Encoding as _;
+use rutile_vm::prelude::*;
+
+/// The encoding that `inspect` writes in.
+pub fn display_encoding(vm: &Vm) -> Encoding {
+    let encoding = encoding::default_internal(vm).unwrap_or_else(|| encoding::default_external(vm));
+    if encoding.is_ascii_compatible() { encoding } else { Encoding::US_ASCII }
+}
+
+pub fn is_printable(encoding: Encoding, code: u32) -> bool {
+    match code {
+        0..0x80 => (0x20..0x7f).contains(&code),
+        _ if codes::is_unicode(encoding) => code != 0x85 && ONIG_ENCODING_UTF8.is_code_ctype(code, ONIGENC_CTYPE_PRINT),
+        _ => code >= 0xa0 && encoding != Encoding::BINARY,
+    }
+}
+
+pub fn push_byte_escapes(out: &mut Vec<u8>, bytes: &[u8]) {
+    bytes.iter().for_each(|byte| out.extend(format!("\\x{byte:02X}").bytes()));
+}
+
+pub fn push_code_escape(out: &mut Vec<u8>, code: u32, is_unicode: bool) {
+    let escape = match (is_unicode, code) {
+        (true, 0x10000..) => format!("\\u{{{code:X}}}"),
+        (true, _) => format!("\\u{code:04X}"),
+        (false, 0x100..) => format!("\\x{{{code:X}}}"),
+        (false, _) => format!("\\x{code:02X}"),
+    };
+    out.extend(escape.bytes());
+}
+
+/// What an `inspect` method gave, with escapes for all that the display encoding cannot show.
+pub fn displayable(vm: &Vm, string: Str) -> Str {
+    if string.is_ascii() || string.encoding() == display_encoding(vm) {
+        return string;
+    }
+    let (text, mut out) = (Text::of(vm, string), Vec::new());
+    for character in text.chars() {
+        match text.code(character) {
+            Some(code @ 0x20..0x7f) => out.push(code as u8),
+            Some(code) => push_code_escape(&mut out, code, codes::is_unicode(text.encoding)),
+            None => push_byte_escapes(&mut out, character),
+        }
+    }
+    vm.string_from_vec(out, Encoding::US_ASCII)
+}
