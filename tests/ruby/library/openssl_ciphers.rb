@@ -59,3 +59,21 @@ check "bad input" do
   # rubocop:enable Lint/DeprecatedOpenSSLConstant
   ["a" * 16, "a" * 3].each { |text| assert_raises(OpenSSL::Cipher::CipherError) { through(cipher("aes128", :decrypt), text) } }
 end
+
+check "a cipher that is used again goes on as OpenSSL's does" do
+  sealer, opener = %i[encrypt decrypt].map { cipher("aes-128-cbc", it) }
+  assert_equal %w[first second], %w[first second].map { through(opener, through(sealer, it)) }
+  ccm_sealer, ccm_opener = %i[encrypt decrypt].map { cipher("aes-128-ccm", it) }
+  secret = through(ccm_sealer, "whole")
+  ccm_opener.auth_tag = ccm_sealer.auth_tag(12)
+  assert_equal "whole", through(ccm_opener, secret)
+  assert_raises(OpenSSL::Cipher::CipherError) { cipher("aes-128-ccm", :decrypt).tap { it.auth_tag = "x" * 12 }.final }
+  ofb = cipher("aes-128-ofb", :encrypt)
+  assert_equal ofb.update("a" * 20), ofb.reset.update("a" * 20)
+end
+
+check "a cipher that has failed can be copied, and the copy is usable after a reset" do
+  failed = cipher("aes-128-cbc", :decrypt)
+  assert_raises(OpenSSL::Cipher::CipherError) { through(failed, "short") }
+  assert_equal "text", through(failed.dup.reset, through(cipher("aes-128-cbc", :encrypt), "text"))
+end

@@ -31,6 +31,20 @@ check "a path must lead to a live root, through authorities that may vouch for i
   assert !shake_hands(ROOT.issue("signs", "keyUsage" => "digitalSignature", **AUTHORITY).issue.context, ROOT.trusting)
 end
 
+check "a root's own limits hold, and what nothing here can check is refused" do
+  shallow = Party.make("shallow", "basicConstraints" => "CA:TRUE,pathlen:0")
+  assert_equal [[], [[25, 2]]], [shallow, shallow.issue("middle", **AUTHORITY)].map { faults(it.issue, shallow) }
+  { "1.3.6.1.5.5.7.1.14" => "DER:300c300a06082b06010505071501", "1.3.6.1.5.5.7.1.7" => "DER:300c300a0402000130040302000a",
+    "crlDistributionPoints" => "DER:30023000" }.each { |type, value| assert !ROOT.store.verify(ROOT.issue(type => value).cert), type }
+end
+
+check "a server's self-signed certificate can be trusted, though it may sign no other" do
+  own = Party.make("localhost", "keyUsage" => "digitalSignature", "basicConstraints" => "CA:FALSE")
+  assert_equal [[], [[18, 0]]], [faults(own, own), faults(own)]
+  assert !own.store.verify(Party.make("localhost", "keyUsage" => "digitalSignature").cert)
+  assert !own.store.verify(own.issue("localhost", "keyUsage" => "digitalSignature").cert)
+end
+
 check "forgiving one fault forgives no other" do
   stranger = Party.make("stranger", **AUTHORITY)
   assert_equal [[10, 0], [20, 0], [21, 0], [62, 0]], faults(stranger.issue("elsewhere", days: -9..-8))

@@ -27,8 +27,9 @@ module OpenSSL
       raise "Cipher already initialized!" if @state
 
       name = Primitive.to_str(name)
-      @name = ALIASES.fetch(name.downcase, name).dup
-      @state = Primitive.cipher_new(@name)
+      name = ALIASES.fetch(name.downcase, name)
+      @state = Primitive.cipher_new(name)
+      @name = name.downcase
     end
 
     def initialize_copy(_other) = @state = Primitive.cipher_copy(state)
@@ -51,6 +52,7 @@ module OpenSSL
 
     def iv=(iv)
       Primitive.cipher_iv(state, sized(iv, iv_len, "iv"))
+      @has_data = false
     end
 
     def key_len=(length)
@@ -76,14 +78,20 @@ module OpenSSL
     end
 
     def update(data, buffer = nil)
-      output = Primitive.cipher_update(state, Primitive.to_str(data))
+      data = Primitive.to_str(data)
+      self.ccm_data_len = data.bytesize if ccm? && !@has_length
+      @has_length = false
+      @has_data = true
+      output = Primitive.cipher_update(state, data)
       buffer.nil? ? output : Primitive.io_deliver(output, Primitive.io_out_buffer(buffer))
     rescue CipherError
       # CCM has all it needs at this point.
-      @name.downcase.end_with?("ccm") ? refuse_tag : raise
+      ccm? ? refuse_tag : raise
     end
 
+    # CCM checks its tag only when it is given the data.
     def final
+      update("") if ccm? && !@has_data
       Primitive.cipher_finish(state)
     rescue CipherError
       refuse_tag
@@ -106,10 +114,12 @@ module OpenSSL
 
     def ccm_data_len=(length)
       Primitive.cipher_message_len(state, Primitive.to_c_int(length))
+      @has_length = true
     end
 
     private
 
+    def ccm? = @name&.end_with?("ccm")
     def state = @state || raise("Cipher not initialized!")
     def refuse_tag = authenticated? && @has_key && !@encrypts ? raise(AuthTagError, "AEAD authentication tag verification failed") : raise
 

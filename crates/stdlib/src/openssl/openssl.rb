@@ -54,6 +54,10 @@ module OpenSSL
     def random_bytes(count) = ::Random.urandom(count)
     def pseudo_bytes(count) = ::Random.urandom(count)
     def status? = true
+
+    # The bytes come from the kernel, which needs no more entropy, also after a fork.
+    def seed(text) = Primitive.to_str(text)
+    def random_add(text, _entropy) = seed(text).then { Random }
   end
 end
 

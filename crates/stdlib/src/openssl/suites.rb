@@ -25,7 +25,7 @@ module OpenSSL
         # The suites of TLS 1.2 that a cipher list leaves, in order, and the security level if it sets one.
         def choose(list)
           chosen, allowed, level = [], OLDER, nil
-          list.split(/[:,; ]+/).each do |rule|
+          list.sub(/\ADEFAULT/, "ALL").split(/[:,; ]+/).each do |rule|
             operator, words = rule[/\A[-+!]?/], rule.sub(/\A[-+!]/, "").split("+")
             matching = allowed.select { (words - words_for(it)).empty? && !words.empty? }
             case rule
@@ -57,7 +57,7 @@ module OpenSSL
         def words_for(suite)
           _, signer, cipher = (name = NAMES[suite]).split("-")
           [name, "a#{signer}", *("ECDSA" if signer == "ECDSA"), cipher, *(%w[AES AESGCM FIPS] if cipher.start_with?("AES")),
-           "ALL", "DEFAULT", "HIGH", "TLSv1.2", "ECDH", "ECDHE", "EECDH", "kECDHE", "kEECDH"]
+           "ALL", "HIGH", "TLSv1.2", "ECDH", "ECDHE", "EECDH", "kECDHE", "kEECDH"]
         end
       end
     end

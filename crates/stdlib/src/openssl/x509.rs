@@ -126,7 +126,7 @@ fn define_validation(boot: &mut Boot) {
     });
     boot.primitive("x509_explain", 1, |vm, call| Ok(vm.string(&path::explain(int(call[0]) as i32)).into()));
     boot.primitive("x509_weakness", 2, |vm, call| {
-        reply(vm, "OpenSSL::SSL::SSLError", path::first_weakness(&byte_strings(vm, call[0]), int(call[1]) as i32))
+        reply(vm, "OpenSSL::SSL::SSLError", lc::rules::first_weakness(&byte_strings(vm, call[0]), int(call[1]) as i32))
     });
     boot.primitive("x509_names_host?", 2, |vm, call| Ok(host(vm, call[1]).is_named_in(bytes(vm, call[0])).into()));
     boot.primitive("x509_host_matches?", 2, |vm, call| Ok(host(vm, call[0]).matches(bytes(vm, call[1])).into()));

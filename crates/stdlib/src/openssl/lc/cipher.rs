@@ -53,6 +53,8 @@ pub struct Cipher {
     pub is_authenticated: bool,
     /// Without one, AWS-LC would call through a null pointer. A key is for one direction.
     has_key: bool,
+    has_failed: bool,
+    first_iv: [u8; LONGEST_IV],
 }
 
 impl Cipher {
@@ -69,16 +71,30 @@ impl Cipher {
             ]
             .map(|len| len as usize);
             let is_authenticated = ffi::EVP_CIPHER_flags(cipher) & ffi::EVP_CIPH_FLAG_AEAD_CIPHER as u32 != 0;
-            Self { state, key_len, iv_len, block_len, is_authenticated, has_key: false }
+            Self {
+                state,
+                key_len,
+                iv_len,
+                block_len,
+                is_authenticated,
+                has_key: false,
+                has_failed: false,
+                first_iv: [0; LONGEST_IV],
+            }
         };
-        if name.to_ascii_lowercase().ends_with(b"ccm") {
-            // OpenSSL's default.
-            made.set_iv_len(12)?;
+        if made.require_ccm().is_ok() {
+            // OpenSSL's defaults.
+            made.set_iv_len(7)?;
+            made.set_tag_len(12)?;
         }
         Ok(made)
     }
 
     fn restart(&mut self, key: *const u8, iv: *const u8, direction: c_int) -> Outcome {
+        self.has_failed = false;
+        // OpenSSL goes back to the iv here in this mode too, and AWS-LC would not.
+        let is_ofb = self.mode() == ffi::EVP_CIPH_OFB_MODE;
+        let iv = if iv.is_null() && is_ofb { self.first_iv.as_ptr() } else { iv };
         // SAFETY: the callers pass null, or bytes of the cipher's own lengths.
         check(unsafe { ffi::EVP_CipherInit_ex(self.state.get(), ptr::null(), ptr::null_mut(), key, iv, direction) })
     }
@@ -103,6 +119,7 @@ impl Cipher {
         if iv.len() != self.iv_len {
             return Err("invalid iv length".into());
         }
+        self.first_iv[..iv.len()].copy_from_slice(iv);
         self.restart(ptr::null(), iv.as_ptr(), -1)
     }
 
@@ -146,6 +163,10 @@ impl Cipher {
         if !(1..=LONGEST_IV).contains(&len) {
             return Err("invalid iv length".into());
         }
+        if self.mode() == ffi::EVP_CIPH_GCM_MODE && len > self.iv_len {
+            // A copy has room for only the iv that it was made with, and AWS-LC makes more only for a long one.
+            self.control(ffi::EVP_CTRL_AEAD_SET_IVLEN, LONGEST_IV, ptr::null_mut())?;
+        }
         self.control(ffi::EVP_CTRL_AEAD_SET_IVLEN, len, ptr::null_mut()).inspect(|()| self.iv_len = len)
     }
 
@@ -167,17 +188,27 @@ impl Cipher {
     pub fn set_message_len(&mut self, len: c_int) -> Outcome {
         self.require_ccm()?;
         // SAFETY: with no input and no output, CCM takes only the length.
-        check(unsafe { ffi::EVP_CipherUpdate(self.keyed()?, ptr::null_mut(), &mut 0, ptr::null(), len.max(0)) })
+        self.advance(|state| unsafe { ffi::EVP_CipherUpdate(state, ptr::null_mut(), &mut 0, ptr::null(), len.max(0)) })
+    }
+
+    fn mode(&self) -> c_int {
+        // SAFETY: see the module above.
+        unsafe { ffi::EVP_CIPHER_CTX_mode(self.state.get()) as c_int }
     }
 
     fn require_ccm(&self) -> Outcome {
-        // SAFETY: see the module above.
-        let mode = unsafe { ffi::EVP_CIPHER_CTX_mode(self.state.get()) };
-        if mode == ffi::EVP_CIPH_CCM_MODE as u32 { Ok(()) } else { Err("only CCM takes this setting".into()) }
+        if self.mode() == ffi::EVP_CIPH_CCM_MODE { Ok(()) } else { Err("only CCM takes this setting".into()) }
     }
 
-    fn keyed(&mut self) -> Outcome<*mut ffi::EVP_CIPHER_CTX> {
-        if self.has_key { Ok(self.state.get()) } else { Err("key not set".into()) }
+    /// AWS-LC marks a context whose call has failed, and then will not copy it. So that mark is kept here instead.
+    fn advance(&mut self, call: impl FnOnce(*mut ffi::EVP_CIPHER_CTX) -> c_int) -> Outcome {
+        if !self.has_key || self.has_failed {
+            return Err(if self.has_key { "an earlier operation failed" } else { "key not set" }.into());
+        }
+        let outcome = check(call(self.state.get()));
+        // SAFETY: the context's fields are public.
+        self.has_failed = unsafe { std::mem::take(&mut (*self.state.get()).poisoned) } != 0;
+        outcome
     }
 
     pub fn authenticate(&mut self, data: &[u8]) -> Outcome {
@@ -186,18 +217,19 @@ impl Cipher {
         }
         data.chunks(LONGEST_PIECE).try_for_each(|piece| {
             // SAFETY: with no output, such a cipher takes the bytes as associated data.
-            check(unsafe {
-                ffi::EVP_CipherUpdate(self.keyed()?, ptr::null_mut(), &mut 0, piece.as_ptr(), piece.len() as c_int)
+            self.advance(|state| unsafe {
+                ffi::EVP_CipherUpdate(state, ptr::null_mut(), &mut 0, piece.as_ptr(), piece.len() as c_int)
             })
         })
     }
 
     pub fn update(&mut self, input: &[u8]) -> Outcome<Vec<u8>> {
-        let (state, mut output, mut len) = (self.keyed()?, vec![0; input.len() + SLACK], 0);
-        for piece in input.chunks(LONGEST_PIECE) {
+        let (mut output, mut len) = (vec![0; input.len() + SLACK], 0);
+        // An empty message must reach CCM too, which makes its tag at this point.
+        for piece in input.chunks(LONGEST_PIECE).chain(input.is_empty().then_some(input)) {
             let mut added = 0;
             // SAFETY: all the output is at most a block longer than all the input.
-            check(unsafe {
+            self.advance(|state| unsafe {
                 ffi::EVP_CipherUpdate(
                     state,
                     output[len..].as_mut_ptr(),
@@ -215,7 +247,9 @@ impl Cipher {
     pub fn finish(&mut self) -> Outcome<Vec<u8>> {
         let (mut output, mut len) = ([0; SLACK], 0);
         // SAFETY: it writes at most a block.
-        check(unsafe { ffi::EVP_CipherFinal_ex(self.keyed()?, output.as_mut_ptr(), &mut len) })?;
+        self.advance(|state| unsafe { ffi::EVP_CipherFinal_ex(state, output.as_mut_ptr(), &mut len) })?;
+        // SAFETY: the context's fields are public. AWS-LC keeps the last block, which would start the next message.
+        unsafe { ((*self.state.get()).buf_len, (*self.state.get()).final_used) = (0, 0) };
         Ok(output[..len as usize].to_vec())
     }
 }

@@ -10,6 +10,7 @@ pub mod hash;
 pub mod key;
 pub mod number;
 pub mod path;
+pub mod rules;
 
 use aws_lc_sys as ffi;
 use std::ffi::{CStr, CString, c_char, c_int, c_long};
@@ -106,7 +107,8 @@ macro_rules! frees {
 }
 
 frees! {
-    ASN1_OBJECT ASN1_OBJECT_free, BIGNUM BN_clear_free, BIO BIO_free, BN_CTX BN_CTX_free, CONF NCONF_free, DH DH_free,
+    ASN1_OBJECT ASN1_OBJECT_free, BIGNUM BN_clear_free, BIO BIO_free, BN_CTX BN_CTX_free, CONF NCONF_free, CRL_DIST_POINTS CRL_DIST_POINTS_free,
+    DH DH_free,
     EC_GROUP EC_GROUP_free, EC_POINT EC_POINT_free, EVP_CIPHER_CTX EVP_CIPHER_CTX_free, EVP_MD_CTX EVP_MD_CTX_free,
     EVP_PKEY EVP_PKEY_free, EVP_PKEY_CTX EVP_PKEY_CTX_free, GENERAL_NAMES GENERAL_NAMES_free, HMAC_CTX HMAC_CTX_free,
     OPENSSL_STACK OPENSSL_sk_free, PKCS12 PKCS12_free, RSA_PSS_PARAMS RSA_PSS_PARAMS_free,

@@ -4,7 +4,8 @@
 //! record, so no Ruby runs inside AWS-LC. Codes are OpenSSL 3's, which programs compare with.
 
 use super::certificate::{der, parse_all};
-use super::{Outcome, Owned, check, encode, ffi, forget_errors, members, parse, stack, text};
+use super::rules::{violations, weaknesses};
+use super::{Outcome, Owned, check, encode, ffi, forget_errors, holds, members, parse, stack, text};
 use std::ffi::{c_int, c_long, c_ulong};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -12,9 +13,9 @@ use std::time::SystemTime;
 pub const NOT_YET_VALID: c_int = 9;
 pub const EXPIRED: c_int = 10;
 pub const HOSTNAME_MISMATCH: c_int = 62;
-const OWN_KEY_TOO_SMALL: c_int = 66;
-const ISSUER_KEY_TOO_SMALL: c_int = 67;
-const HASH_TOO_WEAK: c_int = 68;
+pub(super) const OWN_KEY_TOO_SMALL: c_int = 66;
+pub(super) const ISSUER_KEY_TOO_SMALL: c_int = 67;
+pub(super) const HASH_TOO_WEAK: c_int = 68;
 const INVALID_AUTHORITY: c_int = 79;
 
 /// Trusted certificates, and revocation lists. It never changes, so heaps share it.
@@ -62,7 +63,7 @@ pub struct Step {
 }
 
 impl Step {
-    fn new(fault: c_int, depth: usize) -> Self {
+    pub(super) fn new(fault: c_int, depth: usize) -> Self {
         Self { fault, depth, revocations: None, is_final: false }
     }
 }
@@ -125,7 +126,11 @@ impl Rules {
             let owner = Owned::new(ffi::X509_STORE_CTX_new())?;
             let context = owner.get();
             check(ffi::X509_STORE_CTX_init(context, self.trust.0.get(), leaf, rest.get().cast()))?;
-            ffi::X509_STORE_CTX_set_flags(context, self.flags);
+            // AWS-LC takes a certificate for its own issuer only if it may sign others, which a server's usually may not.
+            let is_own_issuer = ffi::X509_check_issued(leaf, leaf) == ffi::X509_V_ERR_KEYUSAGE_NO_CERTSIGN
+                && holds(ffi::X509_verify(leaf, ffi::X509_get0_pubkey(leaf)));
+            let anchoring = if is_own_issuer { ffi::X509_V_FLAG_PARTIAL_CHAIN as c_ulong } else { 0 };
+            ffi::X509_STORE_CTX_set_flags(context, self.flags | anchoring);
             let checks_time = self.flags & ffi::X509_V_FLAG_NO_CHECK_TIME as c_ulong == 0 || self.time.is_some();
             if checks_time {
                 ffi::X509_STORE_CTX_set_time_posix(context, 0, now);
@@ -146,8 +151,17 @@ impl Rules {
             }
             let chain: Vec<_> = members(ffi::X509_STORE_CTX_get0_chain(context).cast()).collect();
             self.name_long_chain(&mut steps, chain.len());
+            for step in steps
+                .iter_mut()
+                .filter(|step| is_own_issuer && step.fault == ffi::X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY)
+            {
+                step.fault = ffi::X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT;
+            }
             let first_pass = steps.iter().position(|step| step.fault == 0 || step.is_final).unwrap_or(steps.len());
-            steps.splice(first_pass..first_pass, weaknesses(&chain, self.security_bits));
+            steps.splice(
+                first_pass..first_pass,
+                violations(&chain).into_iter().chain(weaknesses(&chain, self.security_bits)),
+            );
             forget_errors();
             Ok(Record { steps, chain: chain.into_iter().map(|it| der(it)).collect::<Outcome<_>>()? })
         }
@@ -160,94 +174,5 @@ impl Rules {
         {
             *fault = ffi::X509_V_ERR_CERT_CHAIN_TOO_LONG;
         }
-    }
-}
-
-/// The first fault of a chain that one's own side is to send.
-pub fn first_weakness(chain: &[Vec<u8>], security_bits: c_int) -> Outcome<Option<c_int>> {
-    let owned = parse_all(chain)?;
-    // SAFETY: they are live.
-    Ok(unsafe { weaknesses(&owned.iter().map(Owned::get).collect::<Vec<_>>(), security_bits) }
-        .first()
-        .map(|step| step.fault))
-}
-
-/// What OpenSSL's security levels refuse, which AWS-LC does not have.
-///
-/// # Safety
-/// The certificates are live.
-unsafe fn weaknesses(chain: &[*mut ffi::X509], least_bits: c_int) -> Vec<Step> {
-    let mut steps = Vec::new();
-    for (depth, &certificate) in chain.iter().enumerate().filter(|_| least_bits > 0) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            if key_bits(ffi::X509_get0_pubkey(certificate)) < least_bits {
-                steps.push(Step::new(if depth == 0 { OWN_KEY_TOO_SMALL } else { ISSUER_KEY_TOO_SMALL }, depth));
-            }
-            // Nothing rests on the signature of a root.
-            let is_root =
-                depth + 1 == chain.len() && ffi::X509_get_extension_flags(certificate) & ffi::EXFLAG_SS as u32 != 0;
-            if !is_root && signature_bits(certificate) < least_bits {
-                steps.push(Step::new(HASH_TOO_WEAK, depth));
-            }
-        }
-    }
-    steps
-}
-
-/// By NIST SP 800-57.
-///
-/// # Safety
-/// `key` is null or live.
-unsafe fn key_bits(key: *mut ffi::EVP_PKEY) -> c_int {
-    if key.is_null() {
-        return 0;
-    }
-    // SAFETY: as the caller promises.
-    match unsafe { (ffi::EVP_PKEY_id(key), ffi::EVP_PKEY_bits(key)) } {
-        (ffi::EVP_PKEY_RSA | ffi::EVP_PKEY_RSA_PSS | ffi::EVP_PKEY_DSA, bits) => {
-            let strengths = [(15360, 256), (7680, 192), (3072, 128), (2048, 112), (1024, 80)];
-            strengths.into_iter().find(|&(least, _)| bits >= least).map_or(0, |(_, strength)| strength)
-        }
-        (ffi::EVP_PKEY_EC, bits) => bits / 2,
-        _ => 128,
-    }
-}
-
-/// # Safety
-/// `certificate` is live.
-unsafe fn signature_bits(certificate: *mut ffi::X509) -> c_int {
-    let (mut hash, mut key) = (0, 0);
-    // SAFETY: as the caller promises.
-    unsafe {
-        let algorithm = ffi::X509_get_signature_nid(certificate);
-        let is_known = ffi::OBJ_find_sigid_algs(algorithm, &mut hash, &mut key);
-        match (is_known, if algorithm == ffi::NID_rsassaPss { pss_hash(certificate) } else { hash }) {
-            (0, _) => 0,
-            // Collisions are known for these.
-            (_, ffi::NID_md4 | ffi::NID_md5 | ffi::NID_sha1) => 63,
-            // Ed25519 and ML-DSA name no hash.
-            (_, ffi::NID_undef) => 128,
-            (_, hash) => Some(ffi::EVP_get_digestbynid(hash))
-                .filter(|it| !it.is_null())
-                .map_or(0, |it| ffi::EVP_MD_size(it) as c_int * 4),
-        }
-    }
-}
-
-/// SHA-1, the default, also stands for parameters that cannot be read.
-///
-/// # Safety
-/// `certificate` is live.
-unsafe fn pss_hash(certificate: *mut ffi::X509) -> c_int {
-    let (mut algorithm, mut kind, mut value) = (std::ptr::null(), 0, std::ptr::null());
-    // SAFETY: as the caller promises. A value of that kind is a string, which holds the whole sequence.
-    unsafe {
-        ffi::X509_get0_signature(std::ptr::null_mut(), &mut algorithm, certificate);
-        ffi::X509_ALGOR_get0(std::ptr::null_mut(), &mut kind, &mut value, algorithm);
-        let der = (kind == ffi::V_ASN1_SEQUENCE).then(|| super::string(value.cast()));
-        let Ok(parameters) = parse(ffi::d2i_RSA_PSS_PARAMS, &der.unwrap_or_default()) else { return ffi::NID_sha1 };
-        let hash = (*parameters.get()).hashAlgorithm.as_ref().map(|hash| ffi::OBJ_obj2nid(hash.algorithm));
-        hash.filter(|&hash| hash != ffi::NID_undef).unwrap_or(ffi::NID_sha1)
     }
 }
