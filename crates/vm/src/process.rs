@@ -91,20 +91,19 @@ pub struct Moment(u64);
 
 impl Moment {
     pub fn now() -> Self {
-        Self::read(rustix::time::ClockId::Monotonic)
+        Self::read(libc::CLOCK_MONOTONIC)
     }
 
     /// Quicker, and up to a few milliseconds behind.
     pub fn coarse_now() -> Self {
-        Self::read(rustix::time::ClockId::MonotonicCoarse)
+        Self::read(libc::CLOCK_MONOTONIC_COARSE)
     }
 
-    fn read(clock: rustix::time::ClockId) -> Self {
+    fn read(clock: libc::clockid_t) -> Self {
         if let Some(simulation) = process().simulation() {
             return simulation.now();
         }
-        let now = rustix::time::clock_gettime(clock);
-        Self(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
+        Self(crate::sched::read_clock(clock).as_nanos() as u64)
     }
 
     pub fn after(delay: Duration) -> Self {

@@ -5,7 +5,6 @@
 
 use crate::Vm;
 use crate::process::Moment;
-use rustix::time::{ClockId, clock_gettime};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -19,7 +18,7 @@ pub(super) struct CpuMeter {
 impl CpuMeter {
     /// Gives the time since it was last restarted.
     pub fn restart(&mut self) -> Duration {
-        let now = Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+        let now = super::read_clock(libc::CLOCK_THREAD_CPUTIME_ID);
         now.saturating_sub(std::mem::replace(&mut self.charged, now))
     }
 }

@@ -6,6 +6,7 @@
 //! - A parked fiber has a ticket. Waking takes the ticket away, so exactly one waker wins.
 //! - Other OS threads touch nothing here. They post to the heap's `Mailbox`.
 
+mod clock;
 mod cpu_meter;
 mod deadlock;
 mod event_loop;
@@ -29,6 +30,7 @@ pub mod simulation;
 mod thread;
 mod ticker;
 
+pub(crate) use clock::read_clock;
 pub(crate) use deadlock::holder_of;
 pub use fiber::{Fiber, FiberState, Handover};
 pub use guard::Cancellable;
