@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use libc::{c_int, socklen_t};
-use rutile_core::system::raw::ENVIRONMENT;
+use rutile_core::system::raw::environment_lock;
 use std::ffi::{CStr, CString};
 use std::io::{Error, Result};
 use std::ptr::{null, null_mut};
@@ -107,7 +107,7 @@ pub fn resolve(
     service: Option<&CStr>,
     hints: [c_int; 4],
 ) -> std::result::Result<Vec<Resolved>, c_int> {
-    let _reading = ENVIRONMENT.read();
+    let _reading = environment_lock().read();
     let (mut first, mut results) = (null_mut(), Vec::new());
     // SAFETY: zeros are valid hints; the list is read only on success, copied, and then freed once.
     unsafe {
@@ -137,7 +137,7 @@ pub fn resolve(
 /// The names of the host and of the service. An error is an `EAI_` code.
 pub fn describe(address: &[u8], flags: c_int) -> std::result::Result<[CString; 2], c_int> {
     const NAME_ROOM: usize = libc::NI_MAXHOST as usize;
-    let _reading = ENVIRONMENT.read();
+    let _reading = environment_lock().read();
     let (mut aligned, len) = ([0u64; ROOM / 8], address.len().min(ROOM));
     let [mut host, mut service] = [[0u8; NAME_ROOM]; 2];
     // SAFETY: the address is copied to where it is aligned, and every buffer is passed with its length.
@@ -161,7 +161,7 @@ pub fn resolution_error(code: c_int) -> CString {
 /// The name of every user, or of every group.
 pub fn database_names(of_groups: bool) -> Vec<CString> {
     // The C library keeps one cursor for the process, so this lock is taken exclusively.
-    let _alone = ENVIRONMENT.write();
+    let _alone = environment_lock().write();
     // SAFETY: each name is copied before the next call overwrites it.
     unsafe {
         let next = || {

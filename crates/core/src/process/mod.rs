@@ -25,6 +25,7 @@ pub fn define(boot: &mut Boot) {
         let pid = vm.fork()?;
         if pid == 0 {
             crate::io::forget_standard_locks();
+            raw::forget_environment_lock();
         }
         Ok(pid.into())
     });

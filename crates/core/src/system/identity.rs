@@ -43,7 +43,7 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("sys_init_groups", 2, |vm, call| {
         let (name, _reading) =
-            (std::ffi::CString::new(bytes(vm, call[0])).unwrap_or_default(), raw::ENVIRONMENT.read());
+            (std::ffi::CString::new(bytes(vm, call[0])).unwrap_or_default(), raw::environment_lock().read());
         reply(vm, unistd::initgroups(&name, gid(call[1])))
     });
     boot.primitive("sys_getpgid", 1, |vm, call| {
@@ -106,7 +106,7 @@ fn priority(vm: &mut Vm, call: &Call) -> Result {
 
 /// A user by name or id: `[name, password, uid, gid, comment, home, shell]`, or nil.
 fn user(vm: &mut Vm, call: &Call) -> Result {
-    let _reading = raw::ENVIRONMENT.read();
+    let _reading = raw::environment_lock().read();
     let found =
         call[0].as_string().map_or_else(|| User::from_uid(uid(call[0])), |name| User::from_name(&name.text(vm)));
     let fields = |user: User| {
@@ -122,7 +122,7 @@ fn user(vm: &mut Vm, call: &Call) -> Result {
 
 /// A group by name or id: `[name, password, gid, members]`, or nil.
 fn group(vm: &mut Vm, call: &Call) -> Result {
-    let _reading = raw::ENVIRONMENT.read();
+    let _reading = raw::environment_lock().read();
     let found =
         call[0].as_string().map_or_else(|| Group::from_gid(gid(call[0])), |name| Group::from_name(&name.text(vm)));
     let fields = |group: Group| {

@@ -1,11 +1,13 @@
 //! The system calls that have no safe wrapper. This is the crate's only `unsafe` code.
 #![allow(unsafe_code)]
 
+use parking_lot::RwLock;
 use std::ffi::OsStr;
 use std::io::{Error, Result};
 use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 
 fn checked<T: PartialEq + From<i8>>(result: T) -> Result<T> {
     if result == T::from(-1) { Err(Error::last_os_error()) } else { Ok(result) }
@@ -83,13 +85,24 @@ pub fn set_resource_limit(resource: u32, [rlim_cur, rlim_max]: [u64; 2]) -> Resu
 /// The name must be non-empty and free of `=`, and neither may hold a NUL.
 pub fn set_environment(name: &OsStr, value: Option<&OsStr>) {
     // SAFETY: Rust code reads the environment under the same lock. The C library reads it unlocked only to look up
-    // hosts and users, which `ENVIRONMENT` keeps apart from this call.
-    let _writing = ENVIRONMENT.write();
+    // hosts and users, which `environment_lock` keeps apart from this call.
+    let _writing = environment_lock().write();
     unsafe { value.map_or_else(|| std::env::remove_var(name), |value| std::env::set_var(name, value)) }
 }
 
 /// Held for reading around calls into the C library that may read the environment.
-pub static ENVIRONMENT: parking_lot::RwLock<()> = parking_lot::RwLock::new(());
+pub fn environment_lock() -> &'static RwLock<()> {
+    // SAFETY: it points to a static, or to a lock that has been leaked.
+    unsafe { &*ENVIRONMENT_LOCK.load(SeqCst) }
+}
+
+static FIRST_ENVIRONMENT_LOCK: RwLock<()> = RwLock::new(());
+static ENVIRONMENT_LOCK: AtomicPtr<RwLock<()>> = AtomicPtr::new((&raw const FIRST_ENVIRONMENT_LOCK).cast_mut());
+
+/// For a forked child, which lacks the threads that may hold it for a name lookup.
+pub fn forget_environment_lock() {
+    ENVIRONMENT_LOCK.store(Box::into_raw(Box::default()), SeqCst);
+}
 
 /// What a child does between `fork` and `exec`.
 #[derive(Default)]
