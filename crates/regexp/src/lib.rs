@@ -25,7 +25,13 @@ pub use search::{Mode, Outcome, Search};
 use program::Program;
 use starts::Starts;
 use std::sync::OnceLock;
-use tree::Node;
+use tree::{Node, Tree};
+
+/// Every pass over a tree recurses. A pattern that nests deeper than this is compiled on a stack of its own.
+const SHALLOW: usize = 24;
+/// As in CRuby.
+const MAX_DEPTH: usize = 4095;
+const DEEP_STACK_SIZE: usize = 128 << 20;
 
 /// What the pattern and its subjects are made of.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -54,7 +60,7 @@ pub struct Regex {
     group_count: usize,
     starts: Starts,
     quick: Program,
-    memoised: OnceLock<Program>,
+    memoised: OnceLock<Option<Program>>,
     /// Whether what is left to match depends only on the place in the pattern and in the subject.
     can_memoise: bool,
 }
@@ -63,10 +69,13 @@ impl Regex {
     /// `source` has had its comments dropped. Its `\u`, `\c`, `\C` and `\M` escapes, and all that spell characters
     /// beyond ASCII, have been replaced by those characters or by `\xHH`. An error is CRuby's message.
     pub fn new(source: &[u8], options: Options, target: Target) -> Result<Self, String> {
-        let tree = parse::parse(source, options, target)?;
+        with_tree(source, options, target, |tree| Self::of_tree(tree, source, options, target))
+    }
+
+    fn of_tree(tree: Tree, source: &[u8], options: Options, target: Target) -> Self {
         let can_memoise =
             !tree.root.any(&|node| matches!(node, Node::Backreference { .. } | Node::Call(_) | Node::Condition { .. }));
-        Ok(Self {
+        Self {
             source: source.into(),
             options,
             target,
@@ -76,7 +85,7 @@ impl Regex {
             can_memoise,
             group_count: tree.group_count,
             names: tree.names,
-        })
+        }
     }
 
     pub fn names(&self) -> &Names {
@@ -85,14 +94,25 @@ impl Regex {
 
     /// Whether every search takes time in proportion to its subject.
     pub fn is_linear(&self) -> bool {
-        self.can_memoise && !self.memoised().repeats_work
+        self.can_memoise && self.memoised().is_some_and(|program| !program.repeats_work)
     }
 
-    fn memoised(&self) -> &Program {
-        self.memoised.get_or_init(|| {
-            let tree = parse::parse(&self.source, self.options, self.target).expect("it has been parsed before");
-            compile::memoised(&tree, self.target)
-        })
+    /// `None` if there was no memory to compile it.
+    fn memoised(&self) -> Option<&Program> {
+        let build = || with_tree(&self.source, self.options, self.target, |tree| compile::memoised(&tree, self.target));
+        self.memoised.get_or_init(|| build().ok()).as_ref()
+    }
+}
+
+fn with_tree<T>(source: &[u8], options: Options, target: Target, build: impl Fn(Tree) -> T) -> Result<T, String> {
+    let attempt = |max_depth| parse::parse(source, options, target, max_depth).map(&build);
+    match attempt(SHALLOW) {
+        Err(problem) if problem == parse::TOO_DEEP => {
+            let stack =
+                corosensei::stack::DefaultStack::new(DEEP_STACK_SIZE).map_err(|_| "failed to allocate memory")?;
+            corosensei::on_stack(stack, || attempt(MAX_DEPTH))
+        }
+        outcome => outcome,
     }
 }
 

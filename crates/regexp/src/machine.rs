@@ -362,8 +362,9 @@ impl Machine {
 
     /// An atomic group or a look-ahead has reached `end`. Only what restores registers stays on the stack.
     fn cut(&mut self, mark: Register, end: usize) {
-        let mut kept = self.get(mark) as usize;
-        for index in kept..self.stack.len() {
+        let height = self.get(mark) as usize;
+        let mut kept = height;
+        for index in height..self.stack.len() {
             match self.stack[index] {
                 frame @ (Frame::Restore { .. } | Frame::RestoreGroup { .. }) => {
                     self.stack[kept] = frame;

@@ -80,13 +80,17 @@ impl Search {
     /// Starts the attempt in progress again, with the memoised program.
     #[cold]
     pub(crate) fn memoise(&mut self, regex: &Regex) {
-        (self.is_memoised, self.patience, self.midway) = (true, i64::MAX, None);
-        self.machine.reset(regex.memoised());
+        self.patience = i64::MAX;
+        if let Some(program) = regex.memoised() {
+            (self.is_memoised, self.midway) = (true, None);
+            self.machine.reset(program);
+        }
     }
 
     /// Also gives the fuel that is left.
     fn attempt_each_start(&mut self, regex: &Regex, text: &[u8], mut fuel: i64) -> (Outcome, i64) {
-        let (program, starts) = (if self.is_memoised { regex.memoised() } else { &regex.quick }, &regex.starts);
+        let memoised = if self.is_memoised { regex.memoised() } else { None };
+        let (program, starts) = (memoised.unwrap_or(&regex.quick), &regex.starts);
         loop {
             let (pc, at) = match self.midway.take() {
                 Some(paused) => paused,

@@ -144,7 +144,11 @@ impl Node {
     }
 
     pub fn either(alternatives: Vec<Node>, target: Target) -> Node {
-        Node::either_split(alternatives, target, MAX_SPLITS)
+        // Splitting a list that holds others as often would multiply the tree's depth.
+        let is_nested = |node: &Node| node.any(&|inner| matches!(inner, Node::Either(_)));
+        let splits =
+            if alternatives.len() >= MANY_ALTERNATIVES && alternatives.iter().any(is_nested) { 1 } else { MAX_SPLITS };
+        Node::either_split(alternatives, target, splits)
     }
 
     fn either_split(mut alternatives: Vec<Node>, target: Target, splits: usize) -> Node {

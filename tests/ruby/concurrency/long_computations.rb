@@ -34,7 +34,7 @@ check "arithmetic on huge Integers" do
     product: proc { huge * large }, quotient: proc { huge / large }, modulus: proc { huge % large }, divmod: proc { huge.divmod(-large) },
     power: proc { 7**100_000_000 }, modular: proc { 3.pow(dense[0], dense[1] >> 3_900_000) }, root: proc { Integer.sqrt(huge) },
     gcd: proc { dense[0].gcd(dense[1]) }, rational: proc { Rational(*dense) }, to_s: proc { huge.to_s }, digits: proc { huge.digits(1000) },
-    format: proc { format("%d", huge) }, generate: proc { JSON.generate(huge) }
+    format: proc { format("%d", huge) }, fixed: proc { format("%.2f", huge) }, generate: proc { JSON.generate(huge) }
   )
   assert_interruptible(to_i: proc { digits.to_i }, strict: proc { Integer(digits) }, parse: proc { JSON.parse(digits) })
 end
@@ -46,6 +46,21 @@ check "a regexp match" do
     match: proc { slow.match?(text) }, scan: proc { text.scan(slow) }, rindex: proc { text.rindex(slow) },
     split: proc { text.split(slow) }, wide: proc { "é#{text}".sub(/^é(a*)*\1b(?!a)$/, "") }
   )
+end
+
+check "very many matches that are each short" do
+  lines, pattern = Array.new(3_000_000, "a" * 2000), /a\w{0,20}[@!]/
+  assert_interruptible(grep: proc { lines.grep(pattern) }, any: proc { lines.any?(pattern) }, none: proc { lines.each.none?(pattern) })
+end
+
+check "another thread may change a String while it is searched" do
+  text = "#{'a' * 300_000}!"
+  appender = Thread.new { loop { (text << "b").then { Thread.pass } } }
+  assert_equal [300_000, 2], [text.index(/(?:a|bc)*\K!/), text.split(/(?:a|bc)*!/, -1).size]
+  appender.kill.join
+  clearer = Thread.new { text.clear }
+  assert_equal true, [nil, 300_001].include?(/(?:a|bc)*!/.match(text)&.[](0)&.size)
+  clearer.join
 end
 
 check "other threads run during a match, and kill ends it" do

@@ -143,3 +143,9 @@ end
 check "a list of words is tried in order" do
   assert_equal %w[in ink é i], "int ink éa i".scan(/\b(?:ink|a|in|b|int|é|éa|i)/)
 end
+
+check "a pattern may nest as deeply as on CRuby" do
+  assert_equal 1, "ab" =~ Regexp.new("#{'(?:c|x?' * 4000}b#{')' * 4000}")
+  assert_equal 0, "W299" =~ Regexp.new(Array.new(300) { "(?i)w#{it}" }.join("|"))
+  assert_raises(RegexpError, /parse depth limit over/) { Regexp.new(("(" * 5000) + (")" * 5000)) }
+end

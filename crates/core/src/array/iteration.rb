@@ -216,7 +216,7 @@ class Array
     index = 0
     while index < Primitive.array_size(self)
       item = Primitive.array_at(self, index)
-      return true if no_pattern ? (block_given? ? yield(item) : item) : pattern === item
+      return true if no_pattern ? (block_given? ? yield(item) : item) : Primitive.pattern_matches?(pattern, item)
 
       index += 1
     end
@@ -228,7 +228,7 @@ class Array
     index = 0
     while index < Primitive.array_size(self)
       item = Primitive.array_at(self, index)
-      return false unless no_pattern ? (block_given? ? yield(item) : item) : pattern === item
+      return false unless no_pattern ? (block_given? ? yield(item) : item) : Primitive.pattern_matches?(pattern, item)
 
       index += 1
     end
@@ -240,7 +240,7 @@ class Array
     index = 0
     while index < Primitive.array_size(self)
       item = Primitive.array_at(self, index)
-      return false if no_pattern ? (block_given? ? yield(item) : item) : pattern === item
+      return false if no_pattern ? (block_given? ? yield(item) : item) : Primitive.pattern_matches?(pattern, item)
 
       index += 1
     end
@@ -252,7 +252,7 @@ class Array
     count = index = 0
     while count < 2 && index < Primitive.array_size(self)
       item = Primitive.array_at(self, index)
-      count += 1 if no_pattern ? (block_given? ? yield(item) : item) : pattern === item
+      count += 1 if no_pattern ? (block_given? ? yield(item) : item) : Primitive.pattern_matches?(pattern, item)
       index += 1
     end
     count == 1

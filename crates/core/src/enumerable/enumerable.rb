@@ -336,12 +336,19 @@ class << Primitive
     items
   end
 
+  # Many short matches add up, and the loop around them has no block that could be interrupted.
+  def pattern_matches?(pattern, item)
+    Primitive.interrupt_point
+    pattern === item
+  end
+
   def enumerable_grep(source, pattern, wanted, &block)
     # With no block to see `$~`, it is left alone.
     quiet = !block_given? && Regexp === pattern && Primitive.builtin_method?(pattern, :===)
     results = []
     each_values(source) do |item, values|
       text = Symbol === item ? item : Primitive.try_str(item) if quiet
+      Primitive.interrupt_point
       matched = quiet ? text && pattern.match?(text) : pattern === item
       next unless (matched ? true : false) == wanted
 

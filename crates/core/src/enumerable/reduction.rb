@@ -41,7 +41,7 @@ module Enumerable
   def all?(pattern = (no_pattern = true))
     Primitive.warn("given block not used") if block_given? && !no_pattern
     Primitive.each_values(self) do |item, values|
-      passed = no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      passed = no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : Primitive.pattern_matches?(pattern, item)
       return false unless passed
     end
     true
@@ -50,7 +50,7 @@ module Enumerable
   def any?(pattern = (no_pattern = true))
     Primitive.warn("given block not used") if block_given? && !no_pattern
     Primitive.each_values(self) do |item, values|
-      return true if no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      return true if no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : Primitive.pattern_matches?(pattern, item)
     end
     false
   end
@@ -58,7 +58,7 @@ module Enumerable
   def none?(pattern = (no_pattern = true))
     Primitive.warn("given block not used") if block_given? && !no_pattern
     Primitive.each_values(self) do |item, values|
-      return false if no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      return false if no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : Primitive.pattern_matches?(pattern, item)
     end
     true
   end
@@ -67,7 +67,7 @@ module Enumerable
     Primitive.warn("given block not used") if block_given? && !no_pattern
     found = false
     Primitive.each_values(self) do |item, values|
-      next unless no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : pattern === item
+      next unless no_pattern ? (block_given? ? (values ? yield(*values) : yield(item)) : item) : Primitive.pattern_matches?(pattern, item)
       return false if found
 
       found = true

@@ -1,6 +1,7 @@
 //! The conversions `%f %e %g %a`.
 
 use super::Spec;
+use crate::integer::stepwise;
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -20,7 +21,7 @@ pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -
             return Ok(spec.number(
                 spec.sign(numerator.is_negative()),
                 "0",
-                &exact(numerator.abs(), denominator, precision),
+                &exact(vm, numerator.abs(), denominator, precision)?,
             ));
         }
     }
@@ -52,12 +53,15 @@ pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -
 }
 
 /// A fraction, rounded half up.
-fn exact(numerator: BigInt, denominator: BigInt, decimals: usize) -> String {
+fn exact(vm: &mut Vm, numerator: BigInt, denominator: BigInt, decimals: usize) -> Result<String> {
     const DIGITS_AT_ONCE: usize = 18;
-    let (whole, mut rest) = numerator.div_rem(&denominator);
-    let (mut digits, mut missing) = (whole.to_string(), decimals);
+    let (whole, mut rest) = stepwise::divide(vm, &numerator, &denominator)?;
+    let (mut digits, mut missing) = (stepwise::to_text(vm, whole, 10)?, decimals);
     // Long division, whose time is linear in the decimals, unlike scaling by their power of ten.
     while missing > 0 && !rest.is_zero() {
+        if missing > 1 << 12 || denominator.bits() > 1 << 16 {
+            vm.interrupt_point()?;
+        }
         let count = missing.min(DIGITS_AT_ONCE);
         let (next, left) = (rest * 10u64.pow(count as u32)).div_rem(&denominator);
         _ = write!(digits, "{:0count$}", next.to_u64().unwrap_or_default());
@@ -70,7 +74,7 @@ fn exact(numerator: BigInt, denominator: BigInt, decimals: usize) -> String {
     if decimals > 0 {
         digits.insert(digits.len() - decimals, '.');
     }
-    digits
+    Ok(digits)
 }
 
 fn round_up(digits: &mut String) {

@@ -55,6 +55,13 @@ impl Matcher {
         Ok(matcher)
     }
 
+    /// For a caller that makes one search, and afterwards uses nothing but its MatchData.
+    #[inline]
+    pub fn accepting_snapshot(mut self) -> Self {
+        self.searcher.accepts_snapshot = true;
+        self
+    }
+
     fn prepare(&mut self, vm: &mut Vm) -> Result<()> {
         let (encoding, options) = (self.subject.encoding(), pattern_of(vm, self.pattern)?.options);
         if options & NO_ENCODING != 0 && encoding != Encoding::BINARY && !self.subject.is_ascii() {
@@ -151,7 +158,8 @@ impl Matcher {
 
     /// The last search that succeeded, as a MatchData.
     pub fn finish(self, vm: &mut Vm) -> Option<Data<MatchData>> {
-        (!self.spans.is_empty()).then(|| MatchData::create(vm, self.pattern, self.subject, self.spans, self.widened))
+        let subject = self.searcher.snapshot.unwrap_or(self.subject);
+        (!self.spans.is_empty()).then(|| MatchData::create(vm, self.pattern, subject, self.spans, self.widened))
     }
 
     /// Sets `$~` to the last search that succeeded.

@@ -153,7 +153,7 @@ fn find(vm: &mut Vm, regexp: Value, operand: Value, position: Option<Value>) -> 
         vm.set_last_match(Value::NIL);
         return Ok(None);
     };
-    Matcher::new(vm, regexp, string)?.find_and_record(vm, offset)
+    Matcher::new(vm, regexp, string)?.accepting_snapshot().find_and_record(vm, offset)
 }
 
 pub fn match_position(vm: &mut Vm, regexp: Value, operand: Value) -> Result {
@@ -162,7 +162,7 @@ pub fn match_position(vm: &mut Vm, regexp: Value, operand: Value) -> Result {
 
 pub fn is_match(vm: &mut Vm, regexp: Value, operand: Value, position: Option<Value>) -> Result {
     let Some((string, offset)) = subject(vm, operand, position)? else { return Ok(Value::FALSE) };
-    Ok(Matcher::new(vm, regexp, string)?.is_match(vm, offset)?.into())
+    Ok(Matcher::new(vm, regexp, string)?.accepting_snapshot().is_match(vm, offset)?.into())
 }
 
 fn case_equal(vm: &mut Vm, call: &Call) -> Result {

@@ -36,6 +36,10 @@ fn default_timeout(vm: &Vm) -> Option<f64> {
 /// The searches of one call of a method.
 pub struct Searcher {
     pub target: Target,
+    /// Whether the caller can do without the subject, should another thread change that during a search.
+    pub accepts_snapshot: bool,
+    /// The subject as it was searched, if it has changed since.
+    pub snapshot: Option<Str>,
     fuel: i64,
 }
 
@@ -53,7 +57,7 @@ pub struct Request<'a> {
 
 impl Searcher {
     pub const fn new() -> Self {
-        Self { target: Target::Bytes, fuel: FUEL }
+        Self { target: Target::Bytes, accepts_snapshot: false, snapshot: None, fuel: FUEL }
     }
 
     /// Gives what `read` makes of the match, if there is one.
@@ -91,23 +95,35 @@ impl Searcher {
         let (deadline, before) = (timeout.map(Moment::after), request.subject.dup(vm));
         loop {
             vm.interrupt_point()?;
-            // The caller goes on to use the subject. A long one shares its bytes with its copy until it is changed.
-            let is_same = std::ptr::eq(before.bytes(vm), request.subject.bytes(vm)) || before.equals(request.subject);
-            if !is_same || before.encoding() != request.subject.encoding() {
-                return Err(vm.runtime_error("string modified"));
-            }
             self.fuel = FUEL;
             if outcome == Outcome::Paused {
                 let text = &request.copy.unwrap_or_else(|| before.bytes(vm))[request.origin..];
                 outcome = search.resume(regex, text, &mut self.fuel);
             }
             if outcome != Outcome::Paused {
-                return Ok(outcome);
+                return self.allow_for_changes(vm, before, request).and(Ok(outcome));
             }
             if deadline.is_some_and(|deadline| deadline.remaining().is_zero()) {
                 let class = vm.class_at("Regexp::TimeoutError")?;
                 return Err(vm.error(class, "regexp match timeout"));
             }
         }
+    }
+
+    /// `before` is the subject as it was searched.
+    fn allow_for_changes(&mut self, vm: &Vm, before: Str, Request { subject, copy, .. }: Request) -> Result<()> {
+        // A long String shares its bytes with its copy until it is changed.
+        let (old, new) = (before.bytes(vm), subject.bytes(vm));
+        let has_kept_text = before.encoding() == subject.encoding() && (std::ptr::eq(old, new) || new.starts_with(old));
+        if has_kept_text && old.len() == new.len() {
+            return Ok(());
+        }
+        if self.accepts_snapshot {
+            self.snapshot = Some(before);
+            return Ok(());
+        }
+        // Offsets still hold in a subject that has only grown, and that can be searched in the same way.
+        let is_alike = has_kept_text && copy.is_none() && before.is_ascii() == subject.is_ascii();
+        if is_alike { Ok(()) } else { Err(vm.runtime_error("string modified")) }
     }
 }

@@ -150,6 +150,7 @@ class << Primitive
     while match
       Primitive.set_last_match(last = match)
       yield Primitive.match_scan_result(match)
+      Primitive.interrupt_point
       raise "string modified" unless string.bytesize == size
 
       match = Primitive.match_next(match)
@@ -173,6 +174,8 @@ class << Primitive
       Primitive.set_last_match(match)
       matched = Primitive.match_group(match, 0)
       replacement = Primitive.to_s(table ? table[matched] : yield(matched))
+      # With a table, a short String is changed atomically.
+      Primitive.interrupt_point if size > 4096
       raise "string modified" unless string.bytesize == size
 
       Primitive.match_append_gap(result, last, match)

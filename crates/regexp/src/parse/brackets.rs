@@ -120,7 +120,7 @@ impl Parser<'_> {
             members = members.intersect(self.bracket_items(false)?);
         }
         self.next_letter();
-        self.scope.depth -= 1;
+        self.scope.room += 1;
         Ok((members, is_negated))
     }
 

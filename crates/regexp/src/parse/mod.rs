@@ -11,8 +11,7 @@ use crate::{Names, Options, Target};
 
 type Parsed<T> = Result<T, String>;
 
-/// Every pass over the tree recurses, on what is left of the caller's stack.
-const MAX_DEPTH: usize = 256;
+pub const TOO_DEEP: &str = "parse depth limit over";
 const MAX_REPEAT: u32 = 100_000;
 
 /// Which classes reach beyond ASCII.
@@ -32,7 +31,8 @@ struct Scope {
     options: Options,
     charset: Charset,
     is_behind: bool,
-    depth: usize,
+    /// How many more levels may open.
+    room: usize,
 }
 
 #[derive(Default)]
@@ -56,12 +56,12 @@ struct Parser<'a> {
     highest_reference: Option<usize>,
 }
 
-pub fn parse(source: &[u8], options: Options, target: Target) -> Parsed<Tree> {
+pub fn parse(source: &[u8], options: Options, target: Target, max_depth: usize) -> Parsed<Tree> {
     let pass = |earlier, captures_unnamed| {
         let mut parser = Parser {
             rest: source,
             target,
-            scope: Scope { options, charset: Charset::Default, is_behind: false, depth: 0 },
+            scope: Scope { options, charset: Charset::Default, is_behind: false, room: max_depth },
             groups: Groups::default(),
             earlier,
             captures_unnamed,
@@ -113,8 +113,8 @@ impl<'a> Parser<'a> {
     }
 
     fn descend(&mut self) -> Parsed<()> {
-        self.scope.depth += 1;
-        if self.scope.depth > MAX_DEPTH { Err("parse depth limit over".into()) } else { Ok(()) }
+        self.scope.room = self.scope.room.checked_sub(1).ok_or(TOO_DEEP)?;
+        Ok(())
     }
 
     fn skip_blanks(&mut self) {
@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         if self.repeat_operator()?.is_some() {
             return Err("target of repeat operator is not specified".into());
         }
-        let (mut node, depth) = (self.atom()?, self.scope.depth);
+        let (mut node, room) = (self.atom()?, self.scope.room);
         loop {
             self.skip_blanks();
             let Some((min, max, suffix)) = self.repeat_operator()? else { break };
@@ -158,7 +158,7 @@ impl<'a> Parser<'a> {
                 node = Node::Atomic(Box::new(node));
             }
         }
-        self.scope.depth = depth;
+        self.scope.room = room;
         Ok(node)
     }
 
