@@ -43,12 +43,10 @@ check "a trap handler that raises nothing lets the open go on" do
   end
 end
 
-check "interrupted waits for any child keep no OS thread" do
+check "interrupted waits for any child do not use up the pool, whose limit is 512" do
   child = spawn("sleep", "60")
-  os_threads = -> { Dir.children("/proc/self/task").size }
-  before = os_threads.call
-  30.times { blocked { Process.wait }.kill.join }
-  assert os_threads.call < before + 15
+  2.times { Array.new(300) { blocked { Process.wait } }.tap { sleep 0.05 }.each(&:kill).each(&:join) }
+  assert_equal 0, Dir.mktmpdir { |folder| File.open("#{folder}/file", "w") { |file| Timeout.timeout(20) { file.fsync } } }
 ensure
   Process.kill(:KILL, child)
   Process.wait(child)
