@@ -44,7 +44,7 @@ pub fn run(vm: &mut Vm, options: Options, script: Option<Script>) -> std::result
 }
 
 /// A simulation counts the interpreter's steps, so it compiles nothing.
-fn start_jit(vm: &Vm, options: &Options) {
+fn start_jit(vm: &mut Vm, options: &Options) {
     if !options.disables_jit && process().simulation().is_none() {
         let is_stressed = std::env::var_os("RUTILE_JIT_STRESS").is_some_and(|value| value == "1");
         let is_synchronous = is_stressed || std::env::var_os("RUTILE_JIT_SYNC").is_some_and(|value| value == "1");

@@ -1,8 +1,9 @@
 //! `--trace`: the record of a run in Chrome's trace format, bare or inside a page that draws it.
 
 use super::sources::Sources;
+use rutile_vm::Moment;
 use rutile_vm::observe::{Event, Happening, Pause};
-use rutile_vm::process::{Moment, process};
+use rutile_vm::process::process;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;

@@ -20,7 +20,7 @@ impl Payload for Tensor {
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::RUTILE, "Tensor", ClassId::OBJECT);
     boot.class(class)
-        .allocator(|vm, class| vm.new_data(class, Tensor::default()).value())
+        .allocator(|heap, class| heap.new_data(class, Tensor::default()).value())
         .singleton_method("zeros", 2, zeros)
         .singleton_method("from_array", 1, from_array)
         .private_method("initialize_copy", 1, initialize_copy)
@@ -55,7 +55,7 @@ fn matrix_mut<'vm>(vm: &'vm mut Vm, call: &Call) -> Result<&'vm mut Array2<f64>>
 
 /// A new Tensor of the receiver's class, or of the receiver if that is a class.
 fn sibling(vm: &Vm, call: &Call, matrix: Array2<f64>) -> Value {
-    vm.new_data(call.this.as_class().unwrap_or_else(|| vm.real_class(call.this)), Tensor(matrix)).value()
+    vm.new_data(call.this.as_class().unwrap_or_else(|| vm.classes.real_class(call.this)), Tensor(matrix)).value()
 }
 
 /// An empty side counts as 1, since `to_a` makes an Array for each row even so.
@@ -136,7 +136,7 @@ fn matmul(vm: &mut Vm, call: &Call) -> Result {
     if left.len().saturating_mul(right.ncols()) <= INLINE_WORK {
         return Ok(sibling(vm, call, left.dot(right)));
     }
-    let (left, right, class) = (left.clone(), right.clone(), vm.real_class(call.this));
+    let (left, right, class) = (left.clone(), right.clone(), vm.classes.real_class(call.this));
     // The caller's registers keep the receiver, and so its class, alive meanwhile.
     vm.offload(move || left.dot(&right), move |vm, product| Ok(vm.new_data(class, Tensor(product)).value()))
 }

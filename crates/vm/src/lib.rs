@@ -1,44 +1,39 @@
-//! Rutile's virtual machine: values, collector, classes, interpreter, fibers, scheduler and event loop.
+//! Rutile's virtual machine. A [`Vm`] is one heap and all that runs in it, used by one OS thread.
 //!
-//! A [`Vm`] is one heap, used by one OS thread. `unsafe` is confined to `heap`, `object`, `interp` and
-//! the few files of `sched` that switch native stacks or talk to the kernel.
+//! The modules are layers, from the bottom up: `base`, `os`, `gc`, `object`, `class`, `code`, `exec`, `api`. Each uses
+//! only those beneath it, and only the last two know `Vm`. `tests/layers.rs` checks that.
 
 // For `#[derive(Trace)]`.
 extern crate self as rutile_vm;
 
+mod api;
+mod base;
 pub mod class;
-mod globals;
-mod heap;
-mod interp;
-mod native;
+mod code;
+mod exec;
+mod gc;
 mod object;
-pub mod observe;
-pub mod process;
-pub mod sched;
-mod value;
-mod vm;
+mod os;
 
-pub use class::{ClassId, Context, Lexical, Visibility};
-pub use heap::{
-    BlankCopy, Collection, Data, GcStats, Held, Kind, Payload, Portable, ProcessAllocator, RootMark, Tenured, Trace,
-    Tracer, WeakRef, holds_no_value,
+pub use api::{Boot, ClassBuilder, Frameless, Signature};
+pub use base::{ClassId, Immediate, Kind, Result, Unwind, Value, serial};
+pub use class::{Lexical, Visibility};
+pub use code::{Args, Block, Call, Context, DefaultVisibility, Env, Keywords, Proc};
+pub use exec::interp::{Backtrace, Caller, Continuation, Location, Missing, NativeFn};
+pub use exec::runtime::{Changes, Definitions, Image, Seed};
+pub use exec::{Vm, jit as compiled, observe, process, sched};
+pub use gc::{
+    BlankCopy, Collection, Data, GcStats, Heap, Held, Payload, Portable, RootMark, Tenured, Trace, Tracer, WeakRef,
+    holds_no_value,
 };
-pub use interp::compiled;
-pub use interp::{
-    Args, Backtrace, Block, Caller, Continuation, Env, Keywords, Location, Missing, Proc, Result, Unwind,
-};
-pub use native::{Boot, Call, ClassBuilder, Frameless, Signature};
 pub use object::{Array, Chill, Hash, Range, Str, Validity};
+pub use os::{Interest, Moment, ProcessAllocator};
 pub use rutile_compiler::{Code, Encoding, Sym, SymbolSet, sym};
-pub use rutile_derive::Trace;
-pub use sched::Interest;
-pub use value::{Immediate, Value};
-pub use vm::Vm;
 
 /// What nearly every built-in needs.
 pub mod prelude {
     pub use crate::{
-        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Frameless, Hash, Held, Interest, Kind, Payload,
+        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Frameless, Hash, Heap, Held, Interest, Kind, Payload,
         Portable, Range, Result, Str, Sym, Trace, Tracer, Unwind, Validity, Value, Vm, sym,
     };
 }

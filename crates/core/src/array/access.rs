@@ -26,7 +26,11 @@ pub fn define(boot: &mut Boot) {
         .method("values_at", Frameless(0..), values_at)
         .method("dig", Frameless(1..), |vm, call| dig(vm, call.this, call.args(), true))
         .method("to_a", Frameless(0), |vm, call| {
-            Ok(if vm.real_class(call.this) == ClassId::ARRAY { call.this } else { call.array(vm)?.dup(vm).into() })
+            Ok(if vm.classes.real_class(call.this) == ClassId::ARRAY {
+                call.this
+            } else {
+                call.array(vm)?.dup(vm).into()
+            })
         })
         .method("to_ary", 0, |_, call| Ok(call.this))
         .method("deconstruct", 0, |_, call| Ok(call.this))
@@ -55,7 +59,9 @@ fn index(vm: &mut Vm, call: &Call) -> Result {
     if call.len() == 2 || call[0].as_range().is_some() {
         return Ok(slice_bounds(vm, array, call)?.map(|(start, length)| array.slice(vm, start..start + length)).into());
     }
-    if call[0].is_heap() && vm.class_at("Enumerator::ArithmeticSequence").is_ok_and(|class| vm.is_a(call[0], class)) {
+    if call[0].is_heap()
+        && vm.class_at("Enumerator::ArithmeticSequence").is_ok_and(|class| vm.classes.is_a(call[0], class))
+    {
         return vm.tail_call(Value::PRIMITIVE, sym!("array_slice_by_sequence"), &[call.this, call[0]], None);
     }
     at(vm, array, call[0])

@@ -5,7 +5,8 @@ use crate::support::classes::to_class;
 use crate::support::locations::source_location;
 use crate::support::methods::{entry_of, undefined_method};
 use crate::support::scopes::lexical_scope;
-use rutile_vm::class::{ClassKind, Context, MethodBody, MethodEntry, Visibility};
+use rutile_vm::Context;
+use rutile_vm::class::{ClassKind, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
@@ -97,7 +98,10 @@ impl MethodObject {
     /// A class that only changed the method's visibility counts as its owner.
     fn owner(self, vm: &Vm) -> ClassId {
         let holder = self.context.get(vm).owner;
-        let first = vm.ancestors(self.class).find_map(|class| Some((class, vm.class_def(class).method(self.name)?)));
+        let first = vm
+            .classes
+            .ancestors(self.class)
+            .find_map(|class| Some((class, vm.classes.definition(class).method(self.name)?)));
         match first {
             _ if self.is_missing => self.class,
             Some((class, entry)) if matches!(entry.method.body, MethodBody::Inherited) && self.is_first(vm) => class,
@@ -113,13 +117,14 @@ impl MethodObject {
     /// The class that a receiver must be an instance of, unless the method is a module's.
     fn required_class(self, vm: &Vm) -> Option<ClassId> {
         let owner = self.context.get(vm).owner;
-        let owner = if let ClassKind::Refinement(refined) = vm.class_def(owner).kind { refined } else { owner };
-        (!vm.class_def(owner).is_module()).then_some(owner)
+        let owner =
+            if let ClassKind::Refinement(refined) = vm.classes.definition(owner).kind { refined } else { owner };
+        (!vm.classes.definition(owner).is_module()).then_some(owner)
     }
 
     fn bind(self, vm: &Vm, receiver: Value) -> Result<Self> {
-        match self.required_class(vm).filter(|&class| !vm.is_a(receiver, class)) {
-            Some(class) if vm.class_def(class).is_singleton() => {
+        match self.required_class(vm).filter(|&class| !vm.classes.is_a(receiver, class)) {
+            Some(class) if vm.classes.definition(class).is_singleton() => {
                 Err(vm.type_error("singleton method called for a different object"))
             }
             Some(class) => Err(vm.type_error(format!("bind argument must be an instance of {}", vm.class_name(class)))),
@@ -129,8 +134,8 @@ impl MethodObject {
 
     /// What `define_method` puts in `class`.
     pub fn entry_for(self, vm: &mut Vm, class: ClassId, name: Sym) -> Result<MethodEntry> {
-        match self.required_class(vm).filter(|&required| !vm.inherits(class, required)) {
-            Some(required) if vm.class_def(required).is_singleton() => {
+        match self.required_class(vm).filter(|&required| !vm.classes.inherits(class, required)) {
+            Some(required) if vm.classes.definition(required).is_singleton() => {
                 Err(vm.type_error("can't bind singleton method to a different class"))
             }
             Some(required) => {
@@ -167,7 +172,7 @@ fn look_up(vm: &Vm, class: ClassId, name: Sym, public_only: bool) -> Result<Meth
         Visibility::Protected if public_only => "protected",
         _ => return Ok(MethodObject { context, name, class, receiver: Value::NIL, is_missing: false }),
     };
-    let noun = if vm.class_def(class).is_module() { "module" } else { "class" };
+    let noun = if vm.classes.definition(class).is_module() { "module" } else { "class" };
     Err(vm.name_error(
         format!("method '{name}' for {noun} '{}' is {visibility}", vm.class_name(class)),
         name,
@@ -195,8 +200,10 @@ fn bound_method(vm: &mut Vm, call: &Call, public_only: bool) -> Result {
 
 fn singleton_method(vm: &mut Vm, call: &Call) -> Result {
     let name = vm.to_sym(call[0])?;
-    let found = vm.existing_singleton_class(call.this).and_then(|class| {
-        look_up(vm, class, name, false).ok().filter(|method| vm.class_def(class).chain().contains(&method.owner(vm)))
+    let found = vm.classes.existing_singleton_class(call.this).and_then(|class| {
+        look_up(vm, class, name, false)
+            .ok()
+            .filter(|method| vm.classes.definition(class).chain().contains(&method.owner(vm)))
     });
     match found {
         Some(method) => Ok(MethodObject { receiver: call.this, ..method }.into_value(vm, ClassId::METHOD)),
@@ -223,13 +230,13 @@ fn location(vm: &mut Vm, call: &Call) -> Result {
 fn super_method(vm: &mut Vm, call: &Call) -> Result {
     let method = this(vm, call)?;
     let found = vm.find_super_method(method.class, method.context).filter(|_| !method.is_missing);
-    let class = vm.real_class(call.this);
+    let class = vm.classes.real_class(call.this);
     Ok(found.map(|context| MethodObject { context, name: context.get(vm).name, ..method }.into_value(vm, class)).into())
 }
 
 fn equals(vm: &mut Vm, call: &Call) -> Result {
     let (this, other) = (this(vm, call)?, MethodObject::from_value(vm, call[0]));
-    let Some(other) = other.filter(|_| vm.real_class(call.this) == vm.real_class(call[0])) else {
+    let Some(other) = other.filter(|_| vm.classes.real_class(call.this) == vm.classes.real_class(call[0])) else {
         return Ok(Value::FALSE);
     };
     let [mine, theirs] = [this, other].map(|method| entry_of(vm, method.context));
@@ -239,7 +246,7 @@ fn equals(vm: &mut Vm, call: &Call) -> Result {
         (MethodBody::Closure(_), MethodBody::Closure(_)) => {
             this.context.get(vm).closure.get(vm) == other.context.get(vm).closure.get(vm)
         }
-        (MethodBody::Native(a), MethodBody::Native(b)) => std::ptr::fn_addr_eq(a.function, b.function),
+        (MethodBody::Native(a), MethodBody::Native(b)) => a.function.is(b.function),
         (MethodBody::Ruby { code: a, .. }, MethodBody::Ruby { code: b, .. }) => Arc::ptr_eq(a, b),
         _ => Arc::ptr_eq(&mine.method, &theirs.method),
     };

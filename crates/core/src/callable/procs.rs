@@ -27,7 +27,7 @@ pub fn define(boot: &mut Boot) {
         .method("binding", 0, binding)
         .method("==", 1, |vm, call| {
             let is_same = call[0].as_proc().map(|other| *other.get(vm)) == Some(this(vm, call)?);
-            Ok((is_same && vm.real_class(call.this) == vm.real_class(call[0])).into())
+            Ok((is_same && vm.classes.real_class(call.this) == vm.classes.real_class(call[0])).into())
         })
         .alias("eql?", "==")
         .method("hash", 0, |vm, call| {
@@ -73,7 +73,7 @@ pub fn signature(vm: &Vm, body: Value) -> Signature {
 
 fn new(vm: &mut Vm, call: &Call) -> Result {
     let (class, mut created) = (to_class(vm, call.this)?, vm.make_proc(required_block(vm, call)?));
-    if let Some(body) = created.as_proc().filter(|_| vm.real_class(created) != class) {
+    if let Some(body) = created.as_proc().filter(|_| vm.classes.real_class(created) != class) {
         created = vm.new_data(class, *body.get(vm)).value();
     }
     if !vm.is_builtin_method(created, sym!("initialize")) {

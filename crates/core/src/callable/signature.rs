@@ -2,7 +2,8 @@
 
 use crate::support::locations::source_location;
 use rutile_compiler::code::{Code, ParamKind, Params};
-use rutile_vm::class::{Arity, Context, MethodBody};
+use rutile_vm::Context;
+use rutile_vm::class::{Arity, MethodBody};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 

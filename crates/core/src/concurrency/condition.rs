@@ -30,7 +30,7 @@ impl Payload for Condition {
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::THREAD, "ConditionVariable", ClassId::OBJECT);
     boot.class(class)
-        .allocator(|vm, class| vm.new_data(class, Condition::default()).value())
+        .allocator(|heap, class| heap.new_data(class, Condition::default()).value())
         .method("signal", 0, |vm, call| wake(vm, call, false))
         .method("broadcast", 0, |vm, call| wake(vm, call, true));
     boot.primitive("condition_enlist", Frameless(1), enlist)

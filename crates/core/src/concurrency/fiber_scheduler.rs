@@ -3,7 +3,7 @@
 use super::sleep::timeout_deadline;
 use crate::system::{int, list};
 use rutile_vm::prelude::*;
-use rutile_vm::sched::{Interest, Reactor, Wait, WaitKind};
+use rutile_vm::sched::{Reactor, Wait, WaitKind};
 
 /// A wait that a Proc carries out by calling a hook, so that guards apply to it.
 static HOOK: WaitKind = WaitKind::new(|_, _, _| Ok(Value::NIL));

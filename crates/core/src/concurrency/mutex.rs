@@ -30,8 +30,8 @@ pub fn define(boot: &mut Boot) {
         .primitive("monitor_depth", 2, swap_depth);
 }
 
-fn allocate(vm: &Vm, class: ClassId) -> Value {
-    vm.new_data(class, Mutex::default()).value()
+fn allocate(heap: &Heap, class: ClassId) -> Value {
+    heap.new_data(class, Mutex::default()).value()
 }
 
 #[inline]

@@ -23,15 +23,15 @@ impl Payload for Queue {
     }
 }
 
-fn build<const IS_CLOSED: bool>(vm: &Vm, class: ClassId, items: Value, max: u64) -> Value {
-    let (items, (poppers, pushers)) = (items.as_array().unwrap_or_else(|| vm.array(&[])), Default::default());
-    vm.new_data(class, Queue { items, max: max as usize, is_closed: IS_CLOSED, poppers, pushers }).value()
+fn build<const IS_CLOSED: bool>(heap: &Heap, class: ClassId, items: Value, max: u64) -> Value {
+    let (items, (poppers, pushers)) = (items.as_array().unwrap_or_else(|| heap.array(&[])), Default::default());
+    heap.new_data(class, Queue { items, max: max as usize, is_closed: IS_CLOSED, poppers, pushers }).value()
 }
 
 pub fn define(boot: &mut Boot) {
     let queue = boot.define_class(ClassId::THREAD, "Queue", ClassId::OBJECT);
     boot.class(queue)
-        .allocator(|vm, class| build::<false>(vm, class, Value::NIL, UNBOUNDED as u64))
+        .allocator(|heap, class| build::<false>(heap, class, Value::NIL, UNBOUNDED as u64))
         .private_method("initialize", 0..=1, initialize)
         .method("push", 1, |vm, call| try_push(vm, Wait::new(&PUSH, call.this).with(call[0]), Wake::Signalled))
         .keyword_method("pop", 0..=1, &["timeout"], pop)
@@ -99,7 +99,7 @@ fn wake(vm: &mut Vm, queue: Data<Queue>, poppers: usize, pushers: usize) {
 /// The wait for a call with these `non_block` and `timeout:` arguments, unless it must not wait.
 fn plan(vm: &mut Vm, call: &Call, kind: &'static WaitKind, non_block: Option<Value>) -> Result<Option<Wait>> {
     let timeout: Value = call.keyword(0).into();
-    if !timeout.is_nil() && !vm.is_a(timeout, ClassId::NUMERIC) {
+    if !timeout.is_nil() && !vm.classes.is_a(timeout, ClassId::NUMERIC) {
         return Err(vm.type_error(format!("no implicit conversion of {} into Float", vm.describe(timeout))));
     }
     if !non_block.is_some_and(Value::is_truthy) {

@@ -1,7 +1,7 @@
 //! Sleeping, and the durations that waits take.
 
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::Moment;
 use rutile_vm::sched::{Wait, WaitKind, Wake};
 use std::time::Duration;
 

@@ -158,7 +158,7 @@ static JOIN: WaitKind = WaitKind::new(await_end);
 
 fn join(vm: &mut Vm, call: &Call) -> Result {
     let limit: Value = call.get(0).into();
-    if !limit.is_nil() && !vm.is_a(limit, ClassId::NUMERIC) {
+    if !limit.is_nil() && !vm.classes.is_a(limit, ClassId::NUMERIC) {
         return Err(
             vm.type_error(format!("timeout must be non-negative Float or Integer, not {}", vm.class_name_of(limit)))
         );

@@ -51,7 +51,7 @@ fn single_valued(vm: &Vm, source: Value) -> Option<Sym> {
     let kind = match source.as_range() {
         Some(range) if range.low(vm).is_integer() && range.high(vm).is_integer() => sym!("integers"),
         None if source.as_array().is_some() => sym!("array"),
-        None if source.as_hash().is_none() && vm.real_class(source) != ClassId::SET => return None,
+        None if source.as_hash().is_none() && vm.classes.real_class(source) != ClassId::SET => return None,
         _ => sym!("other"),
     };
     vm.is_builtin_method(source, sym!("each")).then_some(kind)

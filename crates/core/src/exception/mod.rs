@@ -84,7 +84,7 @@ fn instantiate(vm: &mut Vm, call: &Call, kind: Value, args: &[Value]) -> Result 
         false => vm.try_call(kind, sym!("exception"), args)?,
     };
     match exception {
-        Some(exception) if vm.is_a(exception, ClassId::EXCEPTION) => Ok(exception),
+        Some(exception) if vm.classes.is_a(exception, ClassId::EXCEPTION) => Ok(exception),
         Some(_) => Err(vm.type_error("exception object expected")),
         None => Err(vm.type_error("exception class/object expected")),
     }
@@ -96,7 +96,7 @@ fn leads_to(vm: &Vm, start: Value, exception: Value) -> bool {
 }
 
 fn set_explicit_cause(vm: &mut Vm, exception: Value, cause: Value) -> Result<()> {
-    if !cause.is_nil() && !vm.is_a(cause, ClassId::EXCEPTION) {
+    if !cause.is_nil() && !vm.classes.is_a(cause, ClassId::EXCEPTION) {
         return Err(vm.type_error("exception object expected"));
     }
     if cause != exception && leads_to(vm, cause, exception) {

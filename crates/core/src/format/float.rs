@@ -14,7 +14,7 @@ const EXACT_DECIMALS: usize = 1100;
 pub(super) fn format(vm: &mut Vm, spec: Spec, conversion: u8, argument: Value) -> Result<String> {
     let precision = spec.precision.unwrap_or(6);
     spec.check_room(vm)?;
-    if conversion == b'f' && (argument.is_integer() || vm.is_a(argument, ClassId::RATIONAL)) {
+    if conversion == b'f' && (argument.is_integer() || vm.classes.is_a(argument, ClassId::RATIONAL)) {
         let (numerator, denominator) =
             (vm.call(argument, sym!("numerator"), &[])?, vm.call(argument, sym!("denominator"), &[])?);
         if let (Some(numerator), Some(denominator)) = (vm.to_big(numerator), vm.to_big(denominator)) {

@@ -33,7 +33,7 @@ pub(super) fn define(boot: &mut Boot) {
     });
     boot.primitive("hash_copy_as", 2, |vm, call| copy_as(vm, call[0], call[1].as_class().unwrap_or(ClassId::HASH)));
     boot.primitive("hash_copy_with_variables", 1, |vm, call| {
-        let copy = copy_as(vm, call[0], vm.real_class(call[0]))?;
+        let copy = copy_as(vm, call[0], vm.classes.real_class(call[0]))?;
         vm.ivars(call[0]).into_iter().for_each(|(name, value)| vm.init_ivar(copy, name, value));
         Ok(copy)
     });

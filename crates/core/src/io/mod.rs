@@ -19,7 +19,7 @@ use stream::{INITIALIZED, READABLE, Stream, WRITABLE};
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::IO)
-        .allocator(|vm, class| vm.new_data(class, Stream::default()).value())
+        .allocator(|heap, class| heap.new_data(class, Stream::default()).value())
         .method("fileno", 0, fileno)
         .alias("to_i", "fileno");
     crate::c_constants!(boot, ClassId::IO, "O_": SEEK_SET SEEK_CUR SEEK_END SEEK_DATA SEEK_HOLE);
@@ -56,7 +56,7 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("io_adopt_class", 2, |vm, call| {
         let (stream, other) = (open(vm, call[0])?.0, open(vm, call[1])?.0);
-        vm.change_class(stream.value(), vm.real_class(other.value()));
+        vm.change_class(stream.value(), vm.classes.real_class(other.value()));
         Ok(call[0])
     });
     boot.primitive("io_leave_file", 1, |vm, call| {

@@ -49,8 +49,8 @@ pub struct Stream {
 struct Standard(Descriptor, Settings);
 
 impl Portable for Standard {
-    fn instantiate(&self, vm: &Vm, class: ClassId) -> Value {
-        vm.new_data(class, Stream::new(Some(self.0), Settings { line_number: 0, ..self.1 })).value()
+    fn instantiate(&self, heap: &Heap, class: ClassId) -> Value {
+        heap.new_data(class, Stream::new(Some(self.0), Settings { line_number: 0, ..self.1 })).value()
     }
 }
 

@@ -14,7 +14,7 @@ pub fn define(boot: &mut Boot) {
         .private_method("initialize_copy", 1, |vm, call| {
             if call.this != call[0] {
                 vm.check_frozen(call.this)?;
-                if vm.real_class(call.this) != vm.real_class(call[0]) {
+                if vm.classes.real_class(call.this) != vm.classes.real_class(call[0]) {
                     return Err(vm.type_error("initialize_copy should take same class object"));
                 }
             }
@@ -34,7 +34,7 @@ fn is_its_own_copy(value: Value) -> bool {
 
 /// An object of the same class, with the same instance variables.
 fn shallow_copy(vm: &mut Vm, original: Value) -> Result {
-    let class = vm.real_class(original);
+    let class = vm.classes.real_class(original);
     let copy = match (original.as_class(), original.as_proc()) {
         (Some(module), _) => copy_module(vm, module, class)?,
         (_, Some(body)) => vm.new_data(class, *body.get(vm)).value(),
@@ -51,7 +51,7 @@ fn shallow_copy(vm: &mut Vm, original: Value) -> Result {
 }
 
 fn copy_module(vm: &mut Vm, original: ClassId, class: ClassId) -> Result {
-    let copy = match (vm.class_def(original).kind, vm.class_def(original).superclass) {
+    let copy = match (vm.classes.definition(original).kind, vm.classes.definition(original).superclass) {
         (ClassKind::Singleton | ClassKind::Metaclass(_), _) => return Err(vm.type_error("can't copy singleton class")),
         (ClassKind::Class, None) => return Err(vm.type_error("can't copy the root class")),
         (_, Some(superclass)) => vm.new_class(superclass),
@@ -63,7 +63,7 @@ fn copy_module(vm: &mut Vm, original: ClassId, class: ClassId) -> Result {
 }
 
 fn copy_singleton(vm: &mut Vm, copy: Value, original: Value) -> Result<()> {
-    if let Some(source) = vm.existing_singleton_class(original) {
+    if let Some(source) = vm.classes.existing_singleton_class(original) {
         let target = vm.singleton_class(copy)?;
         vm.copy_class_contents(target, source);
         vm.ivars(vm.class_value(source))

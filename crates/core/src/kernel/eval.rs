@@ -5,9 +5,8 @@ use crate::loading::compile_source;
 use crate::support::classes::to_class;
 use crate::support::scopes::{env_of, scopes};
 use rutile_compiler::{Mode, Request};
-use rutile_vm::Env;
-use rutile_vm::class::Context;
 use rutile_vm::prelude::*;
+use rutile_vm::{Context, Env};
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::KERNEL).module_function("eval", 1..=4, |vm, call| {
@@ -86,7 +85,7 @@ fn eval_under(vm: &mut Vm, call: &Call, definee: Option<ClassId>) -> Result {
     let around = outer.context(vm).get(vm);
     let context = match class {
         Some(class) if call.this.as_class().is_some() => around.with_lexical(around.lexical().nest(class)),
-        Some(class) => around.with_lexical(around.lexical().nest_in_object(class, vm.real_class(call.this))),
+        Some(class) => around.with_lexical(around.lexical().nest_in_object(class, vm.classes.real_class(call.this))),
         None => around.with_lexical(around.lexical().nest(vm.class_of(call.this))).with_singleton_definee(call.this),
     };
     let env = prepare(vm, call[0], &call.args()[1..], outer, call.this, context)?;

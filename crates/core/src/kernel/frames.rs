@@ -2,7 +2,7 @@
 
 use super::binding::program_locals;
 use crate::support::names::symbol_list;
-use rutile_vm::class::Context;
+use rutile_vm::Context;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -27,12 +27,12 @@ pub fn define(boot: &mut Boot) {
         .method("object_id", 0, |vm, call| Ok(vm.object_id(call.this)))
         .method("itself", Frameless(0), |_, call| Ok(call.this))
         .method("nil?", 0, |_, _| Ok(Value::FALSE))
-        .method("class", 0, |vm, call| Ok(vm.class_value(vm.real_class(call.this))))
+        .method("class", 0, |vm, call| Ok(vm.class_value(vm.classes.real_class(call.this))))
         .method("singleton_class", 0, |vm, call| expose_singleton_class(vm, call.this))
-        .method("is_a?", Frameless(1), |vm, call| Ok(vm.is_a(call.this, class_argument(vm, call)?).into()))
+        .method("is_a?", Frameless(1), |vm, call| Ok(vm.classes.is_a(call.this, class_argument(vm, call)?).into()))
         .alias("kind_of?", "is_a?")
         .method("instance_of?", Frameless(1), |vm, call| {
-            Ok((vm.real_class(call.this) == class_argument(vm, call)?).into())
+            Ok((vm.classes.real_class(call.this) == class_argument(vm, call)?).into())
         })
         .method("frozen?", Frameless(0), |_, call| Ok(call.this.is_frozen().into()))
         .method("freeze", 0, |vm, call| Ok(freeze(vm, call.this)))
@@ -80,7 +80,7 @@ fn class_argument(vm: &Vm, call: &Call) -> Result<ClassId> {
 
 pub fn freeze(vm: &mut Vm, object: Value) -> Value {
     vm.freeze(object);
-    let singleton = vm.existing_singleton_class(object).filter(|_| object.is_heap());
+    let singleton = vm.classes.existing_singleton_class(object).filter(|_| object.is_heap());
     object.as_class().into_iter().chain(singleton).for_each(|class| vm.freeze_class(class));
     object
 }

@@ -30,7 +30,7 @@ fn constant(vm: &mut Vm, call: &Call) -> Result {
         return Ok(constants::locate(vm, ConstantSearch::Lexical(&lexical), name)?.is_some().into());
     }
     let search = ConstantSearch::Scoped(constant_scope(vm, call[0])?);
-    let constant = constants::locate(vm, search, name)?.and_then(|holder| vm.class_def(holder).constant(name));
+    let constant = constants::locate(vm, search, name)?.and_then(|holder| vm.classes.definition(holder).constant(name));
     Ok(constant.is_some_and(|constant| !constant.private).into())
 }
 
@@ -42,7 +42,7 @@ fn method(vm: &mut Vm, call: &Call) -> Result {
     };
     Ok(match (found.get(vm).visibility, call.get(2)) {
         (Visibility::Public, _) | (_, None) => Value::TRUE,
-        (Visibility::Protected, Some(this)) => vm.is_a(this, found.get(vm).owner).into(),
+        (Visibility::Protected, Some(this)) => vm.classes.is_a(this, found.get(vm).owner).into(),
         (Visibility::Private, Some(_)) => Value::FALSE,
     })
 }

@@ -49,7 +49,7 @@ pub fn define(boot: &mut Boot) {
             }
             Ok(Value::NIL)
         })
-        .primitive("standard_error?", 1, |vm, call| Ok(vm.is_a(call[0], ClassId::STANDARD_ERROR).into()))
+        .primitive("standard_error?", 1, |vm, call| Ok(vm.classes.is_a(call[0], ClassId::STANDARD_ERROR).into()))
         .primitive("rescues?", 2, |vm, call| match call[0].as_class() {
             Some(_) => vm.tail_call(call[0], sym!("==="), &[call[1]], None),
             None => Err(vm.type_error("class or module required for rescue clause")),
@@ -74,7 +74,7 @@ fn constant_scope(vm: &mut Vm, scope: Value) -> Result<ClassId> {
 }
 
 fn class_variable_scope(vm: &Vm) -> Result<ClassId> {
-    let class = lexical_scope(vm).nesting().find(|&class| !vm.class_def(class).is_singleton());
+    let class = lexical_scope(vm).nesting().find(|&class| !vm.classes.definition(class).is_singleton());
     class.ok_or_else(|| vm.runtime_error("class variable access from toplevel"))
 }
 

@@ -22,12 +22,12 @@ pub fn define(boot: &mut Boot) {
 fn existing(vm: &mut Vm, call: &Call, outer: ClassId, name: Sym, is_module: bool) -> Result<Option<ClassId>> {
     let search = ConstantSearch::Own(outer);
     let Some((value, holder)) = vm.find_constant(search, name)? else { return Ok(None) };
-    let constant = vm.class_def(holder).constant(name);
+    let constant = vm.classes.definition(holder).constant(name);
     if call[0] != Value::PRIMITIVE && constant.is_some_and(|constant| constant.private) {
         let message = format!("private constant {}::{name} referenced", vm.class_name(holder));
         return Err(vm.name_error(message, name, vm.class_value(holder)));
     }
-    if let Some(class) = value.as_class().filter(|&class| vm.class_def(class).is_module() == is_module) {
+    if let Some(class) = value.as_class().filter(|&class| vm.classes.definition(class).is_module() == is_module) {
         return Ok(Some(class));
     }
     let mut message = format!("{name} is not a {}", if is_module { "module" } else { "class" });
@@ -42,7 +42,7 @@ fn open_class(vm: &mut Vm, call: &Call) -> Result {
     let (outer, name) = (constant_scope(vm, call[0])?, vm.to_sym(call[1])?);
     let superclass = call.get(2).map(|superclass| check_inheritable(vm, superclass)).transpose()?;
     if let Some(class) = existing(vm, call, outer, name, false)? {
-        if superclass.is_some() && superclass != vm.class_def(class).superclass {
+        if superclass.is_some() && superclass != vm.classes.definition(class).superclass {
             return Err(vm.type_error(format!("superclass mismatch for class {name}")));
         }
         return Ok(vm.class_value(class));

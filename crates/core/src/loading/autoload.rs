@@ -11,11 +11,11 @@ pub fn define(boot: &mut Boot) {
             constant(vm, call).map(|(class, name)| autoload_path(vm, class, name).into())
         })
         .primitive("own_constant?", 2, |vm, call| {
-            constant(vm, call).map(|(class, name)| vm.class_def(class).constant(name).is_some().into())
+            constant(vm, call).map(|(class, name)| vm.classes.definition(class).constant(name).is_some().into())
         })
         .primitive("settle_autoload", 3, |vm, call| {
             let (class, name) = constant(vm, call)?;
-            let location = vm.class_def(class).constant(name).and_then(|constant| constant.location.clone());
+            let location = vm.classes.definition(class).constant(name).and_then(|constant| constant.location.clone());
             vm.store_constant(class, name, call[2]);
             vm.constant_mut(class, name).into_iter().for_each(|constant| constant.location = location.clone());
             Ok(Value::NIL)
@@ -32,7 +32,7 @@ pub fn define(boot: &mut Boot) {
         .primitive("autoload_base", 0, |vm, _| {
             let class =
                 vm.user_caller().map_or(ClassId::OBJECT, |caller| caller.context(vm).get(vm).lexical().definee());
-            let real = vm.superclasses(class).find(|&class| !vm.class_def(class).is_singleton());
+            let real = vm.classes.superclasses(class).find(|&class| !vm.classes.definition(class).is_singleton());
             Ok(vm.class_value(real.unwrap_or(class)))
         });
 }
@@ -50,7 +50,7 @@ fn register(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.argument_error("empty file name"));
     }
     vm.check_frozen(call[0])?;
-    if vm.class_def(class).constant(name).is_none() || autoload_path(vm, class, name).is_some() {
+    if vm.classes.definition(class).constant(name).is_none() || autoload_path(vm, class, name).is_some() {
         vm.store_autoload(class, name, &path);
         announce(vm, class, name)?;
     }

@@ -187,7 +187,7 @@ impl Writer {
         } else if let Some(hash) = object.as_hash() {
             fields.splice(0..0, hash.is_keywords().then_some((sym!("K"), Value::TRUE)));
             self.with_fields(vm, fields, depth, |writer, vm| writer.hash(vm, hash, depth))
-        } else if vm.is_a(object, ClassId::REGEXP) {
+        } else if vm.classes.is_a(object, ClassId::REGEXP) {
             self.regexp(vm, object, fields, depth)
         } else if is_struct(vm, object) {
             self.with_fields(vm, fields, depth, |writer, vm| {
@@ -270,7 +270,7 @@ impl Writer {
     }
 
     fn module(&mut self, vm: &mut Vm, class: ClassId) -> Result<()> {
-        let definition = vm.class_def(class);
+        let definition = vm.classes.definition(class);
         if definition.is_singleton() {
             return Err(vm.type_error("singleton class can't be dumped"));
         }
@@ -291,8 +291,8 @@ impl Writer {
 
     /// The modules that the object has been extended with.
     fn extensions(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
-        let Some(singleton) = vm.existing_singleton_class(object) else { return Ok(()) };
-        let definition = vm.class_def(singleton).clone();
+        let Some(singleton) = vm.classes.existing_singleton_class(object) else { return Ok(()) };
+        let definition = vm.classes.definition(singleton).clone();
         let has_variables = vm.ivars(vm.class_value(singleton)).iter().any(|field| is_visible(field.0));
         if definition.methods().next().is_some() || has_variables {
             return Err(vm.type_error("singleton can't be dumped"));
@@ -308,19 +308,23 @@ impl Writer {
         if with_extensions {
             self.extensions(vm, object)?;
         }
-        self.class_name(vm, tag, vm.real_class(object))
+        self.class_name(vm, tag, vm.classes.real_class(object))
     }
 
     /// What makes the object more than a plain instance of `base`.
     fn subclass(&mut self, vm: &mut Vm, object: Value, base: ClassId) -> Result<()> {
         self.extensions(vm, object)?;
-        if vm.real_class(object) == base { Ok(()) } else { self.class_name(vm, b'C', vm.real_class(object)) }
+        if vm.classes.real_class(object) == base {
+            Ok(())
+        } else {
+            self.class_name(vm, b'C', vm.classes.real_class(object))
+        }
     }
 }
 
 fn path_of(vm: &mut Vm, class: ClassId, kind: &str) -> Result<String> {
     let path = vm.class_name(class);
-    if !vm.class_def(class).has_permanent_name {
+    if !vm.classes.definition(class).has_permanent_name {
         return Err(vm.type_error(format!("can't dump anonymous {kind} {path}")));
     }
     if super::load::class_at(vm, &path)? != class {

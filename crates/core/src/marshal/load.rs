@@ -37,7 +37,7 @@ pub(super) fn class_at(vm: &mut Vm, path: &str) -> Result<ClassId> {
 fn resolve(vm: &mut Vm, path: &[u8], is_module: bool) -> Result<ClassId> {
     let path = String::from_utf8_lossy(path);
     let class = class_at(vm, &path)?;
-    if vm.class_def(class).is_module() != is_module {
+    if vm.classes.definition(class).is_module() != is_module {
         return Err(
             vm.argument_error(format!("{path} does not refer to {}", if is_module { "module" } else { "class" }))
         );
@@ -125,7 +125,7 @@ impl Reader {
         {
             object = vm.interned_string(text.bytes(vm), text.encoding()).into();
         }
-        let always_frozen = vm.is_a(object, ClassId::DATA) || vm.class_of(object) == ClassId::RANGE;
+        let always_frozen = vm.classes.is_a(object, ClassId::DATA) || vm.class_of(object) == ClassId::RANGE;
         if (self.freeze || always_frozen) && object.as_class().is_none() {
             vm.freeze(object);
         }
@@ -147,7 +147,7 @@ impl Reader {
 
     fn allocate_builtin(&mut self, vm: &mut Vm, base: ClassId, prefix: &Prefix, index: usize) -> Result {
         let class = prefix.subclass.unwrap_or(base);
-        if !vm.inherits(class, base) {
+        if !vm.classes.inherits(class, base) {
             return Err(format_error(vm, " (user class)"));
         }
         self.allocate(vm, class, index)
@@ -328,7 +328,7 @@ impl Reader {
         if !hidden
             && (object.kind() != Kind::Object
                 || is_struct(vm, object)
-                || builtin.iter().any(|&class| vm.is_a(object, class)))
+                || builtin.iter().any(|&class| vm.classes.is_a(object, class)))
         {
             return Err(format_error(vm, ""));
         }
@@ -355,7 +355,7 @@ fn is_encoding_field(name: Sym) -> bool {
 fn assign_fields(vm: &mut Vm, object: Value, fields: Fields) -> Result<()> {
     for (name, value) in fields {
         if let Some(class) = object.as_class().filter(|_| !is_encoding_field(name)) {
-            let kind = if vm.class_def(class).is_module() { "module" } else { "class" };
+            let kind = if vm.classes.definition(class).is_module() { "module" } else { "class" };
             return Err(vm.argument_error(format!("instance variable to {kind} \"{}\"", vm.class_name(class))));
         } else if is_visible(name) {
             vm.set_ivar(object, name, value)?;

@@ -20,9 +20,9 @@ fn is_visible(name: Sym) -> bool {
 
 /// Whether the object's state is hidden, and so goes through `marshal_fields` and `marshal_restore`.
 fn has_hidden_fields(vm: &Vm, object: Value) -> bool {
-    [ClassId::EXCEPTION, ClassId::RANGE, ClassId::SET].into_iter().any(|class| vm.is_a(object, class))
+    [ClassId::EXCEPTION, ClassId::RANGE, ClassId::SET].into_iter().any(|class| vm.classes.is_a(object, class))
 }
 
 fn is_struct(vm: &Vm, object: Value) -> bool {
-    vm.is_a(object, ClassId::STRUCT) || vm.is_a(object, ClassId::DATA)
+    vm.classes.is_a(object, ClassId::STRUCT) || vm.classes.is_a(object, ClassId::DATA)
 }

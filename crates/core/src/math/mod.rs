@@ -63,7 +63,7 @@ pub fn domain_error(vm: &mut Vm, function: &str) -> Unwind {
 fn real(vm: &mut Vm, value: Value) -> Result<f64> {
     match value.as_float() {
         Some(float) => Ok(float),
-        None if value.as_int().is_some() || vm.is_a(value, ClassId::NUMERIC) => vm.to_float(value),
+        None if value.as_int().is_some() || vm.classes.is_a(value, ClassId::NUMERIC) => vm.to_float(value),
         None => Err(vm.type_error(format!("can't convert {} into Float", vm.describe(value)))),
     }
 }

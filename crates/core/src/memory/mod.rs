@@ -59,8 +59,8 @@ fn objects_of(vm: &mut Vm, call: &Call) -> Result {
     let mut objects = vm.all_objects();
     objects.retain(|object| object.as_class().is_none());
     // A class has no object until it is first touched.
-    objects.extend(vm.all_classes().map(|definition| vm.class_value(definition.id())));
-    objects.retain(|&object| !vm.is_internal(object) && vm.is_a(object, class));
+    objects.extend(vm.classes.all().map(|definition| vm.class_value(definition.id())));
+    objects.retain(|&object| !vm.classes.is_internal(object) && vm.classes.is_a(object, class));
     Ok(vm.array(&objects).into())
 }
 
@@ -77,9 +77,6 @@ fn take_finalizer_records(vm: &mut Vm, _: &Call) -> Result {
 
 /// Moves the fiber to a zone, a new one unless it is given, and gives the one that it was in.
 fn enter_zone(vm: &mut Vm, call: &Call) -> Result {
-    let zone = call
-        .get(0)
-        .and_then(Value::as_int)
-        .map_or_else(|| rutile_vm::process::process().serial() as usize, |zone| zone as usize);
+    let zone = call.get(0).and_then(Value::as_int).map_or_else(|| rutile_vm::serial() as usize, |zone| zone as usize);
     Ok(std::mem::replace(&mut vm.current_fiber().get_mut(vm).zone, zone).into())
 }

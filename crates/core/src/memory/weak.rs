@@ -10,8 +10,8 @@ pub struct Weak(Option<WeakRef>);
 struct Severed;
 
 impl Portable for Severed {
-    fn instantiate(&self, vm: &Vm, _: ClassId) -> Value {
-        Weak::create(vm, None)
+    fn instantiate(&self, heap: &Heap, _: ClassId) -> Value {
+        Weak::create(heap, None)
     }
 }
 
@@ -22,8 +22,8 @@ impl Payload for Weak {
 }
 
 impl Weak {
-    pub fn create(vm: &Vm, target: Option<Value>) -> Value {
-        vm.new_data(ClassId::INTERNAL, Self(target.map(|target| vm.weak_ref(target)))).value()
+    pub fn create(heap: &Heap, target: Option<Value>) -> Value {
+        heap.new_data(ClassId::INTERNAL, Self(target.map(|target| heap.weak_ref(target)))).value()
     }
 
     /// `None` once it has been collected.

@@ -14,13 +14,13 @@ pub fn define(boot: &mut Boot) {
         .private_method("included", 1, do_nothing)
         .private_method("prepended", 1, do_nothing)
         .private_method("extended", 1, do_nothing)
-        .method("ancestors", 0, |vm, call| Ok(class_list(vm, vm.ancestors(to_class(vm, call.this)?))))
+        .method("ancestors", 0, |vm, call| Ok(class_list(vm, vm.classes.ancestors(to_class(vm, call.this)?))))
         .method("included_modules", 0, included_modules)
         .method("include?", 1, |vm, call| {
             let (class, module) = (to_class(vm, call.this)?, to_module(vm, call[0])?);
-            Ok((class != module && vm.inherits(class, module)).into())
+            Ok((class != module && vm.classes.inherits(class, module)).into())
         })
-        .method("===", Frameless(1), |vm, call| Ok(vm.is_a(call[0], to_class(vm, call.this)?).into()))
+        .method("===", Frameless(1), |vm, call| Ok(vm.classes.is_a(call[0], to_class(vm, call.this)?).into()))
         .method("==", 1, |_, call| Ok((call.this == call[0]).into()))
         .method("<=>", 1, |vm, call| Ok(order(vm, call.this, call[0]).into()))
         .method("<", 1, |vm, call| compare(vm, call, |order| order < 0))
@@ -34,7 +34,7 @@ pub fn define(boot: &mut Boot) {
 
 fn mix_in(vm: &mut Vm, call: &Call, verb: &str, action: Sym, hook: Sym) -> Result {
     for &module in call.args() {
-        if let ClassKind::Refinement(_) = vm.class_def(to_module(vm, module)?).kind {
+        if let ClassKind::Refinement(_) = vm.classes.definition(to_module(vm, module)?).kind {
             return Err(vm.type_error(format!("Cannot {verb} refinement")));
         }
     }
@@ -60,12 +60,15 @@ fn extend_object(vm: &mut Vm, call: &Call) -> Result {
 
 fn included_modules(vm: &mut Vm, call: &Call) -> Result {
     let class = to_class(vm, call.this)?;
-    Ok(class_list(vm, vm.ancestors(class).filter(|&other| other != class && vm.class_def(other).is_module())))
+    Ok(class_list(
+        vm,
+        vm.classes.ancestors(class).filter(|&other| other != class && vm.classes.definition(other).is_module()),
+    ))
 }
 
 fn order(vm: &Vm, this: Value, other: Value) -> Option<i32> {
     let (this, other) = (this.as_class()?, other.as_class()?);
-    let (is_below, is_above) = (vm.inherits(this, other), vm.inherits(other, this));
+    let (is_below, is_above) = (vm.classes.inherits(this, other), vm.classes.inherits(other, this));
     (is_below || is_above).then_some(i32::from(is_above) - i32::from(is_below))
 }
 

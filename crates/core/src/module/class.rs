@@ -14,7 +14,7 @@ pub fn define(boot: &mut Boot) {
             if is_uninitialized(vm, call.this) {
                 return Err(vm.type_error("uninitialized class"));
             }
-            Ok(vm.class_def(to_class(vm, call.this)?).superclass.map(|class| vm.class_value(class)).into())
+            Ok(vm.classes.definition(to_class(vm, call.this)?).superclass.map(|class| vm.class_value(class)).into())
         })
         .method("subclasses", 0, subclasses)
         .method("attached_object", 0, attached_object)
@@ -45,7 +45,7 @@ fn is_uninitialized(vm: &Vm, class: Value) -> bool {
 }
 
 pub fn check_inheritable(vm: &Vm, superclass: Value) -> Result<ClassId> {
-    match superclass.as_class().map(|class| (class, vm.class_def(class).kind)) {
+    match superclass.as_class().map(|class| (class, vm.classes.definition(class).kind)) {
         Some((ClassId::CLASS, _)) => Err(vm.type_error("can't make subclass of Class")),
         Some(_) if is_uninitialized(vm, superclass) => Err(vm.type_error("can't inherit uninitialized class")),
         Some((class, ClassKind::Class)) => Ok(class),
@@ -73,9 +73,9 @@ fn new_class(vm: &mut Vm, call: &Call) -> Result {
 
 fn subclasses(vm: &mut Vm, call: &Call) -> Result {
     let parent = call.this.as_class();
-    let children = vm.all_classes().filter(|class| class.superclass == parent && class.kind == ClassKind::Class);
+    let children = vm.classes.all().filter(|class| class.superclass == parent && class.kind == ClassKind::Class);
     let mut children: Vec<_> =
-        children.map(|class| class.id()).filter(|&class| !vm.is_internal(vm.class_value(class))).collect();
+        children.map(|class| class.id()).filter(|&class| !vm.classes.is_internal(vm.class_value(class))).collect();
     children.reverse();
     Ok(class_list(vm, children))
 }

@@ -47,8 +47,8 @@ pub fn is_defined(vm: &Vm, class: ClassId, name: Sym) -> bool {
 
 fn list(vm: &mut Vm, call: &Call) -> Result {
     let class = to_class(vm, call.this)?;
-    let heir = if let ClassKind::Metaclass(of) = vm.class_def(class).kind { of } else { class };
-    let holders = std::iter::once(class).chain(vm.ancestors(heir).filter(|_| flag(call, 0)));
+    let heir = if let ClassKind::Metaclass(of) = vm.classes.definition(class).kind { of } else { class };
+    let holders = std::iter::once(class).chain(vm.classes.ancestors(heir).filter(|_| flag(call, 0)));
     let names: IndexSet<Sym> =
         holders.flat_map(|holder| vm.own_class_variables(holder)).map(|(name, _)| name).collect();
     Ok(symbol_list(vm, names))

@@ -32,7 +32,7 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("constants", 0..=1, |vm, call| match to_class(vm, call.this)? {
             ClassId::MODULE if call.get(0).is_none() => {
                 let lexical = crate::support::scopes::lexical_scope(vm);
-                let enclosing = lexical.nesting().chain(vm.ancestors(ClassId::OBJECT)).collect();
+                let enclosing = lexical.nesting().chain(vm.classes.ancestors(ClassId::OBJECT)).collect();
                 Ok(list(vm, enclosing, lexical.constant_base(), true))
             }
             class => Ok(list(vm, Vec::new(), class, flag(call, 0))),
@@ -41,7 +41,7 @@ pub fn define(boot: &mut Boot) {
 
 /// The path that a constant of the class's own table would autoload.
 pub fn autoload_path(vm: &Vm, class: ClassId, name: Sym) -> Option<Value> {
-    let ConstantSlot::Autoload(path) = &vm.class_def(class).constant(name)?.slot else { return None };
+    let ConstantSlot::Autoload(path) = &vm.classes.definition(class).constant(name)?.slot else { return None };
     Some(vm.interned_string(path, Encoding::UTF_8).into())
 }
 
@@ -66,7 +66,7 @@ fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
             value.as_class().into_iter().for_each(|nested| vm.name_class(nested, class, name));
             return Ok(());
         }
-    } else if let Some(previous) = vm.class_def(class).constant(name).map(|constant| constant.location.clone())
+    } else if let Some(previous) = vm.classes.definition(class).constant(name).map(|constant| constant.location.clone())
         && !vm.is_unset_constant(class, name)
     {
         vm.warn(format!("already initialized constant {}", vm.qualified_name(class, name)))?;
@@ -85,14 +85,14 @@ fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
 
 /// The class that holds the constant, or will once it is autoloaded. Nothing is loaded.
 pub fn locate(vm: &mut Vm, search: ConstantSearch, name: Sym) -> Result<Option<ClassId>> {
-    for holder in vm.constant_holders(search) {
+    for holder in vm.classes.constant_holders(search) {
         let is_there = match autoload_path(vm, holder, name) {
             Some(path) => {
                 vm.call(Value::PRIMITIVE, sym!("held_constant"), &[vm.class_value(holder), name.into(), path])?
                     .is_truthy()
                     || vm.call(Value::PRIMITIVE, sym!("autoload_pending?"), &[path])?.is_truthy()
             }
-            None => vm.class_def(holder).constant(name).is_some() && !vm.is_unset_constant(holder, name),
+            None => vm.classes.definition(holder).constant(name).is_some() && !vm.is_unset_constant(holder, name),
         };
         if is_there {
             return Ok(Some(holder));
@@ -138,7 +138,7 @@ fn get(vm: &mut Vm, call: &Call) -> Result {
         let Some((value, holder)) = vm.find_constant(search, name)? else {
             return vm.call(scope, sym!("const_missing"), &[name.into()]);
         };
-        if vm.class_def(holder).constant(name).is_some_and(|constant| constant.deprecated) {
+        if vm.classes.definition(holder).constant(name).is_some_and(|constant| constant.deprecated) {
             warn_deprecated(vm, holder, name)?;
         }
         Ok(value)
@@ -160,7 +160,7 @@ fn locate_path(vm: &mut Vm, call: &Call) -> Result<Option<(ClassId, Sym)>> {
 }
 
 fn location(vm: &mut Vm, call: &Call) -> Result {
-    let constant = locate_path(vm, call)?.and_then(|(holder, name)| vm.class_def(holder).constant(name));
+    let constant = locate_path(vm, call)?.and_then(|(holder, name)| vm.classes.definition(holder).constant(name));
     Ok(constant.map_or(Value::NIL, |constant| match &constant.location {
         Some((source, line)) if !source.builtin => source_location(vm, source, *line),
         _ => vm.array(&[]).into(),
@@ -170,12 +170,13 @@ fn location(vm: &mut Vm, call: &Call) -> Result {
 /// The public constants of `holders`, then those of `class`.
 fn list(vm: &Vm, mut holders: Vec<ClassId>, class: ClassId, inherits: bool) -> Value {
     holders.push(class);
-    holders
-        .extend(vm.ancestors(class).take_while(|&holder| inherits && (holder != ClassId::OBJECT || holder == class)));
+    holders.extend(
+        vm.classes.ancestors(class).take_while(|&holder| inherits && (holder != ClassId::OBJECT || holder == class)),
+    );
     let mut privacy = IndexMap::new();
     for &holder in &holders {
         for (name, constant) in
-            vm.class_def(holder).constants().filter(|&(name, _)| !vm.is_unset_constant(holder, name))
+            vm.classes.definition(holder).constants().filter(|&(name, _)| !vm.is_unset_constant(holder, name))
         {
             privacy.entry(name).or_insert(constant.private || !is_constant_name(name));
         }

@@ -5,7 +5,8 @@ use crate::callable::method::MethodObject;
 use crate::support::classes::{do_nothing, to_class};
 use crate::support::methods::{can_forward_keywords, undefined_method};
 use crate::support::names::{affixed, attribute_name, symbol_list};
-use rutile_vm::class::{ClassKind, DefaultVisibility, Method, MethodBody, MethodEntry, Visibility};
+use rutile_vm::DefaultVisibility;
+use rutile_vm::class::{ClassKind, Method, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -54,13 +55,14 @@ fn for_each_name(vm: &mut Vm, call: &Call, action: fn(&mut Vm, ClassId, Sym) -> 
 
 /// The method that `alias` or `private` means. A module also sees Object's, and a refinement its target's.
 pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<MethodEntry> {
-    let fallback = match vm.class_def(class).kind {
+    let fallback = match vm.classes.definition(class).kind {
         ClassKind::Module => ClassId::OBJECT,
         ClassKind::Refinement(refined) => refined,
         _ => class,
     };
-    vm.find_entry(class, name)
-        .or_else(|| vm.find_entry(fallback, name))
+    vm.classes
+        .find_entry(class, name)
+        .or_else(|| vm.classes.find_entry(fallback, name))
         .ok_or_else(|| undefined_method(vm, class, name))
 }
 
@@ -94,9 +96,9 @@ fn is_expected_by_older_library(vm: &mut Vm, name: Sym) -> Result<bool> {
 pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
     warn_if_vital(vm, "undefining", name)?;
-    let kind = vm.class_def(class).kind;
+    let kind = vm.classes.definition(class).kind;
     match kind {
-        _ if vm.find_entry(class, name).is_some() => {}
+        _ if vm.classes.find_entry(class, name).is_some() => {}
         _ if is_expected_by_older_library(vm, name)? => {}
         ClassKind::Refinement(_) => _ = existing_method(vm, class, name)?,
         ClassKind::Metaclass(of) => return Err(undefined_method(vm, of, name)),
@@ -109,7 +111,8 @@ pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
 fn remove(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
     warn_if_vital(vm, "removing", name)?;
-    if vm.class_def(class).method(name).is_none_or(|entry| matches!(entry.method.body, MethodBody::Undefined)) {
+    if vm.classes.definition(class).method(name).is_none_or(|entry| matches!(entry.method.body, MethodBody::Undefined))
+    {
         return Err(vm.name_error(
             format!("method '{name}' not defined in {}", vm.class_name(class)),
             name,
@@ -164,7 +167,7 @@ fn ruby2_keywords(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     existing_method(vm, class, name)?;
     let code = vm.find_method(class, name).and_then(|method| crate::callable::signature::method_code(vm, method));
     let problem = match code.filter(|code| !code.source.builtin) {
-        _ if vm.class_def(class).method(name).is_none() => "can only set in method defining module",
+        _ if vm.classes.definition(class).method(name).is_none() => "can only set in method defining module",
         None => "method not defined in Ruby",
         Some(code) if can_forward_keywords(&code.body().params) => {
             code.mark_ruby2_keywords();

@@ -11,7 +11,9 @@ pub fn define(boot: &mut Boot) {
         .method("to_s", 0, to_s)
         .alias("inspect", "to_s")
         .method("set_temporary_name", 1, set_temporary_name)
-        .method("singleton_class?", 0, |vm, call| Ok(vm.class_def(to_class(vm, call.this)?).is_singleton().into()));
+        .method("singleton_class?", 0, |vm, call| {
+            Ok(vm.classes.definition(to_class(vm, call.this)?).is_singleton().into())
+        });
     boot.primitive("module_name", 1, |vm, call| name(vm, call[0]));
 }
 
@@ -20,13 +22,13 @@ fn encoding_of(name: &str) -> Encoding {
 }
 
 fn name(vm: &mut Vm, module: Value) -> Result {
-    let name = vm.class_def(to_class(vm, module)?).name.clone();
+    let name = vm.classes.definition(to_class(vm, module)?).name.clone();
     Ok(name.map(|name| vm.interned_string(name.as_bytes(), encoding_of(&name))).into())
 }
 
 fn to_s(vm: &mut Vm, call: &Call) -> Result {
     let class = to_class(vm, call.this)?;
-    let text = match vm.class_def(class).kind {
+    let text = match vm.classes.definition(class).kind {
         ClassKind::Metaclass(of) => {
             vm.check_native_stack()?;
             format!("#<Class:{}>", vm.inspect(vm.class_value(of))?)
@@ -42,7 +44,7 @@ fn to_s(vm: &mut Vm, call: &Call) -> Result {
 
 fn set_temporary_name(vm: &mut Vm, call: &Call) -> Result {
     let class = to_class(vm, call.this)?;
-    if vm.class_def(class).has_permanent_name {
+    if vm.classes.definition(class).has_permanent_name {
         return Err(vm.runtime_error("can't change permanent name"));
     }
     let name = if call[0].is_nil() { None } else { Some(vm.to_str(call[0])?.text(vm).into_owned()) };
@@ -61,10 +63,10 @@ fn set_temporary_name(vm: &mut Vm, call: &Call) -> Result {
     }
     let (mut pending, mut renamed) = (vec![(class, name)], hashbrown::HashSet::new());
     while let Some((class, name)) = pending.pop() {
-        if vm.class_def(class).has_permanent_name || !renamed.insert(class) {
+        if vm.classes.definition(class).has_permanent_name || !renamed.insert(class) {
             continue;
         }
-        for (key, constant) in vm.class_def(class).constants() {
+        for (key, constant) in vm.classes.definition(class).constants() {
             if let ConstantSlot::Class(nested) = constant.slot {
                 pending.push((nested, name.as_ref().map(|outer| format!("{outer}::{key}"))));
             }

@@ -3,7 +3,8 @@
 use crate::support::classes::{class_list, to_class, to_module, wrong_type};
 use crate::support::scopes::{calling_context, lexical_scope};
 use indexmap::IndexSet;
-use rutile_vm::class::{ClassKind, Context, Lexical, Method, MethodBody, MethodEntry, Visibility};
+use rutile_vm::Context;
+use rutile_vm::class::{ClassKind, Lexical, Method, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
@@ -42,7 +43,7 @@ pub fn define(boot: &mut Boot) {
         "target",
         0,
         |vm, call| {
-            let ClassKind::Refinement(refined) = vm.class_def(to_class(vm, call.this)?).kind else {
+            let ClassKind::Refinement(refined) = vm.classes.definition(to_class(vm, call.this)?).kind else {
                 return Ok(Value::NIL);
             };
             Ok(vm.class_value(refined))
@@ -71,7 +72,8 @@ fn refine(vm: &mut Vm, call: &Call) -> Result {
     };
     let target = call[0].as_class().ok_or_else(|| wrong_type(vm, call[0], "Class or Module"))?;
     let mut siblings = refinements_of(vm, to_class(vm, call.this)?);
-    let known = siblings.iter().copied().find(|&known| vm.class_def(known).kind == ClassKind::Refinement(target));
+    let known =
+        siblings.iter().copied().find(|&known| vm.classes.definition(known).kind == ClassKind::Refinement(target));
     let refinement = known.unwrap_or_else(|| vm.new_refinement(target));
     let object = vm.class_value(refinement);
     if known.is_none() {
@@ -97,7 +99,7 @@ fn rescoped(entry: &MethodEntry, scope: impl Fn(&Lexical) -> Lexical) -> Option<
 }
 
 fn rescope_methods(vm: &mut Vm, module: ClassId, refinement: ClassId) {
-    let definition = vm.class_def(module).clone();
+    let definition = vm.classes.definition(module).clone();
     for (name, entry) in definition.methods() {
         if let Some(entry) = rescoped(entry, |lexical| lexical.with_refinements(&[refinement])) {
             vm.set_method(module, name, Some(entry));
@@ -117,11 +119,11 @@ fn module_using(vm: &mut Vm, call: &Call) -> Result {
 
 fn activate(vm: &mut Vm, call: &Call) -> Result {
     let module = to_module(vm, call[0]).map_err(|_| wrong_type(vm, call[0], "Module"))?;
-    if let ClassKind::Refinement(_) = vm.class_def(module).kind {
+    if let ClassKind::Refinement(_) = vm.classes.definition(module).kind {
         return Err(vm.argument_error("refinement module is not allowed"));
     }
     let refinements: Vec<_> =
-        vm.class_def(module).chain().iter().rev().flat_map(|&holder| refinements_of(vm, holder)).collect();
+        vm.classes.definition(module).chain().iter().rev().flat_map(|&holder| refinements_of(vm, holder)).collect();
     calling_context(vm).get(vm).activate_refinements(&refinements);
     Ok(call.this)
 }
@@ -131,7 +133,7 @@ fn import_methods(vm: &mut Vm, call: &Call) -> Result {
     let siblings = holder_of(vm, refinement).map(|holder| refinements_of(vm, holder)).unwrap_or_default();
     let modules = call.args().iter().map(|&module| to_module(vm, module).map_err(|_| wrong_type(vm, module, "Module")));
     for module in modules.collect::<Result<Vec<_>>>()? {
-        let (definition, module_name) = (vm.class_def(module).clone(), vm.class_name(module));
+        let (definition, module_name) = (vm.classes.definition(module).clone(), vm.class_name(module));
         if definition.chain().len() > 1 {
             vm.warn(format!(
                 "{module_name} has ancestors, but Refinement#import_methods doesn't import their methods"

@@ -25,7 +25,7 @@ pub fn define(boot: &mut Boot) {
         .method("protected_method_defined?", 1..=2, |vm, call| is_defined(vm, call, PROTECTED))
         .method("private_method_defined?", 1..=2, |vm, call| is_defined(vm, call, PRIVATE))
         .method("undefined_instance_methods", 0, |vm, call| {
-            let methods = vm.class_def(to_class(vm, call.this)?).methods();
+            let methods = vm.classes.definition(to_class(vm, call.this)?).methods();
             Ok(symbol_list(
                 vm,
                 methods.filter(|(_, entry)| matches!(entry.method.body, MethodBody::Undefined)).map(|(name, _)| name),
@@ -46,7 +46,7 @@ pub fn define(boot: &mut Boot) {
 /// The first holder of each name decides whether it is listed.
 fn list(vm: &Vm, holders: impl IntoIterator<Item = ClassId>, filter: Filter) -> Value {
     let mut listed = IndexMap::new();
-    for (name, entry) in holders.into_iter().flat_map(|holder| vm.class_def(holder).methods()) {
+    for (name, entry) in holders.into_iter().flat_map(|holder| vm.classes.definition(holder).methods()) {
         listed
             .entry(name)
             .or_insert(filter.contains(&entry.visibility) && !matches!(entry.method.body, MethodBody::Undefined));
@@ -56,22 +56,25 @@ fn list(vm: &Vm, holders: impl IntoIterator<Item = ClassId>, filter: Filter) -> 
 
 fn instance_methods(vm: &mut Vm, call: &Call, filter: Filter) -> Result {
     let class = to_class(vm, call.this)?;
-    Ok(if flag(call, 0) { list(vm, vm.ancestors(class), filter) } else { list(vm, [class], filter) })
+    Ok(if flag(call, 0) { list(vm, vm.classes.ancestors(class), filter) } else { list(vm, [class], filter) })
 }
 
 fn methods(vm: &mut Vm, call: &Call, filter: Filter) -> Result {
-    let (class, real) = (vm.class_of(call.this), vm.real_class(call.this));
+    let (class, real) = (vm.class_of(call.this), vm.classes.real_class(call.this));
     Ok(match flag(call, 0) {
-        true => list(vm, vm.ancestors(class), filter),
-        false => list(vm, vm.ancestors(class).take_while(|&holder| holder != real).chain([real]), filter),
+        true => list(vm, vm.classes.ancestors(class), filter),
+        false => list(vm, vm.classes.ancestors(class).take_while(|&holder| holder != real).chain([real]), filter),
     })
 }
 
 fn singleton_methods(vm: &mut Vm, call: &Call) -> Result {
-    let singletons = vm.superclasses(vm.class_of(call.this)).take_while(|&class| vm.class_def(class).is_singleton());
+    let singletons = vm
+        .classes
+        .superclasses(vm.class_of(call.this))
+        .take_while(|&class| vm.classes.definition(class).is_singleton());
     Ok(match flag(call, 0) {
-        true => list(vm, singletons.flat_map(|class| vm.class_def(class).chain().iter().copied()), VISIBLE),
-        false => list(vm, vm.existing_singleton_class(call.this), VISIBLE),
+        true => list(vm, singletons.flat_map(|class| vm.classes.definition(class).chain().iter().copied()), VISIBLE),
+        false => list(vm, vm.classes.existing_singleton_class(call.this), VISIBLE),
     })
 }
 
@@ -80,7 +83,8 @@ fn is_defined(vm: &mut Vm, call: &Call, filter: Filter) -> Result {
     let visibility = match flag(call, 1) {
         true => vm.find_method(class, name).map(|found| found.get(vm).visibility),
         false => vm
-            .class_def(class)
+            .classes
+            .definition(class)
             .method(name)
             .filter(|entry| !matches!(entry.method.body, MethodBody::Undefined))
             .map(|entry| entry.visibility),

@@ -4,9 +4,9 @@ use super::definitions::existing_method;
 use crate::support::classes::{to_class, to_module};
 use crate::support::scopes::calling_context;
 use rutile_compiler::code::CodeKind;
-use rutile_vm::Caller;
-use rutile_vm::class::{DefaultVisibility, MethodBody, MethodEntry, Visibility};
+use rutile_vm::class::{MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
+use rutile_vm::{Caller, DefaultVisibility};
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::MODULE)
@@ -77,7 +77,7 @@ fn change_all(vm: &mut Vm, call: &Call, class: ClassId, visibility: Visibility) 
 
 fn change(vm: &mut Vm, class: ClassId, name: Sym, visibility: Visibility) -> Result<()> {
     let current = existing_method(vm, class, name)?.visibility;
-    match vm.class_def(class).method(name).cloned() {
+    match vm.classes.definition(class).method(name).cloned() {
         Some(entry) => vm.set_method(class, name, Some(MethodEntry { visibility, ..entry })),
         None if current != visibility => {
             vm.set_method(class, name, Some(MethodEntry::new(name, MethodBody::Inherited, visibility)));

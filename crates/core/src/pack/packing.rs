@@ -115,7 +115,7 @@ impl Packer {
         let (bits, size, is_big_endian) = match field {
             Field::Integer { size, is_big_endian, .. } => (low_bits(vm, item)?, size, is_big_endian),
             Field::Float { size, is_big_endian } => {
-                if !vm.is_a(item, ClassId::NUMERIC) {
+                if !vm.classes.is_a(item, ClassId::NUMERIC) {
                     return Err(vm.type_error(format!("can't convert {} into Float", vm.describe(item))));
                 }
                 let number = vm.to_float(item)?;

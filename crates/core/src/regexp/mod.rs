@@ -38,7 +38,7 @@ impl Payload for Regexp {
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::REGEXP)
-        .allocator(|vm, class| vm.new_data(class, Regexp(None)).value())
+        .allocator(|heap, class| heap.new_data(class, Regexp(None)).value())
         .constant("IGNORECASE", pattern::IGNORE_CASE)
         .constant("EXTENDED", pattern::EXTENDED)
         .constant("MULTILINE", pattern::MULTILINE)

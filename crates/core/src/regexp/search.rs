@@ -3,8 +3,8 @@
 
 use super::pattern_of;
 use rutile_regexp::{Mode, Outcome, Search, Target};
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::Moment;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;

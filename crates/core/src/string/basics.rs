@@ -66,7 +66,7 @@ fn replace(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn to_s(vm: &mut Vm, call: &Call) -> Result {
-    Ok(if vm.real_class(call.this) == ClassId::STRING { call.this } else { call.string(vm)?.dup(vm).into() })
+    Ok(if vm.classes.real_class(call.this) == ClassId::STRING { call.this } else { call.string(vm)?.dup(vm).into() })
 }
 
 fn to_sym(vm: &mut Vm, call: &Call) -> Result {
@@ -83,7 +83,7 @@ fn unfrozen(vm: &mut Vm, call: &Call) -> Result {
     if !call.this.is_frozen() && !original.is_chilled() {
         return Ok(call.this);
     }
-    let class = vm.real_class(call.this);
+    let class = vm.classes.real_class(call.this);
     if class == ClassId::STRING {
         return Ok(original.dup(vm).into());
     }
@@ -94,7 +94,7 @@ fn unfrozen(vm: &mut Vm, call: &Call) -> Result {
 
 fn deduplicated(vm: &mut Vm, call: &Call) -> Result {
     let string = call.string(vm)?;
-    if vm.real_class(call.this) == ClassId::STRING && vm.ivars(call.this).is_empty() {
+    if vm.classes.real_class(call.this) == ClassId::STRING && vm.ivars(call.this).is_empty() {
         return Ok(vm.interned_string(string.bytes(vm), string.encoding()).into());
     }
     let copy = if call.this.is_frozen() { call.this } else { vm.call(call.this, sym!("dup"), &[])? };

@@ -20,7 +20,7 @@ pub fn define(boot: &mut Boot) {
             .method("==", Frameless(1), |vm, call| same(vm, call, sym!("=="), Vm::equal))
             .method("eql?", Frameless(1), |vm, call| same(vm, call, sym!("eql?"), Vm::eql))
             .method("hash", Frameless(0), |vm, call| {
-                let class = vm.real_class(call.this);
+                let class = vm.classes.real_class(call.this);
                 let values = Layout::of(vm, class)?.values(vm, call.this);
                 crate::support::hash_codes::parts_code(vm, call.this, vm.class_value(class).bits(), &values)
             });
@@ -55,7 +55,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn of(vm: &Vm, class: ClassId) -> Result<Self> {
-        let layout = vm.superclasses(class).find_map(|class| {
+        let layout = vm.classes.superclasses(class).find_map(|class| {
             let parts = vm.ivar(vm.class_value(class), sym!("layout")).as_array()?;
             Some(Self { parts, members: parts.at(vm, 0).as_array()?, slots: parts.at(vm, 1).as_array()? })
         });
@@ -152,8 +152,8 @@ fn fill_data(vm: &mut Vm, data: Value, source: Value) -> Result<bool> {
 }
 
 fn same(vm: &mut Vm, call: &Call, name: Sym, test: fn(&mut Vm, Value, Value) -> Result<bool>) -> Result {
-    let class = vm.real_class(call.this);
-    if call.this == call[0] || class != vm.real_class(call[0]) {
+    let class = vm.classes.real_class(call.this);
+    if call.this == call[0] || class != vm.classes.real_class(call[0]) {
         return Ok((call.this == call[0]).into());
     }
     let layout = Layout::of(vm, class)?;

@@ -15,7 +15,7 @@ pub fn to_class(vm: &Vm, value: Value) -> Result<ClassId> {
 pub fn to_module(vm: &Vm, value: Value) -> Result<ClassId> {
     value
         .as_class()
-        .filter(|&class| vm.class_def(class).is_module())
+        .filter(|&class| vm.classes.definition(class).is_module())
         .ok_or_else(|| wrong_type(vm, value, if value.as_class().is_some() { "module" } else { "Module" }))
 }
 

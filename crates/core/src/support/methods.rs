@@ -1,11 +1,12 @@
 //! What both Module and the Method objects need to know about a method.
 
 use rutile_compiler::code::Params;
-use rutile_vm::class::{Context, MethodEntry};
+use rutile_vm::Context;
+use rutile_vm::class::MethodEntry;
 use rutile_vm::prelude::*;
 
 pub fn undefined_method(vm: &Vm, class: ClassId, name: Sym) -> Unwind {
-    let noun = if vm.class_def(class).is_module() { "module" } else { "class" };
+    let noun = if vm.classes.definition(class).is_module() { "module" } else { "class" };
     vm.name_error(
         format!("undefined method '{name}' for {noun} '{}'", vm.class_name(class)),
         name,

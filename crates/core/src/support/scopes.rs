@@ -2,9 +2,9 @@
 
 use super::classes::wrong_type;
 use rutile_compiler::code::{Body, Code, CodeKind, SourceFile};
-use rutile_vm::Env;
-use rutile_vm::class::{Context, Lexical, Visibility};
+use rutile_vm::class::{Lexical, Visibility};
 use rutile_vm::prelude::*;
+use rutile_vm::{Context, Env};
 use std::sync::Arc;
 
 /// The context of the Ruby code that called the running native method.

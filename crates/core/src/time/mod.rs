@@ -10,8 +10,9 @@ use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
 use rustix::time::{ClockId, clock_gettime};
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::{Moment, process};
+use rutile_vm::process::process;
 use rutile_vm::sched::simulation::Simulation;
 
 /// The Gregorian calendar repeats after 400 years, which lets a bounded library serve any year.

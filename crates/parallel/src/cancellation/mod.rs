@@ -2,8 +2,8 @@
 
 mod token;
 
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::Moment;
 use std::sync::Arc;
 use token::{Reason, State};
 
@@ -65,7 +65,7 @@ fn touch<'vm>(vm: &'vm mut Vm, call: &Call) -> Result<&'vm Arc<State>> {
 }
 
 fn equals(vm: &mut Vm, call: &Call) -> Result {
-    let is_same_kind = vm.real_class(call.this) == vm.real_class(call[0]);
+    let is_same_kind = vm.classes.real_class(call.this) == vm.classes.real_class(call[0]);
     Ok((is_same_kind && Arc::ptr_eq(state(vm, call.this)?, state(vm, call[0])?)).into())
 }
 
@@ -76,7 +76,7 @@ fn new_source(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn deadline(vm: &mut Vm, timeout: Value) -> Result<(Moment, f64)> {
-    let seconds = vm.is_a(timeout, ClassId::NUMERIC).then(|| vm.to_float(timeout).ok()).flatten();
+    let seconds = vm.classes.is_a(timeout, ClassId::NUMERIC).then(|| vm.to_float(timeout).ok()).flatten();
     let seconds = seconds.filter(|seconds| seconds.is_finite() && *seconds >= 0.0);
     let at = Moment::now().as_monotonic()
         + seconds.ok_or_else(|| vm.argument_error("the timeout must be a finite, non-negative number of seconds"))?;

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use rutile_vm::process::Moment;
+use rutile_vm::Moment;
 use rutile_vm::sched::{Cancellable, RemoteWaker};
 use std::sync::{Arc, OnceLock, Weak};
 

@@ -3,8 +3,8 @@
 use super::protocol::{Attempt, Hint, Outcome, Ticket};
 use super::{Channel, channel, hint_for};
 use crate::copier::Message;
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::Moment;
 use rutile_vm::sched::{RemoteWaker, Wait, WaitKind, Wake};
 use smallvec::SmallVec;
 use std::sync::Arc;

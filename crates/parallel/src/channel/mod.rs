@@ -12,8 +12,8 @@ mod sync {
 use crate::copier::Message;
 use call::{Form, Operation};
 use protocol::Hint;
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::Moment;
 use rutile_vm::sched::RemoteWaker;
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl Payload for Handle {
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::RUTILE, "Channel", ClassId::OBJECT);
     boot.class(class)
-        .allocator(|vm, class| vm.new_data(class, Handle(Arc::new(Channel::new(0)))).value())
+        .allocator(|heap, class| heap.new_data(class, Handle(Arc::new(Channel::new(0)))).value())
         .private_method("initialize", 1, initialize)
         .private_method("initialize_copy", 1, initialize_copy)
         .singleton_method("select", 1..=2, select)

@@ -12,13 +12,13 @@ pub fn note(vm: &Vm, graph: &mut Graph, class: ClassId) {
     if class.is_predefined() || graph.classes.contains_key(&class) {
         return;
     }
-    let related = match vm.class_def(class).kind {
+    let related = match vm.classes.definition(class).kind {
         ClassKind::Metaclass(of) => vec![of],
-        _ if vm.inherits(class, ClassId::EXCEPTION) => vm.superclasses(class).skip(1).collect(),
+        _ if vm.classes.inherits(class, ClassId::EXCEPTION) => vm.classes.superclasses(class).skip(1).collect(),
         _ => Vec::new(),
     };
-    let related = related.into_iter().map(|other| vm.class_def(other).clone()).collect();
-    graph.classes.insert(class, ClassNote { definition: vm.class_def(class).clone(), related });
+    let related = related.into_iter().map(|other| vm.classes.definition(other).clone()).collect();
+    graph.classes.insert(class, ClassNote { definition: vm.classes.definition(class).clone(), related });
 }
 
 /// For each class that this heap lacks: its namesake, or for an exception the nearest known ancestor.
@@ -31,7 +31,7 @@ pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
     for ClassNote { definition, related } in
         graph.classes.values().filter(|note| !singletons.contains(&note.definition.id()))
     {
-        if vm.find_class_def(definition.id()).is_some() {
+        if vm.classes.find(definition.id()).is_some() {
             vm.class_value(definition.id());
             continue;
         }
@@ -50,23 +50,23 @@ pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
 }
 
 pub fn counterpart(vm: &Vm, class: &ClassDef) -> Option<ClassId> {
-    if vm.find_class_def(class.id()).is_some() {
+    if vm.classes.find(class.id()).is_some() {
         return Some(class.id());
     }
     let mut path = class.name.as_deref().filter(|_| class.has_permanent_name)?.split("::");
     let namesake =
         path.try_fold(ClassId::OBJECT, |outer, name| vm.own_constant(outer, vm.intern_text(name))?.ok()?.as_class())?;
-    (vm.class_def(namesake).kind == class.kind).then_some(namesake)
+    (vm.classes.definition(namesake).kind == class.kind).then_some(namesake)
 }
 
 /// The constant that holds `value`, if it is a standard stream, ENV or an Encoding.
 pub fn own_constant_holding(vm: &Vm, value: Value) -> Option<(ClassId, Sym)> {
     let holds = |holder: ClassId, name: Sym| vm.own_constant(holder, name).is_some_and(|held| held == Ok(value));
     if value.class_is(ClassId::ENCODING) {
-        let mut names = vm.class_def(ClassId::ENCODING).constants().map(|(name, _)| name);
+        let mut names = vm.classes.definition(ClassId::ENCODING).constants().map(|(name, _)| name);
         return names.find(|&name| holds(ClassId::ENCODING, name)).map(|name| (ClassId::ENCODING, name));
     }
-    let may_be_shared = Passage::of(vm, value).is_some() || vm.class_def(vm.class_of(value)).is_singleton();
+    let may_be_shared = Passage::of(vm, value).is_some() || vm.classes.definition(vm.class_of(value)).is_singleton();
     let names = may_be_shared.then(|| [sym!("STDIN"), sym!("STDOUT"), sym!("STDERR"), sym!("ENV")])?;
     names.into_iter().find(|&name| holds(ClassId::OBJECT, name)).map(|name| (ClassId::OBJECT, name))
 }

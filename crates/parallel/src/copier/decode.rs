@@ -161,7 +161,7 @@ impl<'a, N: Nodes> Decoder<'a, N> {
             graph.naming(contents).into_iter().for_each(|naming| vm.set_constant_naming(object, naming.constant));
             graph.object_ids.get(&contents).into_iter().for_each(|&id| vm.give_object_id(object, id));
         }
-        if !class.is_predefined() && vm.class_def(class).kind == ClassKind::Singleton {
+        if !class.is_predefined() && vm.classes.definition(class).kind == ClassKind::Singleton {
             vm.attach(class, object);
         }
         if node.start == node.end && !matches!(node.body, Body::Hash { .. }) {

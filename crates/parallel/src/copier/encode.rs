@@ -238,7 +238,7 @@ impl<'a> Encoder<'a> {
         let mut node = self.node(vm.class_of(value), body, start);
         // A Binding's variables hold its scope.
         let is_binding =
-            matches!(node.body, Body::TopLevelBinding | Body::StandIn(_)) && vm.is_a(value, ClassId::BINDING);
+            matches!(node.body, Body::TopLevelBinding | Body::StandIn(_)) && vm.classes.is_a(value, ClassId::BINDING);
         if !matches!(node.body, Body::Constant(..)) && !is_binding {
             node.class = self.encode_class(node.class)?;
             self.encode_ivars(value);
@@ -273,7 +273,7 @@ impl<'a> Encoder<'a> {
     #[inline]
     fn note_constant(&mut self, object: Value) {
         if let Some(constant) = self.vm.constant_naming(object) {
-            let (node, holder) = (self.current_id(), self.vm.class_def(constant.holder).clone());
+            let (node, holder) = (self.current_id(), self.vm.classes.definition(constant.holder).clone());
             self.graph.names.push(Naming { node, holder, constant });
             self.is_optional = true;
         }
@@ -284,7 +284,7 @@ impl<'a> Encoder<'a> {
         if class.is_predefined() || matches!(self.policy, Policy::Image | Policy::Arguments(_)) {
             return Ok(class);
         }
-        let definition = self.vm.class_def(class);
+        let definition = self.vm.classes.definition(class);
         match (definition.kind, definition.superclass, self.policy) {
             (ClassKind::Singleton, Some(real), Policy::BareException) => Ok(self.note_class(real)),
             (ClassKind::Singleton, Some(real), _) => self.encode_singleton(class, real).map(|()| class),
@@ -297,7 +297,7 @@ impl<'a> Encoder<'a> {
         let is_plain = |value: Value| {
             !value.is_heap()
                 || value.class_is(ClassId::STRING)
-                || vm.is_a(value, ClassId::EXCEPTION)
+                || vm.classes.is_a(value, ClassId::EXCEPTION)
                 || value.as_data::<Backtrace>().is_some()
         };
         let skips_receiver = object.class_is(ClassId::METHOD) && !needs_receiver(vm, object);
@@ -308,7 +308,7 @@ impl<'a> Encoder<'a> {
             self.push(name);
             // A method that never uses its receiver gets a blank one, so that the receiver need not be able to cross.
             self.push(if skips_receiver && name == sym!("receiver") {
-                vm.new_object(vm.real_class(value))
+                vm.new_object(vm.classes.real_class(value))
             } else {
                 value
             });
@@ -368,7 +368,7 @@ impl<'a> Encoder<'a> {
         } else if let Some((holder, name)) = super::classes::own_constant_holding(vm, value) {
             return Ok(Body::Constant(holder, name));
         } else if (!vm.class_of(value).is_predefined() || value.kind() == Kind::Object)
-            && [ClassId::IO, ClassId::BINDING].into_iter().any(|class| vm.is_a(value, class))
+            && [ClassId::IO, ClassId::BINDING].into_iter().any(|class| vm.classes.is_a(value, class))
         {
             return Err(describe(vm, vm.class_of(value)));
         }
@@ -409,7 +409,7 @@ impl<'a> Encoder<'a> {
                 Passage::Closed => Some(Body::StandIn(StandIn::Stream)),
             };
         }
-        let is_bound = || vm.inherits(class, ClassId::BINDING) || stand_in_ivars(vm, class).is_some();
+        let is_bound = || vm.classes.inherits(class, ClassId::BINDING) || stand_in_ivars(vm, class).is_some();
         if !*self.heap_bound_classes.entry(class).or_insert_with(is_bound) {
             return None;
         }

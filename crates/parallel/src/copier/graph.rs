@@ -4,9 +4,9 @@ use super::singletons::Singleton;
 use super::stand_ins::StandIn;
 use hashbrown::HashMap;
 use rutile_core::regexp::Spans;
-use rutile_vm::class::{ClassDef, ConstantName, DefaultVisibility, Method};
+use rutile_vm::class::{ClassDef, ConstantName, Method};
 use rutile_vm::prelude::*;
-use rutile_vm::{Code, Immediate, Lexical, Location, SymbolSet, Visibility};
+use rutile_vm::{Code, DefaultVisibility, Immediate, Lexical, Location, SymbolSet, Visibility};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -50,7 +50,7 @@ pub enum Body {
     /// Its contents.
     Blank {
         setting: u64,
-        build: fn(&Vm, ClassId, Value, u64) -> Value,
+        build: fn(&Heap, ClassId, Value, u64) -> Value,
     },
     /// An object that every heap has its own of, such as STDOUT, by the constant that holds it.
     Constant(ClassId, Sym),

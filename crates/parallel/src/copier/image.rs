@@ -5,7 +5,7 @@
 
 use super::graph::{Body, Graph, Node, NodeId, Nodes, Ref};
 use hashbrown::{HashMap, HashSet};
-use rutile_vm::class::Definitions;
+use rutile_vm::Definitions;
 use rutile_vm::prelude::*;
 use std::sync::{Arc, OnceLock};
 

@@ -6,7 +6,8 @@ use super::graph::{Body, NodeId, Nodes, Ref, Slot};
 use super::image::{Image, Roots};
 use hashbrown::HashMap;
 use rutile_core::Loan;
-use rutile_vm::class::{self, Changes, ClassKind, MethodBody};
+use rutile_vm::Changes;
+use rutile_vm::class::{ClassKind, MethodBody};
 use rutile_vm::prelude::*;
 use std::any::Any;
 use std::sync::Arc;
@@ -24,7 +25,7 @@ pub struct ImageIndex {
     allowance: isize,
 }
 
-impl class::Image for ImageIndex {
+impl rutile_vm::Image for ImageIndex {
     fn is_exact(&self, vm: &Vm) -> bool {
         self.image.parts.len() == 1 && self.has_same_variables(vm)
     }
@@ -106,7 +107,7 @@ impl ImageIndex {
                     if matches!(node.body, Body::File) {
                         self.files.insert(id, object);
                     }
-                    if !node.class.is_predefined() && vm.class_def(node.class).kind == ClassKind::Singleton {
+                    if !node.class.is_predefined() && vm.classes.definition(node.class).kind == ClassKind::Singleton {
                         Arc::make_mut(&mut attached).insert(node.class, id);
                     }
                 }
@@ -139,7 +140,7 @@ impl ImageIndex {
 fn find_roots(encoder: &mut Encoder) -> Roots {
     let vm = encoder.vm;
     let mut roots = Roots { main: encoder.enqueue(Source::Object(vm.main_object())), ..Roots::default() };
-    for definition in vm.all_classes() {
+    for definition in vm.classes.all() {
         let (class, object) = (definition.id(), vm.class_value(definition.id()));
         if vm.ivars(object).is_empty()
             && vm.own_class_variables(class).is_empty()

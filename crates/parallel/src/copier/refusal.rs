@@ -67,7 +67,7 @@ impl Encoder<'_> {
     pub(super) fn describe_resource(&self, value: Value) -> String {
         let position = self.origins[self.graph.nodes.len()].position;
         let holder = self.graph.nodes.get(self.graph.nodes.partition_point(|holder| holder.end <= position));
-        match holder.filter(|_| self.vm.is_internal(value)) {
+        match holder.filter(|_| self.vm.classes.is_internal(value)) {
             Some(holder) => describe(self.vm, holder.class),
             None => describe(self.vm, self.vm.class_of(value)),
         }

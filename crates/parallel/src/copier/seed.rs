@@ -6,9 +6,8 @@ use super::image::{Image, Root};
 use super::stand_ins::describe;
 use hashbrown::HashMap;
 use rutile_core::Loan;
-use rutile_vm::Tenured;
-use rutile_vm::class::Seed;
 use rutile_vm::prelude::*;
+use rutile_vm::{Seed, Tenured};
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -61,8 +60,8 @@ impl HeapSeed {
             _ => return None,
         };
         let node = self.image().node_of(value);
-        let is_file =
-            node.is_some_and(|node| vm.inherits(node.class, ClassId::IO) && !matches!(node.body, Body::StandIn(_)));
+        let is_file = node
+            .is_some_and(|node| vm.classes.inherits(node.class, ClassId::IO) && !matches!(node.body, Body::StandIn(_)));
         let standard = self.image().roots.constants.get(&(ClassId::OBJECT, standard)).cloned().and_then(Root::ok);
         Some(self.decode(vm, standard.filter(|_| !is_file).unwrap_or(value)))
     }

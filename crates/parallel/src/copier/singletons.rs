@@ -23,7 +23,7 @@ pub struct Singleton {
 impl Encoder<'_> {
     /// For the node that is being encoded. The Procs go among its variables, with nil for a name.
     pub(super) fn encode_singleton(&mut self, class: ClassId, superclass: ClassId) -> std::result::Result<(), Refusal> {
-        let (vm, definition) = (self.vm, self.vm.class_def(class));
+        let (vm, definition) = (self.vm, self.vm.classes.definition(class));
         if definition.constants().next().is_some() || !vm.ivars(vm.class_value(class)).is_empty() {
             return Err(format!("a {} whose singleton class has constants or variables", vm.class_name(superclass)));
         }

@@ -57,12 +57,12 @@ impl StandIn {
 
 /// What `Primitive.bind_to_heap` was given for the class, if its instances cannot cross.
 pub fn stand_in_ivars(vm: &Vm, class: ClassId) -> Option<Hash> {
-    vm.superclasses(class).find_map(|class| vm.ivar(vm.class_value(class), sym!("stand_in_ivars")).as_hash())
+    vm.classes.superclasses(class).find_map(|class| vm.ivar(vm.class_value(class), sym!("stand_in_ivars")).as_hash())
 }
 
 /// An instance of the class, as a message names it.
 pub fn describe(vm: &Vm, class: ClassId) -> String {
-    let definition = vm.class_def(class);
+    let definition = vm.classes.definition(class);
     let real = definition.superclass.filter(|_| definition.kind == ClassKind::Singleton).unwrap_or(class);
     format!("a {}", vm.class_name(real))
 }

@@ -1,8 +1,9 @@
 //! The isolated threads and supervisors that one heap has started, and waiting for them.
 
 use parking_lot::{Condvar, Mutex};
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::{Moment, process};
+use rutile_vm::process::process;
 use rutile_vm::sched::{Mailbox, RemoteWaker, Wait, WaitKind, Wake};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -83,7 +84,7 @@ pub fn await_latch(vm: &mut Vm, latch: Arc<Latch>, subject: Value, deadline: Opt
     if state.0 == 0 || deadline.is_some_and(|deadline| deadline.remaining().is_zero()) {
         return Ok((state.0 == 0).into());
     }
-    let key = process().serial();
+    let key = rutile_vm::serial();
     state.1.push((key, vm.remote_waker(&LATCH)));
     drop(state);
     let waiting = vm.new_data(ClassId::INTERNAL, Waiting(latch, key));

@@ -68,7 +68,7 @@ fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
         _ if vm.is_stopped() => return Ending::Interrupted,
         Ok(value) if role == Role::Thread => Message::encode(vm, value, "the result")
             .map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value),
-        Err(Some(exception)) if !vm.is_a(exception, ClassId::SYSTEM_EXIT) => {
+        Err(Some(exception)) if !vm.classes.is_a(exception, ClassId::SYSTEM_EXIT) => {
             Ending::Failure(Box::new(describe(vm, exception)))
         }
         _ => Ending::Nothing,

@@ -7,8 +7,8 @@ use crate::copier::Launch;
 use crate::isolated::family::{Family, Member, Place, await_latch};
 use crate::isolated::no_os_thread;
 use crashes::News;
+use rutile_vm::Moment;
 use rutile_vm::prelude::*;
-use rutile_vm::process::Moment;
 use std::sync::Arc;
 use std::time::Duration;
 use tree::{Child, Policy, Strategy, Tree};
@@ -40,7 +40,7 @@ impl Handle {
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::RUTILE, "Supervisor", ClassId::OBJECT);
     boot.class(class)
-        .allocator(|vm, class| vm.new_data(class, Handle::new(Strategy::OneForOne, DEFAULT_MAX_CHILDREN)).value())
+        .allocator(|heap, class| heap.new_data(class, Handle::new(Strategy::OneForOne, DEFAULT_MAX_CHILDREN)).value())
         .private_keyword_method("initialize", 0..=1, &["max_children"], initialize)
         .method("restart_policy", 1, restart_policy)
         .method("alive?", 1, |vm, call| child(vm, call, |_, child| child.is_alive.into()))

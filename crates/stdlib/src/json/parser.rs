@@ -120,7 +120,7 @@ impl Parser<'_> {
             b'[' | b'{' => return self.open_container(vm, first),
             b'"' => {
                 let bytes = self.tokens.string(&mut self.scratch)?;
-                let make = if self.freezes { Vm::interned_string } else { Vm::new_string };
+                let make = if self.freezes { Heap::interned_string } else { Heap::new_string };
                 make(vm, bytes, Encoding::UTF_8).into()
             }
             b'n' if self.tokens.eat(b"null") => Value::NIL,

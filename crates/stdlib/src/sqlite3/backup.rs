@@ -7,7 +7,6 @@ use super::{Database, c_text, connection};
 use crate::native::payload;
 use rutile_core::system::{int, list};
 use rutile_vm::prelude::*;
-use rutile_vm::process::process;
 use std::sync::Arc;
 
 #[derive(Trace)]
@@ -42,7 +41,7 @@ pub fn define(boot: &mut Boot) {
 
 /// `(source, source_name, destination, destination_name)`
 fn start(vm: &mut Vm, call: &Call) -> Result {
-    let (source, number) = (connection(vm, call)?, process().serial());
+    let (source, number) = (connection(vm, call)?, rutile_vm::serial());
     let (name, destination_name) = (c_text(vm, call[1])?, c_text(vm, call[3])?);
     let destination = payload::<Database>(vm, call[2])?.get(vm).0.clone().take_turn(vm, NO_STATEMENT)?;
     if destination.is_nested {

@@ -5,7 +5,7 @@ use super::cell::{Cell, Outcome, Owned};
 use super::operation::{Callback, LONG, Running};
 use super::raw::{self, Database};
 use libsqlite3_sys as ffi;
-use rutile_vm::process::{Moment, process};
+use rutile_vm::Moment;
 use std::cell::Cell as Shared;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
@@ -276,7 +276,7 @@ unsafe fn group_number(context: *mut ffi::sqlite3_context) -> i64 {
     let number = unsafe { ffi::sqlite3_aggregate_context(context, size_of::<i64>() as c_int).cast::<i64>().as_mut() };
     number.map_or(0, |number| {
         if *number == 0 {
-            *number = process().serial() as i64;
+            *number = rutile_vm::serial() as i64;
         }
         *number
     })

@@ -7,7 +7,6 @@ use crate::native::{failure, payload};
 use libsqlite3_sys as ffi;
 use rutile_core::system::{bytes, int, items, list};
 use rutile_vm::prelude::*;
-use rutile_vm::process::process;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::ffi::{CStr, CString};
@@ -159,7 +158,7 @@ fn look(vm: &mut Vm, call: &Call, fact: impl FnOnce(&Vm, raw::Statement) -> Valu
 
 /// `(database, callbacks, script, start, source)`: the statement, which is closed if there was none, and where it ends.
 fn prepare(vm: &mut Vm, call: &Call) -> Result {
-    let (connection, number) = (connection(vm, call)?, process().serial());
+    let (connection, number) = (connection(vm, call)?, rutile_vm::serial());
     let (sql, start) = (payload::<Script>(vm, call[2])?.get(vm).0.clone(), int(call[3]) as usize);
     let turn = connection.take_turn(vm, super::turn::NO_STATEMENT)?;
     // It is made first, so that an abandoned call leaks nothing.

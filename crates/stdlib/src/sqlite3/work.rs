@@ -5,7 +5,6 @@ use super::hooks::WhenBusy;
 use super::operation::Answer;
 use super::raw::{Database, Statement};
 use libsqlite3_sys as ffi;
-use rutile_vm::process::process;
 use std::ffi::CStr;
 use std::time::Duration;
 
@@ -36,7 +35,7 @@ fn with_own_busy_handler<T>(database: &Database, work: impl FnOnce() -> Outcome<
 }
 
 fn own_busy_timeout(database: &Database) -> Option<Duration> {
-    let number = process().serial();
+    let number = rutile_vm::serial();
     database.prepare(number, c"PRAGMA busy_timeout", 0).ok()?;
     let statement = database.statement(number).ok().filter(|statement| statement.step() == ffi::SQLITE_ROW);
     let timeout = match statement.and_then(|statement| statement.row().next()) {

@@ -1,9 +1,9 @@
-//! Constants: storing them, and the two ways of looking them up.
+//! Where constants are looked for.
 
-use super::{ClassId, ClassKind, Constant, ConstantName, ConstantSlot, Lexical};
-use crate::{Encoding, Result, Sym, Unwind, Value, Vm, sym};
-use std::sync::Arc;
-
+use super::{Change, ClassKind, Classes, Constant, Lexical};
+use crate::base::{ClassId, serial};
+use crate::gc::Heap;
+use rutile_compiler::Sym;
 /// Where to look for a constant.
 #[derive(Clone, Copy)]
 pub enum ConstantSearch<'a> {
@@ -16,26 +16,25 @@ pub enum ConstantSearch<'a> {
     Own(ClassId),
 }
 
-impl Vm {
-    /// The value in the class's own table, or why this heap lacks it. `None` for a pending autoload too.
-    pub fn own_constant(&self, class: ClassId, name: Sym) -> Option<std::result::Result<Value, String>> {
-        match self.class_def(class).constant(name)?.slot {
-            ConstantSlot::Class(nested) => Some(Ok(self.class_value(nested))),
-            ConstantSlot::Autoload(_) => None,
-            ConstantSlot::Value => {
-                let known = self.class_state(class).constants.get(&name).map(|known| known.value());
-                known.map(|value| Ok(self.root(value))).or_else(|| {
-                    let seeded = self.seed()?.constant(self, class, name);
-                    Some(seeded.inspect(|&value| self.name_seeded_constant(class, name, value)))
-                })
-            }
-        }
-    }
+#[derive(Clone, Copy)]
+pub struct ConstantName {
+    pub holder: ClassId,
+    pub name: Sym,
+    /// Equal in two heaps if one inherited the object, frozen, from the other, or both did from a third.
+    pub origin: u64,
+}
 
+impl ConstantName {
+    pub(crate) fn new(holder: ClassId, name: Sym) -> Self {
+        Self { holder, name, origin: serial() }
+    }
+}
+
+impl Classes {
     /// The classes to try, in order.
     pub fn constant_holders(&self, search: ConstantSearch) -> Vec<ClassId> {
         let with_object = |class: ClassId| {
-            let fallback = self.class_def(class).is_module().then(|| self.ancestors(ClassId::OBJECT));
+            let fallback = self.definition(class).is_module().then(|| self.ancestors(ClassId::OBJECT));
             std::iter::once(class).chain(self.ancestors(class)).chain(fallback.into_iter().flatten())
         };
         match search {
@@ -47,7 +46,7 @@ impl Vm {
             ConstantSearch::Lexical(lexical) => {
                 let base = lexical.constant_base();
                 let mut holders: Vec<ClassId> = lexical.constant_scopes().collect();
-                if let ClassKind::Metaclass(of) = self.class_def(base).kind {
+                if let ClassKind::Metaclass(of) = self.definition(base).kind {
                     holders.extend(self.ancestors(base).take_while(|&holder| holder != ClassId::OBJECT));
                     holders.extend(with_object(of));
                 }
@@ -57,147 +56,10 @@ impl Vm {
         }
     }
 
-    /// The value and the class that holds it, running autoloads. Visibility is not checked.
-    pub fn find_constant(&mut self, search: ConstantSearch, name: Sym) -> Result<Option<(Value, ClassId)>> {
-        let mut holders = self.constant_holders(search);
-        if matches!(search, ConstantSearch::Lexical(_)) {
-            holders.push(ClassId::LAST_RESORT);
-        }
-        holders.dedup();
-        for holder in holders {
-            if let Some(Constant { slot: ConstantSlot::Autoload(path), .. }) = self.class_def(holder).constant(name) {
-                let args = [self.class_value(holder), name.into(), self.new_string(path, Encoding::UTF_8).into()];
-                if let Some(held) = self.call(Value::PRIMITIVE, sym!("autoload_constant"), &args)?.as_array() {
-                    return Ok(Some((held.at(self, 0), holder)));
-                }
-                if self.class_def(holder).constant(name).is_none() {
-                    // The file defined it elsewhere, perhaps in a module that it has just mixed in.
-                    return self.find_constant(search, name);
-                }
-            }
-            match self.own_constant(holder, name) {
-                Some(Ok(value)) => return Ok(Some((value, holder))),
-                Some(Err(reason)) => return Err(self.constant_error(holder, name, &format!(" ({reason})"))),
-                None => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// Reads a constant as a program does. The flag says whether the answer may be cached.
-    pub fn read_constant(&mut self, search: ConstantSearch, name: Sym) -> Result<(Value, bool)> {
-        let scope = match search {
-            ConstantSearch::Lexical(lexical) => lexical.constant_base(),
-            ConstantSearch::Scoped(class) | ConstantSearch::Inherited(class) | ConstantSearch::Own(class) => class,
-        };
-        let found = self.find_constant(search, name)?;
-        let traits = found.and_then(|(_, holder)| self.class_def(holder).constant(name));
-        let (private, deprecated) = traits.map_or((false, false), |constant| (constant.private, constant.deprecated));
-        let hidden = private && !matches!(search, ConstantSearch::Lexical(_));
-        match found {
-            Some((value, holder)) if !hidden => {
-                if deprecated {
-                    self.warn_deprecated(format!("constant {}::{name} is deprecated", self.class_name(holder)))?;
-                }
-                let is_held = matches!(
-                    self.class_def(holder).constant(name),
-                    Some(Constant { slot: ConstantSlot::Autoload(_), .. })
-                );
-                Ok((value, !deprecated && !is_held))
-            }
-            Some((_, holder)) if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => {
-                let message = format!("private constant {}::{name} referenced", self.class_name(holder));
-                Err(self.name_error(message, name, self.class_value(holder)))
-            }
-            _ if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => {
-                Err(self.constant_error(scope, name, ""))
-            }
-            _ => Ok((self.call(self.class_value(scope), sym!("const_missing"), &[name.into()])?, false)),
-        }
-    }
-
-    pub fn constant(&mut self, class: ClassId, name: Sym) -> Result {
-        match self.find_constant(ConstantSearch::Inherited(class), name)? {
-            Some((value, _)) => Ok(value),
-            None => Err(self.constant_error(class, name, "")),
-        }
-    }
-
-    /// The class at a path such as `Math::DomainError`.
-    pub fn class_at(&mut self, path: &str) -> Result<ClassId> {
-        path.split("::").try_fold(ClassId::OBJECT, |outer, name| {
-            let value = self.constant(outer, Sym::new(name))?;
-            value.as_class().ok_or_else(|| self.type_error(format!("{path} does not refer to class/module")))
-        })
-    }
-
-    pub fn constant_error(&mut self, class: ClassId, name: Sym, reason: &str) -> Unwind {
-        let scope = if class == ClassId::OBJECT { String::new() } else { self.displayed_name(class) + "::" };
-        let message = format!("uninitialized constant {scope}{name}{reason}");
-        self.name_error(message, name, self.class_value(class))
-    }
-
-    pub fn qualified_name(&self, class: ClassId, name: Sym) -> String {
-        if class == ClassId::OBJECT { name.to_string() } else { format!("{}::{name}", self.class_name(class)) }
-    }
-
-    /// Sets a constant and names an anonymous class after it, with no check, warning or hook.
-    pub fn store_constant(&mut self, class: ClassId, name: Sym, value: Value) {
-        let slot = value.as_class().map_or(ConstantSlot::Value, ConstantSlot::Class);
-        self.store_constant_slot(class, name, slot);
-        if let Some(nested) = value.as_class() {
-            self.name_class(nested, class, name);
-        } else {
-            self.class_state(class).constants.insert(name, self.tenure(value));
-            if value.is_heap() && self.constant_naming(value).is_none() {
-                self.set_constant_naming(value, ConstantName::new(class, name));
-            }
-        }
-    }
-
-    /// Reading the constant calls `Primitive.autoload_constant(module, name, path)`, and looks again, unless
-    /// that gives an Array: it holds a value that only the loading thread may see yet.
-    pub fn store_autoload(&mut self, class: ClassId, name: Sym, path: &[u8]) {
-        self.store_constant_slot(class, name, ConstantSlot::Autoload(path.into()));
-    }
-
-    fn store_constant_slot(&mut self, class: ClassId, name: Sym, slot: ConstantSlot) {
-        let location = if self.is_booted { self.caller_position() } else { None };
-        let (private, deprecated) =
-            self.remove_constant(class, name).map_or((false, false), |old| (old.private, old.deprecated));
-        self.class_def_mut(class).constants.insert(name, Constant { slot, private, deprecated, location });
-    }
-
-    pub fn remove_constant(&mut self, class: ClassId, name: Sym) -> Option<Constant> {
-        self.forget_constant(name);
-        let removed = self.class_def_mut(class).constants.shift_remove(&name)?;
-        self.class_state(class).constants.remove(&name);
+    pub(crate) fn remove_constant(&mut self, heap: &Heap, class: ClassId, name: Sym) -> Option<Constant> {
+        self.changes.push(Change::Constant(name));
+        let removed = self.definition_mut(class).constants.shift_remove(&name)?;
+        self.state(heap, class).constants.remove(&name);
         Some(removed)
-    }
-
-    /// For its visibility, deprecation and location.
-    pub fn constant_mut(&mut self, class: ClassId, name: Sym) -> Option<&mut Constant> {
-        self.forget_constant(name);
-        self.class_def_mut(class).constants.get_mut(&name)
-    }
-
-    /// Names an anonymous class, and those in it, after the constant that holds it.
-    pub fn name_class(&mut self, class: ClassId, outer: ClassId, name: Sym) {
-        let mut pending = vec![(class, outer, name)];
-        while let Some((class, outer, name)) = pending.pop() {
-            let permanent = self.class_def(outer).has_permanent_name;
-            let definition = self.class_def(class);
-            if definition.has_permanent_name || (definition.name.is_some() && !permanent) {
-                continue;
-            }
-            let path: Arc<str> = self.qualified_name(outer, name).into();
-            let definition = self.class_def_mut(class);
-            (definition.name, definition.has_permanent_name) = (Some(path), permanent);
-            for (name, constant) in definition.constants().filter(|_| permanent) {
-                if let ConstantSlot::Class(nested) = constant.slot {
-                    pending.push((nested, class, name));
-                }
-            }
-        }
     }
 }

@@ -1,10 +1,11 @@
 //! The heap-free half of a class.
 
-use super::id::Lease;
-use super::{ClassId, MethodEntry};
-use crate::{Sym, Value, Vm};
+use super::{Lease, MethodEntry};
+use crate::base::{ClassId, Value};
+use crate::gc::Heap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use rutile_compiler::Sym;
 use rutile_compiler::code::SourceFile;
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -26,7 +27,7 @@ pub enum Allocator {
     Inherited,
     Object,
     Module,
-    Native(fn(&Vm, ClassId) -> Value),
+    Native(fn(&Heap, ClassId) -> Value),
     Undefined,
 }
 
@@ -56,14 +57,14 @@ pub struct ClassDef {
     pub has_permanent_name: bool,
     pub superclass: Option<ClassId>,
     /// The class of the class object.
-    pub(super) class: ClassId,
+    pub(crate) class: ClassId,
     /// This class's share of its ancestors: prepended modules, itself, then included modules.
-    pub(super) chain: SmallVec<[ClassId; 4]>,
+    pub(crate) chain: SmallVec<[ClassId; 4]>,
     /// Whether this module is in another's chain.
-    pub(super) is_mixed_in: bool,
-    pub(super) is_frozen: bool,
-    pub(super) methods: IndexMap<Sym, MethodEntry, RandomState>,
-    pub(super) constants: IndexMap<Sym, Constant, RandomState>,
+    pub(crate) is_mixed_in: bool,
+    pub(crate) is_frozen: bool,
+    pub(crate) methods: IndexMap<Sym, MethodEntry, RandomState>,
+    pub(crate) constants: IndexMap<Sym, Constant, RandomState>,
     pub allocator: Allocator,
 }
 

@@ -1,8 +1,7 @@
 //! Lexical scope: the classes and refinements that surround some code. It is heap-free.
 
-use super::ClassId;
-use crate::Tracer;
-use crate::process::process;
+use crate::base::{ClassId, serial};
+use crate::gc::{Trace, Tracer};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,7 +27,7 @@ struct Level {
 impl Lexical {
     /// The scope of a class body.
     pub fn nest(&self, class: ClassId) -> Self {
-        self.push(class, false, self.shared_refinements(), process().serial())
+        self.push(class, false, self.shared_refinements(), serial())
     }
 
     /// The scope of a string under `instance_eval`.
@@ -110,7 +109,7 @@ impl Lexical {
     }
 }
 
-impl crate::Trace for Lexical {
+impl Trace for Lexical {
     fn trace(&self, tracer: &mut Tracer) {
         if tracer.is_major() {
             self.classes().for_each(|class| tracer.mark_class(class));

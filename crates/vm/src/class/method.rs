@@ -1,13 +1,22 @@
 //! Methods. They are immutable and heap-free.
 
-use super::{ClassId, Lexical};
-use crate::{Call, Result, Sym, Trace, Vm};
-use rutile_compiler::Code;
+use super::Lexical;
+use crate::base::ClassId;
+use crate::gc::Trace;
+use rutile_compiler::{Code, Sym};
 use std::ops::{RangeFrom, RangeInclusive};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub type NativeFn = fn(&mut Vm, &Call) -> Result;
+/// A native method's function, whose real type names the layers above. They alone make and call one.
+#[derive(Clone, Copy)]
+pub struct ErasedFn(pub(crate) fn());
+
+impl ErasedFn {
+    pub fn is(self, other: Self) -> bool {
+        std::ptr::fn_addr_eq(self.0, other.0)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Trace)]
 pub enum Visibility {
@@ -24,7 +33,7 @@ pub struct Arity {
 
 #[derive(Clone)]
 pub struct Native {
-    pub function: NativeFn,
+    pub function: ErasedFn,
     pub arity: Arity,
     /// The keywords that it takes. With none, keywords reach it as a last Hash argument.
     pub keywords: Box<[Sym]>,

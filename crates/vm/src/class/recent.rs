@@ -1,12 +1,12 @@
 //! A direct-mapped cache of answers about a class.
 
-use super::ClassId;
-use crate::Sym;
+use crate::base::ClassId;
+use rutile_compiler::Sym;
 use std::cell::Cell;
 
 const SLOTS: usize = 256;
 
-pub(super) trait Question: Copy {
+pub(crate) trait Question: Copy {
     fn number(self) -> u32;
 }
 
@@ -22,7 +22,7 @@ impl Question for ClassId {
     }
 }
 
-pub(super) struct Recent<Q, A>([Cell<(ClassId, u32, A)>; SLOTS], std::marker::PhantomData<Q>);
+pub(crate) struct Recent<Q, A>([Cell<(ClassId, u32, A)>; SLOTS], std::marker::PhantomData<Q>);
 
 impl<Q, A: Default> Default for Recent<Q, A> {
     fn default() -> Self {

@@ -1,13 +1,15 @@
 //! Arrays: inline when short, otherwise a window into a buffer, so that both ends change in O(1).
 //! A large slice or copy shares the buffer until either side is written.
 
-use crate::heap::{HEADER_SIZE, Header, cell_size};
-use crate::{ClassId, Kind, Result, Tracer, Value, Vm};
+use super::handle;
+use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Value};
+use crate::gc::{Heap, Tracer, cell_size};
+use crate::os::reserve;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 
-super::handle!(Array, Array, as_array);
+handle!(Array, Array, as_array);
 
 #[repr(C)]
 struct Layout {
@@ -36,8 +38,6 @@ const MIN_SHARED: usize = 256;
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Value>();
 const MIN_INLINE: usize = 3;
 const MAX_INLINE: usize = 15;
-/// CRuby's limit.
-const MAX_LEN: usize = isize::MAX as usize / size_of::<Value>();
 
 /// For compiled code.
 pub mod offsets {
@@ -54,7 +54,7 @@ pub mod offsets {
     pub const SHARED: u8 = super::SHARED;
 }
 
-impl Vm {
+impl Heap {
     #[inline]
     pub fn array(&self, items: &[Value]) -> Array {
         let array = self.array_with_capacity(items.len());
@@ -117,42 +117,42 @@ impl Array {
     }
 
     #[inline(always)]
-    pub fn get(self, vm: &Vm, index: usize) -> Option<Value> {
-        self.items().get(index).map(|&item| vm.root(item))
+    pub fn get(self, heap: &Heap, index: usize) -> Option<Value> {
+        self.items().get(index).map(|&item| heap.root(item))
     }
 
     #[inline(always)]
-    pub fn at(self, vm: &Vm, index: usize) -> Value {
-        self.get(vm, index).unwrap_or(Value::NIL)
+    pub fn at(self, heap: &Heap, index: usize) -> Value {
+        self.get(heap, index).unwrap_or(Value::NIL)
     }
 
-    pub fn to_vec(self, vm: &Vm) -> Vec<Value> {
-        vm.root_all(self.items());
+    pub fn to_vec(self, heap: &Heap) -> Vec<Value> {
+        heap.root_all(self.items());
         self.items().to_vec()
     }
 
-    pub fn slice(self, vm: &Vm, range: Range<usize>) -> Array {
+    pub fn slice(self, heap: &Heap, range: Range<usize>) -> Array {
         let end = range.end.min(self.len());
         let items = &self.items()[range.start.min(end)..end];
         // A small part is copied, so that it neither keeps a large buffer alive nor makes the next write copy that.
         if items.len() < MIN_SHARED || items.len() < self.len() / 2 {
-            return vm.array(items);
+            return heap.array(items);
         }
-        let slice = vm.array(&[]);
-        slice.share(items, self.holder(vm));
+        let slice = heap.array(&[]);
+        slice.share(items, self.holder(heap));
         slice
     }
 
     /// The hidden Array that owns the items, which takes the buffer over if there is none yet.
-    fn holder(self, vm: &Vm) -> Array {
+    fn holder(self, heap: &Heap) -> Array {
         if !self.0.header().has(SHARED) {
-            let holder = vm.array_of(ClassId::INTERNAL, 0);
+            let holder = heap.array_of(ClassId::INTERNAL, 0);
             let Layout { items, len, capacity, buffer } = self.layout();
             holder.layout().set(items.get(), len.get(), capacity.get(), buffer.get());
             holder.0.header().set(BUFFER, true);
-            vm.register_owner(holder.0);
+            heap.register_owner(holder.0);
             self.share(holder.items(), holder);
-            vm.remember(self.0);
+            heap.remember(self.0);
         }
         Array(Value::from_bits(self.layout().buffer.get() as u64))
     }
@@ -163,110 +163,54 @@ impl Array {
         self.0.header().set(SHARED, true);
     }
 
-    pub fn dup(self, vm: &Vm) -> Array {
-        self.slice(vm, 0..self.len())
-    }
-
-    #[inline]
-    pub fn push(self, vm: &mut Vm, item: Value) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        if !self.can_grow(vm) {
-            return Err(vm.no_memory_error());
-        }
-        self.append(vm, item);
-        Ok(())
+    pub fn dup(self, heap: &Heap) -> Array {
+        self.slice(heap, 0..self.len())
     }
 
     /// Whether there is memory for one more item.
     #[inline(always)]
-    pub(crate) fn can_grow(self, vm: &Vm) -> bool {
-        self.len() < self.layout().capacity.get() || vm.has_room_for(self.len() * size_of::<Value>())
+    pub(crate) fn can_grow(self) -> bool {
+        self.len() < self.layout().capacity.get() || reserve::has_room_for(self.len() * size_of::<Value>())
     }
 
     /// Pushes with no frozen check, for an array that is still being built.
     #[inline(always)]
-    pub fn append(self, vm: &Vm, item: Value) {
+    pub fn append(self, heap: &Heap, item: Value) {
         if self.len() >= self.layout().capacity.get() {
-            self.move_to_buffer(vm, 0, (self.len() * 2).max(8));
+            self.move_to_buffer(heap, 0, (self.len() * 2).max(8));
         }
         // SAFETY: there is room, and shared items have none.
         unsafe { self.layout().items.get().add(self.len()).write(item) };
         self.layout().len.update(|len| len + 1);
-        vm.barrier(self.0, item);
+        heap.barrier(self.0, item);
     }
 
     #[inline(always)]
-    pub(crate) fn overwrite(self, vm: &Vm, index: usize, item: Value) {
+    pub(crate) fn overwrite(self, heap: &Heap, index: usize, item: Value) {
         assert!(index < self.len());
         if self.0.header().has(SHARED) {
-            self.move_to_buffer(vm, 0, self.len());
+            self.move_to_buffer(heap, 0, self.len());
         }
         // SAFETY: in bounds, as just checked.
         unsafe { self.layout().items.get().add(index).write(item) };
-        vm.barrier(self.0, item);
+        heap.barrier(self.0, item);
     }
 
     #[inline]
-    pub fn pop(self, vm: &mut Vm) -> Result<Option<Value>> {
-        vm.check_frozen(self.0)?;
-        let last = self.get(vm, self.len().wrapping_sub(1));
-        self.layout().len.set(self.len().saturating_sub(1));
-        Ok(last)
-    }
-
-    #[inline]
-    pub fn shift(self, vm: &mut Vm) -> Result<Option<Value>> {
-        if self.len() == 1 {
-            return self.pop(vm);
-        }
-        let first = self.get(vm, 0);
-        self.splice(vm, 0, 1, &[])?;
-        Ok(first)
-    }
-
-    pub fn unshift(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
-        self.splice(vm, 0, 0, items)
-    }
-
-    #[inline]
-    pub fn set(self, vm: &mut Vm, index: usize, item: Value) -> Result<()> {
-        if index >= self.len() {
-            return self.splice(vm, index, 0, &[item]);
-        }
-        vm.check_frozen(self.0)?;
-        self.overwrite(vm, index, item);
-        Ok(())
-    }
-
-    pub fn extend(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
-        self.splice(vm, self.len(), 0, items)
-    }
-
-    pub fn concat(self, vm: &mut Vm, other: Array) -> Result<()> {
-        // A frozen receiver raises before the borrowed items are read; nothing else here runs Ruby.
-        if other == self { self.extend(vm, &Vec::from(self.items())) } else { self.extend(vm, other.items()) }
-    }
-
-    pub fn truncate(self, vm: &mut Vm, len: usize) -> Result<()> {
-        vm.check_frozen(self.0)?;
+    pub(crate) fn shorten(self, len: usize) {
         self.layout().len.set(len.min(self.len()));
+    }
+
+    /// Gives back a buffer that is mostly empty.
+    #[inline]
+    pub(crate) fn trim_buffer(self, heap: &Heap) {
         if self.layout().capacity.get() > 64 && self.len() < self.layout().capacity.get() / 8 {
-            self.move_to_buffer(vm, 0, self.len() * 2);
+            self.move_to_buffer(heap, 0, self.len() * 2);
         }
-        Ok(())
     }
 
-    pub fn assign(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
-        self.truncate(vm, 0)?;
-        self.extend(vm, items)
-    }
-
-    /// Replaces `removed` items from `start` on, first padding with nil up to `start`.
-    pub fn splice(self, vm: &mut Vm, start: usize, removed: usize, inserted: &[Value]) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        if start >= MAX_LEN - inserted.len() {
-            return Err(vm.index_error(format!("index {start} too big")));
-        }
+    /// Replaces `removed` items from `start` on, first padding with nil up to `start`. `None` if memory is short.
+    pub(crate) fn splice_unchecked(self, heap: &Heap, start: usize, removed: usize, inserted: &[Value]) -> Option<()> {
         let len = self.len();
         let removed = removed.min(len.saturating_sub(start));
         let tail = len.saturating_sub(start + removed);
@@ -275,11 +219,11 @@ impl Array {
             self.layout().items.set(self.layout().items.get().wrapping_add(removed));
         } else if start == 0 && self.0.header().has(BUFFER) && (tail > MAX_INLINE || (tail > 0 && inserted.is_empty()))
         {
-            self.move_front(vm, removed, inserted.len());
+            self.move_front(heap, removed, inserted.len());
         } else {
             if new_len.max(len) > self.layout().capacity.get() {
-                vm.check_size(new_len * size_of::<Value>())?;
-                self.move_to_buffer(vm, 0, if new_len > len { new_len.max(len * 2) } else { len });
+                reserve::has_room_for(new_len * size_of::<Value>()).then_some(())?;
+                self.move_to_buffer(heap, 0, if new_len > len { new_len.max(len * 2) } else { len });
             }
             let items = self.layout().items.get();
             // SAFETY: the capacity covers both the old and the new length.
@@ -291,14 +235,14 @@ impl Array {
         // SAFETY: the gap was just made, and no caller's slice points into this array.
         unsafe { self.layout().items.get().add(start).copy_from_nonoverlapping(inserted.as_ptr(), inserted.len()) };
         self.layout().len.set(new_len);
-        inserted.iter().for_each(|&item| vm.barrier(self.0, item));
-        Ok(())
+        inserted.iter().for_each(|&item| heap.barrier(self.0, item));
+        Some(())
     }
 
     /// Drops `removed` items from the front and leaves a gap of `added` there, moving only the window.
-    fn move_front(self, vm: &Vm, removed: usize, added: usize) {
+    fn move_front(self, heap: &Heap, removed: usize, added: usize) {
         if self.headroom() + removed < added {
-            self.move_to_buffer(vm, added + self.len() / 2, self.len() + self.len() / 4);
+            self.move_to_buffer(heap, added + self.len() / 2, self.len() + self.len() / 4);
         }
         let layout = self.layout();
         layout.items.update(|items| items.wrapping_add(removed).wrapping_sub(added));
@@ -315,7 +259,7 @@ impl Array {
     }
 
     #[cold]
-    fn move_to_buffer(self, vm: &Vm, headroom: usize, capacity: usize) {
+    fn move_to_buffer(self, heap: &Heap, headroom: usize, capacity: usize) {
         let mut buffer = ManuallyDrop::new(Vec::<Value>::with_capacity(headroom + capacity));
         let items = buffer.as_mut_ptr().wrapping_add(headroom);
         // SAFETY: callers ask for a capacity of at least the length.
@@ -324,8 +268,8 @@ impl Array {
         self.0.header().set(SHARED, false);
         self.0.header().set(BUFFER, true);
         self.layout().set(items, self.len(), buffer.capacity() - headroom, buffer.as_mut_ptr());
-        vm.register_owner(self.0);
-        vm.count_allocation(buffer.capacity() * size_of::<Value>());
+        heap.register_owner(self.0);
+        heap.count_allocation(buffer.capacity() * size_of::<Value>());
     }
 
     pub(crate) fn release(self) {

@@ -1,11 +1,12 @@
-//! Hashes.
+//! Hashes, as far as they need no call into Ruby.
 
-use super::hash_table::{Entry, Table};
-use crate::heap::flags;
-use crate::{ClassId, Data, Kind, Payload, Result, Value, Vm};
+use super::{Entry, Str, Table, handle};
+use crate::base::{ClassId, Value, flags};
+use crate::gc::{Data, Heap, Payload};
+use crate::os::reserve;
 use smallvec::SmallVec;
 
-super::handle!(Hash, Hash, as_hash);
+handle!(Hash, Hash, as_hash);
 
 const IDENTITY: u8 = 16;
 const DEFAULT_PROC: u8 = 32;
@@ -13,7 +14,7 @@ const KEYWORDS: u8 = 64;
 /// Some keys' hashes are unknown, because they came from another heap. The next lookup computes them.
 const STALE: u8 = 128;
 
-impl Vm {
+impl Heap {
     #[inline]
     pub fn hash(&self) -> Hash {
         self.blank_hash(ClassId::HASH)
@@ -51,164 +52,138 @@ impl Hash {
 
     /// The hash and position of a key that can be compared without running Ruby.
     #[inline(always)]
-    fn find_plain(self, vm: &Vm, key: Value) -> Option<(u64, Option<usize>)> {
+    pub(crate) fn find_plain(self, heap: &Heap, key: Value) -> Option<(u64, Option<usize>)> {
         if self.0.header().has(STALE) {
             return None;
         }
         if self.is_identity() {
-            let hash = vm.hash_word(key.bits());
+            let hash = heap.hash_word(key.bits());
             return Some((hash, self.table().find(hash, |_, known| known == key)));
         }
         if !key.is_heap() {
-            let hash = vm.hash_word(key.eql_bits());
+            let hash = heap.hash_word(key.eql_bits());
             return Some((hash, self.table().find(hash, |_, known| known.eql_bits() == key.eql_bits())));
         }
         let string = key.as_string().filter(|_| key.class() == ClassId::STRING)?;
-        let hash = vm.hash_bytes(string.peek());
+        let hash = heap.hash_bytes(string.peek());
         Some((hash, self.table().find(hash, |_, known| known.as_string().is_some_and(|known| known.equals(string)))))
     }
 
-    #[inline]
-    fn find(self, vm: &mut Vm, key: Value) -> Result<(u64, Option<usize>)> {
-        match self.find_plain(vm, key) {
-            Some(found) => Ok(found),
-            None => self.find_by_dispatch(vm, key),
-        }
+    pub(crate) fn is_stale(self) -> bool {
+        self.0.header().has(STALE)
     }
 
-    fn find_by_dispatch(self, vm: &mut Vm, key: Value) -> Result<(u64, Option<usize>)> {
-        if self.0.header().has(STALE) {
-            self.rebuild(vm)?;
-            return self.find(vm, key);
-        }
-        let hash = vm.hash_of(key)?;
-        // `eql?` may change the table, so candidates are listed first and found again afterwards.
-        let mut candidates = SmallVec::<[Value; 2]>::new();
+    pub(crate) fn keys_with(self, heap: &Heap, hash: u64) -> SmallVec<[Value; 2]> {
+        let mut candidates = SmallVec::new();
         self.table().find(hash, |_, known| {
-            candidates.push(vm.root(known));
+            candidates.push(heap.root(known));
             false
         });
-        for candidate in candidates {
-            if vm.eql(key, candidate)? {
-                return Ok((hash, self.table().find(hash, |_, known| known == candidate)));
-            }
-        }
-        Ok((hash, None))
+        candidates
     }
 
+    /// Of this very key.
+    pub(crate) fn position_of(self, hash: u64, key: Value) -> Option<usize> {
+        self.table().find(hash, |_, known| known == key)
+    }
+
+    /// Not rooted.
     #[inline]
-    pub fn get(self, vm: &mut Vm, key: Value) -> Result<Option<Value>> {
-        Ok(self.find(vm, key)?.1.map(|at| vm.root(self.table().entries[at].value)))
+    pub(crate) fn value_at(self, position: usize) -> Value {
+        self.table().entries[position].value
+    }
+
+    /// Gives the value, not rooted.
+    pub(crate) fn remove_at(self, position: usize) -> Value {
+        self.change(|table| table.remove(position)).value
+    }
+
+    pub(crate) fn remove_all(self) {
+        self.change(Table::clear);
     }
 
     /// `hash[key]`, not rooted, if that needs no call.
     #[inline]
-    pub(crate) fn index_plain(self, vm: &Vm, key: Value) -> Option<Value> {
-        match self.find_plain(vm, key)?.1 {
+    pub(crate) fn index_plain(self, heap: &Heap, key: Value) -> Option<Value> {
+        match self.find_plain(heap, key)?.1 {
             Some(at) => Some(self.table().entries[at].value),
             None => (!self.has_default_proc()).then(|| self.table().default),
         }
     }
 
-    #[inline]
-    pub fn set(self, vm: &mut Vm, key: Value, value: Value) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        let found = self.find(vm, key)?;
-        if found.1.is_none() && !self.can_grow(vm) {
-            return Err(vm.no_memory_error());
-        }
-        self.store(vm, found, key, value)
-            .ok_or_else(|| vm.runtime_error("can't add a new key into hash during iteration"))
-    }
-
     /// As `set`, if that neither runs Ruby nor raises.
     #[inline]
-    pub fn set_plain(self, vm: &Vm, key: Value, value: Value) -> Option<()> {
+    pub fn set_plain(self, heap: &Heap, key: Value, value: Value) -> Option<()> {
         if self.0.header().has(flags::GUARDED) {
             return None;
         }
-        let found = self.find_plain(vm, key).filter(|found| found.1.is_some() || self.can_grow(vm))?;
-        self.store(vm, found, key, value)
+        let found = self.find_plain(heap, key).filter(|found| found.1.is_some() || self.can_grow())?;
+        self.store(heap, found, key, value, key.class() == ClassId::STRING)
     }
 
     /// Whether there is memory for one more entry.
     #[inline(always)]
-    fn can_grow(self, vm: &Vm) -> bool {
+    pub(crate) fn can_grow(self) -> bool {
         let table = self.table();
-        table.entries.len() < table.entries.capacity() || vm.has_room_for(table.outside_size())
+        table.entries.len() < table.entries.capacity() || reserve::has_room_for(table.outside_size())
     }
 
+    /// If the key `is_string`, a frozen copy of it is stored. `None` for a new key during an iteration.
     #[inline(always)]
-    fn store(self, vm: &Vm, found: (u64, Option<usize>), key: Value, value: Value) -> Option<()> {
+    pub(crate) fn store(
+        self,
+        heap: &Heap,
+        found: (u64, Option<usize>),
+        key: Value,
+        value: Value,
+        is_string: bool,
+    ) -> Option<()> {
         match found {
             (_, Some(at)) => {
                 self.change(|table| table.entries[at].value = value);
-                vm.barrier(self.0, value);
+                heap.barrier(self.0, value);
             }
             _ if self.is_iterating() => return None,
             (hash, None) => {
                 let mut key = key;
-                if key.kind() == Kind::String
-                    && !key.is_frozen()
-                    && !self.is_identity()
-                    && vm.real_class(key) == ClassId::STRING
-                {
-                    key = super::Str(key).dup(vm).0;
-                    vm.freeze(key);
+                if is_string && !key.is_frozen() && !self.is_identity() {
+                    key = Str(key).dup(heap).0;
+                    heap.freeze(key);
                 }
-                self.push(vm, Entry { hash, key, value });
+                self.push(heap, Entry { hash, key, value });
             }
         }
         Some(())
     }
 
     /// Adds a key that is known to be absent, without running Ruby. The key need not be complete yet.
-    pub fn insert_distinct(self, vm: &Vm, key: Value, value: Value) {
+    pub fn insert_distinct(self, heap: &Heap, key: Value, value: Value) {
         let hash = match key.as_string() {
-            _ if self.is_identity() => vm.hash_word(key.bits()),
-            _ if !key.is_heap() => vm.hash_word(key.eql_bits()),
-            Some(string) if key.class() == ClassId::STRING => vm.hash_bytes(string.peek()),
+            _ if self.is_identity() => heap.hash_word(key.bits()),
+            _ if !key.is_heap() => heap.hash_word(key.eql_bits()),
+            Some(string) if key.class() == ClassId::STRING => heap.hash_bytes(string.peek()),
             _ => {
                 self.0.header().set(STALE, true);
-                vm.hash_word(key.bits())
+                heap.hash_word(key.bits())
             }
         };
-        self.push(vm, Entry { hash, key, value });
+        self.push(heap, Entry { hash, key, value });
     }
 
     #[inline]
-    fn push(self, vm: &Vm, entry: Entry) {
+    fn push(self, heap: &Heap, entry: Entry) {
         let size = self.table().outside_size();
         self.change(|table| table.push(entry));
         if self.table().outside_size() > size {
-            vm.register_owner(self.0);
-            vm.count_allocation(self.table().outside_size() - size);
+            heap.register_owner(self.0);
+            heap.count_allocation(self.table().outside_size() - size);
         }
-        vm.barrier(self.0, entry.key);
-        vm.barrier(self.0, entry.value);
+        heap.barrier(self.0, entry.key);
+        heap.barrier(self.0, entry.value);
     }
 
-    pub fn remove(self, vm: &mut Vm, key: Value) -> Result<Option<Value>> {
-        vm.check_frozen(self.0)?;
-        Ok(self.find(vm, key)?.1.map(|at| vm.root(self.change(|table| table.remove(at)).value)))
-    }
-
-    pub fn shift(self, vm: &mut Vm) -> Result<Option<(Value, Value)>> {
-        vm.check_frozen(self.0)?;
-        Ok(self.entry_from(vm, 0).map(|(at, key, value)| {
-            self.change(|table| table.remove(at));
-            (key, value)
-        }))
-    }
-
-    pub fn clear(self, vm: &mut Vm) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        self.change(|table| table.clear());
-        Ok(())
-    }
-
-    pub fn entries(self, vm: &Vm) -> Vec<(Value, Value)> {
-        self.table().live().map(|entry| (vm.root(entry.key), vm.root(entry.value))).collect()
+    pub fn entries(self, heap: &Heap) -> Vec<(Value, Value)> {
+        self.table().live().map(|entry| (heap.root(entry.key), heap.root(entry.value))).collect()
     }
 
     /// Not rooted.
@@ -218,18 +193,18 @@ impl Hash {
 
     /// The first entry at or after `position`, with its own position. Positions hold during an iteration.
     #[inline]
-    pub fn entry_from(self, vm: &Vm, position: usize) -> Option<(usize, Value, Value)> {
+    pub fn entry_from(self, heap: &Heap, position: usize) -> Option<(usize, Value, Value)> {
         let table = self.table();
         let mut rest = table.entries.iter().enumerate().skip(position.max(table.first as usize));
         rest.find(|(_, entry)| entry.key != Value::UNSET)
-            .map(|(at, entry)| (at, vm.root(entry.key), vm.root(entry.value)))
+            .map(|(at, entry)| (at, heap.root(entry.key), heap.root(entry.value)))
     }
 
-    pub fn begin_iteration(self, _vm: &Vm) {
+    pub fn begin_iteration(self, _heap: &Heap) {
         self.0.header().extra.update(|depth| depth.saturating_add(1));
     }
 
-    pub fn end_iteration(self, _vm: &Vm) {
+    pub fn end_iteration(self, _heap: &Heap) {
         self.0.header().extra.update(|depth| depth.saturating_sub(1));
     }
 
@@ -238,22 +213,13 @@ impl Hash {
         self.0.header().extra.get() > 0
     }
 
-    pub fn dup(self, vm: &Vm) -> Hash {
-        let copy = vm.hash();
-        copy.copy_entries(vm, self);
+    pub fn dup(self, heap: &Heap) -> Hash {
+        let copy = heap.hash();
+        copy.copy_entries(heap, self);
         copy
     }
 
-    pub fn replace(self, vm: &mut Vm, other: Hash) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        if other != self {
-            self.refuse_during_iteration(vm, "can't replace hash during iteration")?;
-            self.copy_entries(vm, other);
-        }
-        Ok(())
-    }
-
-    fn copy_entries(self, vm: &Vm, other: Hash) {
+    pub(crate) fn copy_entries(self, heap: &Heap, other: Hash) {
         let default = self.table().default;
         let mut copy = if other.is_empty() { Table::default() } else { other.table().clone() };
         copy.default = default;
@@ -262,34 +228,10 @@ impl Hash {
             self.0.header().set(flag, other.0.header().has(flag));
         }
         if !other.is_empty() {
-            vm.register_owner(self.0);
-            vm.count_allocation(self.table().outside_size());
-            vm.remember(self.0);
+            heap.register_owner(self.0);
+            heap.count_allocation(self.table().outside_size());
+            heap.remember(self.0);
         }
-    }
-
-    fn refuse_during_iteration(self, vm: &Vm, message: &str) -> Result<()> {
-        if self.is_iterating() { Err(vm.runtime_error(message)) } else { Ok(()) }
-    }
-
-    pub fn rehash(self, vm: &mut Vm) -> Result<()> {
-        self.refuse_during_iteration(vm, "rehash during iteration")?;
-        vm.check_frozen(self.0)?;
-        self.rebuild(vm)
-    }
-
-    fn rebuild(self, vm: &mut Vm) -> Result<()> {
-        let fresh = vm.hash();
-        fresh.0.header().set(IDENTITY, self.is_identity());
-        for (key, value) in self.entries(vm) {
-            match fresh.find(vm, key)? {
-                (_, Some(at)) => fresh.change(|table| table.entries[at].value = value),
-                (hash, None) => fresh.push(vm, Entry { hash, key, value }),
-            }
-            vm.remember(fresh.0);
-        }
-        self.copy_entries(vm, fresh);
-        Ok(())
     }
 
     #[inline]
@@ -297,19 +239,9 @@ impl Hash {
         self.0.header().has(IDENTITY)
     }
 
-    pub fn compare_by_identity(self, vm: &mut Vm) -> Result<()> {
-        if self.is_identity() {
-            return Ok(());
-        }
-        vm.check_frozen(self.0)?;
-        self.refuse_during_iteration(vm, "compare_by_identity during iteration")?;
-        self.0.header().set(IDENTITY, true);
-        self.rebuild(vm)
-    }
-
     #[inline]
-    pub fn default(self, vm: &Vm) -> Value {
-        vm.root(self.table().default)
+    pub fn default(self, heap: &Heap) -> Value {
+        heap.root(self.table().default)
     }
 
     #[inline]
@@ -317,21 +249,15 @@ impl Hash {
         self.0.header().has(DEFAULT_PROC)
     }
 
-    pub fn set_default(self, vm: &mut Vm, default: Value, is_proc: bool) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        self.init_default(vm, default, is_proc);
-        Ok(())
-    }
-
     /// With no frozen check, for a hash that is still being built.
-    pub fn init_default(self, vm: &Vm, default: Value, is_proc: bool) {
+    pub fn init_default(self, heap: &Heap, default: Value, is_proc: bool) {
         self.change(|table| table.default = default);
         self.0.header().set(DEFAULT_PROC, is_proc);
-        vm.barrier(self.0, default);
+        heap.barrier(self.0, default);
     }
 
-    /// For a hash that is still empty.
-    pub fn init_identity(self, _vm: &Vm) {
+    /// For a hash that is still empty, or about to be rebuilt.
+    pub fn init_identity(self, _heap: &Heap) {
         self.0.header().set(IDENTITY, true);
     }
 
@@ -341,7 +267,7 @@ impl Hash {
         self.0.header().has(KEYWORDS)
     }
 
-    pub fn mark_keywords(self, _vm: &Vm) {
+    pub fn mark_keywords(self, _heap: &Heap) {
         self.0.header().set(KEYWORDS, true);
     }
 }

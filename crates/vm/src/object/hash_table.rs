@@ -1,7 +1,8 @@
 //! The storage of a Hash: entries in order of insertion, and an index once there are many.
 //! It never compares keys itself, since that may run Ruby.
 
-use crate::{Kind, Payload, Trace, Value};
+use crate::base::{Kind, Value};
+use crate::gc::{Payload, Trace};
 use hashbrown::HashTable;
 
 /// Up to this many entries, a scan of the hashes beats an index.

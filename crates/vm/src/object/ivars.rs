@@ -1,15 +1,15 @@
-//! Plain objects, instance variables, freezing and object ids.
+//! Where instance variables and object ids are kept.
 //!
 //! A plain object keeps its variables in slots described by its shape. Every other object, and a
 //! plain one with very many variables or with no shape to be had, has an entry in a side table.
 
-use super::shape::{MAX_INLINE_SLOTS, MAX_SHAPE_LEN, Shape};
-use crate::heap::{HEADER_SIZE, Header, flags, is_marked};
-use crate::process::process;
-use crate::{Array, ClassId, Kind, Result, Sym, Tracer, Value, Vm};
+use super::{Array, MAX_INLINE_SLOTS, MAX_SHAPE_LEN, SHAPES};
+use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Shape, Value, flags};
+use crate::gc::{Heap, Tracer, is_marked};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
+use rutile_compiler::Sym;
 use std::cell::{Cell, RefCell};
 
 type SideIvars = IndexMap<Sym, Value, RandomState>;
@@ -28,7 +28,7 @@ pub(crate) struct Placement {
 
 impl Placement {
     fn find(shape: Shape, name: Sym) -> Self {
-        let shapes = &process().shapes;
+        let shapes = &*SHAPES;
         let len = shapes.len(shape);
         let found = shapes.variables(shape).find(|&(_, known)| known == name);
         let (index, next) = found.map_or((len, Shape::INVALID), |(index, _)| (index, shape));
@@ -85,7 +85,192 @@ impl Default for IvarTables {
     }
 }
 
+pub(crate) enum Stored {
+    Fitting,
+    /// The object would have needed this many inline slots.
+    Overflowing(usize),
+}
+
+impl Heap {
+    /// Not rooted. `slots` is even, and at most `MAX_INLINE_SLOTS`.
+    #[inline(always)]
+    pub(crate) fn allocate_object(&self, class: ClassId, slots: usize) -> Value {
+        let header = Header::new(class, Kind::Object);
+        header.shape.set(Shape::root(slots));
+        header.aux.set(slots as u8);
+        let object = self.allocate_cell(HEADER_SIZE + slots * size_of::<Value>(), header);
+        // SAFETY: the cell has room for the slots, of which there are at least two.
+        unsafe {
+            object.contents::<[Value; 2]>().write([Value::NIL; 2]);
+            (1..slots / 2).for_each(|pair| object.contents::<[Value; 2]>().add(pair).write_volatile([Value::NIL; 2]));
+        }
+        object
+    }
+}
+
 impl IvarTables {
+    #[inline(always)]
+    pub(crate) fn placement(&self, shape: Shape, name: Sym) -> Placement {
+        let slot = self.placement_slot(shape, name);
+        if slot.get().shape != shape || slot.get().name != name {
+            slot.set(self.find_placement(shape, name));
+        }
+        slot.get()
+    }
+
+    /// The variable, not rooted, if the object has it in a slot.
+    #[inline]
+    pub fn in_slot(&self, object: Value, name: Sym) -> Option<Value> {
+        let place = (object.kind() == Kind::Object).then(|| self.placement(object.header().shape.get(), name))?;
+        place.is_present().then(|| Self::read_slot(object, place))
+    }
+
+    /// The same, if the cell has it in the side table.
+    #[inline]
+    pub fn aside(&self, object: Value, name: Sym) -> Option<Value> {
+        object.header().has(flags::SIDE).then(|| self.read_side(object, name))?
+    }
+
+    #[inline]
+    pub fn store(
+        &self,
+        heap: &Heap,
+        object: Value,
+        name: Sym,
+        value: Value,
+        may_add_shape: impl FnOnce() -> bool,
+    ) -> Stored {
+        let is_plain = object.kind() == Kind::Object;
+        is_plain.then(|| self.store_in_slot(heap, object, name, value, may_add_shape)).flatten().unwrap_or_else(|| {
+            self.store_aside(heap, object, name, value);
+            Stored::Fitting
+        })
+    }
+
+    #[inline]
+    fn read_slot(object: Value, place: Placement) -> Value {
+        let (index, slots) = (usize::from(place.index), object.slots());
+        if place.is_inline(object) {
+            slots[index].get()
+        } else {
+            Array(slots[slots.len() - 1].get()).items()[index + 1 - slots.len()]
+        }
+    }
+
+    fn store_in_slot(
+        &self,
+        heap: &Heap,
+        object: Value,
+        name: Sym,
+        value: Value,
+        may_add_shape: impl FnOnce() -> bool,
+    ) -> Option<Stored> {
+        let mut place = self.placement(object.header().shape.get(), name);
+        let (index, slots) = (usize::from(place.index), object.slots());
+        if index >= MAX_SHAPE_LEN || place.shape == Shape::NONE {
+            return None;
+        }
+        if place.next == Shape::INVALID {
+            let Some(next) = SHAPES
+                .known_child(place.shape, name)
+                .or_else(|| may_add_shape().then(|| SHAPES.add_child(place.shape, name))?)
+            else {
+                self.move_aside(heap, object);
+                return None;
+            };
+            place.next = next;
+            self.placement_slot(place.shape, name).set(place);
+        }
+        object.header().shape.set(place.next);
+        let last = &slots[slots.len() - 1];
+        if place.is_inline(object) {
+            slots[index].set(value);
+            heap.barrier(object, value);
+        } else if place.is_present() {
+            Array(last.get()).overwrite(heap, index + 1 - slots.len(), value);
+        } else {
+            if index == slots.len() {
+                // Its class hides it from ObjectSpace, since compiled code counts on its length.
+                let overflow = heap.array_of(ClassId::INTERNAL, 2);
+                overflow.append(heap, last.replace(overflow.0));
+                heap.remember(object);
+            }
+            Array(last.get()).append(heap, value);
+            return Some(Stored::Overflowing((index + 1).min(MAX_INLINE_SLOTS)));
+        }
+        Some(Stored::Fitting)
+    }
+
+    fn store_aside(&self, heap: &Heap, object: Value, name: Sym, value: Value) {
+        if !object.header().has(flags::SIDE) {
+            object.header().set(flags::SIDE, true);
+            self.young_keys.borrow_mut().push(object);
+        }
+        if self.side.borrow_mut().entry(object).or_default().insert(name, value).is_none() {
+            heap.count_allocation(SIDE_WEIGHT);
+        }
+        self.side_read(object, name).set((object, name, value));
+        heap.barrier(object, value);
+    }
+
+    #[cold]
+    fn move_aside(&self, heap: &Heap, object: Value) {
+        let all = self.all(object);
+        Self::empty_slots(object, Shape::NONE);
+        all.into_iter().for_each(|(name, value)| self.store_aside(heap, object, name, value));
+    }
+
+    fn empty_slots(object: Value, shape: Shape) {
+        object.header().shape.set(shape);
+        object.slots().iter().for_each(|slot| slot.set(Value::NIL));
+    }
+
+    /// In the order in which they were set, and not rooted.
+    pub fn all(&self, object: Value) -> Vec<(Sym, Value)> {
+        let mut all = Vec::new();
+        if object.kind() == Kind::Object {
+            let shape = object.header().shape.get();
+            let len = SHAPES.len(shape) as u8;
+            all.extend(SHAPES.variables(shape).map(|(index, name)| {
+                (name, Self::read_slot(object, Placement { shape, name, index: index as u8, len, next: shape }))
+            }));
+            all.reverse();
+        }
+        if object.header().has(flags::SIDE) {
+            all.extend(self.side.borrow().get(&object).into_iter().flatten().map(|(&name, &value)| (name, value)));
+        }
+        all
+    }
+
+    pub fn remove_all(&mut self, object: Value) {
+        self.side.get_mut().remove(&object);
+        self.forget_side_reads();
+        if object.kind() == Kind::Object {
+            Self::empty_slots(object, Shape::root(object.slots().len()));
+        }
+    }
+
+    pub fn id_of(&self, object: Value) -> Option<i64> {
+        self.ids.borrow().get(&object).copied()
+    }
+
+    pub fn new_id(&self) -> i64 {
+        self.last_id.update(|last| last.max(8) + 8);
+        self.last_id.get()
+    }
+
+    pub fn set_id(&self, object: Value, id: i64) {
+        self.young_keys.borrow_mut().push(object);
+        self.ids.borrow_mut().insert(object, id);
+    }
+
+    pub(crate) fn trace_aside(&self, object: Value, tracer: &mut Tracer) {
+        for (&name, &value) in self.side.borrow().get(&object).into_iter().flatten() {
+            tracer.count(SIDE_WEIGHT);
+            tracer.mark_all(&[name.into(), value]);
+        }
+    }
+
     pub fn prune(&mut self, major: bool) {
         self.forget_side_reads();
         let (side, ids) = (self.side.get_mut(), self.ids.get_mut());
@@ -121,7 +306,7 @@ impl IvarTables {
 
     #[cold]
     fn find_placement(&self, shape: Shape, name: Sym) -> Placement {
-        if process().shapes.len(shape) <= SHORT_SHAPE {
+        if SHAPES.len(shape) <= SHORT_SHAPE {
             return Placement::find(shape, name);
         }
         *self.more_placements.borrow_mut().entry((shape, name)).or_insert_with(|| Placement::find(shape, name))
@@ -130,272 +315,5 @@ impl IvarTables {
     #[inline]
     fn placement_slot(&self, shape: Shape, name: Sym) -> &Cell<Placement> {
         &self.placements[(shape.0.wrapping_mul(31) ^ name.id()) as usize % PLACEMENTS]
-    }
-}
-
-impl Vm {
-    pub fn new_object(&self, class: ClassId) -> Value {
-        self.root(self.allocate_object(class, self.inline_slots(class)))
-    }
-
-    /// Not rooted. `slots` is even, and at most `MAX_INLINE_SLOTS`.
-    #[inline(always)]
-    pub(crate) fn allocate_object(&self, class: ClassId, slots: usize) -> Value {
-        let header = Header::new(class, Kind::Object);
-        header.shape.set(Shape::root(slots));
-        header.aux.set(slots as u8);
-        let object = self.allocate_cell(HEADER_SIZE + slots * size_of::<Value>(), header);
-        // SAFETY: the cell has room for the slots, of which there are at least two.
-        unsafe {
-            object.contents::<[Value; 2]>().write([Value::NIL; 2]);
-            (1..slots / 2).for_each(|pair| object.contents::<[Value; 2]>().add(pair).write_volatile([Value::NIL; 2]));
-        }
-        object
-    }
-
-    #[inline(always)]
-    pub(crate) fn placement(&self, shape: Shape, name: Sym) -> Placement {
-        let slot = self.ivars.placement_slot(shape, name);
-        if slot.get().shape != shape || slot.get().name != name {
-            slot.set(self.ivars.find_placement(shape, name));
-        }
-        slot.get()
-    }
-
-    #[inline]
-    fn read_slot(object: Value, place: Placement) -> Value {
-        let (index, slots) = (usize::from(place.index), object.slots());
-        if place.is_inline(object) {
-            slots[index].get()
-        } else {
-            Array(slots[slots.len() - 1].get()).items()[index + 1 - slots.len()]
-        }
-    }
-
-    /// The cell that keeps `object`'s variables, if it can have any.
-    #[inline]
-    fn ivar_holder(&self, object: Value) -> Option<Value> {
-        let holder = if object == Value::PRIMITIVE { self.class_value(ClassId::PRIMITIVE) } else { object };
-        if let Some(class) = holder.as_class() {
-            self.seed_class_ivars(class, holder);
-        }
-        self.seed_main_ivars(holder);
-        holder.is_heap().then_some(holder)
-    }
-
-    /// `None` if the variable is unset.
-    #[inline]
-    pub fn find_ivar(&self, object: Value, name: Sym) -> Option<Value> {
-        if object.kind() == Kind::Object {
-            let place = self.placement(object.header().shape.get(), name);
-            if place.is_present() {
-                return Some(self.root(Self::read_slot(object, place)));
-            }
-        }
-        self.find_side_ivar(object, name)
-    }
-
-    #[inline(never)]
-    fn find_side_ivar(&self, object: Value, name: Sym) -> Option<Value> {
-        if self.seed_main_ivars(object) {
-            return self.find_ivar(object, name);
-        }
-        let object = self.ivar_holder(object)?;
-        if !object.header().has(flags::SIDE) {
-            return None;
-        }
-        self.ivars.read_side(object, name).map(|value| self.root(value))
-    }
-
-    #[inline]
-    pub fn ivar(&self, object: Value, name: Sym) -> Value {
-        self.find_ivar(object, name).unwrap_or(Value::NIL)
-    }
-
-    pub fn set_ivar(&mut self, object: Value, name: Sym, value: Value) -> Result<()> {
-        if object != Value::PRIMITIVE {
-            self.check_frozen(object)?;
-        }
-        self.init_ivar(object, name, value);
-        Ok(())
-    }
-
-    /// Sets a variable even on a frozen object.
-    pub fn init_ivar(&self, object: Value, name: Sym, value: Value) {
-        let Some(object) = self.ivar_holder(object) else { return };
-        self.note_write(object);
-        if object.kind() != Kind::Object || !self.write_slot(object, name, value) {
-            if !object.header().has(flags::SIDE) {
-                object.header().set(flags::SIDE, true);
-                self.ivars.young_keys.borrow_mut().push(object);
-            }
-            if self.ivars.side.borrow_mut().entry(object).or_default().insert(name, value).is_none() {
-                self.count_allocation(SIDE_WEIGHT);
-            }
-            self.ivars.side_read(object, name).set((object, name, value));
-            self.barrier(object, value);
-        }
-    }
-
-    fn write_slot(&self, object: Value, name: Sym, value: Value) -> bool {
-        let mut place = self.placement(object.header().shape.get(), name);
-        let (index, slots) = (usize::from(place.index), object.slots());
-        if index >= MAX_SHAPE_LEN || place.shape == Shape::NONE {
-            return false;
-        }
-        if place.next == Shape::INVALID {
-            let Some(next) = self.next_shape(object, name) else {
-                self.move_ivars_aside(object);
-                return false;
-            };
-            place.next = next;
-            self.ivars.placement_slot(place.shape, name).set(place);
-        }
-        object.header().shape.set(place.next);
-        let last = &slots[slots.len() - 1];
-        if place.is_inline(object) {
-            slots[index].set(value);
-            self.barrier(object, value);
-        } else if place.is_present() {
-            Array(last.get()).overwrite(self, index + 1 - slots.len(), value);
-        } else {
-            if index == slots.len() {
-                // Its class hides it from ObjectSpace, since compiled code counts on its length.
-                let overflow = self.array_of(ClassId::INTERNAL, 2);
-                overflow.append(self, last.replace(overflow.0));
-                self.remember(object);
-            }
-            Array(last.get()).append(self, value);
-            self.widen_instances(self.real_class(object), (index + 1).min(MAX_INLINE_SLOTS));
-        }
-        true
-    }
-
-    #[cold]
-    fn next_shape(&self, object: Value, name: Sym) -> Option<Shape> {
-        let (shapes, shape) = (&process().shapes, object.header().shape.get());
-        shapes
-            .known_child(shape, name)
-            .or_else(|| self.spend_shape_of(self.real_class(object)).then(|| shapes.add_child(shape, name))?)
-    }
-
-    #[cold]
-    fn move_ivars_aside(&self, object: Value) {
-        let all = self.ivars(object);
-        Self::empty_slots(object, Shape::NONE);
-        all.into_iter().for_each(|(name, value)| self.init_ivar(object, name, value));
-    }
-
-    fn empty_slots(object: Value, shape: Shape) {
-        object.header().shape.set(shape);
-        object.slots().iter().for_each(|slot| slot.set(Value::NIL));
-    }
-
-    /// All variables, hidden ones included, in the order in which they were set.
-    pub fn ivars(&self, object: Value) -> Vec<(Sym, Value)> {
-        let Some(object) = self.ivar_holder(object) else { return Vec::new() };
-        let mut all = Vec::new();
-        if object.kind() == Kind::Object {
-            let shape = object.header().shape.get();
-            let len = process().shapes.len(shape) as u8;
-            all.extend(process().shapes.variables(shape).map(|(index, name)| {
-                (name, Self::read_slot(object, Placement { shape, name, index: index as u8, len, next: shape }))
-            }));
-            all.reverse();
-        }
-        if object.header().has(flags::SIDE) {
-            all.extend(
-                self.ivars.side.borrow().get(&object).into_iter().flatten().map(|(&name, &value)| (name, value)),
-            );
-        }
-        all.iter().for_each(|&(name, value)| self.root_all(&[name.into(), value]));
-        all
-    }
-
-    pub fn remove_ivar(&mut self, object: Value, name: Sym) -> Result<Option<Value>> {
-        self.check_frozen(object)?;
-        let Some(removed) = self.find_ivar(object, name) else { return Ok(None) };
-        let all = self.ivars(object);
-        self.ivars.side.get_mut().remove(&object);
-        self.ivars.forget_side_reads();
-        if object.kind() == Kind::Object {
-            Self::empty_slots(object, Shape::root(object.slots().len()));
-        }
-        all.into_iter().filter(|&(kept, _)| kept != name).for_each(|(kept, value)| self.init_ivar(object, kept, value));
-        Ok(Some(removed))
-    }
-
-    pub(crate) fn trace_side_ivars(&self, object: Value, tracer: &mut Tracer) {
-        for (&name, &value) in self.ivars.side.borrow().get(&object).into_iter().flatten() {
-            tracer.count(SIDE_WEIGHT);
-            tracer.mark_all(&[name.into(), value]);
-        }
-    }
-
-    pub fn freeze(&self, object: Value) {
-        if object.is_frozen() {
-            return;
-        }
-        self.note_write(object);
-        object.header().set(flags::FROZEN, true);
-    }
-
-    /// Comes before every change to an object.
-    #[inline(always)]
-    pub fn check_frozen(&mut self, object: Value) -> Result<()> {
-        if object.is_heap() && !object.header().has(flags::GUARDED) { Ok(()) } else { self.check_guarded(object) }
-    }
-
-    #[cold]
-    fn check_guarded(&mut self, object: Value) -> Result<()> {
-        if object.is_frozen() {
-            return Err(self.frozen_error(object));
-        }
-        if object.as_string().is_some_and(crate::Str::is_chilled) {
-            self.thaw(object)?;
-            return self.check_frozen(object);
-        }
-        self.note_write(object);
-        Ok(())
-    }
-
-    /// The object's id, unless none has been asked for yet.
-    pub fn known_object_id(&self, object: Value) -> Option<Value> {
-        let is_known = !object.is_heap()
-            || self.ivars.ids.borrow().contains_key(&object)
-            || self.inherited_object_id(object).is_some();
-        is_known.then(|| self.object_id(object))
-    }
-
-    pub fn object_id(&self, object: Value) -> Value {
-        if !object.is_heap() {
-            let id = match object {
-                Value::NIL => 8,
-                Value::TRUE => 20,
-                Value::FALSE => 0,
-                _ => object.bits() as i64,
-            };
-            return self.int(id);
-        }
-        let known = self.ivars.ids.borrow().get(&object).copied();
-        Value::small(known.unwrap_or_else(|| {
-            let id = self.inherited_object_id(object).unwrap_or_else(|| {
-                self.note_write(object);
-                self.ivars.last_id.set(self.ivars.last_id.get().max(8) + 8);
-                self.ivars.last_id.get()
-            });
-            self.give_object_id(object, id);
-            id
-        }))
-    }
-
-    /// That of a class or of `main` in the heap that started this one. Other objects get theirs as they are made.
-    fn inherited_object_id(&self, object: Value) -> Option<i64> {
-        (object.as_class().is_some() || object == self.main).then(|| self.seed()?.object_id(object.as_class()))?
-    }
-
-    pub fn give_object_id(&self, object: Value, id: i64) {
-        self.ivars.young_keys.borrow_mut().push(object);
-        self.ivars.ids.borrow_mut().insert(object, id);
     }
 }

@@ -1,53 +1,27 @@
-//! The layouts of the objects that the engines know.
+//! The layouts of Strings, Arrays, Hashes, numbers and plain objects. Nothing here checks for frozen, raises or runs Ruby.
 
 pub(crate) mod array;
 mod chilled;
+mod handle;
 mod hash;
 mod hash_table;
+mod hashing;
 mod ivars;
 mod number;
 pub(crate) mod range;
-pub(crate) mod shape;
+mod shape;
 pub(crate) mod string;
 mod string_encoding;
-pub(crate) mod symbol;
 
 pub use array::Array;
 pub use chilled::Chill;
+pub(crate) use handle::handle;
 pub use hash::Hash;
-pub(crate) use ivars::IvarTables;
+use hash_table::{Entry, Table};
+pub(crate) use hashing::HASH_MASK;
+pub(crate) use ivars::{IvarTables, Stored};
 pub use range::Range;
+pub(crate) use shape::{MAX_INLINE_SLOTS, MAX_SHAPE_LEN, MAX_SHAPES_OF_CLASS, SHAPES};
 pub use string::Str;
+pub(crate) use string_encoding::VALIDITY_MASK;
 pub use string_encoding::Validity;
-
-/// Declares a `Copy` wrapper for a value whose kind is known.
-macro_rules! handle {
-    ($(#[$doc:meta])* $name:ident, $kind:ident, $cast:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-        #[repr(transparent)]
-        pub struct $name(pub(crate) $crate::Value);
-
-        impl $name {
-            #[inline(always)]
-            pub fn value(self) -> $crate::Value {
-                self.0
-            }
-        }
-
-        impl From<$name> for $crate::Value {
-            #[inline(always)]
-            fn from(handle: $name) -> Self {
-                handle.0
-            }
-        }
-
-        impl $crate::Value {
-            #[inline(always)]
-            pub fn $cast(self) -> Option<$name> {
-                (self.kind() == $crate::Kind::$kind).then_some($name(self))
-            }
-        }
-    };
-}
-pub(crate) use handle;

@@ -1,7 +1,7 @@
 //! The numbers that do not fit in a word.
 
-use crate::heap::{HEADER_SIZE, Header, flags};
-use crate::{ClassId, Kind, Payload, Portable, Trace, Value, Vm};
+use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Value, flags};
+use crate::gc::{Heap, Payload, Portable, Trace};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
@@ -34,7 +34,7 @@ impl Value {
     }
 }
 
-impl Vm {
+impl Heap {
     #[inline]
     pub fn int(&self, number: i64) -> Value {
         Value::try_int(number).unwrap_or_else(|| self.big(number.into()))

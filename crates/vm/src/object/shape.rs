@@ -5,9 +5,11 @@
 //! Inline caches and machine code hold shapes bare, so none is ever freed. Instead there are only so many, and an
 //! object that needs one more keeps its variables in the side table, as what is no plain object does.
 
+use crate::base::Shape;
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 use rutile_compiler::Sym;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -21,10 +23,6 @@ const MAX_SHAPES: usize = 1 << 19;
 /// A shape pins its name. This many names that were made at run time may be pinned so.
 const MAX_PINNED_NAMES: usize = 1 << 14;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[repr(transparent)]
-pub(crate) struct Shape(pub u32);
-
 struct Node {
     parent: Shape,
     name: Sym,
@@ -37,18 +35,7 @@ pub(crate) struct Shapes {
     pinned_names: AtomicUsize,
 }
 
-impl Shape {
-    /// The shape of whatever keeps all its variables in the side table.
-    pub const NONE: Self = Self(0);
-    /// Matches no object, for an empty cache.
-    pub const INVALID: Self = Self(u32::MAX);
-
-    /// The shape of a new object with this many inline slots.
-    #[inline]
-    pub const fn root(inline_slots: usize) -> Self {
-        Self(inline_slots as u32)
-    }
-}
+pub(crate) static SHAPES: LazyLock<Shapes> = LazyLock::new(Shapes::default);
 
 impl Default for Shapes {
     fn default() -> Self {

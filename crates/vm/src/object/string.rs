@@ -1,15 +1,16 @@
 //! A String's bytes: inline when short, otherwise a window into a copy-on-write buffer.
 
-use super::Validity;
-use crate::heap::{HEADER_SIZE, Header, cell_size, flags};
-use crate::{ClassId, Encoding, Kind, Result, Sym, Vm};
+use super::{VALIDITY_MASK, Validity, handle};
+use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Value, flags};
+use crate::gc::{Heap, cell_size};
+use rutile_compiler::{Encoding, Sym};
 use std::borrow::Cow;
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::rc::Rc;
 
-super::handle!(Str, String, as_string);
+handle!(Str, String, as_string);
 
 type Buffer = Rc<Vec<u8>>;
 
@@ -28,7 +29,7 @@ const MAX_INLINE: usize = 160 - FIXED_SIZE;
 
 /// For compiled code.
 pub mod offsets {
-    use super::super::string_encoding::VALIDITY_MASK;
+    use super::VALIDITY_MASK;
     use super::*;
     use std::mem::offset_of;
 
@@ -39,7 +40,7 @@ pub mod offsets {
     pub const ASCII: u8 = (Validity::Ascii as u8) << VALIDITY_MASK.trailing_zeros();
 }
 
-impl Vm {
+impl Heap {
     #[inline]
     pub fn string(&self, text: &str) -> Str {
         self.new_string(text.as_bytes(), Encoding::UTF_8)
@@ -99,16 +100,16 @@ impl Vm {
     }
 
     pub fn interned_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
-        let hasher = |string: &Str| self.hash_bytes(string.peek());
-        let same = |string: &Str| string.peek() == bytes && string.encoding() == encoding;
+        let hasher = |&string: &Value| self.hash_bytes(Str(string).peek());
+        let same = |&string: &Value| Str(string).peek() == bytes && Str(string).encoding() == encoding;
         let mut interned = self.interned_strings.borrow_mut();
         let entry = interned.entry(self.hash_bytes(bytes), same, hasher).or_insert_with(|| {
             let string = self.new_string(bytes, encoding);
             self.freeze(string.0);
             self.tenure(string.0);
-            string
+            string.0
         });
-        Str(self.root(entry.get().0))
+        Str(self.root(*entry.get()))
     }
 }
 
@@ -144,13 +145,13 @@ impl Str {
 
     /// Every change to a string needs `&mut Vm`, so the bytes stay put while they are borrowed.
     #[inline(always)]
-    pub fn bytes(self, _vm: &Vm) -> &[u8] {
+    pub fn bytes(self, _heap: &Heap) -> &[u8] {
         // SAFETY: as in `peek`.
         unsafe { &*self.window() }
     }
 
-    pub fn text(self, vm: &Vm) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.bytes(vm))
+    pub fn text(self, heap: &Heap) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.bytes(heap))
     }
 
     #[inline(always)]
@@ -163,21 +164,21 @@ impl Str {
         self.len() == 0
     }
 
-    pub fn to_sym(self, vm: &Vm) -> Sym {
-        vm.intern(self.bytes(vm), self.encoding())
+    pub fn to_sym(self, heap: &Heap) -> Sym {
+        heap.intern(self.bytes(heap), self.encoding())
     }
 
     #[inline]
-    pub fn slice(self, vm: &Vm, range: Range<usize>) -> Str {
+    pub fn slice(self, heap: &Heap, range: Range<usize>) -> Str {
         let bytes = &self.peek()[range];
         let slice = match self.buffer() {
             // A small part is copied, so that it does not keep a large buffer alive.
             Some(buffer) if bytes.len() > MAX_INLINE && bytes.len() >= buffer.len() / 4 => {
-                let slice = vm.string_with_capacity(0, self.encoding());
-                slice.point_into(vm, Rc::clone(buffer), bytes.as_ptr(), bytes.len());
+                let slice = heap.string_with_capacity(0, self.encoding());
+                slice.point_into(heap, Rc::clone(buffer), bytes.as_ptr(), bytes.len());
                 slice
             }
-            _ => vm.new_string(bytes, self.encoding()),
+            _ => heap.new_string(bytes, self.encoding()),
         };
         match self.known_validity() {
             Some(validity) if validity == Validity::Ascii || bytes.len() == self.len() => {
@@ -189,52 +190,30 @@ impl Str {
     }
 
     #[inline]
-    pub fn dup(self, vm: &Vm) -> Str {
-        self.slice(vm, 0..self.len())
-    }
-
-    #[inline]
-    pub fn push_bytes(self, vm: &mut Vm, bytes: &[u8]) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        self.check_growth(vm, bytes.len())?;
-        let stays_ascii = self.known_validity() == Some(Validity::Ascii) && bytes.is_ascii();
-        self.push_unchecked(vm, bytes);
-        self.set_validity(stays_ascii.then_some(Validity::Ascii));
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(super) fn check_growth(self, vm: &Vm, extra: usize) -> Result<()> {
-        let len = self.len() + extra;
-        if self.buffer().is_some_and(|buffer| len <= buffer.capacity()) { Ok(()) } else { vm.check_size(len) }
+    pub fn dup(self, heap: &Heap) -> Str {
+        self.slice(heap, 0..self.len())
     }
 
     /// `bytes` must not lie in this string's own unshared storage.
     #[inline]
-    pub(super) fn push_unchecked(self, vm: &Vm, bytes: &[u8]) {
+    pub(crate) fn push_unchecked(self, heap: &Heap, bytes: &[u8]) {
         let len = self.len();
         if self.buffer().is_none() && len + bytes.len() <= self.0.header().extra.get() as usize {
             // SAFETY: the inline capacity covers it.
             unsafe { self.layout().bytes.get().add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
             self.layout().len.update(|len| len + bytes.len());
         } else {
-            self.edit(vm, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
+            self.edit(heap, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
         }
     }
 
-    pub fn modify<R>(self, vm: &mut Vm, change: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
-        vm.check_frozen(self.0)?;
-        self.set_validity(None);
-        Ok(self.edit(vm, 0, change))
-    }
-
     #[inline]
-    fn edit<R>(self, vm: &Vm, extra: usize, change: impl FnOnce(&mut Vec<u8>) -> R) -> R {
+    pub(crate) fn edit<R>(self, heap: &Heap, extra: usize, change: impl FnOnce(&mut Vec<u8>) -> R) -> R {
         if !self.owns_buffer() {
             let mut copy =
                 Vec::with_capacity(if extra == 0 { self.len() } else { (self.len() + extra).max(MIN_GROWN) });
             copy.extend_from_slice(self.peek());
-            self.adopt(vm, copy);
+            self.adopt(heap, copy);
         }
         // SAFETY: it has a buffer now, and nothing else reads the string until this returns.
         let bytes = Rc::get_mut(unsafe { &mut *self.buffer_address() }).expect("no other string uses the buffer");
@@ -242,7 +221,7 @@ impl Str {
         let capacity = bytes.capacity();
         let result = change(bytes);
         if bytes.capacity() > capacity {
-            vm.count_allocation(bytes.capacity() - capacity);
+            heap.count_allocation(bytes.capacity() - capacity);
         }
         self.layout().bytes.set(bytes.as_mut_ptr());
         self.layout().len.set(bytes.len());
@@ -256,23 +235,7 @@ impl Str {
             .is_some_and(|buffer| Rc::strong_count(buffer) == 1 && buffer.as_ptr() == self.layout().bytes.get())
     }
 
-    pub fn set_bytes(self, vm: &mut Vm, bytes: Vec<u8>) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        self.set_validity(None);
-        self.adopt(vm, bytes);
-        Ok(())
-    }
-
-    pub fn set_byte(self, vm: &mut Vm, index: usize, byte: u8) -> Result<()> {
-        let stays_ascii = self.known_validity() == Some(Validity::Ascii) && byte.is_ascii();
-        self.modify(vm, |bytes| bytes[index] = byte)?;
-        self.set_validity(stays_ascii.then_some(Validity::Ascii));
-        Ok(())
-    }
-
-    /// Narrows the string to a range of its bytes without copying a buffer.
-    pub fn keep_range(self, vm: &mut Vm, range: Range<usize>) -> Result<()> {
-        vm.check_frozen(self.0)?;
+    pub(crate) fn narrow(self, range: Range<usize>) {
         let kept = &self.peek()[range];
         if self.buffer().is_some() {
             self.layout().bytes.set(kept.as_ptr().cast_mut());
@@ -281,33 +244,32 @@ impl Str {
             unsafe { self.layout().bytes.get().copy_from(kept.as_ptr(), kept.len()) };
         }
         self.layout().len.set(kept.len());
-        self.set_validity(self.known_validity().filter(|&validity| validity == Validity::Ascii));
-        Ok(())
     }
 
-    pub fn replace(self, vm: &mut Vm, other: Str) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        if other == self {
-            return Ok(());
-        }
+    /// Takes the bytes and the encoding of another string.
+    pub(crate) fn copy_from(self, heap: &Heap, other: Str) {
         if let Some(buffer) = other.buffer() {
-            self.point_into(vm, Rc::clone(buffer), other.layout().bytes.get(), other.len());
+            self.point_into(heap, Rc::clone(buffer), other.layout().bytes.get(), other.len());
         } else {
             self.layout().len.set(0);
-            self.push_unchecked(vm, other.peek());
+            self.push_unchecked(heap, other.peek());
         }
         self.0.header().aux.set(other.encoding().index());
         self.set_validity(other.known_validity());
-        Ok(())
     }
 
-    fn adopt(self, vm: &Vm, mut bytes: Vec<u8>) {
-        vm.count_allocation(bytes.capacity() + size_of::<Vec<u8>>());
+    #[inline(always)]
+    pub(crate) fn buffer_capacity(self) -> usize {
+        self.buffer().map_or(0, |buffer| buffer.capacity())
+    }
+
+    pub(crate) fn adopt(self, heap: &Heap, mut bytes: Vec<u8>) {
+        heap.count_allocation(bytes.capacity() + size_of::<Vec<u8>>());
         let (start, len) = (bytes.as_mut_ptr(), bytes.len());
-        self.point_into(vm, Rc::new(bytes), start, len);
+        self.point_into(heap, Rc::new(bytes), start, len);
     }
 
-    fn point_into(self, vm: &Vm, buffer: Buffer, bytes: *const u8, len: usize) {
+    fn point_into(self, heap: &Heap, buffer: Buffer, bytes: *const u8, len: usize) {
         if self.buffer().is_some() {
             self.release();
         }
@@ -315,7 +277,7 @@ impl Str {
         self.layout().len.set(len);
         // SAFETY: the field holds inline bytes, or a buffer that has just been released.
         unsafe { self.buffer_address().write(buffer) };
-        vm.register_owner(self.0);
+        heap.register_owner(self.0);
     }
 
     pub(crate) fn release(self) {

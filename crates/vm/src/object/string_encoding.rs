@@ -1,8 +1,10 @@
-//! A String's encoding, its cached validity, and the rules for mixing strings.
+//! A String's encoding, and its cached validity.
 
 use super::Str;
-use crate::{ClassId, Encoding, Result, Value, Vm};
-
+use crate::base::Value;
+use crate::gc::Heap;
+use crate::os::reserve;
+use rutile_compiler::Encoding;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Validity {
     Ascii = 1,
@@ -11,7 +13,7 @@ pub enum Validity {
 }
 
 const VALIDITY_SHIFT: u8 = 4;
-pub(super) const VALIDITY_MASK: u8 = 3 << VALIDITY_SHIFT;
+pub(crate) const VALIDITY_MASK: u8 = 3 << VALIDITY_SHIFT;
 
 impl Str {
     #[inline(always)]
@@ -19,14 +21,10 @@ impl Str {
         Encoding::from_index(self.0.header().aux.get())
     }
 
-    pub fn set_encoding(self, vm: &mut Vm, encoding: Encoding) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        if encoding != self.encoding() {
-            let stays_ascii = self.known_validity() == Some(Validity::Ascii) && encoding.is_ascii_compatible();
-            self.0.header().aux.set(encoding.index());
-            self.set_validity(stays_ascii.then_some(Validity::Ascii));
-        }
-        Ok(())
+    /// The caller sees to the validity.
+    #[inline(always)]
+    pub(crate) fn relabel(self, encoding: Encoding) {
+        self.0.header().aux.set(encoding.index());
     }
 
     #[inline(always)]
@@ -36,7 +34,7 @@ impl Str {
     }
 
     #[inline(always)]
-    pub(super) fn set_validity(self, validity: Option<Validity>) {
+    pub(crate) fn set_validity(self, validity: Option<Validity>) {
         let flags = &self.0.header().flags;
         flags.set(flags.get() & !VALIDITY_MASK | validity.map_or(0, |known| known as u8) << VALIDITY_SHIFT);
     }
@@ -66,47 +64,9 @@ impl Str {
         self.peek() == other.peek()
             && (self.encoding() == other.encoding() || self.is_empty() || (self.is_ascii() && other.is_ascii()))
     }
-
-    pub fn append(self, vm: &mut Vm, other: Str) -> Result<()> {
-        vm.check_frozen(self.0)?;
-        let encoding = vm.compatible_encoding(self, other)?;
-        self.check_growth(vm, other.len())?;
-        // Keeping the validity current spares a rescan of the whole string after each append.
-        let validity = self.known_validity().map(|known| known.max(other.validity()));
-        if other == self {
-            self.push_unchecked(vm, &Vec::from(self.peek()));
-        } else {
-            self.push_unchecked(vm, other.peek());
-        }
-        self.0.header().aux.set(encoding.index());
-        self.set_validity(validity.filter(|&validity| validity != Validity::Broken));
-        Ok(())
-    }
 }
 
-impl Vm {
-    #[inline]
-    pub fn compatible_encoding(&self, first: Str, second: Str) -> Result<Encoding> {
-        let (left, right) = (first.encoding(), second.encoding());
-        if left == right || second.is_empty() {
-            return Ok(left);
-        }
-        if first.is_empty() {
-            return Ok(if left.is_ascii_compatible() && second.is_ascii() { left } else { right });
-        }
-        if left.is_ascii_compatible() && right.is_ascii_compatible() {
-            if second.is_ascii() {
-                return Ok(left);
-            }
-            if first.is_ascii() {
-                return Ok(right);
-            }
-        }
-        let [left, right] = [left, right]
-            .map(|encoding| if encoding == Encoding::BINARY { "BINARY (ASCII-8BIT)" } else { encoding.name() });
-        Err(self.error(ClassId::COMPATIBILITY_ERROR, format!("incompatible character encodings: {left} and {right}")))
-    }
-
+impl Heap {
     /// Joins parts that are all ASCII, or valid in `encoding`.
     #[inline]
     pub(crate) fn join_plain(&self, parts: &[Value], encoding: Encoding) -> Option<Str> {
@@ -115,27 +75,11 @@ impl Vm {
             let part = part.as_string().filter(|part| part.encoding() == encoding || part.is_ascii())?;
             (len, validity) = (len + part.len(), validity.max(part.validity()));
         }
-        (validity != Validity::Broken && encoding.is_ascii_compatible() && self.has_room_for(len)).then(|| {
+        (validity != Validity::Broken && encoding.is_ascii_compatible() && reserve::has_room_for(len)).then(|| {
             let joined = self.string_with_capacity(len, encoding);
             parts.iter().for_each(|&part| joined.push_unchecked(self, Str(part).peek()));
             joined.set_validity(Some(validity));
             joined
         })
-    }
-
-    /// Joins the parts of an interpolated string.
-    pub(crate) fn interpolate(&mut self, parts: &[Value], encoding: Encoding) -> Result<Str> {
-        if let Some(joined) = self.join_plain(parts, encoding) {
-            return Ok(joined);
-        }
-        let len = parts.iter().filter_map(|part| part.as_string()).map(Str::len).sum();
-        self.check_size(len)?;
-        let joined = self.string_with_capacity(len, encoding);
-        joined.set_validity(Some(Validity::Ascii));
-        for &part in parts {
-            let part = part.as_string().unwrap_or_else(|| self.string(&self.default_to_s(part)));
-            joined.append(self, part)?;
-        }
-        Ok(joined)
     }
 }

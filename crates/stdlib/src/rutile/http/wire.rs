@@ -3,7 +3,7 @@
 use super::accept::Socket;
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, Shutdown};
-use rutile_vm::process::Moment;
+use rutile_vm::Moment;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, RawFd};
 use std::time::Duration;

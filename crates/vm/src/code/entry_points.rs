@@ -1,0 +1,155 @@
+//! Where the interpreter may enter a unit's compiled code, at a call or at a loop's head (OSR), and when each is due to be
+//! compiled.
+
+use super::{Frame, Unit};
+use crate::base::{ClassId, Value};
+use crate::gc::Data;
+use rutile_compiler::Op;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub type Address = usize;
+
+pub const MAX_KNOWN_BLOCKS: usize = 3;
+
+/// Takes the address of the VM, and the frame to run. It gives the frame's result, or `layout::LEAVE`.
+pub(crate) type MachineCode = unsafe extern "C" fn(*mut (), *mut Frame) -> u64;
+
+/// What selects among the entry points of some code. It is made at each entry, so it is only a few words.
+#[derive(Clone, Copy)]
+pub(crate) struct EntryKey {
+    pub at: *const Op,
+    pub circumstances: u32,
+    pub receiver: ClassId,
+    /// Units or Symbols, then nil.
+    pub blocks: [Value; MAX_KNOWN_BLOCKS],
+}
+
+pub(crate) mod circumstance {
+    pub const CALL: u32 = 0;
+    pub const LOOP: u32 = 1;
+    pub const ESCAPED: u32 = 2;
+}
+
+impl EntryKey {
+    /// Word by word, so that a key that has just been made can stay in registers.
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        (self.at, self.circumstances, self.receiver) == (other.at, other.circumstances, other.receiver)
+            && (0..MAX_KNOWN_BLOCKS).all(|index| self.blocks[index] == other.blocks[index])
+    }
+
+    pub fn is_plain_call(&self) -> bool {
+        self.circumstances == circumstance::CALL && self.blocks[0].is_nil()
+    }
+}
+
+/// Calls and loop iterations before a unit's entries are counted at all.
+const WARM: i32 = 200;
+
+/// How often an entry is then reached before it is compiled.
+const HOT: u32 = 600;
+
+/// Each compilation past these doubles the wait for the next, so that no program is mostly compiling.
+pub(crate) const PROMPT_ATTEMPTS: u32 = 8;
+
+/// What a unit keeps about compiled code.
+pub(crate) struct EntryPoints {
+    pub countdown: Cell<i32>,
+    /// What a call runs: compiled code, or else `uncompiled`.
+    pub for_call: Cell<MachineCode>,
+    uncompiled: MachineCode,
+    /// Its own, and those of the core's iterators that were given it as their block.
+    pub list: RefCell<Vec<Rc<EntryPoint>>>,
+    /// The last of them that was found ready.
+    pub latest: Cell<Option<(EntryKey, MachineCode)>>,
+}
+
+pub(crate) struct EntryPoint {
+    pub key: EntryKey,
+    /// The unit that lists it. Neither keeps the other alive.
+    pub owner: Data<Unit>,
+    pub heat: Cell<u32>,
+    pub attempts: Cell<u32>,
+    pub is_compiling: Cell<bool>,
+    /// Its code is right, but is left too often.
+    pub is_outdated: Cell<bool>,
+    /// The serial number and address of its code.
+    pub code: Cell<Option<(u64, MachineCode)>>,
+    pub unsteady_loops: RefCell<Vec<Address>>,
+}
+
+impl EntryPoints {
+    pub(super) fn new(uncompiled: MachineCode, is_warm: bool) -> Self {
+        let (countdown, for_call) = (Cell::new(if is_warm { 0 } else { WARM }), Cell::new(uncompiled));
+        Self { countdown, for_call, uncompiled, list: RefCell::default(), latest: Cell::new(None) }
+    }
+
+    /// Counts a call or an iteration.
+    #[inline(always)]
+    pub fn is_warm(&self) -> bool {
+        let left = self.countdown.get();
+        left <= 0 || {
+            self.countdown.set(left - 1);
+            false
+        }
+    }
+
+    pub(crate) fn warm_up(&self) {
+        self.countdown.set(0);
+    }
+
+    pub(crate) fn serials(&self) -> Vec<u64> {
+        self.list.borrow().iter().filter_map(|entry| entry.serial()).collect()
+    }
+
+    pub(crate) fn for_call_address(&self) -> Address {
+        self.for_call.as_ptr() as Address
+    }
+}
+
+impl EntryPoint {
+    pub fn serial(&self) -> Option<u64> {
+        self.code.get().map(|(serial, _)| serial)
+    }
+
+    pub fn set_code(&self, code: Option<(u64, MachineCode)>) {
+        self.code.set(code);
+        self.is_outdated.set(false);
+        self.heat.set(0);
+        self.route_calls(code.map(|(_, code)| code));
+    }
+
+    pub fn mark_outdated(&self) {
+        self.is_outdated.set(true);
+        self.route_calls(None);
+    }
+
+    /// For code that cannot be compiled.
+    pub fn give_up(&self) {
+        self.attempts.set(u32::MAX);
+    }
+
+    fn route_calls(&self, code: Option<MachineCode>) {
+        let entry_points = &self.owner.peek().entry_points;
+        entry_points.latest.set(None);
+        if self.key.is_plain_call() && !self.owner.peek().is_core_iterator {
+            entry_points.for_call.set(code.unwrap_or(entry_points.uncompiled));
+        }
+    }
+
+    pub fn is_due(&self, is_stressed: bool) -> bool {
+        self.heat.update(|heat| heat.saturating_add(1));
+        let wait = match self.attempts.get() {
+            0 if !is_stressed => HOT,
+            ..PROMPT_ATTEMPTS if is_stressed || self.is_outdated.get() => 1,
+            attempts => HOT.saturating_mul(2u32.saturating_pow(attempts.saturating_sub(PROMPT_ATTEMPTS))),
+        };
+        self.heat.get() >= wait && wait != u32::MAX
+    }
+
+    pub fn new(key: EntryKey, owner: Data<Unit>) -> Self {
+        let (heat, attempts, is_compiling, is_outdated, code, unsteady_loops) = Default::default();
+        Self { key, owner, heat, attempts, is_compiling, is_outdated, code, unsteady_loops }
+    }
+}

@@ -1,0 +1,228 @@
+//! The registry of a heap's machine code: what each piece assumes, and which compilations are under way.
+
+use super::{Address, EntryPoint, MachineCode, Unit};
+use crate::base::{ClassId, Value};
+use crate::class::{ClassKind, Classes};
+use crate::gc::{Data, Trace, Tracer, is_marked};
+use hashbrown::HashMap;
+use rutile_compiler::Sym;
+use std::any::Any;
+use std::rc::Rc;
+
+/// Past this many changes during a compilation, its result is dropped rather than checked.
+const MAX_CHANGES: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Assumption {
+    /// Instances of the class still find the same method under this name.
+    Method(Sym, ClassId),
+    Constant(Sym),
+    /// The unit's frames escape and keep state only where its notes said so.
+    Frames(Address),
+    /// The code keeps this cell alive.
+    Holds(Address),
+    /// This cell is alive, which the code does not see to.
+    Sees(Address),
+}
+
+/// What may change.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Watch {
+    Method(Sym),
+    Constant(Sym),
+    Frames(Address),
+}
+
+impl Assumption {
+    fn watch(self) -> Option<(Watch, ClassId)> {
+        match self {
+            Self::Method(name, class) => Some((Watch::Method(name), class)),
+            Self::Constant(name) => Some((Watch::Constant(name), ClassId::NONE)),
+            Self::Frames(unit) => Some((Watch::Frames(unit), ClassId::NONE)),
+            Self::Holds(_) | Self::Sees(_) => None,
+        }
+    }
+}
+
+/// The result of a compilation.
+pub(crate) struct Compiled {
+    pub code: MachineCode,
+    pub assumptions: Vec<Assumption>,
+    /// All that must live as long as the code may run.
+    pub _memory: Box<dyn Any>,
+}
+
+pub(crate) struct Installed {
+    pub entry: Rc<EntryPoint>,
+    compiled: Compiled,
+}
+
+/// A compilation that is under way.
+struct Request {
+    entry: Rc<EntryPoint>,
+    cells: Vec<Value>,
+    classes: Vec<ClassId>,
+    /// Where the changes since its profile begin; `None` once anything may have changed.
+    first_change: Option<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    /// By serial number.
+    pub installed: HashMap<u64, Installed>,
+    watchers: HashMap<Watch, Vec<(u64, ClassId)>>,
+    requests: HashMap<u64, Request>,
+    /// What has changed since the oldest request.
+    changes: Vec<(Watch, ClassId)>,
+    /// Discarded code, which may still be on a native stack.
+    retired: Vec<Compiled>,
+    /// How many runs of compiled code are on some native stack.
+    pub active: usize,
+}
+
+/// Whether a change to the methods of `owner` may reach instances of `class`.
+fn is_affected(classes: &Classes, class: ClassId, owner: ClassId) -> bool {
+    class == ClassId::NONE
+        || classes.find(owner).is_none_or(|owner| matches!(owner.kind, ClassKind::Refinement(_)))
+        || classes.inherits(class, owner)
+}
+
+fn is_alive(assumption: Assumption, tracer: &Tracer) -> bool {
+    match assumption {
+        Assumption::Method(_, class) => tracer.has_marked_class(class),
+        Assumption::Sees(cell) => is_marked(Value::from_bits(cell as u64)),
+        _ => true,
+    }
+}
+
+impl Registry {
+    /// `cells` and `classes` are what the compilation's profile names.
+    pub fn begin_request(&mut self, serial: u64, entry: &Rc<EntryPoint>, cells: Vec<Value>, classes: Vec<ClassId>) {
+        entry.is_compiling.set(true);
+        let first_change = Some(self.changes.len());
+        self.requests.insert(serial, Request { entry: entry.clone(), cells, classes, first_change });
+    }
+
+    /// Installs the code, unless what it assumes has changed meanwhile. True if it has replaced older code.
+    pub(super) fn finish_request(&mut self, classes: &Classes, serial: u64, compiled: Option<Compiled>) -> bool {
+        let Some(Request { entry, first_change, .. }) = self.requests.remove(&serial) else { return false };
+        entry.is_compiling.set(false);
+        let mut has_replaced = false;
+        match compiled {
+            Some(compiled) if first_change.is_some_and(|first| self.holds_since(classes, &compiled, first)) => {
+                has_replaced = entry.serial().is_some_and(|older| self.discard(older));
+                entry.set_code(Some((serial, compiled.code)));
+                for (watch, class) in compiled.assumptions.iter().filter_map(|assumption| assumption.watch()) {
+                    self.watchers.entry(watch).or_default().push((serial, class));
+                }
+                self.installed.insert(serial, Installed { entry, compiled });
+            }
+            Some(_) => {}
+            None => entry.give_up(),
+        }
+        if self.requests.is_empty() {
+            self.changes.clear();
+        }
+        self.free_retired();
+        has_replaced
+    }
+
+    fn holds_since(&self, classes: &Classes, compiled: &Compiled, first_change: usize) -> bool {
+        let changes = &self.changes[first_change..];
+        compiled.assumptions.iter().filter_map(|assumption| assumption.watch()).all(|(watch, class)| {
+            changes.iter().all(|&(changed, owner)| changed != watch || !is_affected(classes, class, owner))
+        })
+    }
+
+    /// In a forked child, no thread is left to finish them.
+    pub fn forget_requests(&mut self) {
+        self.requests.drain().for_each(|(_, request)| request.entry.is_compiling.set(false));
+        self.changes.clear();
+    }
+
+    fn spoil_requests(&mut self) {
+        self.requests.values_mut().for_each(|request| request.first_change = None);
+        self.changes.clear();
+    }
+
+    /// Discards the code that relies on `watch`, and gives how many pieces that was. For a method, `owner` is where it
+    /// changed.
+    pub(super) fn discard_watchers(&mut self, classes: &Classes, watch: Watch, owner: ClassId) -> usize {
+        if !self.requests.is_empty() {
+            self.changes.push((watch, owner));
+            if self.changes.len() > MAX_CHANGES {
+                self.spoil_requests();
+            }
+        }
+        let Some(watchers) = self.watchers.get_mut(&watch) else { return 0 };
+        let is_over =
+            |&mut (serial, class): &mut _| !self.installed.contains_key(&serial) || is_affected(classes, class, owner);
+        let affected: Vec<_> = watchers.extract_if(.., is_over).map(|(serial, _)| serial).collect();
+        affected.into_iter().filter(|&serial| self.discard(serial)).count()
+    }
+
+    /// True if there was any.
+    pub(super) fn discard_all(&mut self) -> bool {
+        self.spoil_requests();
+        self.discard_where(|_| true)
+    }
+
+    /// Discards the code that names anything that a major collection is about to free. True if there was any.
+    pub(super) fn discard_unmarked(&mut self, tracer: &Tracer) -> bool {
+        let is_kept = |assumption: &Assumption| match *assumption {
+            Assumption::Holds(cell) | Assumption::Frames(cell) => is_alive(Assumption::Sees(cell), tracer),
+            other => is_alive(other, tracer),
+        };
+        let has_discarded = self.discard_where(|Installed { entry, compiled }| {
+            !is_marked(entry.owner.value()) || !compiled.assumptions.iter().all(is_kept)
+        });
+        self.watchers.retain(|_, watchers| {
+            watchers.retain(|(serial, _)| self.installed.contains_key(serial));
+            !watchers.is_empty()
+        });
+        self.free_retired();
+        has_discarded
+    }
+
+    fn discard_where(&mut self, is_over: impl Fn(&Installed) -> bool) -> bool {
+        let over: Vec<u64> = self.installed.iter().filter(|(_, it)| is_over(it)).map(|(&serial, _)| serial).collect();
+        over.iter().for_each(|&serial| _ = self.discard(serial));
+        !over.is_empty()
+    }
+
+    /// False if it is gone already.
+    fn discard(&mut self, serial: u64) -> bool {
+        let Some(Installed { entry, compiled }) = self.installed.remove(&serial) else { return false };
+        entry.set_code(None);
+        self.retired.push(compiled);
+        true
+    }
+
+    fn free_retired(&mut self) {
+        if self.active == 0 {
+            self.retired.clear();
+        }
+    }
+
+    /// For a major collection. Everything that a profile names is old or tenured.
+    pub fn trace_requests(&self, tracer: &mut Tracer) {
+        for request in self.requests.values() {
+            tracer.mark_all(&request.cells);
+            request.classes.trace(tracer);
+        }
+    }
+
+    /// Marks what the code of a unit that has been found alive holds.
+    pub(super) fn trace_code_of(&self, unit: Data<Unit>, tracer: &mut Tracer) {
+        for installed in unit.peek().entry_points.serials().iter().filter_map(|serial| self.installed.get(serial)) {
+            let assumptions = &installed.compiled.assumptions;
+            if assumptions.iter().all(|&assumption| is_alive(assumption, tracer)) {
+                for assumption in assumptions {
+                    if let &(Assumption::Holds(cell) | Assumption::Frames(cell)) = assumption {
+                        tracer.mark_value(Value::from_bits(cell as u64));
+                    }
+                }
+            }
+        }
+    }
+}

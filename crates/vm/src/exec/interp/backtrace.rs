@@ -1,0 +1,157 @@
+//! Backtraces. Capturing one records only where each frame stands; the text is made when it is read.
+
+use crate::base::ClassId;
+use crate::class::{ClassKind, MethodBody};
+use crate::code::{Context, Stack, Unit, mark};
+use crate::exec::Vm;
+use crate::gc::{Data, Payload, Portable, Trace, Tracer};
+use rutile_compiler::code::{CodeKind, SourceFile};
+use rutile_compiler::{Encoding, Op, Sym, sym};
+use std::sync::Arc;
+
+/// One line of a backtrace. It is heap-free.
+#[derive(Clone, Trace)]
+#[trace(skip)]
+pub struct Location {
+    /// `None` for built-in code with no program beneath it.
+    pub source: Option<Arc<SourceFile>>,
+    pub line: i32,
+    /// Such as `block in Foo#bar`.
+    pub label: String,
+    /// Such as `bar`.
+    pub base_label: (Box<[u8]>, Encoding),
+}
+
+impl Payload for Location {
+    fn portable(&self) -> Option<Box<dyn Portable>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
+impl Location {
+    /// `file:line:in 'label'`.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let line = if self.line == 0 { String::new() } else { format!(":{}", self.line) };
+        let path = self.source.as_ref().map_or(&b"rutile"[..], |source| &source.path);
+        [path, format!("{line}:in '{}'", self.label).as_bytes()].concat()
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    context: Data<Context>,
+    /// `None` for a native method.
+    unit: Option<Data<Unit>>,
+    pc: *const Op,
+}
+
+impl Trace for Step {
+    fn trace(&self, tracer: &mut Tracer) {
+        let Self { context, unit, pc: _ } = *self;
+        (context, unit).trace(tracer);
+    }
+}
+
+#[derive(Trace)]
+pub struct Backtrace {
+    /// The outermost first.
+    steps: Vec<Step>,
+    /// For one that came from another heap.
+    #[trace(skip)]
+    resolved: Option<Arc<[Location]>>,
+}
+
+impl Payload for Backtrace {
+    fn outside_size(&self) -> usize {
+        self.steps.capacity() * size_of::<Step>()
+    }
+}
+
+impl Backtrace {
+    /// `waiting_in` is the native method in which the stack's fiber is suspended.
+    pub(crate) fn capture(stack: &Stack, waiting_in: Option<Data<Context>>) -> Self {
+        let native = |context: Data<Context>| Step { context, unit: None, pc: std::ptr::null() };
+        let mut steps = Vec::with_capacity(stack.depth() + 1);
+        for frame in stack.frames().iter() {
+            steps.extend(frame.via().map(native));
+            if !frame.scope.has(mark::TRAMPOLINE) {
+                steps.push(Step { context: frame.scope.context, unit: Some(frame.scope.unit), pc: frame.pc });
+            }
+            steps.extend(frame.native().map(|call| native(call.context)));
+        }
+        steps.extend(waiting_in.map(native));
+        Self { steps, resolved: None }
+    }
+
+    pub fn from_locations(locations: Arc<[Location]>) -> Self {
+        Self { steps: Vec::new(), resolved: Some(locations) }
+    }
+
+    /// The innermost first. Built-in methods stand at the line that called them.
+    pub fn locations(&self, vm: &Vm) -> Vec<Location> {
+        if let Some(resolved) = &self.resolved {
+            return resolved.to_vec();
+        }
+        let (mut source, mut line, mut locations) = (None, 0, Vec::new());
+        let mut caller_is_helper = false;
+        for step in &self.steps {
+            let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
+            // What the core's helpers call is their own business, which CRuby's C would not show.
+            let is_internal = std::mem::replace(&mut caller_is_helper, context.owner == ClassId::PRIMITIVE);
+            let (label, base_label) = match (unit, &context.method) {
+                (Some(unit), _) if !unit.is_builtin => {
+                    (source, line) = (Some(&unit.code.source), unit.line(step.pc));
+                    (code_label(vm, unit, context), unit.code.name)
+                }
+                (_, Some(method)) if !is_internal && is_shown(context, unit) => {
+                    (method_label(vm, context, method.name), method.name)
+                }
+                _ => continue,
+            };
+            let base_label = (base_label.bytes().into(), base_label.encoding());
+            locations.push(Location { source: source.cloned(), line, label, base_label });
+        }
+        locations.reverse();
+        locations
+    }
+}
+
+/// Whether a built-in frame is one that CRuby has too.
+fn is_shown(context: &Context, unit: Option<&Unit>) -> bool {
+    let is_plumbing = match context.owner {
+        ClassId::PRIMITIVE => true,
+        ClassId::BASIC_OBJECT => context.name == sym!("method_missing"),
+        ClassId::KERNEL => [sym!("raise"), sym!("fail")].contains(&context.name),
+        _ => false,
+    };
+    !is_plumbing && unit.is_none_or(|unit| unit.code.kind == CodeKind::Method)
+}
+
+fn method_label(vm: &Vm, context: &Context, name: Sym) -> String {
+    let (class, separator) = match vm.classes.definition(context.super_origin).kind {
+        ClassKind::Metaclass(of) => (of, '.'),
+        _ => (context.super_origin, '#'),
+    };
+    match &vm.classes.definition(class).name {
+        Some(class_name) if vm.classes.definition(class).has_permanent_name => format!("{class_name}{separator}{name}"),
+        _ => name.to_string(),
+    }
+}
+
+fn code_label(vm: &Vm, unit: &Unit, context: &Context) -> String {
+    let name = unit.code.name;
+    let in_method = matches!(context.body(), Some(MethodBody::Ruby { code, .. }) if code.name == name);
+    let base = if in_method { method_label(vm, context, name) } else { name.to_string() };
+    match unit.code.kind.block_depth() {
+        0 => base,
+        1 => format!("block in {base}"),
+        depth => format!("block ({depth} levels) in {base}"),
+    }
+}
+
+impl Vm {
+    /// Of the running fiber, the running native method included.
+    pub fn backtrace(&self) -> Data<Backtrace> {
+        self.new_data(ClassId::INTERNAL, Backtrace::capture(&self.stack, None))
+    }
+}

@@ -1,0 +1,225 @@
+//! Copying the inline caches of some code, and of what it calls, into a `Profile`.
+
+use super::{Action, Callee, Feedback, Initializer, Intact, Known, NativeMethod, RubyMethod, SiteProfile, UnitProfile};
+use crate::base::{ClassId, Shape, Value};
+use crate::class::MethodBody;
+use crate::code::{Address, Block, CallCache, Context, Route, Target, Unit, seen};
+use crate::exec::Vm;
+use crate::exec::interp::BlockTarget;
+use crate::gc::Data;
+use hashbrown::HashMap;
+use rutile_compiler::{Op, Sym, sym};
+use std::collections::VecDeque;
+
+/// How many instructions' caches are copied besides the root's. It bounds the program's pause.
+const MAX_GATHERED: usize = 4000;
+/// Larger code is never inlined.
+const MAX_CALLEE: usize = 400;
+
+pub(super) struct Gathered {
+    pub units: HashMap<Address, UnitProfile>,
+    pub symbol_calls: HashMap<Sym, SiteProfile>,
+    /// The cells and classes that it names, which must outlive the compilation.
+    pub cells: Vec<Value>,
+    pub classes: Vec<ClassId>,
+}
+
+pub(super) struct Gatherer<'vm> {
+    vm: &'vm Vm,
+    queue: VecDeque<Data<Unit>>,
+    gathered: Gathered,
+}
+
+pub(super) fn address_of<T>(data: Data<T>) -> Address {
+    Value::from(data).bits() as Address
+}
+
+impl<'vm> Gatherer<'vm> {
+    pub fn new(vm: &'vm Vm) -> Self {
+        let (units, symbol_calls, cells, classes) = Default::default();
+        Self { vm, queue: VecDeque::new(), gathered: Gathered { units, symbol_calls, cells, classes } }
+    }
+
+    /// The first unit that was added is the root, which is copied whatever its size.
+    pub fn finish(mut self) -> Gathered {
+        let mut spent = None;
+        while let Some(unit) = self.queue.pop_front() {
+            let size = unit.peek().body().ops.len();
+            if spent.is_none_or(|spent| size <= MAX_CALLEE && spent + size <= MAX_GATHERED) {
+                spent = Some(spent.map_or(0, |spent| spent + size));
+                let feedback = Some(self.feedback(unit.peek()));
+                self.gathered.units.entry(address_of(unit)).and_modify(|profile| profile.feedback = feedback);
+            }
+        }
+        self.gathered
+    }
+
+    pub fn add_unit(&mut self, unit: Data<Unit>) -> Address {
+        self.gathered.units.entry(address_of(unit)).or_insert_with(|| {
+            self.queue.push_back(unit);
+            self.gathered.cells.push(unit.value());
+            let Unit { code, registers, entry_points, .. } = unit.peek();
+            UnitProfile {
+                code: code.clone(),
+                registers: *registers,
+                entry: entry_points.for_call_address(),
+                feedback: None,
+            }
+        });
+        address_of(unit)
+    }
+
+    pub fn add_symbol_call(&mut self, name: Sym) {
+        if let Some(caller) = self.vm.caches.units.symbol_caller(name) {
+            let site = self.site(&caller.peek().calls[0], false);
+            self.gathered.symbol_calls.insert(name, site);
+        }
+    }
+
+    fn feedback(&mut self, unit: &Unit) -> Feedback {
+        let ops = &unit.body().ops;
+        for pair in ops.windows(2) {
+            if let [Op::LoadSymbol { name, .. }, Op::CallWithBlock { .. }] = pair {
+                self.add_symbol_call(*name);
+            }
+        }
+        let mut is_super = vec![false; unit.calls.len()];
+        for op in ops {
+            if let Op::Super { site, .. } = op {
+                is_super[*site as usize] = true;
+            }
+        }
+        let constants = unit.constants.iter().map(|cache| (cache.key.get(), cache.value.get()));
+        Feedback {
+            notes: unit.notes.iter().map(|note| note.get()).collect(),
+            sites: unit.calls.iter().zip(is_super).map(|(cache, is_super)| self.site(cache, is_super)).collect(),
+            shapes: unit.ivar_shapes.iter().map(|seen| seen.iter().map(|shape| shape.0).collect()).collect(),
+            constants: constants.map(|(key, value)| (key != 0).then(|| (key, self.known(value)))).collect(),
+            literals: unit
+                .literals
+                .iter()
+                .map(|slot| slot.get().value().if_set().map(|value| self.known(value)))
+                .collect(),
+            once: unit.once.iter().map(|slot| slot.get().value().if_set().map(|value| self.known(value))).collect(),
+        }
+    }
+
+    fn known(&mut self, value: Value) -> Known {
+        self.gathered.cells.push(value);
+        Known { bits: value.bits(), kind: value.kind(), as_class: value.as_class() }
+    }
+
+    fn site(&mut self, cache: &CallCache, is_super: bool) -> SiteProfile {
+        let targets = cache.targets();
+        SiteProfile {
+            seen: cache.seen.get(),
+            callees: targets.iter().filter_map(|target| self.callee(cache, target, is_super)).collect(),
+            block: cache.block.get().map(|block| self.add_unit(block)),
+            is_full: cache.is_full(),
+        }
+    }
+
+    fn callee(&mut self, cache: &CallCache, target: &Target, is_super: bool) -> Option<Callee> {
+        let context = target.context?;
+        let shape = (target.guard != Shape::INVALID.0 && !is_super).then_some(target.guard);
+        let given = usize::from(cache.positional);
+        let action = match context.peek().body()? {
+            _ if target.route == Route::Construct => self.construct(cache, ClassId(target.guard)),
+            _ if target.route == Route::CallProc => self.called_proc(cache),
+            MethodBody::Construct => {
+                self.vm.classes.definition(target.class).attached_class().and_then(|class| self.construct(cache, class))
+            }
+            MethodBody::Ruby { .. } => self.ruby_method(context).map(Action::Ruby),
+            MethodBody::Closure(_) => self.closure(context),
+            MethodBody::Native(_) => self.native(cache, context, target.class).map(Action::Native),
+            &MethodBody::Reader(name) if cache.is_plain && given == 0 => Some(Action::Reader { name, shape }),
+            &MethodBody::Writer(name) if cache.is_plain && given == 1 => Some(Action::Writer { name, shape }),
+            _ => None,
+        };
+        self.gathered.classes.push(target.class);
+        let (name, super_key) = if is_super { (context.peek().name, target.guard) } else { (cache.site().name, 0) };
+        let protected_in = self.vm.protector(cache.site(), context);
+        Some(Callee { class: target.class, super_key, name, protected_in, action: action.unwrap_or(Action::Other) })
+    }
+
+    fn native(&mut self, cache: &CallCache, context: Data<Context>, receiver: ClassId) -> Option<NativeMethod> {
+        let (method, origin) = (context.peek().method.as_ref()?, context.peek().super_origin);
+        let MethodBody::Native(native) = &method.body else { return None };
+        if !cache.is_plain || !native.arity.accepts(cache.positional.into()) {
+            return None;
+        }
+        self.gathered.cells.push(context.value());
+        let is_module = |&class: &ClassId| self.vm.classes.definition(class).is_module();
+        let owner = self.vm.classes.definition(origin).attached_class().filter(is_module).unwrap_or(origin);
+        let real_class =
+            self.vm.classes.superclasses(receiver).find(|&class| !self.vm.classes.definition(class).is_singleton());
+        let answer = real_class.filter(|_| owner == ClassId::KERNEL && method.name == sym!("class"));
+        Some(NativeMethod {
+            function: native.function.get() as Address,
+            context: address_of(context),
+            owner,
+            name: method.name,
+            is_frameless: native.is_frameless,
+            answer: answer.map(|class| self.known(self.vm.class_value(class))),
+        })
+    }
+
+    fn construct(&mut self, cache: &CallCache, class: ClassId) -> Option<Action> {
+        let context = self.vm.find_method(class, sym!("initialize"))?;
+        let initializer = match self.ruby_method(context) {
+            Some(method) => Initializer::Ruby(method),
+            None => Initializer::Frameless(self.native(cache, context, class).filter(|it| it.is_frameless)?),
+        };
+        self.gathered.classes.push(class);
+        let slots = self.vm.classes.has_plain_instances(class).then(|| self.vm.classes.inline_slots(self.vm, class));
+        Some(Action::Construct { class, slots, initializer })
+    }
+
+    fn called_proc(&mut self, cache: &CallCache) -> Option<Action> {
+        let is_lambda = match cache.seen.get() & (seen::LAMBDA | seen::PROC | seen::IRREGULAR) {
+            seen::LAMBDA => true,
+            seen::PROC => false,
+            _ => return None,
+        };
+        Some(Action::CallProc { unit: self.add_unit(cache.block.get()?), is_lambda })
+    }
+
+    fn closure(&mut self, context: Data<Context>) -> Option<Action> {
+        let &Context { closure, constant_key, super_key, .. } = context.peek();
+        let BlockTarget::Code { unit, parent, .. } = self.vm.block_target(Block::from_proc(closure.0)?) else {
+            return None;
+        };
+        self.gathered.cells.push(context.value());
+        let method = RubyMethod { unit: self.add_unit(unit), context: address_of(context), constant_key, super_key };
+        Some(Action::Closure(method, parent as Address))
+    }
+
+    fn ruby_method(&mut self, context: Data<Context>) -> Option<RubyMethod> {
+        let &Context { unit, constant_key, super_key, .. } = context.peek();
+        self.gathered.cells.push(context.value());
+        Some(RubyMethod { unit: self.add_unit(unit?), context: address_of(context), constant_key, super_key })
+    }
+}
+
+impl Vm {
+    pub(super) fn intact_operators(&self) -> Intact {
+        let paths = &self.caches.fast_paths;
+        let has_own_each = |class: ClassId| {
+            self.find_method(class, sym!("each"))
+                .is_some_and(|each| each.peek().method.as_ref().is_some_and(|it| it.is_builtin()))
+        };
+        Intact {
+            proc_call: paths.proc_call,
+            array_each: has_own_each(ClassId::ARRAY),
+            range_each: has_own_each(ClassId::RANGE),
+            hash_each: has_own_each(ClassId::HASH),
+            integer: paths.integer_tag != 0,
+            float: paths.float_tag == 2,
+            array: paths.array != ClassId::NONE,
+            hash: paths.hash != ClassId::NONE,
+            string: paths.string != ClassId::NONE,
+            atoms: paths.atoms,
+            symbol_to_proc: self.is_builtin_method(sym!("to_proc").into(), sym!("to_proc")),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Running Ruby. The interpreter, the JIT's runtime, the scheduler and the collector's marking call one another, so they
+//! are one layer.
+
+mod collect;
+pub(crate) mod interp;
+pub mod jit;
+pub mod observe;
+pub mod process;
+pub(crate) mod runtime;
+pub mod sched;
+mod verify;
+mod vm;
+
+use collect::release;
+pub use process::{Process, process};
+pub use vm::Vm;

@@ -1,0 +1,54 @@
+//! The check that comes before every change to an object.
+
+use crate::base::{Result, Value, flags};
+use crate::exec::Vm;
+use crate::object::{Chill, Str};
+impl Vm {
+    /// Comes before every change to an object.
+    #[inline(always)]
+    pub fn check_frozen(&mut self, object: Value) -> Result<()> {
+        if object.is_heap() && !object.header().has(flags::GUARDED) { Ok(()) } else { self.check_guarded(object) }
+    }
+
+    #[cold]
+    fn check_guarded(&mut self, object: Value) -> Result<()> {
+        if object.is_frozen() {
+            return Err(self.frozen_error(object));
+        }
+        if object.as_string().is_some_and(Str::is_chilled) {
+            self.thaw(object)?;
+            return self.check_frozen(object);
+        }
+        self.note_write(object);
+        Ok(())
+    }
+
+    pub fn chills_strings(&self) -> bool {
+        self.chills_strings
+    }
+
+    pub fn set_chills_strings(&mut self, chills: bool) {
+        self.chills_strings = chills;
+    }
+
+    /// Warns about the first change to a chilled string.
+    pub(crate) fn thaw(&mut self, object: Value) -> Result<()> {
+        let Some(string) = object.as_string().filter(|string| string.is_chilled()) else { return Ok(()) };
+        self.require_frames()?;
+        let subject = match string.chill_origin() {
+            Some(Chill::Symbol) => format!("string returned by :{}.to_s", string.text(self)),
+            _ => "literal string".to_owned(),
+        };
+        string.set_chill(None);
+        self.warn_deprecated(format!("{subject} will be frozen in the future"))
+    }
+}
+
+impl Str {
+    #[inline]
+    pub fn chill(self, vm: &Vm, origin: Chill) {
+        if vm.chills_strings {
+            self.set_chill(Some(origin));
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Instance variables and object ids. Those of classes and of `main` may have to come from the seed first.
+
+use crate::base::{ClassId, Result, Value};
+use crate::exec::Vm;
+use crate::object::Stored;
+use rutile_compiler::Sym;
+impl Vm {
+    pub fn new_object(&self, class: ClassId) -> Value {
+        self.root(self.allocate_object(class, self.classes.inline_slots(self, class)))
+    }
+
+    /// The cell that keeps `object`'s variables, if it can have any.
+    #[inline]
+    fn ivar_holder(&self, object: Value) -> Option<Value> {
+        let holder = if object == Value::PRIMITIVE { self.class_value(ClassId::PRIMITIVE) } else { object };
+        if let Some(class) = holder.as_class() {
+            self.seed_class_ivars(class, holder);
+        }
+        self.seed_main_ivars(holder);
+        holder.is_heap().then_some(holder)
+    }
+
+    /// `None` if the variable is unset.
+    #[inline]
+    pub fn find_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        self.ivars.in_slot(object, name).map(|value| self.root(value)).or_else(|| self.find_side_ivar(object, name))
+    }
+
+    #[inline(never)]
+    fn find_side_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        if self.seed_main_ivars(object) {
+            return self.find_ivar(object, name);
+        }
+        self.ivars.aside(self.ivar_holder(object)?, name).map(|value| self.root(value))
+    }
+
+    #[inline]
+    pub fn ivar(&self, object: Value, name: Sym) -> Value {
+        self.find_ivar(object, name).unwrap_or(Value::NIL)
+    }
+
+    pub fn set_ivar(&mut self, object: Value, name: Sym, value: Value) -> Result<()> {
+        if object != Value::PRIMITIVE {
+            self.check_frozen(object)?;
+        }
+        self.init_ivar(object, name, value);
+        Ok(())
+    }
+
+    /// Sets a variable even on a frozen object.
+    pub fn init_ivar(&self, object: Value, name: Sym, value: Value) {
+        let Some(object) = self.ivar_holder(object) else { return };
+        self.note_write(object);
+        let class = || self.classes.real_class(object);
+        let stored = self.ivars.store(self, object, name, value, || self.classes.spend_shape(self, class()));
+        if let Stored::Overflowing(slots) = stored
+            && self.classes.widen_instances(self, class(), slots)
+        {
+            self.caches.instances_widened(&self.classes, class());
+        }
+    }
+
+    /// All variables, hidden ones included, in the order in which they were set.
+    pub fn ivars(&self, object: Value) -> Vec<(Sym, Value)> {
+        let all = self.ivar_holder(object).map(|holder| self.ivars.all(holder)).unwrap_or_default();
+        all.iter().for_each(|&(name, value)| self.root_all(&[name.into(), value]));
+        all
+    }
+
+    pub fn give_object_id(&self, object: Value, id: i64) {
+        self.ivars.set_id(object, id);
+    }
+
+    pub fn remove_ivar(&mut self, object: Value, name: Sym) -> Result<Option<Value>> {
+        self.check_frozen(object)?;
+        let Some(removed) = self.find_ivar(object, name) else { return Ok(None) };
+        let all = self.ivars(object);
+        self.ivars.remove_all(object);
+        all.into_iter().filter(|&(kept, _)| kept != name).for_each(|(kept, value)| self.init_ivar(object, kept, value));
+        Ok(Some(removed))
+    }
+
+    /// The object's id, unless none has been asked for yet.
+    pub fn known_object_id(&self, object: Value) -> Option<Value> {
+        let is_known =
+            !object.is_heap() || self.ivars.id_of(object).is_some() || self.inherited_object_id(object).is_some();
+        is_known.then(|| self.object_id(object))
+    }
+
+    pub fn object_id(&self, object: Value) -> Value {
+        if !object.is_heap() {
+            let id = match object {
+                Value::NIL => 8,
+                Value::TRUE => 20,
+                Value::FALSE => 0,
+                _ => object.bits() as i64,
+            };
+            return self.int(id);
+        }
+        let known = self.ivars.id_of(object);
+        Value::small(known.unwrap_or_else(|| {
+            let id = self.inherited_object_id(object).unwrap_or_else(|| {
+                self.note_write(object);
+                self.ivars.new_id()
+            });
+            self.give_object_id(object, id);
+            id
+        }))
+    }
+
+    /// That of a class or of `main` in the heap that started this one. Other objects get theirs as they are made.
+    fn inherited_object_id(&self, object: Value) -> Option<i64> {
+        (object.as_class().is_some() || object == self.main).then(|| self.seed()?.object_id(object.as_class()))?
+    }
+}

@@ -1,0 +1,143 @@
+//! Finding the method for a call, and readying it to run in this heap.
+
+use crate::base::{ClassId, Result, Value};
+use crate::class::{ClassKind, Lexical, MethodBody, MethodEntry, Visibility};
+use crate::code::Context;
+use crate::exec::Vm;
+use crate::gc::{Data, Held};
+use rutile_compiler::{Sym, sym};
+impl Vm {
+    /// The method that instances of `class` have under `name`, whatever its visibility.
+    #[inline]
+    pub fn find_method(&self, class: ClassId, name: Sym) -> Option<Data<Context>> {
+        let found = self.caches.lookups.method(class, name, || self.search(class, name, 0, &[]));
+        self.root(found.into());
+        found
+    }
+
+    /// As seen from a scope with these refinements.
+    pub fn find_refined_method(&self, class: ClassId, name: Sym, refinements: &[ClassId]) -> Option<Data<Context>> {
+        let refines = |&refinement: &ClassId| {
+            self.classes.ancestors(refinement).any(|module| self.classes.definition(module).method(name).is_some())
+        };
+        if refinements.iter().any(refines) {
+            self.search(class, name, 0, refinements)
+        } else {
+            self.find_method(class, name)
+        }
+    }
+
+    /// Where `super` goes from `current`, for an instance of `class`.
+    pub fn find_super_method(&self, class: ClassId, current: Data<Context>) -> Option<Data<Context>> {
+        let current = current.get(self);
+        let name = current.method.as_ref()?.name;
+        let (origin, past) = match self.classes.definition(current.super_origin).kind {
+            ClassKind::Refinement(refined) => (refined, 0),
+            _ => (current.super_origin, 1),
+        };
+        let positions = self.classes.ancestors(class).enumerate().filter(|&(_, ancestor)| ancestor == origin);
+        // A module's method that was bound to a stranger goes on from the receiver's own class.
+        let skip =
+            positions.take(usize::from(current.occurrence) + 1).last().map_or(0, |(position, _)| position + past);
+        self.search(class, name, skip, &[])
+    }
+
+    fn search(&self, class: ClassId, name: Sym, skip: usize, refinements: &[ClassId]) -> Option<Data<Context>> {
+        let (position, owner, entry) = self.classes.locate(class, name, skip, refinements)?;
+        let mut context = self.method_context(name, &entry, owner);
+        context.occurrence =
+            self.classes.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
+        let context = self.new_context(context);
+        self.tenure(context.value());
+        Some(context)
+    }
+
+    pub fn is_builtin_method(&self, value: Value, name: Sym) -> bool {
+        let found = self.find_method(value.class(), name);
+        found.and_then(|found| found.get(self).method.as_ref()).is_some_and(|method| method.is_builtin())
+    }
+
+    /// `Kernel#respond_to?` itself.
+    pub fn has_method(&mut self, value: Value, name: Sym, include_private: bool) -> Result<bool> {
+        let found = self.find_method(value.class(), name);
+        if found.is_some_and(|found| include_private || found.get(self).visibility == Visibility::Public) {
+            return Ok(true);
+        }
+        Ok(self.ask_override(value, sym!("respond_to_missing?"), name, include_private)?.unwrap_or(false))
+    }
+
+    /// Asks a program's own `respond_to?`, if there is one.
+    pub fn responds_to(&mut self, value: Value, name: Sym) -> Result<bool> {
+        match self.ask_override(value, sym!("respond_to?"), name, false)? {
+            Some(answer) => Ok(answer),
+            None => self.has_method(value, name, false),
+        }
+    }
+
+    /// The answer of `respond_to?` or `respond_to_missing?`, if the program has defined it.
+    pub(crate) fn ask_override(
+        &mut self,
+        value: Value,
+        question: Sym,
+        name: Sym,
+        include_private: bool,
+    ) -> Result<Option<bool>> {
+        let Some(found) = self.find_method(value.class(), question) else { return Ok(None) };
+        let found = found.get(self);
+        if found.owner == ClassId::KERNEL && found.method.as_ref().is_some_and(|method| method.is_builtin()) {
+            return Ok(None);
+        }
+        let takes_one = found.unit.is_some_and(|unit| {
+            unit.peek().body().params.positional_registers() == 1 && unit.peek().body().params.required == 1
+        });
+        let only_name = takes_one || (question == sym!("respond_to?") && !include_private);
+        let args = [name.into(), include_private.into()];
+        Ok(Some(self.call(value, question, &args[..if only_name { 1 } else { 2 }])?.is_truthy()))
+    }
+
+    /// Readies a table entry for calls in this heap.
+    pub fn method_context(&self, name: Sym, entry: &MethodEntry, owner: ClassId) -> Context {
+        let closure = match entry.method.body {
+            MethodBody::Closure(id) => self.method_closure(id).unwrap_or_else(|reason| self.string(&reason).value()),
+            _ => Value::NIL,
+        };
+        self.method_context_with(name, entry, owner, closure)
+    }
+
+    /// The same, given the Proc of a `define_method` body.
+    pub fn method_context_with(&self, name: Sym, entry: &MethodEntry, owner: ClassId, closure: Value) -> Context {
+        let mut unit = None;
+        let lexical = match &entry.method.body {
+            MethodBody::Ruby { code, lexical } => {
+                unit = Some(self.caches.units.of(self, code));
+                lexical.clone()
+            }
+            MethodBody::Closure(_) => {
+                let env = closure.as_proc().and_then(|body| body.get(self).env(self));
+                env.map(|env| env.context(self).get(self).lexical()).unwrap_or_default()
+            }
+            _ => Lexical::default(),
+        };
+        Context {
+            method: Some(entry.method.clone()),
+            name,
+            owner,
+            super_origin: entry.alias_owner.unwrap_or(owner),
+            visibility: entry.visibility,
+            is_method_body: true,
+            super_key: self.caches.lookups.next_super_key(),
+            unit,
+            closure: Held(closure),
+            ..Context::new(lexical, Visibility::Public)
+        }
+    }
+
+    /// The scope that a definition made in `context` gets. Its `definee` is where the definition goes.
+    pub fn definition_scope(&mut self, context: Data<Context>) -> Result<Lexical> {
+        let lexical = context.get(self).lexical();
+        match context.get(self).singleton_definee {
+            Some(object) => Ok(lexical.with_definee(self.singleton_class(object)?)),
+            None => Ok(lexical),
+        }
+    }
+}

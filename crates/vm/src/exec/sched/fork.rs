@@ -1,0 +1,91 @@
+//! `fork`. Only the calling OS thread lives on in the child, so what the others owned is replaced
+//! rather than unlocked or dropped.
+
+use super::{Interrupt, ThreadState};
+use crate::base::{ClassId, Result, attention};
+use crate::class::MethodBody;
+use crate::exec::{Vm, process};
+use std::io;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+const ENDING_SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+
+impl Vm {
+    /// Gives the child's id in the parent, and 0 in the child, where the caller is the only thread.
+    pub fn fork(&mut self) -> Result<i32> {
+        if process().isolated_threads.load(SeqCst) > 0 {
+            return Err(self.thread_error("can't fork while an isolated thread is alive"));
+        }
+        self.fork_process().map_err(|error| self.os_error(error, "fork(2)"))
+    }
+
+    /// The same, where no isolated thread is alive.
+    pub fn fork_process(&mut self) -> io::Result<i32> {
+        // A heap that has been joined is still on its way out, and holds locks for a moment.
+        while process().heap_count() > 1 {
+            std::thread::yield_now();
+        }
+        let compiler = process().os_threads().compiler.clone();
+        let pause = compiler.pause();
+        let mailbox = self.mailbox.clone();
+        let inbox = mailbox.hold_inbox();
+        // SAFETY: the child goes on in Rust, which is sound because every lock that another thread could
+        // hold is either held here or abandoned below.
+        let pid = unsafe { libc::fork() };
+        drop((inbox, pause));
+        match pid {
+            -1 => return Err(io::Error::last_os_error()),
+            0 => self.forget_parent(),
+            _ => {}
+        }
+        Ok(pid)
+    }
+
+    /// Does once what each of many forked children would otherwise do for itself.
+    pub fn prepare_for_many_forks(&mut self) {
+        for (_, entry) in self.classes.all().flat_map(|class| class.methods()) {
+            if let MethodBody::Ruby { code, .. } = &entry.method.body {
+                code.body();
+            }
+        }
+        // Nearly every program defines something there, which copies the shared definition.
+        self.class_def_mut(ClassId::OBJECT);
+        // Ctrl-C must end the parent, which runs no Ruby that could notice it.
+        ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.use_system_default(signal));
+        self.scheduler.restores_signals = true;
+    }
+
+    fn forget_parent(&mut self) {
+        process().forget_os_threads();
+        self.forget_compilations();
+        process().signals.forget_pending();
+        if std::mem::take(&mut self.scheduler.restores_signals) {
+            ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.catch(signal));
+        }
+        process().observer.take();
+        self.mailbox.take(attention::SIGNAL);
+        // Dropping the poller would change the epoll instance that the parent still uses.
+        std::mem::forget(self.mailbox.poller.swap(None));
+        let survivor = self.current_thread();
+        for thread in self.threads().into_iter().filter(|&thread| thread != survivor) {
+            self.wait_of(thread).into_iter().for_each(|(_, waiter)| _ = self.wake(waiter));
+            self.retire(thread);
+        }
+        self.scheduler.simulation.into_iter().for_each(|simulation| simulation.forget_other_threads());
+        self.scheduler.run_queue = Default::default();
+        self.scheduler.io = Default::default();
+        self.stop_ticking();
+        // What was on its way to the parent is the parent's, and that includes the end of a `Timeout`.
+        self.remove_alarms(survivor);
+        self.scheduler.cpu_meter.restart();
+        let child = survivor.get_mut(self);
+        child.interrupts.retain(|interrupt| matches!(interrupt, Interrupt::Finalize));
+        (child.state, child.cpu_time) = (ThreadState::Runnable, Duration::ZERO);
+        self.scheduler.has_adopted_main = self.scheduler.has_adopted_main || survivor != self.main_thread();
+        self.scheduler.main_thread = Some(survivor);
+        if !self.scheduler.timers.is_empty() {
+            self.start_ticking();
+        }
+    }
+}

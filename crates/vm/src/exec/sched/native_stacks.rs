@@ -1,0 +1,250 @@
+//! The native stacks that the interpreter runs on.
+//!
+//! One stack serves any number of fibers in turn. Only a fiber that is switched out with a native
+//! method beneath it keeps the stack that it was on, and the heap then goes on with another. A stack
+//! that is abandoned is unwound when it is dropped, which runs Rust's destructors and no Ruby.
+
+use super::{Fiber, Resume};
+use crate::base::{ClassId, Result, Unwind, Value};
+use crate::exec::{Vm, process};
+use crate::gc::{Data, Roots, Trace, Tracer};
+use corosensei::stack::{DefaultStack, Stack};
+use corosensei::{Coroutine, Yielder};
+use parking_lot::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// As much as CRuby's main thread has. Only the pages that are touched cost memory.
+const STACK_SIZE: usize = 8 << 20;
+/// Room for the deepest native method that does not check for itself, and for raising the error.
+const RED_ZONE: usize = 512 << 10;
+/// Each stack takes two of the about 65,000 mappings that Linux allows a process by default.
+const MAX_STACKS: usize = 28_000;
+const MAX_SPARE: usize = 16;
+/// What a kept stack counts towards the next collection.
+pub(super) const TYPICAL_USE: usize = 32 << 10;
+
+/// Counts itself against `MAX_STACKS`.
+struct Memory(DefaultStack);
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        process().stacks.mapped.fetch_sub(1, Relaxed);
+    }
+}
+
+// SAFETY: it only forwards to a stack that keeps the trait's promises.
+unsafe impl Stack for Memory {
+    fn base(&self) -> corosensei::stack::StackPointer {
+        self.0.base()
+    }
+
+    fn limit(&self) -> corosensei::stack::StackPointer {
+        self.0.limit()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct StackPool {
+    spare: Mutex<Vec<Memory>>,
+    mapped: AtomicUsize,
+}
+
+impl StackPool {
+    fn take(&self) -> Option<Memory> {
+        self.spare.lock().pop().or_else(|| {
+            let stack = (self.mapped.load(Relaxed) < MAX_STACKS).then(|| DefaultStack::new(STACK_SIZE).ok())??;
+            self.mapped.fetch_add(1, Relaxed);
+            Some(Memory(stack))
+        })
+    }
+}
+
+struct NativeStack {
+    coroutine: Coroutine<(), (), (), Memory>,
+    limit: usize,
+}
+
+impl NativeStack {
+    /// For a stack with no native method on it.
+    fn recycle(mut self) {
+        // SAFETY: it has not started, or is suspended in `align_native_stack` under only `execute`,
+        // and neither owns anything.
+        unsafe { self.coroutine.force_reset() };
+        let mut spare = process().stacks.spare.lock();
+        if spare.len() < MAX_SPARE {
+            spare.push(self.coroutine.into_stack());
+        }
+    }
+}
+
+/// What a fiber keeps while it is switched out in the middle of a native method.
+pub(super) struct Pinned {
+    stack: NativeStack,
+    roots: Vec<Value>,
+    roots_base: usize,
+    boundaries: usize,
+}
+
+impl Pinned {}
+
+impl Trace for Pinned {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.mark_all(&self.roots);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct NativeStacks {
+    idle: Vec<NativeStack>,
+    /// The fiber whose native methods are on the running stack, and how many of them are calling Ruby.
+    pub(super) owner: Option<Data<Fiber>>,
+    boundaries: usize,
+    /// The lowest address that the running stack may safely reach.
+    pub(crate) limit: usize,
+    yielder: Option<*const Yielder<(), ()>>,
+}
+
+impl Drop for NativeStacks {
+    fn drop(&mut self) {
+        self.idle.drain(..).for_each(NativeStack::recycle);
+    }
+}
+
+impl Vm {
+    /// Runs `task` on the main thread, with the heap's other threads beside it, until it has its result.
+    /// The task may end in a tail action. Once the heap has been stopped, this gives nil at once.
+    pub fn run(&mut self, task: impl FnOnce(&mut Vm) -> Result + 'static) -> Result {
+        self.scheduler.main_task = Some(Box::new(task));
+        self.current_fiber().get_mut(self).resume = Resume::MainTask;
+        while !self.scheduler.is_stopped {
+            let mut stack = self.stack_for_current_fiber()?;
+            self.native_stacks.limit = stack.limit;
+            stack.coroutine.resume(());
+            self.native_stacks.limit = 0;
+            if !self.scheduler.is_stopped {
+                self.put_away(stack);
+            }
+            if let Some(outcome) = self.scheduler.main_outcome.take() {
+                return outcome;
+            }
+        }
+        Ok(Value::NIL)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.scheduler.is_stopped
+    }
+
+    fn stack_for_current_fiber(&mut self) -> Result<NativeStack> {
+        let fiber = self.current_fiber();
+        let Some(pinned) = fiber.get_mut(self).pinned.take() else {
+            return self.native_stacks.idle.pop().map_or_else(|| self.new_native_stack(), Ok);
+        };
+        (*self.heap.roots.values(), self.heap.roots.base) = (pinned.roots, pinned.roots_base);
+        (self.native_stacks.owner, self.native_stacks.boundaries) = (Some(fiber), pinned.boundaries);
+        Ok(pinned.stack)
+    }
+
+    fn put_away(&mut self, stack: NativeStack) {
+        if let Some(owner) = self.native_stacks.owner.take() {
+            let mut roots: Roots = std::mem::take(&mut self.heap.roots);
+            let boundaries = std::mem::take(&mut self.native_stacks.boundaries);
+            let pinned = Pinned { stack, roots_base: roots.base, roots: std::mem::take(roots.values()), boundaries };
+            if !std::mem::replace(&mut owner.get_mut(self).has_pinned, true) {
+                self.count_allocation(TYPICAL_USE);
+            }
+            owner.get_mut(self).pinned = Some(Box::new(pinned));
+        } else if self.native_stacks.idle.len() < MAX_SPARE {
+            self.native_stacks.idle.push(stack);
+        } else {
+            stack.recycle();
+        }
+    }
+
+    fn new_native_stack(&mut self) -> Result<NativeStack> {
+        let Some(memory) = process().stacks.take() else {
+            return Err(self.error(
+                ClassId::FIBER_ERROR,
+                "can't allocate a machine stack: too many fibers are suspended inside built-in methods",
+            ));
+        };
+        let (limit, vm) = (memory.limit().get() + RED_ZONE, std::ptr::from_mut(self));
+        let coroutine = Coroutine::with_stack(memory, move |yielder: &Yielder<(), ()>, ()| {
+            // SAFETY: the VM is boxed and outlives its stacks, and only one of them runs at a time.
+            let vm = unsafe { &mut *vm };
+            vm.native_stacks.yielder = Some(yielder);
+            _ = vm.execute(Unwind::SWITCHED);
+        });
+        Ok(NativeStack { coroutine, limit })
+    }
+
+    /// Hands control to `run`, until it picks this stack again.
+    pub(super) fn suspend_native_stack(&mut self) {
+        let yielder = self.native_stacks.yielder.expect("Ruby runs inside Vm::run");
+        // SAFETY: it lives at the bottom of the stack that is running.
+        unsafe { (*yielder).suspend(()) };
+        self.native_stacks.yielder = Some(yielder);
+    }
+
+    /// Returns once this native stack is one that the current fiber can run on.
+    #[inline]
+    pub(super) fn align_native_stack(&mut self) {
+        while self.scheduler.main_outcome.is_some() || !self.is_native_stack_aligned() {
+            self.suspend_native_stack();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_native_stack_aligned(&self) -> bool {
+        let fiber = self.current_fiber();
+        self.native_stacks.owner.map_or_else(|| fiber.peek().pinned.is_none(), |owner| owner == fiber)
+    }
+
+    /// A native method is about to call Ruby. A spare stack is secured now, while an error can still be raised.
+    #[inline]
+    pub(crate) fn pin_native_stack(&mut self) -> Result<()> {
+        if self.native_stacks.idle.is_empty() {
+            let spare = self.new_native_stack()?;
+            self.native_stacks.idle.push(spare);
+        }
+        self.native_stacks.owner = Some(self.current_fiber());
+        self.native_stacks.boundaries += 1;
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn unpin_native_stack(&mut self) {
+        self.native_stacks.boundaries -= 1;
+        if self.native_stacks.boundaries == 0 {
+            self.native_stacks.owner = None;
+        }
+    }
+
+    /// Runs `action` so that it fails where it would call Ruby, or where it asks `require_frames`.
+    #[inline(always)]
+    pub(crate) fn without_frames<T>(&mut self, action: impl FnOnce(&mut Vm) -> T) -> T {
+        let limit = std::mem::replace(&mut self.native_stacks.limit, usize::MAX);
+        let result = action(self);
+        self.native_stacks.limit = limit;
+        result
+    }
+
+    /// Fails in a native method that compiled code has called without writing its frames.
+    #[inline]
+    pub fn require_frames(&self) -> Result<()> {
+        if self.has_frames() { Ok(()) } else { Err(self.stack_overflow()) }
+    }
+
+    #[inline]
+    pub(crate) fn has_frames(&self) -> bool {
+        self.native_stacks.limit != usize::MAX
+    }
+
+    /// Raises SystemStackError when little of the native stack is left.
+    #[inline]
+    pub fn check_native_stack(&self) -> Result<()> {
+        let marker = 0u8;
+        if (&raw const marker as usize) < self.native_stacks.limit { Err(self.stack_overflow()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,94 @@
+//! A heap's side of a simulation: it takes its turns from there instead of from its run queue.
+
+use super::{Leaving, Outlook, Plan, Simulation, Turn};
+use crate::base::attention;
+use crate::exec::sched::{Thread, ThreadState};
+use crate::exec::{Vm, process};
+use crate::gc::Data;
+use crate::os::Moment;
+impl Vm {
+    /// From here on the process runs under `plan`. Only the main heap may exist yet, with one thread.
+    pub fn simulate(&mut self, plan: Plan) {
+        process().simulation.get_or_init(|| Simulation::new(plan, &self.mailbox, self.main_thread().peek().id));
+        Moment::use_virtual_clock(|| process().simulation().expect("it was just started").now());
+        self.join_observation();
+    }
+
+    fn outlook(&self) -> Outlook {
+        let scheduler = &self.scheduler;
+        Outlook {
+            deadline: scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline),
+            awaits_io: scheduler.io.is_awaited(),
+            has_open_waits: !self.scheduler.is_stuck(),
+            ..Outlook::default()
+        }
+    }
+
+    pub(in crate::exec::sched) fn offer_to_simulation(&self, thread: Data<Thread>) {
+        self.scheduler
+            .simulation
+            .into_iter()
+            .for_each(|simulation| simulation.offer(thread.peek().id, self.mailbox.id));
+    }
+
+    /// At an interrupt point. True if the current thread has been put back among the runnable ones.
+    pub(in crate::exec::sched) fn step_simulation(&mut self, simulation: &Simulation) -> bool {
+        let Some(leaving) = simulation.step(self.mailbox.id, self.outlook()) else { return false };
+        self.scheduler.leaving = Some(leaving);
+        self.make_runnable(self.current_thread(), false);
+        true
+    }
+
+    pub(in crate::exec::sched) fn next_simulated_thread(&mut self, simulation: &Simulation) -> Data<Thread> {
+        let is_runnable = self.current_thread().peek().state == ThreadState::Runnable;
+        simulation.leave(self.scheduler.leaving.take().unwrap_or(if is_runnable {
+            Leaving::Yielding
+        } else {
+            Leaving::Blocked
+        }));
+        loop {
+            self.announce_wakes_in_thread();
+            match simulation.exchange(self.mailbox.id, self.outlook()) {
+                Turn::Run(actor) => return self.scheduler.run_queue.take(actor),
+                Turn::Absorb => {
+                    self.read_news();
+                    self.poll_events();
+                }
+            }
+        }
+    }
+
+    /// Comes before an action that other heaps can see. They run in parallel, so under a simulation any
+    /// of them may go first, even where no thread of this heap could.
+    #[inline]
+    pub fn let_other_heaps_run(&mut self) {
+        if let Some(simulation) = self.scheduler.simulation.filter(|_| process().heap_count() > 1) {
+            let leaving = simulation.step(self.mailbox.id, self.outlook());
+            leaving.into_iter().for_each(|leaving| self.hold_heap(simulation, Some(leaving)));
+        }
+    }
+
+    /// Waits until the current thread is chosen, while the rest of the heap stands still.
+    pub(in crate::exec::sched) fn hold_heap(&mut self, simulation: &Simulation, leaving: Option<Leaving>) {
+        let actor = self.current_thread().peek().id;
+        if let Some(leaving) = leaving {
+            self.observe_pause(leaving);
+            simulation.leave(leaving);
+        }
+        simulation.offer(actor, self.mailbox.id);
+        if simulation.exchange(self.mailbox.id, Outlook { held_by: Some(actor), ..self.outlook() }) == Turn::Absorb {
+            self.stop_if_told();
+        }
+        self.observe_start();
+    }
+
+    /// Takes up whatever simulation or trace the process has.
+    pub fn join_observation(&mut self) {
+        self.scheduler.simulation = process().simulation.get();
+        self.scheduler.is_observed = self.scheduler.simulation.is_some() || process().observer.is_on();
+        if self.scheduler.simulation.is_some() {
+            self.request(attention::SIMULATED);
+        }
+        self.observe_start();
+    }
+}

@@ -1,0 +1,379 @@
+//! Running a program under a chosen schedule, in virtual time.
+//!
+//! All heaps pass one baton, so one OS thread runs at a time and the run is a function of the chooser's
+//! decisions. Before each decision, every heap that has mail or a due timer gets the baton to take that
+//! in, in a fixed order. The decision is then made among the runnable threads of all heaps.
+
+use crate::base::attention;
+use crate::exec::process;
+use crate::exec::sched::Mailbox;
+use crate::os::Moment;
+mod chooser;
+mod heap;
+
+pub(crate) use chooser::Leaving;
+pub use chooser::{Actor, CLOCK, Departure, Strategy};
+
+use chooser::{Chooser, Point};
+use hashbrown::HashMap;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// Virtual nanoseconds: the start of every run, and what one step takes.
+const EPOCH: u64 = 1_000_000_000_000;
+const STEP: u64 = 1_000;
+const STEPS_PER_SLICE: u64 = 1_000;
+/// How far time may jump ahead of runnable threads in one run, so that a generous timeout never fires by accident.
+const STALL_ALLOWANCE: u64 = 50_000_000;
+/// How long real I/O gets to happen before time jumps past it.
+const IO_PATIENCE: Duration = Duration::from_millis(20);
+/// How long a trapped signal gets to end a sleep that nothing else could.
+const SIGNAL_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Hears of what a run does. The explorer implements it.
+pub trait Witness: Send {
+    /// A decision among `candidates`, of which the first is the one whose turn it was.
+    fn decided(&mut self, choice: Departure, candidates: &[Actor], is_preemptible: bool);
+    /// This is now a child process of the program, which is no part of the run.
+    fn forked(&mut self);
+    /// The run can never end. It must end the process.
+    fn gave_up(&mut self, reason: Hang) -> !;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hang {
+    StepLimit,
+    /// Nothing can run, and some thread sleeps with no limit, which is no deadlock to Ruby.
+    EndlessSleep,
+}
+
+pub struct Plan {
+    pub strategy: Strategy,
+    /// For the strategy's choices.
+    pub schedule_seed: u64,
+    /// For `rand` and its kin.
+    pub program_seed: u64,
+    /// What the wall clock starts at, in seconds since 1970.
+    pub started_at: u64,
+    pub max_steps: u64,
+    pub witness: Box<dyn Witness>,
+}
+
+/// What a heap leaves behind as it gives the baton up.
+#[derive(Clone, Copy, Default)]
+struct Outlook {
+    deadline: Option<Moment>,
+    awaits_io: bool,
+    has_open_waits: bool,
+    /// In the middle of a method, so only this thread can go on, and it cannot take mail in.
+    held_by: Option<Actor>,
+    /// It has ended, and only waits for heaps that it has stopped.
+    is_settling: bool,
+}
+
+struct Member {
+    mailbox: Arc<Mailbox>,
+    outlook: Outlook,
+    should_poll: bool,
+    turn: Option<Turn>,
+    woken: Arc<Condvar>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    /// Take in mail, timers and I/O.
+    Absorb,
+    Run(Actor),
+}
+
+struct State {
+    heaps: Vec<Member>,
+    /// In the order in which they became runnable, each with its heap's id.
+    ready: Vec<(Actor, u64)>,
+    point: Point,
+    steps_by_actor: HashMap<Actor, u64>,
+    steps: u64,
+    slice_started: u64,
+    stalled: u64,
+    /// Real time spent waiting for I/O since time last jumped.
+    io_waited: Duration,
+    max_steps: u64,
+    chooser: Chooser,
+    random: fastrand::Rng,
+    witness: Box<dyn Witness>,
+}
+
+pub struct Simulation {
+    state: Mutex<State>,
+    now: AtomicU64,
+    started_at: u64,
+}
+
+impl Simulation {
+    pub(crate) fn new(plan: Plan, main: &Arc<Mailbox>, actor: Actor) -> Self {
+        let state = State {
+            heaps: Vec::new(),
+            ready: Vec::new(),
+            point: Point { actor, step: 0, leaving: Leaving::Blocked },
+            steps_by_actor: HashMap::new(),
+            steps: 0,
+            slice_started: 0,
+            stalled: 0,
+            io_waited: Duration::ZERO,
+            max_steps: plan.max_steps,
+            chooser: Chooser::new(plan.strategy, plan.schedule_seed),
+            random: fastrand::Rng::with_seed(plan.program_seed),
+            witness: plan.witness,
+        };
+        let simulation = Self {
+            state: Mutex::new(state),
+            now: AtomicU64::new(EPOCH),
+            started_at: plan.started_at.saturating_mul(1_000_000_000),
+        };
+        simulation.add_heap(main);
+        let mut state = simulation.state.lock();
+        (state.heaps[0].outlook, state.heaps[0].turn) = (Outlook::default(), Some(Turn::Run(actor)));
+        drop(state);
+        simulation
+    }
+
+    pub(crate) fn now(&self) -> Moment {
+        Moment::from_nanos(self.now.load(Relaxed) as i64)
+    }
+
+    /// Stands in for the wall clock, in nanoseconds since 1970.
+    pub fn time_of_day(&self) -> i64 {
+        (self.started_at + self.now.load(Relaxed) - EPOCH) as i64
+    }
+
+    /// Stands in for the system's randomness.
+    pub fn fill_random(&self, bytes: &mut [u8]) {
+        self.state.lock().random.fill(bytes);
+    }
+
+    pub(super) fn add_heap(&self, mailbox: &Arc<Mailbox>) {
+        let outlook = Outlook { deadline: Some(self.now()), ..Outlook::default() };
+        self.state.lock().heaps.push(Member {
+            mailbox: mailbox.clone(),
+            outlook,
+            should_poll: false,
+            turn: None,
+            woken: Arc::default(),
+        });
+    }
+
+    /// Puts off the first turn of a heap that has not started.
+    pub(super) fn delay_heap(&self, heap: u64, start: Moment) {
+        self.state.lock().member(heap).outlook.deadline = Some(start);
+    }
+
+    /// The heap has ended. If it holds the baton, that goes on.
+    pub(super) fn remove_heap(&self, heap: u64) {
+        let mut state = self.state.lock();
+        let holds_baton = state.member(heap).turn.is_some();
+        state.heaps.retain(|member| member.mailbox.id != heap);
+        state.ready.retain(|&(_, own)| own != heap);
+        if holds_baton {
+            self.pass_baton(&mut state);
+        }
+    }
+
+    pub(super) fn forget_other_threads(&self) {
+        let mut state = self.state.lock();
+        state.ready.clear();
+        state.witness.forked();
+    }
+
+    fn offer(&self, actor: Actor, heap: u64) {
+        self.state.lock().ready.push((actor, heap));
+    }
+
+    /// Counts a step of the running thread. Gives how it must leave, if anything else could happen now.
+    fn step(&self, heap: u64, outlook: Outlook) -> Option<Leaving> {
+        let mut state = self.state.lock();
+        self.count_step(&mut state);
+        state.member(heap).outlook = outlook;
+        let is_slice_over = state.steps - state.slice_started >= STEPS_PER_SLICE;
+        let is_alone = state.ready.is_empty() && self.needs_attention(&state).is_none() && self.stall(&state).is_none();
+        if is_slice_over { Some(Leaving::Yielding) } else { (!is_alone).then_some(Leaving::Preemptible) }
+    }
+
+    fn count_step(&self, state: &mut State) {
+        self.now.fetch_add(STEP, Relaxed);
+        state.steps += 1;
+        if state.steps > state.max_steps {
+            state.witness.gave_up(Hang::StepLimit);
+        }
+        state.point.step += 1;
+    }
+
+    /// The running thread stops running. Other heaps' I/O is looked at only when it could not go on.
+    fn leave(&self, leaving: Leaving) {
+        let mut state = self.state.lock();
+        state.point.leaving = leaving;
+        if leaving != Leaving::Preemptible {
+            self.count_step(&mut state);
+            state.heaps.iter_mut().for_each(|member| member.should_poll = true);
+        }
+    }
+
+    /// Gives the baton up, and returns with it.
+    fn exchange(&self, heap: u64, outlook: Outlook) -> Turn {
+        let mut state = self.state.lock();
+        let member = state.member(heap);
+        (member.outlook, member.turn) = (outlook, None);
+        self.pass_baton(&mut state);
+        Self::await_turn(state, heap)
+    }
+
+    fn await_turn(mut state: MutexGuard<State>, heap: u64) -> Turn {
+        let woken = state.member(heap).woken.clone();
+        loop {
+            if let Some(turn) = state.member(heap).turn {
+                return turn;
+            }
+            woken.wait(&mut state);
+        }
+    }
+
+    pub(super) fn await_first_turn(&self, heap: u64) {
+        Self::await_turn(self.state.lock(), heap);
+    }
+
+    /// Lets the heaps that have been stopped end.
+    pub(super) fn settle(&self, heap: u64) {
+        let mut state = self.state.lock();
+        state.ready.retain(|&(_, own)| own != heap);
+        drop(state);
+        self.exchange(heap, Outlook { is_settling: true, ..Outlook::default() });
+    }
+
+    fn needs_attention(&self, state: &State) -> Option<usize> {
+        let is_due = |member: &Member| match member.outlook {
+            Outlook { is_settling: true, .. } => false,
+            Outlook { held_by: Some(_), .. } => member.mailbox.is_told_to_stop(),
+            Outlook { deadline, awaits_io, .. } => {
+                member.mailbox.has_news()
+                    || deadline.is_some_and(|deadline| deadline <= self.now())
+                    || (awaits_io && member.should_poll)
+            }
+        };
+        state
+            .heaps
+            .iter()
+            .position(is_due)
+            .or_else(|| state.heaps.iter().rposition(|member| member.outlook.is_settling))
+    }
+
+    fn next_deadline(state: &State) -> Option<Moment> {
+        state
+            .heaps
+            .iter()
+            .filter(|member| member.outlook.held_by.is_none())
+            .filter_map(|member| member.outlook.deadline)
+            .min()
+    }
+
+    /// How long it is until the next timer, if the run may stall that long.
+    fn stall(&self, state: &State) -> Option<u64> {
+        Some(Self::next_deadline(state)?.remaining().as_nanos() as u64)
+            .filter(|&wait| state.stalled + wait <= STALL_ALLOWANCE)
+    }
+
+    fn pass_baton(&self, state: &mut State) {
+        let (index, turn) = loop {
+            if let Some(index) = self.needs_attention(state) {
+                state.heaps[index].should_poll = false;
+                break (index, Turn::Absorb);
+            }
+            if let Some(granted) = self.decide(state) {
+                break granted;
+            }
+        };
+        state.heaps[index].turn = Some(turn);
+        state.heaps[index].woken.notify_one();
+    }
+
+    /// `None` if time has passed instead.
+    fn decide(&self, state: &mut State) -> Option<(usize, Turn)> {
+        let heap_index = |heap: u64| state.heaps.iter().position(|member| member.mailbox.id == heap);
+        let may_run = |&&(actor, heap): &&(Actor, u64)| {
+            heap_index(heap).is_some_and(|index| state.heaps[index].outlook.held_by.is_none_or(|own| own == actor))
+        };
+        let mut candidates: Vec<Actor> = state.ready.iter().filter(may_run).map(|&(actor, _)| actor).collect();
+        if candidates.is_empty() {
+            self.pass_time(state);
+            return None;
+        }
+        let Point { actor, step, leaving } = state.point;
+        let own_place =
+            candidates.iter().position(|&candidate| candidate == actor).filter(|_| leaving == Leaving::Preemptible);
+        candidates[..=own_place.unwrap_or(0)].rotate_right(1);
+        let stall = self.stall(state);
+        candidates.extend(stall.map(|_| CLOCK));
+        let mut next = candidates[0];
+        if candidates.len() > 1 {
+            next = state.chooser.choose(&state.point, &candidates);
+            state.witness.decided(Departure { actor, step, next }, &candidates, own_place.is_some());
+        }
+        if let (CLOCK, Some(stall)) = (next, stall) {
+            process().observer.note_stall(Duration::from_nanos(stall));
+            self.now.fetch_add(stall, Relaxed);
+            (state.stalled, state.point.step) = (state.stalled + stall, step + 1);
+            return None;
+        }
+        let (_, heap) = state.ready.remove(state.ready.iter().position(|&(ready, _)| ready == next)?);
+        if next != actor || leaving != Leaving::Preemptible {
+            state.slice_started = state.steps;
+        }
+        state.steps_by_actor.insert(actor, step);
+        state.point = Point {
+            actor: next,
+            step: state.steps_by_actor.get(&next).map_or(0, |last| last + 1),
+            leaving: Leaving::Blocked,
+        };
+        Some((state.heaps.iter().position(|member| member.mailbox.id == heap)?, Turn::Run(next)))
+    }
+
+    /// No thread can run. Time jumps to the next timer, unless the world outside may act first.
+    fn pass_time(&self, state: &mut State) {
+        const PAUSE: Duration = Duration::from_micros(200);
+        let deadline = Self::next_deadline(state);
+        let awaits_io = state.heaps.iter().any(|member| member.outlook.awaits_io);
+        let is_busy_outside = process().os_threads().pool.has_calls() || (awaits_io && has_child_process());
+        let is_patient = awaits_io && (deadline.is_none() || state.io_waited < IO_PATIENCE);
+        let has_open_waits = state.heaps.iter().any(|member| member.outlook.has_open_waits);
+        let awaits_signal =
+            deadline.is_none() && has_open_waits && process().signals.has_traps() && state.io_waited < SIGNAL_PATIENCE;
+        if is_busy_outside || is_patient || awaits_signal {
+            let started = Instant::now();
+            std::thread::sleep(PAUSE);
+            state.io_waited += started.elapsed();
+            self.now.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+            state.heaps.iter_mut().for_each(|member| member.should_poll = true);
+        } else if let Some(deadline) = deadline {
+            state.io_waited = Duration::ZERO;
+            self.now.fetch_max(deadline.as_nanos() as u64, Relaxed);
+        } else if has_open_waits {
+            if self.needs_attention(state).is_none() {
+                state.witness.gave_up(Hang::EndlessSleep);
+            }
+        } else {
+            process().main_heap().alert(attention::DEADLOCK);
+        }
+    }
+}
+
+impl State {
+    fn member(&mut self, heap: u64) -> &mut Member {
+        self.heaps.iter_mut().find(|member| member.mailbox.id == heap).expect("a heap is a member until it retires")
+    }
+}
+
+fn has_child_process() -> bool {
+    use rustix::process::{WaitId, WaitIdOptions, waitid};
+    waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok()
+}

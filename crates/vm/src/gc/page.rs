@@ -1,0 +1,175 @@
+//! Pages of equal-sized cells. A cell is in use if its mark bit is set or it was allocated since the
+//! last collection, so dead cells need no sweeping: the allocator bumps through unmarked runs.
+
+use crate::base::{ClassId, Header, Kind, Value};
+use crate::os::{Chunk, PAGE_SIZE};
+use std::cell::Cell;
+use std::rc::Rc;
+
+pub(super) const GRANULE: usize = 16;
+/// A word of these is tagged as a pointer, and lies outside the address space.
+const POISON: u8 = 0xd8;
+const WORDS: usize = PAGE_SIZE / GRANULE / 64;
+const FIRST_CELL: usize = size_of::<PageHeader>().next_multiple_of(64);
+
+struct PageHeader {
+    /// One bit per granule, set for the first granule of a marked cell.
+    marks: [Cell<u64>; WORDS],
+    cell_size: usize,
+    marked: Cell<usize>,
+}
+
+/// Owns one aligned page.
+pub(super) struct Page(usize, Rc<Chunk>);
+
+/// Pages that hold no live cell.
+#[derive(Default)]
+pub(super) struct SparePages {
+    pages: Vec<Page>,
+    chunks_taken: usize,
+}
+
+impl SparePages {
+    pub fn take(&mut self, cell_size: usize) -> Page {
+        if self.pages.is_empty() {
+            let chunk = Rc::new(Chunk::following(self.chunks_taken));
+            self.chunks_taken += 1;
+            let starts = (chunk.start..chunk.start + chunk.size).step_by(PAGE_SIZE);
+            self.pages.extend(starts.rev().map(|start| Page(start, chunk.clone())));
+        }
+        self.pages.pop().expect("a chunk has pages").format(cell_size)
+    }
+
+    pub fn put(&mut self, page: Page) {
+        self.pages.push(page);
+    }
+
+    /// Frees chunks that are wholly spare, while more than `wanted` bytes would remain.
+    pub fn trim(&mut self, wanted: usize) {
+        let mut surplus = self.pages.len().saturating_sub(wanted / PAGE_SIZE);
+        if surplus == 0 {
+            return;
+        }
+        self.pages.sort_by_key(|page| page.0);
+        let mut kept = Vec::new();
+        for pages in self.pages.chunk_by(|left, right| Rc::ptr_eq(&left.1, &right.1)) {
+            if pages.len() * PAGE_SIZE == pages[0].1.size && surplus >= pages.len() {
+                surplus -= pages.len();
+            } else {
+                kept.extend(pages.iter().map(|page| Page(page.0, page.1.clone())));
+            }
+        }
+        self.pages = kept;
+    }
+}
+
+impl Value {
+    /// The page that a cell is in, and the word and the bit of its mark.
+    #[inline(always)]
+    fn mark_bit(&self) -> (&PageHeader, &Cell<u64>, u64) {
+        let address = self.bits() as usize;
+        // SAFETY: a cell lies in a live page, and pages are aligned to their size.
+        let page = unsafe { &*((address & !(PAGE_SIZE - 1)) as *const PageHeader) };
+        let granule = (address % PAGE_SIZE) / GRANULE;
+        (page, &page.marks[granule / 64], 1 << (granule % 64))
+    }
+}
+
+pub(crate) fn is_marked(cell: Value) -> bool {
+    let (_, word, bit) = cell.mark_bit();
+    word.get() & bit != 0
+}
+
+/// Marks a cell, and gives its size unless it was marked already.
+#[inline(always)]
+pub(super) fn mark_cell(cell: Value) -> Option<usize> {
+    let (page, word, bit) = cell.mark_bit();
+    if word.get() & bit != 0 {
+        return None;
+    }
+    word.set(word.get() | bit);
+    page.marked.set(page.marked.get() + 1);
+    Some(page.cell_size)
+}
+
+impl Page {
+    fn format(self, cell_size: usize) -> Self {
+        let header = PageHeader { marks: [const { Cell::new(0) }; WORDS], cell_size, marked: Cell::new(0) };
+        // SAFETY: the page is ours, and aligned for its header.
+        unsafe { (self.0 as *mut PageHeader).write(header) };
+        self
+    }
+
+    fn header(&self) -> &PageHeader {
+        // SAFETY: `SparePages::take` formats every page that it hands out.
+        unsafe { &*(self.0 as *const PageHeader) }
+    }
+
+    pub fn clear_marks(&self) {
+        let header = self.header();
+        header.marks.iter().for_each(|word| word.set(0));
+        header.marked.set(0);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.header().marked.get() == 0
+    }
+
+    /// Whether so little is free that allocating here would be slow.
+    pub fn is_crowded(&self) -> bool {
+        let header = self.header();
+        header.marked.get() * header.cell_size > PAGE_SIZE / 8 * 7
+    }
+
+    pub fn start(&self) -> usize {
+        self.0 + FIRST_CELL
+    }
+
+    fn end(&self) -> usize {
+        self.0 + PAGE_SIZE - (PAGE_SIZE - FIRST_CELL) % self.header().cell_size
+    }
+
+    fn next_marked(&self, from: usize) -> usize {
+        let granule = (from - self.0) / GRANULE;
+        let mut mask = u64::MAX << (granule % 64);
+        for (index, word) in self.header().marks.iter().enumerate().skip(granule / 64) {
+            if word.get() & mask != 0 {
+                return self.0 + (index * 64 + (word.get() & mask).trailing_zeros() as usize) * GRANULE;
+            }
+            mask = u64::MAX;
+        }
+        self.end()
+    }
+
+    /// The first run of free cells at or after `from`.
+    pub fn free_run(&self, mut from: usize) -> Option<(usize, usize)> {
+        let end = self.end();
+        while from < end {
+            let limit = self.next_marked(from);
+            if limit > from {
+                return Some((from, limit));
+            }
+            from += self.header().cell_size;
+        }
+        None
+    }
+
+    /// Makes any use of a dead cell fail: its class is none, and its fields point nowhere.
+    pub fn poison_unmarked(&self) {
+        let (size, mut from) = (self.header().cell_size, self.start());
+        while let Some((start, limit)) = self.free_run(from) {
+            // SAFETY: the run is free memory of this page, a whole number of cells long.
+            unsafe {
+                (start as *mut u8).write_bytes(POISON, limit - start);
+                let poisoned = || Header::new(ClassId::NONE, Kind::Poisoned);
+                (start..limit).step_by(size).for_each(|cell| (cell as *mut Header).write(poisoned()));
+            }
+            from = limit;
+        }
+    }
+
+    pub fn marked_cells(&self) -> impl Iterator<Item = Value> {
+        let cells = (self.start()..self.end()).step_by(self.header().cell_size);
+        cells.map(|address| Value::from_bits(address as u64)).filter(|&cell| is_marked(cell))
+    }
+}
