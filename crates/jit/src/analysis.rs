@@ -1,13 +1,13 @@
-//! What can be told from bytecode alone: which registers are needed where, and where the loops are.
+//! What the bytecode alone shows: which registers are live at each instruction, and where the loops are.
 
 use fixedbitset::FixedBitSet;
 use rutile_compiler::Reg;
 use rutile_compiler::code::Body;
 
 pub struct Analysis {
-    /// The registers whose values may be read from each instruction on.
+    /// For each instruction, the registers that are live as it starts.
     pub before: Vec<FixedBitSet>,
-    /// Those that may be read once it has its operands: afterwards, or by a handler.
+    /// Those that stay live after it has read its operands, because a later instruction or a handler reads them.
     pub across: Vec<FixedBitSet>,
     /// For the head of a loop, the last instruction that jumps back to it.
     pub loop_ends: Vec<Option<usize>>,
@@ -39,7 +39,7 @@ impl Analysis {
                 self.before[handler.target as usize].ones().filter(|&register| register != handler.caught.into()),
             );
         }
-        // `$!` is read from there.
+        // Any call here may read `$!`, which lives in that register.
         let regions = body.error_regions.iter().filter(|region| (region.start..region.end).contains(&at));
         live.extend(regions.map(|region| usize::from(region.caught)));
         self.across[position].clone_from(&live);

@@ -21,11 +21,11 @@ pub fn host() -> Result<OwnedTargetIsa, String> {
 fn describe_host() -> Result<OwnedTargetIsa, Box<dyn Error>> {
     let mut flags = settings::builder();
     flags.set("opt_level", "speed")?;
-    // It would run after each of Cranelift's passes. `compile` checks only what we hand over.
+    // The verifier would run after each of Cranelift's passes. `compile` runs it once, in debug builds.
     flags.set("enable_verifier", "false")?;
     // Rust's unwinding never passes compiled frames.
     flags.set("unwind_info", "false")?;
-    // `get_stack_pointer` asks for it.
+    // Cranelift's `get_stack_pointer` instruction needs frame pointers.
     flags.set("preserve_frame_pointers", "true")?;
     Ok(cranelift_native::builder()?.finish(settings::Flags::new(flags))?)
 }

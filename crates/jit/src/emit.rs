@@ -1,23 +1,27 @@
-//! Short ways to write Cranelift's IR. Blocks may be added to in any order until they end.
+//! Short ways to write Cranelift's IR. Basic blocks may be filled in any order.
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, BlockArg, Function, InsertBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData,
+    AbiParam, BlockArg, Function, InsertBuilder, MemFlagsData, SigRef, Signature, StackSlot, StackSlotData,
     StackSlotKind, Type, UserFuncName, Value,
 };
 use cranelift_codegen::isa::CallConv;
 use rutile_vm::compiled::{Address, Helper};
+
+/// In this crate a plain "block" is always Ruby's.
+pub type BasicBlock = cranelift_codegen::ir::Block;
 
 pub const WORD: i32 = 8;
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
 pub struct Emitter {
     pub function: Function,
-    pub block: Block,
+    /// The basic block that instructions are added to.
+    pub current: BasicBlock,
     vm: Address,
-    /// By the number of arguments.
+    /// The signatures of callees, indexed by their number of arguments.
     signatures: [Option<SigRef>; 8],
     /// Words on the native stack, for a helper's arguments.
     scratch: StackSlot,
@@ -38,71 +42,71 @@ macro_rules! ins {
 pub(crate) use ins;
 
 impl Emitter {
-    /// Starts in the entry block. Gives the parameter that points to the frame.
+    /// Starts in the entry basic block. Gives the function's parameter that points to the root frame.
     pub fn new(convention: CallConv, vm: Address) -> (Self, Value) {
         let mut function = Function::with_name_signature(UserFuncName::default(), signature(convention, 2));
-        let block = function.dfg.make_block();
-        function.layout.append_block(block);
-        let [_vm, frame] = [(); 2].map(|()| function.dfg.append_block_param(block, I64));
+        let entry = function.dfg.make_block();
+        function.layout.append_block(entry);
+        let [_vm, frame] = [(); 2].map(|()| function.dfg.append_block_param(entry, I64));
         let scratch = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
-        (Self { function, block, vm, signatures: [None; _], scratch }, frame)
+        (Self { function, current: entry, vm, signatures: [None; _], scratch }, frame)
     }
 
     pub fn with<T>(&mut self, build: impl for<'a, 'f> FnOnce(InsertBuilder<'f, &'a mut FuncCursor<'f>>) -> T) -> T {
-        build(FuncCursor::new(&mut self.function).at_bottom(self.block).ins())
+        build(FuncCursor::new(&mut self.function).at_bottom(self.current).ins())
     }
 
-    pub fn new_block(&mut self, is_cold: bool) -> Block {
-        let block = self.function.dfg.make_block();
-        self.function.layout.append_block(block);
+    pub fn new_basic_block(&mut self, is_cold: bool) -> BasicBlock {
+        let basic_block = self.function.dfg.make_block();
+        self.function.layout.append_block(basic_block);
         if is_cold {
-            self.function.layout.set_cold(block);
+            self.function.layout.set_cold(basic_block);
         }
-        block
+        basic_block
     }
 
     pub fn is_cold(&self) -> bool {
-        self.function.layout.is_cold(self.block)
+        self.function.layout.is_cold(self.current)
     }
 
-    /// A block that is as cold as the current one.
-    pub fn next_block(&mut self) -> Block {
-        self.new_block(self.is_cold())
+    /// A new basic block that is cold if the current one is.
+    pub fn next_basic_block(&mut self) -> BasicBlock {
+        self.new_basic_block(self.is_cold())
     }
 
-    pub fn param(&mut self, block: Block, ty: Type) -> Value {
-        self.function.dfg.append_block_param(block, ty)
+    pub fn param(&mut self, basic_block: BasicBlock, ty: Type) -> Value {
+        self.function.dfg.append_block_param(basic_block, ty)
     }
 
-    pub fn jump(&mut self, target: Block, arguments: &[Value]) {
+    pub fn jump(&mut self, target: BasicBlock, arguments: &[Value]) {
         let arguments: Vec<BlockArg> = arguments.iter().map(|&value| value.into()).collect();
         ins!(self, jump(target, &arguments));
     }
 
-    pub fn branch(&mut self, condition: Value, if_set: Block, if_clear: Block) {
+    pub fn branch(&mut self, condition: Value, if_set: BasicBlock, if_clear: BasicBlock) {
         ins!(self, brif(condition, if_set, &[], if_clear, &[]));
     }
 
-    /// Goes to `other` if the truth of `condition` is `when`, and otherwise on in a new block.
-    pub fn leave_if(&mut self, condition: Value, when: bool, other: Block) {
-        let next = self.next_block();
+    /// Branches to `other` if the truth of `condition` is `when`, and otherwise continues in a new basic block.
+    pub fn branch_off_if(&mut self, condition: Value, when: bool, other: BasicBlock) {
+        let next = self.next_basic_block();
         if when {
             self.branch(condition, other, next)
         } else {
             self.branch(condition, next, other)
         }
-        self.block = next;
+        self.current = next;
     }
 
-    /// `usual`, unless `condition` is set: then what `rare` gives, out of line.
+    /// Gives `usual`, or if `condition` is set the value that `rare` computes on a cold path.
     pub fn unless(&mut self, condition: Value, usual: Value, rare: impl FnOnce(&mut Self) -> Value) -> Value {
-        let (detour, after) = (self.new_block(true), self.next_block());
+        let (detour, after) = (self.new_basic_block(true), self.next_basic_block());
         let result = self.param(after, self.function.dfg.value_type(usual));
         ins!(self, brif(condition, detour, &[], after, &[usual.into()]));
-        self.block = detour;
+        self.current = detour;
         let value = rare(self);
         self.jump(after, &[value]);
-        self.block = after;
+        self.current = after;
         result
     }
 
@@ -147,7 +151,7 @@ impl Emitter {
         self.load_as(I64, base, offset)
     }
 
-    /// A load that may be made at any later time, or never.
+    /// A load that Cranelift may delay, or drop if it is unused.
     pub fn load_lazily(&mut self, base: Value, offset: i32) -> Value {
         ins!(self, load(I64, TRUSTED.with_readonly().with_can_move(), base, offset))
     }
@@ -157,7 +161,7 @@ impl Emitter {
         self.load(vm, offset)
     }
 
-    /// Atomic, so that it is made each time.
+    /// Loads a word that other OS threads write. It is atomic so that Cranelift cannot hoist it out of a loop.
     pub fn load_shared(&mut self, address: Address) -> Value {
         let address = self.address(address);
         ins!(self, atomic_load(I32, TRUSTED, address))
@@ -186,7 +190,7 @@ impl Emitter {
         ins!(self, bitcast(ty, MemFlagsData::new(), value))
     }
 
-    /// Puts words side by side on the native stack, until the next use of this. Gives their address.
+    /// Stores words in a scratch area of the native stack, which the next `spill` overwrites. Gives their address.
     pub fn spill(&mut self, words: &[Value]) -> Value {
         let (scratch, slot) = (self.scratch, &mut self.function.sized_stack_slots[self.scratch]);
         slot.size = slot.size.max(words.len().max(1) as u32 * WORD as u32);

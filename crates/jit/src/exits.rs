@@ -1,6 +1,6 @@
-//! Ways out of compiled code, each with a table from which the VM rebuilds the frames.
+//! Side exits and safepoints. Each has a table from which the VM rebuilds the frames to deopt.
 
-use crate::emit::{WORD, ins};
+use crate::emit::{BasicBlock, WORD, ins};
 use crate::frames::Parent;
 use crate::state::Val;
 use crate::translator::{Flow, Translator};
@@ -11,10 +11,11 @@ use rutile_vm::compiled::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, vm};
 use rutile_vm::compiled::{Exit, ExitFrame, FrameHeader, Helper, ParentSource, Reason, Source};
 use std::sync::Arc;
 
-/// Under stress, one instruction in this many may leave.
+/// Under `RUTILE_JIT_STRESS`, one instruction in this many gets a side exit that is taken now and then.
 const FORCED_EXIT_SPACING: usize = 5;
 
 impl Translator<'_> {
+    /// Tells the VM where to find `val`. What is known only at run time is added to `words`, which the exit spills.
     fn source(&mut self, val: Val, words: &mut Vec<ir::Value>) -> Source {
         let mut hand_over = |word: ir::Value| {
             words.iter().position(|&known| known == word).unwrap_or_else(|| {
@@ -49,7 +50,7 @@ impl Translator<'_> {
             },
             marks,
         });
-        let passing = if state.is_positioned || depth == self.depth() { None } else { self.passing(depth) };
+        let passing = if state.is_positioned || depth == self.depth() { None } else { self.hold_passed_block(depth) };
         let unsaved: Vec<_> =
             self.state.slots[slots].iter().copied().enumerate().filter(|(_, slot)| !slot.is_saved).collect();
         let registers =
@@ -57,7 +58,7 @@ impl Translator<'_> {
         ExitFrame { unit, position, header, passing, registers }
     }
 
-    /// Hands over the values of the frames. Gives the address of their table.
+    /// Spills the frames' live values, and gives the address of the table that describes them.
     fn prepare_exit(&mut self, reason: Reason) -> ir::Value {
         let mut words = Vec::new();
         let frames = (0..self.activations.len()).map(|depth| self.describe_frame(depth, &mut words)).collect();
@@ -73,84 +74,88 @@ impl Translator<'_> {
         self.emit.call(Helper::TakeExit, &[self.root, exit, words])
     }
 
-    /// Fills a new cold block, and comes back to the current one.
-    fn aside(&mut self, fill: impl FnOnce(&mut Self)) -> ir::Block {
-        let block = self.emit.new_block(true);
-        let current = std::mem::replace(&mut self.emit.block, block);
+    /// Fills a new cold basic block, and comes back to the current one.
+    fn out_of_line(&mut self, fill: impl FnOnce(&mut Self)) -> BasicBlock {
+        let cold = self.emit.new_basic_block(true);
+        let current = std::mem::replace(&mut self.emit.current, cold);
         fill(self);
-        self.emit.block = current;
-        block
+        self.emit.current = current;
+        cold
     }
 
-    /// A block that has the interpreter go on with the running instruction.
-    pub fn exit_block(&mut self, reason: Reason) -> ir::Block {
+    /// A basic block that deopts, so that the interpreter runs the current instruction from its start.
+    pub fn side_exit(&mut self, reason: Reason) -> BasicBlock {
         let tail = self.exit_tail.unwrap_or_else(|| {
-            self.aside(|translator| {
-                let exit = translator.emit.param(translator.emit.block, I64);
+            self.out_of_line(|translator| {
+                let exit = translator.emit.param(translator.emit.current, I64);
                 let leave = translator.take_exit(exit);
                 ins!(translator.emit, return_(&[leave]));
             })
         });
         self.exit_tail = Some(tail);
-        self.aside(|translator| {
+        self.out_of_line(|translator| {
             let exit = translator.prepare_exit(reason);
             translator.emit.jump(tail, &[exit]);
         })
     }
 
-    pub fn exit<T>(&mut self, reason: Reason) -> Flow<T> {
-        let exit = self.exit_block(reason);
+    /// Ends the path with a side exit.
+    pub fn deopt<T>(&mut self, reason: Reason) -> Flow<T> {
+        let exit = self.side_exit(reason);
         self.emit.jump(exit, &[]);
         None
     }
 
-    /// For when the frames are written already.
-    pub fn leave_block(&mut self) -> ir::Block {
-        let block = self.leave_block.unwrap_or_else(|| {
-            self.aside(|translator| {
+    /// A basic block that returns to the interpreter with no deopt, for when all frames are in memory already.
+    pub fn leave_target(&mut self) -> BasicBlock {
+        let target = self.leave_target.unwrap_or_else(|| {
+            self.out_of_line(|translator| {
                 let leave = translator.emit.constant(LEAVE);
                 ins!(translator.emit, return_(&[leave]));
             })
         });
-        *self.leave_block.insert(block)
+        *self.leave_target.insert(target)
     }
 
+    /// A helper gives `LEAVE` in place of a result when compiled code may not go on.
     pub fn leave_if_told(&mut self, result: ir::Value) {
-        let (must_leave, leave) = (self.emit.equals(result, LEAVE), self.leave_block());
-        self.emit.leave_if(must_leave, true, leave);
+        let (must_leave, leave) = (self.emit.equals(result, LEAVE), self.leave_target());
+        self.emit.branch_off_if(must_leave, true, leave);
     }
 
-    /// A safepoint, which may be an interrupt point too. One that follows an interrupt point closely is left out.
-    pub fn poll(&mut self, is_interrupt_point: bool) {
-        if self.state.has_polled {
+    /// A safepoint, which may be an interrupt point too. It is left out if this path has just passed an interrupt
+    /// point.
+    pub fn safepoint(&mut self, is_interrupt_point: bool) {
+        if self.state.had_interrupt_point {
             return;
         }
         let attention = self.emit.load_shared(self.profile.attention);
         let attention = if is_interrupt_point { attention } else { self.emit.mask(attention, SAFEPOINT.into()) };
-        let after = self.emit.next_block();
-        let detour = self.aside(|translator| {
+        let after = self.emit.next_basic_block();
+        let detour = self.out_of_line(|translator| {
             let exit = translator.prepare_exit(Reason::Attention);
             let result = translator.take_exit(exit);
             translator.leave_if_told(result);
             translator.emit.jump(after, &[]);
         });
         self.emit.branch(attention, detour, after);
-        self.emit.block = after;
-        self.state.has_polled = is_interrupt_point;
-        self.state.weaken(|passing| passing.is_young = false);
+        self.emit.current = after;
+        self.state.had_interrupt_point = is_interrupt_point;
+        self.state.weaken_facts(|transient| transient.is_young = false);
     }
 
-    /// Comes first in the code, but is written last, when it is known how much the code may push.
+    /// Checks that the stacks have room for all inlined frames. It runs first, but is emitted last, once their size is
+    /// known.
     pub fn check_room(&mut self) {
         let (frames, registers) = self.room;
         if frames == 0 && !self.makes_calls {
             return;
         }
-        let exit = self.exit_block(Reason::NoRoom { frames, registers });
+        let exit = self.side_exit(Reason::NoRoom { frames, registers });
         let require = |emit: &mut crate::emit::Emitter, low: ir::Value, margin: i64, high: ir::Value| {
             let needed = emit.add(low, margin);
             let fits = ins!(emit, icmp(IntCC::UnsignedLessThanOrEqual, needed, high));
-            emit.leave_if(fits, false, exit);
+            emit.branch_off_if(fits, false, exit);
         };
         let emit = &mut self.emit;
         if frames > 0 {
@@ -169,8 +174,8 @@ impl Translator<'_> {
             let fuel = self.emit.load_from_vm(vm::FUEL);
             let fuel = self.emit.add(fuel, -1);
             self.emit.store_in_vm(fuel, vm::FUEL);
-            let exit = self.exit_block(Reason::Forced);
-            self.emit.leave_if(fuel, false, exit);
+            let exit = self.side_exit(Reason::Forced);
+            self.emit.branch_off_if(fuel, false, exit);
         }
     }
 }

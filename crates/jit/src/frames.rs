@@ -3,7 +3,7 @@
 use crate::analysis::{Analysis, outer_writes};
 use crate::emit::WORD;
 use crate::loops::LoopHead;
-use crate::state::{Edge, FrameState, Passing, Slot, Val};
+use crate::state::{Edge, FrameState, Slot, TransientFacts, Val};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, types::I32, types::I64};
 use fixedbitset::FixedBitSet;
@@ -23,16 +23,17 @@ use std::rc::Rc;
 #[derive(Clone, Copy)]
 pub enum Parent {
     None,
-    /// One of our own, by its depth.
+    /// The root or an inlined frame, by its depth.
     Frame(usize),
-    /// Unless it is older than the root frame, it may be the heap's copy of one of our own.
+    /// A scope known only at run time. Unless it `is_older` than the root frame, it may be the escaped copy of one of
+    /// our frames.
     Scope {
         address: ir::Value,
         is_older: bool,
     },
 }
 
-/// One running of some code, as far as it is the same on all paths.
+/// The root or an inlined call: what is known about it whichever path is taken.
 pub struct Activation<'p> {
     pub address: Address,
     pub unit: &'p UnitProfile,
@@ -44,11 +45,11 @@ pub struct Activation<'p> {
     pub block: Val,
     pub parent: Parent,
     pub marks: u32,
-    /// Stands for the chain of calls that leads here.
+    /// A hash of the chain of calls that leads here, which identifies the activation from pass to pass.
     pub path: u64,
     /// The instruction that is being translated.
     pub position: usize,
-    /// The paths that wait to be translated, in order, each with its position.
+    /// The paths that wait to be translated, keyed by their turn, with the position that they have reached.
     pub pending: BTreeMap<usize, (usize, Vec<Edge>)>,
     pub loop_heads: HashMap<usize, LoopHead>,
 }
@@ -177,7 +178,7 @@ impl Translator<'_> {
         }
     }
 
-    /// Forgets the top frame's other temporaries. Locals are always kept, since a Binding may show them.
+    /// Forgets the top frame's temporaries that are not `live`. Locals are always kept, since a Binding may show them.
     pub fn keep_only(&mut self, live: &FixedBitSet) {
         let top = self.top();
         for slot in top.locals().end..top.slots().end {
@@ -187,13 +188,14 @@ impl Translator<'_> {
         }
     }
 
-    /// The instruction has read its operands, and no check of it can fail any more.
+    /// Forgets the operands that are now dead. No guard of this instruction may follow, since a deopt would need them.
     pub fn drop_operands(&mut self) {
         let analysis = self.top().analysis.clone();
         self.keep_only(&analysis.across[self.top().position]);
-        self.state.exit = None;
+        self.state.side_exit = None;
     }
 
+    /// Writes an inlined frame to memory, but for its position and registers.
     pub fn write_frame(&mut self, depth: usize) {
         if std::mem::replace(&mut self.state.frames[depth].is_written, true) {
             return;
@@ -232,17 +234,19 @@ impl Translator<'_> {
         self.emit.store_constant(I64, pc as u64, self.root, depth as i32 * frame::SIZE + frame::PC);
     }
 
+    /// Also writes where the frame is, and the literal block that it is passing.
     pub fn position_frame(&mut self, depth: usize) {
         self.write_frame(depth);
         if !std::mem::replace(&mut self.state.frames[depth].is_positioned, true) {
             self.store_pc(depth, self.activations[depth].position + 1);
-            if let Some(block) = self.passing(depth) {
+            if let Some(block) = self.hold_passed_block(depth) {
                 self.emit.store_constant(I64, block as u64, self.root, depth as i32 * frame::SIZE + frame::PASSING);
             }
         }
     }
 
-    pub fn passing(&mut self, depth: usize) -> Option<Address> {
+    /// The unit of the literal block that the frame is passing. The compiled code keeps it alive.
+    pub fn hold_passed_block(&mut self, depth: usize) -> Option<Address> {
         self.activations[depth].passed_block().inspect(|&block| self.assume(Assumption::Holds(block)))
     }
 
@@ -254,7 +258,7 @@ impl Translator<'_> {
         self.full_calls += u64::from(!self.emit.is_cold());
     }
 
-    /// Calls a helper that may run Ruby, with `block` in its reach.
+    /// Calls a helper that may run Ruby. That may call `block`, and so change the variables that it closes over.
     pub fn call_out(&mut self, helper: Helper, block: Val, arguments: impl FnOnce(&mut Self) -> Vec<ir::Value>) -> Val {
         self.write_frames(self.depth());
         let top = self.frame_address(self.depth());
@@ -277,12 +281,12 @@ impl Translator<'_> {
         self.activations.pop();
         let code = self.emit.load(entry, 0);
         let result = self.emit.call_at(code, &[callee]);
-        let (has_left, root, leave) = (self.emit.equals(result, LEAVE), self.root, self.leave_block());
+        let (has_left, root, leave) = (self.emit.equals(result, LEAVE), self.root, self.leave_target());
         let result = self.emit.unless(has_left, result, |emit| {
             let caller = emit.add(root, (depth as i64 - 1) * i64::from(frame::SIZE));
             let result = emit.call(Helper::ResumeCall, &[caller]);
             let must_leave = emit.equals(result, LEAVE);
-            emit.leave_if(must_leave, true, leave);
+            emit.branch_off_if(must_leave, true, leave);
             result
         });
         self.forget_after_call(reachable_block);
@@ -290,7 +294,7 @@ impl Translator<'_> {
     }
 
     /// Has the VM run the instruction, with its operands in the frame.
-    pub fn run_generally(&mut self) -> Flow<Val> {
+    pub fn run_in_vm(&mut self) -> Flow<Val> {
         let (op, body) = (self.top().op(), self.top().body);
         let block = match op.block_use() {
             BlockUse::PassesBlock => {
@@ -311,9 +315,10 @@ impl Translator<'_> {
         Some(result)
     }
 
+    /// Forgets all that a call may have changed. `block` is the one that the callee was given.
     fn forget_after_call(&mut self, block: Val) {
-        self.state.weaken(|passing| *passing = Passing::default());
-        (self.state.has_polled, self.state.exit) = (false, None);
+        self.state.weaken_facts(|transient| *transient = TransientFacts::default());
+        (self.state.had_interrupt_point, self.state.side_exit) = (false, None);
         for (activation, frame) in self.activations.iter().zip(&mut self.state.frames) {
             frame.may_escape |= activation.notes() & note::ESCAPES != 0;
             frame.is_pinned |= frame.may_escape || activation.notes() & note::KEEPS_STATE != 0;
@@ -324,7 +329,7 @@ impl Translator<'_> {
         self.forget_writes_of(block);
     }
 
-    /// The block may have run, and so may the block that it yields to.
+    /// Forgets the variables that `block` assigns, and those of the block that it may yield to in turn.
     fn forget_writes_of(&mut self, block: Val) {
         match block {
             Val::Block(depth) => {
@@ -345,14 +350,15 @@ impl Translator<'_> {
         }
     }
 
-    /// For a block that is not known, and so may be any of ours.
+    /// An unknown block may be one of this frame's own, and so may have assigned any of its locals.
     fn forget_writes_of_own(&mut self, depth: usize) {
         if !self.activations[depth].body.children.is_empty() {
             self.state.slots[self.activations[depth].locals()].fill(Slot::STORED);
         }
     }
 
-    /// The scope `levels` out from the frame at `depth`; or the last that is known, with the levels that remain.
+    /// The depth of the frame `levels` scopes out. If that is not one of ours, gives the last known scope and the
+    /// levels left.
     pub fn enclosing_frame(&self, mut depth: usize, levels: u16) -> Result<usize, (Parent, u16)> {
         for remaining in (0..levels).rev() {
             match self.activations[depth].parent {
@@ -363,7 +369,7 @@ impl Translator<'_> {
         Ok(depth)
     }
 
-    /// Comes before touching a scope that may be the heap's copy of one of our frames.
+    /// Stores and forgets the locals of escaped frames, before an access through a scope that may alias them.
     pub fn release_escaped_locals(&mut self) {
         for depth in
             (0..self.activations.len()).filter(|&depth| self.state.frames[depth].may_escape).collect::<Vec<_>>()
@@ -375,7 +381,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Comes before the frames from `depth` on end. A frame writes to its Env with no barrier.
+    /// Prepares for the frames from `depth` on to end. An escaped frame writes its Env with no barrier, so that is
+    /// remembered now.
     pub fn close_frames(&mut self, depth: usize) {
         for depth in depth..self.activations.len() {
             if self.state.frames[depth].may_escape {

@@ -1,22 +1,23 @@
 //! What the translator knows at one point of one path.
 
+use crate::emit::BasicBlock;
 use cranelift_codegen::ir;
 use rutile_vm::{ClassId, Kind, Value};
 
 /// A Ruby value, in whatever form the code has it.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Val {
-    /// Only in its register in the frame, or never needed again.
+    /// Not loaded: the value is only in the frame's register in memory, or is dead.
     Stored,
     Const(u64),
     Word(ir::Value),
     /// An unboxed Float.
     Float(ir::Value),
-    /// True unless it is 0.
+    /// A machine flag that stands for `true` or `false`.
     Bool(ir::Value),
     /// The literal block that the frame at this depth is passing.
     Block(usize),
-    /// The Hash of an anonymous `**`, which has not been made. It indexes `Translator::keywords`.
+    /// The keywords of an anonymous `**`, whose Hash is made only if needed. It indexes `Translator::keywords`.
     Keywords(usize),
 }
 
@@ -39,7 +40,7 @@ impl Val {
 pub enum Ty {
     #[default]
     Any,
-    /// One that fits in a word.
+    /// An immediate Integer, not a large one.
     Integer,
     Float,
     /// nil, true, false, a Symbol or a marker.
@@ -53,17 +54,17 @@ pub struct Fact {
     pub ty: Ty,
     pub unboxed: Option<ir::Value>,
     pub class: Option<ClassId>,
-    /// For a frame's context.
+    /// For a frame's context: the keys under which its constants and its `super` calls are cached.
     pub constant_key: Option<u64>,
     pub super_key: Option<u32>,
-    pub passing: Passing,
+    pub transient: TransientFacts,
 }
 
-/// The facts about a cell that any call may end.
+/// The facts about a heap object that any call may invalidate.
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
-pub struct Passing {
+pub struct TransientFacts {
     pub shape: Option<u32>,
-    /// For an Array.
+    /// An Array's length.
     pub len: Option<usize>,
     pub is_writable: bool,
     /// Allocated since the last safepoint, so that it needs no write barrier.
@@ -82,8 +83,8 @@ impl Fact {
             (Ty::Cell(_), Ty::Cell(_)) => Ty::Cell(None),
             _ => Ty::Any,
         };
-        let (left, right) = (self.passing, other.passing);
-        let passing = Passing {
+        let (left, right) = (self.transient, other.transient);
+        let transient = TransientFacts {
             len: common(left.len, right.len),
             shape: common(left.shape, right.shape),
             is_writable: left.is_writable && right.is_writable,
@@ -97,12 +98,13 @@ impl Fact {
             unboxed: common(self.unboxed, other.unboxed),
             constant_key,
             super_key,
-            passing,
+            transient,
         }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
+/// What one register holds.
 pub struct Slot {
     pub val: Val,
     /// Whether the register in the frame holds it too.
@@ -120,11 +122,11 @@ impl Slot {
 /// How much of a frame is in memory.
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
 pub struct FrameState {
-    /// All but its position and its registers.
+    /// Its header is in memory: every field but its position and its registers.
     pub is_written: bool,
-    /// Its position too, and the block that it is passing.
+    /// So are its position and the block that it is passing.
     pub is_positioned: bool,
-    /// It may have state of its own, so it must not be written afresh.
+    /// The VM may have stored state in it, such as `$~`, so its header must not be written again.
     pub is_pinned: bool,
     /// Its registers may be on the heap, where any call may change its locals.
     pub may_escape: bool,
@@ -148,9 +150,9 @@ pub struct State {
     pub frames: Vec<FrameState>,
     pub facts: Vec<(Val, Fact)>,
     /// Whether there has been an interrupt point since the head of the loop and the last call.
-    pub has_polled: bool,
-    /// Where a failed check in this instruction goes, once one has needed it.
-    pub exit: Option<ir::Block>,
+    pub had_interrupt_point: bool,
+    /// The current instruction's side exit, made for its first guard and shared by the rest.
+    pub side_exit: Option<BasicBlock>,
 }
 
 impl State {
@@ -158,13 +160,13 @@ impl State {
         self.facts.iter().rev().find(|(subject, _)| *subject == val).map(|&(_, fact)| fact)
     }
 
-    pub fn weaken(&mut self, change: impl Fn(&mut Passing)) {
-        self.facts.iter_mut().for_each(|(_, fact)| change(&mut fact.passing));
+    pub fn weaken_facts(&mut self, change: impl Fn(&mut TransientFacts)) {
+        self.facts.iter_mut().for_each(|(_, fact)| change(&mut fact.transient));
     }
 }
 
-/// A path whose last block has not been ended yet.
+/// A path that has been suspended: its last basic block is still open.
 pub struct Edge {
-    pub block: ir::Block,
+    pub basic_block: BasicBlock,
     pub state: State,
 }

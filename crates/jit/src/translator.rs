@@ -1,7 +1,7 @@
 //! One pass: the order in which instructions are visited, and how an instruction picks among its cases.
 
 use crate::analysis::Analysis;
-use crate::emit::{Emitter, ins};
+use crate::emit::{BasicBlock, Emitter, ins};
 use crate::frames::{Activation, Parent};
 use crate::loops::LoopHint;
 use crate::state::{Edge, FrameState, Slot, State, Ty, Val};
@@ -16,21 +16,21 @@ use rutile_vm::compiled::{Address, Assumption, BlockProfile, Exit, Known, Profil
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// `None` once the path has ended: it has jumped, returned or left.
+/// `None` once the path has ended: it has jumped, returned or deopted.
 pub type Flow<T = ()> = Option<T>;
 
-/// After this many compilations, code that has not run yet is compiled too.
+/// After this many compilations of an entry, code that has not run yet is compiled too, in place of a side exit.
 const ATTEMPTS_UNTIL_THOROUGH: u32 = 4;
-/// After this many, no instruction leaves for the interpreter when it has another way.
+/// After this many, an instruction calls the VM for the cases that it does not cover, and never deopts for them.
 const ATTEMPTS_UNTIL_CAUTIOUS: u32 = 8;
 /// Bounds the time that Cranelift takes.
 const MAX_IR_INSTRUCTIONS: usize = 150_000;
 
-/// What passes hand on.
+/// What one pass hands on to the next.
 #[derive(Default)]
-pub struct Memory {
+pub struct PassMemory {
     pub analyses: HashMap<Address, Rc<Analysis>>,
-    /// By the chain of calls and the position.
+    /// By the activation's `path` and the position of the loop's head.
     pub loops: HashMap<(u64, usize), LoopHint>,
 }
 
@@ -41,6 +41,7 @@ pub struct KnownBlock {
     pub code: Option<(Address, ir::Value)>,
 }
 
+/// A settled pass's IR, with what the VM must keep beside the machine code.
 pub struct Draft {
     pub function: ir::Function,
     pub assumptions: Vec<Assumption>,
@@ -51,12 +52,12 @@ pub struct Draft {
 
 pub struct Translator<'p> {
     pub profile: &'p Profile,
-    pub memory: &'p mut Memory,
+    pub memory: &'p mut PassMemory,
     pub emit: Emitter,
     pub state: State,
     /// The root, then the calls that are being inlined.
     pub activations: Vec<Activation<'p>>,
-    /// Where failed checks are collected for the instruction's next case; `None` if they leave.
+    /// Collects the paths on which a guard missed, for the instruction's next case. With `None`, a miss deopts.
     pub misses: Option<Vec<Edge>>,
     /// The root frame; its registers, while they are on the stack; and where those of the next frame start.
     pub root: ir::Value,
@@ -64,16 +65,16 @@ pub struct Translator<'p> {
     pub free_registers: ir::Value,
     /// One for each block that the profile names.
     pub known_blocks: Vec<KnownBlock>,
-    /// Blocks that existed before the root frame, and so can see none of our frames.
+    /// Blocks made before the root frame was pushed. They cannot close over any of our frames.
     pub older_blocks: HashSet<ir::Value>,
-    /// The types that values have by the way that they were made.
+    /// The types of values that need no guard, since the instruction that made them fixes the type.
     pub types: HashMap<ir::Value, Ty>,
     pub constants: HashMap<u64, Known>,
     pub keywords: Vec<Vec<(Sym, Val)>>,
     pub assumptions: HashSet<Assumption>,
     pub exits: Vec<Arc<Exit>>,
-    pub exit_tail: Option<ir::Block>,
-    pub leave_block: Option<ir::Block>,
+    pub exit_tail: Option<BasicBlock>,
+    pub leave_target: Option<BasicBlock>,
     /// The most frames and registers that are ever above the root.
     pub room: (usize, usize),
     pub makes_calls: bool,
@@ -82,12 +83,12 @@ pub struct Translator<'p> {
     pub full_calls: u64,
     /// How many instructions have been translated.
     pub spent: usize,
-    /// A loop's head did not fit, so there must be another pass.
+    /// A loop's head did not fit a back edge, so there must be another pass.
     pub is_unsettled: bool,
 }
 
 impl<'p> Translator<'p> {
-    pub fn new(profile: &'p Profile, memory: &'p mut Memory, convention: CallConv) -> Self {
+    pub fn new(profile: &'p Profile, memory: &'p mut PassMemory, convention: CallConv) -> Self {
         let (mut emit, root) = Emitter::new(convention, profile.vm);
         let root_registers = emit.load(root, frame::REGISTERS);
         let free_registers = match profile.start {
@@ -112,7 +113,7 @@ impl<'p> Translator<'p> {
             assumptions: HashSet::new(),
             exits: Vec::new(),
             exit_tail: None,
-            leave_block: None,
+            leave_target: None,
             room: (0, 0),
             makes_calls: false,
             inlined_calls: 0,
@@ -125,15 +126,15 @@ impl<'p> Translator<'p> {
     /// `None` if there must be another pass.
     pub fn translate(mut self) -> Result<Option<Draft>, String> {
         let position = self.push_root();
-        let prologue = Edge { block: self.emit.block, state: self.state.clone() };
-        let body = self.emit.next_block();
-        self.emit.block = body;
+        let prologue = Edge { basic_block: self.emit.current, state: self.state.clone() };
+        let body = self.emit.next_basic_block();
+        self.emit.current = body;
         self.start_root();
         self.run_activation(position);
         if self.is_too_large() {
             return Err("it is too large".to_owned());
         }
-        self.take_up(prologue);
+        self.resume_path(prologue);
         self.top_mut().position = position;
         self.check_room();
         self.emit.jump(body, &[]);
@@ -146,7 +147,7 @@ impl<'p> Translator<'p> {
         self.emit.function.dfg.num_insts() > MAX_IR_INSTRUCTIONS
     }
 
-    /// Gives the position at which it starts.
+    /// Pushes the root's activation. Gives the position at which it starts: 0, or a loop's head for OSR.
     fn push_root(&mut self) -> usize {
         let (profile, root) = (self.profile, self.root);
         let [context, block, parent] =
@@ -175,7 +176,7 @@ impl<'p> Translator<'p> {
 
     fn start_root(&mut self) {
         let this = self.emit.load_lazily(self.root_registers, 0);
-        // An escape clears the registers on the stack, so only a frame that has none can wait to load.
+        // An escape clears the registers on the stack, so `self` is loaded at once if the frame may escape.
         let escapes = self.top().feedback().notes.iter().any(|notes| notes & note::ESCAPES != 0);
         self.state.slots[0].val = Val::Word(if escapes { self.emit.load(self.root_registers, 0) } else { this });
         if let Some(class) = self.profile.receiver {
@@ -216,7 +217,7 @@ impl<'p> Translator<'p> {
         while let Some((_, (position, edges))) = self.top_mut().pending.pop_first().filter(|_| !self.is_too_large()) {
             self.top_mut().position = position;
             let live = self.top().analysis.clone();
-            self.join_where(edges, |translator| translator.keep_only(&live.before[position]));
+            self.merge_paths(edges, |translator| translator.keep_only(&live.before[position]));
             if live.loop_ends[position].is_some() {
                 self.start_loop();
             }
@@ -229,22 +230,23 @@ impl<'p> Translator<'p> {
         self.misses = outer_misses;
     }
 
-    pub fn take_up(&mut self, edge: Edge) {
-        (self.emit.block, self.state) = (edge.block, edge.state);
+    pub fn resume_path(&mut self, edge: Edge) {
+        (self.emit.current, self.state) = (edge.basic_block, edge.state);
     }
 
-    pub fn set_aside(&mut self) -> Edge {
-        Edge { block: self.emit.block, state: std::mem::take(&mut self.state) }
+    pub fn suspend_path(&mut self) -> Edge {
+        Edge { basic_block: self.emit.current, state: std::mem::take(&mut self.state) }
     }
 
     fn queue(&mut self, depth: usize, order: usize, position: usize) {
-        self.state.exit = None;
+        self.state.side_exit = None;
         self.state.frames[depth].is_positioned = false;
-        let edge = self.set_aside();
+        let edge = self.suspend_path();
         self.activations[depth].pending.entry(order).or_insert_with(|| (position, Vec::new())).1.push(edge);
     }
 
-    /// Ends the path, in the frame at `depth`. A loop is finished before what follows it is begun.
+    /// Ends the path with a jump to `position` in the frame at `depth`. All of a loop is translated before what follows
+    /// it.
     pub fn go_to(&mut self, depth: usize, mut position: usize) {
         let activation = &self.activations[depth];
         if position <= activation.position {
@@ -254,7 +256,7 @@ impl<'p> Translator<'p> {
             }
             return;
         }
-        // Skipping a test whose outcome is known on this path keeps it from being merged with the others.
+        // Jump threading: a branch whose outcome is known on this path is followed now, before a merge loses that.
         while activation.analysis.loop_ends[position].is_none() {
             position = match activation.body.ops[position] {
                 Op::Jump { offset: offset @ 0.. } => jump_target(position, offset),
@@ -298,63 +300,64 @@ impl<'p> Translator<'p> {
         self.assumptions.insert(assumption);
     }
 
-    /// Runs `rest` on a path of its own where the truth of `condition` is `when`, and goes on with the other.
+    /// Splits off a path on which the truth of `condition` is `when`, finishes the instruction there by `rest`, and
+    /// continues on the other.
     pub fn fork(&mut self, condition: ir::Value, when: bool, is_cold: bool, rest: impl FnOnce(&mut Self) -> Flow<Val>) {
-        let (block, state) = (self.emit.new_block(is_cold || self.emit.is_cold()), self.state.clone());
-        self.emit.leave_if(condition, when, block);
-        let other = self.set_aside();
-        self.take_up(Edge { block, state });
+        let (basic_block, state) = (self.emit.new_basic_block(is_cold || self.emit.is_cold()), self.state.clone());
+        self.emit.branch_off_if(condition, when, basic_block);
+        let other = self.suspend_path();
+        self.resume_path(Edge { basic_block, state });
         if let Some(result) = rest(self) {
             self.finish(result);
         }
-        self.take_up(other);
+        self.resume_path(other);
     }
 
-    fn miss_block(&mut self) -> ir::Block {
+    fn miss_target(&mut self) -> BasicBlock {
         match &mut self.misses {
             Some(misses) => {
-                let block = self.emit.next_block();
-                misses.push(Edge { block, state: self.state.clone() });
-                block
+                let basic_block = self.emit.next_basic_block();
+                misses.push(Edge { basic_block, state: self.state.clone() });
+                basic_block
             }
             None => {
-                let exit = self.state.exit.unwrap_or_else(|| self.exit_block(Reason::Mismatch));
-                *self.state.exit.insert(exit)
+                let exit = self.state.side_exit.unwrap_or_else(|| self.side_exit(Reason::Mismatch));
+                *self.state.side_exit.insert(exit)
             }
         }
     }
 
-    /// Goes on only if `condition` is set. The instruction must have had no effect yet.
+    /// Misses unless `condition` is set. The instruction must have had no effect yet.
     pub fn guard(&mut self, condition: ir::Value) {
-        let miss = self.miss_block();
-        self.emit.leave_if(condition, false, miss);
+        let miss = self.miss_target();
+        self.emit.branch_off_if(condition, false, miss);
     }
 
     pub fn guard_not(&mut self, condition: ir::Value) {
-        let miss = self.miss_block();
-        self.emit.leave_if(condition, true, miss);
+        let miss = self.miss_target();
+        self.emit.branch_off_if(condition, true, miss);
     }
 
-    /// A check that is known to fail.
+    /// A guard that is known to fail.
     pub fn miss<T>(&mut self) -> Flow<T> {
-        let miss = self.miss_block();
+        let miss = self.miss_target();
         self.emit.jump(miss, &[]);
         None
     }
 
-    /// Finishes the instruction by `case`, and goes on with the paths on which that fails.
+    /// Finishes the instruction by `case`, and continues on the paths on which a guard of that missed.
     pub fn attempt(&mut self, case: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow {
         let outer = self.misses.replace(Vec::new());
         if let Some(result) = case(self) {
             self.finish(result);
         }
         let misses = std::mem::replace(&mut self.misses, outer).filter(|misses| !misses.is_empty())?;
-        self.join_where(misses, |_| {});
+        self.merge_paths(misses, |_| {});
         Some(())
     }
 
-    /// Tries each case in turn. What none of them serves is run the general way if `is_open` or if that
-    /// has happened before, and otherwise leaves for the interpreter.
+    /// Tries each case in turn. If all miss, it deopts; but the VM runs the instruction instead if `is_open`, which
+    /// says that other cases are expected, or if it has deopted here twice.
     pub fn choose<C>(
         &mut self,
         cases: &[C],
@@ -365,7 +368,7 @@ impl<'p> Translator<'p> {
         let Some((last, others)) = cases.split_last() else {
             let is_reached =
                 self.top().notes() & note::REACHED != 0 || self.profile.attempts >= ATTEMPTS_UNTIL_THOROUGH;
-            return if is_open || is_reached { self.run_generally() } else { self.exit(Reason::Unreached) };
+            return if is_open || is_reached { self.run_in_vm() } else { self.deopt(Reason::Unreached) };
         };
         for case in others {
             self.attempt(|translator| run(translator, case))?;
@@ -375,20 +378,21 @@ impl<'p> Translator<'p> {
         }
         self.attempt(|translator| run(translator, last))?;
         self.turn_cold();
-        self.run_generally()
+        self.run_in_vm()
     }
 
+    /// `choose`, for an instruction with a single fast case.
     pub fn only(&mut self, case: impl Fn(&mut Self) -> Flow<Val>) -> Flow<Val> {
         self.choose(&[()], self.has_failed(), |translator, ()| case(translator))
     }
 
     pub fn turn_cold(&mut self) {
-        let block = self.emit.new_block(true);
-        self.emit.jump(block, &[]);
-        self.emit.block = block;
+        let cold = self.emit.new_basic_block(true);
+        self.emit.jump(cold, &[]);
+        self.emit.current = cold;
     }
 
-    /// Whether compiled code has been left at this instruction, so that it should now expect less.
+    /// Whether earlier code has deopted at this instruction, so that it should now guess less.
     pub fn has_failed(&self) -> bool {
         self.top().notes() & note::FAILED_ONCE != 0 || self.profile.attempts >= ATTEMPTS_UNTIL_CAUTIOUS
     }

@@ -71,12 +71,12 @@ impl Translator<'_> {
         Val::Word(word)
     }
 
-    /// For a word that has its tag.
+    /// Wraps a word that is known to be a tagged Integer.
     pub fn integer_val(&mut self, word: ir::Value) -> Val {
         self.typed(word, Ty::Integer)
     }
 
-    /// For a number that is known to fit.
+    /// Tags a machine integer that is known to fit in an immediate Integer.
     pub fn tag(&mut self, number: ir::Value) -> Val {
         let doubled = ins!(self.emit, ishl_imm_u(number, 1));
         let tagged = self.emit.add(doubled, 1);
@@ -95,7 +95,7 @@ impl Translator<'_> {
         Val::Const(known.bits)
     }
 
-    /// The value as the VM has it.
+    /// The value as a tagged word, boxing it if need be.
     pub fn word(&mut self, val: Val) -> ir::Value {
         match val {
             Val::Word(word) => word,
@@ -128,13 +128,13 @@ impl Translator<'_> {
         }
     }
 
-    /// The address and the number of the values, side by side.
+    /// Spills the values for a helper. Gives their address and their count.
     pub fn spill_vals(&mut self, vals: &[Val]) -> [ir::Value; 2] {
         let words: Vec<ir::Value> = vals.iter().map(|&val| self.word(val)).collect();
         [self.emit.spill(&words), self.emit.constant(words.len() as u64)]
     }
 
-    /// Calls a helper that needs no frame, and misses if that gives up.
+    /// Calls a helper that runs no Ruby, and so needs no frames written. Misses if the helper declines.
     pub fn call_leaf(&mut self, helper: Helper, arguments: &[ir::Value]) -> ir::Value {
         let result = self.emit.call(helper, arguments);
         let has_failed = self.emit.equals(result, LEAVE);
@@ -199,7 +199,7 @@ impl Translator<'_> {
         Some(word)
     }
 
-    /// Gives the word, with its tag.
+    /// Misses unless it is an immediate Integer. Gives its tagged word.
     pub fn expect_integer(&mut self, val: Val) -> Flow<ir::Value> {
         self.expect_tag(val, Ty::Integer, 1, 1)
     }
@@ -230,7 +230,7 @@ impl Translator<'_> {
         Some(cell)
     }
 
-    /// Gives the number.
+    /// Misses unless it is a Float. Gives it unboxed.
     pub fn expect_float(&mut self, val: Val) -> Flow<ir::Value> {
         if matches!(self.ty(val), Ty::Any | Ty::Float) { Some(self.unbox(val)) } else { self.miss() }
     }
@@ -246,14 +246,14 @@ impl Translator<'_> {
             _ => {}
         }
         let word = self.word(val);
-        let (in_cell, after) = (self.emit.new_block(true), self.emit.next_block());
+        let (in_cell, after) = (self.emit.new_basic_block(true), self.emit.next_basic_block());
         let is_immediate = self.emit.has_tag(word, 3, 2);
-        self.emit.leave_if(is_immediate, false, in_cell);
+        self.emit.branch_off_if(is_immediate, false, in_cell);
         let biased = ins!(self.emit, rotr_imm_u(word, 4));
         let bits = self.emit.add(biased, (FLOAT_BIAS as i64).wrapping_neg());
         let number = self.emit.reinterpret(F64, bits);
         self.emit.jump(after, &[number]);
-        self.emit.block = in_cell;
+        self.emit.current = in_cell;
         if ty != Ty::Float {
             let is_cell = self.emit.has_tag(word, 7, 0);
             self.guard(is_cell);
@@ -262,7 +262,7 @@ impl Translator<'_> {
         }
         let number = self.emit.load_as(F64, word, cell::CONTENTS);
         self.emit.jump(after, &[number]);
-        self.emit.block = after;
+        self.emit.current = after;
         let number = self.emit.param(after, F64);
         self.learn(val, |fact| (fact.ty, fact.unboxed) = (Ty::Float, Some(number)));
         number
@@ -277,7 +277,7 @@ impl Translator<'_> {
         }
     }
 
-    /// A large Integer misses too.
+    /// Misses unless the value has exactly this class. For Integer, a large one misses too.
     pub fn expect_class(&mut self, val: Val, class: ClassId) -> Flow {
         if let Some(known) = self.known_class(val) {
             return if known == class { Some(()) } else { self.miss() };
@@ -318,7 +318,7 @@ impl Translator<'_> {
     }
 }
 
-/// For the classes whose instances, and no others, have a layout of their own.
+/// The kind of cell that this class's instances have, for the classes that have one to themselves.
 pub fn kind_of_instances(class: ClassId) -> Option<Kind> {
     match class {
         ClassId::ARRAY => Some(Kind::Array),

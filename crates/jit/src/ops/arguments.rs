@@ -23,17 +23,17 @@ impl Arguments {
 enum Parameter {
     Given(Val),
     Rest(Vec<Val>),
-    /// An anonymous one can only be passed on, so it may never be needed.
+    /// An anonymous `**` can only be passed on, so its Hash may never be needed.
     KeywordRest {
         pairs: Vec<(Sym, Val)>,
         is_anonymous: bool,
     },
 }
 
-pub struct Binding(Vec<Parameter>);
+pub struct BindingPlan(Vec<Parameter>);
 
 impl Translator<'_> {
-    /// `None` if they are known only once the call runs.
+    /// The site's arguments. `None` if their number or names are known only at run time.
     pub fn site_arguments(&mut self, site: u32, first: Reg, default_block: Val) -> Option<Arguments> {
         let block = self.site_block(site, first, default_block)?;
         let site = self.site(site).0;
@@ -55,10 +55,11 @@ impl Translator<'_> {
         Some(Arguments { positional, keywords, block })
     }
 
-    /// The last is spread if its length is known. As the last of all arguments, its last item may be keywords.
+    /// Spreads the last value, if it is an Array of known length. If no argument follows, a Hash at its end might be
+    /// keywords, and misses.
     fn spread(&mut self, values: &[Val], is_last: bool) -> Option<SmallVec<[Val; 4]>> {
         let (&array, leading) = values.split_last()?;
-        let len = self.fact(array).passing.len.filter(|_| !self.has_failed())?;
+        let len = self.fact(array).transient.len.filter(|_| !self.has_failed())?;
         let spread: SmallVec<_> = leading.iter().copied().chain(self.leading_items(array, len)?).collect();
         if let Some(&last) = spread.last().filter(|_| is_last) {
             self.refuse_hash(last);
@@ -67,17 +68,18 @@ impl Translator<'_> {
     }
 
     fn refuse_hash(&mut self, val: Val) {
-        let (word, after) = (self.word(val), self.emit.next_block());
+        let (word, after) = (self.word(val), self.emit.next_basic_block());
         let is_cell = self.emit.has_tag(word, 7, 0);
-        self.emit.leave_if(is_cell, false, after);
+        self.emit.branch_off_if(is_cell, false, after);
         let is_hash = self.has_kind(word, Kind::Hash);
         self.guard_not(is_hash);
         self.emit.jump(after, &[]);
-        self.emit.block = after;
+        self.emit.current = after;
     }
 
-    /// `None` where the VM would raise, or turn keywords into an argument. A block is not strict.
-    pub fn plan_binding(&self, unit: Address, arguments: &Arguments, is_strict: bool) -> Option<Binding> {
+    /// Matches arguments to parameters. `None` where the VM would raise, or turn keywords into a Hash. Methods and
+    /// lambdas are strict about the count; blocks are not.
+    pub fn plan_binding(&self, unit: Address, arguments: &Arguments, is_strict: bool) -> Option<BindingPlan> {
         let code = &self.profile.units[&unit].code;
         let (body, given) = (code.body(), &arguments.positional[..]);
         let params = &body.params;
@@ -110,10 +112,10 @@ impl Translator<'_> {
         if params.block {
             bound.push(Parameter::Given(if code.kind == CodeKind::Method { Val::UNSET } else { Val::NIL }));
         }
-        Some(Binding(bound))
+        Some(BindingPlan(bound))
     }
 
-    pub fn bind(&mut self, binding: Binding) -> Vec<Val> {
+    pub fn bind(&mut self, binding: BindingPlan) -> Vec<Val> {
         let make = |parameter: Parameter| match parameter {
             Parameter::Given(val) => val,
             Parameter::Rest(items) => self.new_array(&items),

@@ -27,7 +27,7 @@ impl Translator<'_> {
             .into_iter()
             .zip(0..)
             .for_each(|(word, index)| self.emit.store(word, cell, array::INLINE_ITEMS + index * WORD));
-        self.learn(Val::Word(cell), |fact| fact.passing.len = Some(items.len()));
+        self.learn(Val::Word(cell), |fact| fact.transient.len = Some(items.len()));
         Val::Word(cell)
     }
 
@@ -58,7 +58,7 @@ impl Translator<'_> {
         self.load_item(array, index)
     }
 
-    /// The position that an index names. A negative one is expected only if it is written so, or has been met.
+    /// The position that an index names. A negative index misses, unless it is a constant or has been seen here.
     fn position(&mut self, array: ir::Value, index: Val) -> Flow<ir::Value> {
         let word = self.expect_integer(index)?;
         let number = self.untag(word);
@@ -103,20 +103,20 @@ impl Translator<'_> {
     /// `grow_and_append` emits the call for a full Array.
     pub fn append(&mut self, array: Val, item: Val, grow_and_append: fn(&mut Self, &[ir::Value]) -> ir::Value) {
         let (cell, word) = (self.word(array), self.word(item));
-        self.state.weaken(|passing| passing.len = None);
+        self.state.weaken_facts(|transient| transient.len = None);
         let [len, capacity] = [array::LEN, array::CAPACITY].map(|field| self.emit.load(cell, field));
-        let (grow, after) = (self.emit.new_block(true), self.emit.next_block());
+        let (grow, after) = (self.emit.new_basic_block(true), self.emit.next_basic_block());
         let has_room = ins!(self.emit, icmp(IntCC::UnsignedLessThan, len, capacity));
-        self.emit.leave_if(has_room, false, grow);
+        self.emit.branch_off_if(has_room, false, grow);
         let (address, longer) = (self.item_address(cell, len), self.emit.add(len, 1));
         self.emit.store(word, address, 0);
         self.emit.store(longer, cell, array::LEN);
         self.barrier(array, item, word);
         self.emit.jump(after, &[]);
-        self.emit.block = grow;
+        self.emit.current = grow;
         grow_and_append(self, &[cell, word]);
         self.emit.jump(after, &[]);
-        self.emit.block = after;
+        self.emit.current = after;
     }
 
     pub fn pop(&mut self, array: Val) -> Flow<Val> {
@@ -124,7 +124,7 @@ impl Translator<'_> {
         self.expect_writable(array);
         let len = self.emit.load(cell, array::LEN);
         self.fork(len, false, true, |_| Some(Val::NIL));
-        self.state.weaken(|passing| passing.len = None);
+        self.state.weaken_facts(|transient| transient.len = None);
         let shorter = self.emit.add(len, -1);
         self.emit.store(shorter, cell, array::LEN);
         Some(self.load_item(cell, shorter))
@@ -133,7 +133,7 @@ impl Translator<'_> {
     /// Misses unless it is an Array with at least this many items.
     pub fn leading_items(&mut self, array: Val, count: usize) -> Flow<Vec<Val>> {
         let cell = self.expect_kind(array, Kind::Array)?;
-        if self.fact(array).passing.len.is_none_or(|len| len < count) {
+        if self.fact(array).transient.len.is_none_or(|len| len < count) {
             let len = self.emit.load(cell, array::LEN);
             let has_enough = self.emit.compare(IntCC::UnsignedGreaterThanOrEqual, len, count as u64);
             self.guard(has_enough);
@@ -161,7 +161,7 @@ impl Translator<'_> {
 
     pub fn array_size_op(&mut self, array: Reg) -> Flow<Val> {
         let val = self.read(array);
-        if let Some(len) = self.fact(val).passing.len {
+        if let Some(len) = self.fact(val).transient.len {
             return Some(Val::of(len));
         }
         self.with_array(array, Val::of(0), Self::array_size)

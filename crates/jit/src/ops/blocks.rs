@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::calls::NewFrame;
 use crate::analysis::is_ensured;
-use crate::emit::{WORD, ins};
+use crate::emit::{BasicBlock, WORD, ins};
 use crate::frames::{Activation, Parent};
 use crate::state::{Slot, Ty, Val};
 use crate::translator::{Flow, KnownBlock, Translator};
@@ -31,24 +31,24 @@ impl Translator<'_> {
     }
 
     pub fn yield_op(&mut self, first: Reg, site: u32) -> Flow<Val> {
-        let Some(arguments) = self.site_arguments(site, first, Val::NIL) else { return self.run_generally() };
+        let Some(arguments) = self.site_arguments(site, first, Val::NIL) else { return self.run_in_vm() };
         let (block, profile) = (self.top().block, self.site(site).1);
         let known = self.known_block(block).and_then(|known| known.code);
         let unit = match (block, known) {
             (Val::Const(bits), _) if bits & 0xff == SYMBOL_TAG => {
                 if self.top().is_builtin() {
-                    self.poll(true);
+                    self.safepoint(true);
                 }
                 return self.call_symbol(Sym::from_id((bits >> 32) as u32), &arguments);
             }
             (Val::Block(depth), _) => self.activations[depth].passed_block(),
             (_, Some((unit, _))) => Some(unit),
-            (Val::NIL, _) => return self.run_generally(),
-            _ if profile.seen & seen::IRREGULAR != 0 => return self.run_generally(),
+            (Val::NIL, _) => return self.run_in_vm(),
+            _ if profile.seen & seen::IRREGULAR != 0 => return self.run_in_vm(),
             _ => profile.block,
         };
         if unit.is_some_and(|unit| !self.can_yield(unit, &arguments, false)) {
-            return self.run_generally();
+            return self.run_in_vm();
         }
         self.choose(unit.as_slice(), false, |translator, &unit| {
             let outer = match (block, known) {
@@ -82,7 +82,7 @@ impl Translator<'_> {
         let (&[this], [], Some(profile)) =
             (&arguments.positional[..], &arguments.keywords[..], self.profile.symbol_calls.get(&name))
         else {
-            return self.run_generally();
+            return self.run_in_vm();
         };
         let arguments = Arguments::plain(&[]);
         let (callees, is_open) = self.plausible_callees(profile, this, &arguments);
@@ -91,25 +91,26 @@ impl Translator<'_> {
         })
     }
 
-    /// For a block that the VM has looked at before it entered the code.
+    /// The scope around a block that needs no guard, since the VM chose this code for that very block.
     pub fn scope_of_known_block(&mut self, block: Val, unit: Address) -> ir::Value {
         self.assume(Assumption::Holds(unit));
         let word = self.word(block);
-        let [in_frame, as_proc, after] = [(); 3].map(|()| self.emit.next_block());
+        let [in_frame, as_proc, after] = [(); 3].map(|()| self.emit.next_basic_block());
         let (proc, scope) = (self.emit.param(as_proc, I64), self.emit.param(after, I64));
         let is_in_frame = self.emit.has_tag(word, 0xff, FRAME_BLOCK_TAG);
         ins!(self.emit, brif(is_in_frame, in_frame, &[], as_proc, &[word.into()]));
-        self.emit.block = in_frame;
+        self.emit.current = in_frame;
         self.follow_frame_block(word, unit, after, as_proc);
-        self.emit.block = as_proc;
+        self.emit.current = as_proc;
         let env_scope = self.scope_of_proc(proc);
         self.emit.jump(after, &[env_scope]);
-        self.emit.block = after;
+        self.emit.current = after;
         scope
     }
 
-    /// Hands the frame that wrote the block to `bare` if it is passing just `unit`, and else what it passes to `other`.
-    fn follow_frame_block(&mut self, block: ir::Value, unit: Address, bare: ir::Block, other: ir::Block) {
+    /// A block with no Proc is a reference to the frame that passes it. Jumps to `bare` with that frame if it is
+    /// passing `unit`, and otherwise to `other` with what it passes, which is then a Proc.
+    fn follow_frame_block(&mut self, block: ir::Value, unit: Address, bare: BasicBlock, other: BasicBlock) {
         let (frames, offset) = (self.emit.load_from_vm(vm::FRAMES), ins!(self.emit, ushr_imm_u(block, 8)));
         let writer = ins!(self.emit, iadd(frames, offset));
         let passing = self.emit.load(writer, frame::PASSING);
@@ -137,22 +138,22 @@ impl Translator<'_> {
             return Some(self.expect_proc(proc, unit, false));
         }
         let word = self.word(block);
-        let [as_proc, after] = [(); 2].map(|()| self.emit.next_block());
+        let [as_proc, after] = [(); 2].map(|()| self.emit.next_basic_block());
         let (proc, scope) = (self.emit.param(as_proc, I64), self.emit.param(after, I64));
-        let (in_frame, is_in_frame) = (self.emit.next_block(), self.emit.has_tag(word, 0xff, FRAME_BLOCK_TAG));
+        let (in_frame, is_in_frame) = (self.emit.next_basic_block(), self.emit.has_tag(word, 0xff, FRAME_BLOCK_TAG));
         ins!(self.emit, brif(is_in_frame, in_frame, &[], as_proc, &[word.into()]));
 
-        self.emit.block = in_frame;
+        self.emit.current = in_frame;
         self.follow_frame_block(word, unit, after, as_proc);
 
-        self.emit.block = as_proc;
+        self.emit.current = as_proc;
         let is_cell = self.emit.has_tag(proc, 7, 0);
         self.guard(is_cell);
         let is_proc = self.has_kind(proc, Kind::Proc);
         self.guard(is_proc);
         let env_scope = self.expect_proc(proc, unit, false);
         self.emit.jump(after, &[env_scope]);
-        self.emit.block = after;
+        self.emit.current = after;
         Some(scope)
     }
 
@@ -270,7 +271,7 @@ impl Translator<'_> {
             Val::Bool(is_nil) => self.fork(is_nil, true, false, |_| Some(Val::NIL)),
             _ => {}
         }
-        let result = self.run_generally();
+        let result = self.run_in_vm();
         if let Outer::Frame(depth) = outer {
             self.state.slots[self.activations[depth].slot(register)] = Slot::STORED;
         }

@@ -1,8 +1,8 @@
 //! Calls of methods: finding the callee by the receiver's class, and inlining or calling it.
 
-use super::arguments::{Arguments, Binding};
+use super::arguments::{Arguments, BindingPlan};
 use crate::frames::Parent;
-use crate::state::{Passing, Slot, Ty, Val};
+use crate::state::{Slot, TransientFacts, Ty, Val};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, types::I32};
 use rutile_compiler::code::{BlockArg, CallSite};
@@ -15,7 +15,7 @@ use rutile_vm::{ClassId, Kind};
 
 /// How many instructions a function may have before it inlines only tiny methods.
 const BUDGET: usize = 400;
-/// The same for a block and for the method that it is passed to, which gain most.
+/// The budget for inlining a block, or a method that is given one, which gains most.
 const BLOCK_BUDGET: usize = 1000;
 /// A method this small takes less code than its call.
 const TINY: usize = 8;
@@ -24,7 +24,7 @@ const MAX_DEPTH: usize = 12;
 /// Core Ruby's sites serve the whole program, so with this many classes they say nothing about one caller.
 const MAX_CORE_CALLEES: usize = 3;
 
-/// What a new frame runs, and in which surroundings.
+/// What a new frame runs, with its `self`, context, block and enclosing scope.
 pub struct NewFrame {
     pub unit: Address,
     pub this: Val,
@@ -32,7 +32,7 @@ pub struct NewFrame {
     pub block: Val,
     pub parent: Parent,
     pub marks: u32,
-    /// The block through which it may change our frames.
+    /// The block that the callee can call, and through which it may change our frames' variables.
     pub reach: Val,
 }
 
@@ -84,7 +84,7 @@ impl<'p> Translator<'p> {
         }
     }
 
-    /// Misses unless `&block` passes the value as it is.
+    /// Misses unless `&block` can pass the value on with no call of `to_proc`.
     fn expect_passable(&mut self, block: Val) -> Flow {
         match block {
             Val::NIL | Val::Block(_) => Some(()),
@@ -102,7 +102,7 @@ impl<'p> Translator<'p> {
 
     pub fn call_super(&mut self, first: Reg, site: u32) -> Flow<Val> {
         let (this, context) = (self.read(0), self.top().context);
-        let Some(arguments) = self.site_arguments(site, first, self.top().block) else { return self.run_generally() };
+        let Some(arguments) = self.site_arguments(site, first, self.top().block) else { return self.run_in_vm() };
         let (callees, is_open) = self.plausible_callees(self.site(site).1, this, &arguments);
         self.choose(&callees, is_open, |translator, callee| {
             if translator.fact(context).super_key.is_none() {
@@ -144,7 +144,7 @@ impl<'p> Translator<'p> {
         }
     }
 
-    /// `receiver` is a class that is known to descend from `owner`.
+    /// The guard for a protected method: `self` must be an `owner`. `receiver` is a class known to descend from that.
     fn expect_caller_to_be(&mut self, owner: ClassId, receiver: ClassId) {
         let caller = self.read(0);
         if self.known_class(caller) != Some(receiver) {
@@ -188,8 +188,9 @@ impl<'p> Translator<'p> {
         )
     }
 
-    /// Gives the result of a real call. Inlined code finishes the instruction by itself.
-    pub fn enter(&mut self, new: &NewFrame, binding: Binding) -> Flow<Val> {
+    /// Calls or inlines the new frame. Only a call gives a result: inlined code finishes the instruction at each of its
+    /// returns.
+    pub fn enter(&mut self, new: &NewFrame, binding: BindingPlan) -> Flow<Val> {
         let parameters = self.bind(binding);
         let inlines = self.should_inline(new);
         self.drop_operands();
@@ -217,11 +218,12 @@ impl<'p> Translator<'p> {
         if new.reach != Val::NIL && (unit.code.source.builtin || nesting == 0) {
             return nesting < 4 && self.spent + size <= BLOCK_BUDGET;
         }
-        // A recursion spends its time in its own code, so a copy in each caller would only take long to compile.
+        // A recursive method spends its time in its own compiled code, so a copy in each caller would only slow
+        // compiling.
         if nesting == 0 && self.calls_itself(new.unit) {
             return false;
         }
-        // A small recursion is unrolled, since half of its calls may end at once.
+        // A small recursive method is inlined into itself, since half of its calls may be base cases.
         let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 4 { 2 } else { 0 };
         nesting <= max_nesting && (size <= TINY || (size <= MAX_METHOD && self.spent + size <= BUDGET))
     }
@@ -255,7 +257,7 @@ impl<'p> Translator<'p> {
     fn call_frameless(&mut self, native: NativeMethod, this: Val, positional: &[Val]) -> Val {
         let arguments = self.native_arguments(native, [this, Val::NIL], positional);
         let result = self.call_leaf(Helper::CallFrameless, &arguments);
-        self.state.weaken(|passing| *passing = Passing::default());
+        self.state.weaken_facts(|transient| *transient = TransientFacts::default());
         Val::Word(result)
     }
 

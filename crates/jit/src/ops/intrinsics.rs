@@ -23,10 +23,10 @@ impl Translator<'_> {
         match native.owner {
             ClassId::INTEGER => integer_intrinsic(name, args.len()),
             ClassId::FLOAT => float_intrinsic(name, args.len()),
-            ClassId::ARRAY if args.is_empty() && self.fact(this).passing.len == Some(2) && name == b"min" => {
+            ClassId::ARRAY if args.is_empty() && self.fact(this).transient.len == Some(2) && name == b"min" => {
                 Some(|t, this, _| t.pick_of_two(this, IntCC::SignedLessThan))
             }
-            ClassId::ARRAY if args.is_empty() && self.fact(this).passing.len == Some(2) && name == b"max" => {
+            ClassId::ARRAY if args.is_empty() && self.fact(this).transient.len == Some(2) && name == b"max" => {
                 Some(|t, this, _| t.pick_of_two(this, IntCC::SignedGreaterThan))
             }
             ClassId::ARRAY => array_intrinsic(name, args.len()),
@@ -86,7 +86,7 @@ impl Translator<'_> {
         }))
     }
 
-    /// The condition.
+    /// Gives a condition that is set if `val` is an instance of `class` or of a subclass.
     pub fn ask_is_a(&mut self, val: Val, class: ClassId) -> cranelift_codegen::ir::Value {
         let words = [self.word(val), self.emit.constant(layout::class_number(class).into())];
         let answer = Val::Word(self.emit.call(Helper::IsA, &words));
@@ -125,7 +125,7 @@ impl Translator<'_> {
                 let is_cell = self.emit.has_tag(word, 7, 0);
                 self.fork(is_cell, false, false, |_| Some(Val::FALSE));
                 let matches = self.has_kind(word, kind);
-                // A large number is rare, and must not be taken for the usual kind after the paths meet.
+                // A heap-allocated number is rare, and must not be taken for an immediate one after the paths merge.
                 self.fork(matches, true, immediates.is_some(), |_| Some(Val::TRUE));
                 Some(Val::FALSE)
             }

@@ -1,4 +1,4 @@
-//! The instructions.
+//! The translation of each instruction.
 
 mod arguments;
 mod arrays;
@@ -20,7 +20,7 @@ use rutile_vm::compiled::{Assumption, Helper, Reason};
 use rutile_vm::{ClassId, Kind, Value};
 
 impl Translator<'_> {
-    /// Gives the result, or anything for an instruction that has none.
+    /// Gives the result, which is ignored for an instruction that has no destination.
     #[deny(clippy::wildcard_enum_match_arm)]
     pub fn instruction(&mut self, op: Op) -> Flow<Val> {
         let feedback = self.top().feedback();
@@ -41,7 +41,7 @@ impl Translator<'_> {
                     self.write(dst, val);
                     self.jump(offset)
                 }
-                None => self.exit(Reason::Unreached),
+                None => self.deopt(Reason::Unreached),
             },
             Op::NewString { index, is_chilled, .. } => {
                 self.choose(feedback.literals[index as usize].as_slice(), false, |translator, &literal| {
@@ -138,19 +138,19 @@ impl Translator<'_> {
                 Some(Val::NIL)
             }
             Op::Loop { offset } => {
-                self.poll(!self.top().is_builtin());
+                self.safepoint(!self.top().is_builtin());
                 self.jump(offset)
             }
             Op::InterruptPoint => {
-                self.poll(true);
+                self.safepoint(true);
                 Some(Val::NIL)
             }
             Op::Return { src } => {
-                // Core Ruby's loops rely on the interrupt point of the block or method that they call.
+                // An inlined return needs no interrupt point, unless it returns to core Ruby, whose loops rely on it.
                 let is_interrupt_point = !self.top().is_builtin();
                 let caller = self.depth().checked_sub(1).map(|depth| &self.activations[depth]);
                 if caller.is_none_or(|caller| is_interrupt_point && caller.is_builtin()) {
-                    self.poll(is_interrupt_point);
+                    self.safepoint(is_interrupt_point);
                 }
                 let result = self.read(src);
                 self.return_from(self.depth(), result)
@@ -201,7 +201,7 @@ impl Translator<'_> {
             | Op::SetGlobal { .. }
             | Op::DefineMethod { .. }
             | Op::DefineSingletonMethod { .. }
-            | Op::RunBody { .. } => self.run_generally(),
+            | Op::RunBody { .. } => self.run_in_vm(),
         }
     }
 
@@ -247,8 +247,8 @@ impl Translator<'_> {
 
     /// For an instruction that always unwinds.
     pub fn throw(&mut self) -> Flow<Val> {
-        self.run_generally();
-        let leave = self.leave_block();
+        self.run_in_vm();
+        let leave = self.leave_target();
         self.emit.jump(leave, &[]);
         None
     }

@@ -62,14 +62,15 @@ impl Translator<'_> {
         };
         let (callees, is_open) = self.plausible_callees(profile, this, &arguments);
         let mut cases = self.inline_cases(op, profile, this, arguments.positional.first().copied());
-        // The method is then needed only where the inline case has given up.
+        // With a known class that has only ever taken an inline case, no other callee is expected.
         let is_settled = !cases.is_empty() && self.known_class(this).is_some() && callees.is_empty();
         cases.extend(callees.into_iter().map(Case::Call));
         let is_open = is_open && (!is_settled || self.has_failed());
         self.choose(&cases, is_open, |translator, &case| translator.run_case(case, this, &arguments))
     }
 
-    /// The usual case is not recorded, so it counts as seen unless only others are known.
+    /// The inline cases worth trying. The interpreter does not record an operator's usual case, such as two Integers,
+    /// so that counts as seen unless only others were.
     fn inline_cases(&self, op: Op, profile: &SiteProfile, lhs: Val, rhs: Option<Val>) -> Vec<Case> {
         let (intact, types) = (self.profile.intact, [self.ty(lhs), rhs.map_or(Ty::Any, |rhs| self.ty(rhs))]);
         let has_called = |class: ClassId| profile.callees.iter().any(|callee| callee.class == class);

@@ -1,4 +1,12 @@
 //! The state behind a cancellation source and its tokens, shared between heaps.
+//!
+//! Invariants:
+//! - `cancelled` is set once, under the `listeners` lock, and the listeners are taken in the same step. So a child or a
+//!   waiter that registers either sees the cancellation or is told of it.
+//! - A deadline needs no timer here: `reason` reads the clock, and each guarded wait sets its own timeout.
+//! - A child holds its parent, and a parent holds its children weakly.
+//!
+//! Lock order: a parent's `listeners`, then its new child's or a heap's mailbox. `cancel` holds one lock at a time.
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -22,12 +30,12 @@ struct Listeners {
 }
 
 pub struct State {
-    /// Set under the listeners' lock, so that whoever registers sees it or is seen.
+    /// Read without a lock.
     cancelled: OnceLock<Reason>,
     /// The earliest up the chain, also as `Time.monotonic` gives it.
     pub deadline: Option<(Moment, f64)>,
     listeners: Mutex<Listeners>,
-    /// Keeps the way down from its ancestors open, even if nothing else refers to those in between.
+    /// Keeps the sources in between alive, so that an ancestor's cancellation still reaches this one.
     parent: Option<Arc<State>>,
 }
 
@@ -53,11 +61,12 @@ impl State {
         state
     }
 
-    /// Whichever came first.
+    /// A cancellation or the deadline, whichever came first.
     pub fn reason(&self) -> Option<Reason> {
         self.cancelled.get().copied().or_else(|| self.deadline?.0.remaining().is_zero().then_some(Reason::Deadline))
     }
 
+    /// Marks it cancelled, and gives the listeners that must be told.
     fn settle(&self, reason: Reason) -> Listeners {
         let mut listeners = self.listeners.lock();
         let reason = self.reason().unwrap_or(reason);

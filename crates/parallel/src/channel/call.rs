@@ -1,4 +1,9 @@
 //! One send, receive or select, from its first attempt through any waits to its result.
+//!
+//! Invariant: a call that raises has moved no message, and one that has moved a message returns. So when an interrupt
+//! ends a wait, the ticket is withdrawn first, and a transfer that a peer had completed wins over the interrupt.
+//!
+//! All locks are inside `protocol.rs`. None is held while a message is copied or Ruby runs.
 
 use super::protocol::{Attempt, Hint, Outcome, Ticket};
 use super::{Channel, channel, hint_for};
@@ -40,7 +45,7 @@ struct Pending {
     form: Form,
     channels: Channels,
     ticket: Arc<Ticket<Message, RemoteWaker>>,
-    /// Once the ticket has been withdrawn.
+    /// How the wait ended, once the ticket has been withdrawn.
     outcome: Option<Outcome<Message>>,
 }
 
@@ -90,7 +95,7 @@ impl Operation {
 
     /// Sends the message if there is one, and otherwise receives. A tail action.
     ///
-    /// Interrupts come before it. Once it has happened they wait until its result is past the next
+    /// Pending interrupts are delivered first. After a transfer they are held back until its result is past the next
     /// `return`, so that `Timeout.timeout { channel.receive }` either raises or gives the value.
     #[inline]
     pub fn start(self, vm: &mut Vm, mut message: Option<Message>) -> Result {
@@ -105,8 +110,8 @@ impl Operation {
         self.run(vm, message)
     }
 
-    /// With nothing else to do, a heap pauses before it waits. The other end then works in batches, and
-    /// need not hand over each message.
+    /// The fast paths. A heap with nothing else to run spins briefly before it waits, so that the other side works in
+    /// batches and need not wake it for each message.
     #[inline]
     fn try_quickly(self, vm: &Vm, channel: &Channel, mut message: Option<Message>) -> Outcome<Message> {
         for pauses in 0.. {

@@ -1,12 +1,13 @@
-//! How channels and their waiters work together. It knows no VM, and `tests/loom.rs` checks it as it is.
+//! How channels and their waiters work together. It knows no VM, so `tests/loom.rs` can model-check this very file.
 //!
 //! Invariants:
-//! - A call that must wait leaves one ticket with every channel that it waits on. A ticket is settled
-//!   once, under its own lock, by a peer or by its owner withdrawing. A message moves only in that step.
+//! - A call that must wait queues one *ticket* on every channel that it waits on. A ticket is *settled* once, under its
+//!   own lock, by a peer or by its owner withdrawing. A waiter's message moves only in that step.
 //! - A live receiver waits only while the buffer is empty, and a live sender only while it is full.
 //! - Settled tickets stay in queues until they are reached or swept, so withdrawing costs no search.
-//! - While nobody waits, the buffer may be lent to the front, where receivers take from it without
-//!   disturbing senders. Every other operation recalls it first, and so sees one buffer.
+//! - While nobody waits, the buffered messages may be *lent* to the *front*, a second queue with its own lock, where
+//!   receivers take them without contending with senders. Every other operation moves them back first, in
+//!   `Channel::lock`, and so sees one buffer.
 //!
 //! Lock order: channels by address, then a front or one ticket at a time. Waiters are woken after unlocking.
 
@@ -102,7 +103,7 @@ impl<M, W: Waker> Waiters<M, W> {
             .any(|(ticket, index)| ticket.settle(wakes, |message| settle(index, message)))
     }
 
-    /// Tells them all to look again.
+    /// Settles every open ticket with `Nothing`, so that its owner tries again.
     fn dismiss(&mut self, wakes: &mut Wakes<W>) {
         while self.serve(wakes, |_, message| Outcome::Nothing(message)) {}
     }
@@ -118,7 +119,7 @@ impl<M, W: Waker> Waiters<M, W> {
     }
 }
 
-/// What a watcher hopes for.
+/// What a watcher waits for. It moves no message, so the condition may have ended by the time that the watcher runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hint {
     Readable,
@@ -171,8 +172,8 @@ impl<M, W: Waker> State<M, W> {
         !(self.receivers.has_open() || self.senders.has_open() || readable.has_open() || writable.has_open())
     }
 
-    /// The empty buffer was last read on another core. Writing it all at once takes its cache lines back together,
-    /// where each send would wait for one as it unlocks.
+    /// The empty buffer's cache lines belong to the receiver's core. Writing them all now fetches them together, where
+    /// otherwise each send would stall on one while it holds the lock.
     #[cold]
     fn claim_buffer(&mut self) {
         let mut buffer = Vec::from(std::mem::take(&mut self.buffer));
@@ -185,7 +186,7 @@ impl<M, W: Waker> State<M, W> {
     }
 
     fn take(&mut self, capacity: usize, wakes: &mut Wakes<W>) -> Option<M> {
-        // A waiting sender's message goes through the buffer even when there is none, which keeps the order.
+        // A waiting sender's message goes through the buffer even at capacity 0, which keeps messages in order.
         if self.buffer.len() <= capacity {
             self.senders.serve(wakes, |index, message| {
                 self.buffer.extend(message);
@@ -269,13 +270,13 @@ impl<M, W: Waker> Channel<M, W> {
         Self { capacity, state: Mutex::new(state), front }
     }
 
-    /// Ends that meet more often than this spend their time passing cache lines. The quick calls then refuse
-    /// once, so that the faster end can pause.
+    /// Whether a batch is so small that sender and receiver would mostly trade cache lines. The quick calls then refuse
+    /// once, so that the faster side pauses and the next batch is larger.
     fn is_short_batch(&self, messages: usize) -> bool {
         messages < (self.capacity / 16).min(SHORT_BATCH)
     }
 
-    /// `None` also where `receive` has more to do than take a message.
+    /// The fast path of `receive`. `None` means to try that, not that the channel is empty.
     #[inline]
     pub fn receive_quickly(&self) -> Option<M> {
         let mut loan = self.front.0.lock();
@@ -286,6 +287,7 @@ impl<M, W: Waker> Channel<M, W> {
         self.lend()
     }
 
+    /// Moves the whole buffer to the front, if nobody waits, and takes its first message.
     fn lend(&self) -> Option<M> {
         let mut state = self.state.lock();
         let mut loan = self.front.0.lock();
@@ -298,7 +300,7 @@ impl<M, W: Waker> Channel<M, W> {
         loan.messages.pop_front()
     }
 
-    /// Gives the message back where `send` has more to do than store it.
+    /// The fast path of `send`. It gives the message back if that has to be tried.
     #[inline]
     pub fn send_quickly(&self, message: M) -> Option<M> {
         let mut state = self.state.lock();
@@ -358,6 +360,7 @@ impl<M, W: Waker> Channel<M, W> {
         })
     }
 
+    /// Queues one ticket on each open channel, unless all are closed or the call may not wait.
     fn enlist(
         channels: &[&Self],
         locked: &mut Locked<M, W>,

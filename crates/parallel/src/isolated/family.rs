@@ -1,4 +1,12 @@
-//! The isolated threads and supervisors that one heap has started, and waiting for them.
+//! A heap's *family*: the isolated threads and supervisors that it has started, and waiting for them.
+//!
+//! Invariants:
+//! - Only its own heap touches a `Family`. Other OS threads share just the members and their latches.
+//! - A member stays listed while it runs or has an unseen failure, so that the end of the heap can wait for it, stop it
+//!   or report it.
+//! - A waiter checks a latch's count and registers under one lock, so it cannot miss the opening.
+//!
+//! Lock order: a latch's lock comes last. Waiters are woken after it is released.
 
 use parking_lot::{Condvar, Mutex};
 use rutile_vm::Moment;
@@ -8,9 +16,10 @@ use rutile_vm::sched::{Mailbox, RemoteWaker, Wait, WaitKind, Wake};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// Counts running heaps, and wakes whoever waits for there to be none.
+/// Counts running heaps. It is *open* at zero, and then wakes all who wait for it.
 #[derive(Default)]
 pub struct Latch {
+    /// The count, and the wakers, each with the key that withdraws it.
     state: Mutex<(usize, Vec<(u64, RemoteWaker)>)>,
     opened: Condvar,
 }
@@ -33,19 +42,19 @@ impl Latch {
         self.state.lock().0 == 0
     }
 
-    /// Blocks the OS thread, for a heap that has ended.
-    fn block(&self, own: &Mailbox) {
+    /// Blocks the OS thread until it is open. For a heap that has ended, and so has no fiber to park.
+    fn wait_blocking(&self, own: &Mailbox) {
         while !self.is_open() && own.let_stopped_heaps_end() {}
         self.opened.wait_while(&mut self.state.lock(), |state| state.0 > 0);
     }
 }
 
+/// An isolated thread or a supervisor.
 pub trait Member: Send + Sync {
     fn latch(&self) -> &Arc<Latch>;
     /// Ends its heaps at once.
     fn interrupt(&self);
-    /// Whether it has a failure that nobody has seen.
-    fn has_news(&self) -> bool;
+    fn has_unseen_failure(&self) -> bool;
     fn report_unseen_failure(&self);
 }
 
@@ -97,7 +106,7 @@ impl Family {
         vm.set_family(family.value());
         let members = &mut family.get_mut(vm).0;
         if members.len() == members.capacity() {
-            members.retain(|member| !member.latch().is_open() || member.has_news());
+            members.retain(|member| !member.latch().is_open() || member.has_unseen_failure());
             members.reserve(members.len());
         }
         members.push(member);
@@ -112,16 +121,16 @@ impl Family {
     }
 
     /// Interrupts every member, and returns once they have all ended.
-    pub fn dismiss(members: &[Arc<dyn Member>], own: &Mailbox) {
+    pub fn stop_all(members: &[Arc<dyn Member>], own: &Mailbox) {
         members.iter().for_each(|member| member.interrupt());
-        members.iter().for_each(|member| member.latch().block(own));
+        members.iter().for_each(|member| member.latch().wait_blocking(own));
     }
 }
 
-/// One of the places that the limit on isolated threads allows.
-pub struct Place(());
+/// The right to run one isolated heap, counted against `Thread::Isolated.limit` until it is dropped.
+pub struct Permit(());
 
-impl Place {
+impl Permit {
     pub fn limit() -> usize {
         if process().isolated_limit.load(SeqCst) == 0 {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -139,7 +148,7 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Permit {
     fn drop(&mut self) {
         process().isolated_threads.fetch_sub(1, SeqCst);
     }

@@ -1,4 +1,7 @@
 //! The life of one isolated heap, on the OS thread that runs it.
+//!
+//! Invariants: an `Ending` holds no pointer into the heap, and `run` returns only once the heap is dropped and every
+//! heap that it started has ended. A panic is caught, and ends that heap alone.
 
 use super::family::Family;
 use crate::copier::{Launch, Message, SentException};
@@ -39,7 +42,7 @@ impl Failure {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Thread,
-    /// Its result is of no use, and a crash ends what it started instead of waiting for that.
+    /// Its result is dropped, and a crash stops the heaps that it started instead of waiting for them.
     SupervisedChild,
 }
 
@@ -54,7 +57,7 @@ pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
         members.iter().for_each(|member| member.interrupt());
         heap.iter_mut().for_each(|vm| vm.observe_end());
         drop(heap);
-        Family::dismiss(&members, &mailbox);
+        Family::stop_all(&members, &mailbox);
     }));
     released.and(outcome).unwrap_or_else(|panic| {
         let reason = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
@@ -76,13 +79,14 @@ fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
     if role == Role::SupervisedChild && matches!(ending, Ending::Failure(_)) {
         Family::members(vm).iter().for_each(|member| member.interrupt());
     }
-    // A late `kill` or `raise` cuts one round of winding down short, and the next goes on from there.
+    // A late `kill` or `raise` can interrupt the heap's shutdown, which is then run again from where it stopped.
     while has_loose_ends(vm)
         && vm.run(|vm| vm.tail_call(Value::PRIMITIVE, sym!("end_isolated_heap"), &[], None)) != Ok(Value::TRUE)
     {}
     if vm.is_stopped() && !matches!(ending, Ending::Failure(_)) { Ending::Interrupted } else { ending }
 }
 
+/// Whether the heap may have anything to shut down. If not, no more Ruby need run in it.
 fn has_loose_ends(vm: &Vm) -> bool {
     let has_scheduler = !vm.main_thread().get(vm).fiber_scheduler.is_nil();
     let has_others = vm.thread_count() > 1 || !Family::members(vm).is_empty();

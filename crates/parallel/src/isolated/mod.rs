@@ -1,10 +1,18 @@
 //! Thread::Isolated: a heap of its own on an OS thread of its own.
+//!
+//! Invariants:
+//! - The parent and the thread share only an `Isolate`. `kill`, `raise` and `wakeup` are posted to its mailbox.
+//! - The thread stores its ending and returns its permit before it opens the latch, so a joiner finds both done.
+//! - The ending is taken once, under the `state` lock, so a failure is either raised by `join` or printed, never both.
+//! - The mailbox is retired last, after joiners are woken, so that the process never seems deadlocked in between.
+//!
+//! Lock order: `state`, then the process's list of unjoined failures. The latch is never locked with `state`.
 
 pub mod family;
 pub mod heap;
 
 use crate::copier::{Launch, Message, SentException};
-use family::{Family, Latch, Member, Place, await_latch};
+use family::{Family, Latch, Member, Permit, await_latch};
 use heap::{Ending, Role};
 use parking_lot::Mutex;
 use rutile_vm::Moment;
@@ -49,7 +57,7 @@ impl Member for Isolate {
         self.mailbox.stop();
     }
 
-    fn has_news(&self) -> bool {
+    fn has_unseen_failure(&self) -> bool {
         matches!(self.state.lock().ending, Some(Ending::Failure(_)))
     }
 
@@ -64,10 +72,10 @@ impl Member for Isolate {
 }
 
 impl Isolate {
-    fn run(&self, launch: Launch, place: Place) {
+    fn run(&self, launch: Launch, permit: Permit) {
         self.mailbox.await_start(None);
         let ending = heap::run(&launch, self.mailbox.clone(), Role::Thread);
-        drop((launch, place));
+        drop((launch, permit));
         let mut state = self.state.lock();
         state.has_failed = matches!(ending, Ending::Failure(_) | Ending::Broken(_));
         if let Ending::Failure(failure) = &ending {
@@ -102,7 +110,7 @@ impl Drop for Handle {
 pub fn define(boot: &mut Boot) {
     let class = boot.define_class(ClassId::THREAD, "Isolated", ClassId::THREAD);
     boot.class(class)
-        .singleton_method("limit", 0, |_, _| Ok(Place::limit().into()))
+        .singleton_method("limit", 0, |_, _| Ok(Permit::limit().into()))
         .singleton_method("limit=", 1, set_limit);
     boot.primitive("launch_isolated", 3, launch)
         .primitive("await_isolated", 2, await_isolated)
@@ -143,11 +151,11 @@ pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
 
 /// Takes the class of the handle, the callable and an Array of arguments.
 fn launch(vm: &mut Vm, call: &Call) -> Result {
-    let (launch, place) = (Launch::prepare(vm, call[1], call[2])?, Place::take(vm)?);
+    let (launch, permit) = (Launch::prepare(vm, call[1], call[2])?, Permit::take(vm)?);
     let isolate = Arc::new(Isolate { mailbox: Mailbox::new(), ..Isolate::default() });
     isolate.latch.add();
     let running = isolate.clone();
-    if let Err(error) = process().spawn(move || running.run(launch, place)) {
+    if let Err(error) = process().spawn(move || running.run(launch, permit)) {
         isolate.mailbox.retire();
         return Err(no_os_thread(vm, &error));
     }

@@ -1,4 +1,7 @@
 //! What becomes of a supervisor's crashes: its `on_crash` block gets them, or else they are printed.
+//!
+//! Invariant: each crash is either taken from the queue by the block's thread or printed, if only as a repeat count.
+//! All of this runs under `Tree::crashes`; `tree.rs` gives the lock order.
 
 use crate::isolated::family::Latch;
 use crate::isolated::heap::Failure;
@@ -6,7 +9,7 @@ use std::collections::VecDeque;
 use std::io::Write;
 use std::sync::Arc;
 
-/// Past this, a block that cannot keep up misses crashes, and they are printed.
+/// If the block falls this far behind, further crashes are printed instead.
 const MAX_QUEUED: usize = 1024;
 /// How many different crashes are remembered, so that their repeats are only counted.
 const MAX_REMEMBERED: usize = 64;
@@ -20,16 +23,16 @@ struct Printed {
     number: u64,
     report: Vec<u8>,
     repeats: u64,
-    repeats_told: u64,
+    repeats_printed: u64,
 }
 
 #[derive(Default)]
 pub struct Crashes {
     is_handled: bool,
     queue: VecDeque<Crash>,
-    /// The block's thread waits for it to open.
+    /// The latch on which the block's thread waits for the next crash.
     listener: Option<Arc<Latch>>,
-    /// The one that was seen last is at the back.
+    /// The distinct crashes printed lately, with the most recent at the back.
     printed: VecDeque<Printed>,
     last_number: u64,
 }
@@ -41,9 +44,9 @@ pub enum News {
 }
 
 impl Printed {
-    fn tell_repeats(&mut self) {
+    fn print_repeats(&mut self) {
         let (number, repeats) = (self.number, self.repeats);
-        if std::mem::replace(&mut self.repeats_told, repeats) < repeats {
+        if std::mem::replace(&mut self.repeats_printed, repeats) < repeats {
             let times = if repeats == 1 { "time" } else { "times" };
             print(format!("rutile: supervised crash {number} was repeated {repeats} {times}\n").as_bytes());
         }
@@ -70,12 +73,12 @@ impl Crashes {
             printed.repeats += 1;
             // A child that never stops crashing still shows, ever more rarely.
             if printed.repeats >= 10 && printed.repeats == 10u64.pow(printed.repeats.ilog10()) {
-                printed.tell_repeats();
+                printed.print_repeats();
             }
             return self.printed.push_back(printed);
         }
         if self.printed.len() == MAX_REMEMBERED {
-            self.printed.pop_front().iter_mut().for_each(Printed::tell_repeats);
+            self.printed.pop_front().iter_mut().for_each(Printed::print_repeats);
         }
         self.last_number += 1;
         let heading = format!("rutile: supervised crash {}, in child {child}: ", self.last_number);
@@ -84,15 +87,15 @@ impl Crashes {
             number: self.last_number,
             report: failure.report,
             repeats: 0,
-            repeats_told: 0,
+            repeats_printed: 0,
         });
     }
 
-    pub fn tell_repeats(&mut self) {
-        self.printed.iter_mut().for_each(Printed::tell_repeats);
+    pub fn print_repeats(&mut self) {
+        self.printed.iter_mut().for_each(Printed::print_repeats);
     }
 
-    /// What the block has not had by the time that it goes is printed.
+    /// Says whether there is an `on_crash` block. When it goes, the crashes still queued for it are printed.
     pub fn set_handled(&mut self, is_handled: bool) {
         self.is_handled = is_handled;
         if !is_handled {

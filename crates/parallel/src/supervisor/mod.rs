@@ -4,7 +4,7 @@ mod crashes;
 mod tree;
 
 use crate::copier::Launch;
-use crate::isolated::family::{Family, Member, Place, await_latch};
+use crate::isolated::family::{Family, Member, Permit, await_latch};
 use crate::isolated::no_os_thread;
 use crashes::News;
 use rutile_vm::Moment;
@@ -143,7 +143,7 @@ fn add_child(vm: &mut Vm, call: &Call) -> Result {
         }
         _ => {
             let index =
-                tree.add_child(&mut state, launch, Place::take(vm)?).map_err(|error| no_os_thread(vm, &error))?;
+                tree.add_child(&mut state, launch, Permit::take(vm)?).map_err(|error| no_os_thread(vm, &error))?;
             drop(state);
             if !Family::members(vm).iter().any(|member| std::ptr::addr_eq(Arc::as_ptr(member), Arc::as_ptr(&tree))) {
                 Family::adopt(vm, tree);

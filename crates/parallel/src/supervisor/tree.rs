@@ -1,12 +1,18 @@
-//! A supervisor's children and its decisions. Each child has an OS thread that runs one attempt after
-//! another, so restarts go on whatever the heap that made the supervisor is doing.
+//! A supervisor's children and its decisions. Each child has an OS thread that runs one *attempt* after another, each
+//! in a fresh heap, so restarts go on whatever the heap that made the supervisor is doing.
 //!
-//! A child holds a mailbox from its start to its end, also between attempts, so that a pending restart
-//! is never taken for a deadlock.
+//! Invariants:
+//! - Every decision is made under `state`, by the OS thread whose attempt has just ended. No attempt runs under it.
+//! - Children are only appended, so an index names one for good.
+//! - An order to stop overrides an order to restart, never the reverse.
+//! - A child holds a live mailbox from its start to its end, also between attempts, so that a pending restart is never
+//!   taken for a deadlock.
+//!
+//! Lock order: `state` or `crashes`, never both; then a latch or the process's own tables.
 
 use super::crashes::{Crash, Crashes};
 use crate::copier::Launch;
-use crate::isolated::family::{Latch, Member, Place};
+use crate::isolated::family::{Latch, Member, Permit};
 use crate::isolated::heap::{self, Ending, Failure, Role};
 use parking_lot::{Mutex, MutexGuard};
 use rutile_vm::Moment;
@@ -66,7 +72,7 @@ pub struct State {
 pub struct Tree {
     strategy: Strategy,
     pub state: Mutex<State>,
-    /// Apart from `state`, since printing may block. The two are never locked together.
+    /// Locked apart from `state`, since printing may block.
     pub crashes: Mutex<Crashes>,
     latch: Arc<Latch>,
 }
@@ -81,18 +87,19 @@ impl Member for Tree {
         self.report_unseen_failure();
     }
 
-    fn has_news(&self) -> bool {
+    fn has_unseen_failure(&self) -> bool {
         self.crashes.lock().has_queued()
     }
 
     fn report_unseen_failure(&self) {
         let mut crashes = self.crashes.lock();
         crashes.set_handled(false);
-        crashes.tell_repeats();
+        crashes.print_repeats();
     }
 }
 
 impl Child {
+    /// Interrupts the child's attempt, and records why. A child between attempts needs no restart.
     fn give(&mut self, order: Order) {
         if self.is_alive
             && (self.is_in_attempt || order != Order::Restart)
@@ -110,10 +117,10 @@ impl Tree {
         Self { strategy, state: Mutex::new(state), crashes: Mutex::default(), latch: Arc::default() }
     }
 
-    pub fn add_child(self: &Arc<Self>, state: &mut State, launch: Launch, place: Place) -> std::io::Result<usize> {
+    pub fn add_child(self: &Arc<Self>, state: &mut State, launch: Launch, permit: Permit) -> std::io::Result<usize> {
         let (tree, index) = (self.clone(), state.children.len());
         // The new thread starts by taking the lock that the caller holds, so it finds its entry.
-        process().spawn(move || tree.supervise(index, launch, place))?;
+        process().spawn(move || tree.supervise(index, launch, permit))?;
         self.latch.add();
         state.children.push(Child {
             is_alive: true,
@@ -150,7 +157,7 @@ impl Tree {
             .for_each(|child| child.mailbox.stop());
     }
 
-    fn supervise(&self, index: usize, launch: Launch, place: Place) {
+    fn supervise(&self, index: usize, launch: Launch, permit: Permit) {
         let mut state = self.state.lock();
         let (mut backoff, mut restart_at) = (None, None);
         loop {
@@ -180,11 +187,11 @@ impl Tree {
             state.children[index].mailbox.schedule_start(*restart_at.insert(Moment::after(pause)));
             MutexGuard::unlocked(&mut state, || mailbox.retire());
         }
-        drop((launch, place));
+        drop((launch, permit));
         state.children[index].is_alive = false;
         let mailbox = state.children[index].mailbox.clone();
         drop(state);
-        self.crashes.lock().tell_repeats();
+        self.crashes.lock().print_repeats();
         self.latch.remove();
         self.crashes.lock().wake_listener();
         mailbox.retire();
@@ -218,7 +225,7 @@ impl Tree {
                 child.last_error = Some(reason.to_owned());
                 return None;
             }
-            // A child that crashed as its sibling's crash reached it is part of that one restart.
+            // A child that crashed while it was being restarted for a sibling's crash does not count as another crash.
             (_, Some(Order::Restart)) | (Outcome::Interrupted, None) => {
                 child.last_error = Some("restarted: a sibling crashed".to_owned());
                 return Some(Duration::ZERO);
