@@ -2,6 +2,8 @@
 //!
 //! The modules are layers, from the bottom up: `base`, `os`, `gc`, `object`, `class`, `code`, `exec`, `api`. Each uses
 //! only those beneath it, and only the last two know `Vm`. `tests/layers.rs` checks that.
+//!
+//! `docs/architecture.md` defines the words that the comments use, such as unit, seed and tail action.
 
 // For `#[derive(Trace)]`.
 extern crate self as rutile_vm;

@@ -1,4 +1,6 @@
 //! The supply of class ids, which all heaps share.
+//!
+//! `SUPPLY` is its only lock, and nothing else is locked under it.
 
 use crate::base::{ClassId, PREDEFINED};
 use parking_lot::Mutex;

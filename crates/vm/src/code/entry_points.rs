@@ -44,10 +44,10 @@ impl EntryKey {
     }
 }
 
-/// Calls and loop iterations before a unit's entries are counted at all.
+/// Calls and loop iterations before a unit's entry points are counted at all.
 const WARM: i32 = 200;
 
-/// How often an entry is then reached before it is compiled.
+/// How often an entry point is then reached before it is compiled.
 const HOT: u32 = 600;
 
 /// Each compilation past these doubles the wait for the next, so that no program is mostly compiling.
@@ -72,7 +72,7 @@ pub(crate) struct EntryPoint {
     pub heat: Cell<u32>,
     pub attempts: Cell<u32>,
     pub is_compiling: Cell<bool>,
-    /// Its code is right, but is left too often.
+    /// Its code is still right, but takes side exits too often.
     pub is_outdated: Cell<bool>,
     /// The serial number and address of its code.
     pub code: Cell<Option<(u64, MachineCode)>>,

@@ -17,11 +17,11 @@ pub enum Assumption {
     /// Instances of the class still find the same method under this name.
     Method(Sym, ClassId),
     Constant(Sym),
-    /// The unit's frames escape and keep state only where its notes said so.
+    /// The unit's frames move to the heap, or get `$~` or a `catch` tag, only at the instructions where they have so far.
     Frames(Address),
     /// The code keeps this cell alive.
     Holds(Address),
-    /// This cell is alive, which the code does not see to.
+    /// The code names this cell without keeping it alive, and is discarded if it dies.
     Sees(Address),
 }
 

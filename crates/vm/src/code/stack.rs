@@ -120,7 +120,7 @@ impl Stack {
         self.frames.wrapping_add(index)
     }
 
-    /// The frame that `Value::frame_block` names. A frame block is used only while that waits for the call that got it.
+    /// The frame that `Value::frame_block` names. That frame outlives the call that it passes the block to.
     #[inline(always)]
     pub fn frame_at(&self, offset: usize) -> *mut Frame {
         debug_assert!(offset / size_of::<Frame>() < self.depth());

@@ -74,7 +74,7 @@ impl Units {
     pub(crate) fn trampoline(&self, heap: &Heap) -> (Data<Unit>, Data<Context>) {
         *self.trampoline.get_or_init(|| {
             let source = SourceFile::without_text(b"", true);
-            // The frame stands as if it had run the first, so a result lands in register 1.
+            // The frame starts past the first `Halt`, as if waiting in it. A result then lands in register 1, and the second runs.
             let ops = Box::new([Op::Halt { dst: 1 }; 2]);
             let body = Body { ops, lines: Box::new([0; 2]), registers: 2, ..Body::default() };
             let code = Code::new(CodeKind::Script, sym!(""), Arc::new(source), 0, body);

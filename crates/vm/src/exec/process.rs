@@ -1,4 +1,6 @@
 //! The one object that all heaps share.
+//!
+//! Locks: each guards one list, is held only to read or change that list, and has no other lock taken under it.
 
 use crate::exec::jit::{Shared, Worker};
 use crate::exec::observe::Observer;

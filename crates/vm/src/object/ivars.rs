@@ -190,7 +190,7 @@ impl IvarTables {
             Array(last.get()).overwrite(heap, index + 1 - slots.len(), value);
         } else {
             if index == slots.len() {
-                // Its class hides it from ObjectSpace, since compiled code counts on its length.
+                // The internal class hides it from ObjectSpace. A program must not resize it, since compiled code checks no bounds.
                 let overflow = heap.array_of(ClassId::INTERNAL, 2);
                 overflow.append(heap, last.replace(overflow.0));
                 heap.remember(object);

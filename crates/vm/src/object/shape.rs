@@ -3,7 +3,10 @@
 //! An object with more variables than inline slots keeps an Array of the rest in its last slot.
 //!
 //! Inline caches and machine code hold shapes bare, so none is ever freed. Instead there are only so many, and an
-//! object that needs one more keeps its variables in the side table, as what is no plain object does.
+//! object that needs one more keeps its variables in the side table, as Strings and Arrays do.
+//!
+//! All heaps share the table. A node never changes once it is added, so reading takes no lock. `transitions` is the only
+//! lock, and nothing else is locked under it.
 
 use crate::base::Shape;
 use hashbrown::HashMap;

@@ -3,6 +3,8 @@
 //! Rust cannot unwind from a failed allocation. So where the system limits memory, the process keeps some in reserve,
 //! untouched. The allocator gives that up and tries again, and the heap that failed collects at its next safepoint.
 //! Unless that wins the reserve back, it raises NoMemoryError. What may not fit in the reserve asks `check_size` first.
+//!
+//! Invariant: whoever swaps the pointer out of `RESERVE` owns that memory. No lock is taken, since the allocator calls this.
 
 use mimalloc::MiMalloc;
 use rustix::process::{Resource, getrlimit};

@@ -96,7 +96,7 @@ impl Backtrace {
         let mut caller_is_helper = false;
         for step in &self.steps {
             let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
-            // What the core's helpers call is their own business, which CRuby's C would not show.
+            // A built-in method that one of the core's helpers called is hidden, since CRuby would have called C there.
             let is_internal = std::mem::replace(&mut caller_is_helper, context.owner == ClassId::PRIMITIVE);
             let (label, base_label) = match (unit, &context.method) {
                 (Some(unit), _) if !unit.is_builtin => {

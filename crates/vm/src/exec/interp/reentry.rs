@@ -67,7 +67,7 @@ impl Vm {
         self.root(args.this);
         self.root_all(args.positional);
         let result = self.nested(|vm| vm.send(name, args, false))?;
-        // A native that calls only natives would otherwise reach none, however much garbage they make.
+        // Without this safepoint, a native that calls only other natives would never collect the garbage that they make.
         if self.attention() != 0 {
             self.safepoint()?;
         }

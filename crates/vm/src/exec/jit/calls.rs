@@ -16,7 +16,8 @@ use rutile_compiler::op::{CallOp, Operands};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
-/// The frame of the compiled code that waits for the interpreter, which must not run that frame.
+/// Marks the frame of compiled code that has called into the interpreter. The interpreter runs only the frames above it,
+/// and returns to the compiled code when they are gone.
 #[derive(Clone, Copy)]
 pub(crate) struct Floor {
     pub(crate) frame: *mut Frame,
@@ -49,7 +50,8 @@ pub(super) fn has_native_room(vm: &Vm) -> bool {
     &raw const marker as usize > vm.native_stacks.limit + NATIVE_RESERVE
 }
 
-/// Rust unwinds an abandoned native stack, and cannot pass compiled frames. They return instead.
+/// An abandoned native stack is unwound as by a panic, but compiled frames have no unwind tables. So this catches the
+/// unwinding, has the compiled code return `LEAVE`, and `run_compiled` resumes it beneath.
 #[inline(always)]
 pub(super) fn shielded(vm: &mut Vm, action: impl FnOnce(&mut Vm) -> u64) -> u64 {
     catch_unwind(AssertUnwindSafe(|| action(vm))).unwrap_or_else(|payload| {
@@ -97,7 +99,7 @@ pub(super) extern "C" fn call_native(
     call_out(vm, |vm| vm.run_as_native(&call, function))
 }
 
-/// The same with no frames written. It gives `LEAVE` where the method must be called again with them.
+/// The same with no frames written. It gives `LEAVE` if the method must be called again with them.
 pub(super) extern "C" fn call_frameless(
     vm: &mut Vm,
     function: usize,
@@ -118,7 +120,7 @@ pub(super) extern "C" fn run_instruction(vm: &mut Vm) -> u64 {
     call_out(vm, |vm| vm.perform(op))
 }
 
-/// Goes on after a callee has left compiled code. `frame` is the caller's.
+/// Goes on after a callee has deoptimised. `frame` is the caller's.
 pub(super) extern "C" fn resume_call(vm: &mut Vm, frame: *mut Frame) -> u64 {
     if vm.jit.is_stale {
         return LEAVE;

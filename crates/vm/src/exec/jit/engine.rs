@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 /// What one heap's compiled code and the interpreter tell each other.
 pub(crate) struct Engine {
-    /// What the interpreter must do next, while compiled code is leaving.
+    /// What the interpreter must do next, while compiled code is deoptimising.
     pub(super) pending: Unwind,
-    /// Whether every compiled caller must leave too.
+    /// Whether every compiled caller must deoptimise too.
     pub(super) is_stale: bool,
     /// Rust's unwinding, which cannot pass compiled frames and so is carried around them.
     pub(super) unwinding: Option<std::ptr::NonNull<dyn std::any::Any + Send>>,
-    /// Under stress, how many more chances to leave pass before one is taken.
+    /// Under stress, how many more side exits are passed before one is forced.
     pub(super) fuel: u64,
     /// Where the compiler leaves its results.
     inbox: Option<Arc<Inbox>>,

@@ -27,7 +27,7 @@ impl Vm {
         if self.stack.top().scope.unit().entry_points.is_warm() { self.enter_call() } else { Err(Unwind::PUSHED) }
     }
 
-    /// The same, for a frame that is about to run the head of a loop.
+    /// The same by on-stack replacement, for a frame that is about to run the head of a loop.
     #[inline(never)]
     pub(crate) fn enter_loop(&mut self) -> Result {
         let frame = self.stack.top();

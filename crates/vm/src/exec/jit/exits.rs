@@ -1,4 +1,4 @@
-//! Leaving compiled code in the middle: rebuilding the frames that the interpreter would have.
+//! Side exits: deoptimising in the middle of compiled code, by rebuilding the frames that the interpreter would have.
 
 use super::{shielded, stats, unit_at};
 use crate::base::{Result, Unwind, Value, serial};
@@ -9,11 +9,11 @@ use rutile_compiler::{Op, Reg, Sym};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// How often an exit is taken before the code is compiled again. Meanwhile the caches learn what is new.
+/// How often a side exit is taken before the code is compiled again. Meanwhile the caches learn what is new.
 const TOLERATED: u32 = 12;
 
 pub struct Exit {
-    /// That of the code's profile.
+    /// The serial number of the compilation that it belongs to.
     pub serial: u64,
     pub reason: Reason,
     /// The compiled frame, then those that were inlined into it.
@@ -100,7 +100,7 @@ impl Rebuilder<'_> {
         }
     }
 
-    /// Every frame ends up in its instruction, as if that were running.
+    /// Leaves each frame's `pc` just past its instruction, as the interpreter does while it runs one.
     fn rebuild(&mut self, frames: &[ExitFrame]) {
         for (depth, described) in frames.iter().enumerate() {
             let unit = unit_at(described.unit);

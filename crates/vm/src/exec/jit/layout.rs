@@ -7,7 +7,7 @@ use crate::exec::Vm;
 use crate::gc::{Heap, PAYLOAD_OFFSET};
 use std::mem::offset_of;
 
-/// What compiled code and its helpers give in place of a value when they cannot go on.
+/// What compiled code and its helpers give in place of a value, to say that the code must deoptimise.
 pub const LEAVE: u64 = 0x34;
 pub const UNSET: u64 = Value::UNSET.bits();
 pub const SYMBOL_TAG: u64 = crate::base::SYMBOL_TAG;

@@ -35,7 +35,7 @@ pub struct Profile {
 pub enum Start {
     /// A frame that has just been pushed.
     Call,
-    /// A running frame, at the head of a loop.
+    /// On-stack replacement: a running frame, at the head of a loop.
     Loop { position: usize, is_escaped: bool },
 }
 

@@ -1,4 +1,9 @@
 //! The compiler's settings and its OS thread, which all heaps share.
+//!
+//! Invariant: a job holds only a copied profile, so the compiler reads no heap. It reaches one through its `Inbox`, weakly,
+//! since the heap may end first.
+//!
+//! Lock order: `turn`, `busy`, `queue`. A job runs under `busy` alone, and then takes the statistics' lock and its inbox's.
 
 use super::{Exit, Profile, stats};
 use crate::code::{Address, Assumption};
@@ -18,7 +23,7 @@ const PATIENCE_PER_OP: Duration = Duration::from_micros(200);
 pub struct Settings {
     /// Fails with the reason why the code stays interpreted.
     pub translate: fn(&Profile) -> Result<Translation, String>,
-    /// Compiles everything when it is first reached, on the program's thread, and leaves it often.
+    /// Compiles everything when it is first reached, on the program's thread, and takes side exits at random.
     pub is_stressed: bool,
     /// Compiles on the program's thread, so that what is compiled does not depend on timing.
     pub is_synchronous: bool,

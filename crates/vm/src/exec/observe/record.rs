@@ -1,4 +1,6 @@
 //! The record of a run, for traces and for the story of a failing schedule.
+//!
+//! Locks: `events`, shared by all heaps. No other is taken under it.
 
 use crate::base::{ClassId, Value};
 use crate::exec::sched::simulation::{Actor, Leaving};

@@ -115,7 +115,7 @@ impl Vm {
         Ok(Ordering::Equal)
     }
 
-    /// Notes that this fiber is inside `purpose` for the pair. False if it was already.
+    /// Notes that this fiber is running the method named `purpose` on the pair. False if it was already, which means a cycle.
     pub fn enter_recursion(&mut self, purpose: Sym, first: Value, second: Value) -> bool {
         self.current_fiber().get_mut(self).recursion.get_or_insert_default().insert((
             purpose,

@@ -122,8 +122,8 @@ impl Vm {
         }
     }
 
-    /// Reading the constant calls `Primitive.autoload_constant(module, name, path)`, and looks again, unless
-    /// that gives an Array: it holds a value that only the loading thread may see yet.
+    /// Reading the constant calls `Primitive.autoload_constant(module, name, path)`, and then looks again.
+    /// While the file is still loading, that call gives the loading thread the value in an Array, which others cannot see.
     pub fn store_autoload(&mut self, class: ClassId, name: Sym, path: &[u8]) {
         self.store_constant_slot(class, name, ConstantSlot::Autoload(path.into()));
     }

@@ -4,8 +4,8 @@ use crate::base::Value;
 use crate::exec::Vm;
 use std::any::Any;
 
-/// It may refer to the objects that it watches without keeping them alive, since none is freed before a major
-/// collection, and it is dropped before one unless it is exact.
+/// An image names the objects that it watches without keeping them alive. That is safe because they are tenured, so only
+/// a major collection can free one, and before that the image is dropped unless all of them are still reachable.
 pub trait Image: Any {
     /// Whether all that it refers to is still reachable, given that nothing watched has changed.
     fn is_exact(&self, vm: &Vm) -> bool;

@@ -36,7 +36,7 @@ impl Vm {
             _ => (current.super_origin, 1),
         };
         let positions = self.classes.ancestors(class).enumerate().filter(|&(_, ancestor)| ancestor == origin);
-        // A module's method that was bound to a stranger goes on from the receiver's own class.
+        // If the method's module is not among the ancestors, as after `bind`, the search starts at the receiver's class.
         let skip =
             positions.take(usize::from(current.occurrence) + 1).last().map_or(0, |(position, _)| position + past);
         self.search(class, name, skip, &[])

@@ -76,7 +76,8 @@ impl Vm {
         }
     }
 
-    /// Until its variables come, `main` has a shape that no other object has, so that no cache answers for it.
+    /// `main` gets its variables from the seed at first touch. Until then it has a shape of its own, so that no inline cache
+    /// can answer a read without asking the seed.
     pub(crate) fn defer_main_ivars(&self) {
         if self.seed.as_ref().is_some_and(|seed| seed.has_main_ivars()) {
             self.init_ivar(self.main, sym!("is_seeded"), Value::TRUE);
@@ -84,7 +85,7 @@ impl Vm {
         }
     }
 
-    /// True if they were still to come.
+    /// Gives `main` its variables, if `object` is `main` and lacks them. True if it did so.
     #[inline]
     pub(crate) fn seed_main_ivars(&self, object: Value) -> bool {
         let is_due = object == self.main && self.main_awaits_seed.take();

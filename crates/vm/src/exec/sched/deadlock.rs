@@ -47,8 +47,8 @@ impl Vm {
         &mut self.scheduler.ignores_deadlock
     }
 
-    /// Asks the other heaps what their threads wait for. Once they have answered they are stuck again, so the
-    /// deadlock is found again, and then this gives their answers.
+    /// Collects what the threads of the other heaps wait for, in two calls. The first asks them, which wakes them. When they
+    /// have answered and are stuck again, the deadlock is detected again, and the second call gives their answers.
     fn inquire(&mut self) -> Option<String> {
         let last_ticket = self.scheduler.last_ticket;
         let earlier = self.scheduler.deadlock_inquiry.take().filter(|inquiry| inquiry.last_ticket == last_ticket);

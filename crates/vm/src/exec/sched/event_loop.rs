@@ -99,14 +99,15 @@ impl Vm {
         if self.scheduler.io.is_awaited() {
             self.poll_io(timeout);
         } else {
-            // Only a lock-cycle check can be pending when no wait is open, and that must hide no deadlock.
+            // If no wait can end by itself, the only possible timer is a check for a lock cycle. With one heap, sleeping
+            // until that would only delay the deadlock error.
             let is_stuck = self.scheduler.is_stuck() && (timeout.is_none() || process().heap_count() == 1);
             let sleep = || std::thread::park_timeout(timeout.unwrap_or(LONG_SLEEP));
             self.mailbox.sleep(if is_stuck { Sleep::Stuck } else { Sleep::Parked }, sleep);
         }
     }
 
-    /// Lets a moment pass for the sake of another heap. False if this one has anything better to do.
+    /// Spins for a moment, in the hope that another heap acts meanwhile. It gives false at once if this heap has other work.
     pub fn spin_if_idle(&self, moment: Duration) -> bool {
         if !self.scheduler.run_queue.is_empty()
             || self.scheduler.io.is_awaited()

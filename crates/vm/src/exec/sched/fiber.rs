@@ -61,13 +61,14 @@ pub struct Fiber {
     /// Suspended by `Fiber.yield`, rather than by a transfer or by resuming another.
     pub is_yielding: bool,
     pub(super) has_pinned: bool,
-    /// It has no interrupt points but its waits.
+    /// While this is set, only a wait may switch threads or deliver an interrupt.
     pub(super) is_atomic: bool,
     pub body: Held,
     /// The Hashes behind `Thread#[]` and `Fiber.[]`, or nil.
     pub locals: Held,
     pub storage: Held,
-    /// Changes while a finalizer runs. Continuations work only within one zone.
+    /// A number that each finalizer replaces while it runs. A continuation may be called only under the number that it was
+    /// captured under, so it cannot jump into or out of a finalizer.
     pub zone: usize,
     /// `$!` outside every `rescue`.
     pub outer_error: Held,
@@ -77,7 +78,7 @@ pub struct Fiber {
     pub(super) resume: Resume,
     pub(super) pinned: Option<Box<Pinned>>,
     pub(super) wait: Option<Wait>,
-    /// Not 0 while a waker can end the wait.
+    /// Identifies the wait that it is parked in; 0 if there is none. A waker must show the same ticket.
     pub(super) ticket: u64,
     /// The same, for a wait that goes through the fiber scheduler.
     pub(super) scheduled_ticket: u64,
@@ -315,8 +316,8 @@ impl Vm {
         })
     }
 
-    /// A thread that was preempted after a call meets there what arrived meanwhile. One that runs its
-    /// instruction again finds it by itself.
+    /// Resumes a preempted thread. If it stopped just after a call, it takes its pending interrupts here. Otherwise it
+    /// runs its last instruction again, which is an interrupt point.
     fn proceed(&mut self) -> Unwind {
         let is_after_call = std::mem::take(&mut self.current_thread().get_mut(self).is_after_call);
         if is_after_call {

@@ -54,7 +54,8 @@ impl Vm {
         self.current_fiber().get_mut(self).guards.pop();
     }
 
-    /// The guards that apply here, with their positions. One rests while its cancellation runs an `ensure` clause.
+    /// The guards that apply here, with their positions. A guard does not apply inside an `ensure` clause
+    /// that its own cancellation is unwinding.
     fn active_guards(&self) -> impl Iterator<Item = (usize, &Arc<dyn Cancellable>)> {
         let guards = self.current_fiber().get(self).guards.iter().enumerate().rev();
         let unshielded = guards.map_while(|(index, guard)| Some((index, guard, guard.state.as_ref()?)));

@@ -58,11 +58,11 @@ impl Vm {
         pending.collect()
     }
 
-    /// Where the thread can take the interrupt, as things stand.
+    /// When the thread may take the interrupt, under its present masks.
     fn timing(&self, thread: Data<Thread>, interrupt: &Interrupt) -> Timing {
         let class = match interrupt {
             Interrupt::Call(..) => return Timing::Immediate,
-            // What is raised in a finalizer goes no further.
+            // An exception raised in a finalizer is discarded, so an interrupt must wait until the finalizer has ended.
             _ if thread.peek().is_in_finalizer() => return Timing::Never,
             Interrupt::Trap(_) if thread.peek().in_trap => return Timing::Never,
             Interrupt::Trap(_) | Interrupt::Finalize => return Timing::Immediate,
@@ -237,7 +237,8 @@ impl Vm {
         self.check_reserve()
     }
 
-    /// For a `Loop` or `Return`, which has done nothing yet and so can run again after a thread switch.
+    /// The safepoint of a `Loop` or `Return`, and perhaps its interrupt point. The instruction has had no effect yet, so after
+    /// a thread switch it simply runs again.
     pub(crate) fn reach_checkpoint(&mut self, is_interrupt_point: bool) -> Result<()> {
         self.safepoint()?;
         if !is_interrupt_point || self.attention() == 0 || self.current_fiber().peek().is_atomic {

@@ -153,7 +153,7 @@ impl Vm {
             if answer.revents().is_empty() && !must_arm && times < MAX_TIMES_ASKED {
                 self.scheduler.io.unarmed.push((descriptor, times + 1));
             } else if self.announce(descriptor, Interest::from_poll_flags(answer.revents())).is_err() {
-                // Unlisted, it is armed at once by the next wait, whose caller gets the error.
+                // Arming failed. Forgetting the descriptor makes the next wait arm it at once, and so report the error.
                 self.wake_listeners(descriptor, Interest::ANY);
                 self.scheduler.io.by_descriptor.remove(&descriptor);
             }
@@ -170,7 +170,7 @@ impl Vm {
         }
     }
 
-    /// Input has come by another way than the descriptor.
+    /// For input that has arrived in the stream's buffer, which polling the descriptor would not show.
     pub fn wake_readers(&mut self, descriptor: RawFd) {
         self.wake_listeners(descriptor, Interest::READ);
     }

@@ -1,8 +1,12 @@
 //! The only part of a heap that other OS threads touch: its attention word, its inbox, and how to wake it.
 //!
-//! A heap that is about to sleep publishes its state and then reads the attention word. A sender sets
-//! the word and then reads the state. Both use `SeqCst`, so at least one sees the other, and a sender
-//! makes no system call while the heap is awake.
+//! Invariants:
+//! - A heap that is about to sleep publishes its state and then reads the attention word. A sender sets the word and
+//!   then reads the state. Both use `SeqCst`, so at least one sees the other, and a sender makes no system call while
+//!   the heap is awake.
+//! - `Process::active_heaps` is never too low: a sender counts a stuck heap again before it wakes it.
+//!
+//! Locks: `inbox` is held only to push or to swap, so it may be taken under any other lock. `alert` takes none.
 
 use super::{Thread, Wake};
 use crate::base::{Attention, attention};
@@ -172,7 +176,7 @@ impl Mailbox {
         self.attention.word.load(SeqCst) & attention::FROM_OUTSIDE != 0
     }
 
-    /// Runs `block`, which a sender will end, unless there is news already.
+    /// Publishes how the heap is about to sleep, then sleeps by calling `block`. It skips that if news has come already.
     pub(super) fn sleep(&self, how: Sleep, block: impl FnOnce()) {
         self.sleep.store(how as u8, SeqCst);
         if how == Sleep::Stuck && !self.has_news() {

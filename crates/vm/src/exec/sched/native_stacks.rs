@@ -3,6 +3,8 @@
 //! One stack serves any number of fibers in turn. Only a fiber that is switched out with a native
 //! method beneath it keeps the stack that it was on, and the heap then goes on with another. A stack
 //! that is abandoned is unwound when it is dropped, which runs Rust's destructors and no Ruby.
+//!
+//! Locks: `spare`, shared by all heaps. No other is taken under it.
 
 use super::{Fiber, Resume};
 use crate::base::{ClassId, Result, Unwind, Value};
@@ -24,7 +26,7 @@ const MAX_SPARE: usize = 16;
 /// What a kept stack counts towards the next collection.
 pub(super) const TYPICAL_USE: usize = 32 << 10;
 
-/// Counts itself against `MAX_STACKS`.
+/// The memory of one stack. Each that lives counts against `MAX_STACKS`.
 struct Memory(DefaultStack);
 
 impl Drop for Memory {
@@ -201,7 +203,8 @@ impl Vm {
         self.native_stacks.owner.map_or_else(|| fiber.peek().pinned.is_none(), |owner| owner == fiber)
     }
 
-    /// A native method is about to call Ruby. A spare stack is secured now, while an error can still be raised.
+    /// A native method is about to call Ruby, so a fiber switch would leave this stack with the fiber. The spare stack that
+    /// the heap would then need is made now, while a failure can still be raised as an error.
     #[inline]
     pub(crate) fn pin_native_stack(&mut self) -> Result<()> {
         if self.native_stacks.idle.is_empty() {

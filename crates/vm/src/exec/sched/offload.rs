@@ -1,4 +1,10 @@
 //! Calls that cannot be polled, which run in the pool while only their caller waits.
+//!
+//! Invariants:
+//! - The job stores its result before it takes `wakers`. So whoever finds `wakers` empty finds the result.
+//! - The job owns no value, and only the caller's heap runs `finish`.
+//!
+//! Locks: `result` and `wakers` are never held together, and the wakers are called after both are released.
 
 use super::{RemoteWaker, Retraction, Wait, WaitKind, Wake};
 use crate::base::{ClassId, Result, Value};

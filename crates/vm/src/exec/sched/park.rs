@@ -13,18 +13,18 @@ use std::collections::VecDeque;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Wake {
-    /// By what it waited for, or by `Thread#wakeup`.
+    /// Woken by what it waited for, or by `Thread#wakeup`.
     Signalled,
     TimedOut,
-    /// By an interrupt that raised nothing, such as a trap handler.
+    /// Woken by an interrupt that raised nothing, such as a trap handler.
     Interrupted,
 }
 
 pub struct WaitKind {
     pub resume: fn(&mut Vm, Wait, Wake) -> Result,
-    /// Runs first when the wait ends otherwise than by its signal alone, and so may never be resumed.
-    /// It undoes the registration, or passes a signal on. True means that the operation has happened
-    /// after all: it is then resumed as signalled, and interrupts wait.
+    /// Runs when a timeout or an interrupt ends the wait, since `resume` may then never run. It removes the waiter from
+    /// where it registered, or hands a wake that it can no longer use to the next waiter. It gives true if the operation
+    /// completed anyway: `resume` then runs as if signalled, and the interrupt is delivered after it.
     pub withdraw: fn(&mut Vm, &Wait) -> bool,
     /// Whether only another thread can end it, if it has no deadline.
     pub can_deadlock: bool,
@@ -95,7 +95,7 @@ impl Wait {
     }
 }
 
-/// The right to try to wake one wait of one fiber.
+/// Names one wait of one fiber, by its ticket. Waking through it does nothing once that wait has ended.
 #[derive(Clone, Copy, PartialEq, Eq, Trace)]
 pub struct Waiter {
     pub(super) fiber: Data<Fiber>,

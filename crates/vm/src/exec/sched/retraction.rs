@@ -2,6 +2,9 @@
 //!
 //! The call's OS thread is sent SIGVTALRM, which Ruby reserves, and the call fails with `EINTR`. A signal that comes
 //! just before the call is lost, so it is sent again until the job has ended.
+//!
+//! Invariant: the signal is sent only under the `stage` lock while the stage is `Running`, so it never reaches a
+//! thread that has gone on to another job. No other lock is taken under it.
 
 use crate::os::set_action;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

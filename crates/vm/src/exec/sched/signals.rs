@@ -1,5 +1,9 @@
 //! Signals. A handler only counts the signal and alerts the main heap, whose main thread then runs
 //! `Primitive.dispatch_signal(number)`.
+//!
+//! Invariant: the handler may interrupt any thread at any point, so it touches only atomics and takes no lock.
+//!
+//! Locks: `traps` is the only one, and nothing else is locked under it.
 
 use super::{Interrupt, Mailbox};
 use crate::base::attention;

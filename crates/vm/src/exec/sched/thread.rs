@@ -34,7 +34,7 @@ pub struct Thread {
     /// What it has used of the processor, as far as `CpuMeter` has charged it.
     #[trace(skip)]
     pub(super) cpu_time: Duration,
-    /// Of a main thread: it is ending the heap's other threads, and no more may start.
+    /// Only a main thread sets this: it is ending the heap's other threads, and no more may start.
     pub is_winding_down: bool,
     pub reports_exception: bool,
     pub aborts_on_exception: bool,
@@ -57,7 +57,8 @@ pub struct Thread {
     pub(super) locks: SmallVec<[Data<Mutex>; 1]>,
     /// Each with its timer's key and the argument for `Primitive.alarm_rang`.
     pub(super) alarms: Vec<(Moment, u64, Held)>,
-    /// It has just completed a channel operation, whose result must get past the next `return`.
+    /// It has just completed a channel operation. Interrupts skip the next interrupt point, so that a message that it took
+    /// reaches the program's variable.
     pub has_grace: bool,
     /// A simulation has just picked it at the instruction that it will now run again.
     pub(super) was_just_chosen: bool,
@@ -100,7 +101,7 @@ impl Vm {
         thread
     }
 
-    /// Stands for a fiber of another heap.
+    /// What a new heap gets in place of a fiber, which cannot cross.
     pub fn dead_fiber(&self, class: ClassId) -> Data<Fiber> {
         self.new_data(
             class,
@@ -108,7 +109,7 @@ impl Vm {
         )
     }
 
-    /// Stands for a thread of another heap.
+    /// What a new heap gets in place of a thread, which cannot cross.
     pub fn dead_thread(&self, class: ClassId) -> Data<Thread> {
         let fiber = Some(self.dead_fiber(ClassId::FIBER));
         self.new_data(class, Thread { state: ThreadState::Dead, fiber, root_fiber: fiber, ..Thread::default() })

@@ -3,6 +3,9 @@
 //! All heaps pass one baton, so one OS thread runs at a time and the run is a function of the chooser's
 //! decisions. Before each decision, every heap that has mail or a due timer gets the baton to take that
 //! in, in a fixed order. The decision is then made among the runnable threads of all heaps.
+//!
+//! Invariant: only the heap that holds the baton runs. Every other waits for it, or has not started.
+//! Lock order: `state`, then a mailbox's.
 
 use crate::base::attention;
 use crate::exec::process;
@@ -62,7 +65,7 @@ pub struct Plan {
     pub witness: Box<dyn Witness>,
 }
 
-/// What a heap leaves behind as it gives the baton up.
+/// What the chooser needs to know of a heap that has given the baton up.
 #[derive(Clone, Copy, Default)]
 struct Outlook {
     deadline: Option<Moment>,
@@ -210,7 +213,7 @@ impl Simulation {
         state.point.step += 1;
     }
 
-    /// The running thread stops running. Other heaps' I/O is looked at only when it could not go on.
+    /// The running thread stops running. Other heaps poll their I/O only if it blocked or ended, and not if it was preempted.
     fn leave(&self, leaving: Leaving) {
         let mut state = self.state.lock();
         state.point.leaving = leaving;
