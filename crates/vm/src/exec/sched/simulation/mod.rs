@@ -5,7 +5,7 @@
 //! in, in a fixed order. The decision is then made among the runnable threads of all heaps.
 //!
 //! Invariant: only the heap that holds the baton runs. Every other waits for it, or has not started.
-//! Lock order: `state`, then a mailbox's.
+//! Locks: `state`. Mailboxes are read under it through their atomics alone.
 
 use crate::base::attention;
 use crate::exec::process;
