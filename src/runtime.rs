@@ -3,7 +3,7 @@
 use crate::options::{Action, Options};
 use crate::script::Script;
 use rutile_compiler::{Mode, Request};
-use rutile_vm::compiled::Settings;
+use rutile_vm::jit::Settings;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
 use rutile_vm::{Backtrace, Code};
@@ -56,7 +56,7 @@ fn start_jit(vm: &mut Vm, options: &Options) {
         });
     }
     if options.shows_jit_stats {
-        process().before_exit(|| _ = std::io::stderr().write_all(rutile_vm::compiled::report().as_bytes()));
+        process().before_exit(|| _ = std::io::stderr().write_all(rutile_vm::jit::report().as_bytes()));
     }
 }
 

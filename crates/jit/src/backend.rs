@@ -6,7 +6,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, verify_function};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
-use rutile_vm::compiled::Translation;
+use rutile_vm::jit::Translation;
 use std::error::Error;
 use std::sync::LazyLock;
 

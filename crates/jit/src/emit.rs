@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{
     StackSlotKind, Type, UserFuncName, Value,
 };
 use cranelift_codegen::isa::CallConv;
-use rutile_vm::compiled::{Address, Helper};
+use rutile_vm::jit::{Address, Helper};
 
 /// In this crate a plain "block" is always Ruby's.
 pub type BasicBlock = cranelift_codegen::ir::Block;

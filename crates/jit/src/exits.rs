@@ -7,8 +7,8 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, types::I64};
 use rutile_compiler::Reg;
-use rutile_vm::compiled::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, vm};
-use rutile_vm::compiled::{Exit, ExitFrame, FrameHeader, Helper, ParentSource, Reason, Source};
+use rutile_vm::jit::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, vm};
+use rutile_vm::jit::{ExitFrame, FrameHeader, Helper, ParentSource, Reason, SideExit, Source};
 use std::sync::Arc;
 
 /// Under `RUTILE_JIT_STRESS`, one instruction in this many gets a side exit that is taken now and then.
@@ -50,19 +50,20 @@ impl Translator<'_> {
             },
             marks,
         });
-        let passing = if state.is_positioned || depth == self.depth() { None } else { self.hold_passed_block(depth) };
+        let literal_block =
+            if state.is_positioned || depth == self.depth() { None } else { self.hold_passed_block(depth) };
         let unsaved: Vec<_> =
             self.state.slots[slots].iter().copied().enumerate().filter(|(_, slot)| !slot.is_saved).collect();
         let registers =
             unsaved.into_iter().map(|(register, slot)| (register as Reg, self.source(slot.val, words))).collect();
-        ExitFrame { unit, position, header, passing, registers }
+        ExitFrame { unit, position, header, literal_block, registers }
     }
 
     /// Spills the frames' live values, and gives the address of the table that describes them.
     fn prepare_exit(&mut self, reason: Reason) -> ir::Value {
         let mut words = Vec::new();
         let frames = (0..self.activations.len()).map(|depth| self.describe_frame(depth, &mut words)).collect();
-        let exit = Arc::new(Exit { serial: self.profile.serial, reason, frames, taken: 0.into() });
+        let exit = Arc::new(SideExit { serial: self.profile.serial, reason, frames, taken: 0.into() });
         self.emit.spill(&words);
         let address = self.emit.address(Arc::as_ptr(&exit) as usize);
         self.exits.push(exit);

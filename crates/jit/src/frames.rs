@@ -12,8 +12,8 @@ use rutile_compiler::code::{BlockArg, Body};
 use rutile_compiler::op::BlockUse;
 use rutile_compiler::{Op, Reg};
 use rutile_vm::Value;
-use rutile_vm::compiled::layout::{LEAVE, frame, vm};
-use rutile_vm::compiled::{Address, Assumption, Feedback, Helper, UnitProfile, note};
+use rutile_vm::jit::layout::{LEAVE, frame, vm};
+use rutile_vm::jit::{Address, Assumption, Feedback, Helper, UnitProfile, note};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -222,7 +222,7 @@ impl Translator<'_> {
             (frame::SPECIALS, nil),
             (frame::TOP, top),
             (frame::NATIVE, null),
-            (frame::PASSING, nil),
+            (frame::LITERAL_BLOCK, nil),
         ];
         let offset = depth as i32 * frame::SIZE;
         fields.into_iter().for_each(|(field, value)| self.emit.store(value, self.root, offset + field));
@@ -240,7 +240,12 @@ impl Translator<'_> {
         if !std::mem::replace(&mut self.state.frames[depth].is_positioned, true) {
             self.store_pc(depth, self.activations[depth].position + 1);
             if let Some(block) = self.hold_passed_block(depth) {
-                self.emit.store_constant(I64, block as u64, self.root, depth as i32 * frame::SIZE + frame::PASSING);
+                self.emit.store_constant(
+                    I64,
+                    block as u64,
+                    self.root,
+                    depth as i32 * frame::SIZE + frame::LITERAL_BLOCK,
+                );
             }
         }
     }

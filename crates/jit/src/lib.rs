@@ -27,7 +27,7 @@ mod state;
 mod translator;
 mod values;
 
-use rutile_vm::compiled::{Profile, Translation};
+use rutile_vm::jit::{Profile, Translation};
 use translator::{PassMemory, Translator};
 
 /// Each pass only generalises what loops carry, so only absurd nesting needs this many.

@@ -5,7 +5,7 @@ use crate::merge::MergePoint;
 use crate::state::{Edge, Fact, FrameState, Slot, TransientFacts, Ty, Val};
 use crate::translator::Translator;
 use cranelift_codegen::ir::types::{F64, I64};
-use rutile_vm::compiled::Reason;
+use rutile_vm::jit::Reason;
 
 /// How a slot's value is carried from one iteration to the next, from most specific to most general. `Integer` and
 /// `Float` exclude each other, and generalise to `Word`.

@@ -25,7 +25,7 @@ impl Val {
     pub const NIL: Self = Self::Const(Value::NIL.bits());
     pub const TRUE: Self = Self::Const(Value::TRUE.bits());
     pub const FALSE: Self = Self::Const(Value::FALSE.bits());
-    pub const UNSET: Self = Self::Const(rutile_vm::compiled::layout::UNSET);
+    pub const UNSET: Self = Self::Const(rutile_vm::jit::layout::UNSET);
 
     pub fn of(value: impl Into<Value>) -> Self {
         Self::Const(value.into().bits())

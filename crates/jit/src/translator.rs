@@ -11,8 +11,8 @@ use hashbrown::{HashMap, HashSet};
 use rutile_compiler::code::CodeKind;
 use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
-use rutile_vm::compiled::layout::frame;
-use rutile_vm::compiled::{Address, Assumption, BlockProfile, Exit, Known, Profile, Reason, Start, note};
+use rutile_vm::jit::layout::frame;
+use rutile_vm::jit::{Address, Assumption, BlockProfile, Known, Profile, Reason, SideExit, Start, note};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub struct KnownBlock {
 pub struct Draft {
     pub function: ir::Function,
     pub assumptions: Vec<Assumption>,
-    pub exits: Vec<Arc<Exit>>,
+    pub exits: Vec<Arc<SideExit>>,
     pub inlined_calls: u64,
     pub full_calls: u64,
 }
@@ -72,7 +72,7 @@ pub struct Translator<'p> {
     pub constants: HashMap<u64, Known>,
     pub keywords: Vec<Vec<(Sym, Val)>>,
     pub assumptions: HashSet<Assumption>,
-    pub exits: Vec<Arc<Exit>>,
+    pub exits: Vec<Arc<SideExit>>,
     pub exit_tail: Option<BasicBlock>,
     pub leave_target: Option<BasicBlock>,
     /// The most frames and registers that are ever above the root.
@@ -92,7 +92,7 @@ impl<'p> Translator<'p> {
         let (mut emit, root) = Emitter::new(convention, profile.vm);
         let root_registers = emit.load(root, frame::REGISTERS);
         let free_registers = match profile.start {
-            Start::Loop { is_escaped: true, .. } => emit.load(root, frame::TOP),
+            Start::Osr { is_escaped: true, .. } => emit.load(root, frame::TOP),
             _ => emit.add(root_registers, profile.units[&profile.root].registers as i64 * 8),
         };
         Self {
@@ -158,7 +158,7 @@ impl<'p> Translator<'p> {
         let parent = Parent::Scope { address: parent, is_older: true };
         self.push_activation(profile.root, Val::Word(context), block, parent, 0);
         let (position, may_escape) = match profile.start {
-            Start::Loop { position, is_escaped } => (position, is_escaped),
+            Start::Osr { position, is_escaped } => (position, is_escaped),
             Start::Call => (0, false),
         };
         self.state.frames[0] = FrameState { is_written: true, is_positioned: false, is_pinned: true, may_escape };

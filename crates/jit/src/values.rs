@@ -6,8 +6,8 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F64, I8, I32, I64};
-use rutile_vm::compiled::layout::{self, FLOAT_BIAS, FRAME_BLOCK_TAG, LEAVE, SYMBOL_TAG, cell, vm};
-use rutile_vm::compiled::{Assumption, Helper, Known};
+use rutile_vm::jit::layout::{self, FLOAT_BIAS, FRAME_BLOCK_TAG, LEAVE, SYMBOL_TAG, cell, vm};
+use rutile_vm::jit::{Assumption, Helper, Known};
 use rutile_vm::{ClassId, Kind, Value};
 
 fn type_of_constant(bits: u64) -> Ty {

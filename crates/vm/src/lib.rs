@@ -23,7 +23,7 @@ pub use class::{Lexical, Visibility};
 pub use code::{Args, Block, Call, Context, DefaultVisibility, Env, Keywords, Proc};
 pub use exec::interp::{Backtrace, Caller, Continuation, Location, Missing, NativeFn};
 pub use exec::runtime::{Changes, Definitions, Image, Seed};
-pub use exec::{Vm, jit as compiled, observe, process, sched};
+pub use exec::{Vm, jit, observe, process, sched};
 pub use gc::{
     BlankCopy, Collection, Data, GcStats, Heap, Held, Payload, Portable, RootMark, Tenured, Trace, Tracer, WeakRef,
     holds_no_value,

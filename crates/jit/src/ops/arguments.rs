@@ -4,7 +4,7 @@ use crate::state::Val;
 use crate::translator::Translator;
 use rutile_compiler::code::{CodeKind, KeywordRest};
 use rutile_compiler::{Reg, Sym};
-use rutile_vm::compiled::Address;
+use rutile_vm::jit::Address;
 use rutile_vm::{ClassId, Kind};
 use smallvec::SmallVec;
 

@@ -5,8 +5,8 @@ use crate::state::{Ty, Val};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, condcodes::IntCC, types::I64};
 use rutile_compiler::Reg;
-use rutile_vm::compiled::Helper;
-use rutile_vm::compiled::layout::{array, cell};
+use rutile_vm::jit::Helper;
+use rutile_vm::jit::layout::{array, cell};
 use rutile_vm::{ClassId, Kind};
 
 impl Translator<'_> {

@@ -11,8 +11,8 @@ use cranelift_codegen::ir::{self, types::I8, types::I64};
 use rutile_compiler::code::CodeKind;
 use rutile_compiler::{Reg, Sym};
 use rutile_vm::Kind;
-use rutile_vm::compiled::layout::{FRAME_BLOCK_TAG, SYMBOL_TAG, cell, frame, proc, vm};
-use rutile_vm::compiled::{Address, Assumption, seen};
+use rutile_vm::jit::layout::{FRAME_BLOCK_TAG, SYMBOL_TAG, cell, frame, proc, vm};
+use rutile_vm::jit::{Address, Assumption, seen};
 
 /// A scope that the running code can see.
 #[derive(Clone, Copy)]
@@ -113,9 +113,9 @@ impl Translator<'_> {
     fn follow_frame_block(&mut self, block: ir::Value, unit: Address, bare: BasicBlock, other: BasicBlock) {
         let (frames, offset) = (self.emit.load_from_vm(vm::FRAMES), ins!(self.emit, ushr_imm_u(block, 8)));
         let writer = ins!(self.emit, iadd(frames, offset));
-        let passing = self.emit.load(writer, frame::PASSING);
-        let matches = self.emit.equals(passing, unit as u64);
-        ins!(self.emit, brif(matches, bare, &[writer.into()], other, &[passing.into()]));
+        let passed = self.emit.load(writer, frame::LITERAL_BLOCK);
+        let matches = self.emit.equals(passed, unit as u64);
+        ins!(self.emit, brif(matches, bare, &[writer.into()], other, &[passed.into()]));
     }
 
     fn scope_of_proc(&mut self, proc: ir::Value) -> ir::Value {

@@ -7,8 +7,8 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, types::I32};
 use rutile_compiler::code::{BlockArg, CallSite};
 use rutile_compiler::{Reg, sym};
-use rutile_vm::compiled::layout::{SYMBOL_TAG, cell, class_number, frame};
-use rutile_vm::compiled::{
+use rutile_vm::jit::layout::{SYMBOL_TAG, cell, class_number, frame};
+use rutile_vm::jit::{
     Action, Address, Assumption, Callee, Helper, Initializer, NativeMethod, RubyMethod, SiteProfile, seen,
 };
 use rutile_vm::{ClassId, Kind};

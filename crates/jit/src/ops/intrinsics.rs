@@ -7,8 +7,8 @@ use crate::translator::{Flow, Translator};
 use crate::values::kind_of_instances;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8, I64};
-use rutile_vm::compiled::layout::{self, SYMBOL_TAG, array, cell, range, string};
-use rutile_vm::compiled::{Assumption, Helper, NativeMethod};
+use rutile_vm::jit::layout::{self, SYMBOL_TAG, array, cell, range, string};
+use rutile_vm::jit::{Assumption, Helper, NativeMethod};
 use rutile_vm::{ClassId, Kind, sym};
 
 /// Takes the receiver and the arguments.

@@ -15,8 +15,8 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::types::I64;
 use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
-use rutile_vm::compiled::layout::{cell, frame};
-use rutile_vm::compiled::{Assumption, Helper, Reason};
+use rutile_vm::jit::layout::{cell, frame};
+use rutile_vm::jit::{Assumption, Helper, Reason};
 use rutile_vm::{ClassId, Kind, Value};
 
 impl Translator<'_> {

@@ -5,8 +5,8 @@ use crate::state::{TransientFacts, Ty, Val};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::{self, condcodes::IntCC, types::I8, types::I32, types::I64};
 use rutile_compiler::{Reg, Sym};
-use rutile_vm::compiled::layout::{array, cell, vm};
-use rutile_vm::compiled::{Helper, Place, place_of};
+use rutile_vm::jit::layout::{array, cell, vm};
+use rutile_vm::jit::{Helper, Place, place_of};
 use rutile_vm::{ClassId, Kind, Value};
 
 fn slot_offset(slot: usize) -> i32 {
@@ -34,9 +34,9 @@ impl Translator<'_> {
             self.emit.store_constant(I64, word, address, offset);
         }
         let val = self.typed(address, Ty::Cell(Some(kind)));
-        let passing =
+        let transient =
             TransientFacts { len: None, shape: Some(cell::root_shape(slots)), is_writable: true, is_young: true };
-        self.learn(val, |fact| (fact.class, fact.transient) = (Some(class), passing));
+        self.learn(val, |fact| (fact.class, fact.transient) = (Some(class), transient));
         (address, size)
     }
 

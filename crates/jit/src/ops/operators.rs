@@ -7,7 +7,7 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::condcodes::IntCC;
 use rutile_compiler::Op;
 use rutile_compiler::op::{CallOp, Operands};
-use rutile_vm::compiled::{Callee, Helper, SiteProfile, seen};
+use rutile_vm::jit::{Callee, Helper, SiteProfile, seen};
 use rutile_vm::{ClassId, Kind};
 
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// How often a side exit is taken before the code is compiled again. Meanwhile the caches learn what is new.
 const TOLERATED: u32 = 12;
 
-pub struct Exit {
+pub struct SideExit {
     /// The serial number of the compilation that it belongs to.
     pub serial: u64,
     pub reason: Reason,
@@ -44,7 +44,7 @@ pub struct ExitFrame {
     /// `None` if the frame has been written already.
     pub header: Option<FrameHeader>,
     /// The unit of the block that it is passing, unless the frame says so already.
-    pub passing: Option<Address>,
+    pub literal_block: Option<Address>,
     /// The registers that are not up to date.
     pub registers: Box<[(Reg, Source)]>,
 }
@@ -58,7 +58,7 @@ pub struct FrameHeader {
 
 pub enum ParentSource {
     None,
-    /// An index into `Exit::frames`.
+    /// An index into `SideExit::frames`.
     Frame(usize),
     Scope(Source),
 }
@@ -69,7 +69,7 @@ pub enum Source {
     Word(usize),
     /// The same, for the bits of a Float.
     Float(usize),
-    /// The block that this one of `Exit::frames` is passing.
+    /// The block that this one of `SideExit::frames` is passing.
     Block(usize),
     /// A Hash that has not been made yet.
     Keywords(Box<[(Sym, Source)]>),
@@ -117,7 +117,7 @@ impl Rebuilder<'_> {
             self.vm.stack.top = self.root.wrapping_add(depth);
             let frame = self.vm.stack.top_mut();
             frame.pc = unit.peek().ops.wrapping_add(described.position + 1);
-            if let Some(block) = described.passing {
+            if let Some(block) = described.literal_block {
                 frame.literal_block = unit_at(block).value();
             }
             for (register, source) in &described.registers {
@@ -129,7 +129,7 @@ impl Rebuilder<'_> {
 }
 
 /// Gives `LEAVE`, or nil where the code may go on.
-pub(super) extern "C" fn take_exit(vm: &mut Vm, root: *mut Frame, exit: &Exit, words: *const u64) -> u64 {
+pub(super) extern "C" fn take_exit(vm: &mut Vm, root: *mut Frame, exit: &SideExit, words: *const u64) -> u64 {
     Rebuilder { vm, root, words }.rebuild(&exit.frames);
     vm.heap.roots.release();
     if exit.reason == Reason::Attention {
@@ -146,7 +146,7 @@ pub(super) extern "C" fn take_exit(vm: &mut Vm, root: *mut Frame, exit: &Exit, w
 }
 
 impl Vm {
-    fn attend(&mut self, exit: &Exit) -> u64 {
+    fn attend(&mut self, exit: &SideExit) -> u64 {
         let (epoch, frame) = (self.caches.epoch(), self.stack.top());
         let unit = frame.scope.unit();
         let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
@@ -178,7 +178,7 @@ impl Vm {
         self.caches.start_epoch();
     }
 
-    fn learn_from(&mut self, exit: &Exit) {
+    fn learn_from(&mut self, exit: &SideExit) {
         let is_stressed = process().jit.settings().is_some_and(|settings| settings.is_stressed);
         let taken = exit.taken.load(Relaxed).saturating_add(1);
         exit.taken.store(taken, Relaxed);

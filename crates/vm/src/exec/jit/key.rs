@@ -13,7 +13,7 @@ impl EntryKey {
             return Start::Call;
         }
         let position = unit.position(self.at.wrapping_add(1)).unwrap_or(0);
-        Start::Loop { position, is_escaped: self.circumstances & circumstance::ESCAPED != 0 }
+        Start::Osr { position, is_escaped: self.circumstances & circumstance::ESCAPED != 0 }
     }
 
     pub fn receiver(&self) -> Option<ClassId> {

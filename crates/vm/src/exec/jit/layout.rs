@@ -55,7 +55,7 @@ pub mod frame {
         PC = offset_of!(Frame, pc),
         TOP = offset_of!(Frame, top),
         NATIVE = offset_of!(Frame, native),
-        PASSING = offset_of!(Frame, literal_block),
+        LITERAL_BLOCK = offset_of!(Frame, literal_block),
     );
     pub const CONSTRUCTOR: u32 = mark::CONSTRUCTOR;
     pub const LAMBDA: u32 = mark::LAMBDA;

@@ -21,7 +21,7 @@ pub(crate) use calls::Floor;
 use calls::{call_uncompiled, has_native_room, shielded};
 pub(crate) use engine::Engine;
 use enter::unit_at;
-pub use exits::{Exit, ExitFrame, FrameHeader, ParentSource, Reason, Source};
+pub use exits::{ExitFrame, FrameHeader, ParentSource, Reason, SideExit, Source};
 use gather::Gatherer;
 pub use layout::Helper;
 pub use profile::{

@@ -36,7 +36,7 @@ pub enum Start {
     /// A frame that has just been pushed.
     Call,
     /// On-stack replacement: a running frame, at the head of a loop.
-    Loop { position: usize, is_escaped: bool },
+    Osr { position: usize, is_escaped: bool },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What `--jit-stats` reports.
 
-use super::{BlockProfile, Exit, Profile, Reason, Start, Translation, lock, unit_at};
+use super::{BlockProfile, Profile, Reason, SideExit, Start, Translation, lock, unit_at};
 use crate::code::Watch;
 use crate::exec::process;
 use hashbrown::HashMap;
@@ -45,7 +45,7 @@ impl Profile {
         let code = &self.units[&self.root].code;
         let root = match self.start {
             Start::Call => describe(code, None),
-            Start::Loop { position, .. } => format!("loop in {}", describe(code, Some(position))),
+            Start::Osr { position, .. } => format!("loop in {}", describe(code, Some(position))),
         };
         match self.blocks.last() {
             Some(BlockProfile::Code(block)) => format!("{root} with {}", describe(&self.units[block].code, None)),
@@ -74,7 +74,7 @@ pub(super) fn count_compilation(profile: &Profile, outcome: &Result<Translation,
     });
 }
 
-pub(super) fn count_exit(exit: &Exit) {
+pub(super) fn count_exit(exit: &SideExit) {
     record(|stats| {
         let Some(frame) = exit.frames.last() else { return };
         let why = match exit.reason {

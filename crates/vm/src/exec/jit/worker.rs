@@ -5,7 +5,7 @@
 //!
 //! Lock order: `turn`, `busy`, `queue`. A job runs under `busy` alone, and then takes the statistics' lock and its inbox's.
 
-use super::{Exit, Profile, stats};
+use super::{Profile, SideExit, stats};
 use crate::code::{Address, Assumption};
 use crate::exec::{Vm, process};
 use std::collections::BTreeMap;
@@ -38,7 +38,7 @@ pub struct Translation {
     pub size: usize,
     pub assumptions: Vec<Assumption>,
     /// The code refers to these by address.
-    pub exits: Vec<Arc<Exit>>,
+    pub exits: Vec<Arc<SideExit>>,
     pub memory: Box<dyn Send>,
     /// How many of its calls are inlined, and how many outside its cold paths need frames written.
     pub inlined_calls: u64,
