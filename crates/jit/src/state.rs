@@ -48,7 +48,7 @@ pub enum Ty {
     Cell(Option<Kind>),
 }
 
-/// What a check has shown about a value.
+/// What guards have shown about a value.
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
 pub struct Fact {
     pub ty: Ty,

@@ -1,7 +1,7 @@
 //! Methods, classes, blocks, and the keywords that alter them.
 
 use super::emit::Arg;
-use super::jumps::Control;
+use super::jumps::Construct;
 use super::{Dest, Generator, as_node};
 use crate::code::CodeKind;
 use crate::{Op, Reg, Sym, sym};
@@ -92,7 +92,7 @@ impl<'pr> Generator<'pr> {
 
     pub(super) fn as_block_body(&mut self, build: impl FnOnce(&mut Self)) {
         let start = self.here();
-        self.inside(Control::Block { start }, build);
+        self.inside(Construct::Block { start }, build);
     }
 
     /// Finds or makes the class or module that `path` names.

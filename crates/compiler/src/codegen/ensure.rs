@@ -20,7 +20,7 @@ pub(super) struct Ensure<'pr> {
     reason: Reg,
     /// Keeps a value to return while the shared copy runs.
     result: Reg,
-    /// With how many controls each stays inside.
+    /// With how many constructs each stays inside.
     exits: Vec<(usize, Exit)>,
 }
 
@@ -47,7 +47,7 @@ impl<'pr> Generator<'pr> {
             self.ensure_body(&ensure);
             finish(self);
         } else {
-            self.enter_shared_copy(&mut ensure, self.scope.controls.len(), Exit::Forward(done));
+            self.enter_shared_copy(&mut ensure, self.scope.constructs.len(), Exit::Forward(done));
         }
         if !ranges.is_empty() || !ensure.exits.is_empty() {
             self.jump(done);

@@ -2,7 +2,7 @@
 
 use super::emit::{Arg, Label};
 use super::ensure::Ensure;
-use super::jumps::Control;
+use super::jumps::Construct;
 use super::{Dest, Generator, as_node};
 use crate::code::{ErrorRegion, Handler};
 use crate::{Op, Reg};
@@ -39,9 +39,9 @@ impl<'pr> Generator<'pr> {
         build: impl FnOnce(&mut Self),
     ) -> (Vec<Range<u32>>, Option<Ensure<'pr>>) {
         let coverage = Coverage { ranges: Vec::new(), start: self.position() };
-        let Control::Covered { mut coverage, ensure } = self.inside(Control::Covered { coverage, ensure }, build)
+        let Construct::Covered { mut coverage, ensure } = self.inside(Construct::Covered { coverage, ensure }, build)
         else {
-            unreachable!("controls nest")
+            unreachable!("constructs nest")
         };
         coverage.suspend(self.position());
         (coverage.ranges, ensure)
@@ -104,7 +104,7 @@ impl<'pr> Generator<'pr> {
         self.jump(done);
         let caught = self.temp();
         self.handle(ranges, caught, false);
-        self.inside(Control::Rescuing { start }, |this| this.handling(caught, |this| clauses(this, caught, done)));
+        self.inside(Construct::Rescuing { start }, |this| this.handling(caught, |this| clauses(this, caught, done)));
         self.bind(done);
     }
 

@@ -19,7 +19,7 @@ pub(super) enum Exit {
 }
 
 /// A construct that the code being compiled is inside.
-pub(super) enum Control<'pr> {
+pub(super) enum Construct<'pr> {
     Loop {
         test: Label,
         body: Label,
@@ -42,10 +42,10 @@ pub(super) enum Control<'pr> {
 }
 
 impl<'pr> Generator<'pr> {
-    pub(super) fn inside(&mut self, control: Control<'pr>, build: impl FnOnce(&mut Self)) -> Control<'pr> {
-        self.scope.controls.push(control);
+    pub(super) fn inside(&mut self, construct: Construct<'pr>, build: impl FnOnce(&mut Self)) -> Construct<'pr> {
+        self.scope.constructs.push(construct);
         build(self);
-        self.scope.controls.pop().expect("pushed above")
+        self.scope.constructs.pop().expect("pushed above")
     }
 
     pub(super) fn conditional_loop(
@@ -65,7 +65,7 @@ impl<'pr> Generator<'pr> {
             self.mark_reachable();
         }
         let test = self.here();
-        self.inside(Control::Loop { test, body, exit, dest: loop_dest }, |this| {
+        self.inside(Construct::Loop { test, body, exit, dest: loop_dest }, |this| {
             this.branch(condition, !wanted, ended);
             this.bind(body);
             this.optional(statements, Dest::Ignore);
@@ -89,12 +89,12 @@ impl<'pr> Generator<'pr> {
         self.send_block(collection, sym!("each"), child, dest);
     }
 
-    /// Emits a jump out of all but the outermost `kept` controls, after their `ensure` code.
+    /// Emits a jump out of all but the outermost `kept` constructs, after their `ensure` code.
     pub(super) fn leave(&mut self, kept: usize, exit: Exit) {
         let (mut left, mut goes_on) = (Vec::new(), true);
-        while goes_on && self.scope.controls.len() > kept {
-            left.extend(self.scope.controls.pop());
-            if let Some(Control::Covered { coverage, ensure }) = left.last_mut() {
+        while goes_on && self.scope.constructs.len() > kept {
+            left.extend(self.scope.constructs.pop());
+            if let Some(Construct::Covered { coverage, ensure }) = left.last_mut() {
                 coverage.suspend(self.position());
                 goes_on = ensure.as_mut().is_none_or(|ensure| self.pass_through(ensure, kept, exit));
             }
@@ -105,17 +105,22 @@ impl<'pr> Generator<'pr> {
             Exit::Forward(label) => self.jump(label),
             Exit::Back(label) => self.jump_back(label),
         }
-        for mut control in left.into_iter().rev() {
-            if let Control::Covered { coverage, .. } = &mut control {
+        for mut construct in left.into_iter().rev() {
+            if let Construct::Covered { coverage, .. } = &mut construct {
                 coverage.resume(self.position());
             }
-            self.scope.controls.push(control);
+            self.scope.constructs.push(construct);
         }
     }
 
-    /// The innermost control that `select` accepts, and how many controls there are up to and including it.
-    fn innermost<T>(&self, select: impl Fn(&Control) -> Option<T>) -> Option<(usize, T)> {
-        self.scope.controls.iter().enumerate().rev().find_map(|(index, control)| Some((index + 1, select(control)?)))
+    /// The innermost construct that `select` accepts, and how many constructs there are up to and including it.
+    fn innermost<T>(&self, select: impl Fn(&Construct) -> Option<T>) -> Option<(usize, T)> {
+        self.scope
+            .constructs
+            .iter()
+            .enumerate()
+            .rev()
+            .find_map(|(index, construct)| Some((index + 1, select(construct)?)))
     }
 
     fn jump_value(&mut self, arguments: Option<ArgumentsNode<'pr>>, dest: Dest) {
@@ -131,7 +136,8 @@ impl<'pr> Generator<'pr> {
     }
 
     fn leave_frame(&mut self, arguments: Option<ArgumentsNode<'pr>>) {
-        if self.scope.controls.iter().any(|control| matches!(control, Control::Covered { ensure: Some(_), .. })) {
+        if self.scope.constructs.iter().any(|construct| matches!(construct, Construct::Covered { ensure: Some(_), .. }))
+        {
             let src = self.jump_operand(arguments);
             self.leave(0, Exit::Return(src));
         } else {
@@ -151,8 +157,9 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn break_jump(&mut self, arguments: Option<ArgumentsNode<'pr>>, node: &Node) {
-        let exit =
-            |control: &Control| if let Control::Loop { exit, dest, .. } = *control { Some((exit, dest)) } else { None };
+        let exit = |construct: &Construct| {
+            if let Construct::Loop { exit, dest, .. } = *construct { Some((exit, dest)) } else { None }
+        };
         if let Some((kept, (exit, dest))) = self.innermost(exit) {
             self.jump_value(arguments, dest);
             self.leave(kept, Exit::Forward(exit));
@@ -165,7 +172,8 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn next_jump(&mut self, arguments: Option<ArgumentsNode<'pr>>, node: &Node) {
-        let test = |control: &Control| if let Control::Loop { test, .. } = *control { Some(test) } else { None };
+        let test =
+            |construct: &Construct| if let Construct::Loop { test, .. } = *construct { Some(test) } else { None };
         if let Some((kept, test)) = self.innermost(test) {
             self.jump_value(arguments, Dest::Ignore);
             self.leave(kept, Exit::Back(test));
@@ -175,8 +183,8 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn redo_jump(&mut self, node: &Node) {
-        let start = |control: &Control| match *control {
-            Control::Loop { body: start, .. } | Control::Block { start } => Some(start),
+        let start = |construct: &Construct| match *construct {
+            Construct::Loop { body: start, .. } | Construct::Block { start } => Some(start),
             _ => None,
         };
         match self.innermost(start) {
@@ -186,7 +194,9 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn retry_jump(&mut self, node: &Node) {
-        match self.innermost(|control| if let Control::Rescuing { start } = *control { Some(start) } else { None }) {
+        match self
+            .innermost(|construct| if let Construct::Rescuing { start } = *construct { Some(start) } else { None })
+        {
             Some((kept, start)) => self.leave(kept, Exit::Back(start)),
             None => self.fail(span_of(node), "Invalid retry without rescue"),
         }

@@ -1,7 +1,7 @@
 //! A body under construction, and its locals.
 
 use super::emit::Assembly;
-use super::jumps::Control;
+use super::jumps::Construct;
 use super::{Dest, Generator};
 use crate::code::{Body, CallSite, Code, CodeKind, ErrorRegion, Handler, Literal, Params, SourceFile};
 use crate::op::SELF;
@@ -25,7 +25,7 @@ pub(super) struct Scope<'pr> {
     pub next_temp: usize,
     pub registers: usize,
     pub assembly: Assembly,
-    pub controls: Vec<Control<'pr>>,
+    pub constructs: Vec<Construct<'pr>>,
     pub sites: Vec<CallSite>,
     pub literals: Vec<Literal>,
     children: Vec<Arc<Code>>,
@@ -60,7 +60,7 @@ impl Scope<'_> {
             next_temp: 1,
             registers: 1,
             assembly: Assembly::default(),
-            controls: Vec::new(),
+            constructs: Vec::new(),
             sites: Vec::new(),
             literals: Vec::new(),
             children: Vec::new(),
