@@ -13,7 +13,7 @@ check "Rationals come from text and from Floats" do
 end
 
 check "Complex arithmetic is exact on exact parts" do
-  assert_equal [Complex(-5, 10), Complex(11r / 25, 2r / 25), -1], [(1 + 2i) * (3 + 4i), (1 + 2i) / (3 + 4i), 1i**2]
+  assert_equal [Complex(-5, 10), Complex(11r / 25, 2r / 25), Complex(-1, 0)], [(1 + 2i) * (3 + 4i), (1 + 2i) / (3 + 4i), 1i**2]
   assert_equal ["(1.0-2i)", Complex(0, -1)], [Complex("1.0-2i").inspect, "-i".to_c]
   assert_raises(RangeError) { 1i.to_f }
   assert_raises(NoMethodError) { 1i < 2 }

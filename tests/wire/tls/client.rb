@@ -85,7 +85,7 @@ check "certificates and keys as people save them" do
   saved = ->(name) { "\uFEFF#{File.read(path(name)).gsub("\n", "\r\n")}" }
   good = OpenSSL::X509::Certificate.new(saved.call("good.pem"))
   assert_equal [File.read(path("good.pem")), good], [good.to_pem, OpenSSL::X509::Certificate.new(good.to_der)]
-  assert_equal ["CN=root,O=Tests", 7, 2 * 86_400], [good.issuer.to_utf8, good.serial, good.not_after - good.not_before]
+  assert_equal ["CN=root,O=Tests", 7, 2 * 86_400.0], [good.issuer.to_utf8, good.serial.to_i, good.not_after - good.not_before]
   assert good.check_private_key(OpenSSL::PKey::EC.new(saved.call("good.key")))
   store = OpenSSL::X509::Store.new.add_cert(certificate("root"))
   assert_equal [true, false, "certificate has expired"], [store.verify(good), store.verify(certificate("expired")), store.error_string]
