@@ -71,3 +71,14 @@ check "an encoding in which escaping would be unsafe is refused" do
   assert_raises(Mysql2::Error, /charset/) { connect.query("SET NAMES gbk") }
   assert_equal nil, connect.query("SET NAMES utf8mb4")
 end
+
+check "a server is not given a file that the query does not name" do
+  ask = lambda do |peer|
+    peer.write(GREETING) && read_packet(peer) && peer.write(packet(2, "\0\0\0\2\0\0\0"))
+    read_packet(peer) && peer.write(packet(1, "\xfb#{__FILE__}".b))
+  end
+  with_stalling_server(ask) do |port, peers|
+    assert_raises(Mysql2::Error::ConnectionError, /asked for a file/) { connect(port:, local_infile: true).query("SELECT 1") }
+    assert_equal "", peers.pop.read
+  end
+end

@@ -22,7 +22,7 @@ ensure
   variables.each_key { ENV.delete(it) }
 end
 
-# Passes bytes on until the client has sent `limit` of them, and gives the port and what it has sent.
+# Passes bytes on until the client has sent `limit` of them, and gives the port, what it has sent, and a queue of ended clients.
 def with_relay(limit = Float::INFINITY)
   sent = "".b
   relay = lambda do |peer|
@@ -32,7 +32,7 @@ def with_relay(limit = Float::INFINITY)
   rescue EOFError
     server.close
   end
-  with_stalling_server(relay) { |port| yield port, sent }
+  with_stalling_server(relay) { |port, ended| yield port, sent, ended }
 end
 
 {
@@ -65,6 +65,14 @@ end
     path = file("my.cnf", "\uFEFF[client]\r\npassword = \"#{ACCOUNT[:password]}\" # note\r\n[mysqld]\r\nskip-grant-tables\r\n[app]\r\ndatabase=mysql\r\n")
     ask("SELECT database()", password: nil, database: nil, default_file: path, default_group: "app") == "mysql"
   end,
+  "automatic_close" => lambda do
+    [true, false].all? do |automatic_close|
+      with_relay do |port, sent, ended|
+        Thread::Isolated.new(port, automatic_close) { connect(port: _1, ssl_mode: :disabled, automatic_close: _2).ping }.join
+        ended.pop && sent.end_with?("\1\0\0\0\1") == automatic_close
+      end
+    end
+  end,
   "MYSQL_PWD" => -> { with_environment("MYSQL_PWD" => ACCOUNT[:password]) { ask("SELECT 1", password: nil) } },
   "MYSQL_TCP_PORT" => -> { with_environment("MYSQL_TCP_PORT" => ACCOUNT[:port]) { ask("SELECT @@port", port: nil) == ACCOUNT[:port].to_i } },
   "MYSQL_UNIX_PORT" => -> { with_environment("MYSQL_UNIX_PORT" => SOCKET) { local?(port: nil) } },
@@ -72,8 +80,20 @@ end
 }.each { |names, is_honoured| check(names) { assert is_honoured.call } }
 
 check "the rest are refused by name" do
-  { local_infile: true, default_auth: "client_ed25519", default_group: "app", get_server_public_key: false, tls_version: "TLSv1.3",
+  { default_auth: "client_ed25519", default_group: "app", get_server_public_key: false, tls_version: "TLSv1.3",
     tls_peer_fingerprint: "00" }.each { |name, value| refused?(/#{name}/, name => value) }
-  %w[COMPRESS LOCAL_FILES UNHEARD_OF].each { refused?(/#{it}/, flags: [it]) }
+  %w[COMPRESS UNHEARD_OF].each { refused?(/#{it}/, flags: [it]) }
   ["compress", "!include other"].each { refused?(/#{it[/\S+/]}/, default_file: file("my.cnf", "[client]\n#{it}\n")) }
+end
+
+check "local_infile sends the file that the query names, and only if it is on" do
+  path = file("it's", "1\n" * 100_000)
+  load = lambda do |db, name|
+    db.query("CREATE OR REPLACE TEMPORARY TABLE numbers (n INT)")
+    db.query("LOAD DATA LOCAL INFILE '#{db.escape(name)}' INTO TABLE numbers").then { db.affected_rows }
+  end
+  db = connect(local_infile: true)
+  assert_raises(Mysql2::Error, /No such file/) { load.call(db, "#{path}-absent") }
+  assert_equal 100_000, load.call(db, path)
+  assert_raises(Mysql2::Error) { load.call(connect, path) }
 end

@@ -8,7 +8,7 @@ pub mod wire;
 use crate::native::{failure, payload};
 use crate::openssl::session;
 use crate::openssl::settings::Client;
-use rutile_core::system::{fd, reply};
+use rutile_core::system::{bytes, fd, reply};
 use rutile_vm::Interest;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
@@ -38,6 +38,8 @@ pub struct Link {
     pub is_busy: bool,
     /// The server is reading a stream from us, and will heed nothing but its end.
     pub is_uploading: bool,
+    /// What an idle connection sends when it is collected, so that the server does not log it as aborted.
+    farewell: Vec<u8>,
     /// A forked child must leave its parent's queries alone.
     process_id: u32,
 }
@@ -48,13 +50,26 @@ impl Drop for Link {
     fn drop(&mut self) {
         if self.is_busy {
             self.cancel();
+        } else if let State::Open(wire) = &mut self.state
+            && self.process_id == std::process::id()
+            && !self.farewell.is_empty()
+        {
+            wire.outbox.extend_from_slice(&self.farewell);
+            _ = wire.exchange();
         }
     }
 }
 
 impl Link {
     fn new(state: State) -> Self {
-        Self { state, canceller: None, is_busy: false, is_uploading: false, process_id: std::process::id() }
+        Self {
+            state,
+            canceller: None,
+            is_busy: false,
+            is_uploading: false,
+            farewell: Vec::new(),
+            process_id: std::process::id(),
+        }
     }
 
     pub fn wire(&mut self) -> io::Result<&mut Wire> {
@@ -124,6 +139,13 @@ pub fn define(boot: &mut Boot) {
             let has_news = wire.exchange()?;
             let events = if wire.wants_write() { Interest::READ | Interest::WRITE } else { Interest::READ };
             Ok((!has_news).then_some(events.bits()).into())
+        })
+    });
+    boot.primitive("link_farewell", 2, |vm, call| {
+        let farewell = bytes(vm, call[1]).to_vec();
+        with_link(vm, call[0], |link| {
+            link.farewell = farewell;
+            Ok(Value::NIL)
         })
     });
     boot.primitive("link_sent?", 1, |vm, call| with_link(vm, call[0], |link| Ok((!link.wire()?.has_unsent()).into())));

@@ -19,6 +19,8 @@ pub enum Event {
     /// The end of one statement's answer.
     Done(OkPacket<'static>),
     Prepared(Prepared),
+    /// The server waits for the contents of the client's file of this name.
+    FileRequest(Vec<u8>),
     Failed(ServerError<'static>),
 }
 
@@ -72,8 +74,8 @@ impl Expected {
             (_, Some(&ERROR)) => (Self::Nothing, Some(Event::Failed(parse_error(packet)?))),
             (Self::Nothing, _) => return Err(protocol_error("unexpected packet")),
             (Self::Outcome { is_binary }, Some(&OK)) => Self::finish(parse_ok::<CommonOkPacket>(packet)?, is_binary),
-            (Self::Outcome { .. }, Some(&LOCAL_FILE)) => {
-                return Err(protocol_error("LOAD DATA LOCAL is not supported"));
+            (outcome @ Self::Outcome { .. }, Some(&LOCAL_FILE)) => {
+                (outcome, Some(Event::FileRequest(packet[1..].to_vec())))
             }
             (Self::Outcome { is_binary } | Self::Rows { is_binary, .. }, _) if is_end(packet) => {
                 Self::finish(parse_ok::<OldEofPacket>(packet)?, is_binary)

@@ -31,10 +31,13 @@ pub fn recover(session: &mut Session, wire: &mut Wire) -> io::Result<()> {
 fn skip_answer(session: &mut Session, wire: &mut Wire) -> io::Result<Option<()>> {
     while !matches!(session.expected, Expected::Nothing) {
         let Some(packet) = session.packets.receive(wire)? else { return Ok(None) };
-        // Another error, such as a deadlock, may have ended the transaction, and the program would never hear of it.
-        if matches!(session.expected.read(&packet)?, Some(Event::Failed(error)) if error.error_code() != QUERY_INTERRUPTED)
-        {
-            return Err(protocol_error("the interrupted query failed"));
+        match session.expected.read(&packet)? {
+            // Such an error as a deadlock may have ended the transaction, and the program would never hear of it.
+            Some(Event::Failed(error)) if error.error_code() != QUERY_INTERRUPTED => {
+                return Err(protocol_error(error.to_string()));
+            }
+            Some(Event::FileRequest(_)) => return Err(protocol_error("the interrupted query waits for a file")),
+            _ => {}
         }
     }
     Ok(Some(()))

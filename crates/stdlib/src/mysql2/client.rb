@@ -123,11 +123,11 @@ module Mysql2
       @session.read_timeout = @read_timeout = @options[:read_timeout] = Options.seconds(:read_timeout, seconds)
     end
 
-    # A connection that is collected, or inherited by a child that exits, never says goodbye on the parent's behalf.
+    # Whether it tells the server that it is leaving when it is collected. A forked child never does.
     def automatic_close? = @options.fetch(:automatic_close, true) ? true : false
 
     def automatic_close=(closes)
-      @options[:automatic_close] = closes
+      @session.say_farewell(@options[:automatic_close] = closes)
     end
 
     def reconnect=(reconnects)
@@ -175,7 +175,8 @@ class << Primitive
   # Works on the bytes of UTF-8, in which no character hides a quote or a backslash.
   def mysql_substitute(text, pattern, replacements)
     text = to_str(text)
-    escaped = database_text(text).b.gsub(pattern, replacements)
+    escaped = database_text(text).b.gsub!(pattern, replacements) or return text
+
     text.encoding == Encoding::BINARY ? escaped : escaped.force_encoding(Encoding::UTF_8).encode(text.encoding)
   end
 end

@@ -18,12 +18,13 @@ const WANTED: Flags = Flags::CLIENT_LONG_PASSWORD
     .union(Flags::CLIENT_MULTI_RESULTS)
     .union(Flags::CLIENT_PS_MULTI_RESULTS)
     .union(Flags::CLIENT_PLUGIN_AUTH_LENENC_CLIENT_DATA);
-/// The flags that a program may add. The others would change the protocol, or let the server read local files.
+/// The flags that a program may add. The others would change the protocol.
 const OPTIONAL: Flags = Flags::CLIENT_FOUND_ROWS
     .union(Flags::CLIENT_MULTI_STATEMENTS)
     .union(Flags::CLIENT_IGNORE_SPACE)
     .union(Flags::CLIENT_INTERACTIVE)
     .union(Flags::CLIENT_CONNECT_ATTRS)
+    .union(Flags::CLIENT_LOCAL_FILES)
     .union(Flags::CLIENT_ODBC)
     .union(Flags::CLIENT_NO_SCHEMA);
 const MORE_DATA: u8 = 0x01;

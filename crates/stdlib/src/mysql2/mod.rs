@@ -40,6 +40,11 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("mysql_login", 2, log_in);
     boot.primitive("mysql_command", 4, command);
     boot.primitive("mysql_execute", 4, execute);
+    // `(link, session, bytes)`: one more packet of the exchange that is going on.
+    boot.primitive("mysql_continue", 3, |vm, call| {
+        let packet = bytes(vm, call[2]).to_vec();
+        with_session(vm, call, |session, wire| session.packets.send(wire, &packet).map(|()| Value::NIL))
+    });
     boot.primitive("mysql_receive", 3, receive);
 }
 

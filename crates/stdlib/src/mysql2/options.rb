@@ -4,8 +4,7 @@ module Mysql2
   module Options
     ALIASES = { user: :username, pass: :password, hostname: :host, dbname: :database, db: :database, sock: :socket }.freeze
     VARIABLES = { password: "MYSQL_PWD", port: "MYSQL_TCP_PORT", default_socket: "MYSQL_UNIX_PORT" }.freeze
-    REFUSED = %i[local_infile tls_version tls_peer_fingerprint tls_peer_fingerprint_list tls_passphrase tls_sni_name].freeze
-    REFUSED_FLAGS = %i[COMPRESS LOCAL_FILES].freeze
+    REFUSED = %i[tls_version tls_peer_fingerprint tls_peer_fingerprint_list tls_passphrase tls_sni_name].freeze
     PLUGINS = %w[mysql_native_password caching_sha2_password].freeze
     TLS_MODES = %w[disabled preferred required verify_ca verify_identity].freeze
     FILE_NAMES = {
@@ -25,7 +24,7 @@ module Mysql2
         # As in the C library, this name means the Unix socket, but here only where no port is asked for.
         options[:socket] ||= options[:default_socket] || "/run/mysqld/mysqld.sock" unless given[:port]
         %i[connect_timeout read_timeout write_timeout].each { options[it] = seconds(it, options[it]) }
-        options[:flags] = flags(options)
+        options[:flags] = flags(options) | (options[:local_infile] ? Client::LOCAL_FILES : 0)
         options[:charset] = Charset.new(options.fetch(:encoding, "utf8mb4"))
         options[:ssl_mode] = tls_mode(options)
         check(options)
@@ -91,7 +90,7 @@ module Mysql2
 
       def check(options)
         REFUSED.each { refuse("the #{it} option") if options[it] }
-        REFUSED_FLAGS.each { refuse("the #{it} flag") if options[:flags].anybits?(Client.const_get(it)) }
+        refuse("the COMPRESS flag") if options[:flags].anybits?(Client::COMPRESS)
         refuse("default_auth #{options[:default_auth]}") unless [nil, *PLUGINS].include?(options[:default_auth])
         refuse("get_server_public_key: false") if options[:get_server_public_key] == false
         options

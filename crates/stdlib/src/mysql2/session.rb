@@ -4,6 +4,8 @@ module Mysql2
   class Session
     Link = Rutile::DatabaseLink
     COMMANDS = { quit: 1, select_db: 2, query: 3, ping: 14, prepare: 22, close_statement: 25, set_option: 27 }.freeze
+    FAREWELL = [1, COMMANDS[:quit]].pack("VC").freeze
+    FILE_PIECE = 1 << 16
     IN_TRANSACTION = 0x1
     NO_BACKSLASH_ESCAPES = 0x200
 
@@ -19,6 +21,8 @@ module Mysql2
       deadline = Link.deadline(options[:connect_timeout]&.nonzero?)
       dial(options, deadline)
       log_in(options, deadline)
+      @sends_files = options[:flags].anybits?(Client::LOCAL_FILES)
+      say_farewell(options.fetch(:automatic_close, true))
       has_worked = true
     rescue Link::Broken => error
       raise failure(error.message.match?(/SSL|certificate/) ? 2026 : 2013, "Can't connect to server: #{error.message}"), cause: nil
@@ -31,6 +35,7 @@ module Mysql2
     def in_transaction? = @status.anybits?(IN_TRANSACTION)
     def forget_transaction = @status &= ~IN_TRANSACTION
     def plain_backslashes? = @status.anybits?(NO_BACKSLASH_ESCAPES)
+    def say_farewell(does) = Primitive.link_farewell(@link.wire, does ? FAREWELL : "")
     def forget_statement(id) = @unused_statements << id
 
     # Threads take turns. The block runs once an interrupted query has been ended and its answer thrown away.
@@ -46,7 +51,7 @@ module Mysql2
       end
     end
 
-    def command(name, argument = "") = begin_command { queue(name, argument) }
+    def command(name, argument = "") = begin_command { queue(name, @last_argument = argument) }
     def execute(id, parameters) = begin_command { Primitive.mysql_execute(@link.wire, @state, id, parameters) }
 
     def flush
@@ -59,7 +64,9 @@ module Mysql2
       event = await(@read_timeout) { Primitive.mysql_receive(@link.wire, @state, rows) || (is_partial && !rows.empty?) }
       raise Error::TimeoutError, "Timeout waiting for a response from the last query. (waited #{@read_timeout} seconds)" unless event
 
-      note(event) unless event == true
+      return if event == true
+
+      event[0] == :file ? send_file(event[1]) : note(event)
     end
 
     # Reads the outcome of one statement, and gives its rows if it has any.
@@ -118,6 +125,31 @@ module Mysql2
 
       queue(:ping, "")
       receive
+    end
+
+    # A server could ask for any file at any time, so only one that the query itself names is sent.
+    def send_file(name)
+      is_named = @sends_files && ["'#{Client.escape(name)}'", %("#{Client.escape(name)}")].any? { @last_argument.b.include?(it.b) }
+      raise Link::Broken, "the server asked for a file that local_infile and the query do not allow" unless is_named
+
+      unreadable = upload(name)
+      is_whole = true
+      Primitive.mysql_continue(@link.wire, @state, "")
+      receive.tap { raise failure(2, "#{unreadable.class.new.message}: #{name}") if unreadable }
+    ensure
+      # The server would take the end of what was sent for the end of the file.
+      @link.close unless is_whole
+    end
+
+    # Gives why the file could not be opened, if it could not.
+    def upload(name)
+      file = File.open(name, "rb")
+    rescue SystemCallError => error
+      error
+    else
+      Primitive.mysql_continue(@link.wire, @state, file.read(FILE_PIECE)).then { flush } until file.eof?
+    ensure
+      file&.close
     end
 
     def note(event)

@@ -86,6 +86,7 @@ pub fn event(vm: &Vm, event: Event) -> Value {
                 columns(prepared.columns.get(count..).unwrap_or_default()),
             ]
         }
+        Event::FileRequest(name) => vec![sym!("file").into(), text(&name)],
         Event::Failed(error) => {
             let state = error.sql_state_ref().map(|state| text(&state.as_bytes()));
             vec![sym!("failed").into(), text(error.message_ref()), u32::from(error.error_code()).into(), state.into()]

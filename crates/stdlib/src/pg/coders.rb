@@ -13,9 +13,19 @@ module PG
       bodies.each do |name, body|
         made = namespace.const_set(name, Class.new(parent))
         made.include(BinaryFormatting) if namespace.name.include?("Binary")
-        made.define_method(direction) { |value, _first = nil, _second = nil| instance_exec(value, &body) unless value.nil? }
+        made.include(direction == :encode ? Encodes : Decodes).define_method(:convert, &body)
+        made.__send__(:private, :convert)
       end
     end
+
+    module Encodes
+      def encode(value, _encoding = nil) = (convert(value) unless value.nil?)
+    end
+
+    module Decodes
+      def decode(bytes, _row = nil, _column = nil) = (convert(bytes) if bytes)
+    end
+    private_constant :Encodes, :Decodes
 
     module BinaryFormatting
       def initialize(settings = {}, **named) = super(format: 1, **settings, **named)

@@ -17,6 +17,7 @@ module SQLite3
     def reset(*values) = @statement.reset!.bind_params(*values)
 
     def each
+      @statement.must_be_open!
       return to_enum unless block_given?
 
       while (row = self.next)
