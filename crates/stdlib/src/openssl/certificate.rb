@@ -14,7 +14,10 @@ module OpenSSL
 
       def self.load(source)
         all = Primitive.pem_candidates(source, "CERTIFICATE", "X509 CERTIFICATE", "TRUSTED CERTIFICATE")
-        all.empty? ? raise(CertificateError, "No certificates found in file") : (all[0] == Primitive.pem_source(source) ? all.first(1) : all).map { new(it) }
+        raise CertificateError, "No certificates found in file" if all.empty?
+
+        is_der = all[0] == Primitive.pem_source(source)
+        (is_der ? all.first(1) : all).map { new(it) }
       end
 
       def serial = Primitive.der_value(fields[:serial])

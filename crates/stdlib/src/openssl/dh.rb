@@ -28,7 +28,12 @@ module OpenSSL
       def params_ok? = Primitive.dh_sound?(*@field)
       def public_key = DH.new(to_der)
       def to_der = Primitive.der_sequence(@field[0], @field[2])
-      def public_to_der = Primitive.der_sequence(Primitive.der_sequence(Primitive.der_id(oid), to_der), ASN1::BitString(ASN1::Integer(pub_key).to_der))
+
+      def public_to_der
+        algorithm = Primitive.der_sequence(Primitive.der_id(oid), to_der)
+        Primitive.der_sequence(algorithm, ASN1::BitString(ASN1::Integer(pub_key).to_der))
+      end
+
       def export = Primitive.pem_text("DH PARAMETERS", to_der)
       alias to_pem export
       alias to_s export

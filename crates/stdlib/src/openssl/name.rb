@@ -93,7 +93,9 @@ module OpenSSL
       end
 
       def to_der
-        encode = ->(type, value, tag) { Primitive.der_sequence(Primitive.der_id(type), ASN1::Coding.wrap(value, tag, :UNIVERSAL, tag == ASN1::SEQUENCE)) }
+        encode = lambda do |type, value, tag|
+          Primitive.der_sequence(Primitive.der_id(type), ASN1::Coding.wrap(value, tag, :UNIVERSAL, tag == ASN1::SEQUENCE))
+        end
         Primitive.der_sequence(*@sets.map { |entries| Primitive.der_tagged(ASN1::SET, entries.map { encode.call(*it) }.sort, :UNIVERSAL) })
       end
 

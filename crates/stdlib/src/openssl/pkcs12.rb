@@ -5,7 +5,8 @@ module OpenSSL
     end
 
     def self.create(password, name, key, certificate, authorities = nil, key_cipher = nil, other_cipher = nil, key_rounds = nil, mac_rounds = nil)
-      ders = [certificate, *(authorities && Primitive.openssl_check(authorities, Array))].map { Primitive.openssl_check(it, X509::Certificate).to_der }
+      Primitive.openssl_check(authorities, Array) if authorities
+      ders = [certificate, *(authorities || [])].map { Primitive.openssl_check(it, X509::Certificate).to_der }
       password, name, *ciphers = [password || "", name, key_cipher, other_cipher].map { it && Primitive.to_str(it) }
       ciphers.each { raise ArgumentError, "Unknown PBE algorithm #{it}" if it && !Primitive.asn1_names(it) }
       rounds = [key_rounds, mac_rounds].map { Primitive.to_c_int(it || 2048) }

@@ -22,7 +22,9 @@ module OpenSSL
         settings = Primitive.key_options(options).each_slice(2).to_h
         made = case kind_name(kind).upcase
                when "EC" then EC.new(settings.delete("ec_paramgen_curve") || raise(PKeyError, "no curve is given"))
-               when "DH" then DH.generate(Integer(settings.delete("dh_paramgen_prime_len") || 2048), Integer(settings.delete("dh_paramgen_generator") || 2)).public_key
+               when "DH"
+                 bits = Integer(settings.delete("dh_paramgen_prime_len") || 2048)
+                 DH.generate(bits, Integer(settings.delete("dh_paramgen_generator") || 2)).public_key
                else raise PKeyError, "cannot generate parameters for #{kind}"
                end
         settings.empty? ? made : raise(PKeyError, "unsupported option: #{settings.keys[0]}")

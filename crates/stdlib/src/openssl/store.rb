@@ -109,8 +109,10 @@ module OpenSSL
 
       def trust
         return Primitive.x509_system_trust if @has_system_roots && @certificates.empty? && @revocations.empty?
+        return @trust if @trust
 
-        @trust || Primitive.x509_trust([*@certificates, *(Primitive.x509_roots if @has_system_roots)], @revocations).tap { @trust = it unless frozen? }
+        roots = [*@certificates, *(Primitive.x509_roots if @has_system_roots)]
+        Primitive.x509_trust(roots, @revocations).tap { @trust = it unless frozen? }
       end
 
       # The first four are the rules of one validation, which go before the store's.

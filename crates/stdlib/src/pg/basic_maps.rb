@@ -62,7 +62,8 @@ module PG
 
     def register_coder(coder)
       name = coder.name or raise ArgumentError, "name of #{coder.inspect} must be defined"
-      { encoder: :encode, decoder: :decode }.each { |direction, method| coders_for(coder.format, direction)[name] = coder if coder.respond_to?(method) }
+      coders_for(coder.format, :encoder)[name] = coder if coder.respond_to?(:encode)
+      coders_for(coder.format, :decoder)[name] = coder if coder.respond_to?(:decode)
       self
     end
 

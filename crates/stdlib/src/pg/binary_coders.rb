@@ -74,7 +74,11 @@ module PG
     def decode(bytes, _row = nil, _column = nil)
       bytes = bytes.b
       at = bytes.start_with?(SIGNATURE) ? 19 + bytes.unpack1("N", offset: 15) : 0
-      take = ->(size) { at + size <= bytes.size ? bytes.byteslice(at...(at += size)) : raise(ArgumentError, "input data ends prematurely at position: #{at + 1}") }
+      take = lambda do |size|
+        raise ArgumentError, "input data ends prematurely at position: #{at + 1}" if at + size > bytes.size
+
+        bytes.byteslice(at...(at += size))
+      end
       count = take.call(2).unpack1("s>")
       row = Array.new(count) { |index| take.call(4).unpack1("l>").then { cell_value(take.call(it), index) if it >= 0 } } if count >= 0
       at == bytes.size ? row : raise(ArgumentError, "trailing data after row data at position: #{at + 1}")

@@ -48,8 +48,10 @@ module PG
 
         key = settings[:sslkey] || in_home(".postgresql/postgresql.key")
         raise Rutile::DatabaseLink::Broken, %(certificate present, but not private key file "#{key}") unless File.file?(key)
+
         # Root may let a group read it, which is how keys are handed to services.
-        raise Rutile::DatabaseLink::Broken, %(private key file "#{key}" has group or world access) if shared?(key, File.stat(key).uid == 0 ? 0o037 : 0o077)
+        forbidden = File.stat(key).uid == 0 ? 0o037 : 0o077
+        raise Rutile::DatabaseLink::Broken, %(private key file "#{key}" has group or world access) if shared?(key, forbidden)
 
         [certificate, key, settings[:sslpassword]]
       end

@@ -148,7 +148,12 @@ module PG
     def decode_row(cells, row) = Array.new(cells.size) { decode(cells[it], row, it) }
     def decoders = @decoders ||= TypeMap.check(@type_map.fit_to_result(self)).then { |map| Array.new(nfields) { map.decoder_for(self, it) } }
     def each_tuple = ntuples.times { yield tuple(it) }
-    def value_by(map, row, index) = cell(row, index)&.then { |text| map.decoder_for(self, index)&.then { return it.decode(text, row, index) } || text.dup }
+
+    def value_by(map, row, index)
+      text = cell(row, index) or return
+      decoder = map.decoder_for(self, index)
+      decoder ? decoder.decode(text, row, index) : text.dup
+    end
 
     def row_at(row, error_class)
       return rows[row] if row.between?(0, ntuples - 1)

@@ -60,7 +60,8 @@ module PG
 
       def check_counts(hosts, addresses, ports)
         count = [hosts.size, addresses.size, 1].max
-        raise ConnectionBad, "could not match #{hosts.size} host names to #{addresses.size} hostaddr values" if [hosts, addresses].any? { it.size.between?(1, count - 1) }
+        is_uneven = [hosts, addresses].any? { it.size.between?(1, count - 1) }
+        raise ConnectionBad, "could not match #{hosts.size} host names to #{addresses.size} hostaddr values" if is_uneven
         raise ConnectionBad, "could not match #{ports.size} port numbers to #{count} hosts" unless ports.size < 2 || ports.size == count
       end
 

@@ -54,7 +54,9 @@ module PG
     private
 
     def fit(count)
-      count == @coders.size ? self : raise(ArgumentError, "number of result fields (#{count}) does not match number of mapped columns (#{@coders.size})")
+      return self if count == @coders.size
+
+      raise ArgumentError, "number of result fields (#{count}) does not match number of mapped columns (#{@coders.size})"
     end
   end
 
@@ -116,7 +118,11 @@ module PG
     private
 
     def known(name) = NAMES.include?(name = Primitive.to_str(name)) ? name : raise(ArgumentError, "unknown mri_type #{name.inspect}")
-    def entry_for(value) = @coders[Integer === value ? (value.bit_length < 63 ? "T_FIXNUM" : "T_BIGNUM") : KINDS.find { |owner, _| owner === value }&.last]
+    def entry_for(value)
+      return @coders[value.bit_length < 63 ? "T_FIXNUM" : "T_BIGNUM"] if Integer === value
+
+      @coders[KINDS.find { |owner, _| owner === value }&.last]
+    end
   end
 
   # A subclass overrides the `typecast` methods, which otherwise ask the default map.

@@ -10,7 +10,7 @@ module SQLite3
     JOURNAL_MODES = named.call("delete", "truncate", "persist", "memory", "wal", "off")
     LOCKING_MODES = named.call("normal", "exclusive")
     WAL_CHECKPOINTS = named.call("passive", "full", "restart", "truncate")
-    SWITCH_WORDS = { "ON" => [true, 1, :on, *%w[on yes true y t 1]], "OFF" => [false, 0, nil, :off, *%w[off no false n f 0]] }.freeze
+    SWITCH_WORDS = { "ON" => [true, 1, :on] + %w[on yes true y t 1], "OFF" => [false, 0, nil, :off] + %w[off no false n f 0] }.freeze
     private_constant :SWITCH_WORDS
 
     def get_boolean_pragma(name) = get_enum_pragma(name) != 0
