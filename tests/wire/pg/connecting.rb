@@ -18,6 +18,32 @@ check "each way of sending a password" do
   end
 end
 
+check "a password that is hashed by the client logs in" do
+  { "md5_user" => "md5", "scram_user" => nil }.each do |user, algorithm|
+    secret = admin.encrypt_password("p@ss 'é", user, algorithm)
+    assert secret.start_with?(algorithm || "SCRAM-SHA-256$")
+    admin.exec("ALTER ROLE #{user} PASSWORD #{admin.escape_literal(secret)}")
+    assert_equal user, ask("SELECT current_user", URL, user:, password: "p@ss 'é")
+  end
+  assert_raises(PG::Error, /rot13/) { admin.encrypt_password("x", "y", "rot13") }
+end
+
+check "forked children do not repeat each other's nonces" do
+  nonces = Queue.new
+  ask_for_scram = lambda do |peer|
+    peer.read(peer.read(4).unpack1("N") - 4)
+    peer.write(["R", 23, 10, "SCRAM-SHA-256\0\0"].pack("aNNa*"))
+    nonces << peer.read(peer.read(5).unpack1("xN") - 4)[/r=(.+)/n, 1]
+    peer.close
+  end
+  2.times do
+    with_stalling_server(ask_for_scram) do |port|
+      Process.wait(fork { exit!(PG::Connection.ping(URL, port:, sslmode: "disable")) })
+    end
+  end
+  assert_equal 2, Array.new(2) { nonces.pop(timeout: 10) }.compact.uniq.size
+end
+
 check "each way of naming the server" do
   port = admin.port
   [["host=127.0.0.1 port = #{port} dbname=postgres user=scram_user password='p@ss \\'é'"],

@@ -9,6 +9,7 @@ use crate::native::{binary, payload};
 use cancel::BackendKey;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, ScramSha256};
+use postgres_protocol::password;
 use rutile_core::system::{bytes, int, list};
 use rutile_vm::prelude::*;
 
@@ -17,6 +18,11 @@ use rutile_vm::prelude::*;
 struct Scram(Box<ScramSha256>);
 
 impl Payload for Scram {}
+
+/// `postgres_protocol` draws nonces and salts from this generator, whose state a forked child shares with its parent.
+fn reseed(vm: &mut Vm) -> Result<()> {
+    rand::rng().reseed().map_err(|error| broken(vm, std::io::Error::other(error.to_string())))
+}
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("pg_queue", 2.., requests::queue);
@@ -37,8 +43,17 @@ pub fn define(boot: &mut Boot) {
         let salt = bytes(vm, call[2]).try_into().unwrap_or_default();
         Ok(vm.string(&md5_hash(bytes(vm, call[0]), bytes(vm, call[1]), salt)).into())
     });
+    boot.primitive("pg_md5_secret", 2, |vm, call| {
+        let user = String::from_utf8_lossy(bytes(vm, call[1]));
+        Ok(vm.string(&password::md5(bytes(vm, call[0]), &user)).into())
+    });
+    boot.primitive("pg_scram_secret", 1, |vm, call| {
+        reseed(vm)?;
+        Ok(vm.string(&password::scram_sha_256(bytes(vm, call[0]))).into())
+    });
     // `(password, certificate_hash_or_nil, could_bind)`: the state and its first message.
     boot.primitive("pg_scram_start", 3, |vm, call| {
+        reseed(vm)?;
         let binding = match call[1].as_string() {
             Some(hash) => ChannelBinding::tls_server_end_point(hash.bytes(vm).to_vec()),
             None if call[2].is_truthy() => ChannelBinding::unrequested(),

@@ -16,6 +16,7 @@ require "pg/login"
 require "pg/session"
 require "pg/connection"
 require "pg/escaping"
+require "pg/passwords"
 require "pg/copying"
 require "pg/large_objects"
 
