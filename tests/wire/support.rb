@@ -50,4 +50,8 @@ ensure
   Timeout.timeout(PATIENCE) { supervisor.stop(0) }
 end
 
-def assert_hung_up(peer) = Timeout.timeout(PATIENCE) { assert peer.read }
+def assert_hung_up(peer)
+  Timeout.timeout(PATIENCE) { assert peer.read }
+rescue Errno::ECONNRESET
+  # The kernel resets a connection that is closed with bytes unread, as when the client is stopped before it reads.
+end
