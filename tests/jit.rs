@@ -32,7 +32,7 @@ fn both_engines_give_the_same_results_and_backtraces() {
 fn statistics_tell_what_was_compiled_and_why_it_was_left() {
     let program = "def double(x) = x + x; 50.times { double(it) }; 50.times { double(0.5) }; def double(x) = 0";
     let report = output(&["--jit-stats", "-e", program], true);
-    for expected in ["double (-e:1)", "Left for the interpreter", "the method double was defined"] {
+    for expected in ["double (-e:1)", "Side exits", "the method double was defined"] {
         assert!(report.contains(expected), "{report}");
     }
     assert!(output(&["--disable-jit", "--jit-stats", "-e", program], true).starts_with("JIT: 0 compilations"));
@@ -82,7 +82,7 @@ fn assert_stays_compiled(inlined_calls: u64, program: &str) {
     assert_eq!(warm.of_hot("Not inlined"), None, "{reports}");
     assert_eq!(long.total("Not compiled") + long.total("Discarded"), 0, "{reports}");
     assert_eq!(long.compilations(), warm.compilations(), "{reports}");
-    assert_eq!(long.total("Left"), warm.total("Left"), "{reports}");
+    assert_eq!(long.total("Side exits"), warm.total("Side exits"), "{reports}");
 }
 
 #[test]
@@ -91,7 +91,11 @@ fn the_counters_show_code_that_is_not_inlined_or_does_not_stay_compiled() {
     assert_eq!(recursion.of_hot("Not inlined"), Some(1), "{}", recursion.0);
     let late_float = "def hot(n) = (n < 5_000 ? n : 0.5) * 2";
     let (warm, long) = (Statistics::of(late_float, 3_000), Statistics::of(late_float, 30_000));
-    assert!(long.total("Left") > warm.total("Left") && long.compilations() > warm.compilations(), "{}", long.0);
+    assert!(
+        long.total("Side exits") > warm.total("Side exits") && long.compilations() > warm.compilations(),
+        "{}",
+        long.0
+    );
     let redefined = Statistics::of("def one = 1; def hot(n) = n == 2_000 ? (def one = 2) : one", 3_000);
     assert!(redefined.total("Discarded") > 0, "{}", redefined.0);
 }

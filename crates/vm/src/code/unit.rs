@@ -5,6 +5,7 @@ use crate::base::{Shape, Value};
 use crate::gc::{Heap, Payload, Tenured, Trace, Tracer};
 use num_bigint::{BigInt, Sign};
 use rutile_compiler::code::{Body, CallSite, Literal};
+use rutile_compiler::op::BlockUse;
 use rutile_compiler::{Code, Op};
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
@@ -53,7 +54,9 @@ impl Payload for Unit {
 }
 
 fn uses_block(body: &Body) -> bool {
-    body.ops.iter().any(|op| matches!(op, Op::Yield { .. } | Op::PassBlockParam { .. } | Op::BlockGiven { .. }))
+    body.ops
+        .iter()
+        .any(|op| matches!(op.block_use(), BlockUse::Yields | BlockUse::TestsBlock | BlockUse::ForwardsBlock))
 }
 
 impl Unit {

@@ -148,7 +148,60 @@ impl Vm {
                 self.enter(entry, &Args::new(class, &[], None), BindMode { is_strict: true, block_param: Value::NIL })
                     .and(DONE)
             }
-            _ => unreachable!("{op:?} always completes in the main loop"),
+            // Listed, so that a new instruction does not compile until it has an arm here.
+            Op::Move { .. }
+            | Op::LoadNil { .. }
+            | Op::LoadBool { .. }
+            | Op::LoadInt { .. }
+            | Op::LoadSymbol { .. }
+            | Op::LoadPrimitive { .. }
+            | Op::LoadOnce { .. }
+            | Op::ToString { .. }
+            | Op::GetOuter { .. }
+            | Op::SetOuter { .. }
+            | Op::PassBlockParam { .. }
+            | Op::IsBareBlock { .. }
+            | Op::Call { .. }
+            | Op::CallWithBlock { .. }
+            | Op::Yield { .. }
+            | Op::BlockGiven { .. }
+            | Op::Add { .. }
+            | Op::Sub { .. }
+            | Op::Mul { .. }
+            | Op::Div { .. }
+            | Op::Mod { .. }
+            | Op::BitAnd { .. }
+            | Op::BitOr { .. }
+            | Op::BitXor { .. }
+            | Op::Shl { .. }
+            | Op::Shr { .. }
+            | Op::Eq { .. }
+            | Op::Ne { .. }
+            | Op::Lt { .. }
+            | Op::Le { .. }
+            | Op::Gt { .. }
+            | Op::Ge { .. }
+            | Op::CaseEq { .. }
+            | Op::Index { .. }
+            | Op::SetIndex { .. }
+            | Op::Not { .. }
+            | Op::AddInt { .. }
+            | Op::SubInt { .. }
+            | Op::MulInt { .. }
+            | Op::DivInt { .. }
+            | Op::ModInt { .. }
+            | Op::EqInt { .. }
+            | Op::LtInt { .. }
+            | Op::LeInt { .. }
+            | Op::GtInt { .. }
+            | Op::GeInt { .. }
+            | Op::ArraySize { .. }
+            | Op::ArrayAt { .. }
+            | Op::Jump { .. }
+            | Op::Branch { .. }
+            | Op::BranchNil { .. }
+            | Op::BranchGiven { .. }
+            | Op::Halt { .. } => unreachable!("{op:?} always completes in the main loop"),
         }
     }
 

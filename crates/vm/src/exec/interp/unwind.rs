@@ -107,7 +107,7 @@ impl Vm {
             let frame = &self.stack.frames()[index];
             let unit = frame.scope.unit();
             let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
-            let Some(Op::CallWithBlock { site, .. } | Op::Super { site, .. }) = op else { return false };
+            let Some((_, site)) = op.and_then(Op::block_site) else { return false };
             unit.calls[site as usize].block.get() == Some(scope.unit)
         };
         match scope.parent().and_then(|parent| self.live_frame_of(parent)).filter(is_passing) {

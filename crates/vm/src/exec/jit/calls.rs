@@ -233,11 +233,9 @@ impl Vm {
         }
         let Some(CallOp { receiver, operands, site, .. }) = op.as_call() else { return self.run_slowly(op) };
         let (cache, literal) = (&unit.calls[site as usize], &mut [Value::NIL]);
-        let block = match operands {
-            Operands::From(first) if matches!(op, Op::CallWithBlock { .. }) => {
-                self.site_block(cache, first.into(), Value::NIL)?
-            }
-            _ => Value::NIL,
+        let block = match op.block_site() {
+            Some((first, _)) => self.site_block(cache, first.into(), Value::NIL)?,
+            None => Value::NIL,
         };
         let scope = &self.stack.top().scope;
         let args: &[Value] = match operands {

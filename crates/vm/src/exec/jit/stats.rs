@@ -113,7 +113,7 @@ pub fn report() -> String {
         ("Inlined (calls)", &stats.inlined),
         ("Not inlined (calls)", &stats.not_inlined),
         ("Not compiled", &stats.refused),
-        ("Left for the interpreter (times)", &stats.left),
+        ("Side exits (times)", &stats.left),
         ("Discarded (times)", &stats.discarded),
     ];
     for (title, tally) in lists.into_iter().filter(|(_, tally)| !tally.is_empty()) {
