@@ -45,6 +45,8 @@ pub type Refusal = String;
 
 /// Up to this many objects, a scan finds repeats faster than a table does.
 const SCAN_LIMIT: usize = 16;
+/// Room for the Strings of a small message, which would otherwise move as each is added.
+const FIRST_BYTES: usize = 64;
 
 pub struct Encoder<'a> {
     pub(super) vm: &'a Vm,
@@ -61,7 +63,8 @@ pub struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     pub fn new(vm: &'a Vm, policy: Policy<'a>) -> Self {
-        let (graph, origins, seen, heap_bound_classes) = Default::default();
+        let (graph, seen, heap_bound_classes) = Default::default();
+        let origins = Vec::with_capacity(SCAN_LIMIT);
         Self { vm, policy, graph, origins, seen, is_optional: false, heap_bound_classes }
     }
 
@@ -103,6 +106,7 @@ impl<'a> Encoder<'a> {
                 }
                 Err(what) => return Err(self.refusal(&what, label, root)),
             };
+            self.graph.nodes.reserve(self.origins.len() - self.graph.nodes.len());
             self.graph.nodes.push(node);
         }
         Ok(())
@@ -241,7 +245,9 @@ impl<'a> Encoder<'a> {
             matches!(node.body, Body::TopLevelBinding | Body::StandIn(_)) && vm.classes.is_a(value, ClassId::BINDING);
         if !matches!(node.body, Body::Constant(..)) && !is_binding {
             node.class = self.encode_class(node.class)?;
-            self.encode_ivars(value);
+            if vm.may_have_ivars(value) {
+                self.encode_ivars(value);
+            }
         }
         if let Body::StandIn(StandIn::Object) = node.body {
             // These come last, so they win.
@@ -319,14 +325,19 @@ impl<'a> Encoder<'a> {
         let vm = self.vm;
         if let Some(string) = value.as_string() {
             let start = self.graph.bytes.len();
+            if start == 0 {
+                self.graph.bytes.reserve(string.len().max(FIRST_BYTES));
+            }
             self.graph.bytes.extend_from_slice(string.bytes(vm));
             return Ok(Body::String(start..self.graph.bytes.len(), string.encoding()));
         }
         if let Some(array) = value.as_array() {
+            self.graph.refs.reserve(array.len());
             (0..array.len()).for_each(|index| self.push(array.at(vm, index)));
             return Ok(Body::Array);
         }
         if let Some(hash) = value.as_hash() {
+            self.graph.refs.reserve(1 + 2 * hash.len());
             self.push(hash.default(vm));
             let mut position = 0;
             while let Some((at, key, item)) = hash.entry_from(vm, position) {

@@ -145,7 +145,7 @@ pub struct Graph {
 
 impl Graph {
     /// For a finished graph, before its heap may collect.
-    pub fn holding_symbols(mut self, roots: &[Ref]) -> Self {
+    pub fn hold_symbols(&mut self, roots: &[Ref]) {
         for reference in self.refs.iter().chain(roots) {
             if let Ref::Immediate(immediate) = reference {
                 self.symbols.extend(immediate.value().as_sym());
@@ -165,7 +165,6 @@ impl Graph {
         for (name, entry, _) in self.singletons.iter().flat_map(|singleton| &singleton.methods) {
             self.symbols.extend(entry.method.names().chain([*name]));
         }
-        self
     }
 
     #[inline]

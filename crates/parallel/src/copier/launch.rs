@@ -28,7 +28,8 @@ impl Launch {
                 encoder.add_root(args, "args")?,
             ];
             let estate = Arc::new(Estate { image: index.image.clone(), loans: index.lend_files(vm) });
-            Ok(Self { estate, graph: encoder.graph.holding_symbols(&roots), roots, ignores_deadlock })
+            encoder.graph.hold_symbols(&roots);
+            Ok(Self { estate, graph: encoder.graph, roots, ignores_deadlock })
         })
     }
 

@@ -48,7 +48,8 @@ impl Message {
     fn encode_as(vm: &Vm, value: Value, label: &str, policy: Policy) -> Result<Self> {
         let mut encoder = Encoder::new(vm, policy);
         let root = encoder.add_root(value, label)?;
-        Ok(Self::Graph(Box::new((encoder.graph.holding_symbols(&[root]), root))))
+        encoder.graph.hold_symbols(&[root]);
+        Ok(Self::Graph(Box::new((encoder.graph, root))))
     }
 
     #[inline]

@@ -225,6 +225,11 @@ impl IvarTables {
         object.slots().iter().for_each(|slot| slot.set(Value::NIL));
     }
 
+    #[inline]
+    pub fn may_hold_any(object: Value) -> bool {
+        object.kind() == Kind::Object || object.header().has(flags::SIDE)
+    }
+
     /// In the order in which they were set, and not rooted.
     pub fn all(&self, object: Value) -> Vec<(Sym, Value)> {
         let mut all = Vec::new();

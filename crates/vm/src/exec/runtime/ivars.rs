@@ -2,7 +2,7 @@
 
 use crate::base::{ClassId, Result, Value};
 use crate::exec::Vm;
-use crate::object::Stored;
+use crate::object::{IvarTables, Stored};
 use rutile_compiler::Sym;
 impl Vm {
     pub fn new_object(&self, class: ClassId) -> Value {
@@ -58,6 +58,12 @@ impl Vm {
         {
             self.caches.instances_widened(&self.classes, class());
         }
+    }
+
+    /// False for most Strings, Arrays and Hashes, and far cheaper than `ivars`.
+    #[inline]
+    pub fn may_have_ivars(&self, object: Value) -> bool {
+        !object.is_heap() || object.as_class().is_some() || IvarTables::may_hold_any(object)
     }
 
     /// All variables, hidden ones included, in the order in which they were set.

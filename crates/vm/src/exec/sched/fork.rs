@@ -66,7 +66,7 @@ impl Vm {
         process().observer.take();
         self.mailbox.take(attention::SIGNAL);
         // Dropping the poller would change the epoll instance that the parent still uses.
-        std::mem::forget(self.mailbox.poller.swap(None));
+        std::mem::forget(self.mailbox.take_poller());
         let survivor = self.current_thread();
         for thread in self.threads().into_iter().filter(|&thread| thread != survivor) {
             self.wait_of(thread).into_iter().for_each(|(_, waiter)| _ = self.wake(waiter));

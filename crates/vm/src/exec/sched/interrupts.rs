@@ -88,7 +88,9 @@ impl Vm {
 
     #[inline]
     pub(super) fn has_deliverable_interrupt(&self, thread: Data<Thread>, is_blocking: bool) -> bool {
-        thread.peek().interrupts.iter().any(|interrupt| self.is_deliverable(thread, interrupt, is_blocking))
+        // Every wait asks, so the usual answer takes no call.
+        let pending = &thread.peek().interrupts;
+        !pending.is_empty() && pending.iter().any(|interrupt| self.is_deliverable(thread, interrupt, is_blocking))
     }
 
     pub(super) fn run_interrupts(&mut self, is_blocking: bool) -> Result<()> {

@@ -106,10 +106,11 @@ fn borrow(descriptor: &RawFd) -> BorrowedFd<'_> {
 
 impl Mailbox {
     fn ensure_poller(&self) -> io::Result<Arc<Poller>> {
-        if self.poller.load().is_none() {
-            self.poller.store(Some(Arc::new(Poller::new()?)));
+        let slot = self.poller.get_or_init(Default::default);
+        if slot.load().is_none() {
+            slot.store(Some(Arc::new(Poller::new()?)));
         }
-        Ok(self.poller.load_full().expect("it was just made"))
+        Ok(slot.load_full().expect("it was just made"))
     }
 }
 
@@ -217,7 +218,7 @@ impl Vm {
     /// Comes before closing a descriptor: whoever waits for it gets an IOError.
     pub fn interrupt_io(&mut self, descriptor: RawFd) {
         let Some(waiters) = self.scheduler.io.by_descriptor.remove(&descriptor) else { return };
-        self.mailbox.poller.load().iter().for_each(|poller| _ = poller.delete(borrow(&descriptor)));
+        self.mailbox.with_poller(|poller| _ = poller.delete(borrow(&descriptor)));
         for (listener, interest) in waiters {
             let waiter = match listener {
                 Listener::Parked(waiter) => waiter,
@@ -268,6 +269,6 @@ impl Vm {
 impl Drop for Vm {
     /// Stale wakers may keep the mailbox for a while, and must not keep the poller's descriptors with it.
     fn drop(&mut self) {
-        self.mailbox.poller.store(None);
+        drop(self.mailbox.take_poller());
     }
 }

@@ -46,8 +46,9 @@ pub struct Mailbox {
     is_main_parked: AtomicBool,
     inbox: Mutex<Vec<Mail>>,
     thread: OnceLock<std::thread::Thread>,
-    /// Made when the heap first waits for I/O, and again after a fork.
-    pub(super) poller: ArcSwapOption<Poller>,
+    /// Made when the heap first waits for I/O, and again after a fork. The outer cell spares other heaps the cost of
+    /// dropping an `ArcSwap`, which visits every OS thread.
+    pub(super) poller: OnceLock<ArcSwapOption<Poller>>,
 }
 
 impl AsRef<Attention> for Mailbox {
@@ -105,6 +106,16 @@ impl Mailbox {
         self.attention.word.load(SeqCst) & attention::STOP != 0
     }
 
+    pub(super) fn with_poller(&self, action: impl FnOnce(&Poller)) {
+        if let Some(poller) = self.poller.get().map(ArcSwapOption::load).as_deref().and_then(Option::as_ref) {
+            action(poller);
+        }
+    }
+
+    pub(super) fn take_poller(&self) -> Option<Arc<Poller>> {
+        self.poller.get()?.swap(None)
+    }
+
     pub(crate) fn bind_to_this_thread(&self) {
         self.thread.get_or_init(std::thread::current);
     }
@@ -154,7 +165,7 @@ impl Mailbox {
         process().active_heaps.fetch_add(1, SeqCst);
         let sleep = self.sleep.swap(Sleep::Awake as u8, SeqCst);
         if sleep == Sleep::Polling as u8 {
-            self.poller.load().iter().for_each(|poller| _ = poller.notify());
+            self.with_poller(|poller| _ = poller.notify());
         } else if sleep != Sleep::Awake as u8 {
             self.thread.get().into_iter().for_each(std::thread::Thread::unpark);
         }
