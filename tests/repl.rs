@@ -7,7 +7,9 @@ use tempfile::TempDir;
 const PATIENCE_MS: u64 = 20_000;
 
 fn start(home: &TempDir) -> PtySession {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
+    // A shell's background job inherits SIGINT ignored.
+    let mut command = Command::new("env");
+    command.args(["--default-signal=INT", env!("CARGO_BIN_EXE_rutile")]);
     command.env("HOME", home.path()).env("TERM", "xterm").env("LANG", "C.UTF-8").env_remove("RUBYOPT");
     spawn_command(command, Some(PATIENCE_MS)).unwrap()
 }
