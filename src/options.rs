@@ -8,8 +8,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 pub const USAGE: &str = include_str!("usage.txt");
 
-/// CRuby's optional parts that Rutile lacks, so turning them off asks for nothing.
-const ABSENT_FEATURES: [&str; 5] = ["gems", "gem", "did-you-mean", "error-highlight", "syntax-suggest"];
+/// The libraries that a program gets without asking.
+const OPTIONAL_LIBRARIES: [&str; 4] = ["gems", "did-you-mean", "error-highlight", "syntax-suggest"];
 /// CRuby's names for its compilers, which all stand for ours. Their tuning switches are ignored.
 const COMPILERS: [&str; 3] = ["jit", "yjit", "zjit"];
 const REFUSED_IN_RUBYOPT: &str = "0aceFhilnpsSxCX";
@@ -113,7 +113,7 @@ impl Options {
                 Arg::Short(letter) if origin == Origin::Rubyopt && REFUSED_IN_RUBYOPT.contains(letter) => {
                     return Err(format!("invalid switch in RUBYOPT: -{letter}").into());
                 }
-                Arg::Long(name @ ("help" | "version" | "copyright")) if origin == Origin::Rubyopt => {
+                Arg::Long(name @ ("help" | "version" | "copyright" | "setup")) if origin == Origin::Rubyopt => {
                     return Err(format!("invalid switch in RUBYOPT: --{name}").into());
                 }
                 Arg::Value(_) if origin != Origin::CommandLine => break,
@@ -191,6 +191,11 @@ impl Options {
             }
             _ if observe::Settings::SWITCHES.contains(&name) => self.observation.set(name, parser.optional_value())?,
             ("version", _) => self.action = Action::ShowVersion,
+            ("setup", _) => {
+                self.set("setup", parser.optional_value().unwrap_or_default());
+                (self.inline, self.ignores_rubyopt) = (Some(Vec::new()), true);
+            }
+            ("disable-builtin", _) => self.set("disable_builtin", parser.value()?),
             ("enable" | "disable", _) => self.set_features(name, &parser.value()?.to_string_lossy()),
             (_, (switch @ ("enable" | "disable"), features)) => self.set_features(switch, features),
             ("jit-stats", _) => self.shows_jit_stats = true,
@@ -235,16 +240,19 @@ impl Options {
 
     fn set_features(&mut self, switch: &str, names: &str) {
         let is_on = switch == "enable";
+        let setting = if is_on { "enable" } else { "disable" };
         for name in names.replace('_', "-").split(',') {
             match name {
                 "frozen-string-literal" => self.frozen_string_literal = Some(is_on),
                 "rubyopt" => self.ignores_rubyopt = !is_on,
                 "all" => {
                     (self.frozen_string_literal, self.ignores_rubyopt, self.disables_jit) =
-                        (Some(is_on), !is_on, !is_on)
+                        (Some(is_on), !is_on, !is_on);
+                    OPTIONAL_LIBRARIES.into_iter().for_each(|library| self.set(setting, library));
                 }
                 _ if COMPILERS.contains(&name) => self.disables_jit = !is_on,
-                _ if !is_on && ABSENT_FEATURES.contains(&name) => {}
+                "gem" => self.set(setting, "gems"),
+                _ if OPTIONAL_LIBRARIES.contains(&name) => self.set(setting, name),
                 _ => self.set("complaint", format!("unknown argument for --{switch}: '{name}'")),
             }
         }

@@ -66,7 +66,7 @@ fn define_natives(boot: &mut Boot) {
     rutile_stdlib::define(boot);
     crate::repl::define(boot);
     boot.primitive("run_main_script", 1, run_main_script)
-        .primitive("library?", 1, |vm, call| Ok(library(vm, call[0])?.is_some().into()))
+        .primitive("library?", 1, |vm, call| Ok(rutile_prelude::has_library(&vm.to_str(call[0])?.text(vm)).into()))
         .primitive("load_library", 1, |vm, call| match library(vm, call[0])? {
             Some(code) => vm.tail_run_script(&code),
             None => vm.tail_call(Value::PRIMITIVE, sym!("cannot_load"), call.args(), None),

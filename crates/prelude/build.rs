@@ -62,7 +62,11 @@ fn table(
 }
 
 /// `NAME/NAME` is required as `NAME`, and `NAME/NAME.so`, which stands in for a C extension alone, as `NAME.so`.
+/// `NAME/backend` stands in for one that its gem requires as `NAME/NAME`.
 fn feature_name(stem: &str) -> String {
+    if let Some(gem) = stem.strip_suffix("/backend") {
+        return format!("{gem}/{gem}");
+    }
     let is_main = |&(folder, file): &(&str, &str)| folder == file.trim_end_matches(".so");
     stem.split_once('/').filter(is_main).map_or(stem, |(_, file)| file).to_owned()
 }

@@ -24,7 +24,7 @@ SUITES = [
             arguments: %w[--format progress --no-color --order defined]),
   Suite.new(name: "connection_pool", files: "test/test_*.rb", needs: %w[minitest minitest-mock maxitest], preload: %w[minitest/mock],
             environment: { "BUNDLE_GEMFILE" => File.join(__dir__, "settings/Gemfile") }),
-  standard_library("csv", "test/csv/**/test_*.rb", preload: [File.join(__dir__, "settings/no_jit")]),
+  standard_library("csv", "test/csv/**/test_*.rb", preload: []),
   standard_library("delegate"),
   standard_library("erb"),
   standard_library("fileutils"),

@@ -1,7 +1,7 @@
 //! Compiled code. It is immutable, holds no heap pointer, and is shared between heaps.
 
 use crate::SymbolSet;
-use crate::{Encoding, Op, Reg, Sym};
+use crate::{Encoding, NodeIds, Op, Reg, Sym};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -80,6 +80,8 @@ pub struct Body {
     pub ops: Box<[Op]>,
     /// The source line of each instruction.
     pub lines: Box<[i32]>,
+    /// Empty in built-in code.
+    pub nodes: NodeIds,
     /// All registers: `self`, locals and temporaries.
     pub registers: u16,
     /// The names of registers `1..=locals.len()`. A name that no program could write (`*`, `**`, `&`,

@@ -50,6 +50,7 @@ pub(crate) fn decode_body(stored: &'static [u8], source: &Arc<SourceFile>) -> Bo
     Body {
         ops,
         lines,
+        nodes: Default::default(),
         registers,
         locals,
         params,

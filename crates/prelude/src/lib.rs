@@ -19,6 +19,10 @@ pub fn core() -> impl Iterator<Item = Arc<Code>> {
     CORE.iter().map(decode)
 }
 
+pub fn has_library(name: &str) -> bool {
+    LIBRARIES.iter().any(|entry| entry.0 == name)
+}
+
 /// The built-in library that `require` knows by this name.
 pub fn library(name: &str) -> Option<Arc<Code>> {
     LIBRARIES.iter().find(|entry| entry.0 == name).map(decode)

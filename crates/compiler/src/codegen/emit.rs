@@ -18,6 +18,8 @@ struct LabelState {
 pub(super) struct Assembly {
     ops: Vec<Op>,
     lines: Vec<i32>,
+    /// What `NodeIds` is made of.
+    pub nodes: Vec<(usize, u32)>,
     labels: Vec<LabelState>,
     jumps: Vec<(usize, Label)>,
     is_unreachable: bool,
@@ -46,6 +48,7 @@ impl Generator<'_> {
         if !assembly.is_unreachable {
             assembly.ops.push(op);
             assembly.lines.push(self.line);
+            assembly.nodes.extend(self.node_id.map(|id| (assembly.ops.len(), id)));
             assembly.is_unreachable = !op.falls_through();
         }
     }

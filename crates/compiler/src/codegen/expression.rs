@@ -13,6 +13,7 @@ impl<'pr> Generator<'pr> {
         }
         let (line, next_temp) = (self.line, self.scope.next_temp);
         self.line = node.location().start_line();
+        let node_id = std::mem::replace(&mut self.node_id, crate::nodes::id_of(node));
         let is_known = self.common(node, dest)
             || self.literal(node, dest)
             || self.control_flow(node, dest)
@@ -21,7 +22,7 @@ impl<'pr> Generator<'pr> {
         if !is_known {
             self.fail(span_of(node), "unexpected syntax here");
         }
-        (self.line, self.scope.next_temp) = (line, next_temp);
+        (self.line, self.scope.next_temp, self.node_id) = (line, next_temp, node_id);
     }
 
     /// Compiles a body that may be empty.

@@ -62,6 +62,7 @@ struct Generator<'pr> {
     is_core: bool,
     survey: Survey<'pr>,
     line: i32,
+    node_id: Option<u32>,
     /// Within an `ensure` body, which may be compiled several times.
     is_in_ensure: bool,
     /// The first error. Generation carries on, and its output is dropped.
@@ -90,6 +91,7 @@ pub(crate) fn generate<'pr>(
         source,
         survey,
         line: request.line,
+        node_id: None,
         is_in_ensure: false,
         problem: None,
     };

@@ -85,10 +85,12 @@ impl Scope<'_> {
     }
 
     pub fn into_code(self, source: Arc<SourceFile>, line: i32) -> Arc<Code> {
+        let nodes = crate::NodeIds::new(&self.assembly.nodes);
         let (ops, lines) = self.assembly.finish();
         let body = Body {
             ops,
             lines,
+            nodes,
             registers: self.registers as u16,
             locals: self.locals.into(),
             params: self.params,
@@ -117,9 +119,12 @@ impl<'pr> Generator<'pr> {
         let line = node.location().start_line();
         let outer_line = std::mem::replace(&mut self.line, line);
         self.parents.push(std::mem::replace(&mut self.scope, Scope::new(kind, name, span_of(node))));
+        let outer_node = self.node_id.take();
+        self.scope.assembly.nodes.extend(crate::nodes::id_of(node).map(|id| (0, id)));
         if self.problem.is_none() {
             build(self);
         }
+        self.node_id = outer_node;
         let child = std::mem::replace(&mut self.scope, self.parents.pop().expect("pushed above"));
         self.line = outer_line;
         self.scope.uses_self |= child.is_nested() && child.uses_self;

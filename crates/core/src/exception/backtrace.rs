@@ -23,6 +23,10 @@ pub fn define(boot: &mut Boot) {
         .primitive("backtrace_locations", 1, |vm, call| {
             call[0].as_data().map_or(Ok(Value::NIL), |raw| locations(vm, raw, 0))
         })
+        .primitive("location_node_id", 1, |vm, call| {
+            let place = call[0].as_data::<Location>().and_then(|location| location.get(vm).place.as_ref());
+            Ok(place.and_then(|(code, instruction)| code.body().nodes.at(*instruction)).into())
+        })
         // Without the built-in method that asks.
         .primitive("current_locations", 0, |vm, _| locations(vm, vm.backtrace(), 1));
 }

@@ -71,9 +71,13 @@ class Exception
     Primitive.equal?(@message, Primitive.ivar(other, :message)) && Primitive.equal?(backtrace, other.backtrace)
   end
 
-  def detailed_message(highlight: false, **)
+  def detailed_message(highlight: false, **options)
+    helped = Primitive.load_error_helpers(self)
+    return helped.instance_method(:detailed_message).bind_call(self, highlight:, **options) if helped
+
     text = Primitive.responds_to?(self, :message) && Primitive.try_str(message)
-    Primitive.decorated_message(Primitive.class_of(self), text || "", Primitive.highlight_option(highlight))
+    text = Primitive.decorated_message(Primitive.class_of(self), text || "", Primitive.highlight_option(highlight))
+    LoadError === self && @advice ? "#{text}\n#{@advice}" : text
   end
 
   def full_message(highlight: nil, order: nil, **options)

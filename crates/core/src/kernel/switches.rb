@@ -5,8 +5,13 @@ class << Primitive
     Encoding.default_internal = internal if internal
     libraries = []
     settings.each { |setting, value| setting == :require ? libraries << value : apply_setting(setting, value) }
+    list_standard_folders(own_folders) if own_library?
+    feature_enabled?("gems") ? offer_gems : Kernel.remove_method(:gem)
+    offer_error_helpers if own_library? && feature_enabled?("gems")
     libraries.each { |library| main_object.__send__(:require, library) }
   end
+
+  def feature_enabled?(name) = !@disabled_features&.include?(name)
 
   def apply_setting(setting, value)
     case setting
@@ -18,6 +23,10 @@ class << Primitive
     when :backtrace_limit then @backtrace_limit = Integer(value, 10)
     when :in_place then ARGF.inplace_mode = value
     when :script_switches then take_script_switches
+    when :disable then @disabled_features = [*@disabled_features, value]
+    when :enable then @disabled_features&.delete(value)
+    when :disable_builtin then disable_builtins(value.split(","))
+    when :setup then load_library("rutile/setup").then { set_up(value.empty? ? nil : value) }
     when :complaint then Kernel.warn("rutile: warning: #{value}")
     when :switch
       (@switches ||= []) << value

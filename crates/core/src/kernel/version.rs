@@ -20,8 +20,9 @@ pub fn define(boot: &mut Boot) {
     let ruby = boot.define_module(ClassId::OBJECT, "Ruby");
     let texts = [
         ("VERSION", LANGUAGE_VERSION),
-        ("ENGINE", "rutile"),
-        ("ENGINE_VERSION", ENGINE_VERSION),
+        // Gems ask this to learn how threads, `fork` and C extensions behave, and the answers are CRuby's.
+        ("ENGINE", "ruby"),
+        ("ENGINE_VERSION", LANGUAGE_VERSION),
         ("RELEASE_DATE", RELEASE_DATE),
         ("REVISION", ENGINE_VERSION),
         ("PLATFORM", &platform()),
@@ -29,6 +30,11 @@ pub fn define(boot: &mut Boot) {
         ("COPYRIGHT", COPYRIGHT),
     ];
     let texts = texts.map(|(name, text)| (name, boot.vm.interned_string(text.as_bytes(), Encoding::US_ASCII).value()));
+    let (rutile, version) = (
+        boot.define_module(ClassId::OBJECT, "Rutile"),
+        boot.vm.interned_string(ENGINE_VERSION.as_bytes(), Encoding::US_ASCII).value(),
+    );
+    boot.class(rutile).constant("VERSION", version);
     for (name, value) in texts.into_iter().chain([("PATCHLEVEL", 0.into())]) {
         boot.class(ruby).constant(name, value);
         boot.class(ClassId::OBJECT).constant(&format!("RUBY_{name}"), value);

@@ -1,6 +1,7 @@
 //! Compiling and running source files.
 
 mod autoload;
+mod compiled;
 mod installed;
 mod paths;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub fn define(boot: &mut Boot) {
     autoload::define(boot);
+    compiled::define(boot);
     paths::define(boot);
     boot.primitive("run_installed_ruby", 2, installed::ask);
     boot.primitive("load_file", 2, load_file);
@@ -49,8 +51,8 @@ pub fn main_env(vm: &mut Vm, code: &Arc<Code>, outer: Option<Env>) -> Result<Env
 
 /// Raises the compiler's error, or prints its warnings.
 pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
-    let frozen_string_literal =
-        vm.ivar(Value::PRIMITIVE, sym!("frozen_string_literal")).present().map(Value::is_truthy);
+    let by_default = vm.ivar(Value::PRIMITIVE, sym!("frozen_string_literal")).present().map(Value::is_truthy);
+    let frozen_string_literal = request.frozen_string_literal.or(by_default);
     let compiled = rutile_compiler::compile(&Request { frozen_string_literal, ..request }).map_err(|error| {
         let class = match error.kind {
             ErrorKind::Syntax | ErrorKind::Unfinished => ClassId::SYNTAX_ERROR,

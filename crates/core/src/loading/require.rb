@@ -1,7 +1,7 @@
 module Kernel
   module_function
 
-  def require(feature) = Primitive.require_feature(Primitive.feature_path(feature))
+  def require(feature) = Primitive.require_or_load_gems(Primitive.feature_path(feature))
 
   def require_relative(feature)
     base = Primitive.caller_real_path or raise LoadError, "cannot infer basepath"
@@ -11,9 +11,9 @@ module Kernel
   def load(file, wrap = false)
     file = Primitive.feature_path(file)
     path = Primitive.find_script(file) || (file if Primitive.loadable_file?(file))
-    path ||= (Primitive.standard_folders && Primitive.find_script(file)) || Primitive.cannot_load(file)
+    path ||= (Primitive.borrow_library && Primitive.find_script(file)) || Primitive.cannot_load(file)
     wrap = Module.new if wrap && !(Module === wrap && !(Class === wrap))
-    Primitive.load_file(path, wrap || nil)
+    Primitive.load_script(path, wrap || nil)
     true
   end
 
@@ -28,8 +28,8 @@ class << Primitive
     @load_path ||= [].tap do |path|
       def path.resolve_feature_path(feature)
         feature = Primitive.feature_path(feature)
-        found = Primitive.find_feature(feature) || (Primitive.standard_folders && Primitive.find_feature(feature))
-        found && [:rb, found]
+        found = Primitive.find_feature(feature) || (Primitive.find_feature(feature) if Primitive.borrow_library)
+        found && [found.end_with?(".so") ? :so : :rb, found]
       end
     end
   end
@@ -62,7 +62,21 @@ class << Primitive
     return [File.expand_path(name)] if name.start_with?("~")
     return [absolute_path(name, nil)] unless searched_for?(name)
 
-    [*load_path, *@standard_folders].map { |folder| absolute_path(name, load_path_folder(folder)) }
+    is_plain = name.ascii_only? && !name.include?("./") && !name.include?("//")
+    load_folders.map { |folder| is_plain && folder != "/" ? "#{folder}/#{name}" : absolute_path(name, folder) }
+  end
+
+  # The real folders of $LOAD_PATH. They are kept while it stays the same, unless one depends on the current folder.
+  def load_folders
+    return @load_folders if @resolved_load_path == load_path
+
+    entries = load_path.dup
+    folders = entries.map { |entry| load_path_folder(entry) }
+    if entries.all? { |entry| String === entry && entry.start_with?("/") }
+      @resolved_load_path = entries.map(&:dup)
+      @load_folders = folders
+    end
+    folders
   end
 
   def load_path_folder(entry)
@@ -74,12 +88,9 @@ class << Primitive
 
   def find_script(name) = script_candidates(name).find { |path| loadable_file?(path) }
   def script_name(feature) = feature.end_with?(".rb") ? feature : "#{feature}.rb"
-  def find_feature(feature) = find_script(script_name(feature))
-
-  # The name under which a built-in library is listed in $LOADED_FEATURES.
-  def library_name(feature)
-    feature.end_with?(".so") && library?(feature) ? feature : "#{feature.delete_suffix('.so').delete_suffix('.rb')}.rb"
-  end
+  def extension_name(feature) = ("#{feature.delete_suffix('.so')}.so" unless feature.end_with?(".rb"))
+  def feature_files(feature) = [script_name(feature), *extension_name(feature)]
+  def find_feature(feature) = feature_files(feature).filter_map { |name| find_script(name) }.first
 
   # The entries of $LOADED_FEATURES as keys. A program may change that Array at any time.
   def feature_index
@@ -109,25 +120,29 @@ class << Primitive
 
   # What `require` would load: a file's absolute path or a library's name; true if it is loaded; nil if there is none.
   def resolve_feature(feature)
-    name = script_name(feature)
     index = feature_index
-    library = library_name(feature)
-    return index[library] || library if library?(library.delete_suffix(".rb"))
+    library = builtin_for(feature)
+    return index[library] || library if library
 
-    candidates = script_candidates(name)
-    return true if index[name] || candidates.any? { |path| index[path] }
+    feature_files(feature).each do |name|
+      candidates = script_candidates(name)
+      return true if index[name] || candidates.any? { |path| index[path] }
 
-    found = candidates.find { |path| loadable_file?(path) }
-    return index[real_path(found)] || found if found
-
-    index[feature] || index[library]
+      found = candidates.find { |path| loadable_file?(path) }
+      return index[real_path(found)] || found if found
+    end
+    index[feature] || index["#{feature.delete_suffix('.so')}.rb"]
   end
+
+  def locate_feature(feature) = resolve_feature(feature) || (resolve_feature(feature) if searched_for?(feature) && borrow_library)
 
   def feature_locks = @feature_locks ||= {}
   def loading_feature?(path) = feature_locks[path]&.owned?
 
-  def require_feature(feature)
-    path = resolve_feature(feature) || resolve_installed_feature(feature) || cannot_load(feature, load_advice(feature))
+  def require_feature(feature) = require_located(feature, locate_feature(feature))
+
+  def require_located(feature, path)
+    cannot_load(feature, load_advice(feature)) unless path
     return false if true == path
 
     if loading_feature?(path)
@@ -137,16 +152,25 @@ class << Primitive
     (feature_locks[path] ||= Thread::Mutex.new).synchronize do
       return false if feature_index[path]
 
-      if path.start_with?("/")
-        load_file(path, nil)
-      else
-        # In CRuby most of these are C extensions, which no other thread sees half loaded.
-        atomically { load_library(path.delete_suffix(".rb")) }
-      end
+      load_feature(path)
       provide_feature(path)
       feature_locks.delete(path)
     end
     true
+  end
+
+  def load_script(path, wrapper)
+    supplied = @code_supplier.load_iseq(path) if !wrapper && @code_supplier.respond_to?(:load_iseq, true)
+    supplied ? supplied.eval : load_file(path, wrapper)
+  end
+
+  def load_feature(path)
+    # In CRuby most of these are C extensions, which no other thread sees half loaded.
+    return atomically { load_library(path.delete_suffix(".rb")) } unless path.start_with?("/")
+    return load_extension(path) if path.end_with?(".so")
+
+    load_script(path, nil)
+    adapt_tool(path)
   end
 end
 

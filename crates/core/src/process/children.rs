@@ -84,10 +84,15 @@ fn command(vm: &Vm, launch: Value) -> io::Result<(Command, Vec<OwnedFd>)> {
             .collect(),
         umask: field("umask").map(|mask| int(mask) as u32),
         descriptors: Vec::new(),
+        takes_terminal: field("takes_terminal").is_some(),
     };
     let held = redirect(&mut command, &mut setup, &rows("redirections"))?;
     // Without a hook the standard library can use `posix_spawn`, which does not copy the address space.
-    if setup.close_from.is_some() || setup.umask.is_some() || !setup.limits.is_empty() || !setup.descriptors.is_empty()
+    if setup.takes_terminal
+        || setup.close_from.is_some()
+        || setup.umask.is_some()
+        || !setup.limits.is_empty()
+        || !setup.descriptors.is_empty()
     {
         raw::prepare_child(&mut command, setup);
     }

@@ -1,5 +1,3 @@
 # The parts of the core that need Struct or autoload, which are loaded after them.
 Process::Tms = Struct.new(:utime, :stime, :cutime, :cstime)
-Object.autoload(:Gem, "rubygems")
-Object.autoload(:RbConfig, "rbconfig")
 IO.autoload(:Buffer, "io/buffer")

@@ -1,5 +1,6 @@
 # The parts of the core that are loaded on first use, to keep start-up short.
 Object.autoload(:Pathname, "rutile/pathname")
+Object.autoload(:RubyVM, "rutile/ruby_vm")
 # Programs count on it, since CRuby loads it along with RubyGems.
 Object.autoload(:RbConfig, "rbconfig")
 

@@ -113,6 +113,8 @@ pub struct ChildSetup {
     pub descriptors: Vec<(RawFd, Option<RawFd>)>,
     pub limits: Vec<(u32, [u64; 2])>,
     pub umask: Option<u32>,
+    /// It starts a session, whose terminal is its standard input.
+    pub takes_terminal: bool,
 }
 
 pub fn prepare_child(command: &mut Command, setup: ChildSetup) {
@@ -126,6 +128,10 @@ pub fn prepare_child(command: &mut Command, setup: ChildSetup) {
                 Some(source) => duplicate_onto(source, target)?,
                 None => drop(rustix::io::fcntl_setfd(borrow(target), rustix::io::FdFlags::CLOEXEC)),
             }
+        }
+        if setup.takes_terminal {
+            rustix::process::setsid()?;
+            rustix::process::ioctl_tiocsctty(borrow(0))?;
         }
         if let Some(mask) = setup.umask {
             rustix::process::umask(rustix::fs::Mode::from_bits_retain(mask));

@@ -1,4 +1,4 @@
-# Up to Ruby 3.4, `forwardable` leaves these two to the implementation. CRuby's use RubyVM.
+# Up to Ruby 3.4, `forwardable` leaves these two to the implementation. CRuby's read its instructions.
 module Forwardable
   # Whether a call of this name can be written after a dot, with arguments.
   def self._valid_method?(name)

@@ -1,4 +1,4 @@
-# The half of Psych that CRuby has in C. The other half, and `yaml`, are the installed Ruby's.
+# The half of Psych that CRuby has in C. The other half, and `yaml`, are the standard library's.
 module Psych
   # The release of libyaml that the port follows.
   def self.libyaml_version = [0, 2, 5]

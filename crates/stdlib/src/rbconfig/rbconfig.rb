@@ -2,11 +2,12 @@
 module RbConfig
   executable = Primitive.executable_path
   bindir, _, name = executable.rpartition("/")
-  prefix = bindir.rpartition("/").first
+  name = "ruby" if File.identical?(executable, "#{bindir}/ruby")
+  prefix = Primitive.installation_prefix.dup
   cpu, os = RUBY_PLATFORM.split("-", 2)
   major, minor, teeny = RUBY_VERSION.split(".")
-  api_version = "#{major}.#{minor}.0"
-  library = "#{prefix}/lib/rutile"
+  api_version = Primitive.library_version
+  library = Primitive.library_root
 
   TOPDIR = prefix
   CONFIG = {
@@ -29,7 +30,9 @@ module RbConfig
     "ridir" => "#{prefix}/share/ri", "sbindir" => "#{prefix}/sbin", "localstatedir" => "/var",
     "build" => RUBY_PLATFORM.dup, "build_cpu" => cpu, "build_os" => os, "target" => RUBY_PLATFORM.dup,
     "RUBY_SO_NAME" => "rutile", "LIBEXT" => "a", "OBJEXT" => "o", "EXECUTABLE_EXTS" => "", "configure_args" => "",
-    "program_transform_name" => "s,x,x,", "NULLCMD" => ":", "SHELL" => "/bin/sh"
+    "program_transform_name" => "s,x,x,", "NULLCMD" => ":", "SHELL" => "/bin/sh", "LIBRUBY_RELATIVE" => "yes",
+    "includedir" => "#{prefix}/include", "datarootdir" => "#{prefix}/share", "libexecdir" => "#{prefix}/libexec",
+    "UNICODE_VERSION" => "17.0.0", "UNICODE_EMOJI_VERSION" => "17.0"
   }
   MAKEFILE_CONFIG = CONFIG.transform_values(&:dup)
 
@@ -44,6 +47,18 @@ module RbConfig
       end
     end
     expanded == text ? text : text.replace(expanded)
+  end
+
+  # Sets a key in both tables, expands again those that refer to it, and gives their names.
+  def self.fire_update!(key, value, unexpanded = MAKEFILE_CONFIG, config = CONFIG)
+    return if unexpanded[key] == value
+
+    unexpanded[key] = value
+    changed = [key]
+    changed.each do |name|
+      changed.concat(unexpanded.select { |_, text| text.include?("$(#{name})") || text.include?("${#{name}}") }.keys - changed)
+    end
+    changed.each { |name| config[name] = expand(unexpanded[name].dup, unexpanded) }
   end
 
   def self.ruby = "#{CONFIG['bindir']}/#{CONFIG['ruby_install_name']}"

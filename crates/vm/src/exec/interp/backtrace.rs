@@ -5,7 +5,7 @@ use crate::class::{ClassKind, MethodBody};
 use crate::code::{Context, Stack, Unit, mark};
 use crate::exec::Vm;
 use crate::gc::{Data, Payload, Portable, Trace, Tracer};
-use rutile_compiler::code::{CodeKind, SourceFile};
+use rutile_compiler::code::{Code, CodeKind, SourceFile};
 use rutile_compiler::{Encoding, Op, Sym, sym};
 use std::sync::Arc;
 
@@ -16,6 +16,8 @@ pub struct Location {
     /// `None` for built-in code with no program beneath it.
     pub source: Option<Arc<SourceFile>>,
     pub line: i32,
+    /// The code, and the index of its instruction if it has begun.
+    pub place: Option<(Arc<Code>, Option<usize>)>,
     /// Such as `block in Foo#bar`.
     pub label: String,
     /// Such as `bar`.
@@ -93,7 +95,7 @@ impl Backtrace {
             return resolved.to_vec();
         }
         let (mut source, mut line, mut locations) = (None, 0, Vec::new());
-        let mut caller_is_helper = false;
+        let (mut caller_is_helper, mut place) = (false, None);
         for step in &self.steps {
             let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
             // A built-in method that one of the core's helpers called is hidden, since CRuby would have called C there.
@@ -101,6 +103,7 @@ impl Backtrace {
             let (label, base_label) = match (unit, &context.method) {
                 (Some(unit), _) if !unit.is_builtin => {
                     (source, line) = (Some(&unit.code.source), unit.line(step.pc));
+                    place = Some((unit.code.clone(), unit.position(step.pc)));
                     (code_label(vm, unit, context), unit.code.name)
                 }
                 (_, Some(method)) if !is_internal && is_shown(context, unit) => {
@@ -109,7 +112,7 @@ impl Backtrace {
                 _ => continue,
             };
             let base_label = (base_label.bytes().into(), base_label.encoding());
-            locations.push(Location { source: source.cloned(), line, label, base_label });
+            locations.push(Location { source: source.cloned(), line, place: place.clone(), label, base_label });
         }
         locations.reverse();
         locations

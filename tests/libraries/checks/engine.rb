@@ -1,10 +1,8 @@
-# The settings that docs/libraries.md gives for gems that choose their ways by the engine.
+# Gems that choose their ways by the engine.
 require "open3"
 require "rbconfig"
 require "tempfile"
 require_relative "../../ruby/check"
-
-SETTINGS = File.read("#{__dir__}/../../../docs/libraries.md").scan(/^```ruby\n(.*?)^```$/m).flatten
 
 def output_of(*parts)
   Tempfile.create(["program", ".rb"]) do |file|
@@ -15,15 +13,17 @@ def output_of(*parts)
 end
 
 check "i18n translates with concurrent-ruby's classes for CRuby" do
-  assert_equal "Hello\n", output_of(SETTINGS.grep(/Concurrent/), <<~RUBY)
+  assert_equal "Hello\n", output_of(<<~RUBY)
     require "i18n"
     I18n.backend.store_translations(:en, greeting: "Hello")
     puts I18n.t(:greeting)
   RUBY
 end
 
-check "RSpec reports a failure" do
-  report = output_of('require "rspec/autorun"', SETTINGS.grep(/RSpec/), <<~RUBY)
+check "RSpec reports a failure, given a standard library with Prism" do
+  next unless $LOAD_PATH.resolve_feature_path("prism")
+
+  report = output_of('require "rspec/autorun"', <<~RUBY)
     RSpec.describe("a count") { it { expect { nil }.to(change { 0 }) } }
   RUBY
   assert report.include?("to have changed, but is still 0") && report.include?("1 example, 1 failure"), report

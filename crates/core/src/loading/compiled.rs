@@ -1,0 +1,36 @@
+//! Code that is compiled now and run later, for RubyVM::InstructionSequence.
+
+use super::{compile_source, top_level_env};
+use crate::system::{bytes, int};
+use rutile_compiler::{Code, Mode, Request};
+use rutile_vm::prelude::*;
+use std::sync::Arc;
+
+#[derive(Trace)]
+#[trace(skip)]
+struct Script(Arc<Code>);
+
+impl Payload for Script {}
+
+pub fn define(boot: &mut Boot) {
+    boot.primitive("compile_script", 5, compile).primitive("run_script", 1, |vm, call| {
+        let script = call[0].as_data::<Script>().ok_or_else(|| vm.type_error("not compiled code"))?;
+        let code = script.get(vm).0.clone();
+        vm.tail_run(top_level_env(vm, &code))
+    });
+}
+
+/// Takes the source, its path, its real path or nil, its first line, and whether literals are frozen or nil.
+fn compile(vm: &mut Vm, call: &Call) -> Result {
+    let encoding = vm.to_str(call[0])?.encoding();
+    let [source, path, real_path] = [0, 1, 2].map(|index| bytes(vm, call[index]).to_vec());
+    let request = Request {
+        real_path: call[2].present().map(|_| &real_path[..]),
+        line: int(call[3]) as i32,
+        encoding,
+        frozen_string_literal: call[4].present().map(Value::is_truthy),
+        ..Request::new(&source, &path, Mode::Required)
+    };
+    let code = compile_source(vm, request)?.code;
+    Ok(vm.new_data(ClassId::INTERNAL, Script(code)).into())
+}
