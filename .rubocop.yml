@@ -21,3 +21,8 @@ Lint/MissingSuper:
 # Keywords that a method must accept, whether or not it needs them.
 Lint/UnusedMethodArgument:
   AllowUnusedKeywordArguments: true
+
+# A parallel map's block runs elsewhere, so what ends it is worth a test.
+Lint/UnreachableLoop:
+  AllowedPatterns:
+    - 'Rutile\.map'

@@ -1,9 +1,7 @@
 # Finds files with the same contents under the given folders. A pool of workers reads the files, and
-# a short channel holds the directory walk back whenever it gets ahead of them.
+# the directory walk is held back whenever it gets ahead of them.
 #
 #   rutile examples/worker_pool.rb FOLDER...
-require "etc"
-
 BLOCK_BYTES = 1024 * 1024
 
 # Files that differ nearly always differ in this. Those that do not are compared in full afterwards.
@@ -17,40 +15,26 @@ def fingerprint(path)
   end
 end
 
-def work(jobs, results)
-  jobs.each do |path|
-    results << [path, fingerprint(path)]
-  rescue SystemCallError => error
-    results << [path, error]
-  end
-end
-
-def walk(folders, jobs)
+def each_file(folders)
   folders.each do |folder|
     Dir.glob("**/*", base: folder) do |name|
       path = File.join(folder, name)
-      jobs << path if File.file?(path) && !File.symlink?(path)
+      yield path if File.file?(path) && !File.symlink?(path)
     end
   end
-ensure
-  jobs.close
 end
 
 abort "usage: rutile #{$PROGRAM_NAME} FOLDER..." if ARGV.empty?
 ARGV.each { |folder| abort "#{$PROGRAM_NAME}: #{folder} is not a folder" unless File.directory?(folder) }
 
-jobs, results = Channel.new(16), Channel.new(16)
-workers = Array.new([Etc.nprocessors, Thread::Isolated.limit].min) { Thread.new(method(:work), jobs, results) }
-walker = Thread.new do
-  walk(ARGV, jobs)
-  workers.each(&:join)
-ensure
-  results.close
+outcomes = Rutile.map(enum_for(:each_file, ARGV)) do |path|
+  [path, fingerprint(path)]
+rescue SystemCallError => error
+  [path, error]
 end
 
 by_fingerprint = Hash.new { |table, key| table[key] = [] }
-results.each { |path, outcome| outcome.is_a?(Exception) ? warn(outcome.message) : by_fingerprint[outcome] << path }
-walker.join
+outcomes.each { |path, outcome| outcome.is_a?(Exception) ? warn(outcome.message) : by_fingerprint[outcome] << path }
 
 candidates = by_fingerprint.values.reject(&:one?)
 groups = candidates.flat_map { |paths| paths.group_by { |path| File.binread(path) }.values.reject(&:one?) }

@@ -40,6 +40,11 @@ fn every_message_is_accounted_for() {
 }
 
 #[test]
+fn every_call_of_an_actor_is_accounted_for() {
+    succeeds(Command::new(RUTILE).args(["stress/actors.rb", "15000", "1"]));
+}
+
+#[test]
 fn restarts_leak_nothing() {
     succeeds(Command::new(RUTILE).args(["stress/restarts.rb", "600"]));
 }

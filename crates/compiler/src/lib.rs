@@ -1,6 +1,7 @@
 //! Compiles Ruby source to Rutile's bytecode. This crate knows no heap.
 #![deny(unsafe_code)]
 
+pub mod captures;
 pub mod code;
 mod codegen;
 mod compile;

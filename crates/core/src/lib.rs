@@ -42,7 +42,7 @@ pub mod system;
 mod text;
 mod time;
 
-pub use io::{Loan, Passage, closed_stream};
+pub use io::{Loan, Passage, SentStream, closed_stream};
 pub use kernel::version::{COPYRIGHT, description};
 pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};
 pub use memory::Weak;

@@ -1,20 +1,28 @@
-//! Parallelism: copying between heaps, isolated threads, channels, supervisors and cancellation.
+//! Parallelism: copying between heaps, isolated threads, channels, supervisors, actors, Ractors and cancellation.
 #![forbid(unsafe_code)]
 
+mod actor;
 mod cancellation;
 mod channel;
 mod copier;
 mod isolated;
+mod map;
+mod ractor;
+mod sharing;
 mod supervisor;
 mod tensor;
 
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
+    actor::define(boot);
     cancellation::define(boot);
     channel::define(boot);
     copier::stand_ins::define(boot);
     isolated::define(boot);
+    map::define(boot);
+    ractor::define(boot);
+    sharing::define(boot);
     supervisor::define(boot);
     tensor::define(boot);
     boot.define_class(ClassId::RUTILE, "WouldBlockError", ClassId::STANDARD_ERROR);

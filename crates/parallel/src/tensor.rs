@@ -8,6 +8,8 @@ use rutile_vm::prelude::*;
 struct Tensor(Array2<f64>);
 
 impl Payload for Tensor {
+    const IS_PLAIN_DATA: bool = true;
+
     fn portable(&self) -> Option<Box<dyn Portable>> {
         Some(Box::new(self.clone()))
     }

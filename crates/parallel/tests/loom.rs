@@ -23,7 +23,7 @@ mod sync {
 
 use loom::sync::Condvar;
 use loom::thread::{JoinHandle, spawn};
-use protocol::{Attempt, Hint, Outcome};
+use protocol::{Attempt, Cases, Hint, Outcome};
 use std::sync::Arc;
 
 type Channel = protocol::Channel<u8, Bell>;
@@ -62,22 +62,22 @@ enum Patience {
 
 /// Drives a call as the VM does: attempt, wait, withdraw, and try again if nothing happened.
 fn call(channels: &[Arc<Channel>], mut message: Option<u8>, patience: Patience) -> Outcome<u8> {
-    let channels: Vec<&Channel> = channels.iter().map(|channel| &**channel).collect();
-    if let [channel] = channels[..] {
+    if let [channel] = channels
+        && channel.capacity > 0
+    {
         message = match message.map(|message| channel.send_quickly(message)) {
             Some(None) => return Outcome::Sent(0),
             None if let Some(received) = channel.receive_quickly() => return Outcome::Received(0, received),
             refused => refused.flatten(),
         };
     }
+    select(channels, message.map_or(Cases::receive(channels.len()), Cases::send), patience)
+}
+
+fn select(channels: &[Arc<Channel>], mut cases: Cases<u8>, patience: Patience) -> Outcome<u8> {
     loop {
         let bell = Bell::new();
-        let waker = || (patience != Patience::None).then(|| bell.clone());
-        let attempt = match message {
-            Some(message) => Channel::send(&channels, message, waker),
-            None => Channel::receive(&channels, waker),
-        };
-        let ticket = match attempt {
+        let ticket = match Channel::select(channels, cases, || (patience != Patience::None).then(|| bell.clone())) {
             Attempt::Done(outcome) => return outcome,
             Attempt::Waiting(ticket) => ticket,
         };
@@ -85,7 +85,7 @@ fn call(channels: &[Arc<Channel>], mut message: Option<u8>, patience: Patience) 
             bell.wait();
         }
         match ticket.withdraw() {
-            Outcome::Nothing(unsent) if patience == Patience::Endless => message = unsent,
+            Outcome::Nothing(again) if patience == Patience::Endless => cases = again,
             outcome => return outcome,
         }
     }
@@ -96,7 +96,7 @@ fn send(channels: &[Arc<Channel>], message: u8, patience: Patience) -> Option<u8
     match call(channels, Some(message), patience) {
         Outcome::Sent(index) => (index < channels.len()).then_some(message),
         Outcome::Closed(unsent) | Outcome::Nothing(unsent) => {
-            assert_eq!(unsent, Some(message));
+            assert!(unsent.sends() && unsent.offers[..] == [message]);
             None
         }
         Outcome::Received(..) => panic!("a send received"),
@@ -188,7 +188,7 @@ fn closing_ends_every_wait_and_loses_nothing() {
         channels[0].close();
         let received = [receiver.join().unwrap()];
         assert_balanced(channels, &sender.join().unwrap(), &received);
-        assert!(channels[0].is_ready(Hint::Closed));
+        assert!(channels[0].is_ready(Hint::Closed) && channels[0].is_closed());
     });
 }
 
@@ -225,6 +225,22 @@ fn a_select_send_delivers_once() {
             [0, 1].map(|index| start(&channels[index..=index], |channel| receive(channel, Patience::Endless)));
         let sent = send(&channels, 3, Patience::Endless);
         assert_balanced(&channels, &[filled[0], filled[1], sent], &[first.join().unwrap(), second.join().unwrap()]);
+    });
+}
+
+#[test]
+fn two_selects_that_both_receive_and_send_meet_once() {
+    fn exchange(channels: &[Arc<Channel>], message: u8) -> [Option<u8>; 2] {
+        match select(channels, Cases { receiving: 1, ..Cases::send(message) }, Patience::Endless) {
+            Outcome::Received(0, received) => [None, Some(received)],
+            Outcome::Sent(1) => [Some(message), None],
+            _ => panic!("no case was carried out"),
+        }
+    }
+    model(|channels| {
+        let other = start(&[channels[1].clone(), channels[0].clone()], |channels| exchange(channels, 2));
+        let ([sent, received], [other_sent, other_received]) = (exchange(channels, 1), other.join().unwrap());
+        assert_balanced(channels, &[sent, other_sent], &[received, other_received]);
     });
 }
 

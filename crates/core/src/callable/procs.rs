@@ -91,6 +91,9 @@ fn binding(vm: &mut Vm, call: &Call) -> Result {
     let (Signature::Ruby(code), Some(env)) = (signature(vm, call.this), this(vm, call)?.env(vm)) else {
         return Err(vm.argument_error("Can't create Binding from C level Proc"));
     };
+    if env.is_isolated() {
+        return Err(vm.argument_error("Can't create Binding from isolated Proc"));
+    }
     let env = origin(vm, call.this).map_or(env, |method| crate::support::scopes::empty_env(vm, method.receiver));
     Ok(new_binding(vm, env, &code.source.path, code.line))
 }

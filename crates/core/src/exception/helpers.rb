@@ -2,8 +2,6 @@
 class << Primitive
   def offer_error_helpers
     helpers = { DidYouMean: "did_you_mean", ErrorHighlight: "error_highlight", SyntaxSuggest: "syntax_suggest/core_ext" }
-    # It keeps its formatter in the current Ractor.
-    helpers.delete(:ErrorHighlight) unless Object.const_defined?(:Ractor)
     helpers.select! { |_, feature| feature_enabled?(feature.partition("/").first.tr("_", "-")) }
     helpers.each { |name, feature| Object.autoload(name, "#{library_root}/#{library_version}/#{feature}.rb") }
     @error_helpers = helpers.keys

@@ -84,14 +84,49 @@ impl Loan {
 
     /// `None` if the process is out of descriptors.
     pub fn take(&self, vm: &Vm, class: ClassId) -> Option<Value> {
+        Some(vm.new_data(class, self.open()?).value())
+    }
+
+    fn open(&self) -> Option<Stream> {
         let descriptor = Descriptor::new(self.source.duplicate()?.into_raw_fd());
         let settings = Settings { flags: self.settings.flags | AUTOCLOSE, ..self.settings };
         let mut stream = Stream::new(Some(descriptor), settings);
         stream.borrow_file(self.output.clone());
-        Some(vm.new_data(class, stream).value())
+        Some(stream)
     }
 }
 
-pub fn closed_stream(vm: &Vm, class: ClassId) -> Value {
-    vm.new_data(class, Stream::new(None, Settings { flags: INITIALIZED, ..Settings::default() })).value()
+/// An open stream of any kind in a message between Ractors, with a descriptor of its own and what had been read ahead.
+pub struct SentStream(Loan, Vec<u8>);
+
+impl SentStream {
+    /// `None` if it is no open stream, or if the process is out of descriptors.
+    pub fn of(vm: &Vm, io: Value) -> Option<Self> {
+        let (stream, loan) = (io.as_data::<Stream>()?.get(vm), Loan::of(vm, io)?);
+        let source = Arc::new(Source(Mutex::new(Holder::Borrowers(loan.source.duplicate()?))));
+        Some(Self(Loan { source, ..loan }, stream.input(vm).buffered().to_vec()))
+    }
+
+    pub fn is_closed(vm: &Vm, io: Value) -> bool {
+        io.as_data::<Stream>().is_some_and(|stream| stream.get(vm).descriptor.is_none())
+    }
+
+    /// For a stream that has been moved. A failure to flush is the receiver's to meet, since it has the buffer now.
+    pub fn close_original(vm: &mut Vm, io: Value) {
+        let Some(stream) = io.as_data::<Stream>() else { return };
+        stream.get(vm).descriptor.into_iter().for_each(|descriptor| vm.interrupt_io(descriptor.number));
+        _ = stream.get_mut(vm).close();
+    }
+}
+
+impl Portable for SentStream {
+    fn instantiate(&self, heap: &Heap, class: ClassId) -> Value {
+        let Some(stream) = self.0.open() else { return closed_stream(heap, class) };
+        stream.lock_input().supply(&self.1);
+        heap.new_data(class, stream).value()
+    }
+}
+
+pub fn closed_stream(heap: &Heap, class: ClassId) -> Value {
+    heap.new_data(class, Stream::new(None, Settings { flags: INITIALIZED, ..Settings::default() })).value()
 }

@@ -9,7 +9,7 @@ mod stream;
 mod waiting;
 mod writing;
 
-pub use loan::{Loan, Passage, closed_stream};
+pub use loan::{Loan, Passage, SentStream, closed_stream};
 pub use writing::forget_standard_locks;
 
 use crate::system::int;

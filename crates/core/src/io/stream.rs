@@ -98,7 +98,7 @@ impl Stream {
     }
 
     #[inline]
-    fn lock_input(&self) -> InputGuard<'_> {
+    pub(super) fn lock_input(&self) -> InputGuard<'_> {
         if self.is_standard_input() { InputGuard::standard() } else { InputGuard::Own(self.input.borrow_mut()) }
     }
 

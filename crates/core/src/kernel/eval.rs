@@ -4,9 +4,11 @@ use super::binding::calling_env;
 use crate::loading::compile_source;
 use crate::support::classes::to_class;
 use crate::support::scopes::{env_of, scopes};
-use rutile_compiler::{Mode, Request};
+use rutile_compiler::captures::Captures;
+use rutile_compiler::{Code, Mode, Request};
 use rutile_vm::prelude::*;
 use rutile_vm::{Context, Env};
+use std::sync::Arc;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::KERNEL).module_function("eval", 1..=4, |vm, call| {
@@ -45,7 +47,19 @@ fn prepare(vm: &mut Vm, source: Value, position: &[Value], outer: Env, this: Val
     let request =
         Request { line, encoding: source.encoding(), ..Request::new(&text, &path, Mode::Eval { outer: &codes }) };
     let code = compile_source(vm, request)?.code;
+    if let Some(name) = variable_out_of_reach(vm, &code, &codes, outer) {
+        let place = format!("{}:{line}", String::from_utf8_lossy(&path));
+        let message = format!("{place}: can not access variable '{name}' from isolated Proc");
+        return Err(vm.error(ClassId::SYNTAX_ERROR, message));
+    }
     Ok(vm.new_env(&code, this, vm.new_context(context), Some(outer)))
+}
+
+/// One that `code` uses and that lies outside an isolated Proc. `codes` are those of `outer` and the scopes around it.
+fn variable_out_of_reach(vm: &Vm, code: &Code, codes: &[Arc<Code>], outer: Env) -> Option<Sym> {
+    let within_reach = scopes(vm, outer).position(Env::is_isolated)?;
+    let (depth, register) = Captures::of(code).variables.into_iter().find(|&(depth, _)| depth > within_reach)?;
+    Some(codes[depth - 1].body().locals[register - 1])
 }
 
 fn eval(vm: &mut Vm, call: &Call, binding: Option<Value>, position: &[Value]) -> Result {

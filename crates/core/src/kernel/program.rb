@@ -37,10 +37,11 @@ class << Primitive
     signal = error && Primitive.ivar(error, :stands_for_signal)
     error = SignalException.new(signal) if signal
     last_error = run_exit_handlers(error)
-    last_error ||= attempt_at_exit(nil) { await_family }
+    last_error ||= attempt_at_exit(nil) { await_family_and_actors }
     last_error = attempt_at_exit(last_error) { argf_end_edit(ARGF, last_error) } if Primitive.ivar(ARGF, :output)
     leaves_others = family_running?
     report_exception(error) if error && !silent_exit?(error)
+    end_ractors
     release_heap
     case last_error
     when nil then 0

@@ -31,6 +31,8 @@ impl Regexp {
 }
 
 impl Payload for Regexp {
+    const IS_PLAIN_DATA: bool = true;
+
     fn portable(&self) -> Option<Box<dyn Portable>> {
         Some(Box::new(self.clone()))
     }

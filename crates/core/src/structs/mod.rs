@@ -22,7 +22,7 @@ pub fn define(boot: &mut Boot) {
             .method("hash", Frameless(0), |vm, call| {
                 let class = vm.classes.real_class(call.this);
                 let values = Layout::of(vm, class)?.values(vm, call.this);
-                crate::support::hash_codes::parts_code(vm, call.this, vm.class_value(class).bits(), &values)
+                crate::support::hash_codes::parts_code(vm, call.this, vm.builtin_hash(vm.class_value(class)), &values)
             });
     }
     boot.primitive("struct_class", 3, new_class);

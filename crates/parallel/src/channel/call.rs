@@ -5,7 +5,7 @@
 //!
 //! All locks are inside `protocol.rs`. None is held while a message is copied or Ruby runs.
 
-use super::protocol::{Attempt, Hint, Outcome, Ticket};
+use super::protocol::{self, Attempt, Hint, Ticket};
 use super::{Channel, channel, hint_for};
 use crate::copier::Message;
 use rutile_vm::Moment;
@@ -19,14 +19,26 @@ const PAUSE: Duration = Duration::from_micros(3);
 const MAX_PAUSES: usize = 3;
 const MIN_BATCH: usize = 16;
 
+pub type Cases = protocol::Cases<Message>;
+pub type Outcome = protocol::Outcome<Message>;
+
 /// Which method it is, and so what it gives.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Form {
     Plain,
     Try,
     Select,
+    SelectSend,
     /// A receive that gives `Primitive` at the end, to tell that from a sent nil.
     Each,
+    Other(&'static Endpoint),
+}
+
+/// Something that is built on a channel, as a Ractor's port and an actor's queue are.
+pub struct Endpoint {
+    pub channel: fn(&Vm, Value) -> Result<&Arc<Channel>>,
+    /// Takes the operation's target. It may end in a tail action.
+    pub finish: fn(&mut Vm, Value, Outcome) -> Result,
 }
 
 #[derive(Clone, Copy)]
@@ -44,23 +56,24 @@ type Channels = SmallVec<[Arc<Channel>; 1]>;
 struct Pending {
     form: Form,
     channels: Channels,
-    ticket: Arc<Ticket<Message, RemoteWaker>>,
-    /// How the wait ended, once the ticket has been withdrawn.
-    outcome: Option<Outcome<Message>>,
+    /// Until it is withdrawn.
+    ticket: Option<Arc<Ticket<Message, RemoteWaker>>>,
+    /// How the wait ended, if an interrupt or a timeout has withdrawn the ticket.
+    outcome: Option<Box<Outcome>>,
 }
 
 impl Payload for Pending {}
 
 impl Pending {
-    fn outcome(&mut self) -> Outcome<Message> {
-        self.outcome.take().unwrap_or_else(|| self.ticket.withdraw())
+    fn outcome(&mut self) -> Option<Outcome> {
+        self.ticket.take().map(|ticket| ticket.withdraw()).or_else(|| self.outcome.take().map(|outcome| *outcome))
     }
 }
 
 /// A heap that is stopped in the middle of a wait must neither take nor lose a message.
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let Outcome::Received(index, message) = self.outcome() {
+        if let Some(Outcome::Received(index, message)) = self.outcome() {
             self.channels[index].put_back(message);
         }
     }
@@ -74,15 +87,17 @@ fn pending(vm: &Vm, wait: &Wait) -> Data<Pending> {
 
 fn withdraw(vm: &mut Vm, wait: &Wait) -> bool {
     let pending = pending(vm, wait).get_mut(vm);
-    let outcome = pending.outcome();
-    matches!(pending.outcome.insert(outcome), Outcome::Received(..) | Outcome::Sent(_))
+    pending.outcome = pending.outcome().map(Box::new);
+    matches!(pending.outcome.as_deref(), Some(Outcome::Received(..) | Outcome::Sent(_)))
 }
 
 fn resume(vm: &mut Vm, wait: Wait, _: Wake) -> Result {
     let (target, pending) = (wait.object(vm), pending(vm, &wait).get_mut(vm));
     let operation = Operation { target, form: pending.form, deadline: wait.deadline };
-    match pending.outcome() {
-        Outcome::Nothing(message) => operation.run(vm, message),
+    // Now, while they are in the cache, and so that a channel's last holder is never garbage.
+    pending.channels.clear();
+    match pending.outcome().expect("a wait is resumed once") {
+        Outcome::Nothing(cases) => operation.run(vm, cases),
         outcome => operation.finish(vm, outcome),
     }
 }
@@ -93,7 +108,17 @@ impl Operation {
         Self { target, form, deadline: None }
     }
 
-    /// Sends the message if there is one, and otherwise receives. A tail action.
+    #[inline]
+    pub fn until(self, deadline: Option<Moment>) -> Self {
+        Self { deadline, ..self }
+    }
+
+    #[inline]
+    fn channel(self, vm: &Vm, handle: Value) -> Result<&Arc<Channel>> {
+        if let Form::Other(endpoint) = self.form { (endpoint.channel)(vm, handle) } else { channel(vm, handle) }
+    }
+
+    /// Sends the message on one channel if there is one, and otherwise receives. A tail action.
     ///
     /// Pending interrupts are delivered first. After a transfer they are held back until its result is past the next
     /// `return`, so that `Timeout.timeout { channel.receive }` either raises or gives the value.
@@ -101,66 +126,51 @@ impl Operation {
     pub fn start(self, vm: &mut Vm, mut message: Option<Message>) -> Result {
         vm.let_other_heaps_run();
         vm.check_interrupts()?;
-        if self.form != Form::Select {
-            match self.try_quickly(vm, channel(vm, self.target)?, message) {
-                Outcome::Nothing(unsent) => message = unsent,
-                outcome => return self.finish(vm, outcome),
-            }
-        }
-        self.run(vm, message)
-    }
-
-    /// The fast paths. A heap with nothing else to run spins briefly before it waits, so that the other side works in
-    /// batches and need not wake it for each message.
-    #[inline]
-    fn try_quickly(self, vm: &Vm, channel: &Channel, mut message: Option<Message>) -> Outcome<Message> {
-        for pauses in 0.. {
+        let channel = self.channel(vm, self.target)?;
+        // The fast paths. A heap with nothing else to run spins briefly before it waits, so that the other side works in
+        // batches and need not wake it for each message.
+        for pauses in (0..=MAX_PAUSES).take_while(|_| channel.capacity > 0) {
             message = match message.map(|message| channel.send_quickly(message)) {
-                Some(None) => return Outcome::Sent(0),
-                None if let Some(received) = channel.receive_quickly() => return Outcome::Received(0, received),
+                Some(None) => return self.finish(vm, Outcome::Sent(0)),
+                None if let Some(got) = channel.receive_quickly() => return self.finish(vm, Outcome::Received(0, got)),
                 refused => refused.flatten(),
             };
-            if pauses == MAX_PAUSES || self.form == Form::Try || channel.capacity < MIN_BATCH || !vm.spin_if_idle(PAUSE)
-            {
+            let is_worth_a_pause = !matches!(self.form, Form::Try) && channel.capacity >= MIN_BATCH;
+            if pauses == MAX_PAUSES || !is_worth_a_pause || !vm.spin_if_idle(PAUSE) {
                 break;
             }
         }
-        Outcome::Nothing(message)
+        self.run(vm, message.map_or_else(|| Cases::receive(1), Cases::send))
     }
 
-    fn run(self, vm: &mut Vm, message: Option<Message>) -> Result {
-        let may_wait = self.form != Form::Try && self.deadline.is_none_or(|deadline| !deadline.remaining().is_zero());
-        // The first try borrows the channel and makes no waker, which keeps the common case cheap.
-        let message = match self.target.as_array() {
-            None => match attempt(&[channel(vm, self.target)?], message, || None) {
-                Attempt::Done(Outcome::Nothing(message)) if may_wait => message,
-                Attempt::Done(outcome) => return self.finish(vm, outcome),
-                Attempt::Waiting(_) => unreachable!("it had no waker"),
-            },
-            Some(_) => message,
+    /// The same, for an Array of channels.
+    pub fn select(self, vm: &mut Vm, cases: Cases) -> Result {
+        vm.let_other_heaps_run();
+        vm.check_interrupts()?;
+        self.run(vm, cases)
+    }
+
+    fn run(self, vm: &mut Vm, cases: Cases) -> Result {
+        let may_wait =
+            !matches!(self.form, Form::Try) && self.deadline.is_none_or(|deadline| !deadline.remaining().is_zero());
+        let channels: Channels = match self.target.as_array() {
+            None => Channels::from_buf([self.channel(vm, self.target)?.clone()]),
+            Some(list) => {
+                list.to_vec(vm).into_iter().map(|one| self.channel(vm, one).cloned()).collect::<Result<_>>()?
+            }
         };
-        self.run_or_wait(vm, message, may_wait)
-    }
-
-    fn run_or_wait(self, vm: &mut Vm, message: Option<Message>, may_wait: bool) -> Result {
-        let handles = self.target.as_array().map_or_else(|| vec![self.target], |list| list.to_vec(vm));
-        let channels: Channels =
-            handles.into_iter().map(|handle| channel(vm, handle).cloned()).collect::<Result<_>>()?;
-        let borrowed: SmallVec<[&Channel; 2]> = channels.iter().map(|channel| &**channel).collect();
-        let attempt = attempt(&borrowed, message, || may_wait.then(|| vm.remote_waker(&CALL)));
-        drop(borrowed);
-        match attempt {
+        match Channel::select(&channels, cases, || may_wait.then(|| vm.remote_waker(&CALL))) {
             Attempt::Done(outcome) => self.finish(vm, outcome),
             Attempt::Waiting(ticket) => {
-                let pending =
-                    vm.new_data(ClassId::INTERNAL, Pending { form: self.form, channels, ticket, outcome: None });
+                let pending = Pending { form: self.form, channels, ticket: Some(ticket), outcome: None };
+                let pending = vm.new_data(ClassId::INTERNAL, pending);
                 vm.park(Wait::new(&CALL, self.target).with(pending).until(self.deadline))
             }
         }
     }
 
-    #[inline]
-    fn finish(self, vm: &mut Vm, outcome: Outcome<Message>) -> Result {
+    #[inline(always)]
+    fn finish(self, vm: &mut Vm, outcome: Outcome) -> Result {
         if let Outcome::Received(..) | Outcome::Sent(_) = outcome {
             vm.current_thread().get_mut(vm).has_grace = true;
             vm.note(|_| {
@@ -168,35 +178,43 @@ impl Operation {
             });
         }
         match (outcome, self.form) {
-            (Outcome::Received(index, message), Form::Select) => {
+            (Outcome::Received(_, message), Form::Plain | Form::Try | Form::Each) => message.decode(vm),
+            (Outcome::Sent(_), Form::Plain | Form::Try) => Ok(self.target),
+            (outcome, _) => self.finish_otherwise(vm, outcome),
+        }
+    }
+
+    fn finish_otherwise(self, vm: &mut Vm, outcome: Outcome) -> Result {
+        match (outcome, self.form) {
+            (outcome, Form::Other(endpoint)) => (endpoint.finish)(vm, self.target, outcome),
+            (Outcome::Received(index, message), _) => {
                 message.decode(vm).map(|value| vm.array(&[index.into(), value]).into())
             }
-            (Outcome::Received(_, message), _) => message.decode(vm),
-            (Outcome::Sent(index), Form::Select) => Ok(index.into()),
-            (Outcome::Sent(_), _) => Ok(self.target),
-            (_, Form::Select) => Ok(Value::NIL),
-            (Outcome::Closed(None), Form::Each) => Ok(Value::PRIMITIVE),
-            (Outcome::Closed(None), _) => Ok(Value::NIL),
-            (Outcome::Closed(Some(_)), _) => Err(vm.error(ClassId::IO_ERROR, "the channel is closed")),
-            (Outcome::Nothing(message), _) => Err(crate::error(
+            (Outcome::Sent(index), Form::Select) => Ok(vm.array(&[index.into(), Value::NIL]).into()),
+            (Outcome::Sent(index), _) => Ok(index.into()),
+            (Outcome::Closed(_), Form::Each) => Ok(Value::PRIMITIVE),
+            (Outcome::Closed(cases), Form::Plain | Form::Try) if cases.sends() => {
+                Err(vm.error(ClassId::IO_ERROR, "the channel is closed"))
+            }
+            (Outcome::Nothing(cases), Form::Try) => Err(crate::error(
                 vm,
                 "Rutile::WouldBlockError",
-                if message.is_some() { "the channel is full" } else { "the channel is empty" },
+                if cases.sends() { "the channel is full" } else { "the channel is empty" },
             )),
+            _ => Ok(Value::NIL),
         }
     }
 }
 
-#[inline]
-fn attempt(
-    channels: &[&Channel],
-    message: Option<Message>,
-    waker: impl FnOnce() -> Option<RemoteWaker>,
-) -> Attempt<Message, RemoteWaker> {
-    match message {
-        Some(message) => Channel::send(channels, message, waker),
-        None => Channel::receive(channels, waker),
-    }
+/// Sends if that needs no wait. Any OS thread may call it.
+pub fn offer(channel: &Arc<Channel>, message: Message) {
+    Channel::select(std::slice::from_ref(channel), Cases::send(message), || None);
+}
+
+/// Drops every message that is queued.
+pub fn drain(channel: &Arc<Channel>) {
+    let take = || Channel::select(std::slice::from_ref(channel), Cases::receive(1), || None);
+    while matches!(take(), Attempt::Done(Outcome::Received(..))) {}
 }
 
 static WATCH: WaitKind = WaitKind { withdraw, ..WaitKind::new(|_, _, _| Ok(Value::NIL)) };
@@ -204,10 +222,11 @@ static WATCH: WaitKind = WaitKind { withdraw, ..WaitKind::new(|_, _, _| Ok(Value
 /// `None` if a hint holds already, in which case the waiter has been taken back.
 fn start_watching(vm: &mut Vm, hints: &[(Value, Hint)], waker: RemoteWaker) -> Option<Data<Pending>> {
     let hints: Vec<_> = hints.iter().filter_map(|&(handle, hint)| Some((&**channel(vm, handle).ok()?, hint))).collect();
-    let Some(ticket) = Channel::watch(&hints, waker) else {
+    let ticket = Channel::watch(&hints, waker);
+    if ticket.is_none() {
         vm.cancel_waiter();
         return None;
-    };
+    }
     Some(
         vm.new_data(ClassId::INTERNAL, Pending { form: Form::Plain, channels: Channels::new(), ticket, outcome: None }),
     )

@@ -20,18 +20,47 @@ use std::mem::MaybeUninit;
 const IDLE_CAPACITY: usize = 1024;
 const SHORT_BATCH: usize = 64;
 
-pub trait Waker: Clone {
+pub trait Waker {
     fn wake(&self);
+}
+
+/// What a call wants of its channels: to receive from the first so many, and to send to the rest.
+pub struct Cases<M> {
+    pub receiving: usize,
+    /// One for each of the rest, or one for all of them.
+    pub offers: SmallVec<[M; 1]>,
+}
+
+impl<M> Cases<M> {
+    #[inline]
+    pub fn receive(channels: usize) -> Self {
+        Self { receiving: channels, offers: SmallVec::new() }
+    }
+
+    #[inline]
+    pub fn send(message: M) -> Self {
+        Self { receiving: 0, offers: SmallVec::from_buf([message]) }
+    }
+
+    pub fn sends(&self) -> bool {
+        !self.offers.is_empty()
+    }
+
+    /// Where the message for the channel at `index` is.
+    #[inline]
+    fn offer_for(&self, index: usize) -> usize {
+        (index - self.receiving).min(self.offers.len() - 1)
+    }
 }
 
 /// How a call ended. An index is a position among the channels that it was given.
 pub enum Outcome<M> {
     Received(usize, M),
     Sent(usize),
-    /// Every channel is closed (and drained). A sender gets its message back.
-    Closed(Option<M>),
+    /// Every channel is closed (and drained). A sender gets its messages back.
+    Closed(Cases<M>),
     /// Nothing happened: it would have had to wait, or was withdrawn, or should look again.
-    Nothing(Option<M>),
+    Nothing(Cases<M>),
 }
 
 pub enum Attempt<M, W> {
@@ -40,8 +69,7 @@ pub enum Attempt<M, W> {
 }
 
 enum Slot<M> {
-    /// With the message, for a sender.
-    Open(Option<M>),
+    Open(Cases<M>),
     Settled(Outcome<M>),
 }
 
@@ -51,38 +79,40 @@ pub struct Ticket<M, W> {
 }
 
 impl<M, W: Waker> Ticket<M, W> {
-    fn new(message: Option<M>, waker: W) -> Arc<Self> {
-        Arc::new(Self { slot: Mutex::new(Slot::Open(message)), waker })
+    fn new(cases: Cases<M>, waker: W) -> Arc<Self> {
+        Arc::new(Self { slot: Mutex::new(Slot::Open(cases)), waker })
     }
 
     fn is_open(&self) -> bool {
         matches!(*self.slot.lock(), Slot::Open(_))
     }
 
-    /// If the ticket is open, settles it with what `settle` makes of its message.
-    fn settle(&self, wakes: &mut Wakes<W>, settle: impl FnOnce(Option<M>) -> Outcome<M>) -> bool {
+    /// If the ticket is open, settles it with what `settle` makes of its cases.
+    #[inline]
+    fn settle(&self, settle: impl FnOnce(Cases<M>) -> Outcome<M>) -> bool {
         let mut slot = self.slot.lock();
-        let Slot::Open(message) = &mut *slot else { return false };
-        *slot = Slot::Settled(settle(message.take()));
-        wakes.0.push(self.waker.clone());
+        let Slot::Open(cases) = &mut *slot else { return false };
+        *slot = Slot::Settled(settle(std::mem::replace(cases, Cases::receive(0))));
         true
     }
 
     /// Ends the wait, and gives how it ended. Asking again gives `Nothing`.
+    #[inline]
     pub fn withdraw(&self) -> Outcome<M> {
-        match std::mem::replace(&mut *self.slot.lock(), Slot::Settled(Outcome::Nothing(None))) {
-            Slot::Open(message) => Outcome::Nothing(message),
+        match std::mem::replace(&mut *self.slot.lock(), Slot::Settled(Outcome::Nothing(Cases::receive(0)))) {
+            Slot::Open(cases) => Outcome::Nothing(cases),
             Slot::Settled(outcome) => outcome,
         }
     }
 }
 
 /// Wakes on drop. It is made before any lock is taken, so that it drops after they are released.
-struct Wakes<W: Waker>(SmallVec<[W; 2]>);
+struct Wakes<M, W: Waker>(SmallVec<[Arc<Ticket<M, W>>; 2]>);
 
-impl<W: Waker> Drop for Wakes<W> {
+impl<M, W: Waker> Drop for Wakes<M, W> {
+    #[inline]
     fn drop(&mut self) {
-        self.0.iter().for_each(W::wake);
+        self.0.iter().for_each(|ticket| ticket.waker.wake());
     }
 }
 
@@ -98,14 +128,16 @@ impl<M, W: Waker> Waiters<M, W> {
     }
 
     /// Settles the first open ticket.
-    fn serve(&mut self, wakes: &mut Wakes<W>, mut settle: impl FnMut(usize, Option<M>) -> Outcome<M>) -> bool {
-        std::iter::from_fn(|| self.0.pop_front())
-            .any(|(ticket, index)| ticket.settle(wakes, |message| settle(index, message)))
+    #[inline]
+    fn serve(&mut self, wakes: &mut Wakes<M, W>, mut settle: impl FnMut(usize, Cases<M>) -> Outcome<M>) -> bool {
+        let mut waiting = std::iter::from_fn(|| self.0.pop_front());
+        let served = waiting.find(|(ticket, index)| ticket.settle(|cases| settle(*index, cases)));
+        served.map(|(ticket, _)| wakes.0.push(ticket)).is_some()
     }
 
     /// Settles every open ticket with `Nothing`, so that its owner tries again.
-    fn dismiss(&mut self, wakes: &mut Wakes<W>) {
-        while self.serve(wakes, |_, message| Outcome::Nothing(message)) {}
+    fn dismiss(&mut self, wakes: &mut Wakes<M, W>) {
+        while self.serve(wakes, |_, cases| Outcome::Nothing(cases)) {}
     }
 
     #[inline(always)]
@@ -181,15 +213,15 @@ impl<M, W: Waker> State<M, W> {
         self.buffer = buffer.into();
     }
 
-    fn hint(&mut self, hint: Hint, wakes: &mut Wakes<W>) {
+    fn hint(&mut self, hint: Hint, wakes: &mut Wakes<M, W>) {
         self.watchers[hint as usize].dismiss(wakes);
     }
 
-    fn take(&mut self, capacity: usize, wakes: &mut Wakes<W>) -> Option<M> {
+    fn take(&mut self, capacity: usize, wakes: &mut Wakes<M, W>) -> Option<M> {
         // A waiting sender's message goes through the buffer even at capacity 0, which keeps messages in order.
         if self.buffer.len() <= capacity {
-            self.senders.serve(wakes, |index, message| {
-                self.buffer.extend(message);
+            self.senders.serve(wakes, |index, mut cases| {
+                self.buffer.push_back(cases.offers.swap_remove(cases.offer_for(index)));
                 Outcome::Sent(index)
             });
         }
@@ -204,16 +236,16 @@ impl<M, W: Waker> State<M, W> {
     }
 
     /// Gives the message back if no receiver waits.
-    fn hand_over(&mut self, message: M, wakes: &mut Wakes<W>) -> Option<M> {
+    fn hand_over(&mut self, message: M, wakes: &mut Wakes<M, W>) -> Option<M> {
         let mut message = Some(message);
-        self.receivers.serve(wakes, |index, _| {
-            message.take().map_or(Outcome::Nothing(None), |message| Outcome::Received(index, message))
+        self.receivers.serve(wakes, |index, cases| {
+            message.take().map_or(Outcome::Nothing(cases), |message| Outcome::Received(index, message))
         });
         message
     }
 
     /// Gives the message back if there is no room.
-    fn give(&mut self, message: M, capacity: usize, wakes: &mut Wakes<W>) -> Option<M> {
+    fn give(&mut self, message: M, capacity: usize, wakes: &mut Wakes<M, W>) -> Option<M> {
         let message = self.hand_over(message, wakes)?;
         if self.buffer.len() >= capacity {
             return Some(message);
@@ -233,21 +265,33 @@ impl<M, W: Waker> State<M, W> {
     }
 }
 
+/// The locks of a call's channels, of which it may list one more than once.
+trait Locks<M, W> {
+    fn state(&mut self, channel: &Channel<M, W>) -> &mut State<M, W>;
+}
+
+impl<M, W> Locks<M, W> for MutexGuard<'_, State<M, W>> {
+    #[inline(always)]
+    fn state(&mut self, _: &Channel<M, W>) -> &mut State<M, W> {
+        self
+    }
+}
+
 type OneLocked<'a, M, W> = (&'a Channel<M, W>, MutexGuard<'a, State<M, W>>);
 
-/// Several channels, locked together. One may be listed more than once.
-struct Locked<'a, M, W>(SmallVec<[OneLocked<'a, M, W>; 2]>);
+/// In order of address.
+struct SeveralLocks<'a, M, W>(SmallVec<[OneLocked<'a, M, W>; 2]>);
 
-impl<'a, M, W> Locked<'a, M, W> {
-    #[inline]
-    fn new(channels: &[&'a Channel<M, W>]) -> Self {
-        let mut ordered = SmallVec::<[&Channel<M, W>; 2]>::from_slice(channels);
+impl<'a, M, W> SeveralLocks<'a, M, W> {
+    fn new(channels: &'a [Arc<Channel<M, W>>]) -> Self {
+        let mut ordered: SmallVec<[&Channel<M, W>; 2]> = channels.iter().map(|channel| &**channel).collect();
         ordered.sort_unstable_by_key(|channel| std::ptr::from_ref(*channel));
         ordered.dedup_by_key(|channel| std::ptr::from_ref(*channel));
         Self(ordered.into_iter().map(|channel| (channel, channel.lock())).collect())
     }
+}
 
-    #[inline]
+impl<M, W> Locks<M, W> for SeveralLocks<'_, M, W> {
     fn state(&mut self, channel: &Channel<M, W>) -> &mut State<M, W> {
         let position = self.0.partition_point(|(locked, _)| std::ptr::from_ref(*locked) < std::ptr::from_ref(channel));
         &mut self.0[position].1
@@ -320,62 +364,51 @@ impl<M, W: Waker> Channel<M, W> {
         None
     }
 
-    /// Takes from the first channel that has a message. Otherwise it waits, if `waker` gives a waker.
+    /// Carries out the first case that can go on. Otherwise it waits, if `waker` gives a waker.
     #[inline]
-    pub fn receive(channels: &[&Self], waker: impl FnOnce() -> Option<W>) -> Attempt<M, W> {
+    pub fn select(channels: &[Arc<Self>], cases: Cases<M>, waker: impl FnOnce() -> Option<W>) -> Attempt<M, W> {
         let mut wakes = Wakes(SmallVec::new());
-        let mut locked = Locked::new(channels);
-        for (index, channel) in channels.iter().enumerate() {
-            if let Some(message) = locked.state(channel).take(channel.capacity, &mut wakes) {
-                return Attempt::Done(Outcome::Received(index, message));
-            }
+        match channels {
+            [only] => Self::select_locked(channels, only.lock(), cases, waker, &mut wakes),
+            _ => Self::select_locked(channels, SeveralLocks::new(channels), cases, waker, &mut wakes),
         }
-        Self::enlist(channels, &mut locked, None, waker, |state, ticket, index, capacity| {
-            state.receivers.push(ticket, index);
-            if capacity == 0 {
-                state.hint(Hint::Writable, &mut wakes);
-            }
-        })
     }
 
-    /// Sends to the first open channel that has room or a receiver. Otherwise as `receive`.
-    #[inline]
-    pub fn send(channels: &[&Self], mut message: M, waker: impl FnOnce() -> Option<W>) -> Attempt<M, W> {
-        let mut wakes = Wakes(SmallVec::new());
-        let mut locked = Locked::new(channels);
-        for (index, channel) in channels.iter().enumerate() {
-            let state = locked.state(channel);
-            if !state.is_closed {
-                let Some(refused) = state.give(message, channel.capacity, &mut wakes) else {
-                    return Attempt::Done(Outcome::Sent(index));
-                };
-                message = refused;
-            }
-        }
-        Self::enlist(channels, &mut locked, Some(message), waker, |state, ticket, index, capacity| {
-            state.senders.push(ticket, index);
-            if capacity == 0 {
-                state.hint(Hint::Readable, &mut wakes);
-            }
-        })
-    }
-
-    /// Queues one ticket on each open channel, unless all are closed or the call may not wait.
-    fn enlist(
-        channels: &[&Self],
-        locked: &mut Locked<M, W>,
-        message: Option<M>,
+    #[inline(always)]
+    fn select_locked(
+        channels: &[Arc<Self>],
+        mut locks: impl Locks<M, W>,
+        mut cases: Cases<M>,
         waker: impl FnOnce() -> Option<W>,
-        mut queue: impl FnMut(&mut State<M, W>, &Arc<Ticket<M, W>>, usize, usize),
+        wakes: &mut Wakes<M, W>,
     ) -> Attempt<M, W> {
-        if locked.0.iter().all(|(_, state)| state.is_closed) {
-            return Attempt::Done(Outcome::Closed(message));
-        }
-        let Some(waker) = waker() else { return Attempt::Done(Outcome::Nothing(message)) };
-        let ticket = Ticket::new(message, waker);
+        let receiving = cases.receiving;
         for (index, channel) in channels.iter().enumerate() {
-            if !locked.state(channel).is_closed {
-                queue(locked.state(channel), &ticket, index, channel.capacity);
+            let state = locks.state(channel);
+            if index < receiving {
+                if let Some(message) = state.take(channel.capacity, wakes) {
+                    return Attempt::Done(Outcome::Received(index, message));
+                }
+            } else if !state.is_closed {
+                let place = cases.offer_for(index);
+                match state.give(cases.offers.remove(place), channel.capacity, wakes) {
+                    Some(refused) => cases.offers.insert(place, refused),
+                    None => return Attempt::Done(Outcome::Sent(index)),
+                }
+            }
+        }
+        if channels.iter().all(|channel| locks.state(channel).is_closed) {
+            return Attempt::Done(Outcome::Closed(cases));
+        }
+        let Some(waker) = waker() else { return Attempt::Done(Outcome::Nothing(cases)) };
+        let ticket = Ticket::new(cases, waker);
+        for (index, channel) in channels.iter().enumerate() {
+            let state = locks.state(channel);
+            if !state.is_closed {
+                if index < receiving { &mut state.receivers } else { &mut state.senders }.push(&ticket, index);
+                if channel.capacity == 0 {
+                    state.hint(if index < receiving { Hint::Writable } else { Hint::Readable }, wakes);
+                }
             }
         }
         Attempt::Waiting(ticket)
@@ -383,7 +416,7 @@ impl<M, W: Waker> Channel<M, W> {
 
     /// A ticket that is settled once any of the hints may hold; `None` if one holds now.
     pub fn watch(hints: &[(&Self, Hint)], waker: W) -> Option<Arc<Ticket<M, W>>> {
-        let ticket = Ticket::new(None, waker);
+        let ticket = Ticket::new(Cases::receive(0), waker);
         for &(channel, hint) in hints {
             let mut state = channel.lock();
             if state.is_ready(hint, channel.capacity) {
@@ -417,6 +450,10 @@ impl<M, W: Waker> Channel<M, W> {
 
     pub fn is_ready(&self, hint: Hint) -> bool {
         self.lock().is_ready(hint, self.capacity)
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().is_closed
     }
 
     pub fn buffered(&self) -> usize {

@@ -1,8 +1,8 @@
 //! Encoding Procs, and the scopes and methods that they belong to.
 
-use super::captures::Captures;
 use super::encode::{Encoder, Policy, Refusal, Source};
 use super::graph::{Body, ContextParts, Ref, Slot};
+use rutile_compiler::captures::Captures;
 use rutile_vm::class::MethodBody;
 use rutile_vm::prelude::*;
 use rutile_vm::{Context, Env, Proc};
@@ -39,14 +39,16 @@ impl Encoder<'_> {
         let captures = Captures::of(&code);
         // A Proc that the core made, as `Method#to_proc` does, closes over nothing of the program's.
         let is_builtin = code.source.builtin;
-        let needs_self = code.body().uses_self && (purpose == Purpose::Value || is_builtin);
+        let is_isolated = scope.is_isolated();
+        let uses_self = code.body().uses_self || captures.uses_binding();
+        let needs_self = uses_self && (purpose == Purpose::Value || is_builtin);
         if captures.is_empty() {
             self.push(scope.context(vm));
             self.push(needs_self.then(|| scope.this(vm)));
-            return Ok(Body::ClosedProc { code, is_lambda });
+            return Ok(Body::ClosedProc { code, is_lambda, is_isolated });
         }
         let scopes: Vec<Env> = std::iter::successors(Some(scope), |scope| scope.parent(vm)).collect();
-        if !matches!(self.policy, Policy::Image) && !is_builtin {
+        if !matches!(self.policy, Policy::Image | Policy::RactorResult) && !is_builtin && !is_isolated {
             check_captures(vm, &captures, &scopes, purpose)?;
         }
         self.push(scope);

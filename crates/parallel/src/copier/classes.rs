@@ -38,15 +38,16 @@ pub fn find_substitutes(vm: &mut Vm, graph: &Graph) -> Result<Substitutes> {
         let mut candidates = std::iter::once(definition).chain(related);
         let Some(found) = candidates.find_map(|candidate| counterpart(vm, candidate)) else {
             let name = std::iter::once(definition).chain(related).find_map(|class| class.name.as_deref());
-            return Err(vm.type_error(format!(
-                "{} is not defined in this heap",
-                name.unwrap_or("an anonymous class or module")
-            )));
+            return Err(missing(vm, name));
         };
         let found = if matches!(definition.kind, ClassKind::Metaclass(_)) { vm.metaclass(found) } else { found };
         substitutes.insert(definition.id(), found);
     }
     Ok(substitutes)
+}
+
+pub fn missing(vm: &Vm, name: Option<&str>) -> Unwind {
+    vm.type_error(format!("{} is not defined in this heap", name.unwrap_or("an anonymous class or module")))
 }
 
 pub fn counterpart(vm: &Vm, class: &ClassDef) -> Option<ClassId> {

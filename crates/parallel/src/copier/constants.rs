@@ -5,6 +5,7 @@
 use super::Message;
 use super::classes::{Substitutes, counterpart};
 use super::decode::Memo;
+use super::encode::Policy;
 use super::graph::{Body, Graph, Naming, Ref};
 use hashbrown::HashSet;
 use rutile_vm::prelude::*;
@@ -24,7 +25,7 @@ fn own_constant(vm: &Vm, graph: &Graph, substitutes: &Substitutes, naming: &Nami
         return Some(own);
     }
     // Each heap made or froze its own, as when both have loaded a file since they parted.
-    let Message::Graph(copy) = Message::encode(vm, own, "").ok()? else { return None };
+    let Message::Graph(copy) = Message::encode_as(vm, own, "", Policy::Message).ok()? else { return None };
     is_alike((graph, Ref::Node(naming.node)), (&copy.0, copy.1), substitutes).then_some(own)
 }
 
@@ -49,9 +50,10 @@ fn is_alike((sent, sent_root): (&Graph, Ref), (own, own_root): (&Graph, Ref), su
                 continue;
             }
             (Body::Object, Body::Object) | (Body::Array, Body::Array) | (Body::Hash { .. }, Body::Hash { .. }) => true,
-            (Body::String(bytes, encoding), Body::String(other, other_encoding)) => {
-                (&sent.bytes[bytes.clone()], encoding) == (&own.bytes[other.clone()], other_encoding)
-            }
+            (
+                Body::String(bytes, encoding) | Body::InternedString(bytes, encoding),
+                Body::String(other, other_encoding),
+            ) => (&sent.bytes[bytes.clone()], encoding) == (&own.bytes[other.clone()], other_encoding),
             (Body::Float(number), Body::Float(other)) => number.to_bits() == other.to_bits(),
             (Body::Range { is_exclusive }, Body::Range { is_exclusive: other }) => is_exclusive == other,
             (Body::Constant(holder, name), Body::Constant(other_holder, other)) => {

@@ -1,16 +1,16 @@
 //! A graph to objects. Each node first gets an empty shell, so that cycles need no recursion.
 
-use super::captures::is_assigned_by_a_block;
-use super::classes::Substitutes;
+use super::classes::{Substitutes, counterpart, missing};
 use super::graph::{Body, ContextParts, Graph, Node, NodeId, Nodes, Ref, Slot};
 use super::seed::{Estate, HeapSeed};
 use super::stand_ins::{StandIn, outdated_process_id};
 use hashbrown::HashMap;
+use rutile_compiler::captures::is_assigned_by_a_block;
 use rutile_core::Weak;
 use rutile_core::regexp::MatchData;
-use rutile_vm::class::{ClassKind, Method, MethodBody, MethodEntry};
+use rutile_vm::class::{ClassDef, ClassKind, Method, MethodBody, MethodEntry};
 use rutile_vm::prelude::*;
-use rutile_vm::{Backtrace, Context, Lexical, Proc, Tenured};
+use rutile_vm::{Backtrace, Code, Context, Env, Lexical, Proc, SharedCell, Tenured};
 use std::sync::Arc;
 
 /// The objects made so far.
@@ -54,11 +54,14 @@ pub struct Decoder<'a, N> {
     estate: Option<&'a Estate>,
     unfilled: Vec<(NodeId, Value)>,
     refused: Option<&'a str>,
+    /// That of a shared object, which this heap lacks.
+    missing_class: Option<Arc<ClassDef>>,
 }
 
 impl<'a, N: Nodes> Decoder<'a, N> {
     pub fn new(vm: &'a Vm, nodes: &'a N, memo: &'a mut Memo) -> Self {
-        Self { vm, nodes, memo, substitutes: None, seed: None, estate: None, unfilled: Vec::new(), refused: None }
+        let (substitutes, seed, estate, unfilled, refused, missing_class) = Default::default();
+        Self { vm, nodes, memo, substitutes, seed, estate, unfilled, refused, missing_class }
     }
 
     pub fn with_substitutes(self, substitutes: &'a Substitutes) -> Self {
@@ -84,6 +87,9 @@ impl<'a, N: Nodes> Decoder<'a, N> {
     /// For a message, which may lead to a `Body::Refused`.
     pub fn decode_whole(&mut self, root: Ref) -> Result {
         let value = self.decode(root);
+        if let Some(class) = &self.missing_class {
+            return Err(missing(self.vm, class.name.as_deref()));
+        }
         self.refused.map_or(Ok(value), |what| {
             let place = "in a frozen constant that this heap lacks";
             Err(self.vm.type_error(format!("{what} cannot cross to another heap ({place})")))
@@ -102,17 +108,42 @@ impl<'a, N: Nodes> Decoder<'a, N> {
             Ref::Node(node) => self.memo.get(self.vm, node).unwrap_or_else(|| self.make_shell(node)),
             Ref::Imaged(node) => self.seed.map(|seed| seed.decode(self.vm, Ref::Node(node))).into(),
             Ref::Class(class) => self.vm.class_value(self.class(class)),
+            Ref::Shared(cell) => self.open_shared(cell),
             Ref::Main => self.vm.main_object(),
         }
+    }
+
+    fn open_shared(&mut self, cell: SharedCell) -> Value {
+        let (vm, region, is_first) = (self.vm, self.nodes.region(cell), !self.vm.can_read(cell));
+        let value = match vm.open_shared(cell, region, |class| counterpart(vm, class)) {
+            Ok(value) => value,
+            Err(class) => {
+                self.missing_class = Some(class);
+                return Value::NIL;
+            }
+        };
+        let estate = self.estate.or(self.seed.map(|seed| &*seed.estate)).filter(|_| is_first);
+        for &(twin, naming) in estate.into_iter().flat_map(|estate| &estate.image.roots.named_twins) {
+            vm.read_shared(twin).into_iter().for_each(|twin| vm.set_constant_naming(twin, naming));
+        }
+        // A twin that comes home is its original again.
+        let original = value.is_shared().then(|| vm.bearer_of(vm.object_id(value).as_int()?)).flatten();
+        original.unwrap_or(value)
     }
 
     fn make_shell(&mut self, id: NodeId) -> Value {
         let (vm, (graph, contents)) = (self.vm, self.nodes.find(id));
         let node = graph.node(contents);
         let (class, parts) = (self.class(node.class), graph.parts(node));
+        let passport = graph.passports.get(&contents).copied();
+        if let Some(known) = passport.and_then(|passport| vm.bearer_of(passport)) {
+            self.memo.set(vm, id, known);
+            return known;
+        }
         let object = match &node.body {
             Body::Object => vm.new_object(class),
             Body::String(bytes, encoding) => vm.new_string_of(class, &graph.bytes[bytes.clone()], *encoding).value(),
+            Body::InternedString(bytes, encoding) => vm.interned_string(&graph.bytes[bytes.clone()], *encoding).value(),
             &Body::Float(number) => vm.float(number),
             Body::Array => vm.array_of(class, parts.len()).value(),
             Body::Hash { .. } => vm.blank_hash(class).value(),
@@ -129,8 +160,8 @@ impl<'a, N: Nodes> Decoder<'a, N> {
             }
             &Body::SymbolProc(name) => vm.new_data(class, Proc::for_symbol(name)).value(),
             // The block's own code serves as the scope, which holds nothing but `self`.
-            Body::ClosedProc { code, is_lambda } => {
-                let scope = vm.new_env(code, Value::NIL, self.context(parts[0]), None);
+            Body::ClosedProc { code, is_lambda, is_isolated } => {
+                let scope = self.make_scope(code, parts[0], None, *is_isolated);
                 vm.new_data(class, Proc::for_code(vm, code, scope, *is_lambda)).value()
             }
             Body::Closure { code, is_lambda } => self
@@ -138,8 +169,9 @@ impl<'a, N: Nodes> Decoder<'a, N> {
                 .as_env()
                 .map(|scope| vm.new_data(class, Proc::for_code(vm, code, scope, *is_lambda)))
                 .into(),
-            Body::Scope(code) => {
-                vm.new_env(code, Value::NIL, self.context(parts[0]), self.shell(parts[1]).as_env()).value()
+            Body::Scope { code, is_isolated } => {
+                let parent = self.shell(parts[1]).as_env();
+                self.make_scope(code, parts[0], parent, *is_isolated).value()
             }
             Body::Variable(_) => self.shell(parts[0]),
             Body::Context(context) => self.make_context(context, parts).value(),
@@ -159,8 +191,9 @@ impl<'a, N: Nodes> Decoder<'a, N> {
         self.memo.set(vm, id, object);
         if self.estate.is_some() {
             graph.naming(contents).into_iter().for_each(|naming| vm.set_constant_naming(object, naming.constant));
-            graph.object_ids.get(&contents).into_iter().for_each(|&id| vm.give_object_id(object, id));
         }
+        graph.object_ids.get(&contents).into_iter().for_each(|&id| vm.give_object_id(object, id));
+        passport.into_iter().filter(|_| object.is_heap()).for_each(|passport| vm.give_passport(object, passport));
         if !class.is_predefined() && vm.classes.definition(class).kind == ClassKind::Singleton {
             vm.attach(class, object);
         }
@@ -170,6 +203,14 @@ impl<'a, N: Nodes> Decoder<'a, N> {
             self.unfilled.push((id, object));
         }
         object
+    }
+
+    fn make_scope(&mut self, code: &Arc<Code>, context: Ref, parent: Option<Env>, is_isolated: bool) -> Env {
+        let scope = self.vm.new_env(code, Value::NIL, self.context(context), parent);
+        if is_isolated {
+            scope.isolate();
+        }
+        scope
     }
 
     fn context(&mut self, reference: Ref) -> Data<Context> {

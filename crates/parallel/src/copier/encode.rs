@@ -6,7 +6,7 @@ use super::index::ImageIndex;
 use super::stand_ins::{StandIn, describe, stand_in_ivars};
 use hashbrown::HashMap;
 use rutile_core::regexp::MatchData;
-use rutile_core::{Passage, Weak};
+use rutile_core::{Passage, SentStream, Weak};
 use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
 use rutile_vm::{Backtrace, Context, Immediate};
@@ -15,10 +15,20 @@ use rutile_vm::{Backtrace, Context, Immediate};
 pub enum Policy<'a> {
     Message,
     BareException,
+    /// Streams and locks cross too, and twins stand for their originals.
+    Ractor,
+    /// So do closures, and objects keep their ids.
+    RactorResult,
     /// The arguments of a new heap, which share identity with its image.
     Arguments(&'a ImageIndex),
     /// Closures, locks and files cross too, and what cannot gets a stand-in.
     Image,
+}
+
+impl Policy<'_> {
+    fn is_for_ractor(self) -> bool {
+        matches!(self, Self::Ractor | Self::RactorResult)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -121,7 +131,8 @@ impl<'a> Encoder<'a> {
                 continue;
             };
             let Some(target) = Weak::target(vm, weak) else { continue };
-            let needs_node = target.is_heap() && target.as_class().is_none() && target != vm.main_object();
+            let is_cell = target.is_heap() && target.as_class().is_none() && target != vm.main_object();
+            let needs_node = is_cell && self.shared_reference(target).is_none();
             let is_known = |&node: &NodeId| node >= self.graph.first || vm.is_watched_for_image(target);
             if !needs_node || self.seen.get(&Source::Object(target)).is_some_and(is_known) {
                 self.graph.nodes[index].body = Body::Weak(Some(self.reference(target)));
@@ -153,7 +164,19 @@ impl<'a> Encoder<'a> {
         {
             return Ref::Imaged(node);
         }
-        Ref::Node(self.enqueue(Source::Object(value)))
+        let shared = value.is_frozen().then(|| self.shared_reference(value)).flatten();
+        shared.unwrap_or_else(|| Ref::Node(self.enqueue(Source::Object(value))))
+    }
+
+    /// For a value that crosses by reference. A twin never does in a channel's message, where a program could tell.
+    fn shared_reference(&mut self, value: Value) -> Option<Ref> {
+        let takes_twins = !matches!(self.policy, Policy::Message | Policy::BareException);
+        let twin = || self.vm.twin_of(value).filter(|_| takes_twins && !self.seen.contains_key(&Source::Object(value)));
+        let (cell, region) = self.vm.shared_cell(if value.is_shared() { value } else { twin()? })?;
+        (takes_twins || !region.is_twin).then(|| {
+            self.graph.regions.entry(cell.region_id()).or_insert(region);
+            Ref::Shared(cell)
+        })
     }
 
     /// That of the node that is being encoded.
@@ -196,7 +219,7 @@ impl<'a> Encoder<'a> {
     }
 
     pub(super) fn note_class(&mut self, class: ClassId) -> ClassId {
-        if matches!(self.policy, Policy::Message | Policy::BareException) {
+        if !matches!(self.policy, Policy::Image | Policy::Arguments(_)) {
             super::classes::note(self.vm, &mut self.graph, class);
         }
         class
@@ -223,11 +246,10 @@ impl<'a> Encoder<'a> {
                 return Ok(self.node(ClassId::PROC, body, start));
             }
         };
-        if let Policy::Image = self.policy
-            && let Some(id) = vm.known_object_id(value).and_then(Value::as_int)
-        {
-            self.graph.object_ids.insert(self.current_id(), id);
+        if self.policy.is_for_ractor() && crate::ractor::is_moved(value) {
+            return Ok(Node { is_frozen: true, ..self.node(vm.class_of(value), Body::Object, start) });
         }
+        self.note_identity(value);
         match self.policy {
             Policy::Image if value.as_class().is_some() || value == vm.main_object() => {
                 return Ok(self.encode_variables(value));
@@ -235,7 +257,8 @@ impl<'a> Encoder<'a> {
             Policy::Arguments(index) if index.node_of(vm, value).is_some() => {
                 return Err(describe(vm, vm.class_of(value)));
             }
-            Policy::Image | Policy::Message if value.is_frozen() => self.note_constant(value),
+            Policy::Arguments(_) | Policy::BareException => {}
+            _ if value.is_frozen() => self.note_constant(value),
             _ => {}
         }
         let body = self.encode_body(value)?;
@@ -257,6 +280,20 @@ impl<'a> Encoder<'a> {
             }
         }
         Ok(Node { is_frozen: value.is_frozen(), end: self.graph.refs.len(), ..node })
+    }
+
+    /// For the object that is being encoded.
+    fn note_identity(&mut self, object: Value) {
+        let (vm, node) = (self.vm, self.current_id());
+        let id = match self.policy {
+            Policy::Image => vm.known_object_id(object).and_then(Value::as_int),
+            Policy::RactorResult => vm.own_object_id(object),
+            _ => None,
+        };
+        self.graph.object_ids.extend(id.map(|id| (node, id)));
+        if object.is_frozen() || object.kind() == Kind::Data {
+            self.graph.passports.extend(vm.passport_of(object).map(|passport| (node, passport)));
+        }
     }
 
     fn encode_variables(&mut self, holder: Value) -> Node {
@@ -329,7 +366,9 @@ impl<'a> Encoder<'a> {
                 self.graph.bytes.reserve(string.len().max(FIRST_BYTES));
             }
             self.graph.bytes.extend_from_slice(string.bytes(vm));
-            return Ok(Body::String(start..self.graph.bytes.len(), string.encoding()));
+            let is_interned = self.policy.is_for_ractor() && vm.is_interned(string);
+            let body = if is_interned { Body::InternedString } else { Body::String };
+            return Ok(body(start..self.graph.bytes.len(), string.encoding()));
         }
         if let Some(array) = value.as_array() {
             self.graph.refs.reserve(array.len());
@@ -365,7 +404,7 @@ impl<'a> Encoder<'a> {
         if let Some(scope) = value.as_env() {
             self.push(scope.context(vm));
             self.push(scope.parent(vm));
-            return Ok(Body::Scope(scope.code(vm)));
+            return Ok(Body::Scope { code: scope.code(vm), is_isolated: scope.is_isolated() });
         }
         self.encode_other(value)
     }
@@ -378,6 +417,13 @@ impl<'a> Encoder<'a> {
             }
         } else if let Some((holder, name)) = super::classes::own_constant_holding(vm, value) {
             return Ok(Body::Constant(holder, name));
+        } else if self.policy.is_for_ractor() && Passage::of(vm, value).is_some() {
+            let stream = SentStream::of(vm, value).map(|stream| Body::Portable(Box::new(stream)));
+            return stream
+                .or_else(|| SentStream::is_closed(vm, value).then_some(Body::StandIn(StandIn::Stream)))
+                .ok_or_else(|| {
+                    format!("{}, for which the process has no descriptor left,", describe(vm, vm.class_of(value)))
+                });
         } else if (!vm.class_of(value).is_predefined() || value.kind() == Kind::Object)
             && [ClassId::IO, ClassId::BINDING].into_iter().any(|class| vm.classes.is_a(value, class))
         {
@@ -402,10 +448,13 @@ impl<'a> Encoder<'a> {
         if let Some(payload) = value.portable_payload() {
             return Ok(Body::Portable(payload));
         }
-        if !is_image {
-            return Err(self.describe_resource(value));
-        }
-        let Some(blank) = value.blank_payload() else { return Ok(Body::StandIn(StandIn::for_payload(value))) };
+        let Some(blank) = value.blank_payload().filter(|_| is_image || self.policy.is_for_ractor()) else {
+            return if is_image {
+                Ok(Body::StandIn(StandIn::for_payload(value)))
+            } else {
+                Err(self.describe_resource(value))
+            };
+        };
         self.push(blank.contents);
         Ok(Body::Blank { setting: blank.setting, build: blank.build })
     }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use rutile_core::regexp::Spans;
 use rutile_vm::class::{ClassDef, ConstantName, Method};
 use rutile_vm::prelude::*;
-use rutile_vm::{Code, DefaultVisibility, Immediate, Lexical, Location, SymbolSet, Visibility};
+use rutile_vm::{Code, DefaultVisibility, Immediate, Lexical, Location, Region, SharedCell, SymbolSet, Visibility};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -19,6 +19,8 @@ pub enum Ref {
     /// A node of the image that the graph's heap starts from.
     Imaged(NodeId),
     Class(ClassId),
+    /// A value in one of the graph's regions.
+    Shared(SharedCell),
     /// The receiving heap's own top-level `self`.
     Main,
 }
@@ -33,6 +35,8 @@ impl Ref {
 pub enum Body {
     Object,
     String(Range<usize>, Encoding),
+    /// Between Ractors: it arrives as the receiver's own `-string`.
+    InternedString(Range<usize>, Encoding),
     Float(f64),
     /// Its items.
     Array,
@@ -62,6 +66,7 @@ pub enum Body {
     ClosedProc {
         code: Arc<Code>,
         is_lambda: bool,
+        is_isolated: bool,
     },
     /// Its scope, then the variables that it uses.
     Closure {
@@ -69,7 +74,10 @@ pub enum Body {
         is_lambda: bool,
     },
     /// Its context and its parent.
-    Scope(Arc<Code>),
+    Scope {
+        code: Arc<Code>,
+        is_isolated: bool,
+    },
     /// Its scope and its value.
     Variable(Slot),
     /// Its owner, its origin for `super`, and its Proc if it is a `define_method` body.
@@ -137,8 +145,11 @@ pub struct Graph {
     /// These two are in order of their nodes.
     pub singletons: Vec<Singleton>,
     pub names: Vec<Naming>,
-    /// For an image, since a program may keep ids as keys.
+    /// For an image, since a program may keep ids as keys, and for a Ractor's result, which CRuby hands over as it is.
     pub object_ids: HashMap<NodeId, i64>,
+    pub passports: HashMap<NodeId, i64>,
+    /// By id.
+    pub regions: HashMap<u64, Arc<Region>>,
     /// Keeps its Symbols on the way. An image needs none, since its definitions hold all that the heap had.
     pub symbols: SymbolSet,
 }
@@ -205,6 +216,8 @@ pub trait Nodes {
     /// The graph that has the node's present contents, and their id in it.
     fn find(&self, id: NodeId) -> (&Graph, NodeId);
 
+    fn region(&self, cell: SharedCell) -> &Arc<Region>;
+
     #[inline]
     fn get(&self, id: NodeId) -> (&Graph, &Node) {
         let (graph, id) = self.find(id);
@@ -216,5 +229,9 @@ impl Nodes for Graph {
     #[inline]
     fn find(&self, id: NodeId) -> (&Graph, NodeId) {
         (self, id)
+    }
+
+    fn region(&self, cell: SharedCell) -> &Arc<Region> {
+        &self.regions[&cell.region_id()]
     }
 }

@@ -5,8 +5,9 @@
 
 use super::graph::{Body, Graph, Node, NodeId, Nodes, Ref};
 use hashbrown::{HashMap, HashSet};
-use rutile_vm::Definitions;
+use rutile_vm::class::ConstantName;
 use rutile_vm::prelude::*;
+use rutile_vm::{Definitions, Region, SharedCell};
 use std::sync::{Arc, OnceLock};
 
 /// A value, or the reason why the heap that made the image lacked it too.
@@ -19,6 +20,8 @@ pub struct Roots {
     /// The `Body::Variables` of each class that has any, or an object id.
     pub classes: HashMap<ClassId, NodeId>,
     pub closures: HashMap<u64, Root>,
+    /// The twins of frozen objects that constants name.
+    pub named_twins: Vec<(SharedCell, ConstantName)>,
     /// That of `main`.
     pub main: NodeId,
 }
@@ -41,6 +44,11 @@ impl Nodes for Image {
     fn find(&self, id: NodeId) -> (&Graph, NodeId) {
         let id = self.revised.get(&id).copied().unwrap_or(id);
         (&self.parts[self.parts.partition_point(|part| part.first <= id) - 1], id)
+    }
+
+    fn region(&self, cell: SharedCell) -> &Arc<Region> {
+        let found = self.parts.iter().find_map(|part| part.regions.get(&cell.region_id()));
+        found.expect("the part that refers to a shared value holds its region")
     }
 }
 

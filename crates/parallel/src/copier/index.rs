@@ -7,7 +7,7 @@ use super::image::{Image, Roots};
 use hashbrown::HashMap;
 use rutile_core::Loan;
 use rutile_vm::Changes;
-use rutile_vm::class::{ClassKind, MethodBody};
+use rutile_vm::class::{ClassKind, ConstantSlot, MethodBody};
 use rutile_vm::prelude::*;
 use std::any::Any;
 use std::sync::Arc;
@@ -40,7 +40,9 @@ impl ImageIndex {
         });
         let index = match stored {
             Some((index, changes)) if changes.is_empty() && index.has_same_variables(vm) => index,
-            Some((index, changes)) if index.allowance > 0 => index.revise(vm, changes)?,
+            Some((index, changes)) if index.allowance > 0 && !index.gains_twins(vm, &changes) => {
+                index.revise(vm, changes)?
+            }
             _ => Self::build(vm)?,
         };
         let outcome = read(vm, &index);
@@ -53,8 +55,14 @@ impl ImageIndex {
             && self.captured.iter().all(|&(scope, slot, value)| read_variable(vm, scope, slot) == value)
     }
 
+    /// If so the image must be made afresh, since it may hold copies of their parts.
+    fn gains_twins(&self, vm: &Vm, changes: &Changes) -> bool {
+        changes.has_new_definitions && twin_large_constants(vm, |value| self.node_of(vm, value).is_none())
+    }
+
     fn build(vm: &mut Vm) -> Result<Box<Self>> {
         vm.seed_all_globals();
+        twin_large_constants(vm, |_| true);
         let (parts, revised, roots, globals, attached, holders_of_stand_ins) = Default::default();
         let definitions = vm.definitions();
         let image = Arc::new(Image { definitions, parts, revised, roots, globals, attached, holders_of_stand_ins });
@@ -137,6 +145,19 @@ impl ImageIndex {
     }
 }
 
+/// Tells whether any constant that `is_new` got one.
+fn twin_large_constants(vm: &Vm, is_new: impl Fn(Value) -> bool) -> bool {
+    let mut has_made_one = false;
+    for class in vm.classes.all() {
+        for (name, _) in class.constants().filter(|(_, constant)| matches!(constant.slot, ConstantSlot::Value)) {
+            let value = vm.own_constant(class.id(), name).and_then(std::result::Result::ok);
+            has_made_one |=
+                value.is_some_and(|value| value.is_frozen() && is_new(value) && vm.make_twin_if_large(value));
+        }
+    }
+    has_made_one
+}
+
 fn find_roots(encoder: &mut Encoder) -> Roots {
     let vm = encoder.vm;
     let mut roots = Roots { main: encoder.enqueue(Source::Object(vm.main_object())), ..Roots::default() };
@@ -153,7 +174,12 @@ fn find_roots(encoder: &mut Encoder) -> Roots {
         for (name, _) in definition.constants() {
             let value =
                 vm.own_constant(class, name).filter(|value| !matches!(value, Ok(value) if value.as_class().is_some()));
-            roots.constants.extend(value.map(|value| ((class, name), value.map(|value| encoder.reference(value)))));
+            let Some(value) = value else { continue };
+            let root = value.clone().map(|value| encoder.reference(value));
+            if let (Ok(value), Ok(Ref::Shared(cell))) = (value, &root) {
+                roots.named_twins.extend(vm.constant_naming(value).map(|naming| (*cell, naming)));
+            }
+            roots.constants.insert((class, name), root);
         }
         for (_, entry) in definition.methods() {
             if let MethodBody::Closure(id) = entry.method.body {

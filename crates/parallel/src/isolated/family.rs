@@ -56,6 +56,11 @@ pub trait Member: Send + Sync {
     fn interrupt(&self);
     fn has_unseen_failure(&self) -> bool;
     fn report_unseen_failure(&self);
+
+    /// Has its actors end once they are idle. False if none still took requests.
+    fn close_actors(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Default, Trace)]
@@ -127,14 +132,17 @@ impl Family {
     }
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// The right to run one isolated heap, counted against `Thread::Isolated.limit` until it is dropped.
 pub struct Permit(());
 
 impl Permit {
     pub fn limit() -> usize {
         if process().isolated_limit.load(SeqCst) == 0 {
-            let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            _ = process().isolated_limit.compare_exchange(0, 64.max(4 * cores), SeqCst, SeqCst);
+            _ = process().isolated_limit.compare_exchange(0, 64.max(4 * cores()), SeqCst, SeqCst);
         }
         process().isolated_limit.load(SeqCst)
     }

@@ -5,7 +5,9 @@
 
 use super::family::Family;
 use crate::copier::{Launch, Message, SentException};
+use crate::ractor::encode_result;
 use rutile_vm::prelude::*;
+use rutile_vm::process::process;
 use rutile_vm::sched::Mailbox;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -29,6 +31,13 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// `texts` is what `Primitive.describe_failure` gave, or nil if that failed too.
+    pub fn new(vm: &Vm, class: String, sent: SentException, texts: Value) -> Self {
+        let text = |index: usize| texts.as_array()?.at(vm, index).as_string();
+        let report = text(1).map_or_else(|| class.clone().into_bytes(), |report| report.bytes(vm).to_vec());
+        Self { exception: sent, message: text(0).map_or(class, |message| message.text(vm).into_owned()), report }
+    }
+
     /// For an `Ending::Broken`.
     pub fn of_rutile(reason: String) -> Self {
         Self { exception: SentException::default(), report: reason.clone().into_bytes(), message: reason }
@@ -44,6 +53,27 @@ pub enum Role {
     Thread,
     /// Its result is dropped, and a crash stops the heaps that it started instead of waiting for them.
     SupervisedChild,
+    /// Even SystemExit is a failure.
+    Ractor,
+}
+
+/// Runs a heap once. `end` gets its ending before its mailbox is retired, so that the process never seems deadlocked
+/// in between.
+pub fn start(
+    mailbox: Arc<Mailbox>,
+    launch: Arc<Launch>,
+    role: Role,
+    end: impl FnOnce(Ending) + Send + 'static,
+) -> std::io::Result<()> {
+    let own = mailbox.clone();
+    let life = move || {
+        own.await_start(None);
+        let ending = run(&launch, own.clone(), role);
+        drop(launch);
+        end(ending);
+        own.retire();
+    };
+    process().spawn(life).inspect_err(|_| mailbox.retire())
 }
 
 pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
@@ -69,9 +99,12 @@ fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
     let result = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &values, None));
     let ending = match result.map_err(Unwind::exception) {
         _ if vm.is_stopped() => return Ending::Interrupted,
-        Ok(value) if role == Role::Thread => Message::encode(vm, value, "the result")
-            .map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value),
-        Err(Some(exception)) if !vm.classes.is_a(exception, ClassId::SYSTEM_EXIT) => {
+        Ok(value) if role != Role::SupervisedChild => {
+            let result =
+                if role == Role::Ractor { encode_result(vm, value) } else { Message::encode(vm, value, "the result") };
+            result.map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value)
+        }
+        Err(Some(exception)) if role == Role::Ractor || !vm.classes.is_a(exception, ClassId::SYSTEM_EXIT) => {
             Ending::Failure(Box::new(describe(vm, exception)))
         }
         _ => Ending::Nothing,
@@ -101,9 +134,8 @@ fn message_of(vm: &Vm, error: Unwind) -> String {
 }
 
 fn describe(vm: &mut Vm, exception: Value) -> Failure {
-    let (sent, class) = (SentException::new(vm, exception), vm.class_name_of(exception));
+    let sent = SentException::new(vm, exception);
+    let class = vm.class_name_of(exception);
     let texts = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("describe_failure"), &[exception], None));
-    let text = |index: usize| texts.ok()?.as_array()?.at(vm, index).as_string();
-    let report = text(1).map_or_else(|| class.clone().into_bytes(), |report| report.bytes(vm).to_vec());
-    Failure { exception: sent, message: text(0).map_or(class, |message| message.text(vm).into_owned()), report }
+    Failure::new(vm, class, sent, texts.ok().into())
 }

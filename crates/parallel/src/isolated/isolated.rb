@@ -98,10 +98,11 @@ class << Primitive
 
   def add_new_heap_hook(hook) = @new_heap_hooks = [*@new_heap_hooks, hook]
 
+  # A Symbol names a method here, since a program's own has become a Proc.
   def isolated_main(hooks, callable, arguments)
     Primitive.check_interrupts
     hooks&.each(&:call)
-    callable.call(*arguments)
+    Symbol === callable ? __send__(callable, *arguments) : callable.call(*arguments)
   end
 
   def describe_failure(error) = [error.message.to_s, exception_report(error, false, false, {})]

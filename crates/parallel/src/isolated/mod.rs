@@ -4,7 +4,6 @@
 //! - The parent and the thread share only an `Isolate`. `kill`, `raise` and `wakeup` are posted to its mailbox.
 //! - The thread stores its ending and returns its permit before it opens the latch, so a joiner finds both done.
 //! - The ending is taken once, under the `state` lock, so a failure is either raised by `join` or printed, never both.
-//! - The mailbox is retired last, after joiners are woken, so that the process never seems deadlocked in between.
 //!
 //! Lock order: `state`, then the process's list of unjoined failures. The latch is never locked with `state`.
 
@@ -72,10 +71,7 @@ impl Member for Isolate {
 }
 
 impl Isolate {
-    fn run(&self, launch: Launch, permit: Permit) {
-        self.mailbox.await_start(None);
-        let ending = heap::run(&launch, self.mailbox.clone(), Role::Thread);
-        drop((launch, permit));
+    fn end(&self, ending: Ending) {
         let mut state = self.state.lock();
         state.has_failed = matches!(ending, Ending::Failure(_) | Ending::Broken(_));
         if let Ending::Failure(failure) = &ending {
@@ -89,7 +85,6 @@ impl Isolate {
             self.report_unseen_failure();
         }
         self.latch.remove();
-        self.mailbox.retire();
     }
 }
 
@@ -126,6 +121,9 @@ pub fn define(boot: &mut Boot) {
         .primitive("raise_incoming", 1, raise_incoming)
         .primitive("family_running?", 0, |vm, _| Ok(Family::running_member(vm).is_some().into()))
         .primitive("await_family_member", 0, await_family_member)
+        .primitive("close_actors", 0, |vm, _| {
+            Ok((Family::members(vm).iter().filter(|member| member.close_actors()).count() > 0).into())
+        })
         .primitive("report_unjoined_failures", 0, report_unjoined_failures);
 }
 
@@ -152,15 +150,28 @@ pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
 /// Takes the class of the handle, the callable and an Array of arguments.
 fn launch(vm: &mut Vm, call: &Call) -> Result {
     let (launch, permit) = (Launch::prepare(vm, call[1], call[2])?, Permit::take(vm)?);
-    let isolate = Arc::new(Isolate { mailbox: Mailbox::new(), ..Isolate::default() });
+    start(vm, call[0].as_class().unwrap_or(ClassId::THREAD), Arc::new(launch), Some(permit), || {})
+}
+
+/// Gives a handle of the class. `after` runs once the thread has ended.
+pub fn start(
+    vm: &mut Vm,
+    class: ClassId,
+    launch: Arc<Launch>,
+    permit: Option<Permit>,
+    after: impl FnOnce() + Send + 'static,
+) -> Result {
+    let isolate = Arc::new(Isolate { mailbox: Mailbox::new(), latch: Arc::default(), state: Mutex::default() });
     isolate.latch.add();
     let running = isolate.clone();
-    if let Err(error) = process().spawn(move || running.run(launch, permit)) {
-        isolate.mailbox.retire();
-        return Err(no_os_thread(vm, &error));
-    }
+    let end = move |ending| {
+        drop(permit);
+        running.end(ending);
+        after();
+    };
+    heap::start(isolate.mailbox.clone(), launch, Role::Thread, end).map_err(|error| no_os_thread(vm, &error))?;
     Family::adopt(vm, isolate.clone());
-    let thread = vm.new_thread(call[0].as_class().unwrap_or(ClassId::THREAD)).value();
+    let thread = vm.new_thread(class).value();
     vm.init_ivar(thread, sym!("isolate"), vm.new_data(ClassId::INTERNAL, Handle(isolate)).value());
     Ok(thread)
 }
@@ -204,10 +215,15 @@ fn interrupt(vm: &mut Vm, call: &Call) -> Result {
             let incoming = Held::new(vm.new_data(ClassId::INTERNAL, exception));
             vm.interrupt(vm.main_thread(), Interrupt::Call(sym!("raise_incoming"), incoming));
         }
-        None if vm.main_thread().get(vm).is_killed => {}
-        None => vm.interrupt(vm.main_thread(), Interrupt::Kill),
+        None => kill_main_thread(vm),
     });
     Ok(Value::NIL)
+}
+
+pub fn kill_main_thread(vm: &mut Vm) {
+    if !vm.main_thread().get(vm).is_killed {
+        vm.interrupt(vm.main_thread(), Interrupt::Kill);
+    }
 }
 
 fn unpack_exception(vm: &mut Vm, packed: Value) -> Value {

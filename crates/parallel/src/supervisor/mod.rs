@@ -1,8 +1,10 @@
 //! Supervisor's primitives. Its arguments are checked in `supervisor.rb`.
 
 mod crashes;
+mod threads;
 mod tree;
 
+use crate::actor;
 use crate::copier::Launch;
 use crate::isolated::family::{Family, Member, Permit, await_latch};
 use crate::isolated::no_os_thread;
@@ -11,7 +13,7 @@ use rutile_vm::Moment;
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 use std::time::Duration;
-use tree::{Child, Policy, Strategy, Tree};
+use tree::{Child, Policy, State, Strategy, Tree};
 
 const DEFAULT_BACKOFF: Duration = Duration::from_millis(20);
 const DEFAULT_POLICY: Policy = Policy {
@@ -49,7 +51,8 @@ pub fn define(boot: &mut Boot) {
             child(vm, call, |vm, child| child.last_error.as_deref().map(|error| vm.string(error)).into())
         })
         .method("failed?", 0, |vm, call| Ok(tree(vm, call.this)?.state.lock().failure.is_some().into()));
-    boot.primitive("add_supervised_child", 3, add_child)
+    threads::define(boot);
+    boot.primitive("add_supervised_child", 4, add_child)
         .primitive("supervisor_failure", 1, |vm, call| {
             Ok(tree(vm, call[0])?.state.lock().failure.as_deref().map(|why| vm.string(why)).into())
         })
@@ -130,10 +133,25 @@ fn child(vm: &mut Vm, call: &Call, read: fn(&Vm, &Child) -> Value) -> Result {
     child.map(|child| read(vm, child)).ok_or_else(|| vm.index_error(format!("the supervisor has no child {index}")))
 }
 
-/// Takes the supervisor, the callable and an Array of arguments.
+/// Takes the supervisor, the callable, an Array of arguments, and the actor that the child serves or nil.
 fn add_child(vm: &mut Vm, call: &Call) -> Result {
-    let (tree, launch) = (tree(vm, call[0])?, Launch::prepare(vm, call[1], call[2])?);
-    let max_children = call[0].as_data::<Handle>().map_or(0, |handle| handle.get(vm).max_children);
+    let launch = Launch::prepare(vm, call[1], call[2])?;
+    let queue = call[3].present().map(|actor| actor::queue(vm, actor).cloned()).transpose()?;
+    let added = add(vm, call[0], |vm, tree, state| {
+        actor::set_index(vm, call[3], state.children.len());
+        tree.add_heap(state, launch, Permit::take(vm)?, queue).map_err(|error| no_os_thread(vm, &error))
+    });
+    added.map(|(_, index)| index.into())
+}
+
+/// Has `enrol` add a child and give its index, if the supervisor takes one more.
+fn add(
+    vm: &mut Vm,
+    supervisor: Value,
+    enrol: impl FnOnce(&Vm, &Arc<Tree>, &mut State) -> Result<usize>,
+) -> Result<(Arc<Tree>, usize)> {
+    let tree = tree(vm, supervisor)?;
+    let max_children = supervisor.as_data::<Handle>().map_or(0, |handle| handle.get(vm).max_children);
     let mut state = tree.state.lock();
     let reason = match &*state {
         state if state.failure.is_some() => "the supervisor has failed".to_owned(),
@@ -142,13 +160,12 @@ fn add_child(vm: &mut Vm, call: &Call) -> Result {
             format!("the supervisor accepts at most {max_children} children")
         }
         _ => {
-            let index =
-                tree.add_child(&mut state, launch, Permit::take(vm)?).map_err(|error| no_os_thread(vm, &error))?;
+            let index = enrol(vm, &tree, &mut state)?;
             drop(state);
             if !Family::members(vm).iter().any(|member| std::ptr::addr_eq(Arc::as_ptr(member), Arc::as_ptr(&tree))) {
-                Family::adopt(vm, tree);
+                Family::adopt(vm, tree.clone());
             }
-            return Ok(index.into());
+            return Ok((tree, index));
         }
     };
     drop(state);

@@ -2,7 +2,30 @@ class Rutile::Supervisor
   def add_child(callable, *arguments, **keywords)
     callable = Primitive.checked_callable(callable, arguments, keywords)
     Primitive.watch_crashes(self)
-    Primitive.add_supervised_child(self, callable, arguments)
+    Primitive.add_supervised_child(self, callable, arguments, nil)
+  end
+
+  def add_actor(actor_class, *arguments, **keywords)
+    raise TypeError, "wrong argument type #{Primitive.describe(actor_class)} (expected Class)" unless Class === actor_class
+
+    arguments << Hash.ruby2_keywords_hash(keywords) unless keywords.empty?
+    actor = Primitive.new_actor(Rutile::Actor)
+    Primitive.watch_crashes(self)
+    Primitive.add_supervised_child(self, :run_actor, [*arguments, actor_class, actor], actor)
+    actor
+  end
+
+  def add_thread(&body)
+    raise ArgumentError, "called without a block" unless body
+
+    orders = Rutile::Channel.new(8)
+    Primitive.watch_crashes(self)
+    # Masked from their start, so that no kill can come before a thread's `ensure`.
+    Thread.handle_interrupt(Object => :never) do
+      index, child = Primitive.add_supervised_thread(self, orders)
+      Thread.new { Primitive.keep_thread(child, orders, body) }
+      index
+    end
   end
 
   def on_crash(&handler)
@@ -31,6 +54,36 @@ class Rutile::Supervisor
 end
 
 class << Primitive
+  def keep_thread(child, orders, body)
+    while (pause = conclude_thread_attempt(child, *attempt_in_thread(orders, body)))
+      Thread.handle_interrupt(Object => :immediate) { orders.receive(timeout: pause) }
+      break unless restart_supervised_thread(child, orders)
+    end
+  ensure
+    end_supervised_thread(child)
+  end
+
+  # Gives whether it was interrupted, its exception, and the description of that.
+  def attempt_in_thread(orders, body)
+    is_interrupted = error = nil
+    attempt = Thread.new do
+      Thread.handle_interrupt(Object => :immediate) { body.call }
+      is_interrupted = false
+    rescue Exception => error # rubocop:disable Lint/RescueException
+      error = nil if SystemExit === error
+    ensure
+      orders << :ended
+    end
+    until Thread.handle_interrupt(Object => :immediate) { orders.receive } == :ended
+      is_interrupted = true if is_interrupted.nil?
+      attempt.kill
+    end
+    thread_await(attempt)
+    [is_interrupted, error, error && (describe_failure(error) rescue nil)]
+  ensure
+    attempt&.kill
+  end
+
   # For each supervisor with an `on_crash` block and a running child, the thread that calls the block.
   def crash_watchers = @crash_watchers ||= {}.compare_by_identity
 

@@ -32,6 +32,12 @@ pub struct Attention {
 /// The word sits beside the rest of what other OS threads touch, in the same cache line. The lower layers see only the word.
 pub type SharedAttention = Arc<dyn AsRef<Attention> + Send + Sync>;
 
+impl AsRef<Attention> for Attention {
+    fn as_ref(&self) -> &Attention {
+        self
+    }
+}
+
 impl Attention {
     #[inline(always)]
     pub(crate) fn get(&self) -> u32 {

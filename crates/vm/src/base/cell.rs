@@ -21,8 +21,12 @@ pub enum Kind {
     Env,
     /// A dead cell, while the collector checks itself.
     Poisoned,
+    /// What a Ractor has moved away. It keeps its layout, for any native method that is still reading it.
+    MovedString,
+    MovedArray,
     // The rest hold a `Payload`.
     Hash,
+    MovedHash,
     Range,
     BigInteger,
     Proc,
@@ -52,6 +56,8 @@ pub(crate) enum Age {
     Old,
     /// Old, and in the remembered set.
     Remembered,
+    /// In a region, where no barrier and no collection writes to it.
+    Shared,
 }
 
 #[repr(C)]
@@ -103,6 +109,18 @@ impl Value {
         let header = unsafe { &*(self.bits() as *const Header) };
         debug_assert!(header.kind != Kind::Poisoned, "use of a freed cell");
         header
+    }
+
+    /// Gives a String, an Array or a Hash the kind of one that has moved.
+    pub(crate) fn disguise(self) {
+        let kind = match self.header().kind {
+            Kind::String => Kind::MovedString,
+            Kind::Array => Kind::MovedArray,
+            Kind::Hash => Kind::MovedHash,
+            _ => return,
+        };
+        // SAFETY: the cell is live, and no reference to a header outlasts a call that may run Ruby.
+        unsafe { (&raw mut (*(self.bits() as *mut Header)).kind).write(kind) };
     }
 
     /// The address just past the header.

@@ -170,6 +170,18 @@ impl Classes {
         !dead.is_empty()
     }
 
+    /// Whether the heap has changed or added to the definitions that it started with.
+    pub fn differ_from_seed(&self) -> bool {
+        !Arc::ptr_eq(&self.definitions, &self.permanent)
+    }
+
+    /// The singleton class that has been made for `object`, which may not be its class.
+    pub(crate) fn attached_to(&self, object: Value) -> Option<ClassId> {
+        let is_attached =
+            |state: &Option<Box<ClassState>>| state.as_ref().is_some_and(|it| it.attached.value() == object);
+        self.states.borrow().iter().position(is_attached).map(|index| ClassId(index as u32))
+    }
+
     pub(crate) fn id_limit(&self) -> usize {
         self.definitions.len()
     }

@@ -58,6 +58,15 @@ impl Env {
         self.scope().has(mark::LAMBDA)
     }
 
+    pub fn is_isolated(self) -> bool {
+        self.scope().has(mark::ISOLATED)
+    }
+
+    /// For a new scope, in which no code will run.
+    pub fn isolate(self) {
+        self.change(|scope| scope.marks |= mark::ISOLATED);
+    }
+
     /// Register 0 is `self`.
     pub fn set_local(self, heap: &Heap, register: usize, value: Value) {
         assert!(register < self.scope().unit().locals);

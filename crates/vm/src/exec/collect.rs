@@ -3,7 +3,7 @@
 use super::Vm;
 use crate::base::{Age, ClassId, Kind, Value, flags};
 use crate::code::Env;
-use crate::gc::{Collection, Trace, Tracer};
+use crate::gc::{Collection, RegionCensus, Trace, Tracer};
 use crate::object::{Array, Str};
 use crate::os::return_freed_memory;
 use std::mem::take;
@@ -23,11 +23,13 @@ impl Vm {
         if major {
             self.discard_inexact_image();
         }
+        let _census = major.then(RegionCensus::begin);
         let (remembered, tenured) = self.begin_collection(major);
         let (tracer, rescanned) = if major { (self.mark_all(), 0) } else { self.mark_young(&remembered, &tenured) };
         if !major && self.is_verification_due() {
             self.verify_marks();
         }
+        let _released_regions = major.then(|| self.release_unmet_regions(&tracer));
         self.ivars.prune(major);
         self.queue_finalizers(major);
         if major && self.classes.free_unmarked(&tracer) {
@@ -74,6 +76,7 @@ impl Vm {
 
     pub(super) fn trace_permanent(&self, tracer: &mut Tracer) {
         self.classes.trace_permanent(tracer);
+        self.trace_region_classes(tracer);
         if let Some(seed) = self.seed() {
             seed.each_kept(&mut |value| value.trace(tracer));
         }
@@ -117,8 +120,8 @@ impl Vm {
         match header.kind {
             Kind::Object => cell.slots().iter().for_each(|slot| tracer.mark_value(slot.get())),
             Kind::Class => tracer.mark_class(ClassId(header.extra.get())),
-            Kind::String => tracer.count(Str(cell).outside_size()),
-            Kind::Array => Array(cell).trace_items(tracer),
+            Kind::String | Kind::MovedString => tracer.count(Str(cell).outside_size()),
+            Kind::Array | Kind::MovedArray => Array(cell).trace_items(tracer),
             Kind::Env => Env(cell).trace_scope(tracer),
             Kind::Poisoned => panic!("use of a freed cell"),
             _ => {
@@ -133,8 +136,8 @@ impl Vm {
 /// Frees what a dead cell owns outside the heap.
 pub(super) fn release(cell: Value) {
     match cell.kind() {
-        Kind::String => Str(cell).release(),
-        Kind::Array => Array(cell).release(),
+        Kind::String | Kind::MovedString => Str(cell).release(),
+        Kind::Array | Kind::MovedArray => Array(cell).release(),
         Kind::Env => Env(cell).release(),
         _ => {
             if let Some(payload) = cell.payload_type() {

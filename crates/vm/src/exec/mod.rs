@@ -8,9 +8,11 @@ pub mod observe;
 pub mod process;
 pub(crate) mod runtime;
 pub mod sched;
+mod sharing;
 mod verify;
 mod vm;
 
 use collect::release;
 pub use process::{Process, process};
+pub use sharing::{NotPlain, Region, SharedCell};
 pub use vm::Vm;

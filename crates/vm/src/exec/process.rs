@@ -11,6 +11,7 @@ use arc_swap::{ArcSwap, Guard};
 use foldhash::SharedSeed;
 use foldhash::fast::SeedableRandomState;
 use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicIsize, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
@@ -21,7 +22,9 @@ pub struct Process {
     pub signals: Signals,
     /// Heaps that are running, or that a timer or I/O may yet wake. At zero, the program is deadlocked.
     pub(crate) active_heaps: AtomicIsize,
-    heaps: Mutex<Vec<Arc<Mailbox>>>,
+    heaps: Mutex<BTreeMap<u64, Arc<Mailbox>>>,
+    /// How many forks lie between the first process and this one.
+    pub forks: AtomicU32,
     heap_count: AtomicUsize,
     last_heap_id: AtomicU64,
     last_thread_id: AtomicU32,
@@ -52,6 +55,7 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     signals: Signals::default(),
     active_heaps: AtomicIsize::new(0),
     heaps: Mutex::default(),
+    forks: AtomicU32::new(0),
     heap_count: AtomicUsize::new(0),
     last_heap_id: AtomicU64::new(0),
     last_thread_id: AtomicU32::new(0),
@@ -87,18 +91,28 @@ impl Process {
 
     pub(crate) fn add_heap(&self, make: impl FnOnce(u64) -> Mailbox) -> Arc<Mailbox> {
         let mailbox = Arc::new(make(self.last_heap_id.fetch_add(1, Ordering::Relaxed) + 1));
-        self.heaps.lock().push(mailbox.clone());
+        self.heaps.lock().insert(mailbox.id, mailbox.clone());
         self.heap_count.fetch_add(1, Ordering::SeqCst);
         mailbox
     }
 
     pub(crate) fn remove_heap(&self, id: u64) {
-        self.heaps.lock().retain(|heap| heap.id != id);
+        self.heaps.lock().remove(&id);
         self.heap_count.fetch_sub(1, Ordering::SeqCst);
     }
 
     pub(crate) fn heaps(&self) -> Vec<Arc<Mailbox>> {
-        self.heaps.lock().clone()
+        self.heaps.lock().values().cloned().collect()
+    }
+
+    /// For a forked child, in which only the main heap lives on.
+    pub(crate) fn forget_other_heaps(&self) {
+        for heap in self.heaps().into_iter().filter(|heap| heap.id != self.main_heap().id) {
+            self.signals.forget_heap(&heap);
+            self.remove_heap(heap.id);
+        }
+        self.active_heaps.store(1, Ordering::SeqCst);
+        self.forks.fetch_add(1, Ordering::SeqCst);
     }
 
     pub(crate) fn heap_count(&self) -> usize {

@@ -1,5 +1,6 @@
 //! One heap and everything that belongs to it.
 
+use super::sharing::Regions;
 use super::{process, release};
 use crate::base::{ClassId, Result, Value};
 use crate::class::{Classes, Lexical, MethodBody, MethodEntry, Visibility};
@@ -38,6 +39,7 @@ pub struct Vm {
     pub(crate) boundaries_pushed: usize,
     /// Dropped after all that points into it.
     pub(crate) heap: Heap,
+    pub(super) regions: Regions,
     /// After even the heap, which unwinds the native stacks that compiled code may be on.
     pub(crate) caches: Caches,
     pub(crate) jit: Engine,
@@ -98,6 +100,7 @@ impl Vm {
             image: Cell::new(None),
             main: Value::NIL,
             family: Value::NIL,
+            regions: Regions::default(),
             chills_strings: false,
             last_missing: Missing::default(),
             boundaries_pushed: 0,

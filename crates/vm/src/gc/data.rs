@@ -13,6 +13,9 @@ pub trait Payload: Trace + Sized + 'static {
     /// False for a lock, which a new heap gets blank: using one then leaves the image of this heap current.
     const STATE_CROSSES: bool = true;
 
+    /// Whether it is `portable`, holds no value, and never changes once frozen, so that heaps may share it.
+    const IS_PLAIN_DATA: bool = false;
+
     /// A heap-free copy, if the object may cross to another heap.
     fn portable(&self) -> Option<Box<dyn Portable>> {
         None
@@ -85,6 +88,8 @@ pub(crate) struct PayloadType {
     id: TypeId,
     pub trace: fn(Value, &mut Tracer),
     pub release: fn(Value),
+    pub outside_size: fn(Value) -> usize,
+    pub is_plain_data: bool,
     portable: fn(Value) -> Option<Box<dyn Portable>>,
     blank_copy: fn(Value) -> Option<BlankCopy>,
 }
@@ -128,6 +133,8 @@ impl<T: Payload> Data<T> {
         },
         // SAFETY: the collector releases a dead cell once, and nothing reads it afterwards.
         release: |cell| unsafe { Self::assume(cell).address().drop_in_place() },
+        outside_size: |cell| Self::assume(cell).peek().outside_size(),
+        is_plain_data: T::IS_PLAIN_DATA,
         portable: |cell| Self::assume(cell).peek().portable(),
         blank_copy: |cell| Self::assume(cell).peek().blank_copy(),
     };
@@ -135,7 +142,7 @@ impl<T: Payload> Data<T> {
     /// For a cell whose kind or type has been checked.
     #[inline(always)]
     pub(crate) fn assume(cell: Value) -> Self {
-        debug_assert!(cell.kind() == T::KIND);
+        debug_assert!(cell.kind() == T::KIND || cell.kind() == Kind::MovedHash);
         // SAFETY: a cell's address is not null.
         Self(unsafe { NonZeroU64::new_unchecked(cell.bits()) }, PhantomData)
     }
@@ -193,6 +200,10 @@ impl Value {
     /// A heap-free copy of the object's payload, if it has one that allows it.
     pub fn portable_payload(self) -> Option<Box<dyn Portable>> {
         (self.payload_type()?.portable)(self)
+    }
+
+    pub fn is_plain_payload(self) -> bool {
+        self.payload_type().is_some_and(|payload| payload.is_plain_data)
     }
 
     pub fn blank_payload(self) -> Option<BlankCopy> {

@@ -1,7 +1,8 @@
 //! Pages of equal-sized cells. A cell is in use if its mark bit is set or it was allocated since the
 //! last collection, so dead cells need no sweeping: the allocator bumps through unmarked runs.
 
-use crate::base::{ClassId, Header, Kind, Value};
+use super::{RegionId, has_met_region, meet_region};
+use crate::base::{ClassId, Header, Kind, Value, serial};
 use crate::os::{Chunk, PAGE_SIZE};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -17,6 +18,10 @@ struct PageHeader {
     marks: [Cell<u64>; WORDS],
     cell_size: usize,
     marked: Cell<usize>,
+    /// 0 unless the page is sealed.
+    region: Cell<RegionId>,
+    /// Of a sealed page. Unlike its address, it is never used again.
+    serial: Cell<u64>,
 }
 
 /// Owns one aligned page.
@@ -73,11 +78,21 @@ impl Value {
         let granule = (address % PAGE_SIZE) / GRANULE;
         (page, &page.marks[granule / 64], 1 << (granule % 64))
     }
+
+    /// For a shared cell.
+    pub(crate) fn region(self) -> RegionId {
+        self.mark_bit().0.region.get()
+    }
+
+    /// For a shared cell: an object id that is the same in every heap, and far above those that heaps give.
+    pub(crate) fn shared_id(self) -> i64 {
+        (1 << 60) + (self.mark_bit().0.serial.get() as usize * PAGE_SIZE + self.bits() as usize % PAGE_SIZE) as i64
+    }
 }
 
 pub(crate) fn is_marked(cell: Value) -> bool {
-    let (_, word, bit) = cell.mark_bit();
-    word.get() & bit != 0
+    let (page, word, bit) = cell.mark_bit();
+    word.get() & bit != 0 || page.region.get() != 0 && has_met_region(page.region.get())
 }
 
 /// Marks a cell, and gives its size unless it was marked already.
@@ -87,6 +102,10 @@ pub(super) fn mark_cell(cell: Value) -> Option<usize> {
     if word.get() & bit != 0 {
         return None;
     }
+    if page.region.get() != 0 {
+        meet_region(page.region.get());
+        return None;
+    }
     word.set(word.get() | bit);
     page.marked.set(page.marked.get() + 1);
     Some(page.cell_size)
@@ -94,7 +113,8 @@ pub(super) fn mark_cell(cell: Value) -> Option<usize> {
 
 impl Page {
     fn format(self, cell_size: usize) -> Self {
-        let header = PageHeader { marks: [const { Cell::new(0) }; WORDS], cell_size, marked: Cell::new(0) };
+        let (marked, region, serial) = Default::default();
+        let header = PageHeader { marks: [const { Cell::new(0) }; WORDS], cell_size, marked, region, serial };
         // SAFETY: the page is ours, and aligned for its header.
         unsafe { (self.0 as *mut PageHeader).write(header) };
         self
@@ -103,6 +123,11 @@ impl Page {
     fn header(&self) -> &PageHeader {
         // SAFETY: `SparePages::take` formats every page that it hands out.
         unsafe { &*(self.0 as *const PageHeader) }
+    }
+
+    pub fn seal(&self, region: RegionId) {
+        self.header().region.set(region);
+        self.header().serial.set(serial());
     }
 
     pub fn clear_marks(&self) {

@@ -1,8 +1,8 @@
 //! Which Symbols a heap keeps alive.
 //!
-//! Invariant: each Symbol that the heap can reach is pinned, held by the heap, or inherited from the heap that
-//! started it. So whatever brings one in (text, evaluated code, a message) holds it here, and a major collection lets
-//! go of those that it has not marked.
+//! Invariant: each Symbol that the heap can reach is pinned, held by the heap, borrowed from a region that it holds, or
+//! inherited from the heap that started it. So whatever brings one in (text, evaluated code, a message) holds it here, and
+//! a major collection lets go of those that it has not marked.
 
 use super::{Heap, Tracer};
 use crate::base::Value;
@@ -21,6 +21,7 @@ pub(crate) type Inheritance = Arc<[Arc<SymbolSet>]>;
 #[derive(Default)]
 struct Holdings {
     set: SymbolSet,
+    borrowed: Vec<Arc<SymbolSet>>,
     /// For new heaps, until `set` changes.
     bequest: OnceCell<Inheritance>,
     /// The evaluated sources whose Symbols are all in `set`. A unit keeps each alive until the next major collection.
@@ -36,13 +37,34 @@ pub(crate) struct Symbols {
 impl Symbols {
     pub fn bequest(&self) -> Inheritance {
         let held = self.held.borrow();
-        let make = || self.inherited.iter().cloned().chain([Arc::new(held.set.iter().collect())]).collect();
+        let make = || {
+            self.inherited.iter().chain(&held.borrowed).cloned().chain([Arc::new(held.set.iter().collect())]).collect()
+        };
         held.bequest.get_or_init(make).clone()
     }
 
     /// Whether this heap may use it.
     pub fn has(&self, name: Sym) -> bool {
-        self.is_lasting(name) || self.held.borrow().set.contains(name)
+        let held = self.held.borrow();
+        self.is_lasting(name) || held.set.contains(name) || held.borrowed.iter().any(|set| set.contains(name))
+    }
+
+    pub fn borrow(&self, symbols: &Arc<SymbolSet>) {
+        if !symbols.is_empty() {
+            let held = &mut *self.held.borrow_mut();
+            held.borrowed.push(symbols.clone());
+            held.bequest.take();
+        }
+    }
+
+    /// For a major collection. The heap goes on to hold those that it has marked.
+    pub fn give_back(&mut self, symbols: &Arc<SymbolSet>, tracer: &Tracer) {
+        if !symbols.is_empty() {
+            let held = self.held.get_mut();
+            held.set.extend(symbols.iter().filter(|&name| tracer.has_marked_symbol(name)));
+            held.borrowed.retain(|set| !Arc::ptr_eq(set, symbols));
+            held.bequest.take();
+        }
     }
 
     /// Whether it lives as long as the heap does.
@@ -111,7 +133,7 @@ impl Heap {
     /// Every Symbol that this heap may use.
     pub fn all_symbols(&self) -> Vec<Value> {
         let held = self.symbols.held.borrow();
-        let sets = self.symbols.inherited.iter().map(|set| &**set).chain([&held.set]);
+        let sets = self.symbols.inherited.iter().chain(&held.borrowed).map(|set| &**set).chain([&held.set]);
         let mut all: Vec<Sym> = Sym::pinned().chain(sets.flat_map(SymbolSet::iter)).collect();
         all.sort_unstable();
         all.dedup();

@@ -5,8 +5,10 @@ use crate::base::{Value, flags};
 impl Heap {
     /// Has the next change to `object` listed.
     pub fn watch_for_image(&self, object: Value) {
-        object.header().set(flags::IMAGED, true);
-        self.tenure(object);
+        if !object.is_shared() {
+            object.header().set(flags::IMAGED, true);
+            self.tenure(object);
+        }
     }
 
     pub fn is_watched_for_image(&self, object: Value) -> bool {

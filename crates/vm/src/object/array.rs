@@ -143,8 +143,12 @@ impl Array {
         slice
     }
 
-    /// The hidden Array that owns the items, which takes the buffer over if there is none yet.
+    /// The hidden Array that owns the items, which takes the buffer over if there is none yet. One that heaps share
+    /// never changes, and so serves itself.
     fn holder(self, heap: &Heap) -> Array {
+        if self.0.is_shared() {
+            return self;
+        }
         if !self.0.header().has(SHARED) {
             let holder = heap.array_of(ClassId::INTERNAL, 0);
             let Layout { items, len, capacity, buffer } = self.layout();

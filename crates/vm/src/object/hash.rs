@@ -26,6 +26,14 @@ impl Heap {
     }
 }
 
+impl Value {
+    /// Whether its code as a key is known without a call, and is the same for a copy in any heap.
+    #[inline(always)]
+    pub(crate) fn is_plain_key(self) -> bool {
+        !self.is_heap() || self.class() == ClassId::STRING
+    }
+}
+
 impl Hash {
     #[inline(always)]
     fn table(&self) -> &Table {
@@ -71,6 +79,49 @@ impl Hash {
 
     pub(crate) fn is_stale(self) -> bool {
         self.0.header().has(STALE)
+    }
+
+    pub(crate) fn set_stale(self, is_stale: bool) {
+        self.0.header().set(STALE, is_stale);
+    }
+
+    /// Whether it is no more than its entries, whose codes are known.
+    #[inline]
+    pub(super) fn is_ordinary(self) -> bool {
+        !self.0.header().has(IDENTITY | STALE) && self.table().default.is_nil()
+    }
+
+    #[inline]
+    pub(super) fn coded_entries(&self) -> impl Iterator<Item = &Entry> {
+        self.table().live()
+    }
+
+    /// For a new Hash. The keys must be distinct.
+    #[inline]
+    pub(super) fn init_entries(self, heap: &Heap, entries: Vec<Entry>) {
+        if !entries.is_empty() {
+            self.change(|table| table.replace_entries(entries));
+            heap.register_owner(self.0);
+            heap.count_allocation(self.table().outside_size());
+        }
+    }
+
+    /// For a new Hash: replaces each key and value, and keeps the codes.
+    pub(super) fn redirect(self, counterpart: impl Fn(Value) -> Value) {
+        let redirect =
+            |entry: &mut Entry| (entry.key, entry.value) = (counterpart(entry.key), counterpart(entry.value));
+        self.change(|table| table.entries.iter_mut().for_each(redirect));
+    }
+
+    /// Gives its keys these codes, in order.
+    pub(crate) fn recode(self, codes: Vec<u64>) {
+        let entries = self.table().live().zip(codes).map(|(&entry, hash)| Entry { hash, ..entry }).collect();
+        self.change(|table| table.replace_entries(entries));
+    }
+
+    /// Not rooted.
+    pub(super) fn peek_default(self) -> Value {
+        self.table().default
     }
 
     pub(crate) fn keys_with(self, heap: &Heap, hash: u64) -> SmallVec<[Value; 2]> {
@@ -201,11 +252,15 @@ impl Hash {
     }
 
     pub fn begin_iteration(self, _heap: &Heap) {
-        self.0.header().extra.update(|depth| depth.saturating_add(1));
+        if !self.0.is_shared() {
+            self.0.header().extra.update(|depth| depth.saturating_add(1));
+        }
     }
 
     pub fn end_iteration(self, _heap: &Heap) {
-        self.0.header().extra.update(|depth| depth.saturating_sub(1));
+        if !self.0.is_shared() {
+            self.0.header().extra.update(|depth| depth.saturating_sub(1));
+        }
     }
 
     #[inline]

@@ -68,6 +68,18 @@ impl Table {
         }
         self.entries.push(entry);
         self.len += 1;
+        self.extend_index();
+    }
+
+    #[inline]
+    pub fn replace_entries(&mut self, entries: Vec<Entry>) {
+        *self = Self { len: entries.len() as u32, entries, index: None, first: 0, default: self.default };
+        self.extend_index();
+    }
+
+    /// Takes in the last entry, or all of them if there was no index.
+    #[inline(always)]
+    fn extend_index(&mut self) {
         let entries = &self.entries;
         if entries.len() > LINEAR_LIMIT {
             let unindexed = if self.index.is_some() { entries.len() - 1 } else { 0 };

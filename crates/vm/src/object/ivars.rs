@@ -11,6 +11,8 @@ use hashbrown::HashMap;
 use indexmap::IndexMap;
 use rutile_compiler::Sym;
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 type SideIvars = IndexMap<Sym, Value, RandomState>;
 
@@ -64,7 +66,11 @@ pub(crate) struct IvarTables {
     /// Recent reads from `side`, each with `UNSET` for an unset variable. A collection empties it.
     side_reads: [Cell<(Value, Sym, Value)>; SIDE_READS],
     ids: RefCell<HashMap<Value, i64>>,
-    pub last_id: Cell<i64>,
+    /// The objects that keep their identity between heaps, by id. Each has a *passport*.
+    passports: RefCell<HashMap<i64, Value>>,
+    /// What is left of the ids that it has taken from the process's, and the first that it ever took.
+    spare_ids: RefCell<std::ops::Range<i64>>,
+    first_id: Cell<Option<i64>>,
     /// Keys of the two tables that a minor collection may find dead.
     young_keys: RefCell<Vec<Value>>,
 }
@@ -72,14 +78,16 @@ pub(crate) struct IvarTables {
 impl Default for IvarTables {
     fn default() -> Self {
         let empty = Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
-        let (more_placements, side, ids, last_id, young_keys) = Default::default();
+        let (more_placements, side, ids, passports, spare_ids, first_id, young_keys) = Default::default();
         Self {
             placements: Box::new(std::array::from_fn(|_| Cell::new(empty))),
             side_reads: [const { Cell::new(NO_READ) }; _],
             more_placements,
             side,
             ids,
-            last_id,
+            passports,
+            spare_ids,
+            first_id,
             young_keys,
         }
     }
@@ -259,9 +267,39 @@ impl IvarTables {
         self.ids.borrow().get(&object).copied()
     }
 
+    /// One that no other heap gives.
     pub fn new_id(&self) -> i64 {
-        self.last_id.update(|last| last.max(8) + 8);
-        self.last_id.get()
+        const BATCH: i64 = 1024;
+        static TAKEN: AtomicI64 = AtomicI64::new(2);
+        let mut spare = self.spare_ids.borrow_mut();
+        if spare.is_empty() {
+            let start = TAKEN.fetch_add(BATCH, Relaxed);
+            *spare = start..start + BATCH;
+            self.first_id.update(|first| first.or(Some(start * 8)));
+        }
+        spare.start += 1;
+        (spare.start - 1) * 8
+    }
+
+    /// False for one that the heap may have inherited.
+    pub fn is_new_id(&self, id: i64) -> bool {
+        self.first_id.get().is_some_and(|first| id >= first)
+    }
+
+    #[inline]
+    pub fn passport_of(&self, object: Value) -> Option<i64> {
+        let passports = self.passports.borrow();
+        (!passports.is_empty()).then(|| self.id_of(object))?.filter(|id| passports.get(id) == Some(&object))
+    }
+
+    /// Not rooted.
+    pub fn bearer_of(&self, passport: i64) -> Option<Value> {
+        self.passports.borrow().get(&passport).copied()
+    }
+
+    pub fn set_passport(&self, object: Value, id: i64) {
+        self.set_id(object, id);
+        self.passports.borrow_mut().insert(id, object);
     }
 
     pub fn set_id(&self, object: Value, id: i64) {
@@ -278,15 +316,18 @@ impl IvarTables {
 
     pub fn prune(&mut self, major: bool) {
         self.forget_side_reads();
-        let (side, ids) = (self.side.get_mut(), self.ids.get_mut());
+        let (side, ids, passports) = (self.side.get_mut(), self.ids.get_mut(), self.passports.get_mut());
         for key in self.young_keys.get_mut().drain(..).filter(|&key| !is_marked(key)) {
             side.remove(&key);
-            ids.remove(&key);
+            if let Some(id) = ids.remove(&key).filter(|id| passports.get(id) == Some(&key)) {
+                passports.remove(&id);
+            }
         }
         if major {
             self.more_placements.get_mut().clear();
             side.retain(|&key, _| is_marked(key));
             ids.retain(|&key, _| is_marked(key));
+            passports.retain(|_, &mut bearer| is_marked(bearer));
         }
     }
 

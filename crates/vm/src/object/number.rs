@@ -12,6 +12,7 @@ struct BigInteger(BigInt);
 
 impl Payload for BigInteger {
     const KIND: Kind = Kind::BigInteger;
+    const IS_PLAIN_DATA: bool = true;
 
     fn portable(&self) -> Option<Box<dyn Portable>> {
         Some(Box::new(self.clone()))

@@ -49,6 +49,11 @@ impl Range {
         heap.root(self.bounds().get(heap).high)
     }
 
+    /// Not rooted.
+    pub(super) fn peek_ends(self) -> [Value; 2] {
+        [self.bounds().peek().low, self.bounds().peek().high]
+    }
+
     #[inline]
     pub fn is_exclusive(self) -> bool {
         self.bounds().peek().exclusive

@@ -99,6 +99,11 @@ impl Heap {
         string
     }
 
+    pub fn is_interned(&self, string: Str) -> bool {
+        let interned = self.interned_strings.borrow();
+        string.0.is_frozen() && interned.find(self.hash_bytes(string.peek()), |&known| known == string.0).is_some()
+    }
+
     pub fn interned_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
         let hasher = |&string: &Value| self.hash_bytes(Str(string).peek());
         let same = |&string: &Value| Str(string).peek() == bytes && Str(string).encoding() == encoding;
@@ -136,6 +141,12 @@ impl Str {
         self.0.header().has(flags::OWNER).then(|| unsafe { &*self.buffer_address() })
     }
 
+    /// The count of a buffer's users is not atomic, so a String that heaps share lends it to none.
+    #[inline(always)]
+    fn lendable_buffer(&self) -> Option<&Buffer> {
+        self.buffer().filter(|_| !self.0.is_shared())
+    }
+
     /// Valid only until the string changes.
     #[inline(always)]
     pub(crate) fn peek(&self) -> &[u8] {
@@ -171,7 +182,7 @@ impl Str {
     #[inline]
     pub fn slice(self, heap: &Heap, range: Range<usize>) -> Str {
         let bytes = &self.peek()[range];
-        let slice = match self.buffer() {
+        let slice = match self.lendable_buffer() {
             // A small part is copied, so that it does not keep a large buffer alive.
             Some(buffer) if bytes.len() > MAX_INLINE && bytes.len() >= buffer.len() / 4 => {
                 let slice = heap.string_with_capacity(0, self.encoding());
@@ -248,7 +259,7 @@ impl Str {
 
     /// Takes the bytes and the encoding of another string.
     pub(crate) fn copy_from(self, heap: &Heap, other: Str) {
-        if let Some(buffer) = other.buffer() {
+        if let Some(buffer) = other.lendable_buffer() {
             self.point_into(heap, Rc::clone(buffer), other.layout().bytes.get(), other.len());
         } else {
             self.layout().len.set(0);

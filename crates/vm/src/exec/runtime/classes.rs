@@ -101,12 +101,18 @@ impl Vm {
         if !object.is_heap() || self.classes.existing_singleton_class(object).is_some() {
             return Ok(object.class());
         }
+        if let Some(known) = object.is_shared().then(|| self.classes.attached_to(object)).flatten() {
+            return Ok(known);
+        }
         if !object.is_frozen() {
             self.thaw(object)?;
         }
         let singleton = self.new_singleton_class(object.class());
         self.change_classes(|classes, heap| {
-            classes.reclassify(heap, object, singleton);
+            // A shared object keeps its class. Its singleton class is frozen, and so can never differ from that.
+            if !object.is_shared() {
+                classes.reclassify(heap, object, singleton);
+            }
             classes.attach(heap, singleton, object);
             classes.inherit_frozen(heap, singleton, object);
         });
@@ -117,6 +123,15 @@ impl Vm {
     pub fn change_class(&mut self, object: Value, class: ClassId) {
         self.change_classes(|classes, heap| classes.reclassify(heap, object, class));
         self.barrier(object, self.class_value(class));
+    }
+
+    /// Makes objects that a Ractor has moved away frozen instances of `class`, which no method takes for what they were.
+    pub fn mark_moved(&mut self, objects: &[Value], class: ClassId) {
+        for &object in objects {
+            self.freeze(object);
+            self.change_class(object, class);
+            object.disguise();
+        }
     }
 
     pub fn allocate(&mut self, class: ClassId) -> Result {

@@ -14,6 +14,8 @@ impl Vm {
             Kind::String => self.hash_bytes(Str(value).peek()),
             Kind::Float => self.hash_word(value.as_float().map_or(0, f64::to_bits)),
             Kind::BigInteger => self.hasher.hash_one(self.as_big(value)) & HASH_MASK,
+            // Each heap has its own object for a class, and a shared Hash has one code for each key.
+            Kind::Class => self.hash_word(value.as_class().map_or(0, |class| class.index() as u64)),
             // Addresses differ from one process to the next, and a simulated run must repeat.
             _ if value.is_heap() && self.scheduler.simulation.is_some() => self.hash_word(self.object_id(value).bits()),
             _ => self.hash_word(value.eql_bits()),

@@ -47,9 +47,9 @@ impl Vm {
         Ok(())
     }
 
-    /// Sets a variable even on a frozen object.
+    /// Sets a variable even on a frozen object, where it can only be a cache. One that heaps share goes without.
     pub fn init_ivar(&self, object: Value, name: Sym, value: Value) {
-        let Some(object) = self.ivar_holder(object) else { return };
+        let Some(object) = self.ivar_holder(object).filter(|holder| !holder.is_shared()) else { return };
         self.note_write(object);
         let class = || self.classes.real_class(object);
         let stored = self.ivars.store(self, object, name, value, || self.classes.spend_shape(self, class()));
@@ -103,15 +103,39 @@ impl Vm {
             };
             return self.int(id);
         }
-        let known = self.ivars.id_of(object);
+        let known = if object.is_shared() { Some(object.shared_id()) } else { self.ivars.id_of(object) };
         Value::small(known.unwrap_or_else(|| {
-            let id = self.inherited_object_id(object).unwrap_or_else(|| {
+            let of_twin = || self.twin_of(object).map(Value::shared_id);
+            let id = self.inherited_object_id(object).or_else(of_twin).unwrap_or_else(|| {
                 self.note_write(object);
                 self.ivars.new_id()
             });
             self.give_object_id(object, id);
             id
         }))
+    }
+
+    /// The object's id, if it has one that no heap that outlives this one can have inherited.
+    pub fn own_object_id(&self, object: Value) -> Option<i64> {
+        self.ivars.id_of(object).filter(|&id| self.ivars.is_new_id(id))
+    }
+
+    /// Has the object keep its identity: while a heap has a copy of it, later copies arrive there as that one.
+    pub fn issue_passport(&self, object: Value) {
+        self.object_id(object).as_int().into_iter().for_each(|id| self.give_passport(object, id));
+    }
+
+    pub fn give_passport(&self, copy: Value, passport: i64) {
+        self.ivars.set_passport(copy, passport);
+    }
+
+    #[inline]
+    pub fn passport_of(&self, object: Value) -> Option<i64> {
+        self.ivars.passport_of(object)
+    }
+
+    pub fn bearer_of(&self, passport: i64) -> Option<Value> {
+        self.ivars.bearer_of(passport).map(|bearer| self.root(bearer))
     }
 
     /// That of a class or of `main` in the heap that started this one. Other objects get theirs as they are made.

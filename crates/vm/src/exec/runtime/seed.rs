@@ -17,7 +17,6 @@ pub struct Definitions {
     globals: GlobalTable,
     traced_globals: HashSet<Sym>,
     fast_paths: FastPaths,
-    last_object_id: i64,
     /// Keeps every name in these, and in any image that is made before the heap next changes.
     symbols: Inheritance,
 }
@@ -48,7 +47,6 @@ impl Vm {
             globals: self.globals.table.clone(),
             traced_globals: self.globals.traced.clone(),
             fast_paths: self.caches.fast_paths.clone(),
-            last_object_id: self.ivars.last_id.get(),
             symbols: self.heap.symbols.bequest(),
         }
     }
@@ -61,7 +59,6 @@ impl Vm {
         self.globals.table = definitions.globals;
         self.globals.traced = definitions.traced_globals;
         self.caches.fast_paths = definitions.fast_paths;
-        self.ivars.last_id.set(definitions.last_object_id);
         self.heap.symbols.inherited = definitions.symbols;
     }
 

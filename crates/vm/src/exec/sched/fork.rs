@@ -2,30 +2,51 @@
 //! rather than unlocked or dropped.
 
 use super::{Interrupt, ThreadState};
-use crate::base::{ClassId, Result, attention};
+use crate::base::{ClassId, Result, Value, attention};
 use crate::class::MethodBody;
 use crate::exec::{Vm, process};
+use hashbrown::HashSet;
 use std::io;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 const ENDING_SIGNALS: [i32; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
 
+#[derive(Default)]
+struct Gate {
+    arrived: AtomicUsize,
+    opening: OnceLock<()>,
+}
+
+impl Gate {
+    fn pass(&self) {
+        self.arrived.fetch_add(1, SeqCst);
+        self.opening.wait();
+    }
+}
+
+struct Standstill(Arc<Gate>);
+
+impl Drop for Standstill {
+    fn drop(&mut self) {
+        _ = self.0.opening.set(());
+    }
+}
+
 impl Vm {
     /// Gives the child's id in the parent, and 0 in the child, where the caller is the only thread.
     pub fn fork(&mut self) -> Result<i32> {
-        if process().isolated_threads.load(SeqCst) > 0 {
+        if process().isolated_threads.load(SeqCst) > 0 || !self.is_main_heap() {
             return Err(self.thread_error("can't fork while an isolated thread is alive"));
         }
         self.fork_process().map_err(|error| self.os_error(error, "fork(2)"))
     }
 
-    /// The same, where no isolated thread is alive.
+    /// The same, where no isolated thread is alive. Other heaps, such as Ractors, end in the child.
     pub fn fork_process(&mut self) -> io::Result<i32> {
-        // A heap that has been joined is still on its way out, and holds locks for a moment.
-        while process().heap_count() > 1 {
-            std::thread::yield_now();
-        }
+        let standstill = self.bring_others_to_a_standstill();
         let compiler = process().os_threads().compiler.clone();
         let pause = compiler.pause();
         let mailbox = self.mailbox.clone();
@@ -36,10 +57,27 @@ impl Vm {
         drop((inbox, pause));
         match pid {
             -1 => return Err(io::Error::last_os_error()),
-            0 => self.forget_parent(),
+            0 => {
+                std::mem::forget(standstill);
+                self.forget_parent();
+            }
             _ => {}
         }
         Ok(pid)
+    }
+
+    /// Has every other heap wait between two instructions, where it holds no lock, until the result is dropped.
+    fn bring_others_to_a_standstill(&self) -> Standstill {
+        let (standstill, mut asked) = (Standstill(Arc::default()), HashSet::<u64>::from_iter([self.mailbox.id]));
+        // A simulation runs one heap at a time anyway.
+        while process().heap_count() > standstill.0.arrived.load(SeqCst) + 1 && self.scheduler.simulation.is_none() {
+            for heap in process().heaps().into_iter().filter(|heap| asked.insert(heap.id)) {
+                let gate = standstill.0.clone();
+                heap.post(move |_| gate.pass());
+            }
+            std::thread::sleep(Duration::from_micros(50));
+        }
+        standstill
     }
 
     /// Does once what each of many forked children would otherwise do for itself.
@@ -58,6 +96,8 @@ impl Vm {
 
     fn forget_parent(&mut self) {
         process().forget_os_threads();
+        process().forget_other_heaps();
+        self.set_family(Value::NIL);
         self.forget_compilations();
         process().signals.forget_pending();
         if std::mem::take(&mut self.scheduler.restores_signals) {

@@ -44,6 +44,7 @@ pub struct Mailbox {
     pub(super) attention: Attention,
     sleep: AtomicU8,
     is_main_parked: AtomicBool,
+    is_hurried: AtomicBool,
     inbox: Mutex<Vec<Mail>>,
     thread: OnceLock<std::thread::Thread>,
     /// Made when the heap first waits for I/O, and again after a fork. The outer cell spares other heaps the cost of
@@ -81,15 +82,16 @@ impl Mailbox {
         process().simulation().into_iter().for_each(|simulation| simulation.delay_heap(self.id, start));
     }
 
-    /// Blocks the OS thread that is to run the heap, until the time of `schedule_start` or a `stop`.
+    /// Blocks the OS thread that is to run the heap, until the time of `schedule_start`, a `hurry` or a `stop`.
     pub fn await_start(&self, start: Option<Moment>) {
         self.bind_to_this_thread();
         if let Some(simulation) = process().simulation() {
             return simulation.await_first_turn(self.id);
         }
-        while let Some(left) = start.map(Moment::remaining).filter(|left| !left.is_zero() && !self.is_told_to_stop()) {
+        let is_patient = || !self.is_told_to_stop() && !self.is_hurried.load(SeqCst);
+        while let Some(left) = start.map(Moment::remaining).filter(|left| !left.is_zero() && is_patient()) {
             self.sleep.store(Sleep::Parked as u8, SeqCst);
-            if !self.is_told_to_stop() {
+            if is_patient() {
                 std::thread::park_timeout(left);
             }
             self.sleep.store(Sleep::Awake as u8, SeqCst);
@@ -139,6 +141,12 @@ impl Mailbox {
     /// Ends the heap's `Vm::run` at its next safepoint, whatever it is doing or waiting for.
     pub fn stop(&self) {
         self.alert(attention::STOP);
+    }
+
+    /// Ends the wait of a heap that has not started.
+    pub fn hurry(&self) {
+        self.is_hurried.store(true, SeqCst);
+        self.alert(attention::MAIL);
     }
 
     fn send(&self, mail: Mail) {

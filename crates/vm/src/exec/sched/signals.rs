@@ -43,7 +43,7 @@ impl Signals {
         traps.iter().any(|(known, _)| *known == signal)
     }
 
-    pub(super) fn forget_heap(&self, heap: &Mailbox) {
+    pub(crate) fn forget_heap(&self, heap: &Mailbox) {
         self.traps.lock().retain(|(_, owner)| !std::ptr::eq(&**owner, heap));
     }
 

@@ -1,8 +1,11 @@
 //! What a block uses from outside itself.
 
-use rutile_compiler::code::{CallStyle, CodeKind};
-use rutile_compiler::op::BlockUse;
-use rutile_compiler::{Code, Op, sym};
+use crate::code::{CallStyle, CodeKind};
+use crate::op::BlockUse;
+use crate::{Code, Op, sym};
+
+const BLOCK: &str = "its method's block";
+const BINDING: &str = "its binding";
 
 #[derive(Default)]
 pub struct Captures {
@@ -35,18 +38,26 @@ impl Captures {
                 self.assigned.extend(used.is_assigned.then_some(variable));
             }
             match op.block_use() {
-                BlockUse::Yields | BlockUse::TestsBlock => self.tie = Some("its method's block"),
+                BlockUse::Yields | BlockUse::TestsBlock => self.tie = Some(BLOCK),
                 BlockUse::PassesBlock if matches!(op, Op::Super { .. }) => self.tie = Some("super"),
                 BlockUse::NoBlock | BlockUse::PassesBlock | BlockUse::ForwardsBlock | BlockUse::ReadsBlockParam => {}
             }
         }
         for site in code.body().sites.iter().filter(|site| site.style != CallStyle::Explicit) {
             if site.name == sym!("block_given?") {
-                self.tie = Some("its method's block");
+                self.tie = Some(BLOCK);
             } else if site.name == sym!("binding") || (site.name == sym!("eval") && site.positional == 1) {
-                self.tie = Some("its binding");
+                self.tie = Some(BINDING);
             }
         }
+    }
+
+    pub fn uses_binding(&self) -> bool {
+        self.tie == Some(BINDING)
+    }
+
+    pub fn uses_block(&self) -> bool {
+        self.tie == Some(BLOCK)
     }
 
     pub fn is_empty(&self) -> bool {
