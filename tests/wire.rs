@@ -32,6 +32,8 @@ fn run(prefix: &str, needs: &[(bool, &str)]) {
     let wanted = std::env::var("ONLY").unwrap_or_default();
     for script in scripts.iter().filter(|script| script.to_string_lossy().contains(&wanted)) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rutile"));
+        // Sequel is among the libraries of Debian's Ruby.
+        command.env("RUTILE_RUBY", "ruby");
         let output = command.arg(script).stdin(Stdio::null()).env("LANG", "C.UTF-8").output().unwrap();
         assert!(output.status.success(), "{}\n{}", script.display(), String::from_utf8_lossy(&output.stderr));
         if let Ok(expected) = std::fs::read_to_string(script.with_extension("out")) {

@@ -30,7 +30,8 @@ SUITES = [
   standard_library("fileutils"),
   standard_library("forwardable"),
   # The C half of json and psych is the installed Ruby's, so check out the releases that it comes with.
-  standard_library("json", "test/json/*_test.rb", preload: [], without: %w[ractor_test.rb]),
+  # The built-in json serves a folder that is named for its release.
+  standard_library("json-2.18.0", "test/json/*_test.rb", preload: [], without: %w[ractor_test.rb]),
   standard_library("logger"),
   # The files left out need Prism's C extension.
   Suite.new(name: "minitest", files: "test/minitest/test_*.rb", without: %w[test_bisect.rb test_path_expander.rb]),

@@ -30,4 +30,11 @@ class << Primitive
   rescue ThreadError, SystemCallError, LoadError
     nil # In a trap, or out of descriptors, the plain message must still get out.
   end
+
+  # For when a helper has failed.
+  def unhelped_message(error, highlight)
+    decorated_message(class_of(error), to_str(error.message), highlight) if @error_helpers && helpers_of(error)
+  rescue StandardError
+    nil
+  end
 end

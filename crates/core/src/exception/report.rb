@@ -47,8 +47,9 @@ class << Primitive
     if Primitive.responds_to?(error, :detailed_message)
       text = begin
         Primitive.try_str(error.detailed_message(**options, highlight: highlight))
-      rescue StandardError
-        nil # A message that fails must not hide the error that it belongs to.
+      rescue StandardError, ScriptError
+        # A message that fails must not hide the error that it belongs to.
+        unhelped_message(error, highlight)
       end
     end
     return text if text && !text.empty?

@@ -6,7 +6,7 @@ class << Primitive
       "bigdecimal" => %w[4.0.1], "date" => %w[3.5.1], "digest" => %w[3.2.1], "etc" => %w[1.4.6], "fcntl" => %w[1.3.0],
       "io/console" => %w[0.8.2], "io/nonblock" => %w[0.3.2], "io/wait" => %w[0.4.0], "json" => %w[2.18.0],
       "mysql2" => %w[0.5.6], "open3" => %w[0.2.1], "openssl" => %w[4.0.0 4.0.2], "pg" => %w[1.5.9], "pp" => %w[0.6.3],
-      "prettyprint" => %w[0.2.0], "sqlite3" => %w[2.9.0], "stringio" => %w[3.2.0], "strscan" => %w[3.1.6],
+      "prettyprint" => %w[0.2.0], "sqlite3" => %w[2.9.0 2.9.6], "stringio" => %w[3.2.0], "strscan" => %w[3.1.6],
       "timeout" => %w[0.6.0], "tmpdir" => %w[0.3.1], "zlib" => %w[3.2.3]
     }
   end
@@ -25,6 +25,8 @@ class << Primitive
 
   # The name under which the built-in library that serves this feature is listed in $LOADED_FEATURES, if one does.
   def builtin_for(feature)
+    # Bootsnap asks for files by their full paths.
+    feature = standard_name(feature) || feature if feature.start_with?("/")
     name = feature.end_with?(".so") && library?(feature) ? feature : feature.delete_suffix(".so").delete_suffix(".rb")
     return unless library?(name)
 
@@ -46,7 +48,7 @@ class << Primitive
   def builtin_replaced?(main, feature)
     releases = builtin_releases[main]
     files = releases || !feature.end_with?(".so") ? ["#{main}.rb", "#{main}.so"] : [feature]
-    folder = load_folders.find { |one| !standard_folder?(one) && files.any? { |file| loadable_file?("#{one}/#{file}") } }
+    folder = load_folders.find { |one| !standard_folders.include?(one) && files.any? { |file| loadable_file?("#{one}/#{file}") } }
     return false unless folder
 
     gems = releases&.map { |release| "#{main.tr('/', '-')}-#{release}" } || []

@@ -12,13 +12,13 @@ class << Primitive
     return require_feature(feature) unless @gems_waiting && searched_for?(feature) && feature.delete_suffix(".rb") != "rubygems"
 
     path = locate_feature(feature)
-    return require_located(feature, path) unless gems_matter?(feature, path) && locate_feature("rubygems") && !loading_gems?
+    return require_located(feature, path) unless gems_matter?(feature, path) && gems_loadable?
 
     require_feature("rubygems")
     @gems_waiting ? require_feature(feature) : @require_with_gems.bind_call(main_object, feature)
   end
 
-  def loading_gems? = feature_locks.any? { |path, lock| path.end_with?("/rubygems.rb") && lock.owned? }
+  def gems_loadable? = locate_feature("rubygems").then { |path| path && !loading_feature?(path) }
 
   def gems_matter?(feature, path)
     return true if path.nil? || %w[bundler rubygems].include?(feature.delete_suffix(".rb").partition("/").first)
@@ -53,14 +53,21 @@ class << Primitive
   def adapt_tool(path)
     return unless path.include?("/bundler/") || path.include?("/rubygems")
 
-    if path.end_with?("/rubygems.rb") && Kernel.private_method_defined?(:gem_original_require)
+    if !@require_with_gems && path.end_with?("/rubygems.rb") && Kernel.private_method_defined?(:gem_original_require)
       @require_with_gems = Kernel.instance_method(:require)
       @gems_waiting = false
-    elsif path.end_with?("/rubygems/installer.rb") then load_library("rutile/tools/installer")
-    elsif path.end_with?("/bundler/force_platform.rb") then load_library("rutile/tools/bundler_platform")
-    elsif path.end_with?("/bundler/shared_helpers.rb") then load_library("rutile/tools/bundler_path")
-    elsif path.end_with?("/bundler/source/rubygems.rb") then load_library("rutile/tools/bundler_source")
+      # It explains a LoadError for a library that has become a gem.
+      require_feature("bundled_gems") if resolve_feature("bundled_gems")
+    else
+      _, constant, adapter = tool_adapters.find { |file, _| path.end_with?("/#{file}.rb") }
+      load_library("rutile/tools/#{adapter}") if constant && Object.const_defined?(constant)
     end
+  end
+
+  # A file, what it defines if it is the tool's own, and what to load after it.
+  def tool_adapters
+    [%w[rubygems/installer Gem::Installer installer], %w[bundler/force_platform Bundler::ForcePlatform bundler_platform],
+     %w[bundler/shared_helpers Bundler::SharedHelpers bundler_path], %w[bundler/source/rubygems Bundler::Source::Rubygems bundler_source]]
   end
 end
 

@@ -19,12 +19,18 @@ class << Primitive
 
   # RubyGems puts gems before the first entry of $LOAD_PATH that has this mark.
   def list_standard_folders(folders)
-    @standard_folders = folders.to_h { |folder| [load_path_folder(folder), true] }
+    @standard_entries = folders
     folders.each { |folder| load_path << folder.tap { folder.instance_variable_set(:@gem_prelude_index, folder) } }
   end
 
-  def standard_folder?(folder) = @standard_folders&.key?(folder)
-  def in_standard_library?(path) = @standard_folders&.any? { |folder, _| path.start_with?("#{folder}/") }
+  def standard_folders = @standard_entries ? (@standard_folders ||= @standard_entries.map { |entry| load_path_folder(entry) }) : []
+  def in_standard_library?(path) = !standard_name(path).nil?
+
+  # The name by which `require` finds a file of the standard library.
+  def standard_name(path)
+    folder = standard_folders.select { |one| path.start_with?("#{one}/") }.max_by(&:size)
+    folder && path.delete_prefix("#{folder}/")
+  end
 
   def lending_ruby = ENV.fetch("RUTILE_RUBY", "ruby")
 
@@ -37,17 +43,17 @@ class << Primitive
 
   # Whether $LOAD_PATH has grown.
   def borrow_library
-    return false if @standard_folders
+    return false if @standard_entries
 
     folders = ask_lending_ruby("--disable-gems", "$:")
     # Another thread may have asked meanwhile.
-    list_standard_folders(folders) unless @standard_folders
+    list_standard_folders(folders) unless @standard_entries
     !folders.empty?
   end
 
   def library_present?
     borrow_library
-    !@standard_folders.empty?
+    !standard_folders.empty?
   end
 
   # What the report of a LoadError adds to its message.

@@ -81,13 +81,10 @@ class RubyVM
       rescue ArgumentError
         raise "broken binary format"
       end
-
-      # `require` and `load` ask this method for each file's code, once a program has defined it.
-      def singleton_method_added(name)
-        Primitive.set_ivar(Primitive, :code_supplier, self) if name == :load_iseq
-        super
-      end
     end
+
+    # `require` and `load` ask its `load_iseq` for each file's code, once a program has defined that.
+    Primitive.set_ivar(Primitive, :code_supplier, self)
 
     def path = @path
     def absolute_path = @absolute_path

@@ -1,5 +1,6 @@
 require "rbconfig"
 require "rutile/setup/distribution"
+require "tmpdir"
 
 module Rutile
   # `rutile --setup`: makes a whole Ruby installation of the folder above the executable's.
@@ -90,10 +91,7 @@ module Rutile
     end
 
     def remove(path)
-      return File.unlink(path) unless File.lstat(path).directory?
-
-      Dir.each_child(path) { |name| remove("#{path}/#{name}") }
-      Dir.rmdir(path)
+      Primitive.remove_tree(path)
     rescue Errno::ENOENT
       nil
     end

@@ -37,7 +37,7 @@ class Dir
         raise ArgumentError, "parent directory is world writable but not sticky: #{File.dirname(folder)}"
       end
 
-      Primitive.remove_tree(folder)
+      Object.autoload?(:FileUtils) ? Primitive.remove_tree(folder) : FileUtils.remove_entry(folder)
     end
   end
 end

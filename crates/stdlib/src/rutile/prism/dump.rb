@@ -91,5 +91,5 @@ end
 
 class << Primitive
   # Their order is private to the reader.
-  def prism_diagnostic_types = %w[Loader DIAGNOSTIC_TYPES].inject(Prism::Serialize) { |owner, name| owner.module_eval(name) }
+  def prism_diagnostic_types = %w[Serialize Loader DIAGNOSTIC_TYPES].inject(Prism) { |owner, name| owner.module_eval(name) }
 end

@@ -50,8 +50,10 @@ class << Primitive
       next unless (kind = prism_older_kinds.fetch(kind, kind))
 
       last_kind, last_place = older.last
+      is_adjacent = last_place && place >> 32 == (last_place >> 32) + (last_place & 0xffff_ffff)
+      kind = :PARENTHESIS_LEFT_PARENTHESES if kind == :PARENTHESIS_LEFT && last_kind == :LABEL && !is_adjacent
       ends_comment = last_kind == :COMMENT && (kind == :NEWLINE || kind == :IGNORED_NEWLINE) && !older.last.frozen?
-      if ends_comment && place >> 32 == (last_place >> 32) + (last_place & 0xffff_ffff)
+      if ends_comment && is_adjacent
         older[-1] = [:COMMENT, last_place + (place & 0xffff_ffff), older.last[2]].freeze
       else
         older << [kind, place, state]

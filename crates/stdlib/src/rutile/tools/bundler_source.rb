@@ -1,12 +1,18 @@
 module Rutile
-  # Bundler downloads and builds a default gem when it can. A built-in one would still be the one used.
+  # Bundler would download and build a release that is built in, though the built-in one would still be used.
   module BundlerSource
-    def install(spec, *)
-      return super unless spec.default_gem? && Primitive.builtin_gems[spec.name]&.include?(spec.version.to_s)
+    def download(spec, ...) = builtin?(spec) || super
+
+    def install(spec, ...)
+      return super unless builtin?(spec)
 
       print_using_message("Using #{version_message(spec)}")
       nil
     end
+
+    private
+
+    def builtin?(spec) = Primitive.builtin_gems[spec.name]&.include?(spec.version.to_s)
   end
   Bundler::Source::Rubygems.prepend(BundlerSource)
   private_constant :BundlerSource

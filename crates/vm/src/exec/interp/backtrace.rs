@@ -99,9 +99,11 @@ impl Backtrace {
         for step in &self.steps {
             let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
             // A built-in method that one of the core's helpers called is hidden, since CRuby would have called C there.
-            let is_internal = std::mem::replace(&mut caller_is_helper, context.owner == ClassId::PRIMITIVE);
+            let is_disguised = unit.is_some_and(is_disguised);
+            let is_internal =
+                std::mem::replace(&mut caller_is_helper, is_disguised || context.owner == ClassId::PRIMITIVE);
             let (label, base_label) = match (unit, &context.method) {
-                (Some(unit), _) if !unit.is_builtin => {
+                (Some(unit), _) if !unit.is_builtin && !is_disguised => {
                     (source, line) = (Some(&unit.code.source), unit.line(step.pc));
                     place = Some((unit.code.clone(), unit.position(step.pc)));
                     (code_label(vm, unit, context), unit.code.name)
@@ -117,6 +119,11 @@ impl Backtrace {
         locations.reverse();
         locations
     }
+}
+
+/// RubyGems names its `require` so, to have it shown as built in.
+fn is_disguised(unit: &Unit) -> bool {
+    !unit.is_builtin && unit.code.source.path.starts_with(b"<internal:")
 }
 
 /// Whether a built-in frame is one that CRuby has too.
