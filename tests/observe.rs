@@ -1,4 +1,4 @@
-//! Thread dumps and JSON traces.
+//! Thread dumps, JSON traces and profiles.
 
 mod support;
 
@@ -86,4 +86,31 @@ fn a_replay_is_traced() {
     let switch = found.stderr.split_whitespace().find(|word| word.starts_with("--replay=")).unwrap();
     let events = trace_of(&[switch, "tests/races/lost_update.rb"]);
     assert_eq!(events.iter().filter(|event| event["name"] == "preempted").count(), 1);
+}
+
+#[test]
+fn a_profile_has_the_stacks_of_every_heap() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("profile.json");
+    let program = "
+        def used = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+        def work(goal = used + 0.15) = (5000.times { it * it } while used < goal)
+        def near = work
+        def far = work
+        [Thread::Isolated.new { far }, Thread.new { near }].each(&:join)";
+    assert_eq!(rutile(&[&format!("--profile={}", path.display()), "-e", program]).status, Some(0));
+    let file: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let frames = file["shared"]["frames"].as_array().unwrap();
+    for (heap, name, line) in [(0, "Object#near", 4), (1, "Object#far", 5)] {
+        let frame = frames.iter().position(|frame| frame["name"] == name && frame["line"] == line).unwrap();
+        let [stacks, weights] = ["samples", "weights"].map(|key| file["profiles"][heap][key].as_array().unwrap());
+        let within = stacks.iter().zip(weights).filter(|(stack, _)| stack.as_array().unwrap().contains(&frame.into()));
+        assert!(within.map(|(_, weight)| weight.as_u64().unwrap()).sum::<u64>() > 0, "{name} in {file}");
+    }
+}
+
+#[test]
+fn a_profile_that_cannot_be_written_is_refused_before_the_program_runs() {
+    let outcome = rutile(&["--profile=/nonexistent/profile.json", "-e", "print :ran"]);
+    assert!(outcome.stdout.is_empty() && outcome.stderr.contains("cannot write the profile"), "{outcome:?}");
 }

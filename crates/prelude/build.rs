@@ -67,6 +67,7 @@ fn feature_name(stem: &str) -> String {
     if let Some(gem) = stem.strip_suffix("/backend") {
         return format!("{gem}/{gem}");
     }
-    let is_main = |&(folder, file): &(&str, &str)| folder == file.trim_end_matches(".so");
+    // That gem requires its extension by the whole path.
+    let is_main = |&(folder, file): &(&str, &str)| folder == file.trim_end_matches(".so") && folder != "debug";
     stem.split_once('/').filter(is_main).map_or(stem, |(_, file)| file).to_owned()
 }

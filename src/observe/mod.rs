@@ -1,6 +1,7 @@
-//! `--explore`, `--replay` and `--trace`.
+//! `--explore`, `--replay`, `--trace` and `--profile`.
 
 mod explorer;
+mod profile;
 mod runner;
 mod shrink;
 mod sources;
@@ -28,10 +29,11 @@ pub struct Settings {
     max_steps: Option<u64>,
     replay: Option<String>,
     trace: Option<PathBuf>,
+    profile: Option<PathBuf>,
 }
 
 impl Settings {
-    pub const SWITCHES: [&str; 5] = ["explore", "seed", "max-steps", "replay", "trace"];
+    pub const SWITCHES: [&str; 6] = ["explore", "seed", "max-steps", "replay", "trace", "profile"];
 
     /// Takes one of `SWITCHES`, and what followed its `=`.
     pub fn set(&mut self, switch: &str, value: Option<OsString>) -> Result<(), String> {
@@ -49,6 +51,7 @@ impl Settings {
             "replay" => {
                 self.replay = Some(text.ok_or("--replay= takes the token that --explore printed")?.into_owned())
             }
+            "profile" => self.profile = Some(value.ok_or("--profile= takes a file name")?.into()),
             _ => self.trace = Some(value.ok_or("--trace= takes a file name that ends in .json or .html")?.into()),
         }
         Ok(())
@@ -59,6 +62,9 @@ impl Settings {
             Self { runs: Some(_), replay: Some(_), .. } => Err("--explore and --replay exclude each other".into()),
             Self { runs: Some(_), trace: Some(_), .. } => {
                 Err("--trace records one run: use it with the --replay that --explore prints".into())
+            }
+            Self { profile: Some(_), runs, replay, .. } if runs.is_some() || replay.is_some() => {
+                Err("--profile measures real time, which --explore and --replay do not have".into())
             }
             Self { runs: None, seed: Some(_), .. } => Err("--seed goes with --explore".into()),
             Self { runs: None, max_steps: Some(_), .. } => Err("--max-steps goes with --explore".into()),
@@ -84,6 +90,7 @@ impl Settings {
         let trace = self.trace.as_deref().map(|path| trace::Output::create(path, source)).transpose()?;
         token.iter().for_each(|token| process().seed_hashes(token.seed));
         let vm = boot()?;
+        self.profile.iter().try_for_each(|path| profile::start(vm, path))?;
         if token.is_none() && trace.is_none() {
             let status = program(vm);
             process().prepare_exit();

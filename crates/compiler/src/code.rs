@@ -1,6 +1,8 @@
 //! Compiled code. It is immutable, holds no heap pointer, and is shared between heaps.
 
 use crate::SymbolSet;
+use crate::coverage::FileCoverage;
+use crate::marks::{Extent, Mark};
 use crate::{Encoding, NodeIds, Op, Reg, Sym};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -32,18 +34,22 @@ pub struct SourceFile {
     pub builtin: bool,
     /// Holds the names in evaluated code. Those in a file are pinned.
     pub symbols: Option<Mutex<SymbolSet>>,
+    /// Set if it was compiled with counters.
+    pub coverage: OnceLock<Box<FileCoverage>>,
 }
 
 impl SourceFile {
     /// For code that is put together at run time.
     pub fn without_text(path: &[u8], builtin: bool) -> Self {
-        Self { path: path.into(), real_path: None, encoding: Encoding::UTF_8, builtin, symbols: None }
+        let (real_path, symbols, coverage) = Default::default();
+        Self { path: path.into(), real_path, encoding: Encoding::UTF_8, builtin, symbols, coverage }
     }
 
     /// The same place, for code that is put together at run time and uses just these names.
     pub fn naming(&self, names: &[Sym]) -> Arc<Self> {
         let symbols = Some(Mutex::new(names.iter().copied().collect()));
-        Arc::new(Self { path: self.path.clone(), real_path: self.real_path.clone(), symbols, ..*self })
+        let (path, real_path) = (self.path.clone(), self.real_path.clone());
+        Arc::new(Self { path, real_path, symbols, coverage: OnceLock::new(), ..*self })
     }
 
     pub(crate) fn intern(&self, name: &[u8], encoding: Encoding) -> Sym {
@@ -100,6 +106,9 @@ pub struct Body {
     pub once_slots: u16,
     /// Whether this code, or a block in it, reads `self` in any way (a call without a receiver counts).
     pub uses_self: bool,
+    /// In order of position. Built-in code has none, and no extent.
+    pub marks: Box<[Mark]>,
+    pub extent: Extent,
 }
 
 /// Parameters fill registers from 1 on, in the order of these fields. An optional or keyword

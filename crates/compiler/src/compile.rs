@@ -1,6 +1,7 @@
 //! The way in: source text to `Code`.
 
 use crate::code::{Code, SourceFile};
+use crate::coverage::Measures;
 use crate::diagnostics::{ErrorKind, Problem, SyntaxError, Warning};
 use crate::survey::{MAX_NESTING, Survey};
 use crate::{Encoding, codegen, magic_comment};
@@ -22,6 +23,8 @@ pub struct Request<'a> {
     pub switches: &'a str,
     /// What holds when the source has no `frozen_string_literal` comment.
     pub frozen_string_literal: Option<bool>,
+    /// What to compile counters in for.
+    pub coverage: Option<Measures>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +54,8 @@ pub struct Compiled {
 impl<'a> Request<'a> {
     pub fn new(source: &'a [u8], path: &'a [u8], mode: Mode<'a>) -> Self {
         let encoding = Encoding::UTF_8;
-        Self { source, path, real_path: None, line: 1, encoding, mode, switches: "", frozen_string_literal: None }
+        let (real_path, frozen_string_literal, coverage) = Default::default();
+        Self { source, path, real_path, line: 1, encoding, mode, switches: "", frozen_string_literal, coverage }
     }
 }
 
@@ -90,6 +94,7 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
         encoding,
         builtin: matches!(request.mode, Mode::Core | Mode::Library),
         symbols: matches!(request.mode, Mode::Eval { .. }).then(Default::default),
+        coverage: Default::default(),
     });
     let code = codegen::generate(&root, request, source, survey).map_err(|problem| report(vec![problem]))?;
     let data_offset = parsed.data_loc().map(|data| {

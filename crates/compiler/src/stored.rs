@@ -20,10 +20,7 @@ pub fn encode(code: &Code) -> Vec<u8> {
 /// The built-in script that `encode` gave these bytes for.
 pub fn decode(stored: &'static [u8]) -> Arc<Code> {
     let (path, encoding, header): (&[u8], Encoding, Header) = postcard::from_bytes(stored).expect(TRUSTED);
-    from_header(
-        header,
-        &Arc::new(SourceFile { path: path.into(), real_path: None, encoding, builtin: true, symbols: None }),
-    )
+    from_header(header, &Arc::new(SourceFile { encoding, ..SourceFile::without_text(path, true) }))
 }
 
 fn to_bytes(value: &impl Serialize) -> Vec<u8> {
@@ -63,5 +60,6 @@ pub(crate) fn decode_body(stored: &'static [u8], source: &Arc<SourceFile>) -> Bo
         constant_sites,
         once_slots,
         uses_self,
+        ..Body::default()
     }
 }

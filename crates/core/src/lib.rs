@@ -41,6 +41,7 @@ mod symbol;
 pub mod system;
 mod text;
 mod time;
+mod tracing;
 
 pub use io::{Loan, Passage, SentStream, closed_stream};
 pub use kernel::version::{COPYRIGHT, description};
@@ -61,6 +62,7 @@ pub fn define(boot: &mut Boot) {
     language::define(boot);
     loading::define(boot);
     module::define(boot);
+    tracing::define(boot);
 
     numeric::define(boot);
     number_parsing::define(boot);

@@ -84,7 +84,7 @@ impl<'p> Activation<'p> {
     }
 
     pub fn op_address(&self, position: usize) -> Address {
-        self.body.ops.as_ptr().wrapping_add(position) as Address
+        self.unit.ops + position * size_of::<Op>()
     }
 
     /// The unit of the literal block that the running instruction passes, if that has ever run.

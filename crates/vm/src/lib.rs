@@ -25,8 +25,8 @@ pub use exec::interp::{Backtrace, Caller, Continuation, Location, Missing, Nativ
 pub use exec::runtime::{Changes, Definitions, Image, Seed};
 pub use exec::{NotPlain, Region, SharedCell, Vm, jit, observe, process, sched};
 pub use gc::{
-    BlankCopy, Collection, Data, GcStats, Heap, Held, Payload, Portable, RootMark, Tenured, Trace, Tracer, WeakRef,
-    holds_no_value,
+    BlankCopy, Census, Collection, CollectionRecord, Data, GcStats, Heap, Held, Payload, Portable, RootMark, Tenured,
+    Trace, Tracer, WeakRef, holds_no_value,
 };
 pub use object::{Array, Chill, Hash, Packet, Range, Str, Validity};
 pub use os::{Interest, Moment, ProcessAllocator};

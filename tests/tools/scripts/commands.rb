@@ -26,7 +26,6 @@ end
 
 check "the libraries load, but for those with C parts" do
   with_c = %w[debug fiddle nkf rbs repl_type_completor syslog typeprof]
-  with_c << "power_assert" unless defined?(TracePoint)
   features = { "english" => "English", "rexml" => "rexml/document", "rinda" => "rinda/tuplespace", "test-unit" => "test/unit/assertions",
                "open-uri" => "open-uri", "resolv-replace" => "resolv-replace" }
   names = (Gem::Specification.map(&:name).uniq - with_c).map { |name| features.fetch(name) { name.tr("-", "/") } }

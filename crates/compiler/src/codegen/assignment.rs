@@ -97,7 +97,7 @@ impl<'pr> Generator<'pr> {
         updates!(self, node, [as_call_operator_write_node, as_call_or_write_node, as_call_and_write_node], |write, update| {
             let receiver = self.receiver(write.receiver(), &span);
             let place = Place::Attribute { receiver, reader: self.sym(&write.read_name()), writer: self.sym(&write.write_name()) };
-            self.unless_nil(receiver.register, write.is_safe_navigation(), dest, |this| this.update(&place, update, &write.value(), dest))
+            self.unless_nil(receiver.register, write.is_safe_navigation().then(|| super::probes::extent_of(&write.location())), dest, |this| this.update(&place, update, &write.value(), dest))
         });
         updates!(self, node,
             [as_constant_path_operator_write_node, as_constant_path_or_write_node, as_constant_path_and_write_node], |write, update| {
@@ -112,7 +112,7 @@ impl<'pr> Generator<'pr> {
         let Some((value, index)) = arguments.split_last() else { return self.nil(dest) };
         let later = if arguments.iter().all(is_inert) { 0..0 } else { span_of(&node.as_node()) };
         let (receiver, writer) = (self.receiver(node.receiver(), &later), self.sym(&node.name()));
-        self.unless_nil(receiver.register, node.is_safe_navigation(), dest, |this| {
+        self.unless_nil(receiver.register, super::calls::safe_call_extent(node), dest, |this| {
             let place = match writer.bytes() {
                 b"[]=" => this.index_place(receiver, index),
                 _ => Place::Attribute { receiver, reader: writer, writer },

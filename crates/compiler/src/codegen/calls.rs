@@ -5,9 +5,11 @@ use super::collections::plain_run;
 use super::emit::Arg;
 use super::expression::{effects_of, is_inert};
 use super::literals::small_integer;
+use super::probes::extent_of;
 use super::scope::Local;
 use super::{Dest, Generator};
 use crate::code::{BlockArg, CallSite, CallStyle, KeywordRest};
+use crate::marks::Extent;
 use crate::survey::span_of;
 use crate::{Op, Reg, Sym, sym};
 use ruby_prism::{CallNode, ForwardingSuperNode, Node, SuperNode, YieldNode};
@@ -41,6 +43,14 @@ fn integer_operator(name: &[u8]) -> Option<Operator<i16>> {
     )
 }
 
+/// For a call with `&.`, what coverage reports, which leaves out its block.
+pub(super) fn safe_call_extent(call: &CallNode) -> Option<Extent> {
+    let closing = call.closing_loc().filter(|_| !matches!(call.block(), Some(Node::BlockArgumentNode { .. })));
+    let last =
+        || closing.or(call.arguments().map(|list| list.location())).or(call.message_loc()).unwrap_or(call.location());
+    call.is_safe_navigation().then(|| extent_of(&call.location()).through(extent_of(&last())))
+}
+
 pub(super) fn style_for(receiver: Option<&Node>) -> CallStyle {
     if matches!(receiver, None | Some(Node::SelfNode { .. })) { CallStyle::Function } else { CallStyle::Explicit }
 }
@@ -66,7 +76,7 @@ impl<'pr> Generator<'pr> {
             }
             None => self.this(),
         };
-        self.unless_nil(receiver, node.is_safe_navigation(), dest, |this| this.call_on(receiver, node, dest));
+        self.unless_nil(receiver, safe_call_extent(node), dest, |this| this.call_on(receiver, node, dest));
     }
 
     /// The receiver, if this is `call` on a method's block parameter with plain arguments that leave it alone.
@@ -101,18 +111,26 @@ impl<'pr> Generator<'pr> {
         self.finish(scratch, dest);
     }
 
-    /// Skips what `build` emits if this is a `&.` on nil.
-    pub(super) fn unless_nil(&mut self, receiver: Reg, is_safe: bool, dest: Dest, build: impl FnOnce(&mut Self)) {
-        if !is_safe {
-            return build(self);
-        }
+    /// Skips what `build` emits if this is a `&.` on nil. `safe_call` is where that call is.
+    pub(super) fn unless_nil(
+        &mut self,
+        receiver: Reg,
+        safe_call: Option<Extent>,
+        dest: Dest,
+        build: impl FnOnce(&mut Self),
+    ) {
+        let Some(safe_call) = safe_call else { return build(self) };
+        let choice = self.decision("&.", || safe_call);
+        self.list_arms(choice, |whole| vec![("then", whole), ("else", whole)]);
         let (skip, done) = (self.label(), self.label());
         self.jump_if_nil(receiver, true, skip);
+        self.take_arm(choice, 0);
         build(self);
-        if matches!(dest, Dest::Into(dst) if dst != receiver) {
+        if matches!(dest, Dest::Into(dst) if dst != receiver) || choice.is_some() {
             self.jump(done);
         }
         self.bind(skip);
+        self.take_arm(choice, 1);
         self.finish(receiver, dest);
         self.bind(done);
     }

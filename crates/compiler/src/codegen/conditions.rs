@@ -2,11 +2,19 @@
 
 use super::emit::{Arg, Label};
 use super::expression::parenthesized;
+use super::opening::settled_truth;
+use super::probes::{Choice, extent_of};
 use super::scope::flip_flop_state;
 use super::{Dest, Generator, as_node};
 use crate::code::CallStyle;
+use crate::marks::Extent;
 use crate::{Op, Reg, sym};
 use ruby_prism::{CallNode, CaseNode, FlipFlopNode, Node};
+
+/// Prism's `PM_NODE_FLAG_NEWLINE`.
+const STATEMENT_FLAG: u16 = 1;
+
+type Arms<'pr> = [Option<Node<'pr>>; 2];
 
 impl<'pr> Generator<'pr> {
     /// Jumps to `label` if the node's truth equals `when`.
@@ -24,7 +32,7 @@ impl<'pr> Generator<'pr> {
 
     fn branch_on_value(&mut self, node: &Node<'pr>, when: bool, label: Label) {
         if let Some(inner) = parenthesized(node) {
-            self.branch(&inner, when, label);
+            self.as_statement(&inner, false, |this| this.branch(&inner, when, label));
         } else if let Node::TrueNode { .. } | Node::FalseNode { .. } | Node::NilNode { .. } = node {
             if matches!(node, Node::TrueNode { .. }) == when {
                 self.jump(label);
@@ -88,22 +96,46 @@ impl<'pr> Generator<'pr> {
         self.bind(done);
     }
 
+    /// An `if` or an `unless`, with its body and its `else`. The parser flags most as statements, wherever they stand.
     pub(super) fn conditional(
         &mut self,
+        node: &Node<'pr>,
+        flags: u16,
         condition: &Node<'pr>,
-        body: Option<Node<'pr>>,
-        otherwise: Option<Node<'pr>>,
-        wanted: bool,
+        arms: Arms<'pr>,
         dest: Dest,
     ) {
+        if flags & STATEMENT_FLAG == 0 {
+            return self.choose(node, condition, arms, dest);
+        }
+        self.as_statement(node, dest == Dest::Ignore, |this| this.choose(node, condition, arms, dest));
+    }
+
+    fn choose(&mut self, node: &Node<'pr>, condition: &Node<'pr>, [body, otherwise]: Arms<'pr>, dest: Dest) {
+        let (wanted, known) = (node.as_if_node().is_some(), settled_truth(condition));
         let (skip, done) = (self.label(), self.label());
         self.branch(condition, !wanted, skip);
-        self.optional(body, dest);
-        if otherwise.is_some() || dest != Dest::Ignore {
+        let choice = if known.is_none() {
+            self.decision(if wanted { "if" } else { "unless" }, || extent_of(&node.location()))
+        } else {
+            None
+        };
+        self.list_arms(choice, |whole| {
+            let empty_body = if wanted { extent_of(&condition.location()).end() } else { whole };
+            let body = ("then", body.as_ref().map_or(empty_body, |body| extent_of(&body.location())));
+            let is_empty = |clause: &Node| clause.as_else_node().is_some_and(|clause| clause.statements().is_none());
+            let otherwise =
+                ("else", otherwise.as_ref().filter(|clause| wanted || !is_empty(clause)).map_or(whole, else_extent));
+            if wanted { vec![body, otherwise] } else { vec![otherwise, body] }
+        });
+        self.take_arm(choice, usize::from(!wanted));
+        self.unless_ruled_out(known == Some(!wanted), |this| this.optional(body, dest));
+        if otherwise.is_some() || dest != Dest::Ignore || choice.is_some() {
             self.jump(done);
         }
         self.bind(skip);
-        self.optional(otherwise, dest);
+        self.take_arm(choice, usize::from(wanted));
+        self.unless_ruled_out(known == Some(wanted), |this| this.optional(otherwise, dest));
         self.bind(done);
     }
 
@@ -126,6 +158,13 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn case(&mut self, node: &CaseNode<'pr>, dest: Dest) {
+        let choice = self.decision("case", || extent_of(&node.location()));
+        let before_else =
+            node.conditions().last().and_then(|last| node.conditions().first()?.location().join(&last.location()));
+        self.listing_first(before_else, |this| this.case_clauses(node, choice, dest));
+    }
+
+    fn case_clauses(&mut self, node: &CaseNode<'pr>, choice: Choice, dest: Dest) {
         let clauses: Vec<_> = node.conditions().iter().filter_map(|clause| clause.as_when_node()).collect();
         let bodies: Vec<_> = clauses.iter().map(|_| self.label()).collect();
         self.releasing(|this| {
@@ -138,11 +177,19 @@ impl<'pr> Generator<'pr> {
                 }
             }
         });
-        let done = self.label();
-        self.optional(node.else_clause().map(|clause| clause.as_node()), dest);
-        for (clause, body) in clauses.iter().zip(bodies) {
+        let (done, otherwise) = (self.label(), node.else_clause().map(|clause| clause.as_node()));
+        self.list_arms(choice, |whole| {
+            let arms = clauses.iter().map(|clause| {
+                ("when", extent_of(&clause.statements().map_or(clause.location(), |body| body.location())))
+            });
+            arms.chain([("else", otherwise.as_ref().map_or(whole, else_extent))]).collect()
+        });
+        self.take_arm(choice, clauses.len());
+        self.optional(otherwise, dest);
+        for (arm, (clause, body)) in clauses.iter().zip(bodies).enumerate() {
             self.jump(done);
             self.bind(body);
+            self.take_arm(choice, arm);
             self.optional(as_node(clause.statements()), dest);
         }
         self.bind(done);
@@ -196,4 +243,10 @@ impl<'pr> Generator<'pr> {
             None => self.jump(label),
         }
     }
+}
+
+/// What coverage reports for an `else` or an `elsif`.
+pub(super) fn else_extent(clause: &Node) -> Extent {
+    let statements = clause.as_else_node().and_then(|clause| clause.statements());
+    extent_of(&statements.map_or(clause.location(), |statements| statements.location()))
 }

@@ -142,7 +142,7 @@ impl<'pr> Generator<'pr> {
     fn checked_value(&mut self, node: &Node<'pr>, undefined: Label) -> Reg {
         self.temp_with(|this, dest| match_node!(node, {
             as_call_node(call) => match this.check_call(&call, undefined) {
-                Some(receiver) => this.unless_nil(receiver, call.is_safe_navigation(), dest, |this| this.call_on(receiver, &call, dest)),
+                Some(receiver) => this.unless_nil(receiver, super::calls::safe_call_extent(&call), dest, |this| this.call_on(receiver, &call, dest)),
                 None => this.compile(node, dest),
             },
             as_constant_path_node(path) => {

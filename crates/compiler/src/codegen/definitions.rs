@@ -4,6 +4,7 @@ use super::emit::Arg;
 use super::jumps::Construct;
 use super::{Dest, Generator, as_node};
 use crate::code::CodeKind;
+use crate::marks::MarkKind;
 use crate::{Op, Reg, Sym, sym};
 use ruby_prism::{BlockNode, ConstantId, ConstantList, DefNode, LambdaNode, Node};
 
@@ -60,7 +61,11 @@ impl<'pr> Generator<'pr> {
         let object = node.receiver().map(|receiver| self.operand(&receiver));
         let child = self.child(CodeKind::Method, self.sym(&node.name()), &node.as_node(), |this| {
             this.parameters(node.parameters().map(|parameters| parameters.as_node()), &node.locals());
-            this.optional(node.body(), Dest::Return);
+            this.enter_body();
+            match node.equal_loc() {
+                Some(_) => this.enclosed(node.body(), Dest::Return),
+                None => this.optional(node.body(), Dest::Return),
+            }
         });
         self.produce(dest, |dst| match object {
             Some(object) => Op::DefineSingletonMethod { dst, object, child },
@@ -79,6 +84,9 @@ impl<'pr> Generator<'pr> {
     fn lambda(&mut self, node: &LambdaNode<'pr>, dest: Dest) {
         let child = self.block_child(&node.as_node(), |this| {
             this.scope.is_lambda = true;
+            let start = node.parameters().filter(|list| list.as_block_parameters_node().is_some());
+            let start = start.map_or(node.opening_loc(), |list| list.location());
+            this.scope.extent = super::probes::extent_of(&start).through(this.scope.extent);
             this.parameters(node.parameters(), &node.locals());
             this.block_body(node.body());
         });
@@ -87,6 +95,7 @@ impl<'pr> Generator<'pr> {
     }
 
     pub(super) fn block_body(&mut self, body: Option<Node<'pr>>) {
+        self.enter_body();
         self.as_block_body(|this| this.optional(body, Dest::Return));
     }
 
@@ -122,6 +131,7 @@ impl<'pr> Generator<'pr> {
     ) {
         let child = self.child(CodeKind::Class, label, node, |this| {
             this.declare_locals(locals);
+            this.mark(MarkKind::Enter, this.line);
             this.optional(body, Dest::Return);
         });
         self.produce(dest, |dst| Op::RunBody { dst, class, child });

@@ -2,6 +2,7 @@
 
 use super::{Dest, Generator};
 use crate::code::{BlockArg, CallSite, CallStyle};
+use crate::marks::{Mark, MarkKind};
 use crate::{Op, Reg, Sym};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -11,6 +12,8 @@ pub(super) struct Label(usize);
 struct LabelState {
     position: usize,
     is_used: bool,
+    /// How many of the marks at its position lie before it.
+    marks_before: u16,
 }
 
 /// Instructions in order. Those that cannot be reached are dropped.
@@ -20,17 +23,29 @@ pub(super) struct Assembly {
     lines: Vec<i32>,
     /// What `NodeIds` is made of.
     pub nodes: Vec<(usize, u32)>,
+    marks: Vec<Mark>,
     labels: Vec<LabelState>,
     jumps: Vec<(usize, Label)>,
     is_unreachable: bool,
 }
 
 impl Assembly {
-    pub fn finish(mut self) -> (Box<[Op]>, Box<[i32]>) {
+    pub fn finish(mut self) -> (Box<[Op]>, Box<[i32]>, Box<[Mark]>) {
         for (at, Label(label)) in self.jumps {
             self.ops[at].set_offset(self.labels[label].position as i32 - at as i32 - 1);
         }
-        (self.ops.into(), self.lines.into())
+        (self.ops.into(), self.lines.into(), self.marks.into())
+    }
+
+    /// Marks the next instruction.
+    pub fn mark(&mut self, kind: MarkKind, line: i32) {
+        if !self.is_unreachable {
+            self.marks.push(Mark { position: self.ops.len() as u32, line, kind });
+        }
+    }
+
+    fn marks_here(&self) -> usize {
+        self.marks.iter().rev().take_while(|mark| mark.position as usize == self.ops.len()).count()
     }
 }
 
@@ -44,6 +59,9 @@ pub(super) enum Arg {
 
 impl Generator<'_> {
     pub(super) fn emit(&mut self, op: Op) {
+        if let Op::Return { .. } = op {
+            self.mark(MarkKind::Leave, self.scope.return_line.unwrap_or(self.scope.extent.last_line));
+        }
         let assembly = &mut self.scope.assembly;
         if !assembly.is_unreachable {
             assembly.ops.push(op);
@@ -68,8 +86,14 @@ impl Generator<'_> {
     }
 
     pub(super) fn bind(&mut self, Label(label): Label) {
+        // A statement that needed no instruction gets one, so that a jump to here does not pass its mark.
+        if self.scope.assembly.labels[label].is_used && self.scope.assembly.marks_here() > 0 {
+            self.emit(Op::Jump { offset: 0 });
+            self.mark_reachable();
+        }
         let assembly = &mut self.scope.assembly;
         assembly.labels[label].position = assembly.ops.len();
+        assembly.labels[label].marks_before = assembly.marks_here().try_into().unwrap_or(u16::MAX);
         assembly.is_unreachable &= !assembly.labels[label].is_used;
     }
 
@@ -95,6 +119,9 @@ impl Generator<'_> {
     }
 
     pub(super) fn jump_back(&mut self, label: Label) {
+        if let skipped @ 1.. = self.scope.assembly.labels[label.0].marks_before {
+            self.mark(MarkKind::BackEdge { skipped }, self.line);
+        }
         self.emit_to(Op::Loop { offset: 0 }, label);
     }
 

@@ -74,6 +74,7 @@ impl<'pr> Generator<'pr> {
 
     fn ensure_body(&mut self, ensure: &Ensure<'pr>) {
         let was_in_ensure = std::mem::replace(&mut self.is_in_ensure, true);
+        self.scope.statement_line = None;
         self.compile(&ensure.body, Dest::Ignore);
         self.is_in_ensure = was_in_ensure;
     }

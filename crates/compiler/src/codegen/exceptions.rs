@@ -5,6 +5,7 @@ use super::ensure::Ensure;
 use super::jumps::Construct;
 use super::{Dest, Generator, as_node};
 use crate::code::{ErrorRegion, Handler};
+use crate::marks::MarkKind;
 use crate::{Op, Reg};
 use ruby_prism::{BeginNode, Node, RescueModifierNode, RescueNode};
 use std::ops::Range;
@@ -72,10 +73,14 @@ impl<'pr> Generator<'pr> {
             return self.optional(as_node(node.statements()), dest);
         }
         let otherwise = node.else_clause().map(|clause| clause.as_node());
-        self.with_rescue(as_node(node.statements()), otherwise, dest, |this, caught, done| {
-            for clause in std::iter::successors(node.rescue_clause(), RescueNode::subsequent) {
-                this.rescue_clause(&clause, caught, dest, done);
-            }
+        // CRuby works out the value of a clause even if it is ignored, so its last line counts.
+        let dest = if dest == Dest::Ignore && self.counters.measures.lines { Dest::Into(self.temp()) } else { dest };
+        self.listing_first(node.rescue_clause().map(|clause| clause.location()), |this| {
+            this.with_rescue(as_node(node.statements()), otherwise, dest, |this, caught, done| {
+                for clause in std::iter::successors(node.rescue_clause(), RescueNode::subsequent) {
+                    this.rescue_clause(&clause, caught, dest, done);
+                }
+            });
         });
     }
 
@@ -83,6 +88,7 @@ impl<'pr> Generator<'pr> {
         self.with_rescue(Some(node.expression()), None, dest, |this, caught, done| {
             let mismatch = this.label();
             this.jump_if_primitive("standard_error?", &[Arg::Reg(caught)], false, mismatch);
+            this.mark(MarkKind::Rescue, node.rescue_expression().location().start_line());
             this.compile(&node.rescue_expression(), dest);
             this.jump(done);
             this.bind(mismatch);
@@ -104,6 +110,7 @@ impl<'pr> Generator<'pr> {
         self.jump(done);
         let caught = self.temp();
         self.handle(ranges, caught, false);
+        self.scope.statement_line = None;
         self.inside(Construct::Rescuing { start }, |this| this.handling(caught, |this| clauses(this, caught, done)));
         self.bind(done);
     }
@@ -125,6 +132,8 @@ impl<'pr> Generator<'pr> {
         }
         self.jump(mismatch);
         self.bind(matched);
+        let first = clause.reference().or_else(|| as_node(clause.statements()));
+        self.mark(MarkKind::Rescue, first.map_or(self.line, |first| first.location().start_line()));
         if let Some(target) = clause.reference() {
             self.assign_target(&target, caught);
         }

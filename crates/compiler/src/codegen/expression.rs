@@ -35,8 +35,14 @@ impl<'pr> Generator<'pr> {
 
     pub(super) fn sequence(&mut self, nodes: &[Node<'pr>], dest: Dest) {
         let Some((last, rest)) = nodes.split_last() else { return self.nil(dest) };
-        rest.iter().for_each(|node| self.compile(node, Dest::Ignore));
-        self.compile(last, dest);
+        rest.iter().for_each(|node| self.statement(node, Dest::Ignore));
+        self.statement(last, dest);
+    }
+
+    /// Compiles what `#{}` or an endless `def` holds, which is no statement if it is one expression.
+    pub(super) fn enclosed(&mut self, body: Option<Node<'pr>>, dest: Dest) {
+        let statements = body.as_ref().and_then(Node::as_statements_node).filter(|list| list.body().len() == 1);
+        self.optional(statements.and_then(|list| list.body().first()).or(body), dest);
     }
 
     fn common(&mut self, node: &Node<'pr>, dest: Dest) -> bool {
@@ -61,7 +67,7 @@ impl<'pr> Generator<'pr> {
             as_numbered_reference_read_node(read) => self.match_group(read.number(), dest),
             as_class_variable_read_node(read) => self.primitive("class_variable", &[Arg::Sym(self.sym(&read.name()))], dest),
             as_implicit_node(implicit) => self.compile(&implicit.value(), dest),
-            as_embedded_statements_node(embedded) => self.optional(as_node(embedded.statements()), dest),
+            as_embedded_statements_node(embedded) => self.enclosed(as_node(embedded.statements()), dest),
             as_embedded_variable_node(embedded) => self.compile(&embedded.variable(), dest),
             _ => return false,
         });
@@ -70,20 +76,23 @@ impl<'pr> Generator<'pr> {
 
     fn control_flow(&mut self, node: &Node<'pr>, dest: Dest) -> bool {
         match_node!(node, {
-            as_if_node(node) => self.conditional(&node.predicate(), as_node(node.statements()), node.subsequent(), true, dest),
-            as_unless_node(node) => {
-                let otherwise = node.else_clause().map(|clause| clause.as_node());
-                self.conditional(&node.predicate(), as_node(node.statements()), otherwise, false, dest);
+            as_if_node(choice) => {
+                let arms = [as_node(choice.statements()), choice.subsequent()];
+                self.conditional(node, choice.flags(), &choice.predicate(), arms, dest);
+            },
+            as_unless_node(choice) => {
+                let arms = [as_node(choice.statements()), choice.else_clause().map(|clause| clause.as_node())];
+                self.conditional(node, choice.flags(), &choice.predicate(), arms, dest);
             },
             as_else_node(node) => self.optional(as_node(node.statements()), dest),
             as_and_node(node) => self.short_circuit(&node.left(), &node.right(), false, dest),
             as_or_node(node) => self.short_circuit(&node.left(), &node.right(), true, dest),
             as_case_node(node) => self.case(&node, dest),
-            as_while_node(node) => {
-                self.conditional_loop(&node.predicate(), as_node(node.statements()), true, node.is_begin_modifier(), dest);
+            as_while_node(cycle) => {
+                self.conditional_loop(node, &cycle.predicate(), as_node(cycle.statements()), cycle.is_begin_modifier(), dest);
             },
-            as_until_node(node) => {
-                self.conditional_loop(&node.predicate(), as_node(node.statements()), false, node.is_begin_modifier(), dest);
+            as_until_node(cycle) => {
+                self.conditional_loop(node, &cycle.predicate(), as_node(cycle.statements()), cycle.is_begin_modifier(), dest);
             },
             as_for_node(node) => self.for_loop(&node, dest),
             as_return_node(jump) => self.return_jump(jump.arguments()),
@@ -91,7 +100,9 @@ impl<'pr> Generator<'pr> {
             as_next_node(jump) => self.next_jump(jump.arguments(), node),
             as_redo_node(_) => self.redo_jump(node),
             as_retry_node(_) => self.retry_jump(node),
-            as_begin_node(node) => self.begin(&node, dest),
+            as_begin_node(node) => {
+                self.listing_first(node.ensure_clause().map(|clause| clause.location()), |this| this.begin(&node, dest));
+            },
             as_rescue_modifier_node(node) => self.rescue_modifier(&node, dest),
             as_case_match_node(node) => self.case_match(&node, dest),
             as_match_required_node(node) => self.match_required(&node, dest),

@@ -4,6 +4,7 @@ use super::arguments::listed;
 use super::emit::Label;
 use super::ensure::Ensure;
 use super::exceptions::Coverage;
+use super::probes::extent_of;
 use super::{Dest, Generator, as_node};
 use crate::code::CodeKind;
 use crate::survey::span_of;
@@ -50,12 +51,17 @@ impl<'pr> Generator<'pr> {
 
     pub(super) fn conditional_loop(
         &mut self,
+        node: &Node<'pr>,
         condition: &Node<'pr>,
         statements: Option<Node<'pr>>,
-        wanted: bool,
         runs_first: bool,
         dest: Dest,
     ) {
+        let wanted = node.as_while_node().is_some();
+        let choice = self.decision(if wanted { "while" } else { "until" }, || extent_of(&node.location()));
+        self.list_arms(choice, |whole| {
+            vec![("body", statements.as_ref().map_or(whole, |body| extent_of(&body.location())))]
+        });
         let (body, ended, exit) = (self.label(), self.label(), self.label());
         // A `break` may have `ensure` code to run before its value is assigned or returned.
         let result = (dest != Dest::Ignore).then(|| self.scratch(dest));
@@ -66,8 +72,14 @@ impl<'pr> Generator<'pr> {
         }
         let test = self.here();
         self.inside(Construct::Loop { test, body, exit, dest: loop_dest }, |this| {
+            // CRuby compiles the body first, so a statement in the condition does not follow the loop's own.
+            let is_one_line =
+                statements.as_ref().is_none_or(|body| body.location().end_line() == condition.location().start_line());
+            let loop_line = this.scope.statement_line.take_if(|_| !is_one_line).or(this.scope.statement_line);
             this.branch(condition, !wanted, ended);
+            this.scope.statement_line = loop_line;
             this.bind(body);
+            this.take_arm(choice, 0);
             this.optional(statements, Dest::Ignore);
             this.jump_back(test);
         });
@@ -150,7 +162,10 @@ impl<'pr> Generator<'pr> {
             self.primitive("ignore_return_value", &[], Dest::Ignore);
         }
         if self.scope.is_lambda || matches!(self.scope.kind, CodeKind::Method | CodeKind::Script) {
-            return self.leave_frame(arguments);
+            let outer = self.scope.return_line.replace(self.line);
+            self.leave_frame(arguments);
+            self.scope.return_line = outer;
+            return;
         }
         let src = self.jump_operand(arguments);
         self.emit(Op::ReturnFromBlock { src });

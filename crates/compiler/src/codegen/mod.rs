@@ -25,9 +25,11 @@ mod exceptions;
 mod expression;
 mod jumps;
 mod literals;
+mod opening;
 mod parameters;
 mod patterns;
 mod places;
+mod probes;
 mod scope;
 mod strings;
 
@@ -35,6 +37,7 @@ use crate::code::{Code, CodeKind, SourceFile};
 use crate::diagnostics::Problem;
 use crate::survey::{Span, Survey};
 use crate::{Mode, Reg, Request, Sym, sym};
+use probes::Counters;
 use ruby_prism::{ConstantId, Node, StatementsNode};
 use scope::Scope;
 use std::sync::Arc;
@@ -65,6 +68,9 @@ struct Generator<'pr> {
     node_id: Option<u32>,
     /// Within an `ensure` body, which may be compiled several times.
     is_in_ensure: bool,
+    /// Within an arm that a literal condition never takes.
+    is_ruled_out: bool,
+    counters: Counters,
     /// The first error. Generation carries on, and its output is dropped.
     problem: Option<Problem>,
 }
@@ -93,10 +99,17 @@ pub(crate) fn generate<'pr>(
         line: request.line,
         node_id: None,
         is_in_ensure: false,
+        is_ruled_out: false,
+        counters: Counters::new(request.coverage.unwrap_or_default()),
         problem: None,
     };
+    generator.scope.extent = probes::extent_of(&root.location());
     generator.declare_locals(&program.locals());
     generator.program(&program.statements());
+    if request.coverage.is_some() {
+        let lines = request.source.split_inclusive(|&byte| byte == b'\n').count() as i32;
+        _ = generator.source.coverage.set(Box::new(generator.counters.finish(request.line.saturating_add(lines - 1))));
+    }
     let line = if matches!(kind, CodeKind::Eval { .. }) { request.line } else { 0 };
     generator.problem.map_or_else(|| Ok(generator.scope.into_code(generator.source, line)), Err)
 }

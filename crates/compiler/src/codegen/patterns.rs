@@ -1,6 +1,8 @@
 //! Pattern matching.
 
+use super::conditions::else_extent;
 use super::emit::{Arg, Label};
+use super::probes::extent_of;
 use super::{Dest, Generator, as_node};
 use crate::code::CallStyle;
 use crate::{Op, Reg, Sym, sym};
@@ -27,17 +29,27 @@ impl Attempt {
 
 impl<'pr> Generator<'pr> {
     pub(super) fn case_match(&mut self, node: &CaseMatchNode<'pr>, dest: Dest) {
+        let choice = self.decision("case", || extent_of(&node.location()));
         let value = self.temp_with(|this, dest| this.optional(node.predicate(), dest));
         let deconstructed = Some(self.temp_with(Self::nil));
         let reason = (node.conditions().len() == 1 && node.else_clause().is_none()).then(|| self.temps(3));
         let done = self.label();
-        for clause in node.conditions().iter().filter_map(|clause| clause.as_in_node()) {
+        let clauses: Vec<_> = node.conditions().iter().filter_map(|clause| clause.as_in_node()).collect();
+        self.list_arms(choice, |whole| {
+            let arms = clauses.iter().map(|clause| {
+                ("in", extent_of(&clause.statements().map_or(clause.location(), |body| body.location())))
+            });
+            arms.chain([("else", node.else_clause().map_or(whole, |clause| else_extent(&clause.as_node())))]).collect()
+        });
+        for (arm, clause) in clauses.iter().enumerate() {
             let mismatch = self.label();
             self.guarded_pattern(&clause.pattern(), Attempt { value, mismatch, deconstructed, reason });
+            self.take_arm(choice, arm);
             self.optional(as_node(clause.statements()), dest);
             self.jump(done);
             self.bind(mismatch);
         }
+        self.take_arm(choice, clauses.len());
         match node.else_clause() {
             Some(otherwise) => self.compile(&otherwise.as_node(), dest),
             None => self.no_match(value, reason, dest),

@@ -240,9 +240,12 @@ impl<'pr> Generator<'pr> {
             let place = this.place(target, &span_of(target));
             match (target.as_call_target_node(), &place) {
                 (Some(call), Place::Attribute { receiver, .. }) => {
-                    this.unless_nil(receiver.register, call.is_safe_navigation(), Dest::Ignore, |this| {
-                        this.store(&place, src)
-                    });
+                    this.unless_nil(
+                        receiver.register,
+                        call.is_safe_navigation().then(|| super::probes::extent_of(&call.location())),
+                        Dest::Ignore,
+                        |this| this.store(&place, src),
+                    );
                 }
                 _ => this.store(&place, src),
             }

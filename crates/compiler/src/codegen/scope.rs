@@ -4,6 +4,7 @@ use super::emit::Assembly;
 use super::jumps::Construct;
 use super::{Dest, Generator};
 use crate::code::{Body, CallSite, Code, CodeKind, ErrorRegion, Handler, Literal, Params, SourceFile};
+use crate::marks::Extent;
 use crate::op::SELF;
 use crate::survey::{Span, span_of};
 use crate::{Op, Reg, Sym};
@@ -15,6 +16,13 @@ pub(super) struct Scope<'pr> {
     pub kind: CodeKind,
     pub name: Sym,
     pub span: Span,
+    pub extent: Extent,
+    /// The first step of the statement that has been marked last, while that is being compiled.
+    pub first_step: Option<Span>,
+    /// Where the last statement starts.
+    pub statement_line: Option<i32>,
+    /// The line of the `return` that is being compiled.
+    pub return_line: Option<i32>,
     /// A `->` literal, which `return` and `break` simply leave.
     pub is_lambda: bool,
     /// Code that is already running, around an `eval`.
@@ -52,6 +60,10 @@ impl Scope<'_> {
             kind,
             name,
             span,
+            extent: Extent::default(),
+            first_step: None,
+            statement_line: None,
+            return_line: None,
             is_lambda: false,
             is_compiled: false,
             locals: Vec::new(),
@@ -86,7 +98,7 @@ impl Scope<'_> {
 
     pub fn into_code(self, source: Arc<SourceFile>, line: i32) -> Arc<Code> {
         let nodes = crate::NodeIds::new(&self.assembly.nodes);
-        let (ops, lines) = self.assembly.finish();
+        let (ops, lines, marks) = self.assembly.finish();
         let body = Body {
             ops,
             lines,
@@ -103,6 +115,8 @@ impl Scope<'_> {
             constant_sites: self.constant_sites,
             once_slots: self.once_slots,
             uses_self: self.uses_self,
+            marks,
+            extent: self.extent,
         };
         Code::new(self.kind, self.name, source, line, body)
     }
@@ -121,6 +135,7 @@ impl<'pr> Generator<'pr> {
         self.parents.push(std::mem::replace(&mut self.scope, Scope::new(kind, name, span_of(node))));
         let outer_node = self.node_id.take();
         self.scope.assembly.nodes.extend(crate::nodes::id_of(node).map(|id| (0, id)));
+        self.scope.extent = super::probes::extent_of(&node.location());
         if self.problem.is_none() {
             build(self);
         }

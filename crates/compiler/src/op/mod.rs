@@ -164,6 +164,12 @@ declare::instructions! {
     DefineSingletonMethod { dst: Write, object: Read, child: ChildIndex } => Continues, NoBlock;
     /// Runs `Body::children[child]` as the body of the class or module in `class`.
     RunBody { dst: Write, class: Read, child: ChildIndex } => Continues, NoBlock;
+    // Emitted only for `Coverage`.
+    Count { counter: Counter } => Continues, NoBlock;
+    /// Counts a call, if the frame runs as a method.
+    CountCall => Continues, NoBlock;
+    /// Stands in for an instruction that `TracePoint` watches, whose operands stay in place. The compiler never emits it.
+    Trap => Continues, NoBlock;
     /// Hands register 1 back to the native method that called into Ruby. The compiler never emits it.
     Halt { dst: Read } => Leaves, NoBlock;
 }

@@ -56,7 +56,9 @@ impl Role {
             ReadVariable(first, depth) | FillVariable(first, depth) => (first, usize::from(depth == 0), 0),
             WriteVariable(first, depth) => (first, 0, usize::from(depth == 0)),
             WriteIfJumping(_) | Site(_) | IntegerArgument(_) | Offset(_) | Integer(_) | Flag(_) | Name(_)
-            | Count(_) | Depth(_) | LiteralIndex(_) | ChildIndex(_) | CacheSlot(_) | OnceSlot(_) => (0, 0, 0),
+            | Count(_) | Depth(_) | LiteralIndex(_) | ChildIndex(_) | CacheSlot(_) | OnceSlot(_) | Counter(_) => {
+                (0, 0, 0)
+            }
         };
         let first = usize::from(first);
         Access { read: first..first + read, written: first..first + written }

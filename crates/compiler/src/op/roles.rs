@@ -62,6 +62,8 @@ roles! {
     CacheSlot(u32),
     /// Counts up to `Body::once_slots`.
     OnceSlot(u16),
+    /// Picks a counter of the file's `FileCoverage`.
+    Counter(u32),
 }
 
 /// Where an instruction goes next, unless it raises.

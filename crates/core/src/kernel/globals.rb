@@ -28,8 +28,12 @@ class << Primitive
   def debug = @debug || false
   def assign_debug(value) = @debug = value
   def program_name = @program_name
-  def assign_program_name(name) = @program_name = Primitive.to_str(name).dup
   def program_arguments = ARGV
+
+  def assign_program_name(name)
+    @program_name = Primitive.to_c_string(name).dup
+    set_process_title(@program_name)
+  end
 
   def autosplit? = switch_given?("a")
   def line_ending_switch? = switch_given?("l")

@@ -1,21 +1,14 @@
 //! Code that is compiled now and run later, for RubyVM::InstructionSequence.
 
 use super::{compile_source, top_level_env};
+use crate::support::scripts::{code_of_script, new_script};
 use crate::system::{bytes, int};
-use rutile_compiler::{Code, Mode, Request};
+use rutile_compiler::{Mode, Request};
 use rutile_vm::prelude::*;
-use std::sync::Arc;
-
-#[derive(Trace)]
-#[trace(skip)]
-struct Script(Arc<Code>);
-
-impl Payload for Script {}
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("compile_script", 5, compile).primitive("run_script", 1, |vm, call| {
-        let script = call[0].as_data::<Script>().ok_or_else(|| vm.type_error("not compiled code"))?;
-        let code = script.get(vm).0.clone();
+        let code = code_of_script(vm, call[0])?;
         vm.tail_run(top_level_env(vm, &code))
     });
 }
@@ -32,5 +25,5 @@ fn compile(vm: &mut Vm, call: &Call) -> Result {
         ..Request::new(&source, &path, Mode::Required)
     };
     let code = compile_source(vm, request)?.code;
-    Ok(vm.new_data(ClassId::INTERNAL, Script(code)).into())
+    Ok(new_script(vm, code))
 }

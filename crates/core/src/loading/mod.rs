@@ -53,7 +53,8 @@ pub fn main_env(vm: &mut Vm, code: &Arc<Code>, outer: Option<Env>) -> Result<Env
 pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
     let by_default = vm.ivar(Value::PRIMITIVE, sym!("frozen_string_literal")).present().map(Value::is_truthy);
     let frozen_string_literal = request.frozen_string_literal.or(by_default);
-    let compiled = rutile_compiler::compile(&Request { frozen_string_literal, ..request }).map_err(|error| {
+    let request = Request { frozen_string_literal, coverage: crate::tracing::measures(vm, request.mode), ..request };
+    let compiled = rutile_compiler::compile(&request).map_err(|error| {
         let class = match error.kind {
             ErrorKind::Syntax | ErrorKind::Unfinished => ClassId::SYNTAX_ERROR,
             ErrorKind::Argument => ClassId::ARGUMENT_ERROR,
@@ -70,6 +71,14 @@ pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
             warn_at(vm, request.path, warning.line, &warning.message)?;
         }
     }
+    if request.coverage.is_some() {
+        crate::tracing::register_file(vm, &compiled.code.source, request.mode)?;
+    }
+    let is_eval = matches!(request.mode, Mode::Eval { .. });
+    vm.report_compiled(|vm| {
+        let text = is_eval.then(|| vm.new_string(request.source, request.encoding));
+        vm.array(&[text.into(), crate::support::scripts::new_script(vm, compiled.code.clone())]).into()
+    })?;
     Ok(compiled)
 }
 

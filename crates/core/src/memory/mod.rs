@@ -1,5 +1,7 @@
 //! GC and ObjectSpace.
 
+mod inspection;
+mod statistics;
 mod weak;
 
 pub use weak::Weak;
@@ -16,8 +18,7 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("count", 0, |vm, _| Ok(vm.uint(vm.gc_stats().minor_count + vm.gc_stats().major_count)))
         .singleton_method("stress", 0, |vm, _| Ok(vm.is_gc_stressed().into()))
         .singleton_method("stress=", 1, set_stress);
-    boot.primitive("gc_statistics", 0, statistics)
-        .primitive("gc_time", 0, |vm, _| Ok(vm.uint(vm.gc_stats().time.as_nanos() as u64)))
+    boot.primitive("gc_time", 0, |vm, _| Ok(vm.uint(vm.gc_stats().time.as_nanos() as u64)))
         .primitive("has_object_id?", 2, |vm, call| Ok((vm.known_object_id(call[0]) == Some(call[1])).into()))
         .primitive("objects_of", 1, objects_of)
         .primitive("finalizer_record", 1, |vm, call| Ok(vm.finalizer_record(call[0]).into()))
@@ -28,6 +29,8 @@ pub fn define(boot: &mut Boot) {
         .primitive("collectable?", 1, |_, call| {
             Ok((call[0].is_heap() && !matches!(call[0].kind(), Kind::Float | Kind::BigInteger)).into())
         });
+    inspection::define(boot);
+    statistics::define(boot);
     weak::define(boot);
 }
 
@@ -39,19 +42,6 @@ fn start(vm: &mut Vm, call: &Call) -> Result {
 fn set_stress(vm: &mut Vm, call: &Call) -> Result {
     vm.set_gc_stress(call[0].is_truthy().into());
     Ok(call[0])
-}
-
-fn statistics(vm: &mut Vm, _: &Call) -> Result {
-    let (stats, table) = (vm.gc_stats(), vm.hash());
-    let figures = [
-        ("count", stats.minor_count + stats.major_count),
-        ("minor_gc_count", stats.minor_count),
-        ("major_gc_count", stats.major_count),
-        ("old_bytes", stats.old_bytes as u64),
-        ("total_allocated_bytes", stats.allocated_bytes),
-    ];
-    figures.into_iter().try_for_each(|(name, figure)| table.set(vm, Sym::new(name).into(), vm.uint(figure)))?;
-    Ok(table.into())
 }
 
 fn objects_of(vm: &mut Vm, call: &Call) -> Result {

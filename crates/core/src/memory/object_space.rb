@@ -1,26 +1,3 @@
-module GC
-  def self.stat(wanted = nil)
-    figures = Primitive.gc_statistics
-    figures[:time] = total_time / 1_000_000
-    case wanted
-    when nil then figures
-    when Hash then wanted.update(figures)
-    when Symbol then figures.fetch(wanted) { raise ArgumentError, "unknown key: #{wanted}" }
-    else raise TypeError, "non-hash or symbol given"
-    end
-  end
-
-  def self.measure_total_time = @time_at_pause.nil?
-  def self.total_time = (@time_at_pause || Primitive.gc_time) - (@unmeasured || 0)
-
-  def self.measure_total_time=(measures)
-    @unmeasured = Primitive.gc_time - total_time
-    @time_at_pause = measures ? nil : Primitive.gc_time
-  end
-
-  def garbage_collect(**) = GC.start(**)
-end
-
 module ObjectSpace
   module_function
 
@@ -30,6 +7,11 @@ module ObjectSpace
     return Primitive.enumerator(self, :each_object, kind) unless block_given?
 
     Primitive.objects_of(kind).each(&).size
+  end
+
+  def count_objects(counts = {})
+    Primitive.tally_by_type(counts) { 1 }
+    counts.update(TOTAL: GC.stat(:heap_available_slots), FREE: GC.stat(:heap_free_slots))
   end
 
   def define_finalizer(object, finalizer = (omitted = true), &block)
@@ -61,6 +43,26 @@ module ObjectSpace
 end
 
 class << Primitive
+  # The name that CRuby has for such an object.
+  def type_of_object(object)
+    @types_of_objects ||= { T_STRING: String, T_ARRAY: Array, T_HASH: Hash, T_CLASS: Class, T_MODULE: Module, T_REGEXP: Regexp,
+                            T_STRUCT: Struct, T_FLOAT: Float, T_BIGNUM: Integer, T_FILE: IO, T_MATCH: MatchData,
+                            T_COMPLEX: Complex, T_RATIONAL: Rational }
+    @types_of_objects.each { |name, kind| return name if is_a?(object, kind) }
+    [Proc, Binding, Method, UnboundMethod, Thread, Fiber, Time].any? { |kind| is_a?(object, kind) } ? :T_DATA : :T_OBJECT
+  end
+
+  # Adds up what the block gives for each live object, by its type, and gives the total.
+  def tally_by_type(sums)
+    raise TypeError, "non-hash given" unless Hash === sums
+
+    sums.transform_values! { 0 }
+    objects_of(BasicObject).sum do |object|
+      type = type_of_object(object)
+      yield(object).tap { |amount| sums[type] = sums.fetch(type, 0) + amount }
+    end
+  end
+
   def finalizer_owner(finalizer)
     case finalizer
     when Method then finalizer.receiver

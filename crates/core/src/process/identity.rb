@@ -82,7 +82,7 @@ module Process
   def argv0 = Primitive.ivar(Primitive, :original_program_name)
 
   def setproctitle(title)
-    Primitive.process_overwrite_arguments(Primitive.to_c_string(title))
+    Primitive.set_process_title(Primitive.to_c_string(title))
     title
   end
 
@@ -120,12 +120,6 @@ end
 Primitive.define_global(:$$, :sys_pid, nil)
 
 class << Primitive
-  # Tools like `ps` show the memory that held the arguments, so a title is cut to their length.
-  def process_overwrite_arguments(title)
-    start, finish = File.binread("/proc/self/stat").rpartition(") ").last.split[45, 2].map(&:to_i)
-    File.open("/proc/self/mem", File::WRONLY) { |memory| memory.pwrite([title].pack("a#{finish - start - 1}x"), start) }
-  end
-
   def process_user_id(user)
     name = Primitive.try_str(user) or return Primitive.to_long(user)
     Primitive.sys_user(name)&.at(2) or raise ArgumentError, "can't find user for #{name}"

@@ -1,6 +1,7 @@
 //! Process: its constants and clocks, and starting and waiting for children.
 
 mod children;
+mod title;
 
 use crate::c_constants;
 use crate::system::raw;
@@ -29,6 +30,7 @@ pub fn define(boot: &mut Boot) {
         }
         Ok(pid.into())
     });
+    boot.primitive("set_process_title", 1, title::set_title);
     children::define(boot);
 }
 

@@ -7,3 +7,4 @@ pub mod locations;
 pub mod methods;
 pub mod names;
 pub mod scopes;
+pub mod scripts;

@@ -1,6 +1,8 @@
 # The parts of the core that are loaded on first use, to keep start-up short.
 Object.autoload(:Pathname, "rutile/pathname")
 Object.autoload(:RubyVM, "rutile/ruby_vm")
+Object.autoload(:TracePoint, "rutile/trace_point")
+GC.autoload(:Profiler, "rutile/gc_profiler")
 # Programs count on it, since CRuby loads it along with RubyGems.
 Object.autoload(:RbConfig, "rbconfig")
 
@@ -18,9 +20,23 @@ module Kernel
 
   def Pathname(path) = Pathname === path ? path : Pathname.new(path)
 
+  def set_trace_func(handler) = Primitive.trace_with_function(handler, nil, true)
+
   def pp(*objects)
     Primitive.require_feature("pp")
     objects.each { |object| PP.pp(object) }
     objects.size <= 1 ? objects[0] : objects
+  end
+end
+
+class Thread
+  def set_trace_func(handler) = Primitive.trace_with_function(handler, self, true)
+  def add_trace_func(handler) = Primitive.trace_with_function(handler, self, false)
+end
+
+class << Primitive
+  def trace_with_function(...)
+    require_feature("rutile/trace_point")
+    set_trace_function(...)
   end
 end

@@ -90,6 +90,23 @@ pub fn set_environment(name: &OsStr, value: Option<&OsStr>) {
     unsafe { value.map_or_else(|| std::env::remove_var(name), |value| std::env::set_var(name, value)) }
 }
 
+/// Has the C library hold its own copy of each variable, in place of the one that the process started with.
+pub fn copy_environment() {
+    let is_settable = |name: &OsStr| !name.is_empty() && !name.as_encoded_bytes().contains(&b'=');
+    let variables: Vec<_> = std::env::vars_os().filter(|(name, _)| is_settable(name)).collect();
+    // In reverse, so that the first of two with one name stays in force.
+    variables.iter().rev().for_each(|(name, value)| set_environment(name, Some(value)));
+}
+
+/// `area` is where the kernel says that the arguments are. It may take in the environment, once that has been copied.
+pub fn overwrite_arguments(area: std::ops::Range<usize>, title: &[u8]) {
+    // SAFETY: that memory is writable for the life of the process, and the arguments were copied out of it at the start.
+    let area = unsafe { std::slice::from_raw_parts_mut(area.start as *mut u8, area.len()) };
+    let length = title.len().min(area.len().saturating_sub(1));
+    area[..length].copy_from_slice(&title[..length]);
+    area[length..].fill(0);
+}
+
 /// Held for reading around calls into the C library that may read the environment.
 pub fn environment_lock() -> &'static RwLock<()> {
     // SAFETY: it points to a static, or to a lock that has been leaked.

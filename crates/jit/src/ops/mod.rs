@@ -155,6 +155,14 @@ impl Translator<'_> {
                 let result = self.read(src);
                 self.return_from(self.depth(), result)
             }
+            Op::Count { counter } => {
+                // The unit, which the code holds, keeps its file alive.
+                let file = self.top().unit.code.source.coverage.get().expect("a file with counters has their table");
+                let arguments =
+                    [std::ptr::from_ref(&**file) as u64, counter.into()].map(|word| self.emit.constant(word));
+                self.emit.call(Helper::Count, &arguments);
+                Some(Val::NIL)
+            }
             Op::Break { src } => self.break_from_block(src),
             Op::ReturnFromBlock { src } => self.return_from_block(src),
             Op::Rethrow { .. } | Op::Halt { .. } => self.throw(),
@@ -201,6 +209,8 @@ impl Translator<'_> {
             | Op::SetGlobal { .. }
             | Op::DefineMethod { .. }
             | Op::DefineSingletonMethod { .. }
+            | Op::CountCall
+            | Op::Trap
             | Op::RunBody { .. } => self.run_in_vm(),
         }
     }

@@ -41,16 +41,7 @@ class RubyVM
       def load_from_binary(binary) = build(*unpack(binary).first(6))
       def load_from_binary_extra_data(binary) = unpack(binary).last
 
-      # That of a method or a block tells only where it is.
-      def of(callable)
-        return unless Proc === callable || Method === callable || UnboundMethod === callable
-
-        file, line = callable.source_location
-        return unless file
-
-        label = Proc === callable ? "block" : callable.original_name.name
-        allocate.__send__(:place, file, Primitive.real_path(file) || file, line, label)
-      end
+      def of(callable) = Primitive.code_of(callable)&.then { |code| holding(code) }
 
       # Of CRuby's options, only this one changes what a program means.
       def compile_option = { frozen_string_literal: Primitive.ivar(Primitive, :frozen_string_literal) }
@@ -61,6 +52,8 @@ class RubyVM
       end
 
       private
+
+      def holding(code) = allocate.__send__(:hold, code)
 
       def build(source, file, path, line, frozen, label)
         allocate.__send__(:place, file, path, line, label).__send__(:fill, source, frozen)
@@ -89,7 +82,7 @@ class RubyVM
     def path = @path
     def absolute_path = @absolute_path
     def label = @label
-    def base_label = @label
+    def base_label = @base_label || @label
     def first_lineno = @line
     def script_lines = nil
     def inspect = "<RubyVM::InstructionSequence:#{label}@#{path}:#{first_lineno}>"
@@ -107,10 +100,23 @@ class RubyVM
       MAGIC + Marshal.dump([@source, @path, @absolute_path, @line, @frozen, @label, extra ? Primitive.to_str(extra) : ""])
     end
 
-    # The head of CRuby's Array, without the tables and the instructions.
+    def each_child
+      Primitive.code_children(@code).each { |child| yield self.class.__send__(:holding, child) }
+      self
+    end
+
+    def trace_points
+      require "rutile/trace_point"
+      Primitive.code_events(@code).map { |line, bit| [line, Primitive.trace_event_name(bit)] }
+    end
+
+    # CRuby's Array. Of the locals it lists only parameters, and of the instructions only their lines and events.
     def to_a
-      details = { parser: :prism, code_location: }
-      ["RutileInstructionSequence", *RUBY_VERSION.split(".").first(2).map(&:to_i), 1, details, label, path, absolute_path, first_lineno]
+      *, type, _, code_location, parameters = Primitive.code_details(@code)
+      details = { arg_size: parameters.size, code_location:, parser: :prism }
+      events = trace_points.flat_map { |line, event| [line, :"RUBY_EVENT_#{event.upcase}"] }
+      ["RutileInstructionSequence", *RUBY_VERSION.split(".").first(2).map(&:to_i), 1, details, label, path, absolute_path, first_lineno,
+       type, parameters, {}, [], events]
     end
 
     private
@@ -130,20 +136,10 @@ class RubyVM
       self
     end
 
-    # Known only if nothing else of its kind starts on that line of its file.
-    def code_location
-      return if @source || !File.file?(@absolute_path)
-
-      require "prism"
-      kinds = @label == "block" ? %i[block_node lambda_node] : %i[def_node]
-      nodes = [Prism.parse_file(@absolute_path).value]
-      nodes.each { |node| nodes.concat(node.compact_child_nodes) }
-      found = nodes.select { |node| kinds.include?(node.type) && node.location.start_line == @line }
-      return unless found.size == 1
-
-      whole = found.first.location
-      start = found.first.type == :lambda_node ? (found.first.parameters || found.first.opening_loc) : whole
-      [start.start_line, start.start_column, whole.end_line, whole.end_column]
+    def hold(code)
+      path, absolute_path, line, name, _, depth = Primitive.code_details(@code = code)
+      @base_label = name
+      place(path, absolute_path, line, depth == 0 ? name : "block #{"(#{depth} levels) " if depth > 1}in #{name}")
     end
   end
 end

@@ -17,9 +17,11 @@ pub const DEADLOCK: u32 = 32;
 pub const INTERRUPT: u32 = 64;
 /// Always set under a simulation, so that every interrupt point is a step.
 pub const SIMULATED: u32 = 128;
+/// The profiler wants a sample.
+pub const SAMPLE: u32 = 1 << 15;
 
 /// What is handled even where threads may not switch.
-pub const SAFEPOINT: u32 = COLLECT | STOP;
+pub const SAFEPOINT: u32 = COLLECT | STOP | SAMPLE;
 pub const FROM_OUTSIDE: u32 = STOP | MAIL | SIGNAL | DEADLOCK;
 
 #[derive(Default)]

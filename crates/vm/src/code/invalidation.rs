@@ -3,7 +3,7 @@
 //! Machine code that has been discarded may still be waiting for a call to return. So each discard starts a new *epoch*, and
 //! code that made its call in an earlier one deoptimises as soon as control is back.
 
-use super::{Address, Compiled, FastPaths, Frame, Lookups, Registry, Unit, Units, Watch};
+use super::{Address, Compiled, FastPaths, Frame, Listening, Lookups, Registry, Unit, Units, Watch};
 use crate::base::ClassId;
 use crate::class::{Change, Classes};
 use crate::gc::{Data, Tracer};
@@ -67,6 +67,23 @@ impl Caches {
             }
         }
         classes.changes.clear();
+    }
+
+    /// Lays the traps that are missing. True if there were any, and so all frames must `follow_traps`.
+    pub fn listen(&mut self, listening: Listening) -> bool {
+        let mut has_laid = false;
+        for unit in self.units.all().iter().map(Data::peek).filter(|unit| !unit.is_builtin) {
+            let events = listening.in_code(&unit.code);
+            if !unit.has_traps_for(events) {
+                unit.lay_traps(events);
+                has_laid |= unit.has_traps();
+            }
+        }
+        self.units.listening = listening;
+        if has_laid {
+            self.discard_all_code();
+        }
+        has_laid
     }
 
     /// The sites that call `new` know how many slots an instance gets.

@@ -14,6 +14,7 @@ mod lookups;
 mod machine_code;
 mod stack;
 mod sweep;
+mod traps;
 mod unit;
 mod units;
 
@@ -34,5 +35,7 @@ pub(crate) use lookups::Lookups;
 pub use machine_code::Assumption;
 pub(crate) use machine_code::{Compiled, Registry, Watch};
 pub(crate) use stack::Stack;
+use traps::Traps;
+pub use traps::{Events, Listening, event, events_of};
 pub use unit::Unit;
 pub(crate) use units::Units;

@@ -211,7 +211,14 @@ impl Stack {
         let (top, via) = (regs.wrapping_add(unit.registers), std::mem::MaybeUninit::uninit());
         // SAFETY: the caller has checked for room.
         unsafe {
-            frame.write(Frame { scope, pc: unit.ops, top, native: std::ptr::null(), literal_block: Value::NIL, via })
+            frame.write(Frame {
+                scope,
+                pc: unit.ops.get(),
+                top,
+                native: std::ptr::null(),
+                literal_block: Value::NIL,
+                via,
+            })
         };
         frame
     }

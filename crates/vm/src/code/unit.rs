@@ -1,6 +1,6 @@
 //! One heap's instance of shared code: its inline caches and literals.
 
-use super::{CallCache, ConstantCache, EntryPoints, IvarCache, SeenShapes, Target};
+use super::{CallCache, ConstantCache, EntryPoints, IvarCache, SeenShapes, Target, Traps};
 use crate::base::{Shape, Value};
 use crate::gc::{Heap, Payload, Tenured, Trace, Tracer};
 use num_bigint::{BigInt, Sign};
@@ -12,7 +12,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 pub struct Unit {
-    pub(crate) ops: *const Op,
+    /// Those of the shared code, or else the copy in `traps`.
+    pub(crate) ops: Cell<*const Op>,
     pub(crate) registers: usize,
     /// The registers that start out initialised: `self` and the locals.
     pub(crate) locals: usize,
@@ -34,6 +35,7 @@ pub struct Unit {
     pub(crate) constants: Box<[ConstantCache]>,
     pub(crate) literals: Box<[Cell<Tenured>]>,
     pub(crate) once: Box<[Cell<Tenured>]>,
+    pub(super) traps: Traps,
     body: NonNull<Body>,
     pub(crate) code: Arc<Code>,
 }
@@ -76,7 +78,7 @@ impl Unit {
         };
         let ivar_cache = IvarCache { shape: Shape::INVALID, next: Shape::INVALID, slot: 0 };
         Self {
-            ops: body.ops.as_ptr(),
+            ops: Cell::new(body.ops.as_ptr()),
             registers: usize::from(body.registers).max(body.locals.len() + 1),
             locals: body.locals.len() + 1,
             plain_params: if params.registers() == required { required } else { usize::MAX },
@@ -97,6 +99,7 @@ impl Unit {
             constants: (0..body.constant_sites).map(|_| ConstantCache::default()).collect(),
             literals: unset(body.literals.len()),
             once: unset(usize::from(body.once_slots)),
+            traps: Traps::default(),
             body: body.into(),
             code: code.clone(),
         }
@@ -111,7 +114,11 @@ impl Unit {
     /// The index of the instruction that a frame with this `pc` is running; `None` before the first.
     #[inline]
     pub(crate) fn position(&self, pc: *const Op) -> Option<usize> {
-        ((pc as usize - self.ops as usize) / size_of::<Op>()).checked_sub(1)
+        // A backtrace or a continuation may be from before the unit had a copy of its own.
+        let shared = &self.body().ops;
+        let offset = Some((pc as usize).wrapping_sub(shared.as_ptr() as usize))
+            .filter(|&offset| offset <= size_of_val(&**shared));
+        (offset.unwrap_or_else(|| pc as usize - self.ops.get() as usize) / size_of::<Op>()).checked_sub(1)
     }
 
     #[inline]

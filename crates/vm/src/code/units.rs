@@ -1,6 +1,6 @@
 //! A heap's units, by the code that each runs.
 
-use super::{CallCache, Context, EntryPoints, MachineCode, Unit};
+use super::{CallCache, Context, EntryPoints, Listening, MachineCode, Unit};
 use crate::base::ClassId;
 use crate::class::Visibility;
 use crate::gc::{Data, Heap, Tracer, is_marked};
@@ -21,12 +21,13 @@ pub(crate) struct Units {
     uncompiled: MachineCode,
     /// Under stress, every unit is warm at once.
     is_stressed: bool,
+    pub listening: Listening,
 }
 
 impl Units {
     pub fn new(uncompiled: MachineCode) -> Self {
-        let (by_code, symbol_callers, trampoline) = Default::default();
-        Self { by_code, symbol_callers, trampoline, uncompiled, is_stressed: false }
+        let (by_code, symbol_callers, trampoline, listening) = Default::default();
+        Self { by_code, symbol_callers, trampoline, uncompiled, is_stressed: false, listening }
     }
 
     pub fn stress(&mut self) {
@@ -45,6 +46,7 @@ impl Units {
     pub(crate) fn of(&self, heap: &Heap, code: &Arc<Code>) -> Data<Unit> {
         self.existing(code).unwrap_or_else(|| {
             let unit = heap.new_data(ClassId::INTERNAL, Unit::new(code, self.entry_points()));
+            unit.peek().lay_traps(self.listening.in_code(code));
             heap.tenure(unit.value());
             heap.adopt_symbols_of(&code.source);
             self.by_code.borrow_mut().insert(Arc::as_ptr(code), unit);

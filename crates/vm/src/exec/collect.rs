@@ -12,25 +12,31 @@ use std::time::Instant;
 impl Vm {
     pub(crate) fn collect_as_needed(&mut self) {
         let Some((collection, is_outgrown)) = self.due_collection() else { return };
-        self.collect(collection);
+        self.run_collection(collection, false);
         if is_outgrown {
             return_freed_memory();
         }
     }
 
     pub fn collect(&mut self, collection: Collection) {
+        self.run_collection(collection, true);
+    }
+
+    fn run_collection(&mut self, collection: Collection, is_asked_for: bool) {
+        self.charge_allocations();
         let (started, major) = (Instant::now(), collection == Collection::Major);
         if major {
             self.discard_inexact_image();
         }
         let _census = major.then(RegionCensus::begin);
-        let (remembered, tenured) = self.begin_collection(major);
+        let (remembered, tenured) = self.begin_collection(major, is_asked_for);
         let (tracer, rescanned) = if major { (self.mark_all(), 0) } else { self.mark_young(&remembered, &tenured) };
         if !major && self.is_verification_due() {
             self.verify_marks();
         }
         let _released_regions = major.then(|| self.release_unmet_regions(&tracer));
         self.ivars.prune(major);
+        self.tracing.allocations.prune(major);
         self.queue_finalizers(major);
         if major && self.classes.free_unmarked(&tracer) {
             self.discard_image();
@@ -97,6 +103,7 @@ impl Vm {
         self.globals.trace(tracer);
         self.caches.units.trace(tracer);
         self.scheduler.trace(tracer);
+        self.tracing.trace(tracer);
     }
 
     fn drain(&self, tracer: &mut Tracer) {
@@ -111,8 +118,13 @@ impl Vm {
 
     #[inline(always)]
     pub(super) fn scan(&self, cell: Value, tracer: &mut Tracer) {
+        cell.header().age.set(Age::Old);
+        self.trace_contents(cell, tracer);
+    }
+
+    #[inline(always)]
+    pub(super) fn trace_contents(&self, cell: Value, tracer: &mut Tracer) {
         let header = cell.header();
-        header.age.set(Age::Old);
         tracer.mark_class(header.class.get());
         if header.has(flags::SIDE) {
             self.ivars.trace_aside(cell, tracer);

@@ -3,7 +3,7 @@
 //! Locks: each guards one list, is held only to read or change that list, and has no other lock taken under it.
 
 use crate::exec::jit::{Shared, Worker};
-use crate::exec::observe::Observer;
+use crate::exec::observe::{Observer, Profiler};
 use crate::exec::sched::simulation::Simulation;
 use crate::exec::sched::{Mailbox, Signals, StackPool};
 use crate::os::{Pool, Ticker};
@@ -30,6 +30,7 @@ pub struct Process {
     last_thread_id: AtomicU32,
     pub(crate) simulation: OnceLock<Simulation>,
     pub observer: Observer,
+    pub profiler: Profiler,
     pub jit: Shared,
     before_exit: boxcar::Vec<(u32, Box<dyn Fn() + Send + Sync>)>,
     /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
@@ -61,6 +62,7 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     last_thread_id: AtomicU32::new(0),
     simulation: OnceLock::new(),
     observer: Observer::default(),
+    profiler: Profiler::default(),
     jit: Shared::default(),
     before_exit: boxcar::Vec::new(),
     isolated_threads: AtomicUsize::new(0),

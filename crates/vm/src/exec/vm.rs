@@ -7,6 +7,7 @@ use crate::class::{Classes, Lexical, MethodBody, MethodEntry, Visibility};
 use crate::code::{Caches, Context, Stack};
 use crate::exec::interp::Missing;
 use crate::exec::jit::Engine;
+use crate::exec::observe::Tracing;
 use crate::exec::runtime::{Definitions, Globals, Image, Seed};
 use crate::exec::sched::{Mailbox, NativeStacks, Scheduler};
 use crate::gc::Heap;
@@ -37,6 +38,7 @@ pub struct Vm {
     pub(crate) chills_strings: bool,
     pub(crate) last_missing: Missing,
     pub(crate) boundaries_pushed: usize,
+    pub(crate) tracing: Tracing,
     /// Dropped after all that points into it.
     pub(crate) heap: Heap,
     pub(super) regions: Regions,
@@ -104,6 +106,7 @@ impl Vm {
             chills_strings: false,
             last_missing: Missing::default(),
             boundaries_pushed: 0,
+            tracing: Tracing::default(),
             caches: Self::new_caches(),
             jit: Engine::default(),
             _pinned: PhantomPinned,

@@ -3,7 +3,7 @@
 //! A minor collection keeps the mark bits, so it traces only young cells, from the roots and the remembered set. Its
 //! survivors are old at once. A major one clears the bits and traces everything.
 
-use super::{Heap, Page, Tracer, is_marked};
+use super::{CollectionRecord, Heap, Page, Tracer, is_marked};
 use crate::base::Value;
 use crate::os::reserve;
 use std::mem::take;
@@ -32,6 +32,9 @@ pub struct GcStats {
     pub old_bytes: usize,
     pub allocated_bytes: u64,
     pub time: Duration,
+    /// About the last collection.
+    pub was_major: bool,
+    pub was_asked_for: bool,
 }
 
 impl GcStats {
@@ -60,7 +63,11 @@ pub(super) struct Policy {
     /// Under stress, how much to allocate first all the same, so that filling a large Array is not quadratic.
     stress_pause: usize,
     disabled: bool,
+    /// Whether only the program may start a major collection.
+    is_minor_only: bool,
     stats: GcStats,
+    pub is_recording: bool,
+    pub records: Vec<CollectionRecord>,
 }
 
 impl Default for Policy {
@@ -71,7 +78,10 @@ impl Default for Policy {
             stress_period: 0,
             stress_pause: 0,
             disabled: false,
+            is_minor_only: false,
             stats: GcStats::default(),
+            is_recording: false,
+            records: Vec::new(),
         }
     }
 }
@@ -89,7 +99,7 @@ impl Heap {
     pub fn set_gc_stress(&mut self, period: u32) {
         self.policy.stress_period = period;
         self.policy.nursery = if period == 1 { 0 } else { MIN_NURSERY };
-        self.runs.iter().for_each(|run| run.limit.set(run.cursor.get()));
+        self.end_runs();
     }
 
     /// Gives the previous setting.
@@ -97,20 +107,34 @@ impl Heap {
         std::mem::replace(&mut self.policy.disabled, disabled)
     }
 
+    pub fn allows_major_collections(&self) -> bool {
+        !self.policy.is_minor_only
+    }
+
+    pub fn allow_major_collections(&mut self, is_allowed: bool) {
+        self.policy.is_minor_only = !is_allowed;
+    }
+
+    pub fn needs_major_collection(&self) -> bool {
+        self.policy.stats.old_bytes > self.policy.old_limit
+    }
+
     /// The collection to run now that the heap has asked for one, and whether the old generation has outgrown its limit.
     pub(crate) fn due_collection(&self) -> Option<(Collection, bool)> {
-        let Policy { stats, stress_period, stress_pause, old_limit, disabled, .. } = self.policy;
+        let Policy { stats, stress_period, stress_pause, is_minor_only, disabled, .. } = self.policy;
         let is_stressed = stress_period > 0;
         if disabled || is_stressed && self.allocated.get() < stress_pause {
             return None;
         }
-        let is_outgrown = stats.old_bytes > old_limit;
-        let is_major = is_outgrown || is_stressed && stats.count().is_multiple_of(STRESS_MAJOR_PERIOD);
+        let is_outgrown = self.needs_major_collection() && !is_minor_only;
+        let is_major =
+            is_outgrown || is_stressed && !is_minor_only && stats.count().is_multiple_of(STRESS_MAJOR_PERIOD);
         Some((if is_major { Collection::Major } else { Collection::Minor }, is_outgrown))
     }
 
     /// Gives the remembered set and the tenured values, which only a minor collection needs.
-    pub(crate) fn begin_collection(&mut self, major: bool) -> (Vec<Value>, Vec<Value>) {
+    pub(crate) fn begin_collection(&mut self, major: bool, is_asked_for: bool) -> (Vec<Value>, Vec<Value>) {
+        (self.policy.stats.was_major, self.policy.stats.was_asked_for) = (major, is_asked_for);
         for pages in self.pages.get_mut().iter_mut().filter(|_| major) {
             pages.used.append(&mut pages.available);
             pages.used.append(&mut pages.crowded);
@@ -135,6 +159,9 @@ impl Heap {
         self.sort_pages(is_verifying && !major);
         reserve::tend(major);
         self.policy.stats.time += started.elapsed();
+        if self.policy.is_recording {
+            self.record_collection(started.elapsed());
+        }
     }
 
     pub(crate) fn is_verification_due(&self) -> bool {
@@ -189,6 +216,8 @@ impl Heap {
 
     /// If it `goes_on`, allocation continues where it was, so that a poisoned cell is not reused at once.
     fn sort_pages(&mut self, goes_on: bool) {
+        self.end_runs();
+        self.allocated_at_collection = std::array::from_fn(|class| self.allocated_in(class));
         let spare = self.spare_pages.get_mut();
         for (pages, run) in self.pages.get_mut().iter_mut().zip(&self.runs) {
             let kept = usize::from(goes_on && !pages.used.is_empty());

@@ -7,7 +7,7 @@ use foldhash::fast::SeedableRandomState;
 use hashbrown::HashTable;
 use std::cell::{Cell, RefCell};
 
-const CELL_SIZES: [usize; 13] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512];
+pub(super) const CELL_SIZES: [usize; 13] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512];
 pub(crate) const MAX_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
 
 /// The size class for each number of granules.
@@ -77,6 +77,12 @@ pub struct Heap {
     pub(super) spare_pages: RefCell<SparePages>,
     /// Bytes allocated since the last collection, outside memory included.
     pub(super) allocated: Cell<usize>,
+    /// For each size, the bytes of all its runs so far.
+    pub(super) handed_out: [Cell<usize>; CELL_SIZES.len()],
+    /// For each size, how many cells had been allocated by the last collection.
+    pub(super) allocated_at_collection: [usize; CELL_SIZES.len()],
+    /// The cells that have been allocated, while anyone wants to know.
+    pub(super) new_cells: RefCell<Option<Vec<Value>>>,
     stress_count: Cell<u32>,
     pub(super) remembered: RefCell<Vec<Value>>,
     /// Roots of the next collection only. See `Heap::tenure`.
@@ -105,6 +111,9 @@ impl Heap {
             pages: RefCell::default(),
             spare_pages: RefCell::default(),
             allocated: Cell::new(0),
+            handed_out: Default::default(),
+            allocated_at_collection: Default::default(),
+            new_cells: RefCell::default(),
             stress_count: Cell::new(0),
             remembered: RefCell::default(),
             tenured: RefCell::default(),
@@ -163,6 +172,11 @@ impl Heap {
                 self.request_collection();
             }
         }
+        if let Some(cells) = &mut *self.new_cells.borrow_mut() {
+            limit = start + CELL_SIZES[class];
+            cells.push(Value::from_bits(start as u64));
+        }
+        self.handed_out[class].update(|bytes| bytes + (limit - start));
         run.cursor.set(start);
         run.limit.set(limit);
         self.count_allocation(limit - start);

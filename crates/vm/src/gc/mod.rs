@@ -3,6 +3,7 @@
 //! Allocation never collects. It asks for a collection, which happens at the next safepoint, so code between two safepoints
 //! may hold values anywhere. The layers above know the roots and the kinds of cells, so `exec::collect` does the marking.
 
+mod census;
 mod cycle;
 mod data;
 mod heap;
@@ -15,14 +16,15 @@ mod tracer;
 mod watch;
 mod weak;
 
+pub use census::{Census, CollectionRecord};
 use cycle::Policy;
 pub use cycle::{Collection, GcStats};
 pub(crate) use data::PAYLOAD_OFFSET;
 pub use data::{BlankCopy, Data, Held, Payload, Portable};
 pub use heap::{Heap, Tenured};
 pub(crate) use heap::{MAX_CELL, cell_size};
-pub(crate) use page::is_marked;
 use page::{GRANULE, Page, SparePages, mark_cell};
+pub(crate) use page::{is_marked, size_of_cell};
 pub use roots::RootMark;
 pub(crate) use roots::Roots;
 pub use rutile_derive::Trace;

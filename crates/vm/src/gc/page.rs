@@ -95,6 +95,10 @@ pub(crate) fn is_marked(cell: Value) -> bool {
     word.get() & bit != 0 || page.region.get() != 0 && has_met_region(page.region.get())
 }
 
+pub(crate) fn size_of_cell(cell: Value) -> usize {
+    cell.mark_bit().0.cell_size
+}
+
 /// Marks a cell, and gives its size unless it was marked already.
 #[inline(always)]
 pub(super) fn mark_cell(cell: Value) -> Option<usize> {
@@ -138,6 +142,14 @@ impl Page {
 
     pub fn is_empty(&self) -> bool {
         self.header().marked.get() == 0
+    }
+
+    pub fn marked_count(&self) -> usize {
+        self.header().marked.get()
+    }
+
+    pub fn capacity(&self) -> usize {
+        (PAGE_SIZE - FIRST_CELL) / self.header().cell_size
     }
 
     /// Whether so little is free that allocating here would be slow.

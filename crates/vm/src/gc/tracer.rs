@@ -19,12 +19,18 @@ pub struct Tracer {
     pub(crate) marked_sources: HashSet<*const SourceFile>,
     /// Bytes reached, outside memory included.
     pub(crate) bytes: usize,
+    /// It marks nothing, and only lists in `pending` the cells that it is shown.
+    is_listing: bool,
 }
 
 impl Tracer {
     pub(crate) fn major(classes: usize) -> Self {
         let marked_symbols = FixedBitSet::with_capacity(Sym::id_limit());
         Self { marked_classes: vec![false; classes], marked_symbols, ..Self::default() }
+    }
+
+    pub(crate) fn listing() -> Self {
+        Self { is_listing: true, ..Self::default() }
     }
 
     #[inline]
@@ -35,7 +41,7 @@ impl Tracer {
     #[inline(always)]
     pub(crate) fn mark_value(&mut self, value: Value) {
         if value.is_heap() {
-            if let Some(size) = mark_cell(value) {
+            if let Some(size) = if self.is_listing { Some(0) } else { mark_cell(value) } {
                 self.bytes += size;
                 self.pending.push(value);
             }

@@ -94,9 +94,32 @@ impl Backtrace {
         if let Some(resolved) = &self.resolved {
             return resolved.to_vec();
         }
+        let mut locations = Self::describe(vm, &self.steps, false);
+        locations.reverse();
+        locations
+    }
+
+    /// Without those of built-in methods.
+    pub fn program_locations(&self, vm: &Vm) -> Vec<Location> {
+        let written: Vec<_> = self
+            .steps
+            .iter()
+            .rev()
+            .filter(|step| step.unit.is_some_and(|unit| !unit.peek().is_builtin && !is_disguised(unit.peek())))
+            .copied()
+            .collect();
+        Self::describe(vm, &written, false)
+    }
+
+    /// So many of the innermost, the outermost first. Each stands where it is defined, and a built-in method nowhere.
+    pub(crate) fn definitions(&self, vm: &Vm, limit: usize) -> Vec<Location> {
+        Self::describe(vm, &self.steps[self.steps.len().saturating_sub(limit)..], true)
+    }
+
+    fn describe(vm: &Vm, steps: &[Step], is_at_definition: bool) -> Vec<Location> {
         let (mut source, mut line, mut locations) = (None, 0, Vec::new());
         let (mut caller_is_helper, mut place) = (false, None);
-        for step in &self.steps {
+        for step in steps {
             let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
             // A built-in method that one of the core's helpers called is hidden, since CRuby would have called C there.
             let is_disguised = unit.is_some_and(is_disguised);
@@ -104,11 +127,13 @@ impl Backtrace {
                 std::mem::replace(&mut caller_is_helper, is_disguised || context.owner == ClassId::PRIMITIVE);
             let (label, base_label) = match (unit, &context.method) {
                 (Some(unit), _) if !unit.is_builtin && !is_disguised => {
-                    (source, line) = (Some(&unit.code.source), unit.line(step.pc));
+                    (source, line) =
+                        (Some(&unit.code.source), if is_at_definition { unit.code.line } else { unit.line(step.pc) });
                     place = Some((unit.code.clone(), unit.position(step.pc)));
                     (code_label(vm, unit, context), unit.code.name)
                 }
                 (_, Some(method)) if !is_internal && is_shown(context, unit) => {
+                    source = source.filter(|_| !is_at_definition);
                     (method_label(vm, context, method.name), method.name)
                 }
                 _ => continue,
@@ -116,7 +141,6 @@ impl Backtrace {
             let base_label = (base_label.bytes().into(), base_label.encoding());
             locations.push(Location { source: source.cloned(), line, place: place.clone(), label, base_label });
         }
-        locations.reverse();
         locations
     }
 }

@@ -10,8 +10,8 @@ use rutile_compiler::code::SourceFile;
 use std::sync::Arc;
 
 /// A frame below the running native method.
-#[derive(Clone, Copy)]
-pub struct Caller(usize);
+#[derive(Clone, Copy, PartialEq)]
+pub struct Caller(pub(crate) usize);
 
 impl Caller {
     fn frame(self, vm: &Vm) -> &Frame {

@@ -85,7 +85,13 @@ impl Vm {
             let own = remaining.split_off(..temporaries(frame).len()).expect("each frame's were saved");
             self.stack.top = self.stack.top.wrapping_add(1);
             // SAFETY: there is room, as checked above. All its registers are in its Env.
-            unsafe { self.stack.top.write(Frame { top: self.stack.regs, ..*frame }) };
+            unsafe {
+                self.stack.top.write(Frame {
+                    top: self.stack.regs,
+                    pc: frame.scope.unit().current_pc(frame.pc),
+                    ..*frame
+                })
+            };
             self.stack.top_mut().scope.registers_mut()[frame.scope.unit().locals..].copy_from_slice(own);
         }
         self.deliver(value);

@@ -18,6 +18,7 @@ mod operators;
 mod reentry;
 mod run;
 mod slow;
+mod trap;
 mod unwind;
 
 use arguments::BindMode;

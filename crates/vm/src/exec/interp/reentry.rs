@@ -2,7 +2,7 @@
 
 use super::Unwound;
 use crate::base::{ClassId, Result, Unwind, Value};
-use crate::code::{Args, Block, mark};
+use crate::code::{Args, Block, event, mark};
 use crate::exec::Vm;
 use crate::exec::jit::Floor;
 use rutile_compiler::{Sym, sym};
@@ -21,11 +21,18 @@ impl Vm {
                     }
                 }
                 Unwind::SWITCHED => self.enter_fiber(),
-                thrown => match self.unwind(thrown, std::ptr::null()) {
-                    Unwound::Caught => Unwind::PUSHED,
-                    Unwound::AtBoundary => return Err(thrown),
-                    Unwound::AtBase => self.finish_fiber(Err(thrown)),
-                },
+                mut thrown => {
+                    let is_watched = self.tracing.events & event::UNWINDING != 0;
+                    match if is_watched {
+                        self.unwind_reporting(&mut thrown)
+                    } else {
+                        self.unwind(thrown, std::ptr::null())
+                    } {
+                        Unwound::Caught => Unwind::PUSHED,
+                        Unwound::AtBoundary => return Err(thrown),
+                        Unwound::AtBase => self.finish_fiber(Err(thrown)),
+                    }
+                }
             };
         }
     }

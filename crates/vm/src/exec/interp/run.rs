@@ -2,7 +2,7 @@
 //!
 //! The argument for the `unsafe` here: the compiler keeps every register, table index and jump in
 //! range; `frame`, `regs` and `pc` describe the top frame, and are read again after anything that
-//! may push a frame, move the stack or move the registers to the heap.
+//! may push a frame, move the stack, move the registers to the heap or lay traps.
 
 use super::BlockTarget;
 use super::operators as integer;
@@ -183,7 +183,7 @@ impl Vm {
                             && window.wrapping_add(callee.registers) <= self.stack.regs_end
                         {
                             fill_window(window, $this, $args, $count, callee.locals);
-                            (pc, regs) = (callee.ops, window);
+                            (pc, regs) = (callee.ops.get(), window);
                             frame = self.stack.push_above(frame, window, entry);
                             true
                         } else {
@@ -334,7 +334,7 @@ impl Vm {
                                     (*frame).pc = pc;
                                     let block = self.site_block(cache, usize::from(args), Value::NIL);
                                     frame = self.stack.top;
-                                    regs = (*frame).scope.regs;
+                                    (pc, regs) = ((*frame).pc, (*frame).scope.regs);
                                     let Ok(block) = block else { break 'outcome block };
                                     block
                                 };
@@ -539,6 +539,9 @@ impl Vm {
                             | Op::Rethrow { .. }
                             | Op::DefineMethod { .. }
                             | Op::DefineSingletonMethod { .. }
+                            | Op::Count { .. }
+                            | Op::CountCall
+                            | Op::Trap
                             | Op::RunBody { .. } => {}
                         }
                         (*frame).pc = pc;
@@ -586,7 +589,7 @@ impl Vm {
                             if let Ok(value) = outcome
                                 && may_pass!()
                             {
-                                regs = (*frame).scope.regs;
+                                (pc, regs) = ((*frame).pc, (*frame).scope.regs);
                                 self.heap.roots.release();
                                 next!(dst, value);
                             }

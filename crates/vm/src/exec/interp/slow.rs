@@ -14,7 +14,7 @@ const DONE: Result = Err(Unwind::PUSHED);
 
 impl Vm {
     #[inline(always)]
-    fn register(&self, index: Reg) -> Value {
+    pub(super) fn register(&self, index: Reg) -> Value {
         self.stack.top().scope.registers()[usize::from(index)]
     }
 
@@ -121,10 +121,17 @@ impl Vm {
             Op::InterruptPoint => self.reach_checkpoint(true).and(DONE),
             Op::Return { src } => {
                 self.reach_checkpoint(!unit.is_builtin)?;
-                let value = self.register(if self.stack.top().scope.has(mark::CONSTRUCTOR) { 0 } else { src });
-                self.pop_frame();
-                Ok(value)
+                Ok(self.leave_frame(src))
             }
+            Op::Count { counter } => {
+                unit.code.source.coverage.get().into_iter().for_each(|file| file.hit(counter));
+                DONE
+            }
+            Op::CountCall => {
+                self.count_call();
+                DONE
+            }
+            Op::Trap => self.run_trap(),
             Op::Break { src } => Err(self.break_from_block(self.register(src))),
             Op::ReturnFromBlock { src } => Err(self.return_from_block(self.register(src))),
             Op::Rethrow { src } => Err(Unwind(self.register(src))),
@@ -203,6 +210,13 @@ impl Vm {
             | Op::BranchGiven { .. }
             | Op::Halt { .. } => unreachable!("{op:?} always completes in the main loop"),
         }
+    }
+
+    /// Pops the top frame, and gives what it returns.
+    pub(super) fn leave_frame(&mut self, result: Reg) -> Value {
+        let value = self.register(if self.stack.top().scope.has(mark::CONSTRUCTOR) { 0 } else { result });
+        self.pop_frame();
+        value
     }
 
     /// A safepoint and, after a call from the program's code to a built-in method, an interrupt point.

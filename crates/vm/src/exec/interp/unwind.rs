@@ -5,7 +5,7 @@ use crate::base::{ClassId, Kind, Unwind, Value};
 use crate::code::{Frame, Scope, mark, note};
 use crate::exec::Vm;
 use crate::gc::{Data, Payload, Trace};
-use rutile_compiler::code::{CodeKind, ErrorRegion};
+use rutile_compiler::code::{CodeKind, ErrorRegion, Handler};
 use rutile_compiler::{Op, sym};
 
 #[derive(Clone, Copy, Trace)]
@@ -27,6 +27,13 @@ pub(crate) enum Jump {
 impl Unwind {
     pub(crate) fn jump(self) -> Option<Jump> {
         self.0.as_data::<Jump>().map(|jump| *jump.peek())
+    }
+}
+
+impl Jump {
+    /// The depth that it lands at, and its value.
+    pub fn landing(self) -> Option<(usize, Value)> {
+        if let Self::Land { depth, value } = self { Some((depth, value)) } else { None }
     }
 }
 
@@ -181,16 +188,20 @@ impl Frame {
         })
     }
 
-    /// Sends control to the innermost handler that wants what was thrown.
+    /// The innermost one that wants what was thrown.
+    #[inline]
+    pub(crate) fn handler(&self, is_exception: bool) -> Option<Handler> {
+        let unit = self.scope.unit();
+        let position = unit.position(self.pc)? as u32;
+        let mut active = unit.body().handlers.iter().filter(|handler| (handler.start..handler.end).contains(&position));
+        active.find(|handler| is_exception || handler.is_ensure).copied()
+    }
+
+    /// Sends control to that handler, if there is one.
     fn catch(&mut self, thrown: Unwind, is_exception: bool) -> bool {
-        let unit = self.scope.unit;
-        let unit = unit.peek();
-        let Some(position) = unit.position(self.pc) else { return false };
-        let mut active =
-            unit.body().handlers.iter().filter(|handler| (handler.start..handler.end).contains(&(position as u32)));
-        let Some(handler) = active.find(|handler| is_exception || handler.is_ensure) else { return false };
+        let Some(handler) = self.handler(is_exception) else { return false };
         self.scope.registers_mut()[usize::from(handler.caught)] = thrown.0;
-        self.pc = unit.ops.wrapping_add(handler.target as usize);
+        self.pc = self.scope.unit().ops.get().wrapping_add(handler.target as usize);
         true
     }
 }

@@ -6,7 +6,7 @@
 use super::layout::{LEAVE, NATIVE_RESERVE};
 use crate::base::{Result, Unwind, Value, attention};
 use crate::code::{
-    Block, Call, CallCache, Context, Frame, MachineCode, NewFrame, Route, circumstance, destination, mark,
+    Block, Call, CallCache, Context, Frame, MachineCode, NewFrame, Route, circumstance, destination, event, mark,
 };
 use crate::exec::Vm;
 use crate::exec::interp::{BlockTarget, NativeFn, Unwound};
@@ -198,7 +198,9 @@ impl Vm {
     #[inline(always)]
     fn run_down_to(&mut self, floor: Floor, mut step: Unwind) -> u64 {
         loop {
-            if !floor.holds(self) || step == Unwind::SWITCHED {
+            // The hooks of an unwinding run Ruby, which a floor could not survive.
+            let is_watched = step != Unwind::PUSHED && self.tracing.events & event::UNWINDING != 0;
+            if !floor.holds(self) || step == Unwind::SWITCHED || is_watched {
                 return self.leave(step, true);
             }
             if step != Unwind::PUSHED && !matches!(self.unwind(step, floor.frame), Unwound::Caught) {
@@ -221,7 +223,7 @@ impl Vm {
     }
 
     #[inline(always)]
-    fn perform(&mut self, op: &Op) -> Result {
+    pub(crate) fn perform(&mut self, op: &Op) -> Result {
         let scope = &self.stack.top().scope;
         let unit = scope.unit;
         let unit = unit.peek();

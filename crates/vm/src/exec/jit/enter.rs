@@ -48,6 +48,10 @@ impl Vm {
     #[inline(never)]
     fn search_entries(&mut self, circumstances: u32) -> Option<MachineCode> {
         let unit = self.stack.top().scope.unit;
+        if unit.peek().has_traps() {
+            unit.peek().lay_traps(self.caches.units.listening.in_code(&unit.peek().code));
+            return None;
+        }
         let settings = process().jit.settings().filter(|_| unit.peek().body().ops.len() <= MAX_OPS);
         let Some(settings) = settings else {
             unit.peek().entry_points.countdown.set(i32::MAX);

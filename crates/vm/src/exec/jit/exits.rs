@@ -116,7 +116,7 @@ impl Rebuilder<'_> {
             }
             self.vm.stack.top = self.root.wrapping_add(depth);
             let frame = self.vm.stack.top_mut();
-            frame.pc = unit.peek().ops.wrapping_add(described.position + 1);
+            frame.pc = unit.peek().ops.get().wrapping_add(described.position + 1);
             if let Some(block) = described.literal_block {
                 frame.literal_block = unit_at(block).value();
             }
@@ -192,7 +192,7 @@ impl Vm {
         let notes = &unit.notes[frame.position];
         match exit.reason {
             Reason::UnsteadyLoop => {
-                installed.entry.unsteady_loops.borrow_mut().push(unit.ops.wrapping_add(frame.position) as Address)
+                installed.entry.unsteady_loops.borrow_mut().push(unit.ops.get().wrapping_add(frame.position) as Address)
             }
             Reason::Unreached => notes.update(|notes| notes | note::REACHED),
             _ if notes.get() & note::FAILED_ONCE == 0 => notes.update(|notes| notes | note::FAILED_ONCE),

@@ -45,7 +45,8 @@ impl<'vm> Gatherer<'vm> {
         let mut spent = None;
         while let Some(unit) = self.queue.pop_front() {
             let size = unit.peek().body().ops.len();
-            if spent.is_none_or(|spent| size <= MAX_CALLEE && spent + size <= MAX_GATHERED) {
+            if !unit.peek().has_traps() && spent.is_none_or(|spent| size <= MAX_CALLEE && spent + size <= MAX_GATHERED)
+            {
                 spent = Some(spent.map_or(0, |spent| spent + size));
                 let feedback = Some(self.feedback(unit.peek()));
                 self.gathered.units.entry(address_of(unit)).and_modify(|profile| profile.feedback = feedback);
@@ -58,10 +59,11 @@ impl<'vm> Gatherer<'vm> {
         self.gathered.units.entry(address_of(unit)).or_insert_with(|| {
             self.queue.push_back(unit);
             self.gathered.cells.push(unit.value());
-            let Unit { code, registers, entry_points, .. } = unit.peek();
+            let Unit { code, registers, ops, entry_points, .. } = unit.peek();
             UnitProfile {
                 code: code.clone(),
                 registers: *registers,
+                ops: ops.get() as Address,
                 entry: entry_points.for_call_address(),
                 feedback: None,
             }

@@ -148,4 +148,5 @@ helpers! {
     NewInstance => leaves::new_instance,
     ReadGlobal => leaves::read_global,
     WriteGlobal => leaves::write_global,
+    Count => leaves::count,
 }

@@ -6,6 +6,8 @@ use crate::base::{ClassId, Header, Kind, Value, flags};
 use crate::exec::Vm;
 use crate::object::{Array, Chill, Hash, Str};
 use rutile_compiler::Encoding;
+use rutile_compiler::coverage::FileCoverage;
+
 /// The result is the caller's to keep alive.
 #[inline(always)]
 fn give(vm: &mut Vm, result: Option<Value>) -> u64 {
@@ -116,4 +118,9 @@ pub(super) extern "C" fn write_global(vm: &mut Vm, name: Value, value: Value) ->
         *slot = value;
         value.bits()
     })
+}
+
+pub(super) extern "C" fn count(_: &mut Vm, file: &FileCoverage, counter: u64) -> Value {
+    file.hit(counter as u32);
+    Value::NIL
 }

@@ -64,9 +64,11 @@ pub struct Intact {
 pub struct UnitProfile {
     pub code: Arc<Code>,
     pub registers: usize,
+    /// Where the instructions that its frames point into start.
+    pub ops: Address,
     /// Where the address of the code for a call is kept.
     pub entry: Address,
-    /// `None` for code that is too large or too far away to be inlined.
+    /// `None` for code that is too large or too far away to be inlined, or has traps.
     pub feedback: Option<Feedback>,
 }
 

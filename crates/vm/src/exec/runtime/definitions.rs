@@ -39,6 +39,7 @@ impl Vm {
         if self.classes.is_booted {
             self.warn_of_redefinition(class, name, &entry)?;
         }
+        self.cover_method(class, &entry);
         self.set_method(class, name, Some(entry));
         self.method_hook(class, name, sym!("method_added"), sym!("singleton_method_added"))
     }

@@ -7,6 +7,9 @@ use rutile_compiler::{Sym, sym};
 impl Vm {
     pub fn raise(&self, exception: Value) -> Unwind {
         debug_assert!(exception.is_heap());
+        if self.tracing.events & crate::code::event::RAISE != 0 {
+            self.forget_raised();
+        }
         Unwind(exception)
     }
 

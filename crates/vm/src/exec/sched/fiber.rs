@@ -2,7 +2,7 @@
 
 use super::{Guard, Pinned, TYPICAL_USE, Thread, Wait, Wake};
 use crate::base::{ClassId, Result, Unwind, Value};
-use crate::code::{Args, Block, Call, Context, Keywords, Stack};
+use crate::code::{Args, Block, Call, Context, Keywords, Stack, event};
 use crate::exec::Vm;
 use crate::exec::interp::{Backtrace, Jump};
 use crate::gc::{Data, Held, Payload, Trace};
@@ -74,7 +74,7 @@ pub struct Fiber {
     pub outer_error: Held,
     pub(super) resumer: Option<Data<Fiber>>,
     pub(super) resuming: Option<Data<Fiber>>,
-    pub(super) stack: Stack,
+    pub(crate) stack: Stack,
     pub(super) resume: Resume,
     pub(super) pinned: Option<Box<Pinned>>,
     pub(super) wait: Option<Wait>,
@@ -337,6 +337,7 @@ impl Vm {
     fn start_fiber(&mut self, args: Value, has_keywords: bool) -> Result {
         self.push_base_frame();
         let values = args.as_array().map(|args| args.to_vec(self)).unwrap_or_default();
+        self.report_thread(event::THREAD_BEGIN)?;
         self.check_interrupts()?;
         let mut args = Args::new(Value::NIL, &values, None);
         if let (true, Some((last, leading))) = (has_keywords, values.split_last()) {

@@ -233,8 +233,15 @@ impl Vm {
 
     pub(crate) fn safepoint(&mut self) -> Result<()> {
         self.stop_if_told();
-        if self.mailbox.take(attention::COLLECT) != 0 {
+        let asked = self.mailbox.take(attention::COLLECT | attention::SAMPLE);
+        if asked & attention::SAMPLE != 0 {
+            self.take_sample(false);
+        }
+        if asked & attention::COLLECT != 0 {
             self.collect_as_needed();
+            if self.attention() & attention::SAMPLE != 0 {
+                self.take_sample(true);
+            }
         }
         self.check_reserve()
     }

@@ -67,6 +67,10 @@ impl Mailbox {
         mailbox
     }
 
+    pub(crate) fn is_awake(&self) -> bool {
+        self.sleep.load(SeqCst) == Sleep::Awake as u8
+    }
+
     /// The heap has ended, and has woken whoever waited for that.
     pub fn retire(&self) {
         process().signals.forget_heap(self);
@@ -183,7 +187,7 @@ impl Mailbox {
     }
 
     /// Clears these bits, and gives those of them that were set.
-    pub(super) fn take(&self, bits: u32) -> u32 {
+    pub(crate) fn take(&self, bits: u32) -> u32 {
         if self.attention.word.load(Relaxed) & bits == 0 {
             0
         } else {

@@ -172,6 +172,8 @@ impl Vm {
                 Some(result.or_else(|unwind| unwind.exception().map_or(Ok(Value::NIL), |_| result)));
             return Unwind::SWITCHED;
         }
+        self.root(result.unwrap_or_else(|unwind| unwind.0));
+        let result = self.report_thread(crate::code::event::THREAD_END).and(result);
         let failure = result.err().and_then(Unwind::exception);
         let ending = thread.get_mut(self);
         (ending.result, ending.has_failed) = (Held::new(result.ok().or(failure)), failure.is_some());
