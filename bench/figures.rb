@@ -42,6 +42,44 @@ module Figures
     end
   end
 
+  RESIDENT = 'def resident = Integer(File.read("/proc/self/status")[/VmRSS:\s+(\d+)/, 1])'
+
+  def parked_heaps
+    kib, os_threads = rutile("-e", RESIDENT, "-e", <<~'RUBY').split
+      Thread::Isolated.limit = 10_000
+      ready, gate = Channel.new(10_000), Channel.new(0)
+      before = resident
+      heaps = Array.new(10_000) { Thread::Isolated.new(ready, gate) { |out, input| (out << true) && input.receive } }
+      heaps.each { ready.receive }
+      puts (resident - before) / heaps.size, File.read("/proc/self/status")[/Threads:\s+(\d+)/, 1]
+      gate.close
+    RUBY
+    puts "10,000 parked heaps: #{kib} KiB each, on #{os_threads} OS threads"
+  end
+
+  # Each worker reads every entry, and then waits, so that all are alive when the memory is read.
+  TABLE_READERS = <<~'RUBY'
+    def entries = (0...1_000_000).to_h { |n| ["key #{n}".freeze, [n, "value #{n}".freeze].freeze] }.freeze
+    TABLE = ARGV[0] == "asked for" ? Rutile.share(entries) : entries
+    2.times { GC.start }
+    done, gate = Channel.new(4), Channel.new(0)
+    starts = Array.new(Integer(ARGV[1])) do
+      started = Time.monotonic
+      Thread::Isolated.new(done, gate) { |out, input| (out << 1_000_000.times.sum { TABLE["key #{it}"][0] }) && input.receive }
+      (Time.monotonic - started).tap { done.receive }
+    end
+    puts resident / 1024, starts.first * 1e3, starts.last * 1e3
+    gate.close
+  RUBY
+
+  def sharing
+    ["asked for", "unasked"].each do |how|
+      (one,), (four, first, later) = %w[1 4].map { |workers| rutile("-e", RESIDENT, "-e", TABLE_READERS, how, workers).split.map(&:to_f) }
+      puts format("a million entries, shared %s: %d MiB with 1 reader and %d with 4 (%.2f times); a start takes %.2f ms, the first %.2f ms",
+                  how, one, four, four / one, later, first)
+    end
+  end
+
   def waking
     spinners = Array.new(4) { Thread.new { loop { nil } } }
     late = Array.new(200) { timed { sleep 0.005 } - 0.005 }
@@ -113,6 +151,6 @@ module Figures
   end
 end
 
-names = %w[scaling memory waking stopping spawning exploring libraries]
+names = %w[scaling memory parked_heaps sharing waking stopping spawning exploring libraries]
 abort "usage: rutile #{$PROGRAM_NAME} [#{names.join("|")}]..." unless (ARGV - names).empty?
 (ARGV.empty? ? names : ARGV).each { |name| Figures.public_send(name) }

@@ -38,9 +38,12 @@ pub fn boot() -> std::result::Result<&'static mut Vm, String> {
 /// Gives the exit status. With no script, it runs an interactive session.
 pub fn run(vm: &mut Vm, options: Options, script: Option<Script>) -> std::result::Result<u8, String> {
     start_jit(vm, &options);
-    vm.run(move |vm| start(vm, options, script)).map_err(|unwind| internal_failure(vm, unwind))?;
-    let status = vm.ivar(Value::PRIMITIVE, sym!("exit_status")).as_int().unwrap_or(0);
-    Ok(status as u8)
+    vm.run_program(move |vm| start(vm, options, script), exit_status).map_err(|unwind| internal_failure(vm, unwind))?;
+    Ok(exit_status(vm))
+}
+
+fn exit_status(vm: &Vm) -> u8 {
+    vm.ivar(Value::PRIMITIVE, sym!("exit_status")).as_int().unwrap_or(0) as u8
 }
 
 /// A simulation counts the interpreter's steps, so it compiles nothing.

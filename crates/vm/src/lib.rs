@@ -1,4 +1,4 @@
-//! Rutile's virtual machine. A [`Vm`] is one heap and all that runs in it, used by one OS thread.
+//! Rutile's virtual machine. A [`Vm`] is one heap and all that runs in it, used by one OS thread at a time.
 //!
 //! The modules are layers, from the bottom up: `base`, `os`, `gc`, `object`, `class`, `code`, `exec`, `api`. Each uses
 //! only those beneath it, and only the last two know `Vm`. `tests/layers.rs` checks that.
@@ -29,7 +29,7 @@ pub use gc::{
     Trace, Tracer, WeakRef, holds_no_value,
 };
 pub use object::{Array, Chill, Hash, Packet, Range, Str, Validity};
-pub use os::{Interest, Moment, ProcessAllocator};
+pub use os::{Interest, Moment, ProcessAllocator, cores};
 pub use rutile_compiler::{Code, Encoding, Sym, SymbolSet, sym};
 
 /// What nearly every built-in needs.

@@ -90,6 +90,10 @@ fn pid(value: Value) -> unistd::Pid {
 fn priority(vm: &mut Vm, call: &Call) -> Result {
     let id = i32::try_from(int(call[1])).ok().filter(|&id| id >= 0);
     let new = call.get(2).map(|priority| int(priority) as i32);
+    if new.is_some() {
+        // Linux keeps a priority for each OS thread.
+        vm.pin_to_os_thread();
+    }
     let unchanged = |()| 0;
     let outcome = match (int(call[0]), id, new) {
         (0, Some(id), None) => process::getpriority_process(Pid::from_raw(id)),

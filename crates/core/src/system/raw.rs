@@ -51,8 +51,10 @@ pub fn control(is_ioctl: bool, fd: RawFd, request: i64, argument: Argument) -> R
 }
 
 pub fn kill(pid: i32, signal: i32) -> Result<()> {
+    // The kernel would prefer the first thread, and the handler might then not have run when this returns on another.
+    let is_own = pid == std::process::id() as i32 && (1..32).contains(&signal);
     // SAFETY: no memory is involved.
-    checked(unsafe { libc::kill(pid, signal) }).map(drop)
+    checked(unsafe { if is_own { libc::raise(signal) } else { libc::kill(pid, signal) } }).map(drop)
 }
 
 /// The pid (zero if none is ready) and its raw status.

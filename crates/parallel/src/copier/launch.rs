@@ -33,7 +33,7 @@ impl Launch {
         })
     }
 
-    /// A heap for the calling OS thread, and in it the `on_new_heap` blocks or nil, the callable and the arguments.
+    /// A heap, and in it the `on_new_heap` blocks or nil, the callable and the arguments.
     pub fn start(&self, mailbox: Arc<Mailbox>) -> (Box<Vm>, [Value; 3]) {
         let seed = Rc::new(HeapSeed::new(self.estate.clone()));
         let mut vm = Vm::seeded(mailbox, seed.image().definitions.clone(), seed.clone());

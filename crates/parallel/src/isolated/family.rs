@@ -9,10 +9,10 @@
 //! Lock order: a latch's lock comes last. Waiters are woken after it is released.
 
 use parking_lot::{Condvar, Mutex};
-use rutile_vm::Moment;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
 use rutile_vm::sched::{Mailbox, RemoteWaker, Wait, WaitKind, Wake};
+use rutile_vm::{Moment, cores};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -45,6 +45,9 @@ impl Latch {
     /// Blocks the OS thread until it is open. For a heap that has ended, and so has no fiber to park.
     fn wait_blocking(&self, own: &Mailbox) {
         while !self.is_open() && own.let_stopped_heaps_end() {}
+        if !self.is_open() {
+            process().prepare_to_block();
+        }
         self.opened.wait_while(&mut self.state.lock(), |state| state.0 > 0);
     }
 }
@@ -130,10 +133,6 @@ impl Family {
         members.iter().for_each(|member| member.interrupt());
         members.iter().for_each(|member| member.latch().wait_blocking(own));
     }
-}
-
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// The right to run one isolated heap, counted against `Thread::Isolated.limit` until it is dropped.

@@ -1,4 +1,4 @@
-//! The life of one isolated heap, on the OS thread that runs it.
+//! The life of one isolated heap.
 //!
 //! Invariants: an `Ending` holds no pointer into the heap, and `run` returns only once the heap is dropped and every
 //! heap that it started has ended. A panic is caught, and ends that heap alone.
@@ -11,6 +11,7 @@ use rutile_vm::process::process;
 use rutile_vm::sched::Mailbox;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::task::Poll;
 
 pub enum Ending {
     Value(Message),
@@ -66,22 +67,23 @@ pub fn start(
     end: impl FnOnce(Ending) + Send + 'static,
 ) -> std::io::Result<()> {
     let own = mailbox.clone();
-    let life = move || {
-        own.await_start(None);
-        let ending = run(&launch, own.clone(), role);
+    let life = move || async move {
+        own.await_start(None).await;
+        let ending = run(&launch, own.clone(), role).await;
         drop(launch);
         end(ending);
         own.retire();
     };
-    process().spawn(life).inspect_err(|_| mailbox.retire())
+    process().spawn_heap(life).inspect_err(|_| mailbox.retire())
 }
 
-pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
+pub async fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
     let mut heap = None;
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
+    let outcome = catch_panic(async {
         let (vm, values) = launch.start(mailbox.clone());
-        live(heap.insert(vm).as_mut(), values, role)
-    }));
+        live(heap.insert(vm).as_mut(), values, role).await
+    })
+    .await;
     let released = catch_unwind(AssertUnwindSafe(|| {
         let members = heap.as_ref().map(|vm| Family::members(vm).to_vec()).unwrap_or_default();
         members.iter().for_each(|member| member.interrupt());
@@ -95,8 +97,17 @@ pub fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
     })
 }
 
-fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
-    let result = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &values, None));
+async fn catch_panic<T>(future: impl Future<Output = T>) -> std::thread::Result<T> {
+    let mut future = std::pin::pin!(future);
+    std::future::poll_fn(|context| match catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(context))) {
+        Ok(progress) => progress.map(Ok),
+        Err(panic) => Poll::Ready(Err(panic)),
+    })
+    .await
+}
+
+async fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
+    let result = vm.run_as_task(move |vm| begin(vm, values)).await;
     let ending = match result.map_err(Unwind::exception) {
         _ if vm.is_stopped() => return Ending::Interrupted,
         Ok(value) if role != Role::SupervisedChild => {
@@ -105,7 +116,7 @@ fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
             result.map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value)
         }
         Err(Some(exception)) if role == Role::Ractor || !vm.classes.is_a(exception, ClassId::SYSTEM_EXIT) => {
-            Ending::Failure(Box::new(describe(vm, exception)))
+            Ending::Failure(Box::new(describe(vm, exception).await))
         }
         _ => Ending::Nothing,
     };
@@ -114,9 +125,22 @@ fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
     }
     // A late `kill` or `raise` can interrupt the heap's shutdown, which is then run again from where it stopped.
     while has_loose_ends(vm)
-        && vm.run(|vm| vm.tail_call(Value::PRIMITIVE, sym!("end_isolated_heap"), &[], None)) != Ok(Value::TRUE)
+        && vm.run_as_task(|vm| vm.tail_call(Value::PRIMITIVE, sym!("end_isolated_heap"), &[], None)).await
+            != Ok(Value::TRUE)
     {}
     if vm.is_stopped() && !matches!(ending, Ending::Failure(_)) { Ending::Interrupted } else { ending }
+}
+
+/// Takes the `on_new_heap` blocks, the callable and its arguments. The usual start needs none of the core's Ruby.
+fn begin(vm: &mut Vm, values @ [hooks, callable, arguments]: [Value; 3]) -> Result {
+    let has_keywords = |list: &[Value]| list.last().and_then(|last| last.as_hash()).is_some_and(Hash::is_keywords);
+    match arguments.as_array().map(|list| list.to_vec(vm)) {
+        Some(list) if hooks.is_nil() && callable.as_sym().is_none() && !has_keywords(&list) => {
+            vm.check_interrupts()?;
+            vm.tail_send(sym!("call"), &Args::new(callable, &list, None), true)
+        }
+        _ => vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &values, None),
+    }
 }
 
 /// Whether the heap may have anything to shut down. If not, no more Ruby need run in it.
@@ -133,9 +157,10 @@ fn message_of(vm: &Vm, error: Unwind) -> String {
         .unwrap_or_default()
 }
 
-fn describe(vm: &mut Vm, exception: Value) -> Failure {
+async fn describe(vm: &mut Vm, exception: Value) -> Failure {
     let sent = SentException::new(vm, exception);
     let class = vm.class_name_of(exception);
-    let texts = vm.run(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("describe_failure"), &[exception], None));
+    let texts =
+        vm.run_as_task(move |vm| vm.tail_call(Value::PRIMITIVE, sym!("describe_failure"), &[exception], None)).await;
     Failure::new(vm, class, sent, texts.ok().into())
 }

@@ -1,4 +1,4 @@
-//! Thread::Isolated: a heap of its own on an OS thread of its own.
+//! Thread::Isolated: a heap of its own, which runs in parallel.
 //!
 //! Invariants:
 //! - The parent and the thread share only an `Isolate`. `kill`, `raise` and `wakeup` are posted to its mailbox.

@@ -2,7 +2,7 @@
 
 use crate::channel::channel;
 use crate::copier::Launch;
-use crate::isolated::{self, family::cores};
+use crate::isolated;
 use crate::sharing::parts::{Closure, list_parts, walk};
 use rutile_core::regexp::MatchData;
 use rutile_vm::prelude::*;
@@ -15,7 +15,7 @@ struct Prepared(Arc<Launch>);
 impl Payload for Prepared {}
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("cores", 0, |_, _| Ok(cores().into()))
+    boot.primitive("cores", 0, |_, _| Ok(rutile_vm::cores().into()))
         .primitive("prepare_map_workers", 3, prepare_workers)
         .primitive("start_map_worker", 2, start_worker)
         .primitive("freeze_what_is_lent", 1, freeze_what_is_lent);

@@ -169,7 +169,7 @@ impl Tree {
         let (tree, index, mailbox) = (self.clone(), state.children.len(), Mailbox::new());
         let first = mailbox.clone();
         // The child needs its entry only under the lock that the caller holds.
-        process().spawn(move || tree.supervise(index, first, launch, permit)).inspect_err(|_| mailbox.retire())?;
+        process().spawn_heap(move || tree.supervise(index, first, launch, permit)).inspect_err(|_| mailbox.retire())?;
         Ok(self.enrol(state, Runner::Heap(mailbox), queue))
     }
 
@@ -216,14 +216,14 @@ impl Tree {
         state.children.iter().filter_map(|child| child.queue.as_ref()).for_each(|queue| queue.close());
     }
 
-    fn supervise(&self, index: usize, mut mailbox: Arc<Mailbox>, launch: Launch, permit: Permit) {
+    async fn supervise(self: Arc<Self>, index: usize, mut mailbox: Arc<Mailbox>, launch: Launch, permit: Permit) {
         let mut restart_at = None;
         loop {
-            mailbox.await_start(restart_at);
+            mailbox.await_start(restart_at).await;
             if restart_at.is_some() && !self.begin_restart(index) {
                 break;
             }
-            let outcome = match heap::run(&launch, mailbox.clone(), Role::SupervisedChild) {
+            let outcome = match heap::run(&launch, mailbox.clone(), Role::SupervisedChild).await {
                 Ending::Value(_) | Ending::Nothing => Outcome::Finished,
                 Ending::Interrupted => Outcome::Interrupted,
                 Ending::Failure(failure) => self.report_crash(index, *failure),

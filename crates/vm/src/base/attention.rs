@@ -20,6 +20,9 @@ pub const SIMULATED: u32 = 128;
 /// The profiler wants a sample.
 pub const SAMPLE: u32 = 1 << 15;
 
+/// Ends the wait of a heap that has not started. The bits above it are those of `os::doorbell`.
+pub const HURRY: u32 = 1 << 27;
+
 /// What is handled even where threads may not switch.
 pub const SAFEPOINT: u32 = COLLECT | STOP | SAMPLE;
 pub const FROM_OUTSIDE: u32 = STOP | MAIL | SIGNAL | DEADLOCK;

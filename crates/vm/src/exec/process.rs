@@ -6,6 +6,7 @@ use crate::exec::jit::{Shared, Worker};
 use crate::exec::observe::{Observer, Profiler};
 use crate::exec::sched::simulation::Simulation;
 use crate::exec::sched::{Mailbox, Signals, StackPool};
+use crate::os::carriers::{self, Carriers};
 use crate::os::{Pool, Ticker};
 use arc_swap::{ArcSwap, Guard};
 use foldhash::SharedSeed;
@@ -42,11 +43,18 @@ pub struct Process {
 }
 
 /// The helpers that have OS threads. A forked child starts with new ones.
-#[derive(Default)]
 pub(crate) struct OsThreads {
+    pub carriers: &'static Carriers,
     pub ticker: Arc<Ticker>,
     pub pool: Arc<Pool>,
     pub compiler: Arc<Worker>,
+}
+
+impl Default for OsThreads {
+    fn default() -> Self {
+        let pool = Arc::<Pool>::default();
+        Self { carriers: Carriers::new(pool.clone()), pool, ticker: Arc::default(), compiler: Arc::default() }
+    }
 }
 
 static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
@@ -157,6 +165,7 @@ impl Process {
 
     pub(crate) fn forget_os_threads(&self) {
         std::mem::forget(self.os_threads.swap(Arc::default()));
+        carriers::forget_seat();
     }
 
     pub(crate) fn set_main_heap(&self, mailbox: &Arc<Mailbox>) {

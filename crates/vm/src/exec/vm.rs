@@ -77,17 +77,17 @@ impl Vm {
         vm
     }
 
-    /// A further heap, for the calling OS thread.
+    /// A further heap.
     pub fn seeded(mailbox: Arc<Mailbox>, definitions: Definitions, seed: Rc<dyn Seed>) -> Box<Self> {
         let mut vm = Self::empty(mailbox);
         vm.adopt_definitions(definitions, seed);
         vm.classes.is_booted = true;
+        vm.start_small();
         vm.start();
         vm
     }
 
     fn empty(mailbox: Arc<Mailbox>) -> Box<Self> {
-        mailbox.bind_to_this_thread();
         Box::new(Self {
             stack: Stack::default(),
             heap: Heap::new(mailbox.clone(), process().hasher(), release),

@@ -5,13 +5,15 @@
 
 use super::{CollectionRecord, Heap, Page, Tracer, is_marked};
 use crate::base::Value;
-use crate::os::reserve;
+use crate::os::{SMALL_CHUNK, reserve};
 use std::mem::take;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// Small enough to stay in cache, large enough that few temporaries are caught alive.
 const MIN_NURSERY: usize = 4 << 20;
+/// A heap that may be one of thousands starts with less, and doubles that each time that it fills it this quickly.
+const BUSY_FILLING: Duration = Duration::from_millis(50);
 const MAX_NURSERY_FOR_SURVIVORS: usize = 32 << 20;
 const MIN_OLD_LIMIT: usize = 8 << 20;
 /// Under stress, one collection in this many is major.
@@ -57,6 +59,12 @@ static DEBUGGING: LazyLock<Debugging> = LazyLock::new(|| {
 pub(super) struct Policy {
     /// How much may be allocated before the next collection.
     pub nursery: usize,
+    /// What that is never less than.
+    least_nursery: usize,
+    /// When the last collection ended, while that may grow.
+    last_collection: Option<Instant>,
+    /// What had been allocated when it last gave back its spare memory. `None` if it never does.
+    tidied_at: Option<u64>,
     old_limit: usize,
     /// Collect after this many allocations, unless it is 0.
     pub stress_period: u32,
@@ -74,6 +82,9 @@ impl Default for Policy {
     fn default() -> Self {
         Self {
             nursery: MIN_NURSERY,
+            least_nursery: MIN_NURSERY,
+            last_collection: None,
+            tidied_at: None,
             old_limit: MIN_OLD_LIMIT,
             stress_period: 0,
             stress_pause: 0,
@@ -89,6 +100,27 @@ impl Default for Policy {
 impl Heap {
     pub fn gc_stats(&self) -> GcStats {
         self.policy.stats
+    }
+
+    /// For a heap that may be one of many.
+    pub(crate) fn start_small(&mut self) {
+        let policy = &mut self.policy;
+        (policy.least_nursery, policy.tidied_at) = (SMALL_CHUNK, Some(policy.stats.allocated_bytes));
+        (policy.nursery, policy.last_collection) = (policy.nursery.min(SMALL_CHUNK), None);
+    }
+
+    /// Whether it may hold more garbage than an idle heap should.
+    #[inline]
+    pub(crate) fn is_untidy(&self) -> bool {
+        let Policy { tidied_at, stats, disabled, stress_period, .. } = self.policy;
+        !disabled && stress_period == 0 && tidied_at.is_some_and(|at| stats.allocated_bytes > at)
+    }
+
+    /// For an idle heap that has just collected.
+    pub(crate) fn give_back_spare_memory(&mut self) {
+        self.spare_pages.get_mut().discard_all();
+        self.pages.get_mut().iter().flat_map(|pages| &pages.available).for_each(Page::discard_tail);
+        self.start_small();
     }
 
     pub fn is_gc_stressed(&self) -> bool {
@@ -207,7 +239,11 @@ impl Heap {
             policy.stats.old_bytes += reached + tenured + rescanned.min(allocated);
             if policy.stress_period == 0 {
                 let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / 4);
-                policy.nursery = MIN_NURSERY.max(rescanned).max(for_survivors);
+                let last = (policy.least_nursery < MIN_NURSERY).then(|| policy.last_collection.replace(Instant::now()));
+                if last.flatten().is_some_and(|last| last.elapsed() < BUSY_FILLING) {
+                    policy.least_nursery *= 2;
+                }
+                policy.nursery = policy.least_nursery.max(rescanned).max(for_survivors);
             } else {
                 policy.stress_pause = rescanned.saturating_sub(STRESS_RESCAN) / 64;
             }
@@ -235,6 +271,6 @@ impl Heap {
                 }
             }
         }
-        spare.trim(2 * self.policy.nursery.max(MIN_NURSERY));
+        spare.trim(2 * self.policy.nursery.max(self.policy.least_nursery));
     }
 }

@@ -31,22 +31,37 @@ pub(super) struct Page(usize, Rc<Chunk>);
 #[derive(Default)]
 pub(super) struct SparePages {
     pages: Vec<Page>,
-    chunks_taken: usize,
+    /// The chunk whose pages from this address on have never been used.
+    fresh: Option<Page>,
+    /// The size of all its heap's chunks.
+    owned: usize,
 }
 
 impl SparePages {
     pub fn take(&mut self, cell_size: usize) -> Page {
-        if self.pages.is_empty() {
-            let chunk = Rc::new(Chunk::following(self.chunks_taken));
-            self.chunks_taken += 1;
-            let starts = (chunk.start..chunk.start + chunk.size).step_by(PAGE_SIZE);
-            self.pages.extend(starts.rev().map(|start| Page(start, chunk.clone())));
-        }
-        self.pages.pop().expect("a chunk has pages").format(cell_size)
+        self.pages.pop().unwrap_or_else(|| self.take_fresh()).format(cell_size)
+    }
+
+    fn take_fresh(&mut self) -> Page {
+        let page = self.fresh.take().unwrap_or_else(|| {
+            let chunk = Chunk::following(self.owned);
+            self.owned += chunk.size;
+            Page(chunk.start, Rc::new(chunk))
+        });
+        self.fresh = Some(page.0 + PAGE_SIZE)
+            .filter(|&next| next < page.1.start + page.1.size)
+            .map(|next| Page(next, page.1.clone()));
+        page
     }
 
     pub fn put(&mut self, page: Page) {
         self.pages.push(page);
+    }
+
+    /// Gives the system the memory of every spare page.
+    pub fn discard_all(&mut self) {
+        self.trim(0);
+        self.pages.iter().for_each(|page| page.1.discard(page.0, PAGE_SIZE));
     }
 
     /// Frees chunks that are wholly spare, while more than `wanted` bytes would remain.
@@ -60,6 +75,7 @@ impl SparePages {
         for pages in self.pages.chunk_by(|left, right| Rc::ptr_eq(&left.1, &right.1)) {
             if pages.len() * PAGE_SIZE == pages[0].1.size && surplus >= pages.len() {
                 surplus -= pages.len();
+                self.owned -= pages[0].1.size;
             } else {
                 kept.extend(pages.iter().map(|page| Page(page.0, page.1.clone())));
             }
@@ -138,6 +154,14 @@ impl Page {
         let header = self.header();
         header.marks.iter().for_each(|word| word.set(0));
         header.marked.set(0);
+    }
+
+    /// Gives the system the memory past the last marked cell.
+    pub fn discard_tail(&self) {
+        let used =
+            self.marked_cells().last().map_or(self.start(), |last| last.bits() as usize + self.header().cell_size);
+        let start = used.next_multiple_of(rustix::param::page_size()).min(self.0 + PAGE_SIZE);
+        self.1.discard(start, self.0 + PAGE_SIZE - start);
     }
 
     pub fn is_empty(&self) -> bool {

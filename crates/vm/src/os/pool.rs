@@ -1,4 +1,4 @@
-//! OS threads for heaps, and for calls that cannot be polled. The pool crates keep their state where a forked child
+//! OS threads for carriers, and for calls that cannot be polled. The pool crates keep their state where a forked child
 //! cannot reset it, so this one is ours.
 //!
 //! Invariants:

@@ -8,7 +8,7 @@ use crate::exec::jit::Floor;
 use rutile_compiler::{Sym, sym};
 impl Vm {
     /// Carries out `step` and all that follows, until the nearest boundary frame has its result.
-    /// With no boundary on this native stack it serves one fiber after another, and never returns.
+    /// With no boundary on this native stack it serves one fiber after another, until the heap rests or has its result.
     pub(crate) fn execute(&mut self, mut step: Unwind) -> Result {
         loop {
             step = match step {
@@ -20,6 +20,7 @@ impl Vm {
                         Err(unwind) => unwind,
                     }
                 }
+                Unwind::SWITCHED if self.is_done_with_native_stack() => return Ok(Value::NIL),
                 Unwind::SWITCHED => self.enter_fiber(),
                 mut thrown => {
                     let is_watched = self.tracing.events & event::UNWINDING != 0;

@@ -1,10 +1,10 @@
 //! Timers, and the only place where a heap's OS thread blocks.
 
-use super::{Interrupt, Scheduler, Sleep, Thread, Waiter, Wake};
+use super::{Interrupt, Scheduler, Thread, Waiter, Wake};
 use crate::base::Value;
 use crate::exec::{Vm, process};
 use crate::gc::{Data, Held};
-use crate::os::Moment;
+use crate::os::{Moment, carriers, doorbell};
 use rutile_compiler::sym;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -12,8 +12,6 @@ use std::time::{Duration, Instant};
 /// About what it costs to fall asleep and be woken. Another heap's answer usually comes sooner.
 const SPIN: Duration = Duration::from_micros(30);
 const SPINS_PER_YIELD: u32 = 64;
-/// The kernel resumes an endless sleep after a signal, and ThreadSanitizer would then never run the handler.
-const LONG_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What a timer refers to is a living thread or its current fiber, so timers need no tracing.
 #[derive(Clone, Copy)]
@@ -84,32 +82,45 @@ impl Vm {
         }
     }
 
-    /// No thread can run. Blocks until something may have changed that.
-    pub(super) fn idle(&mut self) {
-        self.sample_cpu_time();
+    /// Takes in all that could let a thread run, without blocking.
+    #[inline]
+    pub(super) fn catch_up(&mut self) {
         self.read_news();
         self.fire_timers();
         self.announce_wakes_in_thread();
+    }
+
+    /// No thread can run. Blocks until something may have changed that.
+    pub(super) fn idle(&mut self) {
+        self.sample_cpu_time();
+        self.catch_up();
         let expects_another_heap = !self.scheduler.remote_waiters.is_empty() && !self.scheduler.io.is_awaited();
         if !self.scheduler.run_queue.is_empty() || (expects_another_heap && self.spin()) {
             return;
         }
-        self.stop_ticking();
-        let timeout = self.scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline.remaining());
+        let (deadline, stuck) = self.plan_sleep();
         if self.scheduler.io.is_awaited() {
-            self.poll_io(timeout);
+            self.poll_io(deadline.map(Moment::remaining));
         } else {
-            // If no wait can end by itself, the only possible timer is a check for a lock cycle. With one heap, sleeping
-            // until that would only delay the deadlock error.
-            let is_stuck = self.scheduler.is_stuck() && (timeout.is_none() || process().heap_count() == 1);
-            let sleep = || std::thread::park_timeout(timeout.unwrap_or(LONG_SLEEP));
-            self.mailbox.sleep(if is_stuck { Sleep::Stuck } else { Sleep::Parked }, sleep);
+            self.mailbox.block(stuck, deadline.map(Moment::remaining));
         }
     }
 
-    /// Spins for a moment, in the hope that another heap acts meanwhile. It gives false at once if this heap has other work.
+    /// Comes before any sleep of the heap. Gives its first timer, and `STUCK` or 0.
+    pub(super) fn plan_sleep(&mut self) -> (Option<Moment>, u32) {
+        self.stop_ticking();
+        let deadline = self.scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline);
+        // If no wait can end by itself, the only possible timer is a check for a lock cycle. With one heap, sleeping
+        // until that would only delay the deadlock error.
+        let is_stuck = self.scheduler.is_stuck() && (deadline.is_none() || process().heap_count() == 1);
+        (deadline, if is_stuck { doorbell::STUCK } else { 0 })
+    }
+
+    /// Spins for a moment, in the hope that another heap acts meanwhile. It gives false at once if its OS thread has
+    /// other work.
     pub fn spin_if_idle(&self, moment: Duration) -> bool {
-        if !self.scheduler.run_queue.is_empty()
+        if carriers::has_waiting_task()
+            || !self.scheduler.run_queue.is_empty()
             || self.scheduler.io.is_awaited()
             || self.scheduler.simulation.is_some()
             || self.fiber_scheduler().is_some()
@@ -126,6 +137,7 @@ impl Vm {
 
     /// True if news came.
     fn spin(&self) -> bool {
+        carriers::give_up_seat();
         let started = Instant::now();
         while started.elapsed() < SPIN {
             for _ in 0..SPINS_PER_YIELD {

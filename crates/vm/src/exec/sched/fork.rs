@@ -22,6 +22,7 @@ struct Gate {
 
 impl Gate {
     fn pass(&self) {
+        process().prepare_to_block();
         self.arrived.fetch_add(1, SeqCst);
         self.opening.wait();
     }
@@ -71,6 +72,7 @@ impl Vm {
         let (standstill, mut asked) = (Standstill(Arc::default()), HashSet::<u64>::from_iter([self.mailbox.id]));
         // A simulation runs one heap at a time anyway.
         while process().heap_count() > standstill.0.arrived.load(SeqCst) + 1 && self.scheduler.simulation.is_none() {
+            process().prepare_to_block();
             for heap in process().heaps().into_iter().filter(|heap| asked.insert(heap.id)) {
                 let gate = standstill.0.clone();
                 heap.post(move |_| gate.pass());
@@ -97,6 +99,7 @@ impl Vm {
     fn forget_parent(&mut self) {
         process().forget_os_threads();
         process().forget_other_heaps();
+        self.mailbox.alarm.lock().take();
         self.set_family(Value::NIL);
         self.forget_compilations();
         process().signals.forget_pending();

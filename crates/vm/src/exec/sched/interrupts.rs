@@ -227,7 +227,10 @@ impl Vm {
     pub fn stop_if_told(&mut self) {
         if self.attention() & attention::STOP != 0 {
             self.scheduler.is_stopped = true;
-            self.suspend_native_stack();
+            // One that is resting has no native method to leave.
+            if !self.scheduler.is_resting {
+                self.suspend_native_stack();
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Waiting for descriptors.
 
-use super::{Interrupt, Mailbox, Reactor, Sleep, Wait, WaitKind, Waiter, Wake};
+use super::{Interrupt, Mailbox, Reactor, Wait, WaitKind, Waiter, Wake};
 use crate::base::{ClassId, Result, Value};
 use crate::exec::Vm;
 use crate::gc::{Data, Held, Trace, Tracer};
@@ -254,7 +254,7 @@ impl Vm {
         if timeout == Some(Duration::ZERO) {
             wait()
         } else {
-            self.mailbox.sleep(Sleep::Polling, wait)
+            self.mailbox.poll(wait)
         }
         for event in events.iter() {
             let descriptor = event.key as RawFd;

@@ -1,34 +1,24 @@
 //! The only part of a heap that other OS threads touch: its attention word, its inbox, and how to wake it.
 //!
-//! Invariants:
-//! - A heap that is about to sleep publishes its state and then reads the attention word. A sender sets the word and
-//!   then reads the state. Both use `SeqCst`, so at least one sees the other, and a sender makes no system call while
-//!   the heap is awake.
-//! - `Process::active_heaps` is never too low: a sender counts a stuck heap again before it wakes it.
+//! `os::doorbell` has the rules for falling asleep and being woken.
 //!
-//! Locks: `inbox` is held only to push or to swap, so it may be taken under any other lock. `alert` takes none.
+//! Locks: `inbox` is held only to push or to swap, so it may be taken under any other lock. `alert` may take the
+//! carriers' locks, and `alert_without_locks` takes none.
 
 use super::{Thread, Wake};
 use crate::base::{Attention, attention};
 use crate::exec::{Vm, process};
 use crate::gc::Data;
-use crate::os::Moment;
+use crate::os::doorbell::{self, Doorbell};
+use crate::os::{Moment, carriers, futex, monitor};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use polling::Poller;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, OnceLock};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
-pub(super) enum Sleep {
-    Awake,
-    Parked,
-    Polling,
-    /// Parked, with nothing of its own that could wake it. It does not count as active.
-    Stuck,
-}
+use std::task::Waker;
+use std::time::Duration;
 
 pub(super) enum Mail {
     Wake(u64, Wake),
@@ -42,11 +32,11 @@ pub struct Mailbox {
     /// The heap's number: 1 for the main one, then in order of creation.
     pub id: u64,
     pub(super) attention: Attention,
-    sleep: AtomicU8,
     is_main_parked: AtomicBool,
-    is_hurried: AtomicBool,
     inbox: Mutex<Vec<Mail>>,
-    thread: OnceLock<std::thread::Thread>,
+    /// That of the heap's task, and when the monitor is to wake that.
+    pub(super) waker: OnceLock<Waker>,
+    pub(super) alarm: Mutex<Option<Moment>>,
     /// Made when the heap first waits for I/O, and again after a fork. The outer cell spares other heaps the cost of
     /// dropping an `ArcSwap`, which visits every OS thread.
     pub(super) poller: OnceLock<ArcSwapOption<Poller>>,
@@ -77,29 +67,14 @@ impl Mailbox {
         process().remove_heap(self.id);
         // Whatever was posted is dropped, so that nobody waits for an answer.
         self.take_mail(&mut Vec::new());
-        Self::deactivate();
+        self.remove_alarm();
+        self.doorbell().deactivate();
         process().simulation().into_iter().for_each(|simulation| simulation.remove_heap(self.id));
     }
 
     /// Sets when a heap that has not started may do so. The caller must still be running in a heap.
     pub fn schedule_start(&self, start: Moment) {
         process().simulation().into_iter().for_each(|simulation| simulation.delay_heap(self.id, start));
-    }
-
-    /// Blocks the OS thread that is to run the heap, until the time of `schedule_start`, a `hurry` or a `stop`.
-    pub fn await_start(&self, start: Option<Moment>) {
-        self.bind_to_this_thread();
-        if let Some(simulation) = process().simulation() {
-            return simulation.await_first_turn(self.id);
-        }
-        let is_patient = || !self.is_told_to_stop() && !self.is_hurried.load(SeqCst);
-        while let Some(left) = start.map(Moment::remaining).filter(|left| !left.is_zero() && is_patient()) {
-            self.sleep.store(Sleep::Parked as u8, SeqCst);
-            if is_patient() {
-                std::thread::park_timeout(left);
-            }
-            self.sleep.store(Sleep::Awake as u8, SeqCst);
-        }
     }
 
     /// For a heap that has ended and waits for those that it has stopped: under a simulation, lets them run.
@@ -122,19 +97,15 @@ impl Mailbox {
         self.poller.get()?.swap(None)
     }
 
-    pub(crate) fn bind_to_this_thread(&self) {
-        self.thread.get_or_init(std::thread::current);
-    }
-
     /// Whether the heap's main thread was waiting a moment ago.
     pub fn is_main_parked(&self) -> bool {
         self.is_main_parked.load(Relaxed)
     }
 
-    fn deactivate() {
-        if process().active_heaps.fetch_sub(1, SeqCst) == 1 {
-            process().main_heap().alert(attention::DEADLOCK);
-        }
+    #[inline(always)]
+    fn doorbell(&self) -> Doorbell<'_> {
+        let on_standstill = &|| process().main_heap().alert_without_locks(attention::DEADLOCK);
+        Doorbell { word: &self.attention.word, active: &process().active_heaps, on_standstill }
     }
 
     /// Runs `task` in the heap, between two instructions or while it is idle. It must not call Ruby.
@@ -149,8 +120,8 @@ impl Mailbox {
 
     /// Ends the wait of a heap that has not started.
     pub fn hurry(&self) {
-        self.is_hurried.store(true, SeqCst);
-        self.alert(attention::MAIL);
+        // A simulation looks only for mail.
+        self.alert(attention::HURRY | attention::MAIL);
     }
 
     fn send(&self, mail: Mail) {
@@ -167,22 +138,30 @@ impl Mailbox {
         std::mem::swap(&mut *self.inbox.lock(), into);
     }
 
-    /// Sets bits and wakes the heap. It takes no lock, so a signal handler may call it.
+    /// Sets bits and wakes the heap.
+    #[inline]
     pub(super) fn alert(&self, bits: u32) {
-        self.attention.word.fetch_or(bits, SeqCst);
-        if self.sleep.load(SeqCst) == Sleep::Awake as u8 {
-            return;
+        match self.doorbell().ring(bits, doorbell::ASLEEP) {
+            0 => {}
+            slept if slept & doorbell::AWAY != 0 => self.waker.get().into_iter().for_each(Waker::wake_by_ref),
+            slept => self.wake_thread(slept),
         }
-        // The heap is counted before it can run, so the count is never too low.
-        process().active_heaps.fetch_add(1, SeqCst);
-        let sleep = self.sleep.swap(Sleep::Awake as u8, SeqCst);
-        if sleep == Sleep::Polling as u8 {
+    }
+
+    /// The same for the main heap, from a signal handler. Only the monitor can give it a thread.
+    pub(super) fn alert_without_locks(&self, bits: u32) {
+        match self.doorbell().ring(bits, doorbell::BLOCKED | doorbell::POLLING) {
+            0 => {}
+            slept if slept & doorbell::AWAY != 0 => monitor::request_errand(),
+            slept => self.wake_thread(slept),
+        }
+    }
+
+    fn wake_thread(&self, slept: u32) {
+        if slept & doorbell::POLLING != 0 {
             self.with_poller(|poller| _ = poller.notify());
-        } else if sleep != Sleep::Awake as u8 {
-            self.thread.get().into_iter().for_each(std::thread::Thread::unpark);
-        }
-        if sleep != Sleep::Stuck as u8 {
-            Self::deactivate();
+        } else {
+            futex::wake(&self.attention.word);
         }
     }
 
@@ -199,23 +178,46 @@ impl Mailbox {
         self.attention.word.load(SeqCst) & attention::FROM_OUTSIDE != 0
     }
 
-    /// Publishes how the heap is about to sleep, then sleeps by calling `block`. It skips that if news has come already.
-    pub(super) fn sleep(&self, how: Sleep, block: impl FnOnce()) {
-        self.sleep.store(how as u8, SeqCst);
-        if how == Sleep::Stuck && !self.has_news() {
-            Self::deactivate();
-            // Only a sender may end this sleep, since it is the sender that counts the heap again.
-            while self.sleep.load(SeqCst) == Sleep::Stuck as u8 {
-                std::thread::park();
+    /// False if news has come already.
+    #[inline]
+    pub(super) fn fall_asleep(&self, how: u32) -> bool {
+        self.doorbell().fall_asleep(how, attention::FROM_OUTSIDE)
+    }
+
+    /// For a heap that has not started, and so has no use for other news.
+    pub(super) fn go_away_until_hurried(&self) -> bool {
+        self.doorbell().fall_asleep(doorbell::AWAY, attention::STOP | attention::HURRY)
+    }
+
+    #[inline]
+    pub(super) fn is_awake(&self) -> bool {
+        self.attention.word.load(SeqCst) & doorbell::ASLEEP == 0
+    }
+
+    pub(super) fn wake_self(&self) {
+        self.doorbell().ring(0, doorbell::ASLEEP);
+    }
+
+    /// Blocks the OS thread until there is news or the time is up. One that is `stuck` waits for news alone.
+    pub(super) fn block(&self, stuck: u32, timeout: Option<Duration>) {
+        carriers::give_up_seat();
+        let mut is_asleep = self.fall_asleep(doorbell::BLOCKED | stuck);
+        while is_asleep {
+            let word = self.attention.word.load(SeqCst);
+            if word & doorbell::ASLEEP != 0 {
+                futex::wait(&self.attention.word, word, timeout.filter(|_| stuck == 0));
             }
-            return;
+            is_asleep = stuck != 0 && !self.is_awake();
         }
-        if !self.has_news() {
-            block();
-        }
-        if self.sleep.swap(Sleep::Awake as u8, SeqCst) == Sleep::Awake as u8 && how == Sleep::Stuck {
-            // A sender counted this heap, which had not yet stopped counting itself.
-            Self::deactivate();
+        self.wake_self();
+    }
+
+    /// The same, where `wait` waits in the heap's poller.
+    pub(super) fn poll(&self, wait: impl FnOnce()) {
+        carriers::give_up_seat();
+        if self.fall_asleep(doorbell::POLLING) {
+            wait();
+            self.wake_self();
         }
     }
 }

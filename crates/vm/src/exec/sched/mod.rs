@@ -26,6 +26,7 @@ mod retraction;
 mod run_queue;
 mod signals;
 pub mod simulation;
+mod tasks;
 mod thread;
 mod ticking;
 
@@ -37,7 +38,7 @@ pub use guard::Cancellable;
 use guard::Guard;
 pub use interrupts::{Interrupt, Mask, Timing};
 use io::Listener;
-use mailbox::{Mail, Sleep};
+use mailbox::Mail;
 pub use mailbox::{Mailbox, RemoteWaker};
 pub use mutex::Mutex;
 pub(crate) use native_stacks::{NativeStacks, StackPool};
@@ -94,6 +95,11 @@ pub(crate) struct Scheduler {
     main_task: Option<MainTask>,
     main_outcome: Option<Result>,
     is_stopped: bool,
+    /// Whether it runs in `run_as_task`, and so may leave its OS thread, unless it is pinned to that.
+    is_task: bool,
+    is_pinned_to_thread: bool,
+    /// No thread can run, and the heap is on its way off its native stack or has left it. The current thread is the last that ran.
+    is_resting: bool,
     /// A fork has made an ordinary thread the main one, so no code below it ends the program.
     has_adopted_main: bool,
     /// Whether a forked child must catch again the signals that its parent has left to the system.

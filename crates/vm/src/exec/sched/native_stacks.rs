@@ -6,6 +6,7 @@
 //!
 //! Locks: `spare`, shared by all heaps. No other is taken under it.
 
+use super::tasks::run_in_place;
 use super::{Fiber, Resume};
 use crate::base::{ClassId, Result, Unwind, Value};
 use crate::exec::{Vm, process};
@@ -13,6 +14,8 @@ use crate::gc::{Data, Roots, Trace, Tracer};
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, Yielder};
 use parking_lot::Mutex;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -23,6 +26,8 @@ const RED_ZONE: usize = 512 << 10;
 /// Each stack takes two of the about 65,000 mappings that Linux allows a process by default.
 const MAX_STACKS: usize = 28_000;
 const MAX_SPARE: usize = 16;
+/// A heap that calls Ruby from a native method needs two.
+const MAX_SPARE_OF_THREAD: usize = 2;
 /// What a kept stack counts towards the next collection.
 pub(super) const TYPICAL_USE: usize = 32 << 10;
 
@@ -52,9 +57,26 @@ pub(crate) struct StackPool {
     mapped: AtomicUsize,
 }
 
+thread_local! {
+    /// The heaps that take turns on an OS thread use the same stack, which is still in the cache.
+    static SPARE: RefCell<Vec<Memory>> = const { RefCell::new(Vec::new()) };
+}
+
 impl StackPool {
+    fn put(&self, memory: Memory) {
+        SPARE.with_borrow_mut(|own| {
+            if own.len() < MAX_SPARE_OF_THREAD {
+                return own.push(memory);
+            }
+            let mut spare = self.spare.lock();
+            if spare.len() < MAX_SPARE {
+                spare.push(memory);
+            }
+        });
+    }
+
     fn take(&self) -> Option<Memory> {
-        self.spare.lock().pop().or_else(|| {
+        SPARE.with_borrow_mut(Vec::pop).or_else(|| self.spare.lock().pop()).or_else(|| {
             let stack = (self.mapped.load(Relaxed) < MAX_STACKS).then(|| DefaultStack::new(STACK_SIZE).ok())??;
             self.mapped.fetch_add(1, Relaxed);
             Some(Memory(stack))
@@ -70,13 +92,10 @@ struct NativeStack {
 impl NativeStack {
     /// For a stack with no native method on it.
     fn recycle(mut self) {
-        // SAFETY: it has not started, or is suspended in `align_native_stack` under only `execute`,
+        // SAFETY: it has not started, has ended, or is suspended in `align_native_stack` under only `execute`,
         // and neither owns anything.
         unsafe { self.coroutine.force_reset() };
-        let mut spare = process().stacks.spare.lock();
-        if spare.len() < MAX_SPARE {
-            spare.push(self.coroutine.into_stack());
-        }
+        process().stacks.put(self.coroutine.into_stack());
     }
 }
 
@@ -86,9 +105,8 @@ pub(super) struct Pinned {
     roots: Vec<Value>,
     roots_base: usize,
     boundaries: usize,
+    _counted: Rc<()>,
 }
-
-impl Pinned {}
 
 impl Trace for Pinned {
     fn trace(&self, tracer: &mut Tracer) {
@@ -105,11 +123,26 @@ pub(crate) struct NativeStacks {
     /// The lowest address that the running stack may safely reach.
     pub(crate) limit: usize,
     yielder: Option<*const Yielder<(), ()>>,
+    /// Each `Pinned` holds it, and so is counted until it is taken up again or collected.
+    pins: OnceCell<Rc<()>>,
+}
+
+impl NativeStacks {
+    /// Whether any fiber is in the middle of a native method.
+    #[inline]
+    pub(super) fn is_any_in_use(&self) -> bool {
+        self.owner.is_some() || self.pins.get().is_some_and(|pins| Rc::strong_count(pins) > 1)
+    }
+
+    #[inline]
+    pub(super) fn release_idle(&mut self) {
+        self.idle.drain(..).for_each(NativeStack::recycle);
+    }
 }
 
 impl Drop for NativeStacks {
     fn drop(&mut self) {
-        self.idle.drain(..).for_each(NativeStack::recycle);
+        self.release_idle();
     }
 }
 
@@ -117,6 +150,19 @@ impl Vm {
     /// Runs `task` on the main thread, with the heap's other threads beside it, until it has its result.
     /// The task may end in a tail action. Once the heap has been stopped, this gives nil at once.
     pub fn run(&mut self, task: impl FnOnce(&mut Vm) -> Result + 'static) -> Result {
+        self.scheduler.is_task = false;
+        run_in_place(self.drive(task))
+    }
+
+    /// The same, but while the heap is idle it yields, and may then go on in another OS thread.
+    pub async fn run_as_task(&mut self, task: impl FnOnce(&mut Vm) -> Result + 'static) -> Result {
+        self.scheduler.is_task = true;
+        let outcome = self.drive(task).await;
+        self.sample_cpu_time();
+        outcome
+    }
+
+    async fn drive(&mut self, task: impl FnOnce(&mut Vm) -> Result + 'static) -> Result {
         self.scheduler.main_task = Some(Box::new(task));
         self.current_fiber().get_mut(self).resume = Resume::MainTask;
         while !self.scheduler.is_stopped {
@@ -124,11 +170,18 @@ impl Vm {
             self.native_stacks.limit = stack.limit;
             stack.coroutine.resume(());
             self.native_stacks.limit = 0;
-            if !self.scheduler.is_stopped {
+            if stack.coroutine.done() {
+                stack.recycle();
+            } else if !self.scheduler.is_stopped {
                 self.put_away(stack);
+            } else {
+                drop(stack);
             }
             if let Some(outcome) = self.scheduler.main_outcome.take() {
                 return outcome;
+            }
+            if self.scheduler.is_resting {
+                self.rest().await;
             }
         }
         Ok(Value::NIL)
@@ -152,7 +205,8 @@ impl Vm {
         if let Some(owner) = self.native_stacks.owner.take() {
             let mut roots: Roots = std::mem::take(&mut self.heap.roots);
             let boundaries = std::mem::take(&mut self.native_stacks.boundaries);
-            let pinned = Pinned { stack, roots_base: roots.base, roots: std::mem::take(roots.values()), boundaries };
+            let (roots_base, _counted) = (roots.base, self.native_stacks.pins.get_or_init(Rc::default).clone());
+            let pinned = Pinned { stack, roots_base, roots: std::mem::take(roots.values()), boundaries, _counted };
             if !std::mem::replace(&mut owner.get_mut(self).has_pinned, true) {
                 self.count_allocation(TYPICAL_USE);
             }
@@ -187,6 +241,12 @@ impl Vm {
         // SAFETY: it lives at the bottom of the stack that is running.
         unsafe { (*yielder).suspend(()) };
         self.native_stacks.yielder = Some(yielder);
+    }
+
+    /// Whether the interpreter's outermost loop may return, since the heap rests or has its result.
+    #[inline(always)]
+    pub(crate) fn is_done_with_native_stack(&self) -> bool {
+        (self.scheduler.is_resting || self.scheduler.main_outcome.is_some()) && self.native_stacks.owner.is_none()
     }
 
     /// Returns once this native stack is one that the current fiber can run on.

@@ -81,7 +81,31 @@ impl Vm {
         if self.scheduler.cpu_meter.is_exact {
             self.charge_cpu_time();
         }
-        let thread = if self.scheduler.is_observed { self.next_observed_thread() } else { self.next_thread() };
+        let next = if self.scheduler.is_observed { self.next_observed_thread() } else { self.next_thread() };
+        match next {
+            Some(thread) => self.switch_to(thread),
+            None => {
+                self.scheduler.is_resting = true;
+                self.caches.start_epoch();
+                Unwind::SWITCHED
+            }
+        }
+    }
+
+    /// For a heap that is resting. False if it has no thread to run yet.
+    pub(super) fn take_up_next_thread(&mut self) -> bool {
+        self.catch_up();
+        let Some(thread) = self.scheduler.run_queue.pop() else { return false };
+        self.scheduler.is_resting = false;
+        if self.scheduler.is_observed {
+            self.observe_start();
+        }
+        _ = self.switch_to(thread);
+        true
+    }
+
+    #[inline(always)]
+    fn switch_to(&mut self, thread: Data<Thread>) -> Unwind {
         self.scheduler.thread = Some(thread);
         if !thread.peek().interrupts.is_empty() {
             self.request(attention::INTERRUPT);
@@ -92,26 +116,26 @@ impl Vm {
         self.switch_stacks(thread.peek().fiber())
     }
 
+    /// `None` if the heap is to rest.
     #[inline(always)]
-    fn next_thread(&mut self) -> Data<Thread> {
+    fn next_thread(&mut self) -> Option<Data<Thread>> {
         loop {
             match self.scheduler.run_queue.pop() {
-                Some(thread) => return thread,
-                None => self.idle(),
+                None if !self.may_leave_thread() => self.idle(),
+                next => return next,
             }
         }
     }
 
     #[cold]
-    fn next_observed_thread(&mut self) -> Data<Thread> {
+    fn next_observed_thread(&mut self) -> Option<Data<Thread>> {
         self.observe_pause(self.scheduler.leaving.unwrap_or(Leaving::Yielding));
         let thread = match self.scheduler.simulation {
-            Some(simulation) => self.next_simulated_thread(simulation),
+            Some(simulation) => Some(self.next_simulated_thread(simulation)),
             None => self.next_thread(),
         };
         self.scheduler.leaving = None;
-        self.observe_start();
-        thread
+        thread.inspect(|_| self.observe_start())
     }
 
     /// Charges a tick to the current thread. True if that has put it back in a queue.

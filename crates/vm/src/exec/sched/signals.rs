@@ -12,25 +12,27 @@ use crate::os::{SIGNAL_LIMIT, set_action};
 use parking_lot::Mutex;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
 pub struct Signals {
     pending: [AtomicU32; SIGNAL_LIMIT],
     /// Which heaps have a handler for which signals.
     traps: Mutex<Vec<(i32, Arc<Mailbox>)>>,
+    /// Whether there are any, which every heap asks before it sleeps.
+    has_traps: AtomicBool,
 }
 
 impl Default for Signals {
     fn default() -> Self {
-        Self { pending: [const { AtomicU32::new(0) }; SIGNAL_LIMIT], traps: Mutex::default() }
+        Self { pending: [const { AtomicU32::new(0) }; SIGNAL_LIMIT], traps: Mutex::default(), has_traps: false.into() }
     }
 }
 
 extern "C" fn handle(signal: libc::c_int) {
     let saved = errno::errno();
     process().signals.pending[signal as usize].fetch_add(1, SeqCst);
-    process().main_heap().alert(attention::SIGNAL);
+    process().main_heap().alert_without_locks(attention::SIGNAL);
     errno::set_errno(saved);
 }
 
@@ -40,11 +42,16 @@ impl Signals {
         let mut traps = self.traps.lock();
         traps.retain(|(known, owner)| *known != signal || !Arc::ptr_eq(owner, heap));
         traps.extend(has_handler.then(|| (signal, heap.clone())));
+        self.has_traps.store(!traps.is_empty(), SeqCst);
         traps.iter().any(|(known, _)| *known == signal)
     }
 
     pub(crate) fn forget_heap(&self, heap: &Mailbox) {
-        self.traps.lock().retain(|(_, owner)| !std::ptr::eq(&**owner, heap));
+        if self.has_traps() {
+            let mut traps = self.traps.lock();
+            traps.retain(|(_, owner)| !std::ptr::eq(&**owner, heap));
+            self.has_traps.store(!traps.is_empty(), SeqCst);
+        }
     }
 
     pub(super) fn forget_pending(&self) {
@@ -56,7 +63,7 @@ impl Signals {
     }
 
     pub(super) fn has_traps(&self) -> bool {
-        !self.traps.lock().is_empty()
+        self.has_traps.load(SeqCst)
     }
 
     /// The main heap if it has a handler or no heap has; else the heap that set one first.

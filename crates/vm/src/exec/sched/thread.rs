@@ -119,7 +119,7 @@ impl Vm {
         let thread = self.new_thread(ClassId::THREAD);
         thread.get_mut(self).reports_exception = true;
         self.enlist(thread);
-        self.scheduler.cpu_meter.restart();
+        self.resume_cpu_meter();
         let scheduler = &mut self.scheduler;
         (scheduler.main_thread, scheduler.thread, scheduler.fiber) = (Some(thread), Some(thread), thread.peek().fiber);
     }
