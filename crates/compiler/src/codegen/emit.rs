@@ -23,18 +23,18 @@ pub(super) struct Assembly {
     lines: Vec<i32>,
     /// What `NodeIds` is made of.
     pub nodes: Vec<(usize, u32)>,
-    marks: Vec<Mark>,
+    pub marks: Vec<Mark>,
     labels: Vec<LabelState>,
     jumps: Vec<(usize, Label)>,
     is_unreachable: bool,
 }
 
 impl Assembly {
-    pub fn finish(mut self) -> (Box<[Op]>, Box<[i32]>, Box<[Mark]>) {
+    pub fn finish(mut self) -> (Box<[Op]>, Box<[i32]>) {
         for (at, Label(label)) in self.jumps {
             self.ops[at].set_offset(self.labels[label].position as i32 - at as i32 - 1);
         }
-        (self.ops.into(), self.lines.into(), self.marks.into())
+        (self.ops.into(), self.lines.into())
     }
 
     /// Marks the next instruction.

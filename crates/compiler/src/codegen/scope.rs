@@ -96,9 +96,10 @@ impl Scope<'_> {
         }
     }
 
-    pub fn into_code(self, source: Arc<SourceFile>, line: i32) -> Arc<Code> {
+    pub fn into_code(mut self, source: Arc<SourceFile>, line: i32) -> Arc<Code> {
         let nodes = crate::NodeIds::new(&self.assembly.nodes);
-        let (ops, lines, marks) = self.assembly.finish();
+        let marks = std::mem::take(&mut self.assembly.marks).into();
+        let (ops, lines) = self.assembly.finish();
         let body = Body {
             ops,
             lines,
