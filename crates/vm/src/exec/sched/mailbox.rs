@@ -57,10 +57,6 @@ impl Mailbox {
         mailbox
     }
 
-    pub(crate) fn is_awake(&self) -> bool {
-        self.sleep.load(SeqCst) == Sleep::Awake as u8
-    }
-
     /// The heap has ended, and has woken whoever waited for that.
     pub fn retire(&self) {
         process().signals.forget_heap(self);
@@ -190,7 +186,7 @@ impl Mailbox {
     }
 
     #[inline]
-    pub(super) fn is_awake(&self) -> bool {
+    pub(crate) fn is_awake(&self) -> bool {
         self.attention.word.load(SeqCst) & doorbell::ASLEEP == 0
     }
 
