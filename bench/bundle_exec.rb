@@ -25,7 +25,8 @@ Dir.mktmpdir do |root|
   NAMES.each_with_index { |name, index| install("#{root}/home", name, NAMES.first(index).last(2)) }
   File.write("#{root}/Gemfile", NAMES.map { |name| "gem #{name.inspect}\n" }.join)
   ARGV.map { |folder| File.expand_path(folder) }.each do |folder|
-    settings = { "GEM_HOME" => "#{root}/home", "PATH" => "#{folder}:#{ENV.fetch('PATH')}", "RUTILE_RUBY" => nil }
+    settings = { "GEM_HOME" => "#{root}/home", "PATH" => "#{folder}:#{ENV.fetch('PATH')}", "RUTILE_RUBY" => nil,
+                 "BUNDLE_LOCKFILE_CHECKSUMS" => "false", "BUNDLE_SILENCE_ROOT_WARNING" => "true" }
     bundle = ->(*words) { system(settings, "#{folder}/bundle", *words, chdir: root, out: File::NULL, exception: true) }
     bundle.call("install", "--local")
     times = Array.new(RUNS) { seconds { bundle.call("exec", "ruby", "-e", "Bundler.require") } }

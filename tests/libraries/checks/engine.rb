@@ -2,6 +2,7 @@
 require "open3"
 require "rbconfig"
 require "tempfile"
+require "tmpdir"
 require_relative "../../ruby/check"
 
 def output_of(*parts)
@@ -18,6 +19,13 @@ check "i18n translates with concurrent-ruby's classes for CRuby" do
     I18n.backend.store_translations(:en, greeting: "Hello")
     puts I18n.t(:greeting)
   RUBY
+end
+
+check "Bundler finds the lending Ruby's gems" do
+  Dir.mktmpdir do |folder|
+    File.write("#{folder}/Gemfile", "gem 'rack'")
+    assert_equal "true\n", Open3.capture2e(RbConfig.ruby, "-rbundler/setup", "-e", "p require('rack')", chdir: folder).first
+  end
 end
 
 check "RSpec reports a failure, given a standard library with Prism" do

@@ -58,7 +58,7 @@ end
 check "an error in on_crash is printed with the crash, and later crashes are still handled" do
   supervisor = Supervisor.new.on_crash { raise ArgumentError, "bad handler" }
   errors = errors_of { supervise(:user, :group, supervisor:).join }
-  assert_equal ["bad handler", "no user", "bad handler", "no group"], errors.scan(/bad handler|no \w+/)
+  assert_equal ["bad handler", "no user", "bad handler", "no group"], errors.scan(/bad handler(?!")|no \w+/)
 end
 
 check "a heap does not end before its on_crash block has" do

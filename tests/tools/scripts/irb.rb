@@ -42,6 +42,14 @@ check "irb edits an entry of several lines, and completes" do
   end
 end
 
+check "binding.irb works in a bundle that does not list it, and irb loads without a warning" do
+  write("app/Gemfile", "gem 'rake'")
+  write("app/stop.rb", "$stdin.reopen('keys'); total = 40; binding.irb")
+  write("app/keys", "total + 2\n")
+  assert_includes run("ruby", "-rbundler/setup", "stop.rb", folder: "app"), "42"
+  assert_equal "", run("ruby", "-w", "-rirb", "-e", "")
+end
+
 check "binding.irb sees and changes the locals" do
   write("stop.rb", "total = 40\nbinding.irb\nexit total == 42\n")
   converse("ruby", "stop.rb") do |type|

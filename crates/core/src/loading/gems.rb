@@ -3,6 +3,8 @@ class << Primitive
   def offer_gems
     @gems_waiting = true
     Object.autoload(:Gem, "rubygems")
+    # A method with an alias is redefined without a warning.
+    Binding.alias_method(:irb, :irb)
     # Bundler sets this for its children, and RubyGems acts on it.
     require_feature("rubygems") if ENV["BUNDLER_SETUP"]
   end
@@ -68,6 +70,15 @@ class << Primitive
   def tool_adapters
     [%w[rubygems/installer Gem::Installer installer], %w[bundler/force_platform Bundler::ForcePlatform bundler_platform],
      %w[bundler/shared_helpers Bundler::SharedHelpers bundler_path], %w[bundler/source/rubygems Bundler::Source::Rubygems bundler_source]]
+  end
+end
+
+class Binding
+  # It gives way to irb's own method. As on CRuby, a bundle need not list that gem.
+  def irb(...)
+    Gem::BUNDLED_GEMS.force_activate("irb") if ENV["BUNDLE_GEMFILE"] && defined?(Gem::BUNDLED_GEMS) && !Primitive.find_feature("irb")
+    Primitive.main_object.__send__(:require, "irb")
+    irb(...)
   end
 end
 

@@ -6,15 +6,6 @@ GC.autoload(:Profiler, "rutile/gc_profiler")
 # Programs count on it, since CRuby loads it along with RubyGems.
 Object.autoload(:RbConfig, "rbconfig")
 
-class Binding
-  # It gives way to irb's own method.
-  def irb(...)
-    Binding.remove_method(:irb)
-    Primitive.main_object.__send__(:require, "irb")
-    irb(...)
-  end
-end
-
 module Kernel
   module_function
 

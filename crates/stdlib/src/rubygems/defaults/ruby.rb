@@ -13,17 +13,20 @@ module Gem
       def user_dir = Primitive.user_gem_folder
       def platforms = @platforms ||= [Platform::RUBY]
     else
-      remove_method :default_dir, :default_path
+      remove_method :default_dir, :default_specifications_dir, :default_path
 
       def default_dir = Primitive.lent_gem_layout[0]
       def extension_api_version = Primitive.lent_gem_layout[1]
-      def default_path = Primitive.lent_gem_layout.drop(2)
+      def default_specifications_dir = Primitive.lent_gem_layout[2]
+      def default_path = Primitive.lent_gem_layout.drop(3)
     end
   end
 end
 
 class << Primitive
-  def lent_gem_layout = @lent_gem_layout ||= ask_lending_ruby("Gem.default_dir, Gem.extension_api_version, Gem.path")
+  def lent_gem_layout
+    @lent_gem_layout ||= ask_lending_ruby("Gem.default_dir, Gem.extension_api_version, Gem.default_specifications_dir, Gem.path")
+  end
 
   # They list no files, so that only a lock or a dependency brings in another release.
   def builtin_specifications(pattern)
