@@ -30,5 +30,5 @@ check "the libraries load, but for those with C parts" do
                "open-uri" => "open-uri", "resolv-replace" => "resolv-replace" }
   names = (Gem::Specification.map(&:name).uniq - with_c).map { |name| features.fetch(name) { name.tr("-", "/") } }
   assert names.size > 75
-  assert_equal "", run("ruby", "-e", "ARGV.each { require it }", *names, "expect", "pty", "ripper")
+  assert_equal "", run("ruby", "-e", "ARGV.each { require it }", *names, "coverage", "expect", "objspace", "pty", "ripper")
 end
