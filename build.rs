@@ -1,9 +1,11 @@
-//! Names the build by its sources, so that the debug and the release build of one checkout have the same name.
+//! Exports the C API, and names the build by its sources, so that the debug and the release build of one checkout have the same name.
 
 use std::path::Path;
 use walkdir::WalkDir;
 
 fn main() -> std::io::Result<()> {
+    let exports = std::env::var("DEP_RUTILE_CAPI_EXPORTS").map_err(std::io::Error::other)?;
+    println!("cargo::rustc-link-arg-bins=-Wl,--dynamic-list={exports}");
     let mut fingerprint = crc32fast::Hasher::new();
     // A package from a registry has no `crates`, and its lock file names their releases.
     for root in ["Cargo.lock", "crates", "src"].into_iter().filter(|root| Path::new(root).exists()) {

@@ -67,9 +67,14 @@ fn define_natives(boot: &mut Boot) {
     rutile_core::define(boot);
     rutile_parallel::define(boot);
     rutile_stdlib::define(boot);
+    rutile_capi::define(boot);
     crate::repl::define(boot);
     boot.primitive("run_main_script", 1, run_main_script)
         .primitive("library?", 1, |vm, call| Ok(rutile_prelude::has_library(&vm.to_str(call[0])?.text(vm)).into()))
+        .primitive("load_c_api", 0, |vm, _| {
+            rutile_prelude::c_api().try_for_each(|code| vm.nested(|vm| vm.tail_run_script(&code)).map(drop))?;
+            Ok(Value::TRUE)
+        })
         .primitive("load_library", 1, |vm, call| match library(vm, call[0])? {
             Some(code) => vm.tail_run_script(&code),
             None => vm.tail_call(Value::PRIMITIVE, sym!("cannot_load"), call.args(), None),

@@ -25,11 +25,16 @@ fn write_tables() -> Result<()> {
     let mut core = table(&sources("CORE")?, Mode::Core, str::to_owned, &mut blob)?;
     core.extend(table(&sources("PARALLEL")?, Mode::Core, str::to_owned, &mut blob)?);
     let libraries = table(&sources("STDLIB")?, Mode::Library, feature_name, &mut blob)?;
+    let c_api = table(&sources("CAPI")?, Mode::Core, str::to_owned, &mut blob)?;
     fs::write(out.join("code.bin"), blob)?;
-    fs::write(
-        out.join("tables.rs"),
-        format!("const CORE: &[Entry] = &{core:?};\nconst LIBRARIES: &[Entry] = &{libraries:?};\n"),
-    )?;
+    let tables = [("CORE", core), ("LIBRARIES", libraries), ("C_API", c_api)];
+    let tables = tables.map(|(name, entries)| {
+        format!(
+            "const {name}: &[Entry] = &{entries:?};
+"
+        )
+    });
+    fs::write(out.join("tables.rs"), tables.concat())?;
     Ok(())
 }
 

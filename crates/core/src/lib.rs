@@ -7,7 +7,7 @@ mod array;
 mod callable;
 mod concurrency;
 mod counters;
-mod encoding;
+pub mod encoding;
 mod enumerable;
 mod errno;
 mod exception;
@@ -36,7 +36,7 @@ pub mod regexp;
 mod set;
 mod string;
 mod structs;
-mod support;
+pub mod support;
 mod symbol;
 pub mod system;
 mod text;
@@ -44,9 +44,10 @@ mod time;
 mod tracing;
 
 pub use io::{Loan, Passage, SentStream, closed_stream};
-pub use kernel::version::{COPYRIGHT, description};
+pub use kernel::version::{COPYRIGHT, LANGUAGE_VERSION, description};
 pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};
 pub use memory::Weak;
+pub use module::check_inheritable;
 
 use rutile_vm::Boot;
 

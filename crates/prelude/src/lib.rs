@@ -23,6 +23,11 @@ pub fn has_library(name: &str) -> bool {
     LIBRARIES.iter().any(|entry| entry.0 == name)
 }
 
+/// The Ruby half of the C API, which runs when the first extension is loaded.
+pub fn c_api() -> impl Iterator<Item = Arc<Code>> {
+    C_API.iter().map(decode)
+}
+
 /// The built-in library that `require` knows by this name.
 pub fn library(name: &str) -> Option<Arc<Code>> {
     LIBRARIES.iter().find(|entry| entry.0 == name).map(decode)

@@ -23,12 +23,12 @@ pub use class::{Lexical, Visibility};
 pub use code::{Args, Block, Call, Context, DefaultVisibility, Env, Keywords, Proc};
 pub use exec::interp::{Backtrace, Caller, Continuation, Location, Missing, NativeFn};
 pub use exec::runtime::{Changes, Definitions, Image, Seed};
-pub use exec::{NotPlain, Region, SharedCell, Vm, jit, observe, process, sched};
+pub use exec::{Guest, NotPlain, Region, SharedCell, Vm, jit, observe, process, sched};
 pub use gc::{
-    BlankCopy, Census, Collection, CollectionRecord, Data, GcStats, Heap, Held, Payload, Portable, RootMark, Tenured,
-    Trace, Tracer, WeakRef, holds_no_value,
+    BlankCopy, Census, Collection, CollectionRecord, Data, GcStats, Heap, Held, Occupancy, Payload, Portable, RootMark,
+    Tenured, Trace, Tracer, WeakRef, holds_no_value,
 };
-pub use object::{Array, Chill, Hash, Packet, Range, Str, Validity};
+pub use object::{Array, Chill, Hash, Packet, Range, Str, Validity, lending};
 pub use os::{Interest, Moment, ProcessAllocator, cores};
 pub use rutile_compiler::{Code, Encoding, Sym, SymbolSet, sym};
 

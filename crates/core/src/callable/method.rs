@@ -246,7 +246,7 @@ fn equals(vm: &mut Vm, call: &Call) -> Result {
         (MethodBody::Closure(_), MethodBody::Closure(_)) => {
             this.context.get(vm).closure.get(vm) == other.context.get(vm).closure.get(vm)
         }
-        (MethodBody::Native(a), MethodBody::Native(b)) => a.function.is(b.function),
+        (MethodBody::Native(a), MethodBody::Native(b)) => a.function.is(b.function) && a.foreign == b.foreign,
         (MethodBody::Ruby { code: a, .. }, MethodBody::Ruby { code: b, .. }) => Arc::ptr_eq(a, b),
         _ => Arc::ptr_eq(&mine.method, &theirs.method),
     };

@@ -2,7 +2,7 @@
 
 use rutile_vm::prelude::*;
 
-const LANGUAGE_VERSION: &str = "4.0.6";
+pub const LANGUAGE_VERSION: &str = "4.0.6";
 const ENGINE_VERSION: &str = env!("CARGO_PKG_VERSION");
 const RELEASE_DATE: &str = "2026-12-31";
 pub const COPYRIGHT: &str = "rutile - Copyright (C) 2026 the Rutile project";

@@ -169,6 +169,7 @@ class << Primitive
     return atomically { load_library(path.delete_suffix(".rb")) } unless path.start_with?("/")
     return load_extension(path) if path.end_with?(".so")
 
+    write_c_headers(c_header_folder) if path.end_with?("/mkmf.rb")
     load_script(path, nil)
     adapt_tool(path)
   end

@@ -10,6 +10,7 @@ pub mod refinements;
 pub mod reflection;
 pub mod visibility;
 
+pub use class::check_inheritable;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {

@@ -64,4 +64,6 @@ module RbConfig
   def self.ruby = "#{CONFIG['bindir']}/#{CONFIG['ruby_install_name']}"
 end
 
+Primitive.load_library("rbconfig/toolchain")
+
 CROSS_COMPILING = nil

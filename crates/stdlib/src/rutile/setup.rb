@@ -19,6 +19,7 @@ module Rutile
       File.open(@root) do |lock|
         lock.flock(File::LOCK_EX)
         install_library(ruby) unless File.exist?(@stamp) && File.read(@stamp).chomp == Pin::SHA256
+        Primitive.write_c_headers(Primitive.own_c_header_folder)
         install_commands
       end
       puts "Rutile is set up in #{Primitive.installation_prefix}. Put #{RbConfig::CONFIG['bindir']} on PATH."

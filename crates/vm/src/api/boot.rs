@@ -153,6 +153,7 @@ fn native(Signature { arity, is_frameless }: Signature, keywords: &[&str], funct
         function: ErasedFn::new(function),
         arity,
         is_frameless,
+        foreign: None,
         keywords: keywords.iter().map(|name| Sym::new(name)).collect(),
     }
 }

@@ -42,7 +42,7 @@ pub(crate) mod flags {
     pub const SIDE: u8 = 4;
     /// Owns memory outside the heap, and is listed for release.
     pub const OWNER: u8 = 8;
-    /// A String whose first change gives a warning. Other kinds may use the bit, at the cost of a slower check.
+    /// A String whose first change gives a warning, or what is lent to C. Other kinds may use the bit, at the cost of a slower check.
     pub const CHILLED: u8 = 128;
     pub const GUARDED: u8 = FROZEN | IMAGED | CHILLED;
     // The other three bits belong to the kind.

@@ -38,6 +38,13 @@ impl Value {
         Self(bits, PhantomData)
     }
 
+    /// # Safety
+    /// The bits are those of a value that is alive in the running heap.
+    #[inline(always)]
+    pub const unsafe fn from_raw(bits: u64) -> Self {
+        Self::from_bits(bits)
+    }
+
     #[inline(always)]
     pub const fn bits(self) -> u64 {
         self.0

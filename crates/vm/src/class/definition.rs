@@ -1,6 +1,6 @@
 //! The heap-free half of a class.
 
-use super::{Lease, MethodEntry};
+use super::{ErasedFn, Foreign, Lease, MethodEntry};
 use crate::base::{ClassId, Value};
 use crate::gc::Heap;
 use foldhash::fast::RandomState;
@@ -28,6 +28,7 @@ pub enum Allocator {
     Object,
     Module,
     Native(fn(&Heap, ClassId) -> Value),
+    Foreign(ErasedFn, Foreign),
     Undefined,
 }
 

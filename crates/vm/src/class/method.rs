@@ -39,6 +39,17 @@ pub struct Native {
     pub keywords: Box<[Sym]>,
     /// See `Frameless`.
     pub is_frameless: bool,
+    /// For a method of a C extension.
+    pub foreign: Option<Foreign>,
+}
+
+/// A function of a C extension, named so that each heap can find it in its own copy of the library.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Foreign {
+    pub library: u32,
+    /// As C declares it: a count, or negative for any number.
+    pub arity: i8,
+    pub offset: usize,
 }
 
 #[derive(Clone, Trace)]
@@ -109,7 +120,8 @@ impl Method {
     pub fn is_builtin(&self) -> bool {
         match &self.body {
             MethodBody::Ruby { code, .. } => code.source.builtin,
-            MethodBody::Native(_) | MethodBody::Construct => true,
+            MethodBody::Native(native) => native.foreign.is_none(),
+            MethodBody::Construct => true,
             MethodBody::Reader(_) | MethodBody::Writer(_) => self.location.is_none(),
             _ => false,
         }

@@ -22,7 +22,7 @@ pub use constants::{ConstantName, ConstantSearch};
 pub use definition::{Allocator, ClassDef, ClassKind, Constant, ConstantSlot};
 use lease::Lease;
 pub use lexical::Lexical;
-pub use method::{Arity, ErasedFn, Method, MethodBody, MethodEntry, Native, Visibility};
+pub use method::{Arity, ErasedFn, Foreign, Method, MethodBody, MethodEntry, Native, Visibility};
 pub(crate) use recent::Recent;
 pub use table::Classes;
 pub(crate) use table::DefinitionTable;

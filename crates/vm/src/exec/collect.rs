@@ -3,7 +3,7 @@
 use super::Vm;
 use crate::base::{Age, ClassId, Kind, Value, flags};
 use crate::code::Env;
-use crate::gc::{Collection, RegionCensus, Trace, Tracer};
+use crate::gc::{Collection, RegionCensus, Trace, Tracer, is_marked};
 use crate::object::{Array, Str};
 use crate::os::return_freed_memory;
 use std::mem::take;
@@ -29,12 +29,15 @@ impl Vm {
             self.discard_inexact_image();
         }
         let _census = major.then(RegionCensus::begin);
+        let guest = self.guest.clone();
+        guest.iter().for_each(|guest| guest.begin_collection(self, self.occupancy_with_regions(major)));
         let (remembered, tenured) = self.begin_collection(major, is_asked_for);
         let (tracer, rescanned) = if major { (self.mark_all(), 0) } else { self.mark_young(&remembered, &tenured) };
         if !major && self.is_verification_due() {
             self.verify_marks();
         }
         let _released_regions = major.then(|| self.release_unmet_regions(&tracer));
+        guest.iter().for_each(|guest| guest.prune(is_marked));
         self.ivars.prune(major);
         self.tracing.allocations.prune(major);
         self.queue_finalizers(major);
@@ -42,6 +45,7 @@ impl Vm {
             self.discard_image();
         }
         self.finish_collection(&tracer, rescanned, started);
+        guest.iter().for_each(|guest| self.without_frames(|vm| guest.end_collection(vm)));
         self.observe_collection(started.elapsed(), major);
     }
 
@@ -104,6 +108,7 @@ impl Vm {
         self.caches.units.trace(tracer);
         self.scheduler.trace(tracer);
         self.tracing.trace(tracer);
+        self.guest.iter().for_each(|guest| guest.trace(tracer));
     }
 
     fn drain(&self, tracer: &mut Tracer) {

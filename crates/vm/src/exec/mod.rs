@@ -2,6 +2,7 @@
 //! are one layer.
 
 mod collect;
+mod guest;
 pub(crate) mod interp;
 pub mod jit;
 pub mod observe;
@@ -13,6 +14,7 @@ mod verify;
 mod vm;
 
 use collect::release;
+pub use guest::Guest;
 pub use process::{Process, process};
 pub use sharing::{NotPlain, Region, SharedCell};
 pub use vm::Vm;

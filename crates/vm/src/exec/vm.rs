@@ -1,7 +1,7 @@
 //! One heap and everything that belongs to it.
 
 use super::sharing::Regions;
-use super::{process, release};
+use super::{Guest, process, release};
 use crate::base::{ClassId, Result, Value};
 use crate::class::{Classes, Lexical, MethodBody, MethodEntry, Visibility};
 use crate::code::{Caches, Context, Stack};
@@ -42,6 +42,8 @@ pub struct Vm {
     /// Dropped after all that points into it.
     pub(crate) heap: Heap,
     pub(super) regions: Regions,
+    /// After the heap, whose objects it frees.
+    pub(crate) guest: Option<Rc<dyn Guest>>,
     /// After even the heap, which unwinds the native stacks that compiled code may be on.
     pub(crate) caches: Caches,
     pub(crate) jit: Engine,
@@ -107,6 +109,7 @@ impl Vm {
             last_missing: Missing::default(),
             boundaries_pushed: 0,
             tracing: Tracing::default(),
+            guest: None,
             caches: Self::new_caches(),
             jit: Engine::default(),
             _pinned: PhantomPinned,

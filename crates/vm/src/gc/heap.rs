@@ -211,7 +211,7 @@ impl Heap {
     }
 
     /// Every object with a `T` that owns outside memory, dead ones that have not been freed included.
-    pub(crate) fn owners_of_type<T: Payload>(&self) -> Vec<Data<T>> {
+    pub fn owners_of_type<T: Payload>(&self) -> Vec<Data<T>> {
         self.old_owners.iter().chain(&*self.young_owners.borrow()).filter_map(|cell| cell.as_data()).collect()
     }
 

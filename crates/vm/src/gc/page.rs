@@ -234,3 +234,42 @@ impl Page {
         cells.map(|address| Value::from_bits(address as u64)).filter(|&cell| is_marked(cell))
     }
 }
+
+/// Which of a page's cells were in use at one moment.
+pub(super) struct PageOccupancy {
+    address: usize,
+    cells: std::ops::Range<usize>,
+    cell_size: usize,
+    /// Every cell below this is in use, whether marked or not.
+    filled_to: usize,
+    marks: Option<Box<[u64; WORDS]>>,
+}
+
+impl Page {
+    pub fn occupancy(&self, filled_to: usize) -> PageOccupancy {
+        let header = self.header();
+        let marks = (filled_to < self.end()).then(|| Box::new(header.marks.each_ref().map(Cell::get)));
+        PageOccupancy {
+            address: self.0,
+            cells: self.start()..self.end(),
+            cell_size: header.cell_size,
+            filled_to,
+            marks,
+        }
+    }
+}
+
+impl PageOccupancy {
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn cell_at(&self, word: usize) -> Option<Value> {
+        let cell = self.cells.contains(&word).then(|| word - (word - self.cells.start) % self.cell_size)?;
+        let granule = (cell - self.address) / GRANULE;
+        let is_marked = self.marks.as_ref().is_some_and(|marks| marks[granule / 64] >> (granule % 64) & 1 == 1);
+        // SAFETY: a cell that is in use has a header, and so does one that has been poisoned.
+        let is_poisoned = || unsafe { (*(cell as *const Header)).kind == Kind::Poisoned };
+        ((is_marked || cell < self.filled_to) && !is_poisoned()).then(|| Value::from_bits(cell as u64))
+    }
+}

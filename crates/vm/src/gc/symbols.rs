@@ -99,6 +99,19 @@ impl Heap {
         self.intern(text.as_bytes(), Encoding::UTF_8)
     }
 
+    /// The Symbol for this text, if this heap has it already.
+    pub fn existing_symbol(&self, bytes: &[u8], encoding: Encoding) -> Option<Sym> {
+        let mut found = SymbolSet::default();
+        Some(found.intern(bytes, encoding))
+            .filter(|&name| self.symbols.has(name))
+            .inspect(|&name| _ = self.root(name.into()))
+    }
+
+    /// The Symbol with this id, if this heap may use it.
+    pub fn known_symbol(&self, id: u32) -> Option<Sym> {
+        Some(Sym::from_id(id)).filter(|&name| (id as usize) < Sym::id_limit() && self.symbols.has(name))
+    }
+
     /// Takes in Symbols that something else holds for now, such as a message.
     #[inline]
     pub fn adopt_symbols(&self, symbols: &SymbolSet) {

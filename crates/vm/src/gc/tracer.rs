@@ -83,7 +83,7 @@ impl Tracer {
     }
 
     #[inline]
-    pub(crate) fn is_major(&self) -> bool {
+    pub fn is_major(&self) -> bool {
         !self.marked_classes.is_empty()
     }
 

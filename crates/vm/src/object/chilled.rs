@@ -18,7 +18,7 @@ impl Str {
     }
 
     pub fn is_chilled(self) -> bool {
-        self.0.header().has(flags::CHILLED)
+        self.0.header().has(flags::CHILLED) && !self.0.has_loan()
     }
 
     pub(crate) fn set_chill(self, origin: Option<Chill>) {

@@ -7,6 +7,7 @@ mod hash;
 mod hash_table;
 mod hashing;
 mod ivars;
+pub mod lending;
 mod number;
 mod packet;
 pub(crate) mod range;

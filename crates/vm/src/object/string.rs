@@ -209,7 +209,7 @@ impl Str {
     #[inline]
     pub(crate) fn push_unchecked(self, heap: &Heap, bytes: &[u8]) {
         let len = self.len();
-        if self.buffer().is_none() && len + bytes.len() <= self.0.header().extra.get() as usize {
+        if self.buffer().is_none() && len + bytes.len() <= self.inline_capacity() {
             // SAFETY: the inline capacity covers it.
             unsafe { self.layout().bytes.get().add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
             self.layout().len.update(|len| len + bytes.len());
@@ -237,6 +237,75 @@ impl Str {
         self.layout().bytes.set(bytes.as_mut_ptr());
         self.layout().len.set(bytes.len());
         result
+    }
+
+    /// The bytes stay where they are, unless they are shared.
+    pub(crate) fn overwrite(self, heap: &Heap, index: usize, byte: u8) {
+        assert!(index < self.len());
+        self.make_room(heap, self.len());
+        // SAFETY: it is in bounds, and no other string uses it.
+        unsafe { self.layout().bytes.get().add(index).write(byte) };
+    }
+
+    #[inline(always)]
+    fn inline_capacity(self) -> usize {
+        usize::from(self.0.header().extra.get() as u8)
+    }
+
+    /// How many bytes may be written from its start, whatever its length. 0 while they are shared.
+    pub fn writable_capacity(self) -> usize {
+        match self.buffer() {
+            _ if self.0.is_shared() => 0,
+            None => self.inline_capacity(),
+            Some(buffer) if Rc::strong_count(buffer) > 1 => 0,
+            Some(buffer) => buffer.capacity() - (self.layout().bytes.get() as usize - buffer.as_ptr() as usize),
+        }
+    }
+
+    /// Makes `writable_capacity` at least this. It keeps what C has written past the end.
+    pub fn make_room(self, heap: &Heap, capacity: usize) {
+        let writable = self.writable_capacity();
+        if writable < capacity {
+            let mut moved = vec![0; capacity.max(self.len())];
+            // SAFETY: both hold that many bytes. They are copied untyped, since some may never have been written.
+            unsafe {
+                moved.as_mut_ptr().copy_from_nonoverlapping(self.layout().bytes.get(), writable.max(self.len()));
+                moved.set_len(self.len());
+            }
+            self.adopt(heap, moved);
+        }
+    }
+
+    /// For a change by C, which is about to write the bytes or has done so.
+    ///
+    /// # Safety
+    /// `len` is within `writable_capacity`, and the bytes up to it are written before Ruby reads them.
+    pub unsafe fn set_len(self, len: usize) {
+        if self.buffer().is_some() {
+            // SAFETY: it has a buffer, which nothing else is reading.
+            let buffer = Rc::get_mut(unsafe { &mut *self.buffer_address() }).expect("writable bytes are not shared");
+            // SAFETY: as the caller promises.
+            unsafe { buffer.set_len(self.layout().bytes.get() as usize - buffer.as_ptr() as usize + len) };
+        }
+        self.layout().len.set(len);
+        self.set_validity(None);
+    }
+
+    /// Writes zeros past its end. The tail of a shared buffer stays shared, since no other string can see past it.
+    pub(super) fn terminate(self, heap: &Heap, zeros: usize) {
+        let end = self.layout().bytes.get() as usize + self.len();
+        let is_roomy_tail =
+            |buffer: &Buffer| buffer.as_ptr_range().end as usize == end && buffer.capacity() - buffer.len() >= zeros;
+        if !self.buffer().is_some_and(is_roomy_tail) {
+            self.make_room(heap, self.len() + zeros);
+        }
+        // SAFETY: there is room, which no other string uses.
+        unsafe { self.layout().bytes.get().add(self.len()).write_bytes(0, zeros) };
+    }
+
+    /// For bytes that C has changed.
+    pub fn forget_validity(self) {
+        self.set_validity(None);
     }
 
     /// Whether it starts a buffer that no other string uses.

@@ -117,9 +117,18 @@ impl Backtrace {
     }
 
     fn describe(vm: &Vm, steps: &[Step], is_at_definition: bool) -> Vec<Location> {
+        Self::numbered(vm, steps, is_at_definition).into_iter().map(|(location, _)| location).collect()
+    }
+
+    /// The outermost first, each with the number of its step.
+    pub(super) fn numbered_locations(&self, vm: &Vm) -> Vec<(Location, usize)> {
+        Self::numbered(vm, &self.steps, false)
+    }
+
+    fn numbered(vm: &Vm, steps: &[Step], is_at_definition: bool) -> Vec<(Location, usize)> {
         let (mut source, mut line, mut locations) = (None, 0, Vec::new());
         let (mut caller_is_helper, mut place) = (false, None);
-        for step in steps {
+        for (number, step) in steps.iter().enumerate() {
             let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
             // A built-in method that one of the core's helpers called is hidden, since CRuby would have called C there.
             let is_disguised = unit.is_some_and(is_disguised);
@@ -139,7 +148,8 @@ impl Backtrace {
                 _ => continue,
             };
             let base_label = (base_label.bytes().into(), base_label.encoding());
-            locations.push(Location { source: source.cloned(), line, place: place.clone(), label, base_label });
+            locations
+                .push((Location { source: source.cloned(), line, place: place.clone(), label, base_label }, number));
         }
         locations
     }

@@ -17,7 +17,7 @@ pub enum Missing {
 
 impl Vm {
     #[cold]
-    pub(super) fn call_missing(&mut self, name: Sym, args: &Args, reason: Missing) -> Result {
+    pub(crate) fn call_missing(&mut self, name: Sym, args: &Args, reason: Missing) -> Result {
         self.last_missing = reason;
         let handler = self.find_method(args.this.class(), sym!("method_missing"));
         let is_default = |owner: ClassId| {

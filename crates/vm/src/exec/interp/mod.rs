@@ -12,6 +12,7 @@ mod caller;
 mod continuation;
 mod escape;
 mod frames;
+mod inspection;
 mod missing;
 mod native;
 mod operators;

@@ -153,6 +153,8 @@ impl<'vm> Gatherer<'vm> {
         self.gathered.cells.push(context.value());
         let is_module = |&class: &ClassId| self.vm.classes.definition(class).is_module();
         let owner = self.vm.classes.definition(origin).attached_class().filter(is_module).unwrap_or(origin);
+        // The compiler knows some of the core's methods by owner and name, which an extension's must not pass for.
+        let owner = if native.foreign.is_some() { ClassId::INTERNAL } else { owner };
         let real_class =
             self.vm.classes.superclasses(receiver).find(|&class| !self.vm.classes.definition(class).is_singleton());
         let answer = real_class.filter(|_| owner == ClassId::KERNEL && method.name == sym!("class"));

@@ -70,7 +70,9 @@ pub mod cell {
         FLAGS = offset_of!(Header, flags),
         AGE = offset_of!(Header, age),
         AUX = offset_of!(Header, aux),
+        EXTRA = offset_of!(Header, extra),
         CONTENTS = HEADER_SIZE,
+        PAYLOAD = PAYLOAD_OFFSET,
         CONSTANT_KEY = PAYLOAD_OFFSET + offset_of!(Context, constant_key),
         SUPER_KEY = PAYLOAD_OFFSET + offset_of!(Context, super_key),
     );

@@ -138,7 +138,12 @@ impl Vm {
         if self.classes.definition(class).is_singleton() {
             return Err(self.type_error("can't create instance of singleton class"));
         }
-        match self.classes.allocator(class) {
+        self.allocate_with(self.classes.allocator(class), class)
+    }
+
+    pub fn allocate_with(&mut self, allocator: Allocator, class: ClassId) -> Result {
+        match allocator {
+            Allocator::Foreign(function, _) => self.allocate_foreign(function, class),
             Allocator::Object => Ok(self.new_object(class)),
             Allocator::Native(allocate) => Ok(allocate(self, class)),
             Allocator::Module => {

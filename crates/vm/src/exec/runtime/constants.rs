@@ -44,6 +44,7 @@ impl Vm {
             }
             match self.own_constant(holder, name) {
                 Some(Ok(value)) => return Ok(Some((value, holder))),
+                Some(Err(_)) if self.load_inherited_extensions()? => return self.find_constant(search, name),
                 Some(Err(reason)) => return Err(self.constant_error(holder, name, &format!(" ({reason})"))),
                 None => {}
             }

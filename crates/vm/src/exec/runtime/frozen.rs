@@ -1,8 +1,11 @@
 //! The check that comes before every change to an object.
 
-use crate::base::{Result, Value, flags};
+use crate::base::{Kind, Result, Value, flags};
 use crate::exec::Vm;
+use crate::object::lending::LENT;
 use crate::object::{Chill, Str};
+use rutile_compiler::sym;
+
 impl Vm {
     /// Comes before every change to an object.
     #[inline(always)]
@@ -18,6 +21,12 @@ impl Vm {
         if object.as_string().is_some_and(Str::is_chilled) {
             self.thaw(object)?;
             return self.check_frozen(object);
+        }
+        if matches!(object.kind(), Kind::String | Kind::Array) && object.has_loan() {
+            if self.ivar(object, sym!("is_locked")).is_truthy() {
+                return Err(self.runtime_error("can't modify string; temporarily locked"));
+            }
+            object.end_loan();
         }
         self.note_write(object);
         Ok(())
@@ -45,6 +54,11 @@ impl Vm {
 }
 
 impl Str {
+    /// For a lent string that C is about to write.
+    pub fn check_frozen_and_keep_loan(self, vm: &mut Vm) -> Result<()> {
+        vm.check_frozen(self.0).map(|()| self.0.start_loan(LENT))
+    }
+
     #[inline]
     pub fn chill(self, vm: &Vm, origin: Chill) {
         if vm.chills_strings {

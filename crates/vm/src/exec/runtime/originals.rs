@@ -35,6 +35,12 @@ impl Vm {
         Some(context)
     }
 
+    /// What instances of `class` had under `name` when the core had booted.
+    pub(crate) fn replaced_method(&self, class: ClassId, name: Sym) -> Option<Data<Context>> {
+        let (owner, entry) = self.classes.ancestors(class).find_map(|class| self.original_entry(class, name))?;
+        Some(self.new_context(self.method_context(name, entry, owner)))
+    }
+
     fn original_entry(&self, class: ClassId, name: Sym) -> Option<(ClassId, &MethodEntry)> {
         let entry = self.caches.fast_paths.originals.get(class.index())?.as_ref()?.method(name)?;
         (!matches!(entry.method.body, MethodBody::Undefined | MethodBody::Inherited)).then_some((class, entry))

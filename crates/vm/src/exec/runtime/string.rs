@@ -38,7 +38,8 @@ impl Str {
 
     pub fn set_byte(self, vm: &mut Vm, index: usize, byte: u8) -> Result<()> {
         let stays_ascii = self.known_validity() == Some(Validity::Ascii) && byte.is_ascii();
-        self.modify(vm, |bytes| bytes[index] = byte)?;
+        vm.check_frozen(self.0)?;
+        self.overwrite(vm, index, byte);
         self.set_validity(stays_ascii.then_some(Validity::Ascii));
         Ok(())
     }

@@ -64,6 +64,13 @@ impl Vm {
         self.announce_finalizers();
     }
 
+    /// Has a record run as if its object had died.
+    pub fn queue_finalizer(&mut self, record: Value) {
+        let record = self.tenure(record);
+        self.scheduler.finalizers.due.push_back(record);
+        self.announce_finalizers();
+    }
+
     fn announce_finalizers(&mut self) {
         let thread = self.current_thread();
         let is_announced = || thread.peek().interrupts.iter().any(|interrupt| matches!(interrupt, Interrupt::Finalize));

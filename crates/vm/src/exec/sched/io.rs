@@ -269,6 +269,7 @@ impl Vm {
 impl Drop for Vm {
     /// Stale wakers may keep the mailbox for a while, and must not keep the poller's descriptors with it.
     fn drop(&mut self) {
+        self.guest.iter().for_each(|guest| guest.end_heap());
         drop(self.mailbox.take_poller());
     }
 }

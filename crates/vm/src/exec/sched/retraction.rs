@@ -66,18 +66,25 @@ impl Retraction {
         outcome
     }
 
+    /// # Safety
+    /// The thread is alive.
+    pub unsafe fn interrupt_system_call(thread: libc::pthread_t) {
+        static HANDLER: Once = Once::new();
+        HANDLER.call_once(|| _ = set_action(libc::SIGVTALRM, do_nothing as *const () as _, 0));
+        // SAFETY: as the caller promises.
+        unsafe { libc::pthread_kill(thread, libc::SIGVTALRM) };
+    }
+
     /// Returns once the job can do nothing more. True if it has had its effect after all.
     pub(super) fn request(&self) -> bool {
-        static HANDLER: Once = Once::new();
         if self.process_id != std::process::id() {
             return false;
         }
         self.is_requested.store(true, SeqCst);
         let (mut stage, since) = (self.lock(), Instant::now());
         while let (Stage::Running(thread), true) = (*stage, since.elapsed() < PATIENCE) {
-            HANDLER.call_once(|| _ = set_action(libc::SIGVTALRM, do_nothing as *const () as _, 0));
             // SAFETY: the thread is alive, since it cannot leave this stage while the lock is held.
-            unsafe { libc::pthread_kill(thread, libc::SIGVTALRM) };
+            unsafe { Self::interrupt_system_call(thread) };
             stage = self.has_ended.wait_timeout(stage, RESEND_AFTER).unwrap_or_else(PoisonError::into_inner).0;
         }
         matches!(*stage, Stage::Ended { has_happened: true })

@@ -102,6 +102,7 @@ impl Vm {
         let id = serial();
         let region = Arc::new(Region {
             id,
+            occupancy: Arc::new(heap.occupancy(true)),
             size: heap.seal(id, &copies),
             _cells: heap,
             is_twin,

@@ -15,7 +15,7 @@ pub use survey::NotPlain;
 use crate::base::{ClassId, Value};
 use crate::class::ClassDef;
 use crate::exec::Vm;
-use crate::gc::{Heap, RegionId, Tracer, has_met_region, meet_region};
+use crate::gc::{Heap, Occupancy, RegionId, Tracer, has_met_region, meet_region};
 use hashbrown::HashMap;
 use rutile_compiler::SymbolSet;
 use std::cell::{Cell, RefCell};
@@ -25,6 +25,7 @@ pub struct Region {
     id: RegionId,
     /// It owns the cells, and is otherwise unused.
     _cells: Heap,
+    occupancy: Arc<Occupancy>,
     size: usize,
     /// It was made without being asked for, as the twin of a frozen value. Programs cannot tell its cells from copies.
     pub is_twin: bool,
@@ -123,6 +124,15 @@ impl Vm {
                 self.symbols.borrow(&region.symbols);
             }
         }
+    }
+
+    /// Only a major collection can free a region.
+    pub(super) fn occupancy_with_regions(&self, is_major: bool) -> Occupancy {
+        let mut occupancy = self.occupancy(is_major);
+        occupancy
+            .regions
+            .extend(self.regions.held.borrow().values().filter(|_| is_major).map(|it| it.occupancy.clone()));
+        occupancy
     }
 
     /// The marker sees no shared cell's class.

@@ -1,0 +1,31 @@
+/* The functions that take any number of arguments. One to a line, which is how the list of symbols is made. */
+
+VALUE rb_sprintf(const char *, ...);
+VALUE rb_vsprintf(const char *, va_list);
+VALUE rb_enc_sprintf(rb_encoding *, const char *, ...);
+VALUE rb_enc_vsprintf(rb_encoding *, const char *, va_list);
+VALUE rb_str_catf(VALUE, const char *, ...);
+VALUE rb_str_vcatf(VALUE, const char *, va_list);
+RUTILE_NO_RETURN void rb_raise(VALUE, const char *, ...);
+RUTILE_NO_RETURN void rb_enc_raise(rb_encoding *, VALUE, const char *, ...);
+RUTILE_NO_RETURN void rb_fatal(const char *, ...);
+RUTILE_NO_RETURN void rb_bug(const char *, ...);
+RUTILE_NO_RETURN void rb_loaderror(const char *, ...);
+RUTILE_NO_RETURN void rb_loaderror_with_path(VALUE, const char *, ...);
+RUTILE_NO_RETURN void rb_frozen_error_raise(VALUE, const char *, ...);
+RUTILE_NO_RETURN void rb_name_error(ID, const char *, ...);
+RUTILE_NO_RETURN void rb_name_error_str(VALUE, const char *, ...);
+void rb_warn(const char *, ...);
+void rb_warning(const char *, ...);
+void rb_category_warn(rb_warning_category_t, const char *, ...);
+void rb_category_warning(rb_warning_category_t, const char *, ...);
+VALUE rb_funcall(VALUE, ID, int, ...);
+VALUE rb_yield_values(int, ...);
+VALUE rb_ary_new_from_args(long, ...);
+VALUE rb_struct_new(VALUE, ...);
+VALUE rb_struct_define(const char *, ...);
+VALUE rb_struct_define_under(VALUE, const char *, ...);
+VALUE rb_data_define(VALUE, ...);
+VALUE rb_rescue2(rutile_callback, VALUE, rutile_handler, VALUE, ...);
+int rb_scan_args(int, const VALUE *, const char *, ...);
+int rb_scan_args_kw(int, int, const VALUE *, const char *, ...);

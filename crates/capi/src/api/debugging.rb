@@ -1,0 +1,15 @@
+class << Primitive
+  def c_code_at(location)
+    RubyVM::InstructionSequence.allocate.__send__(:place, location.path, location.absolute_path, location.lineno, location.label)
+  end
+
+  def c_tracepoint(callback, thread, events)
+    names = %i[line class end call return c_call c_return raise b_call b_return thread_begin thread_end fiber_switch script_compiled rescue]
+    raise NotImplementedError, "internal events can't be traced" if events >> names.size != 0
+
+    chosen = names.select.with_index { |_, bit| events[bit] == 1 }
+    TracePoint.new(*chosen) { |point| run_c_function(callback, false, point) }.tap { |point| set_ivar(point, :c_thread, thread) }
+  end
+
+  def rb_tracepoint_enable(point) = point.enable(target_thread: Primitive.ivar(point, :c_thread) || nil)
+end
