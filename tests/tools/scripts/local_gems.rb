@@ -32,6 +32,11 @@ check "RubyGems waits until it is needed" do
   assert_includes refusal("ruby", "--disable-gems", "-rcsv", "-e", ""), "cannot load such file -- csv"
 end
 
+check "RubyGems is the same one whatever the program has added to $LOAD_PATH by then" do
+  %w[rubygems rubygems/defaults/operating_system].each { |name| write("added/#{name}.rb", "abort '#{name}'") }
+  assert_equal "true\n", run("ruby", "-e", "$:.unshift 'added'; p require('csv')")
+end
+
 check "a newer release of a default gem is used" do
   run("gem", "install", "--local", "--no-document", build_gem("shellwords", "9.0"))
   assert_equal "shellwords 9.0 ruby\n", run("ruby", "-rshellwords", "-e", "")

@@ -2,6 +2,7 @@
 class << Primitive
   def offer_gems
     @gems_waiting = true
+    @startup_path = load_path.dup if own_library?
     Object.autoload(:Gem, "rubygems")
     # A method with an alias is redefined without a warning.
     Binding.alias_method(:irb, :irb)
@@ -18,6 +19,13 @@ class << Primitive
 
     require_feature("rubygems")
     @gems_waiting ? require_feature(feature) : @require_with_gems.bind_call(main_object, feature)
+  end
+
+  # What a program adds to $LOAD_PATH must not choose the RubyGems that CRuby would already have.
+  def startup_folders_for(name)
+    return unless @startup_path && (name == "rubygems.rb" || name.start_with?("rubygems/defaults/"))
+
+    @startup_path.map { |entry| load_path_folder(entry) }
   end
 
   def gems_loadable? = locate_feature("rubygems").then { |path| path && !loading_feature?(path) }

@@ -63,7 +63,7 @@ class << Primitive
     return [absolute_path(name, nil)] unless searched_for?(name)
 
     is_plain = name.ascii_only? && !name.include?("./") && !name.include?("//")
-    load_folders.map { |folder| is_plain && folder != "/" ? "#{folder}/#{name}" : absolute_path(name, folder) }
+    (startup_folders_for(name) || load_folders).map { |folder| is_plain && folder != "/" ? "#{folder}/#{name}" : absolute_path(name, folder) }
   end
 
   # The real folders of $LOAD_PATH. They are kept while it stays the same, unless one depends on the current folder.
