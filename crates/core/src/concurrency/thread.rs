@@ -105,12 +105,13 @@ fn blank(vm: &mut Vm, call: &Call) -> Data<Thread> {
 }
 
 fn new(vm: &mut Vm, call: &Call) -> Result {
+    let is_plain = vm.has_builtin_method(call.this.as_class().unwrap_or(ClassId::THREAD), sym!("initialize"));
+    if is_plain && call.block.is_none() && !call.is_empty() {
+        return vm.tail_send(sym!("start_isolated"), &call.forward(Value::PRIMITIVE, 0), false);
+    }
     let thread = blank(vm, call);
-    if vm.is_builtin_method(thread.value(), sym!("initialize")) {
-        return match call.block {
-            None if !call.is_empty() => vm.tail_send(sym!("start_isolated"), &call.forward(Value::PRIMITIVE, 0), false),
-            _ => launch(vm, thread, call),
-        };
+    if is_plain {
+        return launch(vm, thread, call);
     }
     vm.call_with_args(sym!("initialize"), &call.forward(thread.value(), 0))?;
     if thread.get(vm).state == ThreadState::Uninitialized {

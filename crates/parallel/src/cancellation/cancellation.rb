@@ -137,7 +137,7 @@ class << Primitive
     without_guards { await_isolated(child, nil) }
     note = notes.try_receive if notes.size == 1
     set_ivar(scope, :was_cut_short, true) if note == :cut_short
-    error, = ivar(child, :outcome) || set_ivar(child, :outcome, isolated_outcome(child))
+    error = isolated_error(child)
     note_scope_error(scope, error, Float === note ? note : Time.monotonic) if error
   end
 

@@ -88,10 +88,13 @@ pub fn read_variable(vm: &Vm, scope: Value, slot: Slot) -> Value {
     }))
 }
 
-/// For a Method object.
-pub fn needs_receiver(vm: &Vm, method: Value) -> bool {
-    let body = vm.ivar(method, sym!("found_method")).as_data::<Context>().and_then(|context| context.get(vm).body());
+/// For a Method object. One that never uses its receiver gets a blank one, so that the receiver need not be able to cross.
+pub fn receiver_to_send(vm: &Vm, method: Value) -> Value {
     let receiver = vm.ivar(method, sym!("receiver"));
+    if receiver.kind() != Kind::Object || receiver == vm.main_object() {
+        return receiver;
+    }
+    let body = vm.ivar(method, sym!("found_method")).as_data::<Context>().and_then(|context| context.get(vm).body());
     let ignores_self = matches!(body, Some(MethodBody::Ruby { code, .. }) if !code.body().uses_self);
-    !ignores_self || receiver.kind() != Kind::Object || receiver == vm.main_object()
+    if ignores_self { vm.new_object(vm.classes.real_class(receiver)) } else { receiver }
 }

@@ -1,6 +1,6 @@
 //! Objects to a graph, breadth first, so that depth costs no native stack.
 
-use super::callables::{Purpose, needs_receiver, read_variable};
+use super::callables::{Purpose, read_variable, receiver_to_send};
 use super::graph::{Body, Graph, Naming, Node, NodeId, Ref, Slot};
 use super::index::ImageIndex;
 use super::stand_ins::{StandIn, describe, stand_in_ivars};
@@ -73,7 +73,8 @@ pub struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     pub fn new(vm: &'a Vm, policy: Policy<'a>) -> Self {
-        let (graph, seen, heap_bound_classes) = Default::default();
+        let (seen, heap_bound_classes) = Default::default();
+        let graph = Graph { refs: Vec::with_capacity(SCAN_LIMIT), ..Graph::default() };
         let origins = Vec::with_capacity(SCAN_LIMIT);
         Self { vm, policy, graph, origins, seen, is_optional: false, heap_bound_classes }
     }
@@ -343,18 +344,13 @@ impl<'a> Encoder<'a> {
                 || vm.classes.is_a(value, ClassId::EXCEPTION)
                 || value.as_data::<Backtrace>().is_some()
         };
-        let skips_receiver = object.class_is(ClassId::METHOD) && !needs_receiver(vm, object);
         for (name, value) in vm.ivars(object) {
             if matches!(self.policy, Policy::BareException) && !is_plain(value) && name != sym!("backtrace") {
                 continue;
             }
             self.push(name);
-            // A method that never uses its receiver gets a blank one, so that the receiver need not be able to cross.
-            self.push(if skips_receiver && name == sym!("receiver") {
-                vm.new_object(vm.classes.real_class(value))
-            } else {
-                value
-            });
+            let is_receiver = object.class_is(ClassId::METHOD) && name == sym!("receiver");
+            self.push(if is_receiver { receiver_to_send(vm, object) } else { value });
         }
     }
 

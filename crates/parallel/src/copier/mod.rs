@@ -20,5 +20,5 @@ mod singletons;
 pub mod stand_ins;
 
 pub use exception::SentException;
-pub use launch::Launch;
+pub use launch::{Launch, Start};
 pub use message::Message;

@@ -4,7 +4,7 @@
 //! heap that it started has ended. A panic is caught, and ends that heap alone.
 
 use super::family::Family;
-use crate::copier::{Launch, Message, SentException};
+use crate::copier::{Launch, Message, SentException, Start};
 use crate::ractor::encode_result;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
@@ -80,8 +80,8 @@ pub fn start(
 pub async fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
     let mut heap = None;
     let outcome = catch_panic(async {
-        let (vm, values) = launch.start(mailbox.clone());
-        live(heap.insert(vm).as_mut(), values, role).await
+        let (vm, start) = launch.start(mailbox.clone());
+        live(heap.insert(vm).as_mut(), start, role).await
     })
     .await;
     let released = catch_unwind(AssertUnwindSafe(|| {
@@ -106,8 +106,8 @@ async fn catch_panic<T>(future: impl Future<Output = T>) -> std::thread::Result<
     .await
 }
 
-async fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
-    let result = vm.run_as_task(move |vm| begin(vm, values)).await;
+async fn live(vm: &mut Vm, start: Start, role: Role) -> Ending {
+    let result = vm.run_as_task(move |vm| start.run(vm)).await;
     let ending = match result.map_err(Unwind::exception) {
         _ if vm.is_stopped() => return Ending::Interrupted,
         Ok(value) if role != Role::SupervisedChild => {
@@ -129,18 +129,6 @@ async fn live(vm: &mut Vm, values: [Value; 3], role: Role) -> Ending {
             != Ok(Value::TRUE)
     {}
     if vm.is_stopped() && !matches!(ending, Ending::Failure(_)) { Ending::Interrupted } else { ending }
-}
-
-/// Takes the `on_new_heap` blocks, the callable and its arguments. The usual start needs none of the core's Ruby.
-fn begin(vm: &mut Vm, values @ [hooks, callable, arguments]: [Value; 3]) -> Result {
-    let has_keywords = |list: &[Value]| list.last().and_then(|last| last.as_hash()).is_some_and(Hash::is_keywords);
-    match arguments.as_array().map(|list| list.to_vec(vm)) {
-        Some(list) if hooks.is_nil() && callable.as_sym().is_none() && !has_keywords(&list) => {
-            vm.check_interrupts()?;
-            vm.tail_send(sym!("call"), &Args::new(callable, &list, None), true)
-        }
-        _ => vm.tail_call(Value::PRIMITIVE, sym!("isolated_main"), &values, None),
-    }
 }
 
 /// Whether the heap may have anything to shut down. If not, no more Ruby need run in it.

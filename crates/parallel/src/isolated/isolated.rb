@@ -12,10 +12,7 @@ class Thread::Isolated
     unless limit.nil? || Numeric === limit
       Kernel.raise TypeError, "timeout must be non-negative Float or Integer, not #{Primitive.class_name(limit)}"
     end
-    return unless Primitive.await_isolated(self, limit)
-
-    error, result = @outcome ||= Primitive.isolated_outcome(self)
-    error ? Primitive.rethrow(error) : result
+    Primitive.isolated_result(self) if Primitive.await_isolated(self, limit)
   end
 
   def value = Primitive.left_behind?(self) ? super : join
@@ -65,7 +62,7 @@ Primitive.set_ivar(Primitive, :heap_local, %i[exit_handlers traps unflushed_stre
                                               crash_watchers counters default_twister])
 
 class << Primitive
-  def start_isolated(callable, *arguments, **keywords)
+  def check_and_start_isolated(callable, *arguments, **keywords)
     launch_isolated(Thread::Isolated, checked_callable(callable, arguments, keywords), arguments)
   end
 
@@ -90,10 +87,11 @@ class << Primitive
     raise ArgumentError, "wrong number of arguments (given #{given}, expected #{least}#{most ? ("..#{most}" if most > least) : "+"})"
   end
 
-  def isolated_outcome(thread)
-    [nil, take_isolated_result(thread)]
+  def isolated_error(thread)
+    isolated_result(thread)
+    nil
   rescue Exception => error # rubocop:disable Lint/RescueException
-    [error]
+    error
   end
 
   def add_new_heap_hook(hook) = @new_heap_hooks = [*@new_heap_hooks, hook]

@@ -14,10 +14,11 @@ use crate::copier::{Launch, Message, SentException};
 use family::{Family, Latch, Member, Permit, await_latch};
 use heap::{Ending, Role};
 use parking_lot::Mutex;
+use rutile_core::plain_method;
 use rutile_vm::Moment;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
-use rutile_vm::sched::{Interrupt, Mailbox};
+use rutile_vm::sched::{Interrupt, Mailbox, Thread};
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -88,28 +89,35 @@ impl Isolate {
     }
 }
 
-/// Kept in the Thread object's hidden `isolate`.
+/// Kept in the Thread object's `result`.
 #[derive(Trace)]
-#[trace(skip)]
-struct Handle(Arc<Isolate>);
+struct Handle {
+    #[trace(skip)]
+    isolate: Arc<Isolate>,
+    /// Once the ending has been taken: the value, or the exception if `has_failed`.
+    outcome: Option<Held>,
+    has_failed: bool,
+}
 
 impl Payload for Handle {}
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.0.state.lock().is_abandoned = true;
-        self.0.report_unseen_failure();
+        self.isolate.state.lock().is_abandoned = true;
+        self.isolate.report_unseen_failure();
     }
 }
 
 pub fn define(boot: &mut Boot) {
-    let class = boot.define_class(ClassId::THREAD, "Isolated", ClassId::THREAD);
-    boot.class(class)
+    boot.class(ClassId::ISOLATED_THREAD)
         .singleton_method("limit", 0, |_, _| Ok(Permit::limit().into()))
         .singleton_method("limit=", 1, set_limit);
-    boot.primitive("launch_isolated", 3, launch)
+    boot.primitive("start_isolated", 1.., start_isolated)
+        .primitive("launch_isolated", 3, |vm, call| {
+            launch(vm, call[0].as_class().unwrap_or(ClassId::THREAD), call[1], call[2])
+        })
         .primitive("await_isolated", 2, await_isolated)
-        .primitive("take_isolated_result", 1, take_result)
+        .primitive("isolated_result", 1, result)
         .primitive("isolated_status", 1, status)
         .primitive("interrupt_isolated", 2, interrupt)
         .primitive("wake_isolated", 1, wake)
@@ -133,24 +141,36 @@ fn set_limit(vm: &mut Vm, call: &Call) -> Result {
     Ok(call[0])
 }
 
-fn isolate(vm: &Vm, thread: Value) -> Result<Arc<Isolate>> {
-    if vm.is_left_behind(thread) {
-        // One that has ended, with no result.
-        return Ok(Arc::default());
+/// `None` for a thread that was left behind in another heap. It counts as one that has ended, with no result.
+fn handle(vm: &Vm, thread: Value) -> Result<Option<Data<Handle>>> {
+    match thread.as_data::<Thread>().and_then(|thread| thread.get(vm).result.get(vm).as_data()) {
+        None if !vm.is_left_behind(thread) => Err(vm.thread_error("uninitialized thread")),
+        handle => Ok(handle),
     }
-    let handle =
-        vm.ivar(thread, sym!("isolate")).as_data::<Handle>().ok_or_else(|| vm.thread_error("uninitialized thread"))?;
-    Ok(handle.get(vm).0.clone())
+}
+
+fn isolate(vm: &Vm, thread: Value) -> Result<Arc<Isolate>> {
+    Ok(handle(vm, thread)?.map(|handle| handle.get(vm).isolate.clone()).unwrap_or_default())
 }
 
 pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
     vm.thread_error(format!("can't create Thread: {error}"))
 }
 
-/// Takes the class of the handle, the callable and an Array of arguments.
-fn launch(vm: &mut Vm, call: &Call) -> Result {
-    let (launch, permit) = (Launch::prepare(vm, call[1], call[2])?, Permit::take(vm)?);
-    start(vm, call[0].as_class().unwrap_or(ClassId::THREAD), Arc::new(launch), Some(permit), || {})
+/// `Thread.new` with a callable. A method that takes just these arguments needs none of the checks in Ruby.
+fn start_isolated(vm: &mut Vm, call: &Call) -> Result {
+    let arguments = &call.args()[1..];
+    if call.has_keywords
+        || plain_method(vm, call[0]).is_none_or(|(_, arity)| usize::try_from(arity) != Ok(arguments.len()))
+    {
+        return vm.tail_send(sym!("check_and_start_isolated"), &call.forward(Value::PRIMITIVE, 0), false);
+    }
+    launch(vm, ClassId::ISOLATED_THREAD, call[0], vm.array(arguments).value())
+}
+
+fn launch(vm: &mut Vm, class: ClassId, callable: Value, arguments: Value) -> Result {
+    let (launch, permit) = (Launch::prepare(vm, callable, arguments)?, Permit::take(vm)?);
+    start(vm, class, Arc::new(launch), Some(permit), || {})
 }
 
 /// Gives a handle of the class. `after` runs once the thread has ended.
@@ -171,9 +191,10 @@ pub fn start(
     };
     heap::start(isolate.mailbox.clone(), launch, Role::Thread, end).map_err(|error| no_os_thread(vm, &error))?;
     Family::adopt(vm, isolate.clone());
-    let thread = vm.new_thread(class).value();
-    vm.init_ivar(thread, sym!("isolate"), vm.new_data(ClassId::INTERNAL, Handle(isolate)).value());
-    Ok(thread)
+    let thread = vm.new_thread(class);
+    let handle = vm.new_data(ClassId::INTERNAL, Handle { isolate, outcome: None, has_failed: false });
+    thread.get_mut(vm).result = Held::new(handle);
+    Ok(thread.value())
 }
 
 fn await_isolated(vm: &mut Vm, call: &Call) -> Result {
@@ -181,9 +202,22 @@ fn await_isolated(vm: &mut Vm, call: &Call) -> Result {
     await_latch(vm, isolate(vm, call[0])?.latch.clone(), call[0], seconds.and_then(Moment::after_seconds))
 }
 
-/// For a thread that has ended: gives its result or raises its exception, once.
-fn take_result(vm: &mut Vm, call: &Call) -> Result {
-    let ending = isolate(vm, call[0])?.state.lock().take_ending_if(|_| true);
+/// For a thread that has ended: gives its result or raises its exception, the same each time.
+fn result(vm: &mut Vm, call: &Call) -> Result {
+    let Some(handle) = handle(vm, call[0])? else { return Ok(Value::NIL) };
+    if let Handle { outcome: Some(outcome), has_failed, .. } = *handle.get(vm) {
+        let outcome = outcome.get(vm);
+        return if has_failed { Err(vm.raise(outcome)) } else { Ok(outcome) };
+    }
+    let ending = handle.get(vm).isolate.state.lock().take_ending_if(|_| true);
+    let outcome = receive_ending(vm, ending);
+    let handle = handle.get_mut(vm);
+    handle.outcome = outcome.map_or_else(Unwind::exception, Some).map(Held::new);
+    handle.has_failed = outcome.is_err();
+    outcome
+}
+
+fn receive_ending(vm: &mut Vm, ending: Option<Ending>) -> Result {
     let as_thread_error = |vm: &Vm, unwind: Unwind| {
         let message = vm.ivar(unwind.exception().into(), sym!("message"));
         vm.with_detail(vm.thread_error(""), sym!("message"), message)
@@ -254,7 +288,7 @@ fn wake(vm: &mut Vm, call: &Call) -> Result {
 
 /// Waits for one member that is running, and gives false if there is none.
 fn await_family_member(vm: &mut Vm, _: &Call) -> Result {
-    let subject = vm.class_at("Thread::Isolated").map(|class| vm.class_value(class))?;
+    let subject = vm.class_value(ClassId::ISOLATED_THREAD);
     Family::running_member(vm).map_or(Ok(Value::FALSE), |member| await_latch(vm, member.latch().clone(), subject, None))
 }
 

@@ -69,7 +69,7 @@ class << Primitive
   # Their own failures are dropped, since the first has been raised.
   def stop_map_workers(workers)
     workers.each(&:kill)
-    without_guards { workers.each { |worker| await_isolated(worker, nil) && isolated_outcome(worker) } }
+    without_guards { workers.each { |worker| await_isolated(worker, nil) && isolated_error(worker) } }
   end
 
   def run_map_worker(work, jobs, results)

@@ -32,10 +32,10 @@ fn prepare_workers(vm: &mut Vm, call: &Call) -> Result {
         Ok(())
     })?;
     // While a variable holds the block, it is part of the image, and so crosses by the rules of a new heap.
-    let (holder, arguments) = (vm.class_at("Thread::Isolated")?, vm.array(call.args()).value());
-    vm.init_ivar(vm.class_value(holder), sym!("lent"), call[0]);
+    let (holder, arguments) = (vm.class_value(ClassId::ISOLATED_THREAD), vm.array(call.args()).value());
+    vm.init_ivar(holder, sym!("lent"), call[0]);
     let launch = Launch::prepare(vm, sym!("run_map_worker").into(), arguments);
-    vm.init_ivar(vm.class_value(holder), sym!("lent"), Value::NIL);
+    vm.init_ivar(holder, sym!("lent"), Value::NIL);
     Ok(vm.new_data(ClassId::INTERNAL, Prepared(Arc::new(launch?))).value())
 }
 
@@ -53,8 +53,8 @@ fn checked_values(vm: &Vm, closure: &Closure) -> Result<Vec<Value>> {
 /// Takes what `prepare_workers` gave, and a channel to close when the worker has ended.
 fn start_worker(vm: &mut Vm, call: &Call) -> Result {
     let launch = call[0].as_data::<Prepared>().ok_or_else(|| vm.type_error("not a launch"))?.get(vm).0.clone();
-    let (results, class) = (channel(vm, call[1])?.clone(), vm.class_at("Thread::Isolated")?);
-    isolated::start(vm, class, launch, None, move || results.close())
+    let results = channel(vm, call[1])?.clone();
+    isolated::start(vm, ClassId::ISOLATED_THREAD, launch, None, move || results.close())
 }
 
 /// Locks, streams and channels stay usable, since nothing that is done to those is lost.

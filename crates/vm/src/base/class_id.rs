@@ -73,6 +73,7 @@ predefined! {
     SET "Set" Subclass(ClassId::OBJECT),
     ENUMERATOR "Enumerator" Subclass(ClassId::OBJECT),
     MUTEX "Thread::Mutex" Subclass(ClassId::OBJECT),
+    ISOLATED_THREAD "Thread::Isolated" Subclass(ClassId::THREAD),
     EXCEPTION "Exception" Subclass(ClassId::OBJECT),
     NO_MEMORY_ERROR "NoMemoryError" Subclass(ClassId::EXCEPTION),
     SCRIPT_ERROR "ScriptError" Subclass(ClassId::EXCEPTION),

@@ -22,15 +22,29 @@ impl Question for ClassId {
     }
 }
 
+pub(crate) trait Answer: Copy {
+    const BLANK: Self;
+}
+
+impl Answer for bool {
+    const BLANK: Self = false;
+}
+
+impl<T: Copy> Answer for Option<T> {
+    const BLANK: Self = None;
+}
+
 pub(crate) struct Recent<Q, A>([Cell<(ClassId, u32, A)>; SLOTS], std::marker::PhantomData<Q>);
 
-impl<Q, A: Default> Default for Recent<Q, A> {
+impl<Q, A: Answer> Default for Recent<Q, A> {
+    /// A constant is copied in one go, which a new heap notices.
+    #[inline(always)]
     fn default() -> Self {
-        Self(std::array::from_fn(|_| Cell::new((ClassId::NONE, 0, A::default()))), std::marker::PhantomData)
+        const { Self([const { Cell::new((ClassId::NONE, 0, A::BLANK)) }; _], std::marker::PhantomData) }
     }
 }
 
-impl<Q: Question, A: Copy + Default> Recent<Q, A> {
+impl<Q: Question, A: Answer> Recent<Q, A> {
     #[inline(always)]
     fn slot(&self, class: ClassId, question: Q) -> &Cell<(ClassId, u32, A)> {
         &self.0[class.0.wrapping_mul(37).wrapping_add(question.number()) as usize % SLOTS]
@@ -46,10 +60,10 @@ impl<Q: Question, A: Copy + Default> Recent<Q, A> {
     }
 
     pub fn remove(&self, class: ClassId, question: Q) {
-        self.slot(class, question).set((ClassId::NONE, 0, A::default()));
+        self.slot(class, question).set((ClassId::NONE, 0, A::BLANK));
     }
 
     pub fn clear(&self) {
-        self.0.iter().for_each(|slot| slot.set((ClassId::NONE, 0, A::default())));
+        self.0.iter().for_each(|slot| slot.set((ClassId::NONE, 0, A::BLANK)));
     }
 }

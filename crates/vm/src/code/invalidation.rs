@@ -21,9 +21,10 @@ pub(crate) struct Caches {
 }
 
 impl Caches {
+    #[inline(always)]
     pub fn new(units: Units, on_discard: fn(Watch)) -> Self {
-        let (fast_paths, lookups, machine_code, epoch) = Default::default();
-        Self { fast_paths, units, lookups, machine_code, epoch, on_discard }
+        let (fast_paths, machine_code, epoch) = Default::default();
+        Self { fast_paths, units, lookups: Lookups::default(), machine_code, epoch, on_discard }
     }
 
     #[inline(always)]

@@ -8,7 +8,14 @@ use hashbrown::HashMap;
 use rutile_compiler::code::{BlockArg, Body, CallSite, CallStyle, CodeKind, SourceFile};
 use rutile_compiler::{Code, Op, Sym, sym};
 use std::cell::{OnceCell, RefCell};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+/// A frame starts past the first `Halt`, as if waiting in it. A result then lands in register 1, and the second runs.
+static TRAMPOLINE: LazyLock<Arc<Code>> = LazyLock::new(|| {
+    let ops = Box::new([Op::Halt { dst: 1 }; 2]);
+    let body = Body { ops, lines: Box::new([0; 2]), registers: 2, ..Body::default() };
+    Code::new(CodeKind::Script, sym!(""), Arc::new(SourceFile::without_text(b"", true)), 0, body)
+});
 
 /// Weak: a major collection drops the units that no frame, Proc or method refers to.
 pub(crate) struct Units {
@@ -65,22 +72,14 @@ impl Units {
     pub(crate) fn caller_of(&self, heap: &Heap, name: Sym) -> Data<Unit> {
         *self.symbol_callers.borrow_mut().entry(name).or_insert_with(|| {
             let body = Body { sites: Box::new([CallSite::plain(name, CallStyle::Explicit, 0)]), ..Body::default() };
-            self.of(
-                heap,
-                &Code::new(CodeKind::Script, name, self.trampoline(heap).0.peek().code.source.naming(&[name]), 0, body),
-            )
+            self.of(heap, &Code::new(CodeKind::Script, name, TRAMPOLINE.source.naming(&[name]), 0, body))
         })
     }
 
     #[inline]
     pub(crate) fn trampoline(&self, heap: &Heap) -> (Data<Unit>, Data<Context>) {
         *self.trampoline.get_or_init(|| {
-            let source = SourceFile::without_text(b"", true);
-            // The frame starts past the first `Halt`, as if waiting in it. A result then lands in register 1, and the second runs.
-            let ops = Box::new([Op::Halt { dst: 1 }; 2]);
-            let body = Body { ops, lines: Box::new([0; 2]), registers: 2, ..Body::default() };
-            let code = Code::new(CodeKind::Script, sym!(""), Arc::new(source), 0, body);
-            (self.of(heap, &code), heap.new_context(Context::new(Default::default(), Visibility::Public)))
+            (self.of(heap, &TRAMPOLINE), heap.new_context(Context::new(Default::default(), Visibility::Public)))
         })
     }
 

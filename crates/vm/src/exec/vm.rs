@@ -90,30 +90,34 @@ impl Vm {
     }
 
     fn empty(mailbox: Arc<Mailbox>) -> Box<Self> {
-        Box::new(Self {
-            stack: Stack::default(),
-            heap: Heap::new(mailbox.clone(), process().hasher(), release),
-            mailbox,
-            scheduler: Scheduler::default(),
-            native_stacks: NativeStacks::default(),
-            classes: Classes::default(),
-            ivars: IvarTables::default(),
-            globals: Globals::default(),
-            seed: None,
-            main_awaits_seed: Cell::new(false),
-            image: Cell::new(None),
-            main: Value::NIL,
-            family: Value::NIL,
-            regions: Regions::default(),
-            chills_strings: false,
-            last_missing: Missing::default(),
-            boundaries_pushed: 0,
-            tracing: Tracing::default(),
-            guest: None,
-            caches: Self::new_caches(),
-            jit: Engine::default(),
-            _pinned: PhantomPinned,
-        })
+        // Allocated first, so that its tables are written where they stay.
+        Box::write(
+            Box::new_uninit(),
+            Self {
+                stack: Stack::default(),
+                heap: Heap::new(mailbox.clone(), process().hasher(), release),
+                mailbox,
+                scheduler: Scheduler::default(),
+                native_stacks: NativeStacks::default(),
+                classes: Classes::default(),
+                ivars: IvarTables::default(),
+                globals: Globals::default(),
+                seed: None,
+                main_awaits_seed: Cell::new(false),
+                image: Cell::new(None),
+                main: Value::NIL,
+                family: Value::NIL,
+                regions: Regions::default(),
+                chills_strings: false,
+                last_missing: Missing::default(),
+                boundaries_pushed: 0,
+                tracing: Tracing::default(),
+                guest: None,
+                caches: Self::new_caches(),
+                jit: Engine::default(),
+                _pinned: PhantomPinned,
+            },
+        )
     }
 
     fn start(&mut self) {

@@ -1,6 +1,6 @@
 //! Counting a heap's cells. They are counted as runs are handed out, so allocating one costs nothing more.
 
-use super::heap::CELL_SIZES;
+use super::heap::{CELL_SIZES, Pages};
 use super::{Heap, Page};
 use crate::base::Value;
 use std::time::Duration;
@@ -47,7 +47,7 @@ impl Heap {
     pub fn census(&self) -> [Census; Self::SIZE_CLASSES] {
         std::array::from_fn(|class| {
             let pages = &self.pages.borrow()[class];
-            let all = || pages.used.iter().chain(&pages.available).chain(&pages.crowded);
+            let all = || pages.iter().flat_map(Pages::all);
             let (old, ever_allocated) = (all().map(Page::marked_count).sum(), self.allocated_in(class));
             let live = old + ever_allocated - self.allocated_at_collection[class];
             Census {

@@ -3,6 +3,7 @@
 //! A minor collection keeps the mark bits, so it traces only young cells, from the roots and the remembered set. Its
 //! survivors are old at once. A major one clears the bits and traces everything.
 
+use super::heap::Pages;
 use super::{CollectionRecord, Heap, Page, Tracer, is_marked};
 use crate::base::Value;
 use crate::os::{SMALL_CHUNK, reserve};
@@ -119,7 +120,7 @@ impl Heap {
     /// For an idle heap that has just collected.
     pub(crate) fn give_back_spare_memory(&mut self) {
         self.spare_pages.get_mut().discard_all();
-        self.pages.get_mut().iter().flat_map(|pages| &pages.available).for_each(Page::discard_tail);
+        self.pages.get_mut().iter().flatten().flat_map(|pages| &pages.available).for_each(Page::discard_tail);
         self.start_small();
     }
 
@@ -167,7 +168,7 @@ impl Heap {
     /// Gives the remembered set and the tenured values, which only a minor collection needs.
     pub(crate) fn begin_collection(&mut self, major: bool, is_asked_for: bool) -> (Vec<Value>, Vec<Value>) {
         (self.policy.stats.was_major, self.policy.stats.was_asked_for) = (major, is_asked_for);
-        for pages in self.pages.get_mut().iter_mut().filter(|_| major) {
+        for pages in self.pages.get_mut().iter_mut().flatten().filter(|_| major) {
             pages.used.append(&mut pages.available);
             pages.used.append(&mut pages.crowded);
             pages.used.iter().for_each(Page::clear_marks);
@@ -186,7 +187,7 @@ impl Heap {
         self.release_dead_owners(major);
         self.plan_next(major, reached, rescanned);
         if is_verifying {
-            self.pages.get_mut().iter().flat_map(|pages| &pages.used).for_each(Page::poison_unmarked);
+            self.pages.get_mut().iter().flatten().flat_map(|pages| &pages.used).for_each(Page::poison_unmarked);
         }
         self.sort_pages(is_verifying && !major);
         reserve::tend(major);
@@ -209,7 +210,7 @@ impl Heap {
 
     pub(crate) fn marked_cells(&self) -> Vec<Value> {
         let pages = self.pages.borrow();
-        let pages = pages.iter().flat_map(|pages| pages.used.iter().chain(&pages.available).chain(&pages.crowded));
+        let pages = pages.iter().flatten().flat_map(Pages::all);
         pages.flat_map(Page::marked_cells).collect()
     }
 
@@ -256,6 +257,7 @@ impl Heap {
         self.allocated_at_collection = std::array::from_fn(|class| self.allocated_in(class));
         let spare = self.spare_pages.get_mut();
         for (pages, run) in self.pages.get_mut().iter_mut().zip(&self.runs) {
+            let Some(pages) = pages else { continue };
             let kept = usize::from(goes_on && !pages.used.is_empty());
             if kept == 0 {
                 run.cursor.set(0);

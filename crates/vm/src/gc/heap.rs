@@ -9,6 +9,8 @@ use std::cell::{Cell, RefCell};
 
 pub(super) const CELL_SIZES: [usize; 13] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512];
 pub(crate) const MAX_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
+/// For the lists that every heap fills at once.
+const FIRST_ROOM: usize = 32;
 
 /// The size class for each number of granules.
 const SIZE_CLASSES: [u8; MAX_CELL / GRANULE + 1] = {
@@ -70,10 +72,17 @@ pub(super) struct Pages {
     pub(super) crowded: Vec<Page>,
 }
 
+impl Pages {
+    pub(super) fn all(&self) -> impl Iterator<Item = &Page> {
+        self.used.iter().chain(&self.available).chain(&self.crowded)
+    }
+}
+
 /// The cells of one `Vm`, which dereferences to this. Nothing here can run Ruby, raise or collect.
 pub struct Heap {
     pub(super) runs: [Run; CELL_SIZES.len()],
-    pub(super) pages: RefCell<[Pages; CELL_SIZES.len()]>,
+    /// `None` for a size that has never been used, which is most of them in a short life.
+    pub(super) pages: RefCell<[Option<Pages>; CELL_SIZES.len()]>,
     pub(super) spare_pages: RefCell<SparePages>,
     /// Bytes allocated since the last collection, outside memory included.
     pub(super) allocated: Cell<usize>,
@@ -116,14 +125,14 @@ impl Heap {
             new_cells: RefCell::default(),
             stress_count: Cell::new(0),
             remembered: RefCell::default(),
-            tenured: RefCell::default(),
+            tenured: RefCell::new(Vec::with_capacity(FIRST_ROOM)),
             tenured_bytes: Cell::new(0),
-            young_owners: RefCell::default(),
+            young_owners: RefCell::new(Vec::with_capacity(FIRST_ROOM)),
             old_owners: Vec::new(),
             policy: Policy::default(),
             weak_refs: WeakRefs::default(),
             written: RefCell::default(),
-            roots: Roots::default(),
+            roots: Roots::with_capacity(FIRST_ROOM),
             symbols: Symbols::default(),
             hasher,
             interned_strings: RefCell::default(),
@@ -155,7 +164,8 @@ impl Heap {
     #[cold]
     fn refill(&self, class: usize) {
         let run = &self.runs[class];
-        let pages = &mut self.pages.borrow_mut()[class];
+        let mut pages = self.pages.borrow_mut();
+        let pages = pages[class].get_or_insert_default();
         let mut found = pages.used.last().and_then(|page| page.free_run(run.cursor.get()));
         let (start, mut limit) = loop {
             if let Some(free) = found {

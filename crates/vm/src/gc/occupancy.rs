@@ -17,6 +17,7 @@ impl Heap {
     pub(crate) fn occupancy(&self, is_major: bool) -> Occupancy {
         let mut occupancy = Vec::new();
         for (pages, run) in self.pages.borrow().iter().zip(&self.runs) {
+            let Some(pages) = pages else { continue };
             if let Some((current, filled)) = pages.used.split_last() {
                 occupancy.extend(filled.iter().map(|page| page.occupancy(usize::MAX)));
                 occupancy.push(current.occupancy(run.cursor.get()));

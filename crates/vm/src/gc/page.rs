@@ -205,6 +205,9 @@ impl Page {
     /// The first run of free cells at or after `from`.
     pub fn free_run(&self, mut from: usize) -> Option<(usize, usize)> {
         let end = self.end();
+        if self.is_empty() {
+            return (from < end).then_some((from, end));
+        }
         while from < end {
             let limit = self.next_marked(from);
             if limit > from {

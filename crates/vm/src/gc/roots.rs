@@ -16,6 +16,10 @@ pub(crate) struct Roots {
 pub struct RootMark(usize);
 
 impl Roots {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { values: UnsafeCell::new(Vec::with_capacity(capacity)), base: 0 }
+    }
+
     #[inline(always)]
     pub fn release(&mut self) {
         debug_assert!(self.base <= self.values.get_mut().len());

@@ -55,7 +55,7 @@ impl Heap {
     /// Makes a heap that has never collected a region, of which `cells` are all that will be read. Gives its size.
     pub(crate) fn seal(&mut self, region: RegionId, cells: &[Value]) -> usize {
         cells.iter().for_each(|cell| cell.header().age.set(Age::Shared));
-        self.pages.get_mut().iter().flat_map(|pages| &pages.used).for_each(|page| page.seal(region));
+        self.pages.get_mut().iter().flatten().flat_map(|pages| &pages.used).for_each(|page| page.seal(region));
         self.roots = Default::default();
         self.allocated.get()
     }

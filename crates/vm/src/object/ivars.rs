@@ -55,11 +55,13 @@ const SHORT_SHAPE: usize = 4;
 /// About what one variable takes in the side table.
 const SIDE_WEIGHT: usize = 64;
 const SIDE_READS: usize = 64;
+const NO_PLACEMENT: Placement =
+    Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
 const NO_READ: (Value, Sym, Value) = (Value::NIL, Sym::from_id(0), Value::UNSET);
 
 pub(crate) struct IvarTables {
     /// Direct-mapped, so that the common lookups take no lock and walk no tree.
-    placements: Box<[Cell<Placement>; PLACEMENTS]>,
+    placements: [Cell<Placement>; PLACEMENTS],
     /// Behind those, since walking a long shape is slow. A major collection empties it.
     more_placements: RefCell<HashMap<(Shape, Sym), Placement>>,
     side: RefCell<HashMap<Value, SideIvars>>,
@@ -76,12 +78,12 @@ pub(crate) struct IvarTables {
 }
 
 impl Default for IvarTables {
+    #[inline(always)]
     fn default() -> Self {
-        let empty = Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
         let (more_placements, side, ids, passports, spare_ids, first_id, young_keys) = Default::default();
         Self {
-            placements: Box::new(std::array::from_fn(|_| Cell::new(empty))),
-            side_reads: [const { Cell::new(NO_READ) }; _],
+            placements: const { [const { Cell::new(NO_PLACEMENT) }; _] },
+            side_reads: const { [const { Cell::new(NO_READ) }; _] },
             more_placements,
             side,
             ids,

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 /// The kernel resumes an endless sleep after a signal, and ThreadSanitizer would then never run the handler.
-const LONG_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const LONG_SLEEP: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Sleeps while the word is `expected`. It may return sooner.
 pub(crate) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {

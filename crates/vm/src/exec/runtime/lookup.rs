@@ -53,7 +53,11 @@ impl Vm {
     }
 
     pub fn is_builtin_method(&self, value: Value, name: Sym) -> bool {
-        let found = self.find_method(value.class(), name);
+        self.has_builtin_method(value.class(), name)
+    }
+
+    pub fn has_builtin_method(&self, class: ClassId, name: Sym) -> bool {
+        let found = self.find_method(class, name);
         found.and_then(|found| found.get(self).method.as_ref()).is_some_and(|method| method.is_builtin())
     }
 

@@ -104,7 +104,8 @@ impl Vm {
 
     /// Whether this heap has read or written any variable of the class.
     pub fn has_touched(&self, class: ClassId) -> bool {
-        !self.classes.state(self, class).awaits_seed
+        !self.classes.is_seeded
+            || self.classes.existing_value(class).is_some() && !self.classes.state(self, class).awaits_seed
     }
 
     /// Marks a stand-in for what could not come to this heap.

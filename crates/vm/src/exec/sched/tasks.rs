@@ -7,9 +7,10 @@ use super::Mailbox;
 use crate::base::{Result, Value, attention};
 use crate::exec::{Process, Vm, process};
 use crate::gc::Collection;
-use crate::os::{Moment, carriers, doorbell, monitor};
+use crate::os::{Moment, carriers, doorbell, futex, monitor};
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::RecvTimeoutError;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -140,7 +141,9 @@ impl Vm {
         };
         // SAFETY: this thread touches nothing that the future borrows until that is done with it, or has been dropped.
         unsafe { new_task(announced) }.run();
-        end.recv().expect("the main heap has panicked");
+        let mut attempts = std::iter::repeat_with(|| end.recv_timeout(futex::LONG_SLEEP));
+        let ending = attempts.find(|&ending| ending != Err(RecvTimeoutError::Timeout));
+        assert_eq!(ending, Some(Ok(())), "the main heap has panicked");
         outcome
     }
 

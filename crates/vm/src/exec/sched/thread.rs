@@ -45,7 +45,7 @@ pub struct Thread {
     /// The Hash behind `thread_variable_get`, or nil.
     pub variables: Held,
     pub fiber_scheduler: Held,
-    /// The block's value, or the exception that ended it.
+    /// The block's value, or the exception that ended it. In an isolated thread's handle, the way to those.
     pub result: Held,
     pub has_failed: bool,
     pub joiners: WaitQueue,
