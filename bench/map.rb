@@ -21,7 +21,7 @@ end
 
 # About 2 µs each, once compiled.
 def small_items(_sources)
-  [1..1_000_000, proc { |seed| 450.times.inject(seed) { |state, _| ((state * 48_271) + 11) % 2_147_483_647 } }]
+  [1..1_000_000, proc { |seed| 210.times.inject(seed) { |state, _| ((state * 48_271) + 11) % 2_147_483_647 } }]
 end
 
 def run_once(workload, map, sources)

@@ -4,6 +4,7 @@
 #
 #   rutile tests/stress/actors.rb [CALLS] [SEED]
 require "timeout"
+require_relative "memory_watch"
 
 TOTAL = Integer(ARGV.fetch(0, 10_000_000))
 SEED = Integer(ARGV.fetch(1, 1))
@@ -50,11 +51,9 @@ rescue Rutile::ActorError => error
   number if error.cause
 end
 
-def resident_kib = Integer(File.read("/proc/self/status")[/VmRSS:\s+(\d+)/, 1])
-
 random = Random.new(SEED)
 made = restarts = 0
-sizes = []
+memory = MemoryWatch.new
 while made < TOTAL
   log = Channel.new(CALLERS * PER_CALLER)
   supervisor = Supervisor.new(%i[one_for_one one_for_all].sample(random: random)).on_crash { nil }
@@ -68,9 +67,6 @@ while made < TOTAL
 
   made += CALLERS * PER_CALLER
   restarts += actors.sum { supervisor.restart_count(it.index) }
-  sizes << resident_kib
+  memory.note_round
 end
-early, late = sizes.last(sizes.size * 3 / 4).each_slice([sizes.size / 4, 1].max).map(&:max).values_at(0, -1)
-raise "memory grew from #{early} to #{late} KiB" if sizes.size >= 100 && late > early * 1.15
-
-puts "#{made} calls accounted for, over #{restarts} restarts, in #{early / 1024} and then #{late / 1024} MiB"
+puts "#{made} calls accounted for, over #{restarts} restarts, #{memory.verdict}"

@@ -1,8 +1,9 @@
 # Moves messages among several heaps while it kills, times out and closes at random, and accounts for
-# every one: none lost, none twice, each sender's in order.
+# every one: none lost, none twice, each sender's in order, and memory stays flat.
 #
 #   rutile tests/stress/channels.rb [MESSAGES] [SEED]
 require "timeout"
+require_relative "memory_watch"
 
 TOTAL = Integer(ARGV.fetch(0, 10_000_000))
 SEED = Integer(ARGV.fetch(1, 1))
@@ -84,6 +85,7 @@ end
 
 random = Random.new(SEED)
 moved = 0
+memory = MemoryWatch.new
 while moved < TOTAL
   channels = Array.new(2) { Channel.new([0, 1, 7, 256, 256].sample(random: random)) }
   senders = Array.new(SENDERS) { |id| Thread.new(method(:send_all), channels, id, random.rand(2**32)) }
@@ -97,5 +99,6 @@ while moved < TOTAL
   channels.each(&:close)
   account(sent, receivers.map(&:value))
   moved += sent.sum
+  memory.note_round
 end
-puts "#{moved} messages accounted for"
+puts "#{moved} messages accounted for, #{memory.verdict}"

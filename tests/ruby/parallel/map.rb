@@ -35,6 +35,12 @@ check "a lambda that the block calls is lent too" do
   assert_raises(TypeError, /count/) { Rutile.map([1]) { bump.call } }
 end
 
+check "a push to a Queue, which the caller would never see, raises" do
+  found = { queue: SizedQueue.new(1) }
+  assert_raises(ClosedQueueError) { Rutile.map([1]) { found[:queue] << it } }
+  assert !found[:queue].closed?
+end
+
 check "each call sees the variables as they are then" do
   list = []
   assert_equal [[0], [1], [2]], Array.new(3) { Rutile.map([nil]) { list.size }.tap { list << 1 } }

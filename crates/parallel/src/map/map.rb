@@ -73,7 +73,7 @@ class << Primitive
   end
 
   def run_map_worker(work, jobs, results)
-    freeze_what_is_lent(work)
+    freeze_what_is_lent(work).each(&:close)
     jobs.each do |number, items|
       started = Time.monotonic
       answer = [number, items.map(&work), Time.monotonic - started]

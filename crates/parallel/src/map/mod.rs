@@ -57,11 +57,13 @@ fn start_worker(vm: &mut Vm, call: &Call) -> Result {
     isolated::start(vm, ClassId::ISOLATED_THREAD, launch, None, move || results.close())
 }
 
-/// Locks, streams and channels stay usable, since nothing that is done to those is lost.
+/// Gives the Queues, which cannot be frozen. Locks, streams and channels stay usable, since nothing that is done to those is lost.
 fn freeze_what_is_lent(vm: &mut Vm, call: &Call) -> Result {
+    let (queue_class, queues) = (vm.class_at("Thread::Queue")?, vm.array(&[]));
     walk(vec![call[0]], |value, pending| {
         match value.kind() {
             Kind::Proc => pending.extend(Closure::of(vm, value).into_iter().flat_map(|closure| closure.values(vm))),
+            _ if vm.classes.is_a(value, queue_class) => queues.append(vm, value),
             Kind::Data if !value.is_plain_payload() && value.as_data::<MatchData>().is_none() => {}
             Kind::Object if vm.is_left_behind(value) => {}
             _ => {
@@ -71,5 +73,5 @@ fn freeze_what_is_lent(vm: &mut Vm, call: &Call) -> Result {
         }
         Ok(())
     })
-    .map(Value::from)
+    .map(|()| queues.value())
 }
