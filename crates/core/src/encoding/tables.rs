@@ -4,6 +4,8 @@ use super::codes::{code_of, encode_code, is_unicode};
 use encoding_rs::EncoderResult;
 use oem_cp::code_table_type::TableType;
 use rutile_vm::prelude::*;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 #[derive(Clone, Copy)]
 pub enum Table {
@@ -12,6 +14,8 @@ pub enum Table {
     Prefix(u32),
     /// The web's table, whose bytes 0x80 to 0x9f may mean something else than Ruby's.
     Web(&'static encoding_rs::Encoding, Controls),
+    /// With the three-byte codes of JIS X 0212, which the web reads and never writes.
+    FullEucJp,
     /// A DOS code page: its letters from 0x80 up.
     Dos(&'static TableType),
     /// No table: only ASCII is understood.
@@ -25,6 +29,12 @@ pub enum Controls {
     /// The encoding has no C1 controls, though the web fills its holes with them.
     Absent,
 }
+
+static WEB_EUC_JP: Table = Table::Web(&encoding_rs::EUC_JP_INIT, Controls::Absent);
+static JIS_X_0212: LazyLock<BTreeMap<char, [u8; 3]>> = LazyLock::new(|| {
+    let codes = (0xa1..=0xfe).flat_map(|row| (0xa1..=0xfe).map(move |cell| [0x8f, row, cell]));
+    codes.filter_map(|code| Some((WEB_EUC_JP.decode(&code)?, code))).collect()
+});
 
 impl Table {
     pub fn of(encoding: Encoding) -> Self {
@@ -41,7 +51,8 @@ impl Table {
             "macCyrillic" | "macUkraine" => "x-mac-cyrillic",
             "CP949" => "euc-kr",
             "CP950" | "CP951" => "big5",
-            "CP51932" | "eucJP-ms" => "euc-jp",
+            "EUC-JP" | "eucJP-ms" => return Self::FullEucJp,
+            "CP51932" => "euc-jp",
             name => name,
         };
         let controls = if label.starts_with("ISO-8859") { Controls::Present } else { Controls::Absent };
@@ -52,6 +63,7 @@ impl Table {
     /// `character` is one valid character.
     pub fn decode(self, character: &[u8]) -> Option<char> {
         match (self, character) {
+            (Self::FullEucJp, _) => WEB_EUC_JP.decode(character),
             (Self::Unicode(encoding), _) => char::from_u32(code_of(encoding, character)),
             (_, &[byte @ 0..0x80]) | (Self::Web(_, Controls::Present), &[byte @ 0x80..0xa0]) => Some(byte.into()),
             (Self::Prefix(limit), &[byte]) => (u32::from(byte) < limit).then_some(byte.into()),
@@ -67,6 +79,10 @@ impl Table {
     /// Appends `letter`, or gives false if the encoding lacks it.
     pub fn encode(self, letter: char, out: &mut Vec<u8>) -> bool {
         match (self, u32::from(letter)) {
+            (Self::FullEucJp, _) => {
+                return WEB_EUC_JP.encode(letter, out)
+                    || JIS_X_0212.get(&letter).map(|code| out.extend(code)).is_some();
+            }
             (Self::Unicode(encoding), code) => out.extend(encode_code(encoding, code).unwrap_or_default()),
             (_, code @ 0..0x80) | (Self::Web(_, Controls::Present), code @ 0x80..0xa0) => out.push(code as u8),
             (Self::Prefix(limit), code) if code < limit => out.push(code as u8),
