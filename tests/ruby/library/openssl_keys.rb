@@ -101,3 +101,7 @@ check "GCM takes any iv, and streams" do
   opener.auth_tag = sealer.auth_tag
   assert_equal ["in pieces", ""], [opener.update(secret), opener.final]
 end
+
+check "a DSA key needs parameters" do
+  assert_raises(OpenSSL::PKey::PKeyError) { OpenSSL::PKey.generate_key("DSA") }
+end

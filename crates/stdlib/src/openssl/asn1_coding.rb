@@ -85,7 +85,25 @@ module OpenSSL
         # `[tag, contents]`
         def open(der) = header(der, 0, der.bytesize).then { |tag, *, start, size| [tag, der.byteslice(start, definite(size))] }
 
+        # One value in BER, with every length made definite and every octet string whole. DER stays as it is.
+        def definite_form(bytes) = flatten(bytes, 0, bytes.bytesize, 0)[0]
+
         private
+
+        def flatten(bytes, at, limit, depth)
+          raise ASN1Error, "nesting depth #{depth} exceeds limit" if depth > DEEPEST
+
+          tag, tag_class, is_constructed, start, size = header(bytes, at, limit)
+          return [bytes.byteslice(at...(start + size)), start + size] unless is_constructed
+
+          members, at = [], start
+          until size ? at == start + size : at + 2 <= limit && bytes.byteslice(at, 2) == "\0\0"
+            member, at = flatten(bytes, at, size ? start + size : limit, depth + 1)
+            members << member
+          end
+          is_string = tag == OCTET_STRING && tag_class == :UNIVERSAL
+          [wrap((is_string ? members.map { Coding.open(it)[1] } : members).join.b, tag, tag_class, !is_string), size ? at : at + 2]
+        end
 
         def definite(size) = size || raise(ASN1Error, "indefinite length")
 

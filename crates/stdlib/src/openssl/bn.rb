@@ -102,11 +102,17 @@ module OpenSSL
     def clear_bit!(index) = change(signed(@value.abs & ~(1 << count_of(index))))
     def mask_bits!(count) = change(signed(@value.abs & ((1 << count_of(count)) - 1)))
     def mod_sqr(modulus) = mod_mul(self, modulus)
-    def mod_exp(exponent, modulus) = modular(modulus) { |base, size| Primitive.bn_power(base, Primitive.bn_value(exponent).abs, size) }
     def mod_inverse(modulus) = modular(modulus) { |value, size| Primitive.bn_inverse(value, size) }
     def mod_sqrt(prime) = modular(prime) { |value, size| Primitive.bn_square_root(value, size) }
     def prime?(_checks = nil) = @value > 1 && Primitive.bn_prime?(@value)
     def prime_fasttest?(*) = prime?
+
+    def mod_exp(exponent, modulus)
+      is_secret = [self, exponent, modulus].any? { BN === it && it.get_flags(CONSTTIME) != 0 }
+      raise BNError, "constant time needs an odd modulus" if is_secret && Primitive.bn_value(modulus).even?
+
+      modular(modulus) { |base, size| Primitive.bn_power(base, Primitive.bn_value(exponent).abs, size) }
+    end
 
     private
 

@@ -14,6 +14,7 @@ module OpenSSL
                     :session_id_context, :timeout, :tmp_dh_callback
       alias ssl_timeout timeout
       alias ssl_timeout= timeout=
+      undef_method :initialize_copy
       attr_reader :options, :security_level
       attr_writer :verify_mode, :tmp_dh
 
@@ -134,7 +135,7 @@ module OpenSSL
       def own_store
         return @cert_store unless @ca_file || @ca_path
 
-        store = @cert_store&.dup || X509::Store.new
+        store = @cert_store&.__send__(:copy) || X509::Store.new
         store.add_file(@ca_file) if @ca_file
         store.add_path(@ca_path) if @ca_path
         store

@@ -25,7 +25,6 @@ module OpenSSL
     module Document
       # Stands in until there is a signature.
       NO_ALGORITHM = Primitive.der_sequence(Primitive.der_id("0.0")).freeze
-      ALGORITHM_NAMES = { "rsaEncryption" => "RSA-%s", "id-ecPublicKey" => "ecdsa-with-%s", "DSA" => "dsa_with_%s" }.freeze
 
       def initialize(source = nil)
         source.nil? ? @fields = { version: 0, algorithm: NO_ALGORITHM, signature: ASN1::BitString("").to_der, **blank } : read(source)
@@ -48,7 +47,7 @@ module OpenSSL
       def sign(key, digest)
         raise ArgumentError, "private key is needed" unless Primitive.openssl_check(key, PKey::PKey).private?
 
-        change(:algorithm, algorithm_for(key, digest))
+        change(:algorithm, Primitive.der_guard(error_class) { Signature.algorithm(key, digest) })
         change(:signature, ASN1::BitString(key.sign(digest, body)).to_der)
         self
       rescue PKey::PKeyError => error
@@ -69,13 +68,6 @@ module OpenSSL
           signed, algorithm, signature = Primitive.der_split(@der)
           { algorithm:, signature:, **read_body(Primitive.der_split(signed)) }.tap { @fields = it unless frozen? }
         end
-      end
-
-      def algorithm_for(key, digest)
-        pattern = ALGORITHM_NAMES[key.oid] or return Primitive.der_sequence(Primitive.der_id(key.oid))
-
-        name = format(pattern, Primitive.digest_named(digest || "SHA256")[0]).sub("dsa_with_SHA1", "DSA-SHA1")
-        Primitive.der_guard(error_class) { Primitive.der_sequence(Primitive.der_id(name), (ASN1::Null(nil) if PKey::RSA === key)) }
       end
 
       def name_in(field) = Name.new(fields[field])

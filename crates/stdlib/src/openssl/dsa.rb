@@ -12,7 +12,7 @@ module OpenSSL
         raise ArgumentError, "OpenSSL::PKey::DSA.new cannot be called without arguments; keys are immutable" if source.nil?
 
         options = { dsa_paramgen_bits: source, dsa_paramgen_q_bits: source < 2048 ? 160 : 256 } if Integer === source
-        options ? become(OpenSSL::PKey.generate_key("DSA", options)) : adopt(DSA, source, password, &)
+        options ? become(Primitive.key_object(Primitive.key_generate("DSA", Primitive.key_options(options)))) : adopt(DSA, source, password, &)
       end
 
       def params

@@ -13,6 +13,7 @@ class OpenSSL::PKey::EC
     attr_reader :degree, :point_conversion_form
 
     def initialize(source, *numbers)
+      raise ArgumentError, "wrong number of arguments (given #{numbers.size + 1}, expected 1 or 4)" unless [0, 3].include?(numbers.size)
       raise Error, "only named curves are supported" unless numbers.empty?
 
       der, = Primitive.pem_blocks(text = Primitive.pem_source(source)).assoc("EC PARAMETERS")&.last || (text if text.start_with?("\x06"))

@@ -13,6 +13,8 @@ module OpenSSL
   class OpenSSLError < StandardError
   end
 
+  %i[OCSP PKCS7 Timestamp Netscape].each { autoload it, "openssl/#{it.downcase}" }
+
   # Lets Marshal store an object as its DER.
   module Marshal
     module ClassMethods
@@ -61,5 +63,5 @@ module OpenSSL
   end
 end
 
-%w[digest kdf cipher bn asn1 asn1_coding pem config pkey rsa dsa dh ec ec_group name extension document certificate crl request
-   store pkcs12 ssl].each { require "openssl/#{it}" }
+%w[digest kdf cipher bn asn1 asn1_coding pem config pkey rsa dsa dh ec ec_group signature name extension document certificate
+   crl request store pkcs12 ssl].each { require "openssl/#{it}" }

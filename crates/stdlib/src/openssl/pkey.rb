@@ -14,6 +14,7 @@ module OpenSSL
       # `kind` is an algorithm's name, or a key whose parameters the new one shares.
       def generate_key(kind, options = nil)
         return kind.__send__(:generate_alike) if PKey === kind
+        raise PKeyError, "a DSA key cannot be generated without parameters: use DSA.generate" if kind_name(kind).casecmp?("DSA")
 
         Primitive.key_object(Primitive.key_generate(kind_name(kind), Primitive.key_options(options)))
       end

@@ -20,6 +20,8 @@ module OpenSSL
         new(TCPSocket.new(host, port, local_host, local_port), context).tap { it.sync_close = true }
       end
 
+      undef_method :initialize_copy
+
       attr_reader :io, :context
       attr_accessor :hostname, :sync_close
       alias to_io io

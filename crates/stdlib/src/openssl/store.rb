@@ -59,6 +59,10 @@ module OpenSSL
     # The certificates to trust, and the lists of those that have been revoked.
     class Store
       include Rules
+      undef_method :initialize_copy
+
+      SETTINGS = %i[certificates revocations has_system_roots flags purpose trusted_use time verify_callback].freeze
+      private_constant :SETTINGS
 
       attr_reader :error, :error_string, :chain
       attr_accessor :verify_callback
@@ -100,6 +104,8 @@ module OpenSSL
 
       private
 
+      def copy = Store.allocate.tap { |made| SETTINGS.each { Primitive.set_ivar(made, it, Primitive.ivar(self, it)) } }
+
       def add(certificates, revocations)
         @certificates += certificates
         @revocations += revocations
@@ -125,6 +131,7 @@ module OpenSSL
     # One validation, as a `verify_callback` is shown it.
     class StoreContext
       include Rules
+      undef_method :initialize_copy
 
       attr_reader :error_depth
       attr_accessor :error
