@@ -119,3 +119,21 @@ check "`interrupt` ends a wait for a lock" do
     end
   end
 end
+
+check "one long instruction lets other threads run" do
+  db = SQLite3::Database.new(":memory:")
+  db.execute("PRAGMA page_size = 512")
+  db.execute("CREATE TABLE wide AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 40000) SELECT zeroblob(400) FROM n")
+  count = db.prepare("SELECT count(*) FROM wide")
+  is_counting = has_seen = false
+  watcher = Thread.new { Thread.pass until (has_seen = is_counting && Thread.main.stop?) }
+  # Only a query that has left for another OS thread shows its caller as stopped.
+  200.times do
+    is_counting = true
+    assert_equal [40_000], count.reset!.step
+    is_counting = false
+    break if has_seen
+  end
+  watcher.kill.join
+  assert has_seen
+end

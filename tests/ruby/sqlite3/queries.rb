@@ -200,3 +200,8 @@ check "a backup copies some pages at a time, and keeps its destination to itself
     assert_equal [[1]], copy.execute("SELECT 1")
   end
 end
+
+check "rows are frozen, with their Strings" do
+  rows = SQLite3::Database.new(":memory:").execute("SELECT 'text', x'00'")
+  assert [rows, *rows, *rows[0]].all?(&:frozen?)
+end

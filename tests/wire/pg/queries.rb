@@ -11,7 +11,7 @@ check "a result is text, with its columns' facts" do
   assert_equal [{ "n" => "1", "Word" => "é", "nothing" => nil }], result.to_a
   assert_equal [1, 3, 23, "SELECT 1", 1], [result.ntuples, result.nfields, result.ftype(0), result.cmd_status, result.fnumber('"Word"')]
   assert_equal [["é"], true, 2], [result.field_values("Word"), result.getisnull(0, 2), result.getlength(0, 1)]
-  assert_equal({ n: "1", Word: "é", nothing: nil }, result.field_names_as(:symbol)[0])
+  assert_equal({ n: "1", Word: "é", nothing: nil }, db.exec("SELECT 1 AS n, 'é' AS \"Word\", NULL AS nothing").field_names_as(:symbol)[0])
   assert_raises(IndexError) { result[1] }
   assert_raises(ArgumentError) { result.getvalue(0, 3) }
   assert db.exec("SELECT 1") { _1 }.cleared?

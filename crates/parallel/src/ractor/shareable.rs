@@ -1,6 +1,7 @@
 //! Which objects Ruby calls shareable, and making them so.
 
 use super::{Handle, port, procs};
+use crate::copier::stand_ins::stand_in_ivars;
 use crate::sharing::parts::{list_parts, walk};
 use rutile_core::Passage;
 use rutile_core::regexp::MatchData;
@@ -41,6 +42,7 @@ pub fn nature(vm: &Vm, object: Value) -> Nature {
         Kind::String | Kind::Array | Kind::Hash | Kind::Range => Nature::Freezable,
         Kind::Float | Kind::BigInteger => Nature::Shareable,
         Kind::Object if vm.classes.is_a(object, ClassId::BINDING) => Nature::Unshareable,
+        Kind::Object if stand_in_ivars(vm, vm.classes.real_class(object)).is_some() => Nature::Unshareable,
         Kind::Object => Nature::Freezable,
         Kind::Proc if procs::is_isolated(vm, object) => Nature::Freezable,
         Kind::Data if is_handle() || object.class_is(ClassId::ENCODING) => Nature::Shareable,

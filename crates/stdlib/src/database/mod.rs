@@ -3,6 +3,7 @@
 //! Cancelling takes a second connection, and must neither delay the interrupt nor need Ruby, since a supervisor's stop
 //! only drops the heap. So the whole wire moves to another OS thread. While it is there, nothing can be sent on it.
 
+pub mod rows;
 pub mod wire;
 
 use crate::native::{failure, payload};
@@ -118,6 +119,7 @@ pub fn broken(vm: &mut Vm, error: io::Error) -> Unwind {
 }
 
 pub fn define(boot: &mut Boot) {
+    rows::define(boot);
     // The link has a descriptor of its own, since the heap may close Ruby's before the cancellation is done.
     boot.primitive("link_open", 1, |vm, call| {
         let link =
@@ -149,6 +151,7 @@ pub fn define(boot: &mut Boot) {
         })
     });
     boot.primitive("link_sent?", 1, |vm, call| with_link(vm, call[0], |link| Ok((!link.wire()?.has_unsent()).into())));
+    boot.primitive("link_backlog", 1, |vm, call| with_link(vm, call[0], |link| Ok(link.wire()?.outbox.len().into())));
     boot.primitive("link_busy?", 1, |vm, call| with_link(vm, call[0], |link| Ok(link.is_busy.into())));
     boot.primitive("link_status", 1, |vm, call| with_link(vm, call[0], |link| Ok(link.status().into())));
     boot.primitive("link_cancel", 1, |vm, call| {

@@ -94,8 +94,10 @@ impl Wire {
     pub fn exchange(&mut self) -> io::Result<bool> {
         // A server that hangs up says why first, so a failed write is reported only when nothing is left to read.
         let sent = self.send();
+        let hang_up = || io::Error::new(io::ErrorKind::UnexpectedEof, "server closed the connection unexpectedly");
         match self.receive() {
-            Ok(0) => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "server closed the connection unexpectedly")),
+            Ok(0) => Err(hang_up()),
+            Err(error) if error.kind() == io::ErrorKind::ConnectionReset => Err(hang_up()),
             Err(error) if would_block(&error) => {
                 sent.or_else(|error| if would_block(&error) { Ok(()) } else { Err(error) }).map(|()| false)
             }

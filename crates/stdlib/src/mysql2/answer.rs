@@ -1,21 +1,24 @@
 //! Reading the answer to a command.
 
 use super::packets::{END, ERROR, OK, parse, parse_error, parse_ok};
+use crate::database::rows::push_cell;
 use crate::database::wire::protocol_error;
 use mysql_common::constants::{ColumnType, StatusFlags};
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{Column, CommonOkPacket, OkPacket, OldEofPacket, ServerError, StmtPacket};
-use mysql_common::proto::{Binary, Text};
+use mysql_common::proto::Binary;
 use mysql_common::row::RowDeserializer;
 use mysql_common::value::{ServerSide, Value as Cell};
 use std::io;
 use std::sync::Arc;
 
 const LOCAL_FILE: u8 = 0xfb;
+const NULL: u8 = 0xfb;
 
 pub enum Event {
     Columns(Arc<[Column]>),
-    Row(Vec<Cell>),
+    /// In the layout of `database::rows`.
+    Row(Vec<u8>),
     /// The end of one statement's answer.
     Done(OkPacket<'static>),
     Prepared(Prepared),
@@ -68,6 +71,41 @@ fn is_internal(column: &Column) -> bool {
     )
 }
 
+fn text_row(packet: &[u8], count: usize) -> io::Result<Vec<u8>> {
+    let (mut rest, mut row) = (ParseBuf(packet), Vec::with_capacity(packet.len() + 4 * count));
+    for _ in 0..count {
+        let is_null = rest.0.first() == Some(&NULL);
+        let cell = if is_null { rest.checked_eat(1) } else { rest.checked_eat_lenenc_str() };
+        push_cell(&mut row, Some(cell.ok_or_else(|| protocol_error("a row ends early"))?).filter(|_| !is_null));
+    }
+    Ok(row)
+}
+
+/// Each cell becomes the text that a plain query would give, but a float keeps all its digits.
+fn binary_row(packet: &[u8], columns: &Arc<[Column]>) -> io::Result<Vec<u8>> {
+    let cells = ParseBuf(packet).parse::<RowDeserializer<ServerSide, Binary>>(columns.clone())?.into_inner().unwrap();
+    let mut row = Vec::with_capacity(2 * packet.len() + 4 * cells.len());
+    for cell in cells {
+        let mut push = |text: &str| push_cell(&mut row, Some(text.as_bytes()));
+        match cell {
+            Cell::NULL => push_cell(&mut row, None),
+            Cell::Bytes(bytes) => push_cell(&mut row, Some(&bytes)),
+            Cell::Int(number) => push(itoa::Buffer::new().format(number)),
+            Cell::UInt(number) => push(itoa::Buffer::new().format(number)),
+            Cell::Float(number) => push(ryu::Buffer::new().format(f64::from(number))),
+            Cell::Double(number) => push(ryu::Buffer::new().format(number)),
+            Cell::Date(year, month, day, hour, minute, second, micro) => {
+                push(&format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{micro:06}"));
+            }
+            Cell::Time(is_negative, days, hours, minute, second, micro) => {
+                let (sign, hours) = (if is_negative { "-" } else { "" }, u64::from(days) * 24 + u64::from(hours));
+                push(&format!("{sign}{hours:02}:{minute:02}:{second:02}.{micro:06}"));
+            }
+        }
+    }
+    Ok(row)
+}
+
 impl Expected {
     pub fn read(&mut self, packet: &[u8]) -> io::Result<Option<Event>> {
         let (next, event) = match (std::mem::take(self), packet.first()) {
@@ -93,12 +131,8 @@ impl Expected {
                 (Self::Columns { is_binary, columns }, None)
             }
             (Self::Rows { is_binary, columns }, _) => {
-                let row = if is_binary {
-                    ParseBuf(packet).parse::<RowDeserializer<ServerSide, Binary>>(columns.clone())?.into_inner()
-                } else {
-                    ParseBuf(packet).parse::<RowDeserializer<(), Text>>(columns.clone())?.into_inner()
-                };
-                (Self::Rows { is_binary, columns }, Some(Event::Row(row.unwrap())))
+                let row = if is_binary { binary_row(packet, &columns) } else { text_row(packet, columns.len()) }?;
+                (Self::Rows { is_binary, columns }, Some(Event::Row(row)))
             }
             (Self::Statement, _) => {
                 let statement: StmtPacket = parse(packet)?;

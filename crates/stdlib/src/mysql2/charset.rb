@@ -19,6 +19,8 @@ module Mysql2
       @encoding = Encoding.find(encoding)
     end
 
+    def plain? = @encoding == Encoding::UTF_8 && [nil, @encoding].include?(Encoding.default_internal)
+
     # A copy of what the server sent, in the encoding that the program wants.
     def text(bytes) = Primitive.database_export(bytes.dup.force_encoding(@encoding))
   end

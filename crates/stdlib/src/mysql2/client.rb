@@ -47,9 +47,12 @@ module Mysql2
     def query(sql, options = {})
       sql = Primitive.database_text(sql)
       options = @query_options.merge(options)
+      raise Error, "This connection is in use by: #{@asker.inspect}" if @is_async && !@asker.equal?(Fiber.current)
+
       converse(sql) do |session|
         session.command(:query, sql)
         @current_options = options
+        @asker = Fiber.current if options[:async]
         (@is_async = options[:async]) ? session.flush && nil : session.result(options)
       end
     end
@@ -57,7 +60,7 @@ module Mysql2
     def async_result = @session.use { @session.result(@current_options) if @is_async.tap { @is_async = false } }
     def more_results? = !closed? && @session.busy? && !@session.streaming?
     def store_result = @stored.tap { @stored = nil }
-    def abandon_results! = @session.use { @session.discard_results }
+    def abandon_results! = @session.use { (@is_async = false).then { @session.discard_results } }
 
     def next_result
       @session.use { more_results?.tap { |has_more| @stored = @session.result(@current_options || @query_options) if has_more } }

@@ -12,6 +12,10 @@ module Mysql2
     BINARY_CHARACTER_SET = 63
     private_constant :KINDS, :TINY, :JSON, :BINARY_CHARACTER_SET
 
+    def self.new(*) = raise(TypeError, "allocator undefined for #{self}")
+    def self.allocate = new
+    def self.of(*parts, is_streamed:) = Primitive.allocate(self).tap { it.__send__(:initialize, *parts, is_streamed:) }
+
     # A column is `[name, type, flags, character_set, length, decimals]`. If it is streamed, the rows are still to come.
     def initialize(columns, rows, options, session, is_streamed:)
       @columns = columns
@@ -34,10 +38,13 @@ module Mysql2
     end
 
     def size = @size
+    def unread? = @options[:stream] && !@is_spent && !@rows.empty?
     def count(*item, &) = item.empty? && !block_given? ? @size : super
 
     def each(options = nil, &block)
       return @cached.each(&block).then { @cached } if @cached && block
+
+      raise LocalJumpError, "no block given" if @options[:is_prepared] && !block
 
       options = options ? @options.merge(options) : @options
       return @cached || [].tap { |all| each(options) { all << it } } unless block
@@ -48,13 +55,13 @@ module Mysql2
       # A loop that is left early keeps what it has built, unless the next one asks for another form.
       @built = [] unless options[:cache_rows] && options == @built_with
       @built_with = options
-      built = @rows.each_with_index.map { |row, index| (@built[index] ||= build.call(row)).tap(&block) }
+      built = Array.new(@rows.size) { (@built[it] ||= build.call(@rows[it])).tap(&block) }
       @cached = built if options[:cache_rows]
       built
     end
 
     def free
-      stream { nil } if @session
+      stream { nil } if @session || unread?
       nil
     end
 
@@ -86,12 +93,10 @@ module Mysql2
     end
 
     def row_builder(options)
-      kinds = @columns.map { |_, type, _, character_set, length, decimals| kind(type, character_set, length, decimals, options) }
+      readings = @columns.map { |name, type, _, character_set, length, decimals| reading(name, kind(type, character_set, length, decimals, options), options) }
+      decoder = Rutile::RowDecoder.new(readings)
       keys = names(options) unless options[:as] == :array
-      lambda do |row|
-        values = Array.new(row.size) { |index| row[index]&.then { cast(it, kinds[index], options) } }
-        keys ? keys.zip(values).to_h : values
-      end
+      ->(row) { keys ? Primitive.database_hash(keys, decoder.values(row)) : decoder.values(row) }
     end
 
     def kind(type, character_set, length, decimals, options)
@@ -100,24 +105,25 @@ module Mysql2
       return kind == :bit ? :bytes : :text unless options[:cast]
       return kind == :bit ? :bit_flag : :flag if options[:cast_booleans] && length == 1 && (type == TINY || kind == :bit)
 
-      kind == :bit ? :bytes : kind == :decimal && decimals == 0 ? :integer : kind
+      kind == :bit ? :bytes : kind == :decimal && decimals == 0 ? :whole_decimal : kind
     end
 
-    # A prepared statement's numbers arrive as numbers, and all else as text.
-    def cast(value, kind, options)
+    # `[cast, finish]`, as a RowDecoder takes it.
+    def reading(name, kind, options)
       case kind
-      when :text then @charset.text(value)
-      when :bytes then value.b
-      when :integer then value.to_i
-      when :float then value.to_f
-      when :decimal then BigDecimal(value)
-      when :flag then value.to_i != 0
-      when :bit_flag then value.getbyte(0) == 1
-      when :time then in_zone(clock(options).call(2000, 1, 1) + duration(value), options)
-      else calendar_value(value, kind, options)
+      when :bytes, :integer, :float then [kind]
+      when :text then [:text, (->(text, _) { @charset.text(text) } unless @charset.plain?)]
+      when :whole_decimal then [:text, ->(text, _) { text.to_i }]
+      when :decimal then [:text, ->(text, _) { BigDecimal(text) }]
+      when :flag then [:integer, ->(number, _) { number != 0 }]
+      when :bit_flag then [:bytes, ->(bytes, _) { bytes.getbyte(0) == 1 }]
+      when :time then [:text, ->(text, _) { in_zone(clock(options).call(2000, 1, 1) + duration(text), options) }]
+      when :date then [:text, ->(text, _) { calendar_value(name, text, kind, options) }]
+      else [:text, ->(text, _) { usual_time(text, options) || calendar_value(name, text, kind, options) }]
       end
     end
 
+    def usual_time(text, options) = Primitive.database_time(text, options[:database_timezone] == :utc ? :utc : :local)&.then { in_zone(it, options) }
     def clock(options) = Time.method(options[:database_timezone] == :utc ? :utc : :local)
 
     def in_zone(time, options)
@@ -133,11 +139,13 @@ module Mysql2
       text.start_with?("-") ? -seconds : seconds
     end
 
-    def calendar_value(text, kind, options)
+    def calendar_value(name, text, kind, options)
       *whole, second = text.split(/[- :]/).values_at(0..5)
       year, month, day, hour, minute = whole.map(&:to_i)
       return if year + month + day == 0
-      raise Error, "Invalid date: #{text}" unless Date.valid_date?(year, month, day, kind == :date ? Date::ITALY : Date::GREGORIAN)
+      unless Date.valid_date?(year, month, day, kind == :date ? Date::ITALY : Date::GREGORIAN)
+        raise Error, "Invalid date in field '#{name}': #{text}"
+      end
 
       kind == :date ? Date.new(year, month, day) : in_zone(clock(options).call(year, month, day, hour, minute, second.to_r), options)
     end

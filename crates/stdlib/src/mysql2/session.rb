@@ -73,11 +73,11 @@ module Mysql2
     def result(options)
       kind, columns, inserted_id = receive
       return (@last_id = inserted_id).then { nil } unless kind == :columns
-      return @stream = Result.new(columns, [], options, self, is_streamed: true) if options[:stream]
+      return @stream = @last_stream = Result.of(columns, [], options, self, is_streamed: true) if options[:stream]
 
       receive(rows = [])
       @affected_rows = rows.size
-      Result.new(columns, rows, options, self, is_streamed: false)
+      Result.of(columns, rows, options, self, is_streamed: false)
     end
 
     def streaming?(result = @stream) = !@stream.nil? && @stream.equal?(result)
@@ -86,6 +86,7 @@ module Mysql2
     def stream_into(rows) = !receive(rows, is_partial: true)
 
     def discard_results
+      @last_stream = nil
       receive(is_partial: true) while busy?
     end
 
@@ -101,8 +102,9 @@ module Mysql2
     def queue(name, argument) = Primitive.mysql_command(@link.wire, @state, COMMANDS[name], argument)
 
     def begin_command
-      raise failure(2014, "Commands out of sync; you can't run this command now") if busy?
+      raise failure(2014, "Commands out of sync; you can't run this command now") if busy? || @last_stream&.unread?
 
+      @last_stream = nil
       queue(:close_statement, [@unused_statements.shift].pack("V")) until @unused_statements.empty?
       yield
     end
@@ -120,7 +122,7 @@ module Mysql2
     def recover
       Kernel.sleep(0.001) while @link.cancelling?
       @is_interrupted = false
-      @stream = nil
+      @stream = @last_stream = nil
       return if closed?
 
       queue(:ping, "")
@@ -156,7 +158,7 @@ module Mysql2
       @stream = nil unless event[0] == :columns
       case event
       in [:done, *outcome] then @affected_rows, _, @status, @warning_count, @info, @changes = outcome
-      in [:failed, message, number, state] then raise Error.new_with_args(@charset.text(message), nil, number, @charset.text(state || "HY000"))
+      in [:failed, message, number, state] then raise Error.new_with_args(@charset.text(message), nil, number, (state || "HY000").encode("US-ASCII"))
       else nil
       end
       event

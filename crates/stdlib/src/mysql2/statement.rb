@@ -27,7 +27,9 @@ module Mysql2
         raise Error, "Bind parameter count (#{@param_count}) doesn't match number of arguments (#{values.size})"
       end
 
-      options = @client.query_options.merge(options, { cast: true })
+      options = @client.query_options.merge(options, { cast: true, is_prepared: true })
+      warn ":cache_rows is forced for prepared statements (if not streaming)" unless options[:cache_rows] || options[:stream]
+      options[:cache_rows] = true unless options[:stream]
       parameters = values.each_with_index.map { |value, index| parameter(value, index) }
       @session.use do
         @session.execute(@id, parameters)

@@ -8,26 +8,6 @@ use mysql_common::value::Value as Cell;
 use rutile_core::system::{int, items, list};
 use rutile_vm::prelude::*;
 
-/// Numbers stay numbers. All else is the text that a plain query would give, which Ruby casts by the column's type.
-fn cell(vm: &Vm, cell: Cell) -> Value {
-    let text = match cell {
-        Cell::NULL => return Value::NIL,
-        Cell::Int(number) => return vm.int(number),
-        Cell::UInt(number) => return vm.uint(number),
-        Cell::Float(number) => return vm.float(number.into()),
-        Cell::Double(number) => return vm.float(number),
-        Cell::Bytes(bytes) => bytes,
-        Cell::Date(year, month, day, hour, minute, second, micro) => {
-            format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{micro:06}").into()
-        }
-        Cell::Time(is_negative, days, hours, minute, second, micro) => {
-            let (sign, hours) = (if is_negative { "-" } else { "" }, u64::from(days) * 24 + u64::from(hours));
-            format!("{sign}{hours:02}:{minute:02}:{second:02}.{micro:06}").into()
-        }
-    };
-    vm.string_from_vec(text, Encoding::UTF_8).into()
-}
-
 /// `[name, type, flags, character_set, length, decimals]`
 fn column(vm: &Vm, column: &Column) -> Value {
     let facts = [
@@ -61,12 +41,12 @@ fn changes(vm: &Vm, outcome: &OkPacket) -> Value {
     list(vm, all)
 }
 
-/// A row is its cells, and any other event is `[kind, *fields]`.
+/// A row is a String, and any other event is `[kind, *fields]`.
 pub fn event(vm: &Vm, event: Event) -> Value {
     let text = |bytes: &[u8]| vm.new_string(bytes, Encoding::UTF_8).value();
     let columns = |columns: &[Column]| list(vm, columns.iter().map(|one| column(vm, one)));
     let fields: Vec<Value> = match event {
-        Event::Row(cells) => cells.into_iter().map(|one| cell(vm, one)).collect(),
+        Event::Row(row) => return vm.new_string(&row, Encoding::BINARY).value(),
         Event::Columns(all) => vec![sym!("columns").into(), columns(&all)],
         Event::Done(outcome) => vec![
             sym!("done").into(),

@@ -49,7 +49,7 @@ module PG
         types = connection.exec(TYPES).map_types!(TypeMapAllStrings.new).values.map { |oid, name, element| [oid.to_i, name, element&.to_i] }
         @typenames_by_oid = types.to_h { it.first(2) }.freeze
         @maps = { encoder: TextEncoder::Array, decoder: TextDecoder::Array }.to_h do |direction, array_class|
-          [direction, [0, 1].map { CoderMap.new(types, registry.coders_for(it, direction), it, (array_class if it == 0)) }]
+          [direction, [0, 1].map { CoderMap.new(types, registry.coders_for(it, direction) || {}, it, (array_class if it == 0)) }]
         end
       end
 
@@ -57,13 +57,13 @@ module PG
       def map_for(format, direction) = each_format(direction).fetch(format)
     end
 
-    def initialize = @coders = [0, 1].product(%i[encoder decoder]).to_h { [it, {}] }
-    def coders_for(format, direction) = @coders[[format, direction]] || raise(ArgumentError, "Invalid format or direction")
+    def initialize = @coders = [0, 1].product(%i[encoder decoder]).to_h { [it, nil] }
+    def coders_for(format, direction) = @coders.fetch([format, direction]) { raise ArgumentError, "Invalid format or direction" }
 
     def register_coder(coder)
       name = coder.name or raise ArgumentError, "name of #{coder.inspect} must be defined"
-      coders_for(coder.format, :encoder)[name] = coder if coder.respond_to?(:encode)
-      coders_for(coder.format, :decoder)[name] = coder if coder.respond_to?(:decode)
+      table(coder.format, :encoder)[name] = coder if coder.respond_to?(:encode)
+      table(coder.format, :decoder)[name] = coder if coder.respond_to?(:decode)
       self
     end
 
@@ -72,7 +72,7 @@ module PG
     end
 
     def alias_type(format, name, known_name)
-      tap { %i[encoder decoder].each { |direction| coders_for(format, direction).tap { it[name] = it[known_name] }.compact! } }
+      tap { %i[encoder decoder].each { |direction| table(format, direction).tap { it[name] = it[known_name] }.compact! } }
     end
 
     def register_default_types
@@ -84,12 +84,35 @@ module PG
       self
     end
     alias define_default_types register_default_types
+
+    private
+
+    def table(format, direction)
+      %i[encoder decoder].each { @coders[[format, it]] = {} unless coders_for(format, it) }
+      coders_for(format, direction)
+    end
   end
+
+  # Leaves a column as text, and says so once for each type.
+  class WarningTypeMap < TypeMapAllStrings
+    def initialize(names) = (@names, @warned = names, {})
+
+    def decoder_for(result, index)
+      format, oid = kind = [result.fformat(index), result.ftype(index)]
+      return if @warned[kind] || result.ntuples == 0
+
+      @warned[kind] = true unless @warned.frozen?
+      warn %(Warning: no type cast defined for type "#{@names[oid]}" format #{format} with oid #{oid}. Cast it to TEXT to keep it a String.)
+    end
+  end
+  private_constant :WarningTypeMap
 
   { BasicTypeMapForResults: :decoder, BasicTypeMapBasedOnResult: :encoder }.each do |name, direction|
     const_set(name, Class.new(TypeMapByOid)).define_method(:initialize) do |source, registry: nil|
       super()
-      BasicTypeRegistry::CoderMapsBundle.for(source, registry).each_format(direction).flat_map(&:coders).each { add_coder(it) }
+      maps = BasicTypeRegistry::CoderMapsBundle.for(source, registry)
+      maps.each_format(direction).flat_map(&:coders).each { add_coder(it) }
+      self.default_type_map = WarningTypeMap.new(maps.typenames_by_oid) if direction == :decoder
     end
   end
 
@@ -111,10 +134,10 @@ module PG
       super()
       @maps = BasicTypeRegistry::CoderMapsBundle.for(source, registry)
       @if_undefined = if_undefined
+      self[TrueClass] = self[FalseClass] = encoder("bool", 1)
       TYPES.each do |owner, name|
         self[String === owner ? Primitive.pg_library(owner.downcase, owner) : owner] = encoder(name, 0)&.dup&.tap { it.oid = 0 }
       end
-      self[TrueClass] = self[FalseClass] = encoder("bool", 1)
       self[BinaryData] = encoder("bytea", 1)&.dup&.tap { it.oid = 0 }
       self.encode_array_as = :array
     end

@@ -35,10 +35,10 @@ module PG
       integer.call(8, ((value.to_r - epoch + (flags.anybits?(Coder::TIMESTAMP_DB_LOCAL) ? value.utc_offset : 0)) * 1_000_000).floor)
     end
   })
-  Coder.__send__(:define_all, BinaryEncoder, CompositeEncoder, :encode, { FromBase64: proc { |value| element_text(value).unpack1("m") } })
+  Coder.__send__(:define_all, BinaryEncoder, CompositeEncoder, :encode, { FromBase64: proc { |value, encoding| element_text(value, encoding).unpack1("m") } })
   Coder.__send__(:define_all, BinaryEncoder, CopyEncoder, :encode, {
-    CopyRow: proc do |row|
-      cells = Primitive.pg_check(row, Array).each_with_index.map { |value, index| cell_text(value, index).b unless value.nil? }
+    CopyRow: proc do |row, encoding|
+      cells = cell_texts(row, encoding).map { it&.b }
       cells.each_with_object([cells.size].pack("s>")) { |cell, bytes| bytes << [cell&.size || -1].pack("l>") << cell.to_s }
     end
   })
@@ -63,7 +63,7 @@ module PG
       flags.anybits?(Coder::TIMESTAMP_APP_LOCAL) ? time.localtime : time.utc
     end
   })
-  Coder.__send__(:define_all, BinaryDecoder, CompositeDecoder, :decode, { ToBase64: proc { |bytes| element_value([bytes].pack("m0")) } })
+  Coder.__send__(:define_all, BinaryDecoder, CompositeDecoder, :decode, { ToBase64: proc { |bytes| element_value([bytes].pack("m0").b) } })
 
   # The first row of a COPY comes after the header, and the last one has no cells and gives nil.
   class BinaryDecoder::CopyRow < CopyDecoder
@@ -80,8 +80,8 @@ module PG
         bytes.byteslice(at...(at += size))
       end
       count = take.call(2).unpack1("s>")
-      row = Array.new(count) { |index| take.call(4).unpack1("l>").then { cell_value(take.call(it), index) if it >= 0 } } if count >= 0
-      at == bytes.size ? row : raise(ArgumentError, "trailing data after row data at position: #{at + 1}")
+      row = Array.new(count) { take.call(4).unpack1("l>").then { take.call(it) if it >= 0 } } if count >= 0
+      at == bytes.size ? row && cell_values(row) : raise(ArgumentError, "trailing data after row data at position: #{at + 1}")
     end
   end
 
@@ -89,7 +89,7 @@ module PG
   { BinaryEncoder => { Utc: 0, Local: local }, BinaryDecoder => { Utc: 0, UtcToLocal: to_local, Local: local | to_local } }.each do |owner, kinds|
     kinds.each do |name, flags|
       made = owner.const_set(:"Timestamp#{name}", Class.new(owner::Timestamp))
-      made.define_method(:initialize) { |given = {}, **named| super(**given, **named, flags:) }
+      made.define_method(:initialize) { |given = nil, **named| super(**Primitive.pg_settings(given, named), flags:) }
     end
   end
 end

@@ -25,7 +25,7 @@ pub fn take_tls_answer(wire: &mut Wire) -> io::Result<Option<bool>> {
 impl BackendKey {
     /// Takes a wire that was just dialled. The server hangs up once it has signalled the backend, so after this
     /// returns the request cannot strike a later query.
-    pub fn request_cancel(self, mut wire: Wire, tls: Option<crate::openssl::settings::Client>) -> io::Result<()> {
+    fn request_cancel(self, mut wire: Wire, tls: Option<crate::openssl::settings::Client>) -> io::Result<()> {
         let deadline = Instant::now() + PATIENCE;
         if let Some(client) = tls {
             frontend::ssl_request(&mut wire.outbox);
@@ -36,7 +36,7 @@ impl BackendKey {
         }
         frontend::cancel_request(self.process_id, self.secret, &mut wire.outbox);
         let Err(ending) = wire.block_on(deadline, |_| Ok(None::<std::convert::Infallible>));
-        let has_hung_up = matches!(ending.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset);
+        let has_hung_up = ending.kind() == io::ErrorKind::UnexpectedEof;
         if has_hung_up && wire.outbox.is_empty() { Ok(()) } else { Err(ending) }
     }
 

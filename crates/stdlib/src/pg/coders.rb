@@ -18,24 +18,34 @@ module PG
       end
     end
 
+    # Text is converted to the encoding, if one is given.
     module Encodes
-      def encode(value, _encoding = nil) = (convert(value) unless value.nil?)
+      def encode(value, encoding = nil)
+        return if value.nil?
+
+        wanted = Encoding.find(encoding || Encoding::BINARY)
+        return convert(value, wanted).force_encoding(wanted) unless SimpleCoder === self
+
+        convert(value).then { encoding && String === it ? Primitive.pg_text_in(it, wanted) : it }
+      end
     end
 
     module Decodes
-      def decode(bytes, _row = nil, _column = nil) = (convert(bytes) if bytes)
+      def decode(bytes, _row = nil, _column = nil) = (convert(Primitive.to_str(bytes)) if bytes)
     end
     private_constant :Encodes, :Decodes
 
     module BinaryFormatting
-      def initialize(settings = {}, **named) = super(format: 1, **settings, **named)
+      def initialize(settings = nil, **named) = super(format: 1, **Primitive.pg_settings(settings, named))
     end
 
     attr_accessor :name, :oid, :format, :flags
 
     def initialize(settings = nil, **named)
+      raise TypeError, "cannot create PG::Coder itself, only its subclasses" if instance_of?(Coder)
+
       @oid = @format = @flags = 0
-      (settings || named).each { |key, value| public_send(:"#{key}=", value) }
+      Primitive.pg_settings(settings, named).each { |key, value| public_send(:"#{key}=", value) }
     end
 
     def to_h = { oid:, format:, flags:, name: }
@@ -67,7 +77,7 @@ module PG
 
     private
 
-    def element_text(value) = elements_type ? Primitive.pg_encode(elements_type, value) : value.to_s
+    def element_text(value, encoding) = Primitive.pg_encoded_text(elements_type, value, encoding)
     def element_value(text) = elements_type ? elements_type.decode(text, nil, nil) : text
   end
 
@@ -83,8 +93,18 @@ module PG
 
     private
 
-    def cell_text(value, index) = @type_map&.encoder_for(value, index)&.then { Primitive.pg_encode(it, value) } || value.to_s
-    def cell_value(text, index) = (decoder = @type_map&.decoder_for(nil, index)) ? decoder.decode(text, nil, index) : text
+    # The text of each value, or nil.
+    def cell_texts(row, encoding)
+      map = TypeMap.check(type_map.fit_to_query(Primitive.pg_check(row, Array)))
+      row.each_with_index.map { |value, index| Primitive.pg_encoded_text(map.encoder_for(value, index), value, encoding) unless value.nil? }
+    end
+
+    def cell_values(texts)
+      count = Primitive.pg_check(type_map.fit_to_copy_get, Integer)
+      raise ArgumentError, "number of copy fields (#{texts.size}) exceeds number of mapped columns (#{count})" if count.between?(1, texts.size - 1)
+
+      texts.each_with_index.map { |text, index| (decoder = text && type_map.decoder_for(nil, index)) ? decoder.decode(text, nil, index) : text }
+    end
   end
 
   class CopyCoder < RecordCoder
@@ -102,7 +122,13 @@ class << Primitive
   def pg_check(value, owner) = owner === value ? value : raise(TypeError, "wrong argument type #{Primitive.describe(value)} (expected kind of #{owner})")
 
   # An encoder that a program has written may also take the encoding.
-  def pg_encode(encoder, value) = encoder.method(:encode).arity == 1 ? encoder.encode(value) : encoder.encode(value, Encoding::UTF_8)
+  def pg_encode(encoder, value, encoding) = encoder.method(:encode).arity == 1 ? encoder.encode(value) : encoder.encode(value, encoding)
+  def pg_encoded_text(encoder, value, encoding) = pg_text_in(encoder ? to_str(pg_encode(encoder, value, encoding)) : value.to_s, encoding)
+
+  def pg_settings(settings, named)
+    Kernel.warn("PG::Coder.new(hash) is deprecated, so use keywords. Called from #{Kernel.caller(0, 1)[0]}", category: :deprecated) if settings
+    settings || named
+  end
 
   # Loads a library only once a value needs it.
   def pg_library(feature, name)

@@ -8,97 +8,20 @@ module PG
 
     Primitive.bind_to_heap(self, {})
 
-    class << self
-      def open(*arguments)
-        connection = new(*arguments)
-        return connection unless block_given?
-
-        begin
-          yield connection
-        ensure
-          connection.close unless connection.finished?
-        end
-      end
-      alias connect open
-
-      def conndefaults = Options.describe(Options.from_environment)
-      def conndefaults_hash = conndefaults.to_h { [it[:keyword].to_sym, it[:val]] }
-      def conninfo_parse(text) = Options.describe(Settings.parse(text) || raise(Error, %(missing "=" in connection info string)))
-      def quote_connstr(value) = "'#{value.to_s.gsub(/['\\]/) { "\\#{it}" }}'"
-      def connect_hash_to_string(settings) = settings.map { |name, value| "#{name}=#{quote_connstr(value)}" }.join(" ")
-
-      def ping(*arguments)
-        new(*arguments).close
-        PQPING_OK
-      rescue ConnectionBad => error
-        return PQPING_NO_ATTEMPT unless error.cause
-        return error.cause.state == "57P03" ? PQPING_REJECT : PQPING_OK if Login::Refused === error.cause
-
-        error.message.include?("fe_sendauth") ? PQPING_OK : PQPING_NO_RESPONSE
-      end
+    # With false, as in the gem, a query holds back `Thread#raise` and `kill` until it has ended.
+    def self.async_api=(is_on)
+      Primitive.set_ivar(Connection, :defers_interrupts, !is_on)
     end
 
     attr_reader :type_map_for_queries, :type_map_for_results, :field_name_type
 
-    def initialize(*arguments)
-      @settings = Settings.from(arguments)
-      @type_map_for_queries = @type_map_for_results = TypeMapAllStrings.new
-      @field_name_type = :string
-      @session = Session.new(self, Login.first_working(@settings))
-    end
-
-    def close
-      session.close
-      @session = nil
-    end
-    alias finish close
-
-    def finished? = @session.nil? || Primitive.left_behind?(@session.link.wire)
-
-    def reset
-      session.close
-      @session = Session.new(self, Login.first_working(@settings))
-      self
-    end
-
-    def db = @settings[:dbname].dup
-    def user = @settings[:user].dup
-    def pass = @settings[:password].to_s.dup
-    def options = @settings[:options].to_s.dup
-    def host = session.login.host.dup
-    def port = session.login.port
-    def conninfo = Options.describe(@settings)
-    def conninfo_hash = @settings.transform_values(&:dup)
-    def status = session.link.closed? ? CONNECTION_BAD : CONNECTION_OK
-    def transaction_status = session.transaction_status
-    def parameter_status(name) = session.parameters[name]&.dup
-    def protocol_version = 3
-    def backend_pid = session.login.key&.first || 0
-    def error_message = session.error_message.dup
-    def socket_io = session.link.io
-    def ssl_in_use? = !!session.login.uses_tls
-    def inspect = "#<#{self.class} #{finished? ? "finished" : "dbname=#{db} host=#{host} port=#{port} user=#{user}"}>"
-
-    def server_version
-      major, minor, patch = parameter_status("server_version").to_s[/[\d.]*/].split(".").map(&:to_i)
-      (major.to_i * 10_000) + (major.to_i >= 10 ? minor.to_i : (minor.to_i * 100) + patch.to_i)
-    end
-
-    # Sending holds up only its own thread or fiber either way, and `flush` then has nothing left to send.
+    # While it is on, sending does not wait, and `flush` tells whether all has been sent.
     def setnonblocking(is_on) = (@is_nonblocking = !!is_on).then { nil }
     def isnonblocking = !!@is_nonblocking
     alias nonblocking? isnonblocking
 
-    def get_client_encoding = parameter_status("client_encoding")
-    def internal_encoding = Encoding::UTF_8
-    def external_encoding = Encoding::UTF_8
-
-    def set_client_encoding(name)
-      raise Error.new("the client encoding is always UTF8, not #{name}", connection: self) unless Settings.utf8?(name)
-    end
-    def set_default_encoding = Encoding.default_internal&.tap { set_client_encoding(it) }
-    alias client_encoding= set_client_encoding
-    alias internal_encoding= set_client_encoding
+    def set_error_verbosity(level) = message_style[0].tap { @message_style = [Primitive.to_c_int(level), message_style[1]] }
+    def set_error_context_visibility(level) = message_style[1].tap { @message_style = [message_style[0], Primitive.to_c_int(level)] }
 
     def type_map_for_queries=(map)
       @type_map_for_queries = TypeMap.check(map)
@@ -112,8 +35,8 @@ module PG
       @field_name_type = Result.check_field_name_type(type)
     end
 
-    def exec(sql, parameters = nil, *rest, &) = run(parameters ? with_parameters(sql, parameters, *rest) : [:query, text(sql)], &)
-    def exec_params(sql, parameters = nil, *rest, &) = run(with_parameters(sql, parameters, *rest), &)
+    def exec(sql, parameters = nil, result_format = nil, map = nil, &) = run(statement(sql, parameters, result_format, map), &)
+    alias exec_params exec
     def prepare(name, sql, types = nil, &) = run(preparation(name, sql, types), &)
     def exec_prepared(name, *rest, &) = run(execution(name, *rest), &)
     def describe_prepared(name, &) = run([:describe, "S".ord, text(name || "")], &)
@@ -122,18 +45,33 @@ module PG
     alias query exec
     alias async_query exec
 
-    def send_query(sql, parameters = nil, *rest) = start(parameters ? with_parameters(sql, parameters, *rest) : [:query, text(sql)])
-    def send_query_params(sql, *rest) = start(with_parameters(sql, *rest))
+    def send_query(sql, parameters = nil, result_format = nil, map = nil) = start(statement(sql, parameters, result_format, map))
+    def send_query_params(sql, parameters, result_format = nil, map = nil) = send_query(sql, Primitive.to_ary(parameters), result_format, map)
     def send_prepare(name, sql, types = nil) = start(preparation(name, sql, types))
     def send_query_prepared(name, *rest) = start(execution(name, *rest))
     def send_describe_prepared(name) = start([:describe, "S".ord, text(name || "")])
+    def send_describe_portal(name) = start([:describe, "P".ord, text(name || "")])
 
     def get_result(&) = converse(&:next_result)&.then { hand_over(it, &) }
     def get_last_result = converse(&:last_result)&.check
-    def discard_results = converse { it.link.busy?.tap { |_| session.discard_results } } || nil
-    def flush = converse(&:flush)
+    def flush = converse { send_queued(it) }
     def is_busy = converse { it.sort_input && !it.result_ready? }
-    def consume_input = converse { Primitive.link_exchange(it.link.wire) }.then { nil }
+
+    def discard_results
+      converse { |session| (!session.idle?).tap { session.discard_results } } || nil
+    rescue ConnectionBad
+      finished? ? raise : false
+    end
+
+    def consume_input
+      @opening ? @opening.consume_input : converse { Primitive.link_exchange(it.link.wire) }
+      nil
+    rescue Rutile::DatabaseLink::Broken => error
+      raise ConnectionBad.new(error.message, connection: self), cause: nil
+    end
+
+    # Raises if the server has hung up.
+    def check_socket = converse { |session| session.sort_input until Primitive.link_exchange(session.link.wire) }
 
     def block(timeout = nil)
       deadline = Rutile::DatabaseLink.deadline(timeout)
@@ -146,13 +84,10 @@ module PG
 
     # Gives nil, or why the request could not be sent.
     def cancel
-      Primitive.pg_cancel(session.link.wire, *session.login.key || [0, 0])
-    rescue Rutile::DatabaseLink::Broken => error
-      error.message unless session.link.cancelling?
+      session.login.dup.request_cancel unless session.link.cancelling?
+    rescue Rutile::DatabaseLink::Broken, SystemCallError, IO::TimeoutError => error
+      error.message
     end
-
-    %i[exec exec_params prepare exec_prepared describe_prepared describe_portal get_result get_last_result cancel reset]
-      .product(%w[async sync]) { |name, prefix| alias_method :"#{prefix}_#{name}", name }
 
     def transaction
       Primitive.database_transaction(->(should_commit) { should_commit ? exec("COMMIT") : roll_back }) do
@@ -163,14 +98,15 @@ module PG
       nil
     end
 
-    def notifies = converse { it.sort_input && it.notifications.shift }&.then { %i[relname be_pid extra].zip(it).to_h }
+    def notifies = converse { it.sort_input && it.next_notification }&.then { %i[relname be_pid extra].zip(it).to_h }
 
     def wait_for_notify(timeout = nil)
       deadline = Rutile::DatabaseLink.deadline(timeout)
-      notification = converse { |session| session.await(deadline) { session.notifications.shift } } or return
+      notification = converse { |session| session.await(deadline) { session.next_notification } } or return
 
-      yield(*notification) if block_given?
-      notification[0]
+      channel, sender, payload = notification
+      yield channel, sender, (payload unless payload.empty?) if block_given?
+      channel
     end
     alias notifies_wait wait_for_notify
 
@@ -179,31 +115,55 @@ module PG
 
     private
 
-    def session = @session || raise(ConnectionBad.new("connection is closed", connection: self))
-    def converse(deadline = nil) = session.then { |current| current.use(deadline) { yield current } }
-    def text(value) = Primitive.database_text(value)
-    def with_parameters(sql, *rest) = [:query_with, text(sql), *encode(*rest)]
+    def message_style = @message_style || [PQERRORS_DEFAULT, PQSHOW_CONTEXT_ERRORS]
+    def refuse(reason, error_class = Error) = raise(error_class.new("#{reason}\n", connection: self))
     def preparation(name, sql, types) = [:prepare, text(name || ""), text(sql), Array(types).map { Integer(it || 0) }]
-    def execution(name, *rest) = [:execute, text(name || ""), *encode(*rest).drop(1)]
+    def execution(name, parameters = nil, result_format = nil, map = nil) = [:execute, text(name || ""), *encode(parameters, result_format, map).drop(1)]
+    def statement(sql, parameters, result_format, map) = parameters ? [:query_with, text(sql), *encode(parameters, result_format, map)] : [:query, text(sql)]
+    def send_queued(session) = @is_nonblocking ? Primitive.link_exchange(session.link.wire).then { session.link.sent? } : session.flush
+
+    def converse(deadline = nil)
+      current = session
+      return current.use(deadline) { yield current } unless Primitive.ivar(Connection, :defers_interrupts)
+
+      Thread.handle_interrupt(Object => :never) { current.use(deadline) { yield current } }
+    end
 
     # `[types, formats, values, result_format]`
-    def encode(parameters = nil, result_format = nil, map = nil)
+    def encode(parameters, result_format, map)
       parameters = Primitive.to_ary(parameters || [])
       map = TypeMap.check(TypeMap.check(map || @type_map_for_queries).fit_to_query(parameters))
-      encoded = parameters.each_with_index.map { |value, index| map.encode_parameter(value, index) }
-      [*Array.new(3) { |part| encoded.map { it[part] } }, Integer(result_format || 0)]
+      encoded = [[], [], [], Integer(result_format || 0)]
+      parameters.each_index { |index| add_parameter(encoded, parameters[index], map.encoder_for(parameters[index], index)) }
+      encoded
+    end
+
+    def add_parameter((types, formats, values), value, encoder)
+      if encoder
+        type, format, value = encoder.oid, encoder.format, (Primitive.pg_encode(encoder, value, internal_encoding) unless value.nil?)
+      elsif Hash === value
+        type, format, value = value.values_at(:type, :format, :value)
+      end
+      types << (type ? Integer(type) : 0)
+      formats << (format = format ? Integer(format) : 0)
+      value = Primitive.to_s(value) unless value.nil?
+      value = text(value) if value && format == 0
+      raise ArgumentError, "string contains null byte" if format == 0 && value&.include?("\0")
+
+      values << value
     end
 
     def start(request)
       converse do |session|
         session.start(request)
-        session.flush
+        send_queued(session)
       end
       nil
     end
 
     def run(request, deadline = nil, &)
       result = converse(deadline) do |session|
+        refuse("synchronous command execution functions are not allowed in pipeline mode", UnableToSend) if session.pipeline
         session.discard_results(deadline)
         session.start(request)
         session.last_result(deadline)
@@ -237,7 +197,7 @@ module PG
     end
 
     def deliver_notice(notice)
-      return @notice_receiver.call(notice) if @notice_receiver
+      return hand_over(notice, &@notice_receiver) if @notice_receiver
 
       @notice_processor ? @notice_processor.call(notice.error_message) : $stderr.write(notice.error_message)
     end

@@ -12,7 +12,7 @@ module PG
   end
 
   %i[ServerError UnableToSend ConnectionBad InvalidResultStatus NoResultError NotAllCopyDataRetrieved LostCopyState
-     InvalidChangeOfResultFields]
+     InvalidChangeOfResultFields NotInBlockingMode]
     .each { |name| const_set(name, Class.new(Error)) }
 
   # Leaves a `transaction` block, and is not raised further.
@@ -96,5 +96,5 @@ module PG
     state, name = entry.split(":")
     classes[state] = const_set(name, Class.new(classes[state[0, 2]] || ServerError))
     classes[state[0, 2]] ||= classes[state]
-  end.freeze
+  end
 end

@@ -3,11 +3,11 @@ module PG
   class Connection
     class << self
       # As in libpq, these two suit the server that was last heard from.
-      def escape_string(text) = Primitive.pg_escape(text, Primitive.ivar(Connection, :has_plain_backslashes))
+      def escape_string(text) = like(text, Primitive.pg_escape(text, Primitive.ivar(Connection, :has_plain_backslashes)))
       def escape_bytea(bytes) = Primitive.pg_escape_bytes(bytes, Primitive.ivar(Connection, :has_plain_backslashes))
       alias escape escape_string
 
-      def quote_ident(name) = Array(name).map { %("#{Primitive.pg_sql_text(it).gsub('"', '""')}") }.join(".")
+      def quote_ident(name) = like(name, Primitive.pg_identifier(name))
 
       def unescape_bytea(text)
         text = Primitive.to_str(text).b
@@ -15,14 +15,18 @@ module PG
 
         text.gsub(/\\(?:\\|[0-3][0-7][0-7])/) { it == "\\\\" ? "\\" : it[1, 3].to_i(8).chr }
       end
+
+      private
+
+      def like(given, escaped) = String === given && given.encoding.ascii_compatible? ? Primitive.pg_text_in(escaped, given.encoding) : escaped
     end
 
-    def escape_string(text) = Primitive.pg_escape(text, plain_backslashes?)
+    def escape_string(value) = export(Primitive.pg_escape(text(value), plain_backslashes?))
     alias escape escape_string
 
-    def escape_literal(text) = Primitive.pg_escape(text, false).then { it.include?("\\") ? " E'#{it}'" : "'#{it}'" }
-    def escape_identifier(name) = Connection.quote_ident(Primitive.to_str(name))
-    def quote_ident(name) = Connection.quote_ident(name)
+    def escape_literal(value) = export(Primitive.pg_escape(text(value), false).then { it.include?("\\") ? " E'#{it}'" : "'#{it}'" })
+    def escape_identifier(name) = quote_ident(text(name))
+    def quote_ident(name) = export(Primitive.pg_identifier(name))
     def escape_bytea(bytes) = Primitive.pg_escape_bytes(bytes, plain_backslashes?)
     def unescape_bytea(text) = Connection.unescape_bytea(text)
 
@@ -34,6 +38,7 @@ end
 
 class << Primitive
   def pg_escape(text, has_plain_backslashes) = pg_sql_text(text).gsub(has_plain_backslashes ? /'/ : /['\\]/) { it * 2 }
+  def pg_identifier(name) = (Array === name ? name : [name]).map { %("#{pg_sql_text(it).gsub('"', '""')}") }.join(".")
   def pg_escape_bytes(bytes, has_plain_backslashes) = "#{"\\" unless has_plain_backslashes}\\x#{to_str(bytes).unpack1("H*")}"
 
   def pg_sql_text(text)

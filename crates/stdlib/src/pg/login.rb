@@ -12,20 +12,21 @@ module PG
       attr_accessor :state
     end
 
+    CANCEL_PATIENCE = 10
     METHOD_NAMES = { authenticated: "none", password: "password", md5: "md5", sasl: "scram-sha-256" }.freeze
 
-    # Tries each server in turn, and gives the login that worked.
-    def self.first_working(settings)
+    # Tries each server in turn, and gives the login that worked. An Opening takes over the waiting.
+    def self.first_working(settings, opening = nil)
       servers = Settings.servers(settings)
       servers.shuffle!(random: Random.new) if settings[:load_balance_hosts] == "random"
       wanted = settings.fetch(:target_session_attrs, "any")
       failures = (wanted == "prefer-standby" ? %w[standby any] : [wanted]).product(servers).map do |kind, (host, address, port)|
-        return new(settings, host, address, port, kind).run
+        return new(settings, host, address, port, kind).run(opening)
       rescue Link::Broken, SystemCallError, SocketError, IO::TimeoutError => error
         place = host.start_with?("/") ? %(on socket "#{host}/.s.PGSQL.#{port}") : %(at "#{host}", port #{port})
         ["connection to server #{place} failed: #{error.message.chomp}\n", error]
       end
-      raise ConnectionBad, failures.map(&:first).join, cause: failures.last[1]
+      raise ConnectionBad, failures.map { it[0].b }.join, cause: failures.last[1]
     end
 
     attr_reader :link, :host, :port, :parameters, :key, :uses_tls
@@ -41,7 +42,8 @@ module PG
     end
 
     # "prefer" and "allow" try the other way if TLS fails, or if the server's rules turn the first way down.
-    def run
+    def run(opening)
+      @opening = opening
       @mode = @is_local ? "disable" : @settings[:sslmode]
       attempt(!%w[disable allow].include?(@mode))
     rescue Link::Broken => error
@@ -51,13 +53,32 @@ module PG
       attempt(@mode == "allow")
     end
 
+    # Uses up this login, so it is for a copy. The server hangs up once it has signalled the backend, so after this
+    # returns the request cannot strike a later query.
+    def request_cancel
+      raise Link::Broken, "connection is closed" if @link.closed?
+
+      @deadline = Link.deadline(CANCEL_PATIENCE)
+      link = @link = Link.to(@link.io.remote_address, @deadline)
+      @mode = "require"
+      start_tls if @uses_tls
+      queue(:cancel, *@key || [0, 0])
+      await { false }
+    rescue Link::Broken => error
+      raise unless error.message.include?("closed the connection") && link.sent?
+    ensure
+      link&.close
+    end
+
     private
 
     def attempt(wants_tls)
-      @link = @is_local ? Link.unix("#{@host}/.s.PGSQL.#{@port}") : Link.tcp(@address || @host, @port, @deadline)
+      @link = @is_local ? Link.unix("#{@host}/.s.PGSQL.#{@port}") : dial(@address || @host)
+      @opening&.adopt(@link)
       @is_local ? check_peer : tune_socket
-      @uses_tls = wants_tls && start_tls
-      name = @settings[:application_name] || @settings[:fallback_application_name] || File.basename($0.to_s).scrub
+      @uses_tls = false
+      start_tls if wants_tls
+      name = @settings[:application_name] || @settings[:fallback_application_name]
       startup = { user: @settings[:user], database: @settings[:dbname], options: @settings[:options], application_name: name,
                   replication: @settings[:replication], client_encoding: "UTF8", **Options.for_session }
       queue(:startup, *startup.compact.flatten.map { Primitive.database_text(it.to_s) })
@@ -69,6 +90,8 @@ module PG
     ensure
       @link&.close unless has_worked
     end
+
+    def dial(host) = @opening ? @opening.dial(host, @port) : Link.tcp(host, @port, @deadline)
 
     # 0 leaves the system's default, except as the switch.
     def tune_socket
@@ -88,7 +111,7 @@ module PG
       queue(:query, "SELECT pg_catalog.current_setting('transaction_read_only')::pg_catalog.bool, pg_catalog.pg_is_in_recovery()")
       rows = []
       nil until receive(:columns, :complete, :ready, rows:)[0] == :ready
-      is_read_only, is_standby = rows[0]&.map { it == "t" }
+      is_read_only, is_standby = rows[0] && Rutile::RowDecoder.new([[:boolean]] * 2).values(rows[0])
       case @kind
       when "read-write" then raise Link::Broken, "session is read-only" if is_read_only
       when "read-only" then raise Link::Broken, "session is not read-only" unless is_read_only
@@ -107,8 +130,7 @@ module PG
         raise Link::Broken, "server does not support SSL, but SSL was required"
       end
 
-      Primitive.link_start_tls(@link.wire, tls_client) if is_offered
-      is_offered
+      Primitive.link_start_tls(@link.wire, @tls_client ||= tls_client) if (@uses_tls = is_offered)
     end
 
     def tls_client
@@ -125,13 +147,13 @@ module PG
     end
 
     def receive(*kinds, rows: nil)
-      kind, *fields = await { Primitive.pg_receive(@link.wire, rows, false) }
+      kind, *fields = await { Primitive.pg_receive(@link.wire, rows) }
       @has_answered = true
       return receive(*kinds, rows:) if kind == :notice
       return kind, *fields if kinds.include?(kind)
       raise Link::Broken, "unexpected message from the server" unless kind == :error
 
-      raise Refused.new(Result.describe_error(fields.to_h)).tap { it.state = fields.to_h[PG_DIAG_SQLSTATE] }
+      raise Refused.new(Messages.describe(fields.to_h)).tap { it.state = fields.to_h[PG_DIAG_SQLSTATE] }
     end
 
     def password

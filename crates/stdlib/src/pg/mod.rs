@@ -6,11 +6,10 @@ mod requests;
 
 use crate::database::{broken, with_link};
 use crate::native::{binary, payload};
-use cancel::BackendKey;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, ScramSha256};
 use postgres_protocol::password;
-use rutile_core::system::{bytes, int, list};
+use rutile_core::system::{bytes, list};
 use rutile_vm::prelude::*;
 
 #[derive(Trace)]
@@ -26,18 +25,16 @@ fn reseed(vm: &mut Vm) -> Result<()> {
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("pg_queue", 2.., requests::queue);
-    boot.primitive("pg_receive", 3, replies::receive);
+    boot.primitive("pg_receive", 2, replies::receive);
+    // `(link, has_pending)`. A pipeline may have no Sync to wait for, so its canceller must end the stream.
+    boot.primitive("pg_pipeline_pending", 2, |vm, call| {
+        with_link(vm, call[0], |link| {
+            (link.is_busy, link.is_uploading) = (call[1].is_truthy(), call[1].is_truthy());
+            Ok(Value::NIL)
+        })
+    });
     boot.primitive("pg_tls_answer", 1, |vm, call| {
         with_link(vm, call[0], |link| cancel::take_tls_answer(link.wire()?)).map(Value::from)
-    });
-    // `(link, process_id, secret)`: nil, or what went wrong.
-    boot.primitive("pg_cancel", 3, |vm, call| {
-        let key = BackendKey { process_id: int(call[1]) as i32, secret: int(call[2]) as i32 };
-        let (wire, tls) = with_link(vm, call[0], |link| link.wire().map(|wire| (wire.redial(), wire.tls_client())))?;
-        vm.offload(
-            move || key.request_cancel(wire?, tls),
-            |vm, outcome| Ok(outcome.err().map(|error| vm.string(&error.to_string())).into()),
-        )
     });
     boot.primitive("pg_md5_password", 3, |vm, call| {
         let salt = bytes(vm, call[2]).try_into().unwrap_or_default();

@@ -45,7 +45,14 @@ module PG
         given
       end
 
-      def describe(settings) = ALL.map { |name, (variable)| { keyword: name.to_s, envvar: variable&.dup, val: settings[name]&.dup } }
+      # `label`, `dispchar` and `dispsize` are for a dialog that asks for the options. A star hides what is typed.
+      def describe(settings)
+        ALL.map do |name, (variable)|
+          { keyword: name.to_s, envvar: variable&.dup, val: settings[name]&.dup, label: name.to_s.tr("_", " "),
+            dispchar: name.match?(/password|secret|_key\z/) ? +"*" : +"", dispsize: 20 }
+        end
+      end
+
       def for_session = SESSION_VARIABLES.transform_values { ENV.fetch(it, "") }.reject { |_, value| value.empty? || value.casecmp?("default") }
 
       def check(name, value)

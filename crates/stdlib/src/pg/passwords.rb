@@ -4,6 +4,7 @@ module PG
     def self.encrypt_password(password, user) = Primitive.pg_md5_secret(Primitive.pg_sql_text(password), Primitive.pg_sql_text(user))
 
     def encrypt_password(password, user, algorithm = nil)
+      password, user = text(password), text(user)
       case algorithm = Primitive.to_str(algorithm || exec("SHOW password_encryption").getvalue(0, 0))
       when "md5", "on", "off" then Connection.encrypt_password(password, user)
       when "scram-sha-256"

@@ -5,20 +5,19 @@ use crate::database::wire::protocol_error;
 use crate::database::{Link, broken, with_link};
 use crate::native::binary;
 use fallible_iterator::FallibleIterator;
-use postgres_protocol::message::backend::{DataRowBody, ErrorFields, Header, Message};
+use postgres_protocol::message::backend::{ErrorFields, Header, Message};
 use rutile_core::system::list;
 use rutile_vm::prelude::*;
 use std::io;
 use std::sync::Arc;
 
-/// `(link, rows, is_binary)`: the next message as `[kind, *fields]`, or nil if none has arrived whole.
+/// `(link, rows)`: the next message as `[kind, *fields]`, or nil if none has arrived whole.
 /// Rows are added to `rows` instead, and may come only where that is not nil.
 pub fn receive(vm: &mut Vm, call: &Call) -> Result {
-    let encoding = if call[2].is_truthy() { Encoding::BINARY } else { Encoding::UTF_8 };
     while let Some(message) = with_link(vm, call[0], take)? {
         match (message, call[1].as_array()) {
             (Message::DataRow(body), Some(rows)) => {
-                let row = row(vm, &body, encoding).map_err(|error| broken(vm, error))?;
+                let row = binary(vm, body.buffer());
                 rows.push(vm, row)?;
             }
             (message, _) => return fields(vm, message).map_err(|error| broken(vm, error)),
@@ -46,13 +45,9 @@ fn take(link: &mut Link) -> io::Result<Option<Message>> {
     Ok(message)
 }
 
-fn row(vm: &Vm, body: &DataRowBody, encoding: Encoding) -> io::Result<Value> {
-    let cells = body.ranges().map(|range| Ok(range.map(|range| vm.new_string(&body.buffer()[range], encoding)).into()));
-    Ok(vm.array(&cells.collect::<Vec<Value>>()?).into())
-}
-
 fn fields(vm: &Vm, message: Message) -> io::Result<Value> {
     let text = |text: &str| vm.string(text).value();
+    let format = |format: u16| Ok(u32::from(format).into());
     let pairs = |fields: ErrorFields| {
         let pair = |code: u8, value: &[u8]| list(vm, [code.into(), vm.new_string(value, Encoding::UTF_8).value()]);
         fields.map(|field| Ok(pair(field.type_(), field.value_bytes()))).collect::<Vec<_>>()
@@ -88,8 +83,8 @@ fn fields(vm: &Vm, message: Message) -> io::Result<Value> {
         Message::NotificationResponse(body) => {
             (sym!("notification"), vec![text(body.channel()?), body.process_id().into(), text(body.message()?)])
         }
-        Message::CopyInResponse(body) => (sym!("copy_in"), vec![body.format().into()]),
-        Message::CopyOutResponse(body) => (sym!("copy_out"), vec![body.format().into()]),
+        Message::CopyInResponse(body) => (sym!("copy_in"), body.column_formats().map(format).collect()?),
+        Message::CopyOutResponse(body) => (sym!("copy_out"), body.column_formats().map(format).collect()?),
         Message::CopyData(body) => (sym!("copy_data"), vec![binary(vm, body.data())]),
         Message::CopyDone => (sym!("copy_done"), vec![]),
         Message::EmptyQueryResponse => (sym!("empty"), vec![]),

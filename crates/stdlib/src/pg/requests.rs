@@ -12,8 +12,8 @@ use std::io;
 pub fn queue(vm: &mut Vm, call: &Call) -> Result {
     let mut request = BytesMut::new();
     let kind = vm.to_sym(call[1])?.to_string();
-    let starts_query = encode(vm, &kind, &call.args()[2..], &mut request);
-    let starts_query = starts_query.map_err(|error| vm.argument_error(error.to_string()))?;
+    encode(vm, &kind, &call.args()[2..], &mut request).map_err(|error| vm.argument_error(error.to_string()))?;
+    let starts_query = ["query", "sync"].contains(&&*kind);
     with_link(vm, call[0], |link| {
         link.wire()?.outbox.unsplit(request);
         link.is_busy |= starts_query;
@@ -26,13 +26,12 @@ fn text(vm: &Vm, value: Value) -> io::Result<&str> {
     if text.contains('\0') { Err(io::Error::other("string contains null byte")) } else { Ok(text) }
 }
 
-/// True if the server answers the request up to a ReadyForQuery.
-fn encode(vm: &Vm, kind: &str, arguments: &[Value], out: &mut BytesMut) -> io::Result<bool> {
+fn encode(vm: &Vm, kind: &str, arguments: &[Value], out: &mut BytesMut) -> io::Result<()> {
     let parse = |name, sql, types, out: &mut BytesMut| {
         frontend::parse(name, text(vm, sql)?, items(vm, types).into_iter().map(|oid| int(oid) as u32), out)
     };
     match (kind, arguments) {
-        ("query", &[sql]) => return frontend::query(text(vm, sql)?, out).map(|()| true),
+        ("query", &[sql]) => frontend::query(text(vm, sql)?, out)?,
         ("query_with", &[sql, types, formats, values, result_format]) => {
             parse("", sql, types, out)?;
             execute(vm, "", [formats, values, result_format], out)?;
@@ -43,15 +42,15 @@ fn encode(vm: &Vm, kind: &str, arguments: &[Value], out: &mut BytesMut) -> io::R
         }
         ("describe", &[variant, name]) => frontend::describe(int(variant) as u8, text(vm, name)?, out)?,
         ("close", &[variant, name]) => frontend::close(int(variant) as u8, text(vm, name)?, out)?,
-        ("sync", []) => {}
-        _ => return encode_aside(vm, kind, arguments, out).map(|()| false),
+        _ => return encode_aside(vm, kind, arguments, out),
     }
-    frontend::sync(out);
-    Ok(true)
+    Ok(())
 }
 
 fn encode_aside(vm: &Vm, kind: &str, arguments: &[Value], out: &mut BytesMut) -> io::Result<()> {
     match (kind, arguments) {
+        ("sync", []) => frontend::sync(out),
+        ("flush", []) => frontend::flush(out),
         ("tls", []) => frontend::ssl_request(out),
         ("startup", settings) => {
             let texts = settings.iter().map(|&setting| text(vm, setting)).collect::<io::Result<Vec<_>>>()?;
@@ -65,6 +64,7 @@ fn encode_aside(vm: &Vm, kind: &str, arguments: &[Value], out: &mut BytesMut) ->
         ("copy_data", &[data]) => frontend::CopyData::new(bytes(vm, data))?.write(out),
         ("copy_done", []) => frontend::copy_done(out),
         ("copy_fail", &[reason]) => frontend::copy_fail(text(vm, reason)?, out)?,
+        ("cancel", &[process_id, secret]) => frontend::cancel_request(int(process_id) as i32, int(secret) as i32, out),
         ("terminate", []) => frontend::terminate(out),
         _ => return Err(io::Error::other("unknown request")),
     }

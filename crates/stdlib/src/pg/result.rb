@@ -3,51 +3,48 @@ module PG
     include Enumerable
     include Constants
 
-    class << self
-      private :new
+    # The types whose text Rust reads as these decoders would.
+    NATIVE_CASTS = { TextDecoder::Integer => [:integer, 20, 21, 23, 26], TextDecoder::Float => [:float, 700, 701],
+                     TextDecoder::Boolean => [:boolean, 16] }.freeze
+    private_constant :NATIVE_CASTS
 
-      def res_status(status)
-        Constants.constants.find { it.start_with?("PGRES_") && Constants.const_get(it) == status }&.to_s ||
-          "invalid ExecStatusType code"
-      end
+    class << self
+      undef_method :new, :allocate
+
+      def res_status(status) = PG.constant_name(/PGRES_(?!POLLING)/, status)&.to_s&.encode("UTF-8") || +"invalid ExecStatusType code"
 
       def check_field_name_type(type)
         %i[string symbol static_symbol].include?(type) ? type : raise(ArgumentError, "invalid argument #{type.inspect}")
-      end
-
-      # An error's or a notice's fields, in libpq's layout.
-      def describe_error(fields)
-        labels = { PG_DIAG_MESSAGE_DETAIL => "DETAIL", PG_DIAG_MESSAGE_HINT => "HINT", PG_DIAG_INTERNAL_QUERY => "QUERY" }
-        labels[PG_DIAG_CONTEXT] = "CONTEXT" if %w[ERROR FATAL].include?(fields[PG_DIAG_SEVERITY_NONLOCALIZED])
-        position = " at character #{fields[PG_DIAG_STATEMENT_POSITION]}" if fields[PG_DIAG_STATEMENT_POSITION]
-        lines = labels.filter_map { |code, label| "#{label}:  #{fields[code]}\n" if fields[code] }
-        "#{fields[PG_DIAG_SEVERITY]}:  #{fields[PG_DIAG_MESSAGE_PRIMARY]}#{position}\n#{lines.join}"
       end
     end
 
     attr_reader :type_map, :field_name_type
 
-    # A column is `[name, table, number_in_table, type, size, modifier, format]`.
-    def initialize(connection, status, columns: [], rows: [], tag: "", error: nil, parameter_types: [])
+    # A column is `[name, table, number_in_table, type, size, modifier, format]`. `report` is what `Messages.describe` takes.
+    def initialize(connection, encoding, status, columns: [], rows: [], tag: "", report: nil, parameter_types: [])
       @connection = connection
+      @encoding = encoding
       @type_map = connection.type_map_for_results
       @field_name_type = connection.field_name_type
       @status = status
       @columns = columns
       @rows = rows
       @tag = tag
-      @error = error
+      @report = report
       @parameter_types = parameter_types
     end
 
     def result_status = rows && @status
     def res_status(status = result_status) = Result.res_status(status)
-    def error_field(code) = @error&.[](code)&.dup
-    def error_message = @error ? Result.describe_error(@error) : +""
+    def error_field(code) = @report&.dig(0, code)&.then { message_text(it.dup) }
+    def error_message = @report ? message_text(Messages.describe(*@report)) : +""
+    def verbose_error_message(verbosity, context) = @report ? message_text(Messages.describe(*@report.first(2), verbosity, context)) : +""
+    alias result_verbose_error_message verbose_error_message
     alias result_error_field error_field
     alias result_error_message error_message
 
     def check
+      raise UnableToSend.new("pipeline aborted", connection: @connection, result: self) if @status == PGRES_PIPELINE_ABORTED
       return self unless result_status == PGRES_FATAL_ERROR
 
       state = error_field(PG_DIAG_SQLSTATE).to_s
@@ -56,7 +53,8 @@ module PG
     end
     alias check_result check
 
-    def clear = @rows = nil
+    def clear = @rows = @decoder = nil
+    def autoclear? = @status == PGRES_NONFATAL_ERROR
     def cleared? = @rows.nil?
     def cmd_status = @tag.dup
     def cmd_tuples = @tag[/ (\d+)\z/, 1].to_i
@@ -85,53 +83,63 @@ module PG
       @columns.index { it[0] == plain } or raise ArgumentError, "Unknown field: #{name}"
     end
 
-    def getvalue(row, index) = decode(cell(row, index), row, index)
+    def getvalue(row, index) = decoder.value(row_at(row, ArgumentError), position(index), Primitive.to_int(row))
     def getisnull(row, index) = cell(row, index).nil?
     def getlength(row, index) = cell(row, index)&.bytesize || 0
-    def tuple_values(row) = decode_row(row_at(row, IndexError), row)
+    def tuple_values(row) = decoder.values(row_at(row, IndexError), Primitive.to_int(row))
     def tuple(row) = row_at(row, IndexError) && Tuple.new(self, row)
-    def [](row) = names.zip(tuple_values(row)).to_h
-    def values = Array.new(ntuples) { decode_row(@rows[it], it) }
+    def [](row) = Primitive.database_hash(names, tuple_values(row))
+    def values = decoder.then { |decoder| Array.new(ntuples) { decoder.values(rows[it], it) } }
 
     def column_values(index)
+      index = Primitive.to_int(index)
       raise IndexError, "no column #{index} in result" unless index.between?(0, nfields - 1)
 
-      Array.new(ntuples) { decode(@rows[it][index], it, index) }
+      decoder.then { |decoder| Array.new(ntuples) { decoder.value(rows[it], index, it) } }
     end
 
     def field_values(name)
-      column_values(@columns.index { it[0] == name.to_s } || raise(IndexError, "no such field '#{name}' in result"))
+      name = Symbol === name ? name.name : Primitive.database_text(name)
+      column_values(@columns.index { it[0] == name } || raise(IndexError, "no such field '#{name}' in result"))
     end
 
     def each
       return enum_for(:each) { ntuples } unless block_given?
 
-      rows.each_with_index { |cells, row| yield names.zip(decode_row(cells, row)).to_h }
-      self
+      keys = names
+      each_row { yield Primitive.database_hash(keys, it) }
     end
 
     def each_row
       return enum_for(:each_row) { ntuples } unless block_given?
 
-      rows.each_with_index { |cells, row| yield decode_row(cells, row) }
+      ntuples.times { yield decoder.values(rows[it], it) }
       self
     end
 
-    def stream_each(&) = block_given? ? stream(:each, &) : enum_for(:stream_each)
-    def stream_each_row(&) = block_given? ? stream(:each_row, &) : enum_for(:stream_each_row)
-    def stream_each_tuple(&) = block_given? ? stream(:each_tuple, &) : enum_for(:stream_each_tuple)
+    def stream_each(&) = stream(:stream_each, :each, &)
+    def stream_each_row(&) = stream(:stream_each_row, :each_row, &)
+    def stream_each_tuple(&) = stream(:stream_each_tuple, :each_tuple, &)
 
     def type_map=(map)
       @type_map = TypeMap.check(TypeMap.check(map).fit_to_result(self))
-      @decoders = nil
+      @is_fitted = true
+      @decoder = nil
     end
 
     def field_name_type=(type)
+      Primitive.check_frozen(self)
+      raise ArgumentError, "field names are already materialized" if @names
+
       @field_name_type = Result.check_field_name_type(type)
-      @names = nil
     end
 
-    def freeze = (names && decoders unless cleared?).then { super() }
+    # It lets go of what could not be shared between heaps.
+    def freeze
+      @connection = @decoder = nil unless frozen?
+      super
+    end
+
     def map_types!(map) = tap { self.type_map = map }
     def field_names_as(type) = tap { self.field_name_type = type }
 
@@ -142,43 +150,73 @@ module PG
     private
 
     def rows = @rows || raise(Error, "result has been cleared")
-    def names = @names ||= @columns.map { @field_name_type == :string ? -it[0] : it[0].to_sym }
-    def column(index) = index.between?(0, nfields - 1) ? @columns[index] : raise(ArgumentError, "invalid field number #{index}")
-    def cell(row, index) = column(index) && row_at(row, ArgumentError)[index]
-    def decode_row(cells, row) = Array.new(cells.size) { decode(cells[it], row, it) }
-    def decoders = @decoders ||= TypeMap.check(@type_map.fit_to_result(self)).then { |map| Array.new(nfields) { map.decoder_for(self, it) } }
-    def each_tuple = ntuples.times { yield tuple(it) }
+    def names = @names || @columns.map { |name,| export(name).then { @field_name_type == :string ? -it : it.to_sym } }.tap { @names = it unless frozen? }
+    def column(index) = @columns[position(index)]
+    def cell(row, index) = Primitive.database_value(row_at(row, ArgumentError), position(index), column(index)[6] == 1 ? "b".ord : 0)
+    def export(text) = Primitive.pg_export(text, @encoding)
+    def message_text(text) = @encoding == Encoding::BINARY ? text.b : text.encode(@encoding, invalid: :replace, undef: :replace)
+    def each_tuple = ntuples.times { yield dup.tuple(it) }
+    def decoder = @decoder || build_decoder.tap { @decoder = it unless frozen? }
 
-    def value_by(map, row, index)
-      text = cell(row, index) or return
-      decoder = map.decoder_for(self, index)
-      decoder ? decoder.decode(text, row, index) : text.dup
+    def position(index)
+      index = Primitive.to_int(index)
+      index >= 0 && index < nfields ? index : raise(ArgumentError, "invalid column number #{index}")
     end
 
     def row_at(row, error_class)
-      return rows[row] if row.between?(0, ntuples - 1)
+      row = Primitive.to_int(row)
+      return rows[row] if row >= 0 && row < ntuples
 
       raise error_class, error_class == IndexError ? "Index #{row} is out of range" : "invalid tuple number #{row}"
     end
 
-    def decode(text, row, index)
-      return unless text
-
-      decoder = decoders[index]
-      decoder ? decoder.decode(text, row, index) : text.dup
+    def build_decoder
+      map = @is_fitted ? @type_map : TypeMap.check(@type_map.fit_to_result(self))
+      Rutile::RowDecoder.new(Array.new(nfields) { reading(it, map.decoder_for(self, it)) })
     end
 
-    def stream(iterator, &block)
-      result = self
-      while result.check.result_status == PGRES_SINGLE_TUPLE
-        raise InvalidChangeOfResultFields, "number of fields changed from #{nfields} to #{result.nfields}" if result.nfields != nfields
+    # `[cast, finish]`, as a RowDecoder takes it.
+    def reading(index, coder)
+      _, _, _, type, _, _, format = @columns[index]
+      return [:bytes, coder && ->(bytes, row) { coder.decode(bytes, row, index) }] if format == 1 && !coder.instance_of?(BinaryDecoder::String)
 
-        result.map_types!(@type_map).field_names_as(@field_name_type).__send__(iterator, &block)
-        result = @connection.get_result or raise NoResultError, "no result received"
+      native = NATIVE_CASTS[coder.class]
+      return native.first(1) if native&.include?(type)
+      return [:text, ->(text, row) { coder.decode(export(text), row, index) }] unless [NilClass, TextDecoder::String, BinaryDecoder::String].include?(coder.class)
+
+      [:text, (->(text, _) { export(text) } unless @encoding == Encoding::UTF_8)]
+    end
+
+    def value_by(map, row, index)
+      Rutile::RowDecoder.new(Array.new(nfields) { it == index ? reading(index, map.decoder_for(self, index)) : [:text] })
+                        .value(row_at(row, ArgumentError), position(index), row)
+    end
+
+    # As in the gem, this result becomes each of the next ones in turn.
+    def stream(name, iterator, &block)
+      Primitive.check_frozen(self)
+      return enum_for(name) unless block
+
+      while check.result_status == PGRES_SINGLE_TUPLE
+        begin
+          __send__(iterator, &block)
+        ensure
+          clear if iterator == :each_tuple
+        end
+        become(@connection.get_result || raise(NoResultError, "no result received"))
       end
-      return self if result.result_status == PGRES_COMMAND_OK || (result.result_status == PGRES_TUPLES_OK && result.ntuples == 0)
+      return self if @status == PGRES_COMMAND_OK || (@status == PGRES_TUPLES_OK && ntuples == 0)
 
       raise InvalidResultStatus, "the result is not in single row mode"
+    end
+
+    def become(other)
+      if other.result_status == PGRES_SINGLE_TUPLE && other.nfields != @columns.size
+        clear
+        raise InvalidChangeOfResultFields, "number of fields changed from #{@columns.size} to #{other.nfields} in single row mode"
+      end
+
+      @status, @rows, @tag, @report = %i[status rows tag report].map { Primitive.ivar(other, it) }
     end
   end
 end

@@ -7,12 +7,15 @@ module PG
     Link = Rutile::DatabaseLink
     TRANSACTION_STATES = { "I".ord => PQTRANS_IDLE, "T".ord => PQTRANS_INTRANS, "E".ord => PQTRANS_INERROR }.freeze
 
-    attr_reader :login, :link, :parameters, :results, :notifications, :copied, :copy_state, :error_message
+    attr_reader :login, :link, :parameters, :results, :copied, :copy_state, :copy_is_text, :error_message, :pipeline, :request_count
+    attr_accessor :encoding
 
     def initialize(connection, login)
       @connection = connection
       @login = login
       @link = login.link
+      @encoding = Encoding::UTF_8
+      @request_count = 0
       @parameters = {}
       login.parameters.each { |name, value| note_parameter(name, value) }
       @lock = Mutex.new
@@ -25,6 +28,12 @@ module PG
 
     def transaction_status = @link.closed? ? PQTRANS_UNKNOWN : @link.busy? ? PQTRANS_ACTIVE : @transaction_state
     def interrupted? = @is_interrupted
+    def idle? = !@link.busy? && @results.empty?
+    def finish = @is_finished = true
+    def finished? = @is_finished
+    def next_notification = @notifications.shift&.map { String === it ? Primitive.pg_export(it, @encoding) : it }
+    def enter_pipeline = @pipeline = Pipeline.new(@results) { result(it) }
+    def exit_pipeline = @results.clear.then { @pipeline = nil }
 
     # Threads take turns. The block runs once an interrupted query has been cancelled and its answer thrown away.
     def use(deadline = nil)
@@ -42,12 +51,13 @@ module PG
 
     # `request` is what `Primitive.pg_queue` takes.
     def start(request)
-      if @link.busy? || !@results.empty?
-        raise UnableToSend.new("another command is already in progress\n", connection: @connection)
-      end
+      return add_to_pipeline(request) if @pipeline
+      raise UnableToSend.new("another command is already in progress\n", connection: @connection) unless idle?
 
       queue(*request)
-      @kind = request[0]
+      queue(:sync) unless request[0] == :query
+      @request = request
+      @request_count += 1
       @one_row_each = @copy_start = nil
       @error_message = ""
     end
@@ -69,11 +79,15 @@ module PG
     # During a COPY it gives that status again and again, as libpq does.
     def next_result
       await { result_ready? }
+      return @results.shift.tap { @pipeline.hand_out(it) } if @pipeline
+
       @copy_start = nil if @results.first == @copy_start
       @results.shift || (@copy_state && result(@copy_state))
     end
 
     def last_result(deadline = nil)
+      return Enumerator.produce { next_result }.take_while(&:itself).last if @pipeline
+
       # All of a short COPY may have come at once, and the results after it are not yet the caller's.
       copy = nil
       await(deadline) { (copy = @copy_start) || !@link.busy? || @copy_state } or raise Link::Broken, "timeout expired"
@@ -83,6 +97,8 @@ module PG
     end
 
     def discard_results(deadline = nil)
+      return discard_pipeline if @pipeline
+
       while @link.busy?
         end_copy("COPY terminated by a new query") if @copy_state == PGRES_COPY_IN
         has_news = await(deadline) { @results.clear && @copied.clear && (!@link.busy? || @copy_state == PGRES_COPY_IN) }
@@ -96,7 +112,7 @@ module PG
     def end_copy(failure)
       failure ? queue(:copy_fail, failure) : queue(:copy_done)
       # The server ignored the Sync that came with the statement.
-      queue(:sync) unless @kind == :query
+      queue(:sync) unless kind == :query
       @copy_state = nil
     end
 
@@ -107,7 +123,7 @@ module PG
     end
 
     def sort_input
-      while (message = Primitive.pg_receive(@link.wire, @rows, @is_binary))
+      while (message = Primitive.pg_receive(@link.wire, @rows))
         pass_on_rows
         take(*message)
       end
@@ -117,13 +133,55 @@ module PG
 
     private
 
+    def request = @pipeline ? @pipeline.current : @request
+    def kind = request&.first
+    def note_pending = Primitive.pg_pipeline_pending(@link.wire, @pipeline.current)
+
+    def add_to_pipeline(request)
+      raise UnableToSend.new("PQsendQuery not allowed in pipeline mode\n", connection: @connection) if request[0] == :query
+
+      queue(*request)
+      @pipeline.add(request)
+      note_pending
+    end
+
+    def discard_pipeline
+      queue(:flush)
+      next_result until idle?
+    end
+
+    # Adds the last result of a statement.
+    def conclude(result)
+      @results << result
+      return unless @pipeline
+
+      @one_row_each = nil
+      @pipeline.finish(has_failed: result.result_status == PGRES_FATAL_ERROR)
+      note_pending
+    end
+
+    def note_ready(state)
+      @transaction_state = TRANSACTION_STATES.fetch(state, PQTRANS_UNKNOWN)
+      @request = nil
+      @pipeline&.finish_sync&.then { note_pending }
+    end
+
+    def begin_copy(status, formats)
+      raise Link::Broken, "COPY is not supported in pipeline mode" if @pipeline
+
+      @copy_state = status
+      @copy_is_text = formats.all?(0)
+      @results << result(status, columns: formats.map { ["", 0, 0, 0, 0, 0, it] })
+      @copy_start ||= @results.last
+    end
+
     def recover(deadline)
       while @link.cancelling?
         raise Link::Broken, "timeout expired" if Link.time_left(deadline) == 0
 
         Kernel.sleep(0.001)
       end
-      raise Link::Broken, "connection is closed: an interrupted query left it in doubt" if @link.closed?
+      raise Link::Broken, "connection is closed: an interrupted query left it in doubt" if @link.closed? || @pipeline
 
       @rows = @copy_state = @copy_start = @parameter_types = nil
       @results.clear
@@ -132,31 +190,33 @@ module PG
       @is_interrupted = false
     end
 
-    def result(status, **parts) = Result.__send__(:new, @connection, status, **parts)
+    def result(status, **parts) = Primitive.allocate(Result).tap { it.__send__(:initialize, @connection, @encoding, status, **parts) }
+
+    def report(status, fields)
+      sql = request[kind == :prepare ? 2 : 1] if %i[query query_with prepare].include?(kind)
+      result(status, report: [fields, sql, *@connection.__send__(:message_style)])
+    end
 
     def pass_on_rows
       @results << result(PGRES_SINGLE_TUPLE, columns: @columns, rows: [@rows.shift]) while @one_row_each && @rows&.first
     end
 
-    def take(kind, *fields)
-      case kind
-      when :columns, :no_columns then begin_rows(kind == :columns, fields)
+    def take(message, *fields)
+      case message
+      when :columns, :no_columns then begin_rows(message == :columns, fields)
       when :complete
-        @results << result(@rows ? PGRES_TUPLES_OK : PGRES_COMMAND_OK, columns: @rows ? @columns : [], rows: @rows || [], tag: fields[0])
+        conclude(@rows ? result(PGRES_TUPLES_OK, columns: @columns, rows: @rows, tag: fields[0]) : result(PGRES_COMMAND_OK, tag: fields[0]))
         @rows = nil
-      when :ready then @transaction_state = TRANSACTION_STATES.fetch(fields[0], PQTRANS_UNKNOWN)
-      when :parsed then @results << result(PGRES_COMMAND_OK) if @kind == :prepare
-      when :closed then @results << result(PGRES_COMMAND_OK)
-      when :empty then @results << result(PGRES_EMPTY_QUERY)
+      when :ready then note_ready(fields[0])
+      when :parsed then conclude(result(PGRES_COMMAND_OK)) if kind == :prepare
+      when :closed then conclude(result(PGRES_COMMAND_OK))
+      when :empty then conclude(result(PGRES_EMPTY_QUERY))
       when :parameter_types then @parameter_types = fields
       when :error then fail_with(fields.to_h)
-      when :notice then @connection.__send__(:deliver_notice, result(PGRES_NONFATAL_ERROR, error: fields.to_h))
+      when :notice then @connection.__send__(:deliver_notice, report(PGRES_NONFATAL_ERROR, fields.to_h))
       when :notification then @notifications << fields
       when :parameter then note_parameter(*fields)
-      when :copy_in, :copy_out
-        @copy_state = kind == :copy_in ? PGRES_COPY_IN : PGRES_COPY_OUT
-        @results << result(@copy_state)
-        @copy_start ||= @results.last
+      when :copy_in, :copy_out then begin_copy(message == :copy_in ? PGRES_COPY_IN : PGRES_COPY_OUT, fields)
       when :copy_data then @copied << fields[0]
       when :copy_done then @copy_state = nil
       when :bound then nil
@@ -165,31 +225,37 @@ module PG
     end
 
     def begin_rows(has_columns, columns)
-      if @kind == :describe
-        @results << result(PGRES_COMMAND_OK, columns:, parameter_types: @parameter_types || [])
+      if kind == :describe
+        conclude(result(PGRES_COMMAND_OK, columns:, parameter_types: @parameter_types || []))
         @parameter_types = nil
       elsif has_columns
         @columns = columns
         @rows = []
-        @is_binary = columns.any? { it[6] == 1 }
       end
     end
 
     def fail_with(fields)
-      failure = result(PGRES_FATAL_ERROR, error: fields)
+      failure = report(PGRES_FATAL_ERROR, fields)
       @error_message = failure.error_message
       @fatal = @error_message if %w[FATAL PANIC].include?(fields[PG_DIAG_SEVERITY_NONLOCALIZED])
-      queue(:sync) if @copy_state == PGRES_COPY_IN && @kind != :query
+      queue(:sync) if @copy_state == PGRES_COPY_IN && kind != :query
       @rows = @copy_state = nil
-      @results << failure if @link.busy?
+      conclude(failure) if @link.busy?
     end
 
     # Escaping is safe, and text is tagged rightly, only in the encoding that both sides agreed on.
     def note_parameter(name, value)
-      raise Link::Broken, "client_encoding must stay UTF8, not #{value}" if name == "client_encoding" && !Settings.utf8?(value)
-
+      note_encoding(value) if name == "client_encoding"
       Primitive.set_ivar(Connection, :has_plain_backslashes, value == "on") if name == "standard_conforming_strings"
       @parameters[name] = value
+    end
+
+    # SQL_ASCII asks for the server's own bytes.
+    def note_encoding(name)
+      is_raw = name == "SQL_ASCII" && @parameters["server_encoding"] == "UTF8"
+      raise Link::Broken, "client_encoding must stay UTF8, not #{name}" unless is_raw || Settings.utf8?(name)
+
+      @encoding = is_raw ? Encoding::BINARY : Encoding::UTF_8
     end
   end
   private_constant :Session

@@ -4,13 +4,18 @@ module PG
     POSITIONAL = %i[host port options tty dbname user password].freeze
 
     class << self
-      def from(arguments)
+      # What the arguments alone say.
+      def given(arguments)
         named = Hash === arguments.last ? arguments.pop : {}
         raise ArgumentError, "Extra positional parameter 8: #{arguments[7].inspect}" if arguments.size > POSITIONAL.size
 
         given = (parse(arguments[0].to_s) if arguments.size == 1) || POSITIONAL.zip(arguments).to_h
-        given = present(given).merge(present(named))
-        given.merge!(present(parse(given[:dbname]) || {})) { |key, old, new| key == :dbname || !named.key?(key) ? new : old }
+        given = present(given).then { it.slice(*Options::ALL.keys).merge(it, present(named)) }.except(:tty)
+        given.merge(present(parse(given[:dbname]) || {})) { |key, old, new| key == :dbname || !named.key?(key) ? new : old }
+      end
+
+      def from(arguments)
+        given = given(arguments)
         service = given[:service] || ENV["PGSERVICE"]
         settings = present(Options.from_environment).merge(service && !service.empty? ? present(Files.service(service)) : {}, given)
         settings[:user] ||= Files.account.name
@@ -72,7 +77,9 @@ module PG
           pairs[key.to_sym] = (quoted || bare).gsub(/\\(.)/m, '\1')
           ""
         end
-        rest.strip.empty? ? pairs : raise(ConnectionBad, "malformed connection string")
+        return pairs if rest.strip.empty?
+
+        raise ConnectionBad, "malformed connection string#{": unterminated quoted string" if rest.match?(/\A\s*\w+\s*=\s*'/)}"
       end
 
       def parse_uri(text)

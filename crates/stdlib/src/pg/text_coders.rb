@@ -7,10 +7,10 @@ module PG
       String: proc { |value| value.to_s },
       Integer: proc { |value| (::Numeric === value || ::String === value || !value.respond_to?(:to_i) ? value : value.to_i).to_s },
       Float: proc { |value| (::String === value ? value : Kernel.Float(value)).to_s },
-      Numeric: proc { |value| value.class.name == "BigDecimal" ? value.to_s("F") : value.to_s },
+      Numeric: proc { |value| value.class.name == "BigDecimal" ? value.to_s("F") : ::Float === value ? value.to_s.delete("+") : value.to_s },
       Boolean: proc { |value| { true => "t", false => "f" }.fetch(value, value).to_s.dup },
       Bytea: proc { |value| "\\x#{Primitive.to_str(value).unpack1("H*")}" },
-      Identifier: proc { |value| Connection.quote_ident(value) },
+      Identifier: proc { |value| Primitive.pg_identifier(value) },
       Date: dated.call("%Y-%m-%d"),
       TimestampWithoutTimeZone: dated.call(timestamp),
       TimestampWithTimeZone: dated.call("#{timestamp} %:z"),
@@ -19,46 +19,34 @@ module PG
       Inet: proc { |value| value.respond_to?(:prefix) && value.prefix < (value.ipv4? ? 32 : 128) ? "#{value}/#{value.prefix}" : value.to_s }
     })
     Coder.__send__(:define_all, self, CompositeEncoder, :encode, {
-      QuotedLiteral: proc { |value| "'#{element_text(value).gsub("'", "''")}'" },
-      ToBase64: proc { |value| [element_text(value)].pack("m0") }
+      QuotedLiteral: proc { |value, encoding| "'#{element_text(value, encoding).gsub("'", "''")}'" },
+      ToBase64: proc { |value, encoding| [element_text(value, encoding)].pack("m0") }
     })
 
-    class Array < CompositeEncoder
-      def encode(value, _encoding = nil) = ::Array === value ? "{#{value.map { encode_element(it) }.join(delimiter)}}" : value&.to_s
+    Coder.__send__(:define_all, self, CompositeEncoder, :encode, {
+      Array: proc do |value, encoding|
+        next Primitive.pg_text_in(value.to_s, encoding).dup unless ::Array === value
 
+        "{#{value.map { it.nil? ? "NULL" : ::Array === it ? convert(it, encoding) : quote(element_text(it, encoding)) }.join(delimiter)}}"
+      end
+    })
+
+    class Array
       private
 
       # What needs quotes gets them, whatever `needs_quotation` says, or a value could pass for several.
-      def encode_element(value)
-        return "NULL" if value.nil?
-        return encode(value) if ::Array === value
-
-        text = Primitive.database_text(element_text(value))
-        is_plain = !text.match?(/\A(?:null)?\z|[{}"\\\s]/i) && !text.include?(delimiter)
-        is_plain ? text : %("#{text.gsub(/["\\]/) { "\\#{it}" }}")
-      end
+      def quote(text) = text.match?(/\A(?:null)?\z|[{}"\\\s]/i) || text.include?(delimiter) ? %("#{text.gsub(/["\\]/) { "\\#{it}" }}") : text
     end
 
-    class Record < RecordEncoder
-      def encode(row, _encoding = nil)
-        cells = Primitive.pg_check(row, ::Array).each_with_index.map do |value, index|
-          %("#{Primitive.database_text(cell_text(value, index)).gsub(/["\\]/) { it * 2 }}") unless value.nil?
-        end
-        "(#{cells.join(",")})"
-      end
-    end
-
-    class CopyRow < CopyEncoder
-      def encode(row, _encoding = nil)
+    Coder.__send__(:define_all, self, RecordEncoder, :encode, {
+      Record: proc { |row, encoding| "(#{cell_texts(row, encoding).map { |text| text && %("#{text.gsub(/["\\]/) { it * 2 }}") }.join(",")})" }
+    })
+    Coder.__send__(:define_all, self, CopyEncoder, :encode, {
+      CopyRow: proc do |row, encoding|
         special = Regexp.union("\\", "\n", "\r", delimiter)
-        cells = Primitive.pg_check(row, ::Array).each_with_index.map do |value, index|
-          next null_string if value.nil?
-
-          Primitive.database_text(cell_text(value, index)).gsub(special) { { "\n" => "\\n", "\r" => "\\r" }.fetch(it, "\\#{it}") }
-        end
-        "#{cells.join(delimiter)}\n"
+        "#{cell_texts(row, encoding).map { |text| text&.gsub(special) { "\\#{it}" } || null_string }.join(delimiter)}\n"
       end
-    end
+    })
   end
 
   # What has no Ruby value, such as the date "infinity", stays text.
@@ -76,21 +64,34 @@ module PG
       JSON: proc { |text| Primitive.pg_library("json", :JSON).parse(text) },
       Inet: proc { |text| Primitive.pg_library("ipaddr", :IPAddr).new(text) }
     })
-    Coder.__send__(:define_all, self, CompositeDecoder, :decode, { FromBase64: proc { |text| element_value(text.unpack1("m")) } })
+    Coder.__send__(:define_all, self, CompositeDecoder, :decode, { FromBase64: proc { |text| element_value(text.unpack1("m").force_encoding(format == 0 ? text.encoding : "BINARY")) } })
 
     class Timestamp < SimpleDecoder
-      def decode(text, _row = nil, _column = nil)
+      def decode(text, _row = nil, _column = nil) = text && (usual(text) || unusual(text))
+
+      private
+
+      def in_application_zone(time) = flags.anybits?(TIMESTAMP_APP_LOCAL) ? time.localtime : time.utc
+
+      def usual(text)
+        return unless text.match?(/\A\d{4}-\d\d-\d\d \d\d:\d\d:[0-5]\d(?:\.\d{1,9})?(?:[-+]\d\d)?\z/)
+        return Primitive.database_time(text, text[-3, 3].to_i * 3600) if text.match?(/[-+]\d\d\z/)
+
+        Primitive.database_time(text, flags.anybits?(TIMESTAMP_DB_LOCAL) ? :local : :utc)&.then { in_application_zone(it) }
+      end
+
+      def unusual(text)
         parts = /\A(\d{4,})-(\d\d)-(\d\d) (\d\d):(\d\d):(\d\d(?:\.\d+)?)([-+]\d\d(?::?\d\d){0,2})?( BC)?\z/.match(text) or return text.dup
 
         year, *middle, second, zone, is_before_christ = parts.captures
         zone_given = zone || ("UTC" if flags.nobits?(TIMESTAMP_DB_LOCAL))
         time = Time.new(is_before_christ ? 1 - year.to_i : year.to_i, *middle.map(&:to_i), second.to_r, zone_given)
-        zone ? time : flags.anybits?(TIMESTAMP_APP_LOCAL) ? time.localtime : time.utc
+        zone ? time : in_application_zone(time)
       end
     end
 
     { Utc: 0, UtcToLocal: Coder::TIMESTAMP_APP_LOCAL, Local: Coder::TIMESTAMP_DB_LOCAL | Coder::TIMESTAMP_APP_LOCAL }.each do |name, flags|
-      const_set(:"Timestamp#{name}", Class.new(Timestamp)).define_method(:initialize) { |given = {}, **named| super(**given, **named, flags:) }
+      const_set(:"Timestamp#{name}", Class.new(Timestamp)).define_method(:initialize) { |given = nil, **named| super(**Primitive.pg_settings(given, named), flags:) }
     end
     TimestampWithoutTimeZone = TimestampLocal
     TimestampWithTimeZone = Timestamp
@@ -123,14 +124,19 @@ module PG
 
     class Record < RecordDecoder
       def decode(text, _row = nil, _column = nil)
-        inner = text && (text[/\A\s*\((.*)\)\s*\z/m, 1] or raise ArgumentError, "malformed record literal: #{text}") or return
+        return unless text
 
-        "#{inner},".scan(/\G((?:"(?:\\.|""|[^"\\])*+"|\\.|[^,"\\])*+),/m).flatten.each_with_index.map do |cell, index|
-          cell_value(unquote(cell), index) unless cell.empty?
-        end
+        inner = text[/\A\s*\((.*)\)\s*\z/m, 1] or raise ArgumentError, %(malformed record literal: "#{text}" - #{fault(text)})
+        cell_values("#{inner},".scan(/\G((?:"(?:\\.|""|[^"\\])*+"|\\.|[^,"\\])*+),/m).map { |cell,| unquote(cell) unless cell.empty? })
       end
 
       private
+
+      def fault(text)
+        return "Missing left parenthesis" unless text.lstrip.start_with?("(")
+
+        text.include?(")") ? "Junk after right parenthesis" : "Unexpected end of input"
+      end
 
       def unquote(cell) = cell.gsub(/"((?:\\.|""|[^"\\])*+)"|\\(.)/m) { Regexp.last_match(2) || Regexp.last_match(1).gsub(/\\.|""/m) { it[1] } }
     end
@@ -141,10 +147,8 @@ module PG
 
       def decode(line, _row = nil, _column = nil)
         stop = Regexp.escape(delimiter)
-        cells = "#{Primitive.database_text(line).delete_suffix("\n")}#{delimiter}".scan(/\G((?:\\.|[^\\#{stop}])*+)#{stop}/m)
-        cells.flatten.each_with_index.map do |cell, index|
-          cell_value(cell.gsub(/\\./m) { ESCAPES.fetch(it[1], it[1]) }, index) unless cell == null_string
-        end
+        cells = "#{line.delete_suffix("\n")}#{delimiter}".scan(/\G((?:\\.|[^\\#{stop}])*+)#{stop}/m)
+        cell_values(cells.map { |cell,| cell.gsub(/\\./m) { ESCAPES.fetch(it[1], it[1]) } unless cell == null_string })
       end
     end
   end

@@ -19,9 +19,9 @@ module PG
     def values = Array.new(size) { at(it) }
     def [](key) = position_of(key)&.then { at(it) }
     def each_key(&) = keys.each(&)
-    def each_value(&) = block_given? ? tap { values.each(&) } : enum_for(:each_value) { size }
-    def each = block_given? ? tap { keys.zip(values) { |key, value| yield key, value } } : enum_for(:each) { size }
-    def inspect = "#<#{self.class} #{map { |key, value| "#{key.inspect}: #{value.inspect}".delete_prefix(":") }.join(", ")}>"
+    def each_value(&) = block_given? ? tap { values.each(&) } : keys && enum_for(:each_value) { size }
+    def each = block_given? ? tap { keys.zip(values) { |key, value| yield key, value } } : keys && enum_for(:each) { size }
+    def inspect = "#<#{self.class} #{map { |key, value| "#{key}: #{value.inspect}" }.join(", ")}>"
 
     def fetch(key, *default)
       position = position_of(key)
@@ -35,9 +35,10 @@ module PG
 
     def at(position) = @values.fetch(position) { @values[position] = @result.getvalue(@row, position) }
     def position_of(key) = Integer === key ? (key % size if key.between?(-size, size - 1)) : index(key)
-    def marshal_dump = [keys, values]
+    def marshal_dump = [keys, values, instance_variables.to_h { [it, instance_variable_get(it)] }]
 
-    def marshal_load((keys, values))
+    def marshal_load((keys, values, variables))
+      variables&.each { |name, value| instance_variable_set(name, value) }
       @keys = keys.freeze
       @values = values.each_with_index.to_h { |value, position| [position, value] }
     end

@@ -13,29 +13,28 @@ module PG
     def with_default_type_map(map) = tap { self.default_type_map = map }
 
     # The map that is to serve this result, or these parameters.
-    def fit_to_result(_result) = self
-    def fit_to_query(_parameters) = self
+    def fit_to_result(_result) = unsuitable("result values")
+    def fit_to_query(_parameters) = unsuitable("query params")
+    # How many cells a row of a COPY must have, or 0 for any number.
+    def fit_to_copy_get = unsuitable("get_copy_data results")
     def decoder_for(result, index) = @default_type_map&.decoder_for(result, index)
     def encoder_for(value, index) = @default_type_map&.encoder_for(value, index)
 
-    # `[type, format, bytes]`
-    def encode_parameter(value, index)
-      encoder = encoder_for(value, index)
-      if encoder
-        type, format, value = encoder.oid, encoder.format, (Primitive.pg_encode(encoder, value) unless value.nil?)
-      elsif Hash === value
-        type, format, value = value.values_at(:type, :format, :value)
-      end
-      format = Integer(format || 0)
-      value = Primitive.to_s(value) unless value.nil?
-      value = Primitive.database_text(value) if value && format == 0
-      raise ArgumentError, "string contains null byte" if format == 0 && value&.include?("\0")
+    private
 
-      [Integer(type || 0), format, value]
+    def unsuitable(purpose) = raise(NotImplementedError, "type map #{self.class} is not suitable to map #{purpose}")
+
+    # This map, or a copy if the block gives another default.
+    def with_fitted_default
+      fitted = @default_type_map && yield(@default_type_map)
+      fitted.equal?(@default_type_map) ? self : dup.with_default_type_map(fitted)
     end
   end
 
   class TypeMapAllStrings < TypeMap
+    def fit_to_result(_result) = self
+    def fit_to_query(_parameters) = self
+    def fit_to_copy_get = 0
   end
 
   TypeMap::PLAIN = TypeMapAllStrings.new.freeze
@@ -43,36 +42,57 @@ module PG
   class TypeMapByColumn < TypeMap
     attr_reader :coders
 
-    def initialize(coders) = @coders = Primitive.to_ary(coders).map { it && Primitive.pg_check(it, Coder) }
+    def initialize(coders) = @coders = Primitive.pg_check(coders, Array).map { it && Primitive.pg_check(it, Coder) }
     def inspect = "#<#{self.class} #{@coders.map { it&.inspect_short || "nil" }.join(" ")}>"
     def oids = @coders.map { it&.oid }
     def encoder_for(value, index) = @coders[index] || super
     def decoder_for(result, index) = @coders[index] || super
-    def fit_to_result(result) = fit(result.nfields)
-    def fit_to_query(parameters) = fit(parameters.size)
+    def fit_to_result(result) = @coders ? fit(result.nfields) { it.fit_to_result(result) } : super
+    def fit_to_query(parameters) = @coders ? fit(parameters.size) { it.fit_to_query(parameters) } : super
+
+    def fit_to_copy_get
+      return super unless @coders
+      return @coders.size if [0, @coders.size].include?(count = default_type_map.fit_to_copy_get)
+
+      raise ArgumentError, "number of copy fields (#{count}) does not match number of mapped columns (#{@coders.size})"
+    end
 
     private
 
-    def fit(count)
-      return self if count == @coders.size
+    def fit(count, &)
+      return with_fitted_default(&) if count == @coders.size
 
       raise ArgumentError, "number of result fields (#{count}) does not match number of mapped columns (#{@coders.size})"
     end
   end
 
   class TypeMapByOid < TypeMap
-    def initialize = @coders = {}
-    def coders = @coders.values
-    def add_coder(coder) = tap { @coders[key(Primitive.pg_check(coder, Coder).format, coder.oid)] = coder }
-    def rm_coder(format, oid) = @coders.delete(key(format, oid))
-    def build_column_map(result) = TypeMapByColumn.new(Array.new(result.nfields) { decoder_for(result, it) })
-    def decoder_for(result, index) = (result && @coders[[result.fformat(index), result.ftype(index)]]) || super
+    # A result with more rows than this gets a TypeMapByColumn. Either way, a column's decoder is looked up once.
+    attr_accessor :max_rows_for_online_lookup
+
+    def initialize
+      @coders = [{}, {}]
+      @max_rows_for_online_lookup = 10
+    end
+
+    def coders = @coders.flat_map(&:values)
+    def add_coder(coder) = tap { table(Primitive.pg_check(coder, Coder).format)[coder.oid] = coder }
+    def rm_coder(format, oid) = table(format).delete(Primitive.to_int(oid))
+    def build_column_map(result) = TypeMapByColumn.new(Array.new(result.nfields) { coder_of(result, it) })
+    def decoder_for(result, index) = coder_of(result, index) || super
+
+    def fit_to_result(result)
+      fitted = with_fitted_default { it.fit_to_result(result) }
+      result.ntuples > @max_rows_for_online_lookup ? build_column_map(result).with_default_type_map(fitted.default_type_map) : fitted
+    end
 
     private
 
-    def key(format, oid)
+    def coder_of(result, index) = @coders.dig(result.fformat(index), result.ftype(index))
+
+    def table(format)
       Primitive.check_frozen(self)
-      [0, 1].include?(format) ? [format, Primitive.to_int(oid)] : raise(ArgumentError, "invalid format code #{format}")
+      [0, 1].include?(format) ? @coders[format] : raise(ArgumentError, "invalid format code #{format}")
     end
   end
 
@@ -80,6 +100,7 @@ module PG
   class TypeMapByClass < TypeMap
     def initialize = @coders = {}
     def coders = @coders.dup
+    def fit_to_query(parameters) = with_fitted_default { it.fit_to_query(parameters) }
     def [](owner) = @coders[owner]
 
     def []=(owner, coder)
@@ -133,10 +154,17 @@ module PG
     end
     private_constant :Cast
 
-    def encoder_for(value, index) = typecast_query_param(value, index)&.then { Primitive.pg_check(it, Coder) }
+    def fit_to_result(result) = with_fitted_default { it.fit_to_result(result) }
+    def fit_to_query(parameters) = with_fitted_default { it.fit_to_query(parameters) }
+    def fit_to_copy_get = default_type_map.fit_to_copy_get
     def typecast_query_param(value, index) = default_type_map.encoder_for(value, index)
     def typecast_copy_get(text, index, _format, _encoding) = default_type_map.decoder_for(nil, index)&.decode(text) || text
     def typecast_result_value(result, row, index) = result.__send__(:value_by, default_type_map, row, index)
+
+    def encoder_for(value, index)
+      coder = typecast_query_param(value, index)
+      coder.nil? || Coder === coder ? coder : raise(TypeError, "wrong return type #{coder.class} (expected nil or kind of PG::Coder)")
+    end
 
     def decoder_for(result, index)
       Cast.new(->(text, row) { result ? typecast_result_value(result, row, index) : typecast_copy_get(text, index, 0, text.encoding) })

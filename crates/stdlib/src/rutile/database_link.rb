@@ -1,5 +1,6 @@
 require "socket"
 require "rutile/database_support"
+require "rutile/row_decoder"
 
 module Rutile
   # The connection under a PG::Connection or a Mysql2::Client, and all waiting for it. It is not for programs.
@@ -11,14 +12,16 @@ module Rutile
     def self.deadline(seconds) = seconds && (Process.clock_gettime(Process::CLOCK_MONOTONIC) + seconds)
     def self.time_left(deadline) = deadline && [deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC), 0.0].max
 
-    def self.tcp(host, port, deadline)
-      socket = Socket.tcp(host, port, open_timeout: time_left(deadline))
+    def self.tcp(host, port, deadline) = over_tcp(Socket.tcp(host, port, open_timeout: time_left(deadline)))
+
+    def self.over_tcp(socket)
       socket.setsockopt(Socket::IPPROTO_TCP, Socket::TCP_NODELAY, 1)
       socket.setsockopt(Socket::SOL_SOCKET, Socket::SO_KEEPALIVE, 1)
       new(socket)
     end
 
     def self.unix(path) = new(UNIXSocket.new(path))
+    def self.to(address, deadline) = address.ip? ? tcp(address.ip_address, address.ip_port, deadline) : unix(address.unix_path)
 
     # What a link needs to start TLS. `verify` is :none, :issuer or :name. `identity` holds the paths of a certificate and
     # its key, and the key's password. `revocations` are files or folders of lists, which must then cover the whole chain.
@@ -43,6 +46,8 @@ module Rutile
     end
 
     attr_reader :io, :wire
+    # What is called with the events, in place of a wait for them.
+    attr_writer :waiter
 
     def initialize(socket)
       @io = socket
@@ -94,6 +99,8 @@ module Rutile
     private
 
     def wait(events, seconds)
+      return seconds != 0 && @waiter.call(events) if @waiter
+
       scheduler = Primitive.io_scheduler
       scheduler ? Primitive.io_scheduled_wait(scheduler, @io, events, seconds) : Primitive.wait_io(@io.fileno, events, seconds&.to_f)
     rescue IOError

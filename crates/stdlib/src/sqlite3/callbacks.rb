@@ -41,5 +41,5 @@ class << Primitive
     end
   end
 
-  def sqlite_transcode(row) = row && Encoding.default_internal ? row.map! { String === it ? database_export(it) : it } : row
+  def sqlite_transcode(row) = row && Encoding.default_internal ? row.map { String === it ? database_export(it).freeze : it }.freeze : row
 end

@@ -85,7 +85,7 @@ module SQLite3
         raise TypeError, "extension_specifier #{extension.inspect} is not a String or a valid extension specifier object"
       end
 
-      tap { Primitive.sqlite_load_extension(@handle, @callbacks, File.path(extension)) }
+      tap { load_extension_internal(File.path(extension)) }
     end
 
     # Loading is allowed only meanwhile, or SQL could load any library.
@@ -116,7 +116,7 @@ module SQLite3
       prepare(sql) do |statement|
         statement.bind_params(values)
         rows = build_result_set(statement)
-        block ? rows.each(&block) : rows.to_a
+        block ? rows.each(&block) : rows.to_a.freeze
       end
     end
 
@@ -164,6 +164,8 @@ module SQLite3
     end
 
     private
+
+    def load_extension_internal(path) = Primitive.sqlite_load_extension(@handle, @callbacks, path)
 
     def flags_for(options)
       given = %i[flags readonly readwrite].select { |name| options[name] }

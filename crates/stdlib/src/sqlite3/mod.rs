@@ -5,6 +5,7 @@ mod backup;
 mod cell;
 mod hooks;
 mod operation;
+mod pages;
 mod raw;
 mod statement;
 mod turn;

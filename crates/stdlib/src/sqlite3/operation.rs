@@ -30,6 +30,7 @@ const STACK_SIZE: usize = 8 << 20;
 pub const LONG: Duration = Duration::from_micros(250);
 /// A simulation's clock stands still during a call, so there the checks are counted.
 const MOST_CHECKS: u32 = 1000;
+const FETCHES_PER_CHECK: u32 = 32;
 
 thread_local! {
     static SPARE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
@@ -69,6 +70,7 @@ pub struct Running {
     is_away: Cell<bool>,
     /// When the first check since the call last went on was made, and how many there have been.
     checks: Cell<Option<(Moment, u32)>>,
+    fetches: Cell<u32>,
     is_unwanted: AtomicBool,
 }
 
@@ -95,6 +97,13 @@ impl Running {
             if count > MOST_CHECKS || (count > 0 && start.elapsed() > LONG) {
                 self.leave();
             }
+        }
+    }
+
+    pub fn note_fetch(&self) {
+        self.fetches.set((self.fetches.get() + 1) % FETCHES_PER_CHECK);
+        if self.fetches.get() == 0 {
+            self.leave_if_long();
         }
     }
 
@@ -126,7 +135,7 @@ impl Operation {
         let (Some(coroutine), running) = (&mut self.coroutine, &self.database.hooks.running) else { return };
         running.is_away.set(is_away);
         running.checks.set(None);
-        match coroutine.resume(answer) {
+        match super::pages::watch(running, || coroutine.resume(answer)) {
             CoroutineResult::Yield(pause) => self.pause = Some(pause),
             CoroutineResult::Return(outcome) => {
                 (self.pause, self.outcome) = (None, Some(outcome));

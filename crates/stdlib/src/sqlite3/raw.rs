@@ -90,6 +90,7 @@ impl Database {
     }
 
     pub fn open(&self, path: &CStr, flags: c_int, vfs: Option<&CStr>) -> Outcome {
+        super::pages::wrap_cache();
         let (mut handle, flags) = (ptr::null_mut(), (flags & !ffi::SQLITE_OPEN_FULLMUTEX) | ffi::SQLITE_OPEN_NOMUTEX);
         // SAFETY: it gives null or a handle, which must be closed even after a failure.
         let code =

@@ -8,7 +8,7 @@ module SQLite3
     end
 
     def next = @statement.step
-    def next_hash = @statement.step&.then { |row| columns.zip(row).to_h }
+    def next_hash = @statement.step&.then { |row| Primitive.database_hash(columns, row) }
     def eof? = @statement.done?
     def columns = @statement.columns
     def types = @statement.types

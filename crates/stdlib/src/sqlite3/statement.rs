@@ -255,5 +255,8 @@ fn replay(vm: &mut Vm, statement: Data<Statement>) -> Value {
 }
 
 fn row<'a>(vm: &Vm, cells: impl Iterator<Item = Borrowed<'a>>) -> Value {
-    vm.array(&cells.map(|cell| cell.value(vm)).collect::<SmallVec<[Value; 16]>>()).into()
+    let values: SmallVec<[Value; 16]> = cells.map(|cell| cell.value(vm)).collect();
+    let row = vm.array(&values).into();
+    values.iter().filter(|value| value.as_string().is_some()).chain([&row]).for_each(|&value| vm.freeze(value));
+    row
 }
