@@ -1,4 +1,4 @@
-# Measures what `compare` does not: latency, memory and scaling. It reads /proc, and needs rustc.
+# Measures what `compare` does not: latency, memory and scaling. It reads /proc, and needs rustc and the Go of `install-peers`.
 # `libraries` also needs the gems connection_pool and concurrent-ruby, and runs last because it loads them here.
 #
 #   target/release/rutile bench/figures.rb [NAME...]
@@ -19,16 +19,27 @@ module Figures
     now - started
   end
 
-  def rutile(*arguments)
-    output, status = Open3.capture2e(RbConfig.ruby, *arguments)
+  def run(*command)
+    output, status = Open3.capture2e(*command)
     status.success? ? output : abort(output)
   end
 
+  def rutile(*arguments) = run(RbConfig.ruby, *arguments)
+
+  GO = File.expand_path("go/bin/go", ENV.fetch("RUTILE_PEERS", "~/.cache/rutile-peers"))
+
+  # Go's twin shows how much of a second core this machine really gives.
   def scaling
     %w[cpu_scaling alloc_scaling].each do |name|
-      runs = Array.new(5) { %w[1 2].map { |workers| Float(rutile("#{__dir__}/parallel/#{name}.rb", workers)[/seconds (\S+)/, 1]) } }
-      one, two = runs.transpose.map { |seconds| median(seconds) }
-      puts format("%s: %.3f s with 1 worker, %.3f s with 2, %.2f times as fast", name, one, two, one / two)
+      Dir.mktmpdir do |folder|
+        source = "#{__dir__}/parallel/#{name}"
+        run({ "CGO_ENABLED" => "0", "GOTOOLCHAIN" => "local" }, GO, "build", "-o", "#{folder}/twin", "#{source}.go")
+        commands = { "Rutile" => [RbConfig.ruby, "#{source}.rb"], "Go" => ["#{folder}/twin"] }
+        rounds = Array.new(7) { commands.values.product(%w[1 2]).map { |command, workers| Float(run(*command, workers)[/seconds (\S+)/, 1]) } }
+        commands.keys.zip(rounds.transpose.map { median(it) }.each_slice(2)) do |system, (one, two)|
+          puts format("%s on %s: %.3f s with 1 worker, %.3f s with 2, %.2f times as fast", name, system, one, two, one / two)
+        end
+      end
     end
   end
 

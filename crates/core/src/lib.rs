@@ -44,6 +44,7 @@ mod time;
 mod tracing;
 
 pub use callable::method::plain_method;
+pub use callable::signature::Signature;
 pub use io::{Loan, Passage, SentStream, closed_stream};
 pub use kernel::version::{COPYRIGHT, LANGUAGE_VERSION, description};
 pub use loading::{compile_source, main_env, new_top_level_binding, top_level_scopes};

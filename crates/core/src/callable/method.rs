@@ -60,11 +60,11 @@ pub fn define(boot: &mut Boot) {
     });
 }
 
-/// For a Method whose `call` does no more than run a method: that method, and its arity.
-pub fn plain_method(vm: &Vm, value: Value) -> Option<(Data<Context>, i32)> {
+/// The method of a Method whose `call` does no more than run that.
+pub fn plain_method(vm: &Vm, value: Value) -> Option<Data<Context>> {
     let is_plain = value.class_is(ClassId::METHOD) && vm.is_builtin_method(value, sym!("call"));
-    let method = is_plain.then(|| MethodObject::from_value(vm, value))?.filter(|method| !method.is_missing)?;
-    Some((method.context, method.signature(vm).arity(true)))
+    (is_plain && !vm.ivar(value, sym!("is_missing")).is_truthy())
+        .then(|| vm.ivar(value, sym!("found_method")).as_data())?
 }
 
 impl MethodObject {

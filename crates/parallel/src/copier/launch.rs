@@ -38,7 +38,7 @@ impl Launch {
             let is_usual = hooks.is_nil() && !ends_in_keywords(vm, args) && index.node_of(vm, callable).is_none();
             let method = is_usual.then(|| plain_method(vm, callable)).flatten();
             let [first, second] = match method {
-                Some((method, _)) => [
+                Some(method) => [
                     encoder.add_root(method.value(), "the callable")?,
                     encoder.add_root(receiver_to_send(vm, callable), "the callable.receiver")?,
                 ],

@@ -14,7 +14,7 @@ use crate::copier::{Launch, Message, SentException};
 use family::{Family, Latch, Member, Permit, await_latch};
 use heap::{Ending, Role};
 use parking_lot::Mutex;
-use rutile_core::plain_method;
+use rutile_core::{Signature, plain_method};
 use rutile_vm::Moment;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
@@ -160,9 +160,8 @@ pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
 /// `Thread.new` with a callable. A method that takes just these arguments needs none of the checks in Ruby.
 fn start_isolated(vm: &mut Vm, call: &Call) -> Result {
     let arguments = &call.args()[1..];
-    if call.has_keywords
-        || plain_method(vm, call[0]).is_none_or(|(_, arity)| usize::try_from(arity) != Ok(arguments.len()))
-    {
+    let arity = plain_method(vm, call[0]).map(|method| Signature::of_method(vm, method).arity(true));
+    if call.has_keywords || arity.map(usize::try_from) != Some(Ok(arguments.len())) {
         return vm.tail_send(sym!("check_and_start_isolated"), &call.forward(Value::PRIMITIVE, 0), false);
     }
     launch(vm, ClassId::ISOLATED_THREAD, call[0], vm.array(arguments).value())
