@@ -37,3 +37,14 @@ check "the quick decoders give what the plain ones do" do
   result.values[0][1] << "changed"
   assert_equal "NaN", result.getvalue(0, 1)
 end
+
+check "a change to a type map reaches the next result with the same columns" do
+  db.type_map_for_results = map = PG::TypeMapByOid.new
+  seven = -> { db.exec("SELECT 7").getvalue(0, 0) }
+  assert_equal "7", seven.call
+  map.add_coder(PG::TextDecoder::Integer.new(oid: 23))
+  assert_equal 7, seven.call
+  map.rm_coder(0, 23)
+  map.default_type_map = PG::TypeMapByColumn.new([PG::TextDecoder::Float.new])
+  assert_equal 7.0, seven.call
+end

@@ -35,6 +35,8 @@ end
 require "mysql2/charset"
 require "mysql2/field_types"
 require "mysql2/options"
+require "mysql2/cast"
+require "mysql2/layout"
 require "mysql2/result"
 require "mysql2/session"
 require "mysql2/statement"

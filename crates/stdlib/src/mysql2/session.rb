@@ -15,6 +15,7 @@ module Mysql2
     def initialize(options)
       @lock = Mutex.new
       @unused_statements = []
+      @layouts = {}
       @charset = options[:charset]
       @read_timeout = options[:read_timeout]
       @write_timeout = options[:write_timeout]&.nonzero?
@@ -71,13 +72,15 @@ module Mysql2
 
     # Reads the outcome of one statement, and gives its rows if it has any.
     def result(options)
-      kind, columns, inserted_id = receive
-      return (@last_id = inserted_id).then { nil } unless kind == :columns
-      return @stream = @last_stream = Result.of(columns, [], options, self, is_streamed: true) if options[:stream]
+      event = receive
+      return (@last_id = event[2]).then { nil } unless event[0] == :columns
+
+      layout = Primitive.database_layout(@layouts, event[2]) { Layout.new(event[1], @charset) }
+      return @stream = @last_stream = Result.of(layout, [], options, self) if options[:stream]
 
       receive(rows = [])
       @affected_rows = rows.size
-      Result.of(columns, rows, options, self, is_streamed: false)
+      Result.of(layout, rows, options, self)
     end
 
     def streaming?(result = @stream) = !@stream.nil? && @stream.equal?(result)
@@ -156,11 +159,9 @@ module Mysql2
 
     def note(event)
       @stream = nil unless event[0] == :columns
-      case event
-      in [:done, *outcome] then @affected_rows, _, @status, @warning_count, @info, @changes = outcome
-      in [:failed, message, number, state] then raise Error.new_with_args(@charset.text(message), nil, number, (state || "HY000").encode("US-ASCII"))
-      else nil
-      end
+      _, @affected_rows, _, @status, @warning_count, @info, @changes = event if event[0] == :done
+      raise Error.new_with_args(@charset.text(event[1]), nil, event[2], (event[3] || "HY000").encode("US-ASCII")) if event[0] == :failed
+
       event
     end
 

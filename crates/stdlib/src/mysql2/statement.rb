@@ -1,5 +1,8 @@
 module Mysql2
   class Statement
+    FORCED = { cast: true, is_prepared: true }.freeze
+    private_constant :FORCED
+
     Primitive.bind_to_heap(self, {})
 
     # It holds the statement's id and not the statement, which could then never be collected.
@@ -27,10 +30,10 @@ module Mysql2
         raise Error, "Bind parameter count (#{@param_count}) doesn't match number of arguments (#{values.size})"
       end
 
-      options = @client.query_options.merge(options, { cast: true, is_prepared: true })
+      options = @client.query_options.merge(options, FORCED)
       warn ":cache_rows is forced for prepared statements (if not streaming)" unless options[:cache_rows] || options[:stream]
       options[:cache_rows] = true unless options[:stream]
-      parameters = values.each_with_index.map { |value, index| parameter(value, index) }
+      parameters = Array.new(values.size) { parameter(values[it], it) }
       @session.use do
         @session.execute(@id, parameters)
         @session.result(options).tap do
@@ -55,7 +58,7 @@ module Mysql2
       case value
       when nil, Float then value
       when true, false then value ? 1 : 0
-      when Integer then value.between?(-2**63, (2**64) - 1) ? value : [value.to_s]
+      when Integer then value.bit_length < (value < 0 ? 64 : 65) ? value : [value.to_s]
       when String then Primitive.database_text(value)
       when BigDecimal then value.finite? ? [value.to_s("F")] : raise(RangeError, "can't bind parameter #{index + 1}: #{value}")
       when Time then time_parts(value, value.subsec)

@@ -1,6 +1,7 @@
 //! Between the protocol's values and Ruby's.
 
 use super::answer::Event;
+use crate::database::rows::push_cell;
 use mysql_common::constants::ColumnType;
 use mysql_common::packets::session_state_change::SessionStateChange as Change;
 use mysql_common::packets::{Column, OkPacket};
@@ -8,16 +9,32 @@ use mysql_common::value::Value as Cell;
 use rutile_core::system::{int, items, list};
 use rutile_vm::prelude::*;
 
-/// `[name, type, flags, character_set, length, decimals]`
-fn column(vm: &Vm, column: &Column) -> Value {
-    let facts = [
+fn facts(column: &Column) -> [u32; 5] {
+    [
         column.column_type() as u32,
         column.flags().bits().into(),
         column.character_set().into(),
         column.column_length(),
         column.decimals().into(),
-    ];
-    list(vm, [vm.new_string(column.name_ref(), Encoding::UTF_8).value()].into_iter().chain(facts.map(Value::from)))
+    ]
+}
+
+/// `[name, type, flags, character_set, length, decimals]`
+fn column(vm: &Vm, column: &Column) -> Value {
+    list(
+        vm,
+        [vm.new_string(column.name_ref(), Encoding::UTF_8).value()].into_iter().chain(facts(column).map(Value::from)),
+    )
+}
+
+/// A String that is equal for equal columns.
+fn fingerprint(vm: &Vm, columns: &[Column]) -> Value {
+    let mut bytes = Vec::with_capacity(40 * columns.len());
+    for column in columns {
+        push_cell(&mut bytes, Some(column.name_ref()));
+        bytes.extend_from_slice(facts(column).map(u32::to_ne_bytes).as_flattened());
+    }
+    vm.new_string(&bytes, Encoding::BINARY).value()
 }
 
 /// What a statement changed in the session, as `[kind, text]`. A variable gives its name and then its value.
@@ -47,7 +64,7 @@ pub fn event(vm: &Vm, event: Event) -> Value {
     let columns = |columns: &[Column]| list(vm, columns.iter().map(|one| column(vm, one)));
     let fields: Vec<Value> = match event {
         Event::Row(row) => return vm.new_string(&row, Encoding::BINARY).value(),
-        Event::Columns(all) => vec![sym!("columns").into(), columns(&all)],
+        Event::Columns(all) => vec![sym!("columns").into(), columns(&all), fingerprint(vm, &all)],
         Event::Done(outcome) => vec![
             sym!("done").into(),
             vm.uint(outcome.affected_rows()),

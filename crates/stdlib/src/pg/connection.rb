@@ -4,7 +4,8 @@ module PG
 
     # How long `transaction` waits for an interrupted query to be cancelled, before it closes the connection instead.
     ROLLBACK_PATIENCE = 2
-    private_constant :ROLLBACK_PATIENCE
+    NONE = [].freeze
+    private_constant :ROLLBACK_PATIENCE, :NONE
 
     Primitive.bind_to_heap(self, {})
 
@@ -38,7 +39,7 @@ module PG
     def exec(sql, parameters = nil, result_format = nil, map = nil, &) = run(statement(sql, parameters, result_format, map), &)
     alias exec_params exec
     def prepare(name, sql, types = nil, &) = run(preparation(name, sql, types), &)
-    def exec_prepared(name, *rest, &) = run(execution(name, *rest), &)
+    def exec_prepared(name, parameters = nil, result_format = nil, map = nil, &) = run(bound(:execute, name || "", parameters, result_format, map), &)
     def describe_prepared(name, &) = run([:describe, "S".ord, text(name || "")], &)
     def describe_portal(name, &) = run([:describe, "P".ord, text(name || "")], &)
     def close_prepared(name, &) = run([:close, "S".ord, text(name || "")], &)
@@ -48,7 +49,7 @@ module PG
     def send_query(sql, parameters = nil, result_format = nil, map = nil) = start(statement(sql, parameters, result_format, map))
     def send_query_params(sql, parameters, result_format = nil, map = nil) = send_query(sql, Primitive.to_ary(parameters), result_format, map)
     def send_prepare(name, sql, types = nil) = start(preparation(name, sql, types))
-    def send_query_prepared(name, *rest) = start(execution(name, *rest))
+    def send_query_prepared(name, parameters = nil, result_format = nil, map = nil) = start(bound(:execute, name || "", parameters, result_format, map))
     def send_describe_prepared(name) = start([:describe, "S".ord, text(name || "")])
     def send_describe_portal(name) = start([:describe, "P".ord, text(name || "")])
 
@@ -118,8 +119,7 @@ module PG
     def message_style = @message_style || [PQERRORS_DEFAULT, PQSHOW_CONTEXT_ERRORS]
     def refuse(reason, error_class = Error) = raise(error_class.new("#{reason}\n", connection: self))
     def preparation(name, sql, types) = [:prepare, text(name || ""), text(sql), Array(types).map { Integer(it || 0) }]
-    def execution(name, parameters = nil, result_format = nil, map = nil) = [:execute, text(name || ""), *encode(parameters, result_format, map).drop(1)]
-    def statement(sql, parameters, result_format, map) = parameters ? [:query_with, text(sql), *encode(parameters, result_format, map)] : [:query, text(sql)]
+    def statement(sql, parameters, result_format, map) = parameters ? bound(:query_with, sql, parameters, result_format, map) : [:query, text(sql)]
     def send_queued(session) = @is_nonblocking ? Primitive.link_exchange(session.link.wire).then { session.link.sent? } : session.flush
 
     def converse(deadline = nil)
@@ -129,13 +129,26 @@ module PG
       Thread.handle_interrupt(Object => :never) { current.use(deadline) { yield current } }
     end
 
-    # `[types, formats, values, result_format]`
-    def encode(parameters, result_format, map)
-      parameters = Primitive.to_ary(parameters || [])
-      map = TypeMap.check(TypeMap.check(map || @type_map_for_queries).fit_to_query(parameters))
-      encoded = [[], [], [], Integer(result_format || 0)]
-      parameters.each_index { |index| add_parameter(encoded, parameters[index], map.encoder_for(parameters[index], index)) }
-      encoded
+    # A request with its parameters' types, formats and values. Those that it gives no type and no format are text.
+    def bound(kind, subject, parameters, result_format, map)
+      parameters = Primitive.to_ary(parameters || NONE)
+      map = map ? TypeMap.check(map) : @type_map_for_queries
+      result_format = result_format ? Integer(result_format) : 0
+      if map.instance_of?(TypeMapAllStrings) && map.edition && parameters.none?(Hash)
+        return [kind, text(subject), NONE, NONE, parameters.map { parameter_text(it) }, result_format]
+      end
+
+      map = TypeMap.check(map.fit_to_query(parameters))
+      lists = [[], [], []]
+      parameters.each_index { |index| add_parameter(lists, parameters[index], map.encoder_for(parameters[index], index)) }
+      [kind, text(subject), *lists, result_format]
+    end
+
+    def parameter_text(value)
+      return if value.nil?
+      return value.to_s if Integer === value
+
+      text(Primitive.to_s(value)).tap { raise ArgumentError, "string contains null byte" if it.include?("\0") }
     end
 
     def add_parameter((types, formats, values), value, encoder)
@@ -146,11 +159,7 @@ module PG
       end
       types << (type ? Integer(type) : 0)
       formats << (format = format ? Integer(format) : 0)
-      value = Primitive.to_s(value) unless value.nil?
-      value = text(value) if value && format == 0
-      raise ArgumentError, "string contains null byte" if format == 0 && value&.include?("\0")
-
-      values << value
+      values << (format == 0 ? parameter_text(value) : (Primitive.to_s(value) unless value.nil?))
     end
 
     def start(request)

@@ -50,6 +50,8 @@ module PG
 
     # Bytes are taken to be in the connection's encoding.
     def text(value)
+      return value if String === value && value.encoding == Encoding::UTF_8
+
       value = Primitive.to_str(value)
       Primitive.database_text(value.encoding == Encoding::BINARY ? value.dup.force_encoding(internal_encoding) : value)
     end

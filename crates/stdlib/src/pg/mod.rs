@@ -25,6 +25,7 @@ fn reseed(vm: &mut Vm) -> Result<()> {
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("pg_queue", 2.., requests::queue);
+    boot.primitive("pg_columns", 1, replies::columns);
     boot.primitive("pg_receive", 2, replies::receive);
     // `(link, has_pending)`. A pipeline may have no Sync to wait for, so its canceller must end the stream.
     boot.primitive("pg_pipeline_pending", 2, |vm, call| {

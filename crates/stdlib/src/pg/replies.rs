@@ -4,9 +4,10 @@ use super::cancel::BackendKey;
 use crate::database::wire::protocol_error;
 use crate::database::{Link, broken, with_link};
 use crate::native::binary;
+use bytes::BytesMut;
 use fallible_iterator::FallibleIterator;
-use postgres_protocol::message::backend::{ErrorFields, Header, Message};
-use rutile_core::system::list;
+use postgres_protocol::message::backend::{ErrorFields, Header, Message, ROW_DESCRIPTION_TAG};
+use rutile_core::system::{bytes, list};
 use rutile_vm::prelude::*;
 use std::io;
 use std::sync::Arc;
@@ -16,21 +17,51 @@ use std::sync::Arc;
 pub fn receive(vm: &mut Vm, call: &Call) -> Result {
     while let Some(message) = with_link(vm, call[0], take)? {
         match (message, call[1].as_array()) {
-            (Message::DataRow(body), Some(rows)) => {
+            (Reply::Columns(message), _) => return Ok(list(vm, [sym!("columns").into(), binary(vm, &message)])),
+            (Reply::Other(Message::BindComplete), _) => {}
+            (Reply::Other(Message::DataRow(body)), Some(rows)) => {
                 let row = binary(vm, body.buffer());
                 rows.push(vm, row)?;
             }
-            (message, _) => return fields(vm, message).map_err(|error| broken(vm, error)),
+            (Reply::Other(message), _) => return fields(vm, message).map_err(|error| broken(vm, error)),
         }
     }
     Ok(Value::NIL)
 }
 
-fn take(link: &mut Link) -> io::Result<Option<Message>> {
+/// `(message)`: the columns that a RowDescription lists.
+pub fn columns(vm: &mut Vm, call: &Call) -> Result {
+    let message = Message::parse(&mut BytesMut::from(bytes(vm, call[0])));
+    let columns = message.and_then(|message| {
+        let Some(Message::RowDescription(body)) = message else { return Err(protocol_error("no description of rows")) };
+        let columns = body.fields().map(|field| {
+            let [number, size, format] = [field.column_id(), field.type_size(), field.format()].map(i32::from);
+            let (table, oid, modifier) =
+                (field.table_oid().into(), field.type_oid().into(), field.type_modifier().into());
+            Ok(list(
+                vm,
+                [vm.string(field.name()).value(), table, number.into(), oid, size.into(), modifier, format.into()],
+            ))
+        });
+        Ok(list(vm, columns.collect::<Vec<_>>()?))
+    });
+    columns.map_err(|error| broken(vm, error))
+}
+
+enum Reply {
+    /// Unparsed, as Ruby has most often seen the same bytes before.
+    Columns(BytesMut),
+    Other(Message),
+}
+
+fn take(link: &mut Link) -> io::Result<Option<Reply>> {
     let inbox = &mut link.wire()?.inbox;
     // `Message::parse` would reserve as much as a message claims to need.
-    if Header::parse(inbox)?.is_none_or(|header| inbox.len() <= header.len() as usize) {
+    let Some(header) = Header::parse(inbox)?.filter(|header| inbox.len() > header.len() as usize) else {
         return Ok(None);
+    };
+    if header.tag() == ROW_DESCRIPTION_TAG {
+        return Ok(Some(Reply::Columns(inbox.split_to(header.len() as usize + 1))));
     }
     let message = Message::parse(inbox)?;
     match &message {
@@ -42,7 +73,7 @@ fn take(link: &mut Link) -> io::Result<Option<Message>> {
         }
         _ => {}
     }
-    Ok(message)
+    Ok(message.map(Reply::Other))
 }
 
 fn fields(vm: &Vm, message: Message) -> io::Result<Value> {
@@ -65,15 +96,6 @@ fn fields(vm: &Vm, message: Message) -> io::Result<Value> {
         Message::BackendKeyData(body) => (sym!("key"), vec![body.process_id().into(), body.secret_key().into()]),
         Message::ParameterStatus(body) => (sym!("parameter"), vec![text(body.name()?), text(body.value()?)]),
         Message::ReadyForQuery(body) => (sym!("ready"), vec![body.status().into()]),
-        Message::RowDescription(body) => {
-            let columns = body.fields().map(|field| {
-                let [number, size, format] = [field.column_id(), field.type_size(), field.format()].map(i32::from);
-                let (table, oid, modifier) =
-                    (field.table_oid().into(), field.type_oid().into(), field.type_modifier().into());
-                Ok(list(vm, [text(field.name()), table, number.into(), oid, size.into(), modifier, format.into()]))
-            });
-            (sym!("columns"), columns.collect()?)
-        }
         Message::ParameterDescription(body) => {
             (sym!("parameter_types"), body.parameters().map(|oid| Ok(oid.into())).collect()?)
         }
@@ -89,7 +111,6 @@ fn fields(vm: &Vm, message: Message) -> io::Result<Value> {
         Message::CopyDone => (sym!("copy_done"), vec![]),
         Message::EmptyQueryResponse => (sym!("empty"), vec![]),
         Message::ParseComplete => (sym!("parsed"), vec![]),
-        Message::BindComplete => (sym!("bound"), vec![]),
         Message::CloseComplete => (sym!("closed"), vec![]),
         Message::NoData => (sym!("no_columns"), vec![]),
         _ => return Err(protocol_error("unexpected message from the server")),

@@ -10,7 +10,7 @@ use std::io;
 
 /// `(link, kind, *arguments)`. A request that cannot be encoded raises, and none of it is queued.
 pub fn queue(vm: &mut Vm, call: &Call) -> Result {
-    let mut request = BytesMut::new();
+    let mut request = BytesMut::with_capacity(128);
     let kind = vm.to_sym(call[1])?.to_string();
     encode(vm, &kind, &call.args()[2..], &mut request).map_err(|error| vm.argument_error(error.to_string()))?;
     let starts_query = ["query", "sync"].contains(&&*kind);
@@ -37,7 +37,7 @@ fn encode(vm: &Vm, kind: &str, arguments: &[Value], out: &mut BytesMut) -> io::R
             execute(vm, "", [formats, values, result_format], out)?;
         }
         ("prepare", &[name, sql, types]) => parse(text(vm, name)?, sql, types, out)?,
-        ("execute", &[name, formats, values, result_format]) => {
+        ("execute", &[name, _types, formats, values, result_format]) => {
             execute(vm, text(vm, name)?, [formats, values, result_format], out)?;
         }
         ("describe", &[variant, name]) => frontend::describe(int(variant) as u8, text(vm, name)?, out)?,

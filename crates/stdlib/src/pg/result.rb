@@ -3,11 +3,6 @@ module PG
     include Enumerable
     include Constants
 
-    # The types whose text Rust reads as these decoders would.
-    NATIVE_CASTS = { TextDecoder::Integer => [:integer, 20, 21, 23, 26], TextDecoder::Float => [:float, 700, 701],
-                     TextDecoder::Boolean => [:boolean, 16] }.freeze
-    private_constant :NATIVE_CASTS
-
     class << self
       undef_method :new, :allocate
 
@@ -20,14 +15,14 @@ module PG
 
     attr_reader :type_map, :field_name_type
 
-    # A column is `[name, table, number_in_table, type, size, modifier, format]`. `report` is what `Messages.describe` takes.
-    def initialize(connection, encoding, status, columns: [], rows: [], tag: "", report: nil, parameter_types: [])
+    # `report` is what `Messages.describe` takes.
+    def initialize(connection, status, layout, rows, tag, report, parameter_types)
       @connection = connection
-      @encoding = encoding
       @type_map = connection.type_map_for_results
       @field_name_type = connection.field_name_type
       @status = status
-      @columns = columns
+      @layout = layout
+      @columns = layout.columns
       @rows = rows
       @tag = tag
       @report = report
@@ -89,7 +84,7 @@ module PG
     def tuple_values(row) = decoder.values(row_at(row, IndexError), Primitive.to_int(row))
     def tuple(row) = row_at(row, IndexError) && Tuple.new(self, row)
     def [](row) = Primitive.database_hash(names, tuple_values(row))
-    def values = decoder.then { |decoder| Array.new(ntuples) { decoder.values(rows[it], it) } }
+    def values = decoder.all(rows)
 
     def column_values(index)
       index = Primitive.to_int(index)
@@ -136,7 +131,7 @@ module PG
 
     # It lets go of what could not be shared between heaps.
     def freeze
-      @connection = @decoder = nil unless frozen?
+      @connection, @decoder, @layout = nil, nil, Layout.new(@columns, @layout.encoding) unless frozen?
       super
     end
 
@@ -150,11 +145,10 @@ module PG
     private
 
     def rows = @rows || raise(Error, "result has been cleared")
-    def names = @names || @columns.map { |name,| export(name).then { @field_name_type == :string ? -it : it.to_sym } }.tap { @names = it unless frozen? }
+    def names = @names || (@field_name_type == :string ? @layout.strings : @layout.symbols).tap { @names = it unless frozen? }
     def column(index) = @columns[position(index)]
     def cell(row, index) = Primitive.database_value(row_at(row, ArgumentError), position(index), column(index)[6] == 1 ? "b".ord : 0)
-    def export(text) = Primitive.pg_export(text, @encoding)
-    def message_text(text) = @encoding == Encoding::BINARY ? text.b : text.encode(@encoding, invalid: :replace, undef: :replace)
+    def message_text(text) = @layout.encoding == Encoding::BINARY ? text.b : text.encode(@layout.encoding, invalid: :replace, undef: :replace)
     def each_tuple = ntuples.times { yield dup.tuple(it) }
     def decoder = @decoder || build_decoder.tap { @decoder = it unless frozen? }
 
@@ -170,27 +164,8 @@ module PG
       raise error_class, error_class == IndexError ? "Index #{row} is out of range" : "invalid tuple number #{row}"
     end
 
-    def build_decoder
-      map = @is_fitted ? @type_map : TypeMap.check(@type_map.fit_to_result(self))
-      Rutile::RowDecoder.new(Array.new(nfields) { reading(it, map.decoder_for(self, it)) })
-    end
-
-    # `[cast, finish]`, as a RowDecoder takes it.
-    def reading(index, coder)
-      _, _, _, type, _, _, format = @columns[index]
-      return [:bytes, coder && ->(bytes, row) { coder.decode(bytes, row, index) }] if format == 1 && !coder.instance_of?(BinaryDecoder::String)
-
-      native = NATIVE_CASTS[coder.class]
-      return native.first(1) if native&.include?(type)
-      return [:text, ->(text, row) { coder.decode(export(text), row, index) }] unless [NilClass, TextDecoder::String, BinaryDecoder::String].include?(coder.class)
-
-      [:text, (->(text, _) { export(text) } unless @encoding == Encoding::UTF_8)]
-    end
-
-    def value_by(map, row, index)
-      Rutile::RowDecoder.new(Array.new(nfields) { it == index ? reading(index, map.decoder_for(self, index)) : [:text] })
-                        .value(row_at(row, ArgumentError), position(index), row)
-    end
+    def build_decoder = @layout.decoder(self, @type_map) { @is_fitted ? @type_map : TypeMap.check(@type_map.fit_to_result(self)) }
+    def value_by(map, row, index) = @layout.decoder_of_column(position(index), map.decoder_for(self, index)).value(row_at(row, ArgumentError), index, row)
 
     # As in the gem, this result becomes each of the next ones in turn.
     def stream(name, iterator, &block)

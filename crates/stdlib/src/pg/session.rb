@@ -5,16 +5,17 @@ module PG
     include Constants
 
     Link = Rutile::DatabaseLink
+    NONE = [].freeze
     TRANSACTION_STATES = { "I".ord => PQTRANS_IDLE, "T".ord => PQTRANS_INTRANS, "E".ord => PQTRANS_INERROR }.freeze
 
     attr_reader :login, :link, :parameters, :results, :copied, :copy_state, :copy_is_text, :error_message, :pipeline, :request_count
-    attr_accessor :encoding
+    attr_reader :encoding
 
     def initialize(connection, login)
       @connection = connection
       @login = login
       @link = login.link
-      @encoding = Encoding::UTF_8
+      self.encoding = Encoding::UTF_8
       @request_count = 0
       @parameters = {}
       login.parameters.each { |name, value| note_parameter(name, value) }
@@ -35,6 +36,12 @@ module PG
     def enter_pipeline = @pipeline = Pipeline.new(@results) { result(it) }
     def exit_pipeline = @results.clear.then { @pipeline = nil }
 
+    def encoding=(encoding)
+      @encoding = encoding
+      @layouts = {}
+      @no_columns = Layout.new(NONE, encoding)
+    end
+
     # Threads take turns. The block runs once an interrupted query has been cancelled and its answer thrown away.
     def use(deadline = nil)
       @lock.synchronize do
@@ -54,8 +61,8 @@ module PG
       return add_to_pipeline(request) if @pipeline
       raise UnableToSend.new("another command is already in progress\n", connection: @connection) unless idle?
 
-      queue(*request)
-      queue(:sync) unless request[0] == :query
+      Primitive.pg_queue(@link.wire, *request)
+      Primitive.pg_queue(@link.wire, :sync) unless request[0] == :query
       @request = request
       @request_count += 1
       @one_row_each = @copy_start = nil
@@ -93,6 +100,8 @@ module PG
       await(deadline) { (copy = @copy_start) || !@link.busy? || @copy_state } or raise Link::Broken, "timeout expired"
       return @results.shift(@results.index(copy) + 1).last.tap { @copy_start = nil } if copy
 
+      return @results.pop if @results.size < 2
+
       (@results.find { it.result_status == PGRES_FATAL_ERROR } || @results.last).tap { @results.clear }
     end
 
@@ -125,7 +134,7 @@ module PG
     def sort_input
       while (message = Primitive.pg_receive(@link.wire, @rows))
         pass_on_rows
-        take(*message)
+        take(message.shift, message)
       end
       pass_on_rows
       true
@@ -171,7 +180,7 @@ module PG
 
       @copy_state = status
       @copy_is_text = formats.all?(0)
-      @results << result(status, columns: formats.map { ["", 0, 0, 0, 0, 0, it] })
+      @results << result(status, Layout.new(formats.map { ["", 0, 0, 0, 0, 0, it] }, @encoding))
       @copy_start ||= @results.last
     end
 
@@ -190,7 +199,11 @@ module PG
       @is_interrupted = false
     end
 
-    def result(status, **parts) = Primitive.allocate(Result).tap { it.__send__(:initialize, @connection, @encoding, status, **parts) }
+    def result(status, layout = @no_columns, rows = NONE, tag = "", report: nil, parameter_types: NONE)
+      made = Primitive.allocate(Result)
+      made.__send__(:initialize, @connection, status, layout, rows, tag, report, parameter_types)
+      made
+    end
 
     def report(status, fields)
       sql = request[kind == :prepare ? 2 : 1] if %i[query query_with prepare].include?(kind)
@@ -198,14 +211,14 @@ module PG
     end
 
     def pass_on_rows
-      @results << result(PGRES_SINGLE_TUPLE, columns: @columns, rows: [@rows.shift]) while @one_row_each && @rows&.first
+      @results << result(PGRES_SINGLE_TUPLE, @layout, [@rows.shift]) while @one_row_each && @rows&.first
     end
 
-    def take(message, *fields)
+    def take(message, fields)
       case message
-      when :columns, :no_columns then begin_rows(message == :columns, fields)
+      when :columns, :no_columns then begin_rows(fields[0])
       when :complete
-        conclude(@rows ? result(PGRES_TUPLES_OK, columns: @columns, rows: @rows, tag: fields[0]) : result(PGRES_COMMAND_OK, tag: fields[0]))
+        conclude(@rows ? result(PGRES_TUPLES_OK, @layout, @rows, fields[0]) : result(PGRES_COMMAND_OK, @no_columns, NONE, fields[0]))
         @rows = nil
       when :ready then note_ready(fields[0])
       when :parsed then conclude(result(PGRES_COMMAND_OK)) if kind == :prepare
@@ -219,17 +232,17 @@ module PG
       when :copy_in, :copy_out then begin_copy(message == :copy_in ? PGRES_COPY_IN : PGRES_COPY_OUT, fields)
       when :copy_data then @copied << fields[0]
       when :copy_done then @copy_state = nil
-      when :bound then nil
       else raise Link::Broken, "unexpected message from the server"
       end
     end
 
-    def begin_rows(has_columns, columns)
+    def begin_rows(description)
+      layout = description && Primitive.database_layout(@layouts, description) { Layout.new(Primitive.pg_columns(description), @encoding) }
       if kind == :describe
-        conclude(result(PGRES_COMMAND_OK, columns:, parameter_types: @parameter_types || []))
+        conclude(result(PGRES_COMMAND_OK, layout || @no_columns, parameter_types: @parameter_types || NONE))
         @parameter_types = nil
-      elsif has_columns
-        @columns = columns
+      elsif layout
+        @layout = layout
         @rows = []
       end
     end
@@ -255,7 +268,7 @@ module PG
       is_raw = name == "SQL_ASCII" && @parameters["server_encoding"] == "UTF8"
       raise Link::Broken, "client_encoding must stay UTF8, not #{name}" unless is_raw || Settings.utf8?(name)
 
-      @encoding = is_raw ? Encoding::BINARY : Encoding::UTF_8
+      self.encoding = is_raw ? Encoding::BINARY : Encoding::UTF_8
     end
   end
   private_constant :Session

@@ -8,6 +8,7 @@ module PG
     def default_type_map=(map)
       Primitive.check_frozen(self)
       @default_type_map = TypeMap.check(map)
+      @changes = @changes.to_i + 1
     end
 
     def with_default_type_map(map) = tap { self.default_type_map = map }
@@ -17,6 +18,8 @@ module PG
     def fit_to_query(_parameters) = unsuitable("query params")
     # How many cells a row of a COPY must have, or 0 for any number.
     def fit_to_copy_get = unsuitable("get_copy_data results")
+    # A number that stays the same for as long as the map gives the same decoders for the same columns, or else nil.
+    def edition = nil
     def decoder_for(result, index) = @default_type_map&.decoder_for(result, index)
     def encoder_for(value, index) = @default_type_map&.encoder_for(value, index)
 
@@ -35,6 +38,7 @@ module PG
     def fit_to_result(_result) = self
     def fit_to_query(_parameters) = self
     def fit_to_copy_get = 0
+    def edition = (0 unless @default_type_map)
   end
 
   TypeMap::PLAIN = TypeMapAllStrings.new.freeze
@@ -75,7 +79,9 @@ module PG
       @max_rows_for_online_lookup = 10
     end
 
+    def initialize_copy(_original) = @coders = @coders.map(&:dup)
     def coders = @coders.flat_map(&:values)
+    def edition = (@changes.to_i if TypeMapAllStrings === default_type_map && default_type_map.edition)
     def add_coder(coder) = tap { table(Primitive.pg_check(coder, Coder).format)[coder.oid] = coder }
     def rm_coder(format, oid) = table(format).delete(Primitive.to_int(oid))
     def build_column_map(result) = TypeMapByColumn.new(Array.new(result.nfields) { coder_of(result, it) })
@@ -91,7 +97,7 @@ module PG
     def coder_of(result, index) = @coders.dig(result.fformat(index), result.ftype(index))
 
     def table(format)
-      Primitive.check_frozen(self)
+      @changes = @changes.to_i + 1
       [0, 1].include?(format) ? @coders[format] : raise(ArgumentError, "invalid format code #{format}")
     end
   end

@@ -2,7 +2,7 @@
 class << Primitive
   # Text as a database takes it. Binary text is taken to be UTF-8 already.
   def database_text(text)
-    text = to_str(text)
+    text = to_str(text) unless String === text
     return text if text.encoding == Encoding::UTF_8
 
     [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding) ? text.dup.force_encoding("UTF-8") : text.encode("UTF-8")

@@ -13,9 +13,13 @@ module Rutile
 
     def values(row, number = nil)
       values = Primitive.database_values(row, @letters)
+      return values if @unfinished.empty?
+
       @unfinished.each { values[it] = @finishes[it].call(values[it], number) unless values[it].nil? }
       values
     end
+
+    def all(rows) = Array.new(rows.size) { values(rows[it], it) }
 
     def value(row, index, number)
       value = Primitive.database_value(row, index, @letters.getbyte(index))
@@ -26,6 +30,9 @@ module Rutile
 end
 
 class << Primitive
+  # What the block makes of a result's columns, which is kept for the next result with the same ones.
+  def database_layout(cache, key) = cache[key] || (cache.clear if cache.size == 256).then { cache[key.freeze] = yield }
+
   # The Time at which the clocks of `zone` show `text`. The zone is :utc, :local or an offset. Nil for a distant year.
   def database_time(text, zone)
     ticks = Primitive.database_reading(text) or return

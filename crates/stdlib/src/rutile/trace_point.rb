@@ -54,31 +54,17 @@ class TracePoint
 
   def enabled? = !Primitive.trace_hook_of(self).nil?
 
-  def enable(target: nil, target_line: nil, target_thread: :default)
+  def enable(target: nil, target_line: nil, target_thread: :default, &)
     before = Primitive.trace_hook_of(self)
     target_thread = (Thread.current if block_given? && target.nil? && target_line.nil?) if :default == target_thread
-    Primitive.replace_trace_hook(self, Primitive.new_trace_hook(self, before, target, target_line, target_thread))
-    return !before.nil? unless block_given?
-
-    begin
-      yield
-    ensure
-      Primitive.replace_trace_hook(self, before)
-    end
+    Primitive.switch_trace_hook(self, before, Primitive.new_trace_hook(self, before, target, target_line, target_thread), &)
   end
 
-  def disable
+  def disable(&)
     before = Primitive.trace_hook_of(self)
     Kernel.raise ArgumentError, "can't disable a targeting TracePoint in a block" if block_given? && before&.target
 
-    Primitive.replace_trace_hook(self, nil)
-    return !before.nil? unless block_given?
-
-    begin
-      yield
-    ensure
-      Primitive.replace_trace_hook(self, before)
-    end
+    Primitive.switch_trace_hook(self, before, nil, &)
   end
 
   def event = Primitive.trace_event_name(Primitive.trace_detail(:kind))
@@ -107,6 +93,18 @@ class TracePoint
   end
 
   class << Primitive
+  # With a block, the change lasts only for that.
+  def switch_trace_hook(point, before, hook)
+    Primitive.replace_trace_hook(point, hook)
+    return !before.nil? unless block_given?
+
+    begin
+      yield
+    ensure
+      Primitive.replace_trace_hook(point, before)
+    end
+  end
+
     # The newest hook goes first, but those with a target come after all others.
     def change_trace_hooks
       hooks = yield(trace_hooks || []).partition { |hook| hook.target.nil? }.flatten(1)
