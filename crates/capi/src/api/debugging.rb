@@ -1,8 +1,4 @@
 class << Primitive
-  def c_code_at(location)
-    RubyVM::InstructionSequence.allocate.__send__(:place, location.path, location.absolute_path, location.lineno, location.label)
-  end
-
   def c_tracepoint(callback, thread, events)
     names = %i[line class end call return c_call c_return raise b_call b_return thread_begin thread_end fiber_switch script_compiled rescue]
     raise NotImplementedError, "internal events can't be traced" if events >> names.size != 0

@@ -2,6 +2,8 @@
 
 use super::blocks::with_callback;
 use super::prelude::*;
+use rutile_vm::Code;
+use std::sync::Arc;
 
 /// What `c_inspected_frames` gives for each frame, in order.
 #[derive(Clone, Copy)]
@@ -19,13 +21,18 @@ fn fact(vm: &mut Vm, inspector: Array, index: Long, fact: Fact) -> Result {
     Ok(vm.to_ary(frame.ok_or_else(|| vm.argument_error("no such frame"))?)?.at(vm, fact as usize))
 }
 
+fn instruction_sequence(vm: &mut Vm, code: Arc<Code>) -> Result {
+    let class = vm.class_at("RubyVM::InstructionSequence").map(|class| vm.class_value(class))?;
+    vm.call(class, sym!("holding"), &[rutile_core::support::scripts::new_script(vm, code)])
+}
+
 fn inspect_frames(vm: &mut Vm) -> Result<Array> {
     let (frames, location_class) = (vm.array(&[]), vm.class_at("Thread::Backtrace::Location")?);
     for frame in vm.inspect_frames() {
         let location = vm.new_data(location_class, frame.location.clone()).value();
         let path = frame.location.source.as_ref().map_or(&b""[..], |source| &source.path);
         let binding = frame.env.map(|env| rutile_core::support::scopes::new_binding(vm, env, path, frame.location.line));
-        let code = binding.map(|_| vm.call(Value::PRIMITIVE, sym!("c_code_at"), &[location])).transpose()?;
+        let code = frame.env.map(|env| instruction_sequence(vm, env.code(vm))).transpose()?;
         let class = frame.owner.map(|owner| vm.class_value(owner));
         frames.append(vm, vm.array(&[location, frame.this, class.into(), binding.into(), code.into()]).into());
     }
@@ -66,5 +73,15 @@ api! { |vm, frame|
     }
     fn rb_tracepoint_enable(tracepoint: Value) -> Value => ruby
     fn rb_tracepoint_disable(tracepoint: Value) -> Value => "disable"
+    fn rb_tracearg_event(point: Value as "rb_trace_arg_t *") -> Value => "event"
+    fn rb_tracearg_lineno(point: Value as "rb_trace_arg_t *") -> Value => "lineno"
+    fn rb_tracearg_path(point: Value as "rb_trace_arg_t *") -> Value => "path"
+    fn rb_tracearg_method_id(point: Value as "rb_trace_arg_t *") -> Value => "method_id"
+    fn rb_tracearg_callee_id(point: Value as "rb_trace_arg_t *") -> Value => "callee_id"
+    fn rb_tracearg_defined_class(point: Value as "rb_trace_arg_t *") -> Value => "defined_class"
+    fn rb_tracearg_binding(point: Value as "rb_trace_arg_t *") -> Value => "binding"
+    fn rb_tracearg_self(point: Value as "rb_trace_arg_t *") -> Value => "self"
+    fn rb_tracearg_return_value(point: Value as "rb_trace_arg_t *") -> Value => "return_value"
+    fn rb_tracearg_raised_exception(point: Value as "rb_trace_arg_t *") -> Value => "raised_exception"
     fn rb_tracepoint_enabled_p(tracepoint: Value) -> Value => "enabled?"
 }

@@ -15,8 +15,9 @@ module RbConfig
     "DLDFLAGS" => "", "EXTDLDFLAGS" => "", "DLDLIBS" => "-lc", "LIBS" => "-lm -lpthread ", "SOLIBS" => "", "POSTLINK" => ":",
     "LDSHARED" => "$(CC) -shared", "LDSHAREDXX" => "$(CXX) -shared", "DLDSHARED" => "$(CC) -shared",
     "RPATHFLAG" => "-Wl,-rpath,%1$-s", "LIBPATHFLAG" => "-L%1$-s", "LIBPATHENV" => "LD_LIBRARY_PATH",
+    "host_alias" => "", "build_alias" => "", "target_alias" => "", "host_vendor" => "unknown", "target_vendor" => "unknown",
     # An extension finds the API in the running executable. Only mkmf's test programs link to a stand-in.
-    "LIBRUBY" => "libruby.ld", "LIBRUBY_A" => "libruby.ld", "LIBRUBYARG" => "", "LIBRUBYARG_SHARED" => "",
+    "LIBRUBY" => "libruby.ld", "LIBRUBY_A" => "libruby.ld", "LIBRUBYARG" => "$(LIBRUBYARG_STATIC)", "LIBRUBYARG_SHARED" => "",
     "LIBRUBYARG_STATIC" => "\"$(rubyhdrdir)/libruby.ld\"",
     "COMMON_HEADERS" => "", "COMMON_LIBS" => "", "COMMON_MACROS" => "", "EXPORT_PREFIX" => "", "SYMBOL_PREFIX" => "",
     "INSTALL" => "install -c", "INSTALL_PROGRAM" => "$(INSTALL)", "INSTALL_SCRIPT" => "$(INSTALL)",

@@ -69,6 +69,5 @@
 #define PRIsVALUE "li\v"
 
 #define RUBY_API_VERSION_CODE (RUBY_API_VERSION_MAJOR * 10000 + RUBY_API_VERSION_MINOR * 100 + RUBY_API_VERSION_TEENY)
-#define ruby_platform RUBY_PLATFORM
 #define ruby_snprintf snprintf
 #define ruby_vsnprintf vsnprintf

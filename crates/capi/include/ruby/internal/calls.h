@@ -70,6 +70,7 @@ static inline void rb_fd_set(int fd, rb_fdset_t *set) {
 #define rb_update_max_fd(fd) ((void)(fd))
 #define rb_timespec_now(time) ((void)clock_gettime(CLOCK_REALTIME, (time)))
 
+#define rb_tracearg_from_tracepoint(tracepoint) ((rb_trace_arg_t *)(tracepoint))
 #define RUBY_EVENT_NONE 0x0000
 #define RUBY_EVENT_LINE 0x0001
 #define RUBY_EVENT_CLASS 0x0002

@@ -64,6 +64,7 @@ typedef struct rb_io rb_io_t;
 typedef fd_set rb_fdset_t;
 typedef struct rb_vm_struct ruby_vm_t;
 typedef struct rb_debug_inspector_struct rb_debug_inspector_t;
+typedef struct rb_trace_arg_struct rb_trace_arg_t;
 typedef uint32_t rb_event_flag_t;
 
 #define RB_BLOCK_CALL_FUNC_ARGLIST(yielded, data) VALUE yielded, VALUE data, int argc, const VALUE *argv, VALUE blockarg
