@@ -62,7 +62,9 @@ static const char *convert(VALUE string, const char *format, va_list *arguments)
         APPEND(const char *);
         break;
     case 'p':
-        APPEND(void *);
+        /* The C library would write "(nil)" for null. */
+        strcpy(conversion, "0x%*.*lx");
+        APPEND(long);
         break;
     case '\0':
         return format;

@@ -61,3 +61,11 @@ check "a folder that cannot be opened for want of descriptors is not taken as em
   end
   assert_equal [*[Errno::EMFILE] * 4, true], errors
 end
+
+check "a signal that is sent to a child at once is not lost" do
+  20.times do
+    child = fork { sleep }
+    Process.kill(:TERM, child)
+    assert_equal Signal.list["TERM"], Timeout.timeout(20) { Process.wait2(child)[1] }.termsig
+  end
+end

@@ -27,7 +27,9 @@ api! { |vm, frame|
         let items = list(vm, count, items);
         with_capacity(vm, count).inspect(|array| items.iter().for_each(|&item| array.append(vm, item)))
     }
-    fn rb_assoc_new(first: Value, second: Value) -> Array => { vm.collect_if_due().map(|()| vm.array(&[first, second])) }
+    fn rb_assoc_new(first: Value, second: Value) -> Array => {
+        vm.collect_if_due().map(|()| vm.array(&[first, second]))
+    }
     fn rb_ary_push(array: Array, item: Value) -> Array => { array.push(vm, item).map(|()| array) }
     fn rb_ary_pop(array: Array) -> Value => { array.pop(vm).map(Value::from) }
     fn rb_ary_shift(array: Array) -> Value => { array.shift(vm).map(Value::from) }
@@ -40,7 +42,11 @@ api! { |vm, frame|
     fn rb_ary_clear(array: Array) -> Array => { array.truncate(vm, 0).map(|()| array) }
     fn rb_ary_dup(array: Array) -> Array => { Ok(array.dup(vm)) }
     fn rb_ary_resize(array: Array, len: Long) -> Array => {
-        let resized = if len > array.len() as i64 { set(vm, array, len - 1, Value::NIL) } else { array.truncate(vm, len as usize) };
+        let resized = if len > array.len() as i64 {
+            set(vm, array, len - 1, Value::NIL)
+        } else {
+            array.truncate(vm, len as usize)
+        };
         resized.map(|()| array)
     }
     fn rb_ary_subseq(array: Array, start: Long, len: Long) -> Value => {
@@ -50,7 +56,9 @@ api! { |vm, frame|
     fn rb_ary_modify(array: Array) -> Void => { vm.check_frozen(array.value()) }
     fn rb_ary_to_ary(object: Value) -> Array => { Ok(vm.try_ary(object)?.unwrap_or_else(|| vm.array(&[object]))) }
     fn rb_check_array_type(object: Value) -> Value => { vm.try_ary(object).map(Value::from) }
-    fn rb_ary_aref(argc: Int, argv: Values, array: Value) -> Value => { super::calls::forward_list(vm, sym!("[]"), array, argc, argv) }
+    fn rb_ary_aref(argc: Int, argv: Values, array: Value) -> Value => {
+        super::calls::forward_list(vm, sym!("[]"), array, argc, argv)
+    }
     fn rb_ary_each(array: Value) -> Value => { forward_with_block(vm, frame, sym!("each"), array, &[]) }
     fn rb_ary_sort(array: Value) -> Value => { forward_with_block(vm, frame, sym!("sort"), array, &[]) }
     fn rb_ary_sort_bang(array: Value) -> Value => { forward_with_block(vm, frame, sym!("sort!"), array, &[]) }

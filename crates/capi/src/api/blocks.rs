@@ -115,22 +115,30 @@ api! { |vm, frame|
     fn rb_yield_values2(argc: Int, argv: Values) -> Value => { give(vm, frame, &list(vm, argc, argv)) }
     fn rb_yield_values_kw(argc: Int, argv: Values, mode: Int) -> Value => {
         let block = block_of(vm, frame)?;
-        Outgoing::new(argc, argv, mode).make(vm, frame, Value::NIL, |vm, args| vm.nested(|vm| vm.tail_yield(block, args)))
+        Outgoing::new(argc, argv, mode)
+            .make(vm, frame, Value::NIL, |vm, args| vm.nested(|vm| vm.tail_yield(block, args)))
     }
     fn rb_yield_splat(items: Value) -> Value => {
         let items = vm.try_ary(items)?.ok_or_else(|| vm.argument_error("not an array"))?.to_vec(vm);
         give(vm, frame, &items)
     }
     fn rb_block_call_kw(
-        this: Value, name: Sym, argc: Int, argv: Values, block: Function as "rb_block_call_func_t", data: Word, mode: Int
-    ) -> Value => { block_call(vm, frame, (this, name), Outgoing::new(argc, argv, mode), (block, data)) }
-    fn rb_iterate(body: Function as "rutile_callback", body_data: Word, block: Function as "rb_block_call_func_t", data: Word) -> Value => {
+        this: Value, name: Sym, argc: Int, argv: Values, block: Function as "rb_block_call_func_t", data: Word,
+        mode: Int
+    ) -> Value => {
+        block_call(vm, frame, (this, name), Outgoing::new(argc, argv, mode), (block, data))
+    }
+    fn rb_iterate(
+        body: Function as "rutile_callback", body_data: Word, block: Function as "rb_block_call_func_t", data: Word
+    ) -> Value => {
         let rest = [Value::PRIMITIVE, sym!("run_c_function").into(), callback(vm, frame, body, body_data), Value::TRUE];
         with_callback(vm, frame, sym!("c_block_call"), (block, data), &rest)
     }
     fn rb_iter_break() -> Never => { Err(leave_block(vm, frame, Value::NIL)) }
     fn rb_iter_break_value(result: Value) -> Never => { Err(leave_block(vm, frame, result)) }
-    fn rb_proc_new(body: Function as "rb_block_call_func_t", data: Word) -> Value => { with_callback(vm, frame, sym!("c_proc"), (body, data), &[]) }
+    fn rb_proc_new(body: Function as "rb_block_call_func_t", data: Word) -> Value => {
+        with_callback(vm, frame, sym!("c_proc"), (body, data), &[])
+    }
     fn rb_obj_is_proc(object: Value) -> Value => { Ok(object.is_proc().into()) }
     fn rb_proc_arity(proc: Value) -> Int => "arity"
     fn rb_proc_lambda_p(proc: Value) -> Value => "lambda?"
@@ -150,9 +158,15 @@ api! { |vm, frame|
     }
     fn rb_throw_obj(tag: Value, result: Value) -> Never => ruby
     fn rb_set_end_proc(handler: Function as "rutile_end_proc", data: Word) -> Void => {
-        if frame.state().is_replaying.get() { Ok(()) } else { with_callback(vm, frame, sym!("c_at_exit"), (handler, data), &[]).map(drop) }
+        if frame.state().is_replaying.get() {
+            Ok(())
+        } else {
+            with_callback(vm, frame, sym!("c_at_exit"), (handler, data), &[]).map(drop)
+        }
     }
-    fn ruby_vm_at_exit(handler: Function as "rutile_vm_hook") -> Void => { with_callback(vm, frame, sym!("c_at_end"), (handler, 0), &[]).map(drop) }
+    fn ruby_vm_at_exit(handler: Function as "rutile_vm_hook") -> Void => {
+        with_callback(vm, frame, sym!("c_at_end"), (handler, 0), &[]).map(drop)
+    }
     fn rb_enumeratorize_with_size_kw(
         object: Value, name: Value, argc: Int, argv: Values, size: Function as "rb_enumerator_size_func *", mode: Int
     ) -> Value => {
@@ -162,7 +176,9 @@ api! { |vm, frame|
             vm.call_with_args(sym!("c_enumerator"), &Args { positional: &positional, ..*args })
         })
     }
-    fn rb_exec_recursive_paired(body: Function as "rutile_recursive", object: Value, partner: Value, data: Word) -> Value => {
+    fn rb_exec_recursive_paired(
+        body: Function as "rutile_recursive", object: Value, partner: Value, data: Word
+    ) -> Value => {
         let purpose = frame.invocation().method.map_or(sym!(""), |method| method.get(vm).name);
         vm.guard_recursion(purpose, object, partner, |vm, is_again| {
             frame.call_back(vm, || call_c(body, (word(object), data, Int::from(is_again)))).map(value)

@@ -98,7 +98,9 @@ fn take_keywords(vm: &mut Vm, keywords: Value, ids: Values, required: usize, opt
 }
 
 api! { |vm, frame|
-    fn rb_funcallv(this: Value, name: Sym, argc: Int, argv: Values) -> Value => { Outgoing::new(argc, argv, 0).send(vm, frame, this, name) }
+    fn rb_funcallv(this: Value, name: Sym, argc: Int, argv: Values) -> Value => {
+        Outgoing::new(argc, argv, 0).send(vm, frame, this, name)
+    }
     fn rb_funcallv_kw(this: Value, name: Sym, argc: Int, argv: Values, mode: Int) -> Value => {
         Outgoing::new(argc, argv, mode).send(vm, frame, this, name)
     }
@@ -119,7 +121,9 @@ api! { |vm, frame|
         let args = list(vm, argc, argv);
         Ok(vm.try_call(this, name, &args)?.map_or(UNDEFINED, word))
     }
-    fn rb_call_super_kw(argc: Int, argv: Values, mode: Int) -> Value => { Outgoing::new(argc, argv, mode).passing_block(frame).call_super(vm, frame) }
+    fn rb_call_super_kw(argc: Int, argv: Values, mode: Int) -> Value => {
+        Outgoing::new(argc, argv, mode).passing_block(frame).call_super(vm, frame)
+    }
     fn rb_class_new_instance(argc: Int, argv: Values, class: ClassId) -> Value => {
         Outgoing::new(argc, argv, 0).passing_block(frame).instantiate(vm, frame, class)
     }
@@ -138,7 +142,9 @@ api! { |vm, frame|
     fn rb_mod_module_eval(argc: Int, argv: Values, module: Value) -> Value => {
         forward_with_block(vm, frame, sym!("module_eval"), module, &list(vm, argc, argv))
     }
-    fn rb_each(object: Value) -> Value => { vm.call_with_args(sym!("each"), &Args::new(object, &[], frame.invocation().block)) }
+    fn rb_each(object: Value) -> Value => {
+        vm.call_with_args(sym!("each"), &Args::new(object, &[], frame.invocation().block))
+    }
     fn rb_respond_to(object: Value, name: Sym) -> Bool => { vm.responds_to(object, name) }
     fn rb_obj_respond_to(object: Value, name: Sym, includes_private: Bool) -> Bool => {
         if includes_private { vm.has_method(object, name, true) } else { vm.responds_to(object, name) }
@@ -149,10 +155,14 @@ api! { |vm, frame|
         Ok(name.map_or(0, |name| super::symbols::pinned(name).to_c()))
     }
     fn rb_keyword_given_p() -> Bool => { Ok(frame.invocation().has_keywords) }
-    fn rb_get_kwargs(keywords: Value, ids: Values as "const ID *", required: Int, optional: Int, slots: Slot) -> Int => {
+    fn rb_get_kwargs(
+        keywords: Value, ids: Values as "const ID *", required: Int, optional: Int, slots: Slot
+    ) -> Int => {
         take_keywords(vm, keywords, ids, required.max(0) as usize, optional, slots)
     }
-    fn rb_error_arity(given: Int, min: Int, max: Int) -> Never => { Err(vm.arity_error(given as usize, min as usize, max.try_into().ok())) }
+    fn rb_error_arity(given: Int, min: Int, max: Int) -> Never => {
+        Err(vm.arity_error(given as usize, min as usize, max.try_into().ok()))
+    }
     fn rb_eval_string(code: Text) -> Value => {
         let args = [code.to_ruby(vm)];
         vm.call_original(sym!("eval"), &Args::new(vm.class_value(ClassId::KERNEL), &args, None))

@@ -34,7 +34,9 @@ pub fn put(buffer: Chars, bytes: &[u8]) -> Int {
 }
 
 plain! {
-    fn rb_enc_mbclen(start: Bytes, end: Bytes, encoding: Enc) -> Int => { width(known(encoding), span(start, end)) as Int }
+    fn rb_enc_mbclen(start: Bytes, end: Bytes, encoding: Enc) -> Int => {
+        width(known(encoding), span(start, end)) as Int
+    }
     fn rb_enc_precise_mbclen(start: Bytes, end: Bytes, encoding: Enc) -> Int => {
         const INVALID: Int = -1;
         const NEEDS_ONE_MORE: Int = -2;
@@ -52,12 +54,16 @@ plain! {
     fn rb_enc_mbcput(code: UInt, buffer: Pointer, encoding: Enc) -> Int => {
         encode_code(known(encoding), code).map_or(0, |character| put(buffer.cast(), &character))
     }
-    fn rb_enc_strlen(start: Bytes, end: Bytes, encoding: Enc) -> Long => { starts(known(encoding), span(start, end)).count() as Long }
+    fn rb_enc_strlen(start: Bytes, end: Bytes, encoding: Enc) -> Long => {
+        starts(known(encoding), span(start, end)).count() as Long
+    }
     fn rb_enc_nth(start: Bytes, end: Bytes, index: Long, encoding: Enc) -> Chars => {
         let offset = starts(known(encoding), span(start, end)).nth(index as usize);
         offset.map_or(end, |offset| start.wrapping_add(offset)).cast_mut()
     }
-    fn rb_enc_left_char_head(start: Bytes, at: Bytes, end: Bytes, encoding: Enc) -> Chars => { head(known(encoding), start, at, end) }
+    fn rb_enc_left_char_head(start: Bytes, at: Bytes, end: Bytes, encoding: Enc) -> Chars => {
+        head(known(encoding), start, at, end)
+    }
     fn rb_enc_prev_char(start: Bytes, at: Bytes, end: Bytes, encoding: Enc) -> Chars => {
         if at <= start { std::ptr::null_mut() } else { head(known(encoding), start, at.wrapping_sub(1), end) }
     }

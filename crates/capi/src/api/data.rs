@@ -6,6 +6,7 @@ use std::cell::Cell;
 use std::ptr::{null, null_mut};
 
 const FREE_IMMEDIATELY: Word = 1;
+const FROZEN_SHAREABLE: Word = 1 << 8;
 const WRITE_BARRIERS: Word = 1 << 5;
 /// `dmark` is a list of offsets, which ends with all ones.
 const DECLARES_MARKING: Word = 1 << 14;
@@ -17,12 +18,14 @@ pub const TYPED_MARK: usize = 1;
 pub fn define(boot: &mut Boot) {
     boot.primitive("dispose_of_deferred_data", 0, |vm, _| {
         let state = State::get(vm);
-        Ok(state.dispose(vm, &state.deferred).into())
+        state.dispose(vm, &state.deferred);
+        Ok(Value::NIL)
     })
     .primitive("dispose_of_all_data", 0, |vm, _| {
         let state = State::get(vm);
         vm.owners_of_type::<Wrapped>().into_iter().for_each(|object| object.get(vm).give_up());
-        Ok([&state.disposals, &state.deferred].into_iter().for_each(|queue| state.dispose(vm, queue)).into())
+        [&state.disposals, &state.deferred].into_iter().for_each(|queue| state.dispose(vm, queue));
+        Ok(Value::NIL)
     });
 }
 
@@ -93,6 +96,11 @@ impl Trace for Wrapped {
     fn trace(&self, tracer: &mut Tracer) {
         let (data, data_type) = (self.data.get(), self.data_type().map(load));
         let (mark, flags) = data_type.map_or((self.mark_or_type.get(), 0), |known| (known.mark, known.flags));
+        // It may take as long as the data is large, so collections do not ask.
+        if let Some(size) = data_type.map(|known| known.size).filter(|size| tracer.is_listing() && !size.is_null() && !data.is_null()) {
+            let bytes = self.state().mark_with(tracer, || call_c(size, (data,)));
+            tracer.count(bytes);
+        }
         if data.is_null() || mark.is_null() {
             return;
         }
@@ -104,7 +112,11 @@ impl Trace for Wrapped {
     }
 }
 
-impl Payload for Wrapped {}
+impl Payload for Wrapped {
+    fn is_shareable_once_frozen(&self) -> bool {
+        self.data_type().is_some_and(|known| load(known).flags & FROZEN_SHAREABLE != 0)
+    }
+}
 
 pub fn is_wrapped(object: Value) -> bool {
     object.as_data::<Wrapped>().is_some()
@@ -162,28 +174,46 @@ fn mismatch(vm: &Vm, object: Value, expected: Pointer) -> Unwind {
 }
 
 api! { |vm, frame|
-    fn rb_data_object_wrap(class: Word, data: Pointer, mark: Function as "RUBY_DATA_FUNC", free: Function as "RUBY_DATA_FUNC") -> Value => {
+    fn rb_data_object_wrap(
+        class: Word, data: Pointer, mark: Function as "RUBY_DATA_FUNC", free: Function as "RUBY_DATA_FUNC"
+    ) -> Value => {
         wrap(vm, class, data, mark, free)
     }
-    fn rb_data_object_zalloc(class: Word, size: Size, mark: Function as "RUBY_DATA_FUNC", free: Function as "RUBY_DATA_FUNC") -> Value => {
+    fn rb_data_object_zalloc(
+        class: Word, size: Size, mark: Function as "RUBY_DATA_FUNC", free: Function as "RUBY_DATA_FUNC"
+    ) -> Value => {
         wrap(vm, class, null_mut(), mark, free).and_then(|object| fill(vm, object, size))
     }
-    fn rb_data_typed_object_wrap(class: Word, data: Pointer, data_type: Function as "const rb_data_type_t *") -> Value => {
+    fn rb_data_typed_object_wrap(
+        class: Word, data: Pointer, data_type: Function as "const rb_data_type_t *"
+    ) -> Value => {
         wrap(vm, class, data, data_type, TYPED_MARK as Function)
     }
-    fn rb_data_typed_object_zalloc(class: Word, size: Size, data_type: Function as "const rb_data_type_t *") -> Value => {
+    fn rb_data_typed_object_zalloc(
+        class: Word, size: Size, data_type: Function as "const rb_data_type_t *"
+    ) -> Value => {
         wrap(vm, class, null_mut(), data_type, TYPED_MARK as Function).and_then(|object| fill(vm, object, size))
     }
-    fn rb_typeddata_inherited_p(child: Pointer as "const rb_data_type_t *", parent: Pointer as "const rb_data_type_t *") -> Bool => {
+    fn rb_typeddata_inherited_p(
+        child: Pointer as "const rb_data_type_t *", parent: Pointer as "const rb_data_type_t *"
+    ) -> Bool => {
         Ok(inherits(child.cast(), parent))
     }
     fn rb_typeddata_is_kind_of(object: Value, data_type: Pointer as "const rb_data_type_t *") -> Bool => {
         Ok(inherits(type_of(vm, object), data_type))
     }
     fn rb_check_typeddata(object: Value, data_type: Pointer as "const rb_data_type_t *") -> Pointer => {
-        if inherits(type_of(vm, object), data_type) { Ok(data_of(vm, object)) } else { Err(mismatch(vm, object, data_type)) }
+        if inherits(type_of(vm, object), data_type) {
+            Ok(data_of(vm, object))
+        } else {
+            Err(mismatch(vm, object, data_type))
+        }
     }
     fn rutile_unwrappable(object: Value) -> Never => {
-        Err(vm.type_error(format!("wrong argument type {} (expected Data){}", vm.describe(object), vm.heap_note(object))))
+        Err(vm.type_error(format!(
+            "wrong argument type {} (expected Data){}",
+            vm.describe(object),
+            vm.heap_note(object)
+        )))
     }
 }

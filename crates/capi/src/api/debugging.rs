@@ -61,14 +61,19 @@ api! { |vm, frame|
     fn rb_debug_inspector_frame_class_get(inspector: Array as "const rb_debug_inspector_t *", index: Long) -> Value => {
         fact(vm, inspector, index, Fact::Class)
     }
-    fn rb_debug_inspector_frame_binding_get(inspector: Array as "const rb_debug_inspector_t *", index: Long) -> Value => {
+    fn rb_debug_inspector_frame_binding_get(
+        inspector: Array as "const rb_debug_inspector_t *", index: Long
+    ) -> Value => {
         fact(vm, inspector, index, Fact::Binding)
     }
     fn rb_debug_inspector_frame_iseq_get(inspector: Array as "const rb_debug_inspector_t *", index: Long) -> Value => {
         fact(vm, inspector, index, Fact::Code)
     }
 
-    fn rb_tracepoint_new(thread: Value, events: UInt as "rb_event_flag_t", hook: Function as "rutile_trace_hook", data: Word as "void *") -> Value => {
+    fn rb_tracepoint_new(
+        thread: Value, events: UInt as "rb_event_flag_t", hook: Function as "rutile_trace_hook",
+        data: Word as "void *"
+    ) -> Value => {
         with_callback(vm, frame, sym!("c_tracepoint"), (hook, data), &[thread, events.into()])
     }
     fn rb_tracepoint_enable(tracepoint: Value) -> Value => ruby

@@ -169,13 +169,20 @@ api! { |vm, frame|
     fn rb_remove_method(class: ClassId, name: Text) -> Void => definition
     fn rb_undef_method(class: ClassId, name: Text) -> Void => { undefine(vm, frame, class, name.symbol(vm)?) }
     fn rb_method_boundp(class: ClassId, name: Sym, excludes_private: Bool) -> Bool => {
-        Ok(vm.find_method(class, name).is_some_and(|it| !excludes_private || it.get(vm).visibility != Visibility::Private))
+        Ok(vm
+            .find_method(class, name)
+            .is_some_and(|it| !excludes_private || it.get(vm).visibility != Visibility::Private))
     }
     fn rb_method_basic_definition_p(class: ClassId, name: Sym) -> Bool => {
-        Ok(vm.find_method(class, name).and_then(|it| it.get(vm).method.as_ref()).is_some_and(|method| method.is_builtin()))
+        Ok(vm
+            .find_method(class, name)
+            .and_then(|it| it.get(vm).method.as_ref())
+            .is_some_and(|method| method.is_builtin()))
     }
 
-    fn rb_define_alloc_func(class: ClassId, function: Function as "rb_alloc_func_t") -> Void => { set_allocator(vm, frame, class, function) }
+    fn rb_define_alloc_func(class: ClassId, function: Function as "rb_alloc_func_t") -> Void => {
+        set_allocator(vm, frame, class, function)
+    }
     fn rb_undef_alloc_func(class: ClassId) -> Void => { set_allocator(vm, frame, class, std::ptr::null()) }
     fn rb_get_alloc_func(class: ClassId) -> Function as "rb_alloc_func_t" => {
         match vm.classes.allocator(class) {
@@ -187,10 +194,18 @@ api! { |vm, frame|
     fn rutile_allocate_builtin(class: ClassId) -> Value => { vm.allocate_with(builtin_allocator(vm, class), class) }
     fn rb_obj_alloc(class: ClassId) -> Value => { vm.collect_if_due().and_then(|()| vm.allocate(class)) }
 
-    fn rb_define_class(name: Text, superclass: Word) -> Value => { open_class(vm, frame, Value::NIL, name.to_ruby(vm), superclass) }
-    fn rb_define_class_under(outer: Value, name: Text, superclass: Word) -> Value => { open_class(vm, frame, outer, name.to_ruby(vm), superclass) }
-    fn rb_define_class_id_under(outer: Value, name: Sym, superclass: Word) -> Value => { open_class(vm, frame, outer, name.into(), superclass) }
-    fn rb_define_module(name: Text) -> Value => { open_module(vm, frame, vm.class_value(ClassId::OBJECT), name.to_ruby(vm)) }
+    fn rb_define_class(name: Text, superclass: Word) -> Value => {
+        open_class(vm, frame, Value::NIL, name.to_ruby(vm), superclass)
+    }
+    fn rb_define_class_under(outer: Value, name: Text, superclass: Word) -> Value => {
+        open_class(vm, frame, outer, name.to_ruby(vm), superclass)
+    }
+    fn rb_define_class_id_under(outer: Value, name: Sym, superclass: Word) -> Value => {
+        open_class(vm, frame, outer, name.into(), superclass)
+    }
+    fn rb_define_module(name: Text) -> Value => {
+        open_module(vm, frame, vm.class_value(ClassId::OBJECT), name.to_ruby(vm))
+    }
     fn rb_define_module_under(outer: Value, name: Text) -> Value => { open_module(vm, frame, outer, name.to_ruby(vm)) }
     fn rb_define_module_id_under(outer: Value, name: Sym) -> Value => { open_module(vm, frame, outer, name.into()) }
     fn rb_class_new(superclass: Value) -> Value => {
@@ -199,8 +214,12 @@ api! { |vm, frame|
     }
     fn rb_module_new() -> Value => { Ok(vm.new_module(ClassId::MODULE)).map(|module| vm.class_value(module)) }
     fn rb_singleton_class(object: Value) -> Value => "singleton_class"
-    fn rb_include_module(class: ClassId, module: ClassId) -> Void => { mix_in(vm, frame, |vm| vm.include_module(class, module)) }
-    fn rb_prepend_module(class: ClassId, module: ClassId) -> Void => { mix_in(vm, frame, |vm| vm.prepend_module(class, module)) }
+    fn rb_include_module(class: ClassId, module: ClassId) -> Void => {
+        mix_in(vm, frame, |vm| vm.include_module(class, module))
+    }
+    fn rb_prepend_module(class: ClassId, module: ClassId) -> Void => {
+        mix_in(vm, frame, |vm| vm.prepend_module(class, module))
+    }
     fn rb_extend_object(object: Value, module: ClassId) -> Void => {
         let class = vm.singleton_class(object)?;
         if vm.classes.inherits(class, module) { Ok(()) } else { vm.include_module(class, module) }

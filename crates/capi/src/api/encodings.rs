@@ -109,7 +109,9 @@ plain! {
     fn rb_enc_to_index(encoding: Enc) -> Int => { index_of(encoding).max(0) }
     fn rb_enc_str_coderange(string: Value) -> Int => { code_range(string.as_string().map(Str::validity)) }
     fn rutile_known_coderange(string: Value) -> Int => { code_range(string.as_string().and_then(Str::known_validity)) }
-    fn rutile_forget_coderange(string: Value) -> Void => { string.as_string().into_iter().for_each(Str::forget_validity) }
+    fn rutile_forget_coderange(string: Value) -> Void => {
+        string.as_string().into_iter().for_each(Str::forget_validity)
+    }
     fn rb_enc_str_asciionly_p(string: Value) -> Bool => { string.as_string().is_some_and(Str::is_ascii) }
 }
 
@@ -124,18 +126,24 @@ api! { |vm, frame|
     fn rb_enc_find(name: Text) -> Enc => { Ok(find(vm, name)?.or(Some(Encoding::BINARY))) }
     fn rb_enc_find_index(name: Text) -> Int => { find(vm, name).map(index_of) }
     fn rb_find_encoding(name: Value) -> Enc => { lookup(vm, name) }
-    fn rb_to_encoding(name: Value) -> Enc => { vm.call(Value::PRIMITIVE, sym!("to_encoding"), &[name]).map(|it| as_encoding(vm, it)) }
+    fn rb_to_encoding(name: Value) -> Enc => {
+        vm.call(Value::PRIMITIVE, sym!("to_encoding"), &[name]).map(|it| as_encoding(vm, it))
+    }
     fn rb_to_encoding_index(name: Value) -> Int => {
         let name = if as_encoding(vm, name).is_some() { Some(name) } else { vm.try_str(name)?.map(Value::from) };
         name.map_or(Ok(None), |name| lookup(vm, name)).map(index_of)
     }
     fn rb_enc_get(object: Value) -> Enc => { of_object(vm, object) }
     fn rb_enc_get_index(object: Value) -> Int => { of_object(vm, object).map(index_of) }
-    fn rb_obj_encoding(object: Value) -> Value => { of_object(vm, object)?.to_ruby(vm).present().ok_or_else(|| vm.type_error("unknown encoding")) }
+    fn rb_obj_encoding(object: Value) -> Value => {
+        of_object(vm, object)?.to_ruby(vm).present().ok_or_else(|| vm.type_error("unknown encoding"))
+    }
     fn rb_enc_associate(object: Value, encoding: Enc) -> Value => { associate(vm, object, encoding) }
     fn rb_enc_associate_index(object: Value, index: Int) -> Value => { associate_index(vm, object, index) }
     fn rb_enc_set_index(object: Value, index: Int) -> Void => { associate_index(vm, object, index).map(drop) }
-    fn rb_enc_copy(target: Value, source: Value) -> Void => { of_object(vm, source).and_then(|it| associate(vm, target, it)).map(drop) }
+    fn rb_enc_copy(target: Value, source: Value) -> Void => {
+        of_object(vm, source).and_then(|it| associate(vm, target, it)).map(drop)
+    }
     fn rb_enc_compatible(first: Value, second: Value) -> Enc => ruby
     fn rb_enc_check(first: Value, second: Value) -> Enc => ruby
     fn rb_must_asciicompat(string: Value) -> Void => ruby
@@ -152,7 +160,9 @@ api! { |vm, frame|
         if bytes.is_empty() {
             return Err(vm.argument_error("empty string"));
         }
-        let width = encoding.char_len(bytes).ok_or_else(|| vm.argument_error(format!("invalid byte sequence in {}", encoding.name())))?;
+        let width = encoding
+            .char_len(bytes)
+            .ok_or_else(|| vm.argument_error(format!("invalid byte sequence in {}", encoding.name())))?;
         store(len, width as Int);
         Ok(rutile_core::encoding::codes::code_of(encoding, &bytes[..width]))
     }

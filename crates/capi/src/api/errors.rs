@@ -88,9 +88,15 @@ fn new_exception(vm: &mut Vm, class: Value, message: Str) -> Result {
 
 api! { |vm, frame|
     fn rb_exc_raise(exception: Value) -> Never => { Err(raise(vm, exception)) }
-    fn rb_exc_new(class: Value, start: Bytes, len: Long) -> Value => { new_exception(vm, class, vm.new_string(slice(start, len), Encoding::BINARY)) }
-    fn rb_exc_new_cstr(class: Value, message: Text) -> Value => { new_exception(vm, class, vm.new_string(message.bytes(vm)?, Encoding::BINARY)) }
-    fn rb_exc_new_str(class: Value, message: Value) -> Value => { vm.to_str(message).and_then(|message| new_exception(vm, class, message)) }
+    fn rb_exc_new(class: Value, start: Bytes, len: Long) -> Value => {
+        new_exception(vm, class, vm.new_string(slice(start, len), Encoding::BINARY))
+    }
+    fn rb_exc_new_cstr(class: Value, message: Text) -> Value => {
+        new_exception(vm, class, vm.new_string(message.bytes(vm)?, Encoding::BINARY))
+    }
+    fn rb_exc_new_str(class: Value, message: Value) -> Value => {
+        vm.to_str(message).and_then(|message| new_exception(vm, class, message))
+    }
     fn rb_make_exception(argc: Int, argv: Values) -> Value => {
         let args = list(vm, argc, argv);
         if args.is_empty() { Ok(Value::NIL) } else { vm.call(Value::PRIMITIVE, sym!("make_exception"), &args) }
@@ -107,18 +113,24 @@ api! { |vm, frame|
     fn rb_memerror() -> Never => { Err(vm.error(ClassId::NO_MEMORY_ERROR, "failed to allocate memory")) }
     fn rb_eof_error() -> Never => { Err(vm.error(ClassId::EOF_ERROR, "end of file reached")) }
     fn rb_notimplement() -> Never => { Err(not_implemented(vm, frame)) }
-    fn rb_f_notimplement(_argc: Int, _argv: Values, _this: Word, _marker: Word) -> Value => { Err(not_implemented(vm, frame)) }
+    fn rb_f_notimplement(_argc: Int, _argv: Values, _this: Word, _marker: Word) -> Value => {
+        Err(not_implemented(vm, frame))
+    }
     fn rb_exit(status: Int) -> Never => ruby
     fn rutile_raise_as(kind: Text, message: Value, detail: Value) -> Never => ruby
     fn rutile_raise_name_error(name: Sym, message: Value) -> Never => ruby
     fn rutile_warn(message: Value, is_verbose: Bool, category: Int) -> Void => ruby
 
-    fn rb_errinfo() -> Value => { Ok(exception_of(frame.invocation().caught.get()).unwrap_or_else(|| vm.current_fiber().get(vm).outer_error.get(vm))) }
+    fn rb_errinfo() -> Value => {
+        Ok(exception_of(frame.invocation().caught.get())
+            .unwrap_or_else(|| vm.current_fiber().get(vm).outer_error.get(vm)))
+    }
     fn rb_set_errinfo(error: Value) -> Void => {
         if !error.is_nil() && !vm.classes.is_a(error, ClassId::EXCEPTION) {
             return Err(vm.type_error("assigning non-exception to $!"));
         }
-        Ok(_ = set_caught(vm, frame, error.present().map(|error| Exit::Unwind(vm.raise(error)))))
+        set_caught(vm, frame, error.present().map(|error| Exit::Unwind(vm.raise(error))));
+        Ok(())
     }
     fn rb_protect(body: Function as "rutile_callback", data: Word, tag: IntSlot) -> Word => {
         let outcome = frame.attempt(vm, || call_c(body, (data,)));
@@ -132,13 +144,20 @@ api! { |vm, frame|
         let lost = || vm.error(ClassId::LOCAL_JUMP_ERROR, "rb_jump_tag has nothing that rb_protect has caught");
         Err(frame.invocation().caught.get().map_or_else(lost, |exit| frame.pass_on(vm, exit)))
     }
-    fn rb_rescue(body: Function as "rutile_callback", data: Word, handler: Function as "rutile_handler", handler_data: Word) -> Word => {
+    fn rb_rescue(
+        body: Function as "rutile_callback", data: Word, handler: Function as "rutile_handler", handler_data: Word
+    ) -> Word => {
         rescue(vm, frame, (body, data), (handler, handler_data), &[vm.class_value(ClassId::STANDARD_ERROR)])
     }
     fn rutile_rescue(
-        body: Function as "rutile_callback", data: Word, handler: Function as "rutile_handler", handler_data: Word, classes: Array
-    ) -> Word => { rescue(vm, frame, (body, data), (handler, handler_data), &classes.to_vec(vm)) }
-    fn rb_ensure(body: Function as "rutile_callback", data: Word, cleanup: Function as "rutile_callback", cleanup_data: Word) -> Word => {
+        body: Function as "rutile_callback", data: Word, handler: Function as "rutile_handler", handler_data: Word,
+        classes: Array
+    ) -> Word => {
+        rescue(vm, frame, (body, data), (handler, handler_data), &classes.to_vec(vm))
+    }
+    fn rb_ensure(
+        body: Function as "rutile_callback", data: Word, cleanup: Function as "rutile_callback", cleanup_data: Word
+    ) -> Word => {
         let clean_up = || call_c::<Word>(cleanup, (cleanup_data,));
         match frame.attempt(vm, || call_c(body, (data,))) {
             Ok(result) => frame.keeping(result, || frame.call_back(vm, clean_up)).map(|_| result),

@@ -198,18 +198,28 @@ plain! {
     fn rb_thread_call_with_gvl(function: Function as "rutile_blocking", data: Pointer) -> Pointer => {
         // SAFETY: an errand outlives its run.
         let errand = unsafe { RUNNING.get().as_ref() };
-        errand.map_or_else(|| Task::new(function, data).run(), |errand| errand.ask(Task::new(function, data))) as Pointer
+        errand.map_or_else(|| Task::new(function, data).run(), |errand| errand.ask(Task::new(function, data)))
+            as Pointer
     }
 }
 
 api! { |vm, frame|
     fn rb_nogvl(
-        function: Function as "rutile_blocking", data: Pointer, unblock: Function as "rb_unblock_function_t *", unblock_data: Pointer, flags: Int
-    ) -> Pointer => { without_gvl(vm, frame, Task::new(function, data), Task::new(unblock, unblock_data), flags) }
+        function: Function as "rutile_blocking", data: Pointer, unblock: Function as "rb_unblock_function_t *",
+        unblock_data: Pointer, flags: Int
+    ) -> Pointer => {
+        without_gvl(vm, frame, Task::new(function, data), Task::new(unblock, unblock_data), flags)
+    }
     fn rb_thread_call_without_gvl(
-        function: Function as "rutile_blocking", data: Pointer, unblock: Function as "rb_unblock_function_t *", unblock_data: Pointer
-    ) -> Pointer => { without_gvl(vm, frame, Task::new(function, data), Task::new(unblock, unblock_data), 0) }
+        function: Function as "rutile_blocking", data: Pointer, unblock: Function as "rb_unblock_function_t *",
+        unblock_data: Pointer
+    ) -> Pointer => {
+        without_gvl(vm, frame, Task::new(function, data), Task::new(unblock, unblock_data), 0)
+    }
     fn rb_thread_call_without_gvl2(
-        function: Function as "rutile_blocking", data: Pointer, unblock: Function as "rb_unblock_function_t *", unblock_data: Pointer
-    ) -> Pointer => { without_gvl(vm, frame, Task::new(function, data), Task::new(unblock, unblock_data), FAILS_IF_INTERRUPTED) }
+        function: Function as "rutile_blocking", data: Pointer, unblock: Function as "rb_unblock_function_t *",
+        unblock_data: Pointer
+    ) -> Pointer => {
+        without_gvl(vm, frame, Task::new(function, data), Task::new(unblock, unblock_data), FAILS_IF_INTERRUPTED)
+    }
 }

@@ -35,7 +35,9 @@ api! { |vm, frame|
     fn rb_hash_aref(hash: Hash, key: Value) -> Value => { rutile_core::support::elements::lookup(vm, hash, key) }
     fn rb_hash_aset(hash: Hash, key: Value, item: Value) -> Value => { hash.set(vm, key, item).map(|()| item) }
     fn rb_hash_lookup(hash: Hash, key: Value) -> Value => { hash.get(vm, key).map(Value::from) }
-    fn rb_hash_lookup2(hash: Hash, key: Value, default: Word) -> Word => { Ok(hash.get(vm, key)?.map_or(default, word)) }
+    fn rb_hash_lookup2(hash: Hash, key: Value, default: Word) -> Word => {
+        Ok(hash.get(vm, key)?.map_or(default, word))
+    }
     fn rb_hash_delete(hash: Hash, key: Value) -> Value => { hash.remove(vm, key).map(Value::from) }
     fn rb_hash_clear(hash: Hash) -> Hash => { hash.clear(vm).map(|()| hash) }
     fn rb_hash_size(hash: Hash) -> Value => { Ok(hash.len().into()) }

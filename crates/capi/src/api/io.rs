@@ -41,6 +41,18 @@ fn check(vm: &mut Vm, described: Pointer, mode: Int) -> Result<()> {
     vm.call(Value::PRIMITIVE, sym!("c_check_stream"), &[value(load(described.cast::<CStream>()).stream), mode.into()]).map(drop)
 }
 
+/// Nothing flushes it when the stream is closed, so it must hold nothing.
+fn open_unbuffered(fd: Int, access: &std::ffi::CStr) -> *mut libc::FILE {
+    // SAFETY: the mode is a C string, and the file is open if it is not null.
+    unsafe {
+        let file = libc::fdopen(fd, access.as_ptr());
+        if !file.is_null() {
+            libc::setvbuf(file, null_mut(), libc::_IONBF, 0);
+        }
+        file
+    }
+}
+
 const READABLE: Int = 1;
 const WRITABLE: Int = 2;
 const EVENT_IN: Int = 1;
@@ -82,16 +94,26 @@ fn select(vm: &mut Vm, limit: Int, sets: [Pointer; 3], timeout: Pointer) -> Resu
 
 // SAFETY: these system calls check their own arguments.
 plain! {
-    fn rb_cloexec_open(path: Text, flags: Int, mode: UInt as "mode_t") -> Int => { unsafe { libc::open(path.0, flags | libc::O_CLOEXEC, mode) } }
+    fn rb_cloexec_open(path: Text, flags: Int, mode: UInt as "mode_t") -> Int => {
+        unsafe { libc::open(path.0, flags | libc::O_CLOEXEC, mode) }
+    }
     fn rb_cloexec_dup(fd: Int) -> Int => { unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3) } }
-    fn rb_cloexec_fcntl_dupfd(fd: Int, lowest: Int) -> Int => { unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, lowest.max(3)) } }
+    fn rb_cloexec_fcntl_dupfd(fd: Int, lowest: Int) -> Int => {
+        unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, lowest.max(3)) }
+    }
     fn rb_cloexec_pipe(ends: IntSlot) -> Int => { unsafe { libc::pipe2(ends, libc::O_CLOEXEC | libc::O_NONBLOCK) } }
-    fn rb_fd_fix_cloexec(fd: Int) -> Void => { _ = unsafe { libc::fcntl(fd, libc::F_SETFD, if fd > 2 { libc::FD_CLOEXEC } else { 0 }) } }
-    fn rb_fd_set_nonblock(fd: Int) -> Int => { unsafe { libc::fcntl(fd, libc::F_SETFL, libc::fcntl(fd, libc::F_GETFL) | libc::O_NONBLOCK) } }
+    fn rb_fd_fix_cloexec(fd: Int) -> Void => {
+        _ = unsafe { libc::fcntl(fd, libc::F_SETFD, if fd > 2 { libc::FD_CLOEXEC } else { 0 }) }
+    }
+    fn rb_fd_set_nonblock(fd: Int) -> Int => {
+        unsafe { libc::fcntl(fd, libc::F_SETFL, libc::fcntl(fd, libc::F_GETFL) | libc::O_NONBLOCK) }
+    }
 }
 
 api! { |vm, frame|
-    fn rutile_describe_stream(stream: Value) -> Pointer as "rb_io_t *" => { describe(vm, stream).map(|described| described.cast()) }
+    fn rutile_describe_stream(stream: Value) -> Pointer as "rb_io_t *" => {
+        describe(vm, stream).map(|described| described.cast())
+    }
     fn rb_io_check_closed(described: Pointer as "rb_io_t *") -> Void => { check(vm, described, 0) }
     fn rb_io_check_readable(described: Pointer as "rb_io_t *") -> Void => { check(vm, described, READABLE) }
     fn rb_io_check_writable(described: Pointer as "rb_io_t *") -> Void => { check(vm, described, WRITABLE) }
@@ -102,15 +124,16 @@ api! { |vm, frame|
     fn rb_io_stdio_file(described: Pointer as "rb_io_t *") -> Pointer as "FILE *" => {
         let known = load(described.cast::<CStream>());
         let access = [c"r", c"r", c"w", c"r+"][(known.mode & (READABLE | WRITABLE)) as usize];
-        // SAFETY: the mode is a C string.
-        let stdio = if known.stdio.is_null() { unsafe { libc::fdopen(known.fd, access.as_ptr()) } } else { known.stdio };
+        let stdio = if known.stdio.is_null() { open_unbuffered(known.fd, access) } else { known.stdio };
         store(described.cast(), CStream { stdio, ..known });
         if stdio.is_null() { Err(vm.os_error(std::io::Error::last_os_error(), "")) } else { Ok(stdio.cast()) }
     }
     fn rb_io_descriptor(stream: Value) -> Int => ruby
     fn rb_io_mode(stream: Value) -> Int => ruby
     fn rb_io_get_io(object: Value) -> Value => { vm.call(Value::PRIMITIVE, sym!("to_io"), &[object]) }
-    fn rb_io_check_io(object: Value) -> Value => { forward(vm, sym!("try_convert"), &[vm.class_value(ClassId::IO), object]) }
+    fn rb_io_check_io(object: Value) -> Value => {
+        forward(vm, sym!("try_convert"), &[vm.class_value(ClassId::IO), object])
+    }
     fn rb_io_get_write_io(stream: Value) -> Value => ruby
     fn rb_io_taint_check(stream: Value) -> Value => { vm.check_frozen(stream).map(|()| stream) }
     fn rb_io_path(stream: Value) -> Value => "path"
@@ -127,12 +150,19 @@ api! { |vm, frame|
     fn rb_io_ungetc(stream: Value, character: Value) -> Value => "ungetc"
     fn rb_io_write(stream: Value, text: Value) -> Value => { vm.call(stream, sym!("write"), &[text]) }
     fn rb_io_addstr(stream: Value, text: Value) -> Value => { vm.call(stream, sym!("write"), &[text]).map(|_| stream) }
-    fn rb_io_print(argc: Int, argv: Values, stream: Value) -> Value => { forward_list(vm, sym!("print"), stream, argc, argv) }
-    fn rb_io_printf(argc: Int, argv: Values, stream: Value) -> Value => { forward_list(vm, sym!("printf"), stream, argc, argv) }
-    fn rb_io_puts(argc: Int, argv: Values, stream: Value) -> Value => { forward_list(vm, sym!("puts"), stream, argc, argv) }
+    fn rb_io_print(argc: Int, argv: Values, stream: Value) -> Value => {
+        forward_list(vm, sym!("print"), stream, argc, argv)
+    }
+    fn rb_io_printf(argc: Int, argv: Values, stream: Value) -> Value => {
+        forward_list(vm, sym!("printf"), stream, argc, argv)
+    }
+    fn rb_io_puts(argc: Int, argv: Values, stream: Value) -> Value => {
+        forward_list(vm, sym!("puts"), stream, argc, argv)
+    }
     fn rb_io_fdopen(fd: Int, flags: Int, path: Text) -> Value => ruby
     fn rutile_open_descriptor(
-        class: Value, fd: Int, mode: Int, path: Value, timeout: Value, internal: Enc, external: Enc, flags: Int, options: Value
+        class: Value, fd: Int, mode: Int, path: Value, timeout: Value, internal: Enc, external: Enc, flags: Int,
+        options: Value
     ) -> Value => ruby
     fn rb_file_open(path: Text, mode: Text) -> Value => ruby
     fn rb_file_open_str(path: Value, mode: Text) -> Value => ruby
@@ -147,12 +177,19 @@ api! { |vm, frame|
     fn rb_io_maybe_wait_writable(error: Int, stream: Value, timeout: Value) -> Int => ruby
     fn rb_io_wait_readable(fd: Int) -> Bool => { wait_after_failure(vm, fd, EVENT_IN) }
     fn rb_io_wait_writable(fd: Int) -> Bool => { wait_after_failure(vm, fd, EVENT_OUT) }
-    fn rb_wait_for_single_fd(fd: Int, events: Int, timeout: Pointer as "struct timeval *") -> Int => { wait_for_fd(vm, fd, events, seconds(vm, timeout)) }
+    fn rb_wait_for_single_fd(fd: Int, events: Int, timeout: Pointer as "struct timeval *") -> Int => {
+        wait_for_fd(vm, fd, events, seconds(vm, timeout))
+    }
     fn rb_thread_wait_fd(fd: Int) -> Int => { wait_for_fd(vm, fd, EVENT_IN, Value::NIL) }
     fn rb_thread_fd_writable(fd: Int) -> Int => { wait_for_fd(vm, fd, EVENT_OUT, Value::NIL) }
-    fn rb_thread_fd_close(fd: Int) -> Void => { Ok(vm.interrupt_io(fd)) }
+    fn rb_thread_fd_close(fd: Int) -> Void => {
+        vm.interrupt_io(fd);
+        Ok(())
+    }
     fn rb_thread_fd_select(
-        limit: Int, reading: Pointer as "rb_fdset_t *", writing: Pointer as "rb_fdset_t *", failing: Pointer as "rb_fdset_t *",
-        timeout: Pointer as "struct timeval *"
-    ) -> Int => { select(vm, limit, [reading, writing, failing], timeout) }
+        limit: Int, reading: Pointer as "rb_fdset_t *", writing: Pointer as "rb_fdset_t *",
+        failing: Pointer as "rb_fdset_t *", timeout: Pointer as "struct timeval *"
+    ) -> Int => {
+        select(vm, limit, [reading, writing, failing], timeout)
+    }
 }

@@ -49,19 +49,31 @@ fn barrier(holder: Value) {
 // SAFETY: the C library's functions get the pointers that the extension got from them.
 plain! {
     fn ruby_xmalloc(size: Size) -> Pointer => { obtain(1, size, |bytes| unsafe { libc::malloc(bytes) }) }
-    fn ruby_xmalloc2(count: Size, size: Size) -> Pointer => { obtain(count, size, |bytes| unsafe { libc::malloc(bytes) }) }
-    fn ruby_xcalloc(count: Size, size: Size) -> Pointer => { obtain(count, size, |bytes| unsafe { libc::calloc(bytes, 1) }) }
-    fn ruby_xrealloc(old: Pointer, size: Size) -> Pointer => { obtain(1, size, |bytes| unsafe { libc::realloc(old, bytes) }) }
-    fn ruby_xrealloc2(old: Pointer, count: Size, size: Size) -> Pointer => { obtain(count, size, |bytes| unsafe { libc::realloc(old, bytes) }) }
+    fn ruby_xmalloc2(count: Size, size: Size) -> Pointer => {
+        obtain(count, size, |bytes| unsafe { libc::malloc(bytes) })
+    }
+    fn ruby_xcalloc(count: Size, size: Size) -> Pointer => {
+        obtain(count, size, |bytes| unsafe { libc::calloc(bytes, 1) })
+    }
+    fn ruby_xrealloc(old: Pointer, size: Size) -> Pointer => {
+        obtain(1, size, |bytes| unsafe { libc::realloc(old, bytes) })
+    }
+    fn ruby_xrealloc2(old: Pointer, count: Size, size: Size) -> Pointer => {
+        obtain(count, size, |bytes| unsafe { libc::realloc(old, bytes) })
+    }
     fn ruby_xfree(memory: Pointer) -> Void => { unsafe { libc::free(memory) } }
-    fn rb_gc_adjust_memory_usage(change: Long as "ssize_t") -> Void => { _ = Frame::with_heap(|vm, _| vm.count_allocation(change.max(0) as usize)) }
+    fn rb_gc_adjust_memory_usage(change: Long as "ssize_t") -> Void => {
+        _ = Frame::with_heap(|vm, _| vm.count_allocation(change.max(0) as usize))
+    }
 
     fn rb_gc_mark(object: Word) -> Void => { State::mark(object, true) }
     fn rb_gc_mark_movable(object: Word) -> Void => { State::mark(object, true) }
     fn rb_gc_mark_and_move(slot: Slot) -> Void => { State::mark(load(slot), true) }
     fn rb_gc_mark_maybe(object: Word) -> Void => { State::mark(object, false) }
     fn rb_gc_mark_locations(start: Values, end: Values) -> Void => {
-        slice(start, (end as i64 - start as i64) / size_of::<Word>() as i64).iter().for_each(|&word| State::mark(word, false))
+        slice(start, (end as i64 - start as i64) / size_of::<Word>() as i64)
+            .iter()
+            .for_each(|&word| State::mark(word, false))
     }
     fn rb_gc_location(object: Word) -> Word => { object }
     fn rb_during_gc() -> Bool => { State::is_marking() }
@@ -77,13 +89,22 @@ plain! {
 }
 
 api! { |vm, frame|
-    fn rb_gc_register_address(address: Slot) -> Void => { Ok(*frame.state().addresses.borrow_mut().entry(address).or_default() += 1) }
-    fn rb_gc_register_mark_object(object: Value) -> Void => { Ok(frame.state().keep(vm, object)) }
+    fn rb_gc_register_address(address: Slot) -> Void => {
+        *frame.state().addresses.borrow_mut().entry(address).or_default() += 1;
+        Ok(())
+    }
+    fn rb_gc_register_mark_object(object: Value) -> Void => {
+        frame.state().keep(vm, object);
+        Ok(())
+    }
     fn rb_gc_writebarrier_unprotect(object: Value) -> Void => {
-        Ok(frame.state().unprotected.borrow_mut().extend(Some(object).filter(|&object| super::data::is_wrapped(object))))
+        frame.state().unprotected.borrow_mut().extend(Some(object).filter(|&object| super::data::is_wrapped(object)));
+        Ok(())
     }
     fn rb_alloc_tmp_buffer(owner: Slot as "volatile VALUE *", size: Long) -> Pointer => {
-        usize::try_from(size).map_err(|_| vm.argument_error("negative buffer size (or size too big)")).and_then(|size| temporary_buffer(vm, owner, size))
+        usize::try_from(size)
+            .map_err(|_| vm.argument_error("negative buffer size (or size too big)"))
+            .and_then(|size| temporary_buffer(vm, owner, size))
     }
     fn rb_gc() -> Void => { vm.require_frames().map(|()| vm.collect(Collection::Major)) }
     fn rb_gc_start() -> Value => { vm.class_at("GC").and_then(|gc| forward(vm, sym!("start"), &[vm.class_value(gc)])) }

@@ -40,11 +40,17 @@ api! { |vm, frame|
     fn rb_num2long(number: Value) -> Long => { to_wide(vm, number, "long").map(|wide| wide as i64) }
     fn rb_num2ulong(number: Value) -> ULong => { to_wide(vm, number, "unsigned long").map(|wide| wide as u64) }
     fn rb_num2ll(number: Value) -> Long as "long long" => { to_wide(vm, number, "long long").map(|wide| wide as i64) }
-    fn rb_num2ull(number: Value) -> ULong as "unsigned long long" => { to_wide(vm, number, "unsigned long long").map(|it| it as u64) }
+    fn rb_num2ull(number: Value) -> ULong as "unsigned long long" => {
+        to_wide(vm, number, "unsigned long long").map(|it| it as u64)
+    }
     fn rb_num2int(number: Value) -> Long => { to_narrow(vm, number, "int", 32) }
     fn rb_num2uint(number: Value) -> ULong => { to_narrow(vm, number, "unsigned int", 32).map(|narrow| narrow as u64) }
-    fn rb_num2short(number: Value) -> Int as "short" => { to_narrow(vm, number, "short", 16).map(|narrow| narrow as i32) }
-    fn rb_num2ushort(number: Value) -> UInt as "unsigned short" => { to_narrow(vm, number, "unsigned short", 16).map(|it| (it as u16).into()) }
+    fn rb_num2short(number: Value) -> Int as "short" => {
+        to_narrow(vm, number, "short", 16).map(|narrow| narrow as i32)
+    }
+    fn rb_num2ushort(number: Value) -> UInt as "unsigned short" => {
+        to_narrow(vm, number, "unsigned short", 16).map(|it| (it as u16).into())
+    }
     fn rb_num2fix(number: Value) -> Value => {
         let number = to_wide(vm, number, "long")? as i64;
         Value::try_int(number).ok_or_else(|| vm.range_error(format!("integer {number} out of range of fixnum")))
@@ -59,7 +65,10 @@ api! { |vm, frame|
     fn rb_to_int(object: Value) -> Value => { vm.to_integer(object) }
     fn rb_to_float(object: Value) -> Value => ruby
     fn rb_cmpint(result: Value, left: Value, right: Value) -> Int => {
-        result.as_int().map_or_else(|| vm.ordering(result, left, right).map(|order| order as Int), |number| Ok(number.signum() as Int))
+        result.as_int().map_or_else(
+            || vm.ordering(result, left, right).map(|order| order as Int),
+            |number| Ok(number.signum() as Int),
+        )
     }
     fn rb_cmperr(left: Value, right: Value) -> Void => { vm.ordering(Value::NIL, left, right).map(drop) }
     fn rb_num_zerodiv() -> Never => { Err(vm.error(ClassId::ZERO_DIVISION_ERROR, "divided by 0")) }
@@ -84,7 +93,9 @@ api! { |vm, frame|
     fn rb_int_positive_pow(base: Long, exponent: ULong) -> Value => "**"
     fn rb_cstr2inum(text: Text, base: Int) -> Value => { parse(vm, text.to_ruby(vm), base, base == 0) }
     fn rb_str2inum(text: Value, base: Int) -> Value => { parse(vm, text, base, base == 0) }
-    fn rb_cstr_to_inum(text: Text, base: Int, is_strict: Bool) -> Value => { parse(vm, text.to_ruby(vm), base, is_strict) }
+    fn rb_cstr_to_inum(text: Text, base: Int, is_strict: Bool) -> Value => {
+        parse(vm, text.to_ruby(vm), base, is_strict)
+    }
     fn rb_str_to_inum(text: Value, base: Int, is_strict: Bool) -> Value => { parse(vm, text, base, is_strict) }
     fn rb_cstr_to_dbl(text: Text, is_strict: Bool) -> Double => ruby
     fn rb_str_to_dbl(text: Value, is_strict: Bool) -> Double => ruby

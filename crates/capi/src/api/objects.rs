@@ -94,13 +94,21 @@ fn superclass(vm: &Vm, class: Value) -> Option<Value> {
 }
 
 api! { |vm, frame|
-    fn rb_type(object: Word) -> Int as "enum ruby_value_type" => { Ok(if object == UNDEFINED { T_UNDEF } else { type_of(vm, frame.state(), value(object)) }) }
+    fn rb_type(object: Word) -> Int as "enum ruby_value_type" => {
+        Ok(if object == UNDEFINED { T_UNDEF } else { type_of(vm, frame.state(), value(object)) })
+    }
     fn rb_check_type(object: Value, expected: Int) -> Void => {
         let is_typed = super::data::is_typed(vm, object);
-        if type_of(vm, frame.state(), object) == expected && !is_typed { Ok(()) } else { Err(wrong_type(vm, object, expected)) }
+        if type_of(vm, frame.state(), object) == expected && !is_typed {
+            Ok(())
+        } else {
+            Err(wrong_type(vm, object, expected))
+        }
     }
     fn rb_unexpected_type(object: Value, expected: Int) -> Never => { Err(wrong_type(vm, object, expected)) }
-    fn rb_convert_type(object: Value, wanted: Int, name: Text, method: Text) -> Value => { convert(vm, frame, object, (wanted, name, method), false) }
+    fn rb_convert_type(object: Value, wanted: Int, name: Text, method: Text) -> Value => {
+        convert(vm, frame, object, (wanted, name, method), false)
+    }
     fn rb_check_convert_type(object: Value, wanted: Int, name: Text, method: Text) -> Value => {
         convert(vm, frame, object, (wanted, name, method), true)
     }
@@ -120,9 +128,15 @@ api! { |vm, frame|
         Ok(vm.class_value(class))
     }
     fn rb_obj_class(object: Value) -> Value => { Ok(vm.class_value(vm.classes.real_class(object))) }
-    fn rb_obj_classname(object: Value) -> Text => { Ok(super::symbols::lasting_text(vm, name_of(vm, vm.class_of(object)))) }
-    fn rb_obj_is_kind_of(object: Value, module: Value) -> Value => { Ok(vm.classes.is_a(object, to_module(vm, module)?).into()) }
-    fn rb_obj_is_instance_of(object: Value, module: Value) -> Value => { Ok((vm.classes.real_class(object) == to_module(vm, module)?).into()) }
+    fn rb_obj_classname(object: Value) -> Text => {
+        Ok(super::symbols::lasting_text(vm, name_of(vm, vm.class_of(object))))
+    }
+    fn rb_obj_is_kind_of(object: Value, module: Value) -> Value => {
+        Ok(vm.classes.is_a(object, to_module(vm, module)?).into())
+    }
+    fn rb_obj_is_instance_of(object: Value, module: Value) -> Value => {
+        Ok((vm.classes.real_class(object) == to_module(vm, module)?).into())
+    }
     fn rb_equal(left: Value, right: Value) -> Value => { vm.equal(left, right).map(Value::from) }
     fn rb_eql(left: Value, right: Value) -> Bool => { vm.eql(left, right) }
     fn rb_obj_id(object: Value) -> Value => { Ok(vm.object_id(object)) }
@@ -133,7 +147,9 @@ api! { |vm, frame|
         Ok(object)
     }
     fn rb_obj_frozen_p(object: Value) -> Value => { Ok(object.is_frozen().into()) }
-    fn rb_check_frozen(object: Value) -> Void => { if object.is_frozen() { Err(vm.frozen_error(object)) } else { Ok(()) } }
+    fn rb_check_frozen(object: Value) -> Void => {
+        if object.is_frozen() { Err(vm.frozen_error(object)) } else { Ok(()) }
+    }
     fn rb_any_to_s(object: Value) -> Str => { Ok(vm.string(&vm.default_to_s(object))) }
     fn rb_inspect(object: Value) -> Value => { vm.call(Value::PRIMITIVE, sym!("inspect"), &[object]) }
     fn rb_p(object: Value) -> Void => { forward(vm, sym!("p"), &[vm.class_value(ClassId::KERNEL), object]).map(drop) }
@@ -148,7 +164,9 @@ api! { |vm, frame|
     fn rb_marshal_dump(object: Value, port: Value) -> Value => ruby
     fn rb_marshal_load(source: Value) -> Value => ruby
 
-    fn rb_class_real(class: Word) -> Word => { Ok(value(class).as_class().map_or(0, |class| word(vm.class_value(real(vm, class))))) }
+    fn rb_class_real(class: Word) -> Word => {
+        Ok(value(class).as_class().map_or(0, |class| word(vm.class_value(real(vm, class)))))
+    }
     fn rb_class_name(class: ClassId) -> Str => { Ok(name_of(vm, class)) }
     fn rb_class2name(class: ClassId) -> Text => { Ok(super::symbols::lasting_text(vm, name_of(vm, class))) }
     fn rb_class_path(class: ClassId) -> Str => { Ok(vm.string(&vm.class_name(class))) }
@@ -164,7 +182,9 @@ api! { |vm, frame|
     fn rb_class_get_superclass(class: Value) -> Word => { Ok(superclass(vm, class).map_or(0, word)) }
     fn rb_path2class(path: Text) -> Value => ruby
     fn rb_path_to_class(path: Value) -> Value => ruby
-    fn rb_class_instance_methods(argc: Int, argv: Values, module: Value) -> Value => { forward_list(vm, sym!("instance_methods"), module, argc, argv) }
+    fn rb_class_instance_methods(argc: Int, argv: Values, module: Value) -> Value => {
+        forward_list(vm, sym!("instance_methods"), module, argc, argv)
+    }
     fn rb_class_public_instance_methods(argc: Int, argv: Values, module: Value) -> Value => {
         forward_list(vm, sym!("public_instance_methods"), module, argc, argv)
     }

@@ -73,16 +73,22 @@ fn longs(count: Long) -> Layout {
 }
 
 api! { |vm, frame|
-    fn rb_integer_pack(number: Value, buffer: Pointer, words: Size, word_size: Size, nails: Size, flags: Int) -> Int => {
+    fn rb_integer_pack(
+        number: Value, buffer: Pointer, words: Size, word_size: Size, nails: Size, flags: Int
+    ) -> Int => {
         Ok(Layout::new(vm, words, word_size, nails, flags)?.pack(&to_big(vm, number)?, buffer.cast()))
     }
-    fn rb_integer_unpack(buffer: Bytes as "const void *", words: Size, word_size: Size, nails: Size, flags: Int) -> Value => {
+    fn rb_integer_unpack(
+        buffer: Bytes as "const void *", words: Size, word_size: Size, nails: Size, flags: Int
+    ) -> Value => {
         Ok(vm.big(Layout::new(vm, words, word_size, nails, flags)?.unpack(buffer)))
     }
     fn rb_big_pack(number: Value, buffer: Chars as "unsigned long *", count: Long) -> Void => {
         to_big(vm, number).map(|number| _ = longs(count).pack(&number, buffer))
     }
-    fn rb_big_unpack(buffer: Bytes as "unsigned long *", count: Long) -> Value => { Ok(vm.big(longs(count).unpack(buffer))) }
+    fn rb_big_unpack(buffer: Bytes as "unsigned long *", count: Long) -> Value => {
+        Ok(vm.big(longs(count).unpack(buffer)))
+    }
     fn rb_absint_size(number: Value, spare_bits: IntSlot) -> Size => {
         let bits = to_big(vm, number)?.bits();
         store(spare_bits, (bits.next_multiple_of(8) - bits) as Int);
@@ -90,7 +96,8 @@ api! { |vm, frame|
     }
     fn rb_absint_numwords(number: Value, word_bits: Size, spare_bits: Slot as "size_t *") -> Size => {
         let bits = to_big(vm, number)?.bits();
-        let rounded = bits.checked_next_multiple_of(word_bits as u64).inspect(|rounded| store(spare_bits, rounded - bits));
+        let rounded =
+            bits.checked_next_multiple_of(word_bits as u64).inspect(|rounded| store(spare_bits, rounded - bits));
         Ok(rounded.map_or(usize::MAX, |rounded| rounded as usize / word_bits))
     }
     fn rb_absint_singlebit_p(number: Value) -> Bool => { Ok(to_big(vm, number)?.magnitude().count_ones() == 1) }

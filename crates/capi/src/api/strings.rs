@@ -130,16 +130,21 @@ api! { |vm, frame|
     }
     fn rb_str_buf_new(capacity: Long) -> Str => {
         vm.collect_if_due()?;
-        Ok(vm.string_with_capacity(to_len(vm, capacity.max(0))? + 1, Encoding::BINARY)).inspect(|&new| _ = lend(vm, new))
+        Ok(vm.string_with_capacity(to_len(vm, capacity.max(0))? + 1, Encoding::BINARY))
+            .inspect(|&new| _ = lend(vm, new))
     }
     fn rb_external_str_new(start: Bytes, len: Long) -> Value => { external(vm, start, len, None) }
-    fn rb_external_str_new_with_enc(start: Bytes, len: Long, encoding: Enc) -> Value => { external(vm, start, len, encoding) }
+    fn rb_external_str_new_with_enc(start: Bytes, len: Long, encoding: Enc) -> Value => {
+        external(vm, start, len, encoding)
+    }
     fn rb_locale_str_new(start: Bytes, len: Long) -> Value => { external(vm, start, len, Some(Encoding::UTF_8)) }
     fn rb_external_str_new_cstr(text: Text) -> Value => { external_text(vm, text, None) }
     fn rb_locale_str_new_cstr(text: Text) -> Value => { external_text(vm, text, Some(Encoding::UTF_8)) }
     fn rb_interned_str(start: Bytes, len: Long) -> Str => { plainly_interned(vm, slice(start, len)) }
     fn rb_interned_str_cstr(text: Text) -> Str => { plainly_interned(vm, text.bytes(vm)?) }
-    fn rb_enc_interned_str(start: Bytes, len: Long, encoding: Enc) -> Str => { interned(vm, slice(start, len), encoding) }
+    fn rb_enc_interned_str(start: Bytes, len: Long, encoding: Enc) -> Str => {
+        interned(vm, slice(start, len), encoding)
+    }
     fn rb_enc_interned_str_cstr(text: Text, encoding: Enc) -> Str => { interned(vm, text.bytes(vm)?, encoding) }
     fn rb_str_to_interned_str(string: Str) -> Str => { interned(vm, string.bytes(vm), Some(string.encoding())) }
     fn rb_str_dup(string: Str) -> Str => { copy(vm, string) }
@@ -151,7 +156,9 @@ api! { |vm, frame|
 
     fn rutile_string_bytes(string: Str) -> Chars => { Ok(lend(vm, string)) }
     fn rb_string_value(slot: Slot as "volatile VALUE *") -> Str => { convert_in_place(vm, slot) }
-    fn rb_string_value_ptr(slot: Slot as "volatile VALUE *") -> Chars => { convert_in_place(vm, slot).map(|it| lend(vm, it)) }
+    fn rb_string_value_ptr(slot: Slot as "volatile VALUE *") -> Chars => {
+        convert_in_place(vm, slot).map(|it| lend(vm, it))
+    }
     fn rb_string_value_cstr(slot: Slot as "volatile VALUE *") -> Chars => { to_c_string(vm, slot) }
     fn rb_str_to_str(object: Value) -> Str => { vm.to_str(object) }
     fn rb_check_string_type(object: Value) -> Value => { vm.try_str(object).map(Value::from) }
@@ -184,11 +191,15 @@ api! { |vm, frame|
     fn rb_str_cat(string: Str, start: Bytes, len: Long) -> Str => {
         if to_len(vm, len)? == 0 { Ok(string) } else { concatenate(vm, string, slice(start, len)) }
     }
-    fn rb_str_cat_cstr(string: Str, text: Text) -> Str => { text.bytes(vm).and_then(|bytes| concatenate(vm, string, bytes)) }
+    fn rb_str_cat_cstr(string: Str, text: Text) -> Str => {
+        text.bytes(vm).and_then(|bytes| concatenate(vm, string, bytes))
+    }
     fn rb_enc_str_buf_cat(string: Str, start: Bytes, len: Long, encoding: Enc) -> Str => {
         new(vm, start, len, encoding).and_then(|more| string.append(vm, more)).map(|()| string)
     }
-    fn rb_str_append(string: Str, more: Value) -> Str => { vm.to_str(more).and_then(|more| string.append(vm, more)).map(|()| string) }
+    fn rb_str_append(string: Str, more: Value) -> Str => {
+        vm.to_str(more).and_then(|more| string.append(vm, more)).map(|()| string)
+    }
     fn rb_str_subseq(string: Str, start: Long, len: Long) -> Str => {
         let start = (start.max(0) as usize).min(string.len());
         let part = string.slice(vm, start..(start + len.max(0) as usize).min(string.len()));

@@ -94,13 +94,19 @@ api! { |vm, frame|
     fn rb_sym2id(symbol: Value) -> Sym => { to_symbol(vm, symbol).map(pinned) }
     fn rb_to_id(name: Value) -> Sym => { vm.to_sym(name).map(pinned) }
     fn rb_to_symbol(name: Value) -> Value => { vm.to_sym(name).map(Value::from) }
-    fn rb_check_id(name: Slot as "volatile VALUE *") -> Word as "ID" => { Ok(existing_for(vm, name)?.map_or(0, |it| id_of(pinned(it)))) }
+    fn rb_check_id(name: Slot as "volatile VALUE *") -> Word as "ID" => {
+        Ok(existing_for(vm, name)?.map_or(0, |it| id_of(pinned(it))))
+    }
     fn rb_check_symbol(name: Slot as "volatile VALUE *") -> Value => { existing_for(vm, name).map(Value::from) }
     fn rb_check_id_cstr(start: Bytes, len: Long, encoding: Enc) -> Word as "ID" => {
         Ok(existing(vm, slice(start, len), encoding).map_or(0, |name| id_of(pinned(name))))
     }
-    fn rb_check_symbol_cstr(start: Bytes, len: Long, encoding: Enc) -> Value => { Ok(existing(vm, slice(start, len), encoding).into()) }
-    fn rb_id2name(id: Word as "ID") -> Text => { Ok(if id == 0 { Text::NULL } else { lasting_text(vm, name_of(vm, symbol_of(id))) }) }
+    fn rb_check_symbol_cstr(start: Bytes, len: Long, encoding: Enc) -> Value => {
+        Ok(existing(vm, slice(start, len), encoding).into())
+    }
+    fn rb_id2name(id: Word as "ID") -> Text => {
+        Ok(if id == 0 { Text::NULL } else { lasting_text(vm, name_of(vm, symbol_of(id))) })
+    }
     fn rb_id2str(id: Word as "ID") -> Word => { Ok(if id == 0 { 0 } else { word(name_of(vm, symbol_of(id))) }) }
     fn rb_sym2str(symbol: Value) -> Str => { to_symbol(vm, symbol).map(|name| name_of(vm, name)) }
     fn rb_sym_to_s(symbol: Value) -> Value => "to_s"

@@ -40,7 +40,7 @@ struct Table {
 struct Handle(Pointer);
 
 impl Handle {
-    fn new(keys: KeyType) -> Pointer {
+    fn create(keys: KeyType) -> Pointer {
         Box::into_raw(Box::new(Table { count: 0, keys, entries: Vec::new(), positions: HashTable::new(), walks: 0 })).cast()
     }
 
@@ -149,20 +149,34 @@ extern "C" fn hash_folded_text(key: Word) -> Word {
 }
 
 plain! {
-    fn st_init_table(keys: Pointer as "const struct st_hash_type *") -> Pointer as "st_table *" => { Handle::new(load(keys.cast())) }
-    fn st_init_numtable() -> Pointer as "st_table *" => { Handle::new(KeyType { differs: numbers_differ, hash: hash_number }) }
-    fn st_init_strtable() -> Pointer as "st_table *" => { Handle::new(KeyType { differs: texts_differ, hash: hash_text }) }
-    fn st_init_strcasetable() -> Pointer as "st_table *" => { Handle::new(KeyType { differs: folded_texts_differ, hash: hash_folded_text }) }
-    fn st_copy(table: Pointer as "st_table *") -> Pointer as "st_table *" => { Box::into_raw(Box::new(Handle(table).table().clone())).cast() }
-    // SAFETY: `Handle::new` made it.
-    fn st_free_table(table: Pointer as "st_table *") -> Void => { drop(unsafe { Box::from_raw(table.cast::<Table>()) }) }
+    fn st_init_table(keys: Pointer as "const struct st_hash_type *") -> Pointer as "st_table *" => {
+        Handle::create(load(keys.cast()))
+    }
+    fn st_init_numtable() -> Pointer as "st_table *" => {
+        Handle::create(KeyType { differs: numbers_differ, hash: hash_number })
+    }
+    fn st_init_strtable() -> Pointer as "st_table *" => {
+        Handle::create(KeyType { differs: texts_differ, hash: hash_text })
+    }
+    fn st_init_strcasetable() -> Pointer as "st_table *" => {
+        Handle::create(KeyType { differs: folded_texts_differ, hash: hash_folded_text })
+    }
+    fn st_copy(table: Pointer as "st_table *") -> Pointer as "st_table *" => {
+        Box::into_raw(Box::new(Handle(table).table().clone())).cast()
+    }
+    // SAFETY: `Handle::create` made it.
+    fn st_free_table(table: Pointer as "st_table *") -> Void => {
+        drop(unsafe { Box::from_raw(table.cast::<Table>()) })
+    }
     fn st_clear(table: Pointer as "st_table *") -> Void => { Handle(table).walk(|_| DELETE) }
     fn st_memsize(table: Pointer as "const st_table *") -> Size => {
         let Table { entries, positions, .. } = &*Handle(table).table();
         size_of::<Table>() + entries.capacity() * size_of::<Option<Entry>>() + positions.allocation_size()
     }
     fn st_insert(table: Pointer as "st_table *", key: Word, item: Word) -> Bool => { Handle(table).set(key, item) }
-    fn st_add_direct(table: Pointer as "st_table *", key: Word, item: Word) -> Void => { _ = Handle(table).set(key, item) }
+    fn st_add_direct(table: Pointer as "st_table *", key: Word, item: Word) -> Void => {
+        _ = Handle(table).set(key, item)
+    }
     fn st_lookup(table: Pointer as "st_table *", key: Word, item: Slot) -> Bool => {
         Handle(table).find(key).1.inspect(|(_, entry)| store(item, entry.item)).is_some()
     }
@@ -170,11 +184,16 @@ plain! {
         Handle(table).find(key).1.inspect(|(_, entry)| store(stored, entry.key)).is_some()
     }
     fn st_delete(table: Pointer as "st_table *", key: Slot, item: Slot) -> Bool => {
-        let found = Handle(table).find(load(key)).1.inspect(|&(at, entry)| _ = (Handle(table).remove(at), store(key, entry.key)));
+        let found = Handle(table)
+            .find(load(key))
+            .1
+            .inspect(|&(at, entry)| _ = (Handle(table).remove(at), store(key, entry.key)));
         store(item, found.map_or(0, |(_, entry)| entry.item));
         found.is_some()
     }
-    fn st_update(table: Pointer as "st_table *", key: Word, change: Function as "st_update_callback_func *", argument: Word) -> Bool => {
+    fn st_update(
+        table: Pointer as "st_table *", key: Word, change: Function as "st_update_callback_func *", argument: Word
+    ) -> Bool => {
         Handle(table).update(key, change, argument)
     }
     fn st_foreach(table: Pointer as "st_table *", visit: Function as "rutile_visitor", argument: Word) -> Int => {

@@ -43,12 +43,22 @@ api! { |vm, frame|
     }
 
     fn rb_fiber_current() -> Value => { Ok(vm.current_fiber().value()) }
-    fn rb_fiber_new(body: Function as "rb_block_call_func_t", data: Word) -> Value => { with_callback(vm, frame, sym!("c_fiber"), (body, data), &[]) }
+    fn rb_fiber_new(body: Function as "rb_block_call_func_t", data: Word) -> Value => {
+        with_callback(vm, frame, sym!("c_fiber"), (body, data), &[])
+    }
     fn rb_fiber_alive_p(fiber: Value) -> Value => "alive?"
-    fn rb_fiber_resume(fiber: Value, argc: Int, argv: Values) -> Value => { forward_list(vm, sym!("resume"), fiber, argc, argv) }
-    fn rb_fiber_transfer(fiber: Value, argc: Int, argv: Values) -> Value => { forward_list(vm, sym!("transfer"), fiber, argc, argv) }
-    fn rb_fiber_yield(argc: Int, argv: Values) -> Value => { forward_list(vm, sym!("yield"), fiber_class(vm), argc, argv) }
-    fn rb_fiber_raise(fiber: Value, argc: Int, argv: Values) -> Value => { Outgoing::new(argc, argv, 3).send(vm, frame, fiber, sym!("raise")) }
+    fn rb_fiber_resume(fiber: Value, argc: Int, argv: Values) -> Value => {
+        forward_list(vm, sym!("resume"), fiber, argc, argv)
+    }
+    fn rb_fiber_transfer(fiber: Value, argc: Int, argv: Values) -> Value => {
+        forward_list(vm, sym!("transfer"), fiber, argc, argv)
+    }
+    fn rb_fiber_yield(argc: Int, argv: Values) -> Value => {
+        forward_list(vm, sym!("yield"), fiber_class(vm), argc, argv)
+    }
+    fn rb_fiber_raise(fiber: Value, argc: Int, argv: Values) -> Value => {
+        Outgoing::new(argc, argv, 3).send(vm, frame, fiber, sym!("raise"))
+    }
     fn rb_fiber_scheduler_current() -> Value => { forward(vm, sym!("current_scheduler"), &[fiber_class(vm)]) }
     fn rb_fiber_scheduler_get() -> Value => { forward(vm, sym!("scheduler"), &[fiber_class(vm)]) }
 

@@ -41,14 +41,22 @@ fn parse_float(text: Text, end: Pointer) -> Double {
 }
 
 plain! {
-    fn rb_memhash(start: Bytes as "const void *", len: Long) -> Word as "st_index_t" => { hash_bytes(slice(start, len)) }
+    fn rb_memhash(start: Bytes as "const void *", len: Long) -> Word as "st_index_t" => {
+        hash_bytes(slice(start, len))
+    }
     fn rb_hash_start(code: Word as "st_index_t") -> Word as "st_index_t" => { mix(code, 0) }
-    fn rb_hash_uint(code: Word as "st_index_t", part: Word as "st_index_t") -> Word as "st_index_t" => { mix(code, part) }
+    fn rb_hash_uint(code: Word as "st_index_t", part: Word as "st_index_t") -> Word as "st_index_t" => {
+        mix(code, part)
+    }
     fn rb_hash_end(code: Word as "st_index_t") -> Word as "st_index_t" => { mix(code, 1) }
     fn rb_memcicmp(left: Bytes as "const void *", right: Bytes as "const void *", len: Long) -> Int => {
         compare_folded(slice(left, len), slice(right, len))
     }
-    fn st_locale_insensitive_strcasecmp(left: Text, right: Text) -> Int => { compare_folded(prefix(left, usize::MAX), prefix(right, usize::MAX)) }
-    fn st_locale_insensitive_strncasecmp(left: Text, right: Text, limit: Size) -> Int => { compare_folded(prefix(left, limit), prefix(right, limit)) }
+    fn st_locale_insensitive_strcasecmp(left: Text, right: Text) -> Int => {
+        compare_folded(prefix(left, usize::MAX), prefix(right, usize::MAX))
+    }
+    fn st_locale_insensitive_strncasecmp(left: Text, right: Text, limit: Size) -> Int => {
+        compare_folded(prefix(left, limit), prefix(right, limit))
+    }
     fn ruby_strtod(text: Text, end: Pointer as "char **") -> Double => { parse_float(text, end) }
 }

@@ -22,9 +22,9 @@ class << Primitive
   end
 
   def rutile_member_count(struct) = struct_members(struct).size
-  def rb_struct_members(record) = struct_members(record).dup.freeze
+  def rb_struct_members(record) = (Range == record || Range === record ? %i[begin end excl] : struct_members(record).dup).freeze
   alias rb_struct_s_members rb_struct_members
-  def rb_struct_size(record) = struct_members(record).size
+  def rb_struct_size(record) = rb_struct_members(record).size
   def rb_struct_alloc(struct, items) = struct.new(*items)
 
   def rb_struct_getmember(record, name)
@@ -41,6 +41,9 @@ class << Primitive
     freeze(record) if Data === record
     nil
   end
+
+  # To C, a Range is a Struct.
+  def c_range_member(range, index) = c_range_values(range).fetch(index)
 
   def c_range_values(range)
     return false if Enumerator::ArithmeticSequence === range || !%i[begin end exclude_end?].all? { |name| responds_to?(range, name) }

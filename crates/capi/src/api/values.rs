@@ -27,11 +27,18 @@ fn new_regexp(vm: &mut Vm, source: &[u8], encoding: Enc, options: Int) -> Result
 api! { |vm, frame|
     fn rutile_define_struct(outer: Value, name: Text, members: Value) -> Value => {
         let args = [outer, name.to_ruby(vm), members, frame.state().is_replaying.get().into()];
-        vm.call(Value::PRIMITIVE, sym!("c_define_struct"), &args).inspect(|&class| name.get().map_or((), |_| frame.state().keep(vm, class)))
+        vm.call(Value::PRIMITIVE, sym!("c_define_struct"), &args)
+            .inspect(|&class| name.get().map_or((), |_| frame.state().keep(vm, class)))
     }
     fn rutile_define_data(superclass: Value, members: Value) -> Value => ruby
     fn rutile_member_count(class: Value) -> Long => ruby
-    fn rb_struct_aref(record: Value, key: Value) -> Value => "[]"
+    fn rb_struct_aref(record: Value, key: Value) -> Value => {
+        if record.as_range().is_some() {
+            vm.call(Value::PRIMITIVE, sym!("c_range_member"), &[record, key])
+        } else {
+            forward(vm, sym!("[]"), &[record, key])
+        }
+    }
     fn rb_struct_aset(record: Value, key: Value, item: Value) -> Value => "[]="
     fn rb_struct_getmember(record: Value, name: Sym) -> Value => ruby
     fn rb_struct_initialize(record: Value, items: Value) -> Value => ruby
@@ -45,13 +52,19 @@ api! { |vm, frame|
         vm.range(low, high, is_exclusive).map(Value::from).inspect(|&range| vm.freeze(range))
     }
     fn rb_range_values(range: Value, low: Slot, high: Slot, is_exclusive: IntSlot) -> Bool => {
-        let store_ends = |ends: &[Value]| _ = (store(low, word(ends[0])), store(high, word(ends[1])), store(is_exclusive, ends[2].is_truthy().into()));
+        let store_ends = |ends: &[Value]| {
+            _ = (store(low, word(ends[0])), store(high, word(ends[1])), store(is_exclusive, ends[2].is_truthy().into()))
+        };
         spread(vm, sym!("c_range_values"), &[range], store_ends).map(Value::is_truthy)
     }
     fn rb_range_beg_len(range: Value, start: LongSlot, len: LongSlot, size: Long, strictness: Int) -> Value => {
-        spread(vm, sym!("c_range_span"), &[range, vm.int(size), strictness.into()], |span| store_longs(&[start, len], span))
+        spread(vm, sym!("c_range_span"), &[range, vm.int(size), strictness.into()], |span| {
+            store_longs(&[start, len], span)
+        })
     }
-    fn rb_arithmetic_sequence_extract(object: Value, parts: Slot as "rb_arithmetic_sequence_components_t *") -> Bool => {
+    fn rb_arithmetic_sequence_extract(
+        object: Value, parts: Slot as "rb_arithmetic_sequence_components_t *"
+    ) -> Bool => {
         let store_parts = |items: &[Value]| {
             (0..3).for_each(|at| store(parts.wrapping_add(at), word(items[at])));
             store(parts.wrapping_add(3).cast::<Int>(), items[3].is_truthy().into());
@@ -61,13 +74,17 @@ api! { |vm, frame|
     fn rb_arithmetic_sequence_beg_len_step(
         object: Value, start: LongSlot, len: LongSlot, step: LongSlot, size: Long, strictness: Int
     ) -> Value => {
-        spread(vm, sym!("c_sequence_span"), &[object, vm.int(size), strictness.into()], |span| store_longs(&[start, len, step], span))
+        spread(vm, sym!("c_sequence_span"), &[object, vm.int(size), strictness.into()], |span| {
+            store_longs(&[start, len, step], span)
+        })
     }
 
     fn rb_time_new(seconds: Long as "time_t", microseconds: Long) -> Value => {
         new_time(vm, seconds.saturating_add(microseconds / 1_000_000), microseconds % 1_000_000 * 1000, Int::MAX)
     }
-    fn rb_time_nano_new(seconds: Long as "time_t", nanoseconds: Long) -> Value => { new_time(vm, seconds, nanoseconds, Int::MAX) }
+    fn rb_time_nano_new(seconds: Long as "time_t", nanoseconds: Long) -> Value => {
+        new_time(vm, seconds, nanoseconds, Int::MAX)
+    }
     fn rb_time_timespec_new(time: Pointer as "const struct timespec *", offset: Int) -> Value => {
         let time = load(time.cast::<Timespec>());
         new_time(vm, time.tv_sec, time.tv_nsec, offset)
@@ -79,8 +96,12 @@ api! { |vm, frame|
     fn rb_time_timespec_interval(seconds: Value) -> Timespec => ruby
     fn rb_time_utc_offset(time: Value) -> Value => "utc_offset"
 
-    fn rb_reg_new(start: Bytes, len: Long, options: Int) -> Value => { new_regexp(vm, slice(start, len), None, options) }
-    fn rb_enc_reg_new(start: Bytes, len: Long, encoding: Enc, options: Int) -> Value => { new_regexp(vm, slice(start, len), encoding, options) }
+    fn rb_reg_new(start: Bytes, len: Long, options: Int) -> Value => {
+        new_regexp(vm, slice(start, len), None, options)
+    }
+    fn rb_enc_reg_new(start: Bytes, len: Long, encoding: Enc, options: Int) -> Value => {
+        new_regexp(vm, slice(start, len), encoding, options)
+    }
     fn rb_reg_new_str(source: Value, options: Int) -> Value => ruby
     fn rb_reg_regcomp(source: Value) -> Value => ruby
     fn rb_reg_quote(text: Value) -> Value => ruby

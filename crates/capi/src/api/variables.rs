@@ -124,7 +124,10 @@ fn access_hooked(vm: &mut Vm, call: &Call) -> Result {
     let HookedVariable { variable, getter, setter } = hooked.ok_or_else(|| vm.name_error(format!("{name} belongs to another heap"), name, Value::NIL))?;
     let (id, invocation) = (name.to_c(), Invocation::new(Value::NIL));
     match call.get(1).map(word) {
-        Some(new) if setter.is_null() => Ok(store(variable, new).into()),
+        Some(new) if setter.is_null() => {
+ store(variable, new);
+ Ok(Value::NIL)
+},
         Some(new) => invocation.finish(vm, || call_c::<()>(setter, (new, id, variable))).map(Value::from),
         None if getter.is_null() => Ok(if variable.is_null() { Value::NIL } else { value(load(variable)) }),
         None => invocation.finish(vm, || call_c(getter, (id, variable))).map(value),
@@ -140,8 +143,12 @@ api! { |vm, frame|
     fn rb_attr_get(object: Value, name: Sym) -> Value => { Ok(vm.ivar(object, ivar_name(name))) }
     fn rb_iv_get(object: Value, name: Text) -> Value => { Ok(vm.ivar(object, ivar_name(name.symbol(vm)?))) }
     fn rb_ivar_set(object: Value, name: Sym, item: Value) -> Value => { set_ivar(vm, frame, object, name, item) }
-    fn rb_iv_set(object: Value, name: Text, item: Value) -> Value => { set_ivar(vm, frame, object, name.symbol(vm)?, item) }
-    fn rb_ivar_defined(object: Value, name: Sym) -> Value => { Ok(vm.find_ivar(object, ivar_name(name)).is_some().into()) }
+    fn rb_iv_set(object: Value, name: Text, item: Value) -> Value => {
+        set_ivar(vm, frame, object, name.symbol(vm)?, item)
+    }
+    fn rb_ivar_defined(object: Value, name: Sym) -> Value => {
+        Ok(vm.find_ivar(object, ivar_name(name)).is_some().into())
+    }
     fn rb_ivar_count(object: Value) -> Size as "st_index_t" => { Ok(ivars(vm, object).len()) }
     fn rb_ivar_foreach(object: Value, visit: Function as "rutile_visitor", argument: Word) -> Void => {
         for (name, item) in ivars(vm, object) {
@@ -166,35 +173,60 @@ api! { |vm, frame|
     fn rb_const_defined_from(class: ClassId, name: Sym) -> Bool => { has_constant(vm, Scoped(class), name) }
     fn rb_const_defined_at(class: ClassId, name: Sym) -> Bool => { has_constant(vm, Own(class), name) }
     fn rb_const_set(class: ClassId, name: Sym, item: Value) -> Void => { set_constant(vm, frame, class, name, item) }
-    fn rb_define_const(class: ClassId, name: Text, item: Value) -> Void => { define_constant(vm, frame, class, name.symbol(vm)?, item) }
-    fn rb_define_global_const(name: Text, item: Value) -> Void => { define_constant(vm, frame, ClassId::OBJECT, name.symbol(vm)?, item) }
+    fn rb_define_const(class: ClassId, name: Text, item: Value) -> Void => {
+        define_constant(vm, frame, class, name.symbol(vm)?, item)
+    }
+    fn rb_define_global_const(name: Text, item: Value) -> Void => {
+        define_constant(vm, frame, ClassId::OBJECT, name.symbol(vm)?, item)
+    }
     fn rb_const_remove(class: ClassId, name: Sym) -> Value => "remove_const"
     fn rb_mod_remove_const(class: ClassId, name: Value) -> Value => "remove_const"
     fn rb_deprecate_constant(class: ClassId, name: Text) -> Void => "deprecate_constant"
 
     fn rb_cvar_get(class: ClassId, name: Sym) -> Value => { class_variable(vm, class, name) }
-    fn rb_cvar_set(class: ClassId, name: Sym, item: Value) -> Void => { set_class_variable(vm, frame, class, name, item) }
-    fn rb_cvar_defined(class: ClassId, name: Sym) -> Value => {
-        Ok((vm.find_class_variable(class, name)?.is_some() || vm.find_ivar(vm.class_value(class), name).is_some()).into())
+    fn rb_cvar_set(class: ClassId, name: Sym, item: Value) -> Void => {
+        set_class_variable(vm, frame, class, name, item)
     }
-    fn rb_cv_get(class: ClassId, name: Text) -> Value => { class_variable_name(vm, class, name).and_then(|name| class_variable(vm, class, name)) }
+    fn rb_cvar_defined(class: ClassId, name: Sym) -> Value => {
+        Ok((vm.find_class_variable(class, name)?.is_some() || vm.find_ivar(vm.class_value(class), name).is_some())
+            .into())
+    }
+    fn rb_cv_get(class: ClassId, name: Text) -> Value => {
+        class_variable_name(vm, class, name).and_then(|name| class_variable(vm, class, name))
+    }
     fn rb_cv_set(class: ClassId, name: Text, item: Value) -> Void => {
         class_variable_name(vm, class, name).and_then(|name| set_class_variable(vm, frame, class, name, item))
     }
 
     fn rb_gv_get(name: Text) -> Value => { global_name(vm, name).and_then(|name| vm.global(name)) }
-    fn rb_gv_set(name: Text, item: Value) -> Value => { global_name(vm, name).and_then(|name| vm.set_global(name, item)).map(|()| item) }
+    fn rb_gv_set(name: Text, item: Value) -> Value => {
+        global_name(vm, name).and_then(|name| vm.set_global(name, item)).map(|()| item)
+    }
     fn rb_f_global_variables() -> Value => { forward(vm, sym!("global_variables"), &[vm.class_value(ClassId::KERNEL)]) }
-    fn rb_define_variable(name: Text, variable: Slot) -> Void => { hook(vm, frame, name, plain_variable(variable), true) }
-    fn rb_define_readonly_variable(name: Text, variable: Slot as "const VALUE *") -> Void => { hook(vm, frame, name, plain_variable(variable), false) }
-    fn rb_define_hooked_variable(name: Text, variable: Slot, getter: Function as "rb_gvar_getter_t *", setter: Function as "rb_gvar_setter_t *") -> Void => {
+    fn rb_define_variable(name: Text, variable: Slot) -> Void => {
+        hook(vm, frame, name, plain_variable(variable), true)
+    }
+    fn rb_define_readonly_variable(name: Text, variable: Slot as "const VALUE *") -> Void => {
+        hook(vm, frame, name, plain_variable(variable), false)
+    }
+    fn rb_define_hooked_variable(
+        name: Text, variable: Slot, getter: Function as "rb_gvar_getter_t *", setter: Function as "rb_gvar_setter_t *"
+    ) -> Void => {
         hook(vm, frame, name, HookedVariable { variable, getter, setter }, true)
     }
-    fn rb_define_virtual_variable(name: Text, getter: Function as "rb_gvar_getter_t *", setter: Function as "rb_gvar_setter_t *") -> Void => {
+    fn rb_define_virtual_variable(
+        name: Text, getter: Function as "rb_gvar_getter_t *", setter: Function as "rb_gvar_setter_t *"
+    ) -> Void => {
         hook(vm, frame, name, HookedVariable { variable: std::ptr::null_mut(), getter, setter }, !setter.is_null())
     }
     fn rb_lastline_get() -> Value => { Ok(vm.last_line()) }
-    fn rb_lastline_set(line: Value) -> Void => { Ok(vm.set_last_line(line)) }
+    fn rb_lastline_set(line: Value) -> Void => {
+        vm.set_last_line(line);
+        Ok(())
+    }
     fn rb_backref_get() -> Value => { Ok(vm.last_match()) }
-    fn rb_backref_set(found: Value) -> Void => { Ok(vm.set_last_match(found)) }
+    fn rb_backref_set(found: Value) -> Void => {
+        vm.set_last_match(found);
+        Ok(())
+    }
 }

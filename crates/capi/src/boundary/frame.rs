@@ -178,7 +178,7 @@ impl Frame {
 
     /// Runs a callback, and gives how it ended.
     pub fn attempt<T>(&self, vm: &mut Vm, callback: impl FnOnce() -> T + Copy) -> std::result::Result<T, Exit> {
-        vm.check_native_stack().map_err(Exit::Unwind)?;
+        vm.check_foreign_stack().map_err(Exit::Unwind)?;
         enter(vm, self.state, self.invocation(), callback)
     }
 
@@ -295,16 +295,30 @@ type Service<'a> = &'a mut dyn FnMut(&mut Vm, &Frame) -> Result<()>;
 #[inline(never)]
 pub fn serve(service: Service) {
     // SAFETY: a running frame is alive.
-    let Some(frame) = (unsafe { RUNNING.replace(null()).as_ref() }) else {
-        eprintln!("rutile: [BUG] a C extension called Ruby's API without the GVL");
-        std::process::abort();
-    };
+    let Some(frame) = (unsafe { RUNNING.replace(null()).as_ref() }) else { return serve_without_frame(service) };
     frame.save_machine();
     if provide(frame, service) {
         return RUNNING.set(frame);
     }
     // SAFETY: the landing is in a call that has not returned, and no frame in between owns anything.
     unsafe { rutile_throw(frame.landing.get()) }
+}
+
+/// A `dmark` function has no frame, since few call more than `rb_gc_mark`. One may read objects, and no more.
+#[cold]
+fn serve_without_frame(service: Service) {
+    let (invocation, service) = (Invocation::new(Value::NIL), &raw mut *service);
+    let serve_in_frame = |vm: &mut Vm, state: &State| {
+        // SAFETY: the closure that it points to outlasts the call.
+        enter(vm, state, &invocation, || serve(unsafe { &mut *service })).is_ok()
+    };
+    let problem = match State::while_marking(serve_in_frame) {
+        Some(true) => return,
+        Some(false) => "raised or called Ruby while it was being marked",
+        None => "called Ruby's API without the GVL",
+    };
+    eprintln!("rutile: [BUG] a C extension {problem}");
+    std::process::abort();
 }
 
 /// The same where a heap is running the caller, and nothing elsewhere.

@@ -82,7 +82,10 @@ impl Mirrors {
     pub fn reconcile_recent(&self, vm: &mut Vm) {
         let table = &mut *self.table();
         for array in &table.recent {
-            Some(&mut table.current[array]).filter(|it| it.words.len() <= MAX_SMALL).map(|it| it.reconcile(vm));
+            let mirror = &mut table.current[array];
+            if mirror.words.len() <= MAX_SMALL {
+                mirror.reconcile(vm);
+            }
         }
     }
 

@@ -21,7 +21,7 @@ thread_local! {
 }
 
 pub struct State {
-    heap: *const Heap,
+    vm: *mut Vm,
     pub(super) newest_frame: Cell<*const Frame>,
     /// Set while this heap repeats an `Init_` that another has run.
     pub is_replaying: Cell<bool>,
@@ -72,7 +72,7 @@ impl State {
     fn install(vm: &mut Vm) -> *const Self {
         vm.pin_to_os_thread();
         let state = Rc::new(Self {
-            heap: &**vm,
+            vm,
             newest_frame: Cell::new(null()),
             is_replaying: Cell::new(false),
             addresses: RefCell::default(),
@@ -105,6 +105,12 @@ impl State {
             .or_insert_with(|| vm.new_string(shared.bytes(vm), shared.encoding()))
     }
 
+    /// `None` outside a `dmark` function. No Ruby can run in `action`.
+    pub fn while_marking<T>(action: impl FnOnce(&mut Vm, &Self) -> T) -> Option<T> {
+        // SAFETY: the collector is waiting for that function, in the middle of no change to the VM.
+        unsafe { MARKING.get().0.as_ref().map(|state| (*state.vm).without_frames(|vm| action(vm, state))) }
+    }
+
     pub fn is_marking() -> bool {
         !MARKING.get().0.is_null()
     }
@@ -117,16 +123,17 @@ impl State {
     fn referent(&self, word: Word) -> Option<Value> {
         if word as u32 == SYMBOL_TAG as u32 {
             // SAFETY: the heap is being collected, and so is alive.
-            return unsafe { &*self.heap }.known_symbol((word >> 32) as u32).map(Value::from);
+            return unsafe { &*self.vm }.known_symbol((word >> 32) as u32).map(Value::from);
         }
         self.occupancy.borrow().as_ref()?.object_at(word as usize)
     }
 
     /// Runs a `dmark` function.
-    pub fn mark_with(&self, tracer: &mut Tracer, mark: impl FnOnce()) {
+    pub fn mark_with<T>(&self, tracer: &mut Tracer, mark: impl FnOnce() -> T) -> T {
         let outer = MARKING.replace((self, tracer));
-        mark();
+        let result = mark();
         MARKING.set(outer);
+        result
     }
 
     /// For `dmark` functions. Elsewhere it does nothing.

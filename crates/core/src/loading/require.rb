@@ -35,7 +35,7 @@ class << Primitive
   end
 
   # It starts with the libraries of old that are now part of the core.
-  def loaded_features = @loaded_features ||= %w[enumerator.rb thread.rb fiber.rb monitor.rb rational.rb complex.rb ruby2_keywords.rb set.rb]
+  def loaded_features = @loaded_features ||= %w[enumerator.so thread.rb fiber.so monitor.rb rational.so complex.so ruby2_keywords.rb set.rb]
 
   def feature_path(path)
     path = path.to_path if !(String === path) && Primitive.responds_to?(path, :to_path)
@@ -131,7 +131,7 @@ class << Primitive
       found = candidates.find { |path| loadable_file?(path) }
       return index[real_path(found)] || found if found
     end
-    index[feature] || index["#{feature.delete_suffix('.so')}.rb"]
+    index[feature] || index["#{feature.delete_suffix('.so')}.rb"] || index["#{feature.delete_suffix('.rb')}.so"]
   end
 
   def locate_feature(feature) = resolve_feature(feature) || (resolve_feature(feature) if searched_for?(feature) && borrow_library)
@@ -161,7 +161,7 @@ class << Primitive
 
   def load_script(path, wrapper)
     supplied = @code_supplier.load_iseq(path) if !wrapper && @code_supplier.respond_to?(:load_iseq, true)
-    supplied ? supplied.eval : load_file(path, wrapper)
+    @code_supplier && @code_supplier === supplied ? supplied.eval : load_file(path, wrapper)
   end
 
   def load_feature(path)

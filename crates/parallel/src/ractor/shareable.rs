@@ -46,7 +46,7 @@ pub fn nature(vm: &Vm, object: Value) -> Nature {
         Kind::Object => Nature::Freezable,
         Kind::Proc if procs::is_isolated(vm, object) => Nature::Freezable,
         Kind::Data if is_handle() || object.class_is(ClassId::ENCODING) => Nature::Shareable,
-        Kind::Data if object.is_plain_payload() || has_copy() => Nature::Freezable,
+        Kind::Data if object.is_plain_payload() || object.is_shareable_once_frozen() || has_copy() => Nature::Freezable,
         _ => Nature::Unshareable,
     }
 }

@@ -26,6 +26,11 @@ pub trait Payload: Trace + Sized + 'static {
         None
     }
 
+    /// For one that cannot cross, and that `Ractor.make_shareable` accepts all the same.
+    fn is_shareable_once_frozen(&self) -> bool {
+        false
+    }
+
     /// Roughly how many bytes it owns outside the heap, where that can be large.
     fn outside_size(&self) -> usize {
         0
@@ -91,6 +96,7 @@ pub(crate) struct PayloadType {
     pub outside_size: fn(Value) -> usize,
     pub is_plain_data: bool,
     portable: fn(Value) -> Option<Box<dyn Portable>>,
+    is_shareable_once_frozen: fn(Value) -> bool,
     blank_copy: fn(Value) -> Option<BlankCopy>,
 }
 
@@ -136,6 +142,7 @@ impl<T: Payload> Data<T> {
         outside_size: |cell| Self::assume(cell).peek().outside_size(),
         is_plain_data: T::IS_PLAIN_DATA,
         portable: |cell| Self::assume(cell).peek().portable(),
+        is_shareable_once_frozen: |cell| Self::assume(cell).peek().is_shareable_once_frozen(),
         blank_copy: |cell| Self::assume(cell).peek().blank_copy(),
     };
 
@@ -204,6 +211,10 @@ impl Value {
 
     pub fn is_plain_payload(self) -> bool {
         self.payload_type().is_some_and(|payload| payload.is_plain_data)
+    }
+
+    pub fn is_shareable_once_frozen(self) -> bool {
+        self.payload_type().is_some_and(|payload| (payload.is_shareable_once_frozen)(self))
     }
 
     pub fn blank_payload(self) -> Option<BlankCopy> {

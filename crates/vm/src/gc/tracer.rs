@@ -29,6 +29,11 @@ impl Tracer {
         Self { marked_classes: vec![false; classes], marked_symbols, ..Self::default() }
     }
 
+    /// Whether it only lists what one object refers to, and marks nothing.
+    pub fn is_listing(&self) -> bool {
+        self.is_listing
+    }
+
     pub(crate) fn listing() -> Self {
         Self { is_listing: true, ..Self::default() }
     }
@@ -92,7 +97,7 @@ impl Tracer {
     }
 
     #[inline]
-    pub(crate) fn count(&mut self, bytes: usize) {
+    pub fn count(&mut self, bytes: usize) {
         self.bytes += bytes;
     }
 }

@@ -26,7 +26,7 @@ pub use clock::Moment;
 pub(crate) use clock::read_clock;
 pub use interest::Interest;
 pub(crate) use pool::Pool;
-pub(crate) use signal::{SIGNAL_LIMIT, set_action};
+pub(crate) use signal::{HeldSignals, SIGNAL_LIMIT, set_action};
 pub(crate) use ticker::Ticker;
 
 /// How many the process may use, as it was when this was first asked.

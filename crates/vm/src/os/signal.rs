@@ -24,3 +24,25 @@ pub(crate) fn set_action(
         }
     }
 }
+
+/// While it lives, the calling thread takes no signal.
+pub(crate) struct HeldSignals(libc::sigset_t);
+
+impl HeldSignals {
+    pub fn new() -> Self {
+        // SAFETY: zeros are a valid set, and both calls only read and write the sets.
+        unsafe {
+            let (mut all, mut previous) = std::mem::zeroed();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut previous);
+            Self(previous)
+        }
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        // SAFETY: it only reads the set.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
+}

@@ -5,6 +5,7 @@ use super::{Interrupt, ThreadState};
 use crate::base::{ClassId, Result, Value, attention};
 use crate::class::MethodBody;
 use crate::exec::{Vm, process};
+use crate::os::HeldSignals;
 use hashbrown::HashSet;
 use std::io;
 use std::sync::atomic::AtomicUsize;
@@ -52,6 +53,8 @@ impl Vm {
         let pause = compiler.pause();
         let mailbox = self.mailbox.clone();
         let inbox = mailbox.hold_inbox();
+        // The child forgets the parent's pending signals, and must not forget its own first ones with them.
+        let _signals = HeldSignals::new();
         // SAFETY: the child goes on in Rust, which is sound because every lock that another thread could
         // hold is either held here or abandoned below.
         let pid = unsafe { libc::fork() };

@@ -286,7 +286,7 @@ impl Vm {
 
     /// Runs `action` so that it fails where it would call Ruby, or where it asks `require_frames`.
     #[inline(always)]
-    pub(crate) fn without_frames<T>(&mut self, action: impl FnOnce(&mut Vm) -> T) -> T {
+    pub fn without_frames<T>(&mut self, action: impl FnOnce(&mut Vm) -> T) -> T {
         let limit = std::mem::replace(&mut self.native_stacks.limit, usize::MAX);
         let result = action(self);
         self.native_stacks.limit = limit;
