@@ -184,7 +184,10 @@ fn without_gvl(vm: &mut Vm, frame: &Frame, task: Task, unblock: Task, flags: Int
     } else if !vm.pending_interrupts(vm.current_thread()).is_empty() {
         return Ok(std::ptr::null_mut());
     }
-    let (result, error) = run_in_pool(vm, frame, task, unblock)?;
+    // Nothing could run beside it, or end it early.
+    let is_alone = unblock.0 == 0 && vm.thread_count() == 1;
+    let (result, error) =
+        if is_alone { frame.call_back(vm, || (task.run(), errno()))? } else { run_in_pool(vm, frame, task, unblock)? };
     if checks_interrupts {
         frame.keeping(result as Word, || vm.check_blocking_interrupts())?;
     }

@@ -24,4 +24,19 @@ module Rutile
     require "rubygems/gem_runner"
     Gem::GemRunner.new.run(ARGV.dup)
   RUBY
+
+  # The headers' name changes whenever a built extension might not load. debug's C part is built in.
+  unbuilt = Pin::BUNDLED_GEMS.map { |name| Gem::Specification.load("#{Gem.default_dir}/specifications/#{name}.gemspec") }
+  stamp = ->(specification) { "#{specification.extension_dir}/#{Primitive.c_header_digest}" }
+  unbuilt.select! { |specification| specification.extensions.any? && specification.name != "debug" && !File.exist?(stamp[specification]) }
+  builds = unbuilt.map do |specification|
+    command = [RbConfig.ruby, "#{bindir}/gem", "pristine", specification.name, "--version", specification.version.to_s, "--install-dir", Gem.default_dir]
+    Thread.new { system(*command, %i[out err] => File::NULL) }
+  end
+  unbuilt.zip(builds) do |specification, build|
+    has_built = build.value
+    FileUtils.mkdir_p(specification.extension_dir)
+    FileUtils.touch([specification.gem_build_complete_path, *(stamp[specification] if has_built)])
+    warn "rutile: the C part of #{specification.name} could not be built. `gem pristine #{specification.name}` says why." unless has_built
+  end
 end
