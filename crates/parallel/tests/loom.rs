@@ -188,7 +188,7 @@ fn closing_ends_every_wait_and_loses_nothing() {
         channels[0].close();
         let received = [receiver.join().unwrap()];
         assert_balanced(channels, &sender.join().unwrap(), &received);
-        assert!(channels[0].is_ready(Hint::Closed) && channels[0].is_closed());
+        assert!(channels[0].is_ready(Hint::Closed) && channels[0].is_closed() && !channels[0].is_attended());
     });
 }
 

@@ -128,7 +128,7 @@ impl Operation {
         vm.check_interrupts()?;
         let channel = self.channel(vm, self.target)?;
         // The fast paths. A heap with nothing else to run spins briefly before it waits, so that the other side works in
-        // batches and need not wake it for each message.
+        // batches and need not wake it for each message. A side that is waiting does no work.
         for pauses in (0..=MAX_PAUSES).take_while(|_| channel.capacity > 0) {
             message = match message.map(|message| channel.send_quickly(message)) {
                 Some(None) => return self.finish(vm, Outcome::Sent(0)),
@@ -136,7 +136,7 @@ impl Operation {
                 refused => refused.flatten(),
             };
             let is_worth_a_pause = !matches!(self.form, Form::Try) && channel.capacity >= MIN_BATCH;
-            if pauses == MAX_PAUSES || !is_worth_a_pause || !vm.spin_if_idle(PAUSE) {
+            if pauses == MAX_PAUSES || !is_worth_a_pause || channel.is_attended() || !vm.spin_if_idle(PAUSE) {
                 break;
             }
         }

@@ -452,6 +452,11 @@ impl<M, W: Waker> Channel<M, W> {
         self.lock().is_ready(hint, self.capacity)
     }
 
+    /// Whether anyone waits for a message or for room.
+    pub fn is_attended(&self) -> bool {
+        !self.state.lock().is_unattended()
+    }
+
     pub fn is_closed(&self) -> bool {
         self.state.lock().is_closed
     }
