@@ -1,4 +1,5 @@
-# Reads the resident memory after each round of a soak, and compares the last quarter's peak with the second's.
+# Reads the resident memory after each round of a soak, and compares the last quarter's median with the second's.
+# Peaks would measure how busy the machine is.
 class MemoryWatch
   # A shorter run is still warming up.
   ENOUGH_ROUNDS = 100
@@ -8,7 +9,7 @@ class MemoryWatch
 
   def verdict
     quarter = [@kibibytes.size / 4, 1].max
-    early, late = [@kibibytes.last(3 * quarter).first(quarter), @kibibytes.last(quarter)].map(&:max)
+    early, late = [@kibibytes.last(3 * quarter).first(quarter), @kibibytes.last(quarter)].map { it.sort[quarter / 2] }
     raise "memory grew from #{early} to #{late} KiB" if @kibibytes.size >= ENOUGH_ROUNDS && late > early * 1.15
 
     "in #{early / 1024} and then #{late / 1024} MiB"
