@@ -67,8 +67,10 @@ impl Options {
         let mut options = Self::default();
         options.parse(Parser::from_env(), Origin::CommandLine)?;
         if let Some(text) = std::env::var_os("RUBYOPT").filter(|_| !options.ignores_rubyopt) {
-            let with_hyphen = |word: &[u8]| [if word[0] == b'-' { &b""[..] } else { b"-" }, word].concat();
-            let words = words(text.as_bytes()).map(with_hyphen).map(OsString::from_vec);
+            // Only the first switch may leave out its hyphen: a later word may be an argument.
+            let text = text.as_bytes().trim_ascii_start();
+            let text = [if text.is_empty() || text[0] == b'-' { &b""[..] } else { b"-" }, text].concat();
+            let words = words(&text).map(OsStr::from_bytes);
             let mut defaults = Self::default();
             defaults.parse(Parser::from_args(words), Origin::Rubyopt)?;
             options.fall_back_on(defaults);
@@ -116,7 +118,8 @@ impl Options {
                 Arg::Long(name @ ("help" | "version" | "copyright" | "setup")) if origin == Origin::Rubyopt => {
                     return Err(format!("invalid switch in RUBYOPT: --{name}").into());
                 }
-                Arg::Value(_) if origin != Origin::CommandLine => break,
+                Arg::Value(_) if origin == Origin::Rubyopt => {}
+                Arg::Value(_) if origin == Origin::Shebang => break,
                 Arg::Value(first) => {
                     let mut rest = std::iter::once(first).chain(parser.raw_args()?);
                     self.script = if self.inline.is_none() { rest.next() } else { None };

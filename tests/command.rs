@@ -157,7 +157,7 @@ fn a_failing_edit_loses_nothing() {
 
 #[test]
 fn the_environment_gives_defaults_and_search_paths() {
-    let script = "system({ 'RUBYOPT' => 'w -rlib -U', 'RUBYLIB' => '.', 'RUBYPATH' => Dir.pwd }, RbConfig.ruby, '-W0', '-S', 'tool')";
+    let script = "system({ 'RUBYOPT' => 'w -r lib stray -U', 'RUBYLIB' => '.', 'RUBYPATH' => Dir.pwd }, RbConfig.ruby, '-W0', '-S', 'tool')";
     let files = [("lib.rb", "X = 1"), ("tool", "p X, $VERBOSE, Encoding.default_internal, $0[0]")];
     assert_eq!(run_with(&files, &["-rrbconfig", "-e", script], ""), prints("1\nnil\n#<Encoding:UTF-8>\n\"/\"\n"));
 }

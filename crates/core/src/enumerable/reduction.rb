@@ -100,6 +100,13 @@ module Enumerable
   alias reduce inject
 
   def sum(total = 0)
+    if Range === self && Integer === total && !block_given?
+      low, high, exclusive = Primitive.range_parts(self)
+      if Integer === low && Integer === high
+        high -= 1 if exclusive
+        return high < low ? total : total + (high - low + 1) * (high + low) / 2
+      end
+    end
     running = [total] unless Integer === total
     Primitive.each_item(self) do |term|
       term = yield term if block_given?

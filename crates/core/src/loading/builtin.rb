@@ -25,6 +25,9 @@ class << Primitive
 
   # The name under which the built-in library that serves this feature is listed in $LOADED_FEATURES, if one does.
   def builtin_for(feature)
+    # Every release of this extension reads CRuby's internals, so no other can take the place of ours.
+    return "debug/debug.so" if feature == "debug/debug.so" || feature.end_with?("/debug/debug.so")
+
     # Bootsnap asks for files by their full paths.
     feature = standard_name(feature) || feature if feature.start_with?("/")
     name = feature.end_with?(".so") && library?(feature) ? feature : feature.delete_suffix(".so").delete_suffix(".rb")

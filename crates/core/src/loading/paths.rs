@@ -7,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("absolute_path", 2, absolute_path)
+    boot.primitive("absolute_path", 2, |vm, call| absolute_path(vm, call[0], call[1]).map(|path| from_path(vm, &path)))
+        .primitive("first_loadable", 2, first_loadable)
         .primitive("real_path", 1, |vm, call| {
             Ok(to_path(vm, call[0])?.canonicalize().ok().map(|path| from_path(vm, &path)).into())
         })
@@ -20,9 +21,7 @@ pub fn define(boot: &mut Boot) {
                     .unwrap_or(Path::new(".")),
             ))
         })
-        .primitive("loadable_file?", 1, |vm, call| {
-            Ok(to_path(vm, call[0])?.metadata().is_ok_and(|file| !file.is_dir()).into())
-        })
+        .primitive("loadable_file?", 1, |vm, call| Ok(is_loadable(&to_path(vm, call[0])?).into()))
         .primitive("caller_real_path", 0, |vm, _| {
             Ok(caller_real_path(vm).map(|path| vm.new_string(path, Encoding::UTF_8)).into())
         })
@@ -40,10 +39,25 @@ fn from_path(vm: &Vm, path: &Path) -> Value {
     vm.new_string(path.as_os_str().as_bytes(), Encoding::UTF_8).into()
 }
 
-/// Takes a path, and the folder that it starts from or nil. Links are left as they are.
-fn absolute_path(vm: &mut Vm, call: &Call) -> Result {
-    let base = call[1].present().map_or(Ok(PathBuf::new()), |base| to_path(vm, base))?;
-    let joined = Path::new(".").join(base).join(to_path(vm, call[0])?);
+fn is_loadable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_dir())
+}
+
+/// Takes an Array of what `absolute_path` starts from, and a name.
+fn first_loadable(vm: &mut Vm, call: &Call) -> Result {
+    for folder in vm.to_ary(call[0])?.to_vec(vm) {
+        let path = absolute_path(vm, call[1], folder)?;
+        if is_loadable(&path) {
+            return Ok(from_path(vm, &path));
+        }
+    }
+    Ok(Value::NIL)
+}
+
+/// `base` is the folder that the path starts from, or nil. Links are left as they are.
+fn absolute_path(vm: &mut Vm, path: Value, base: Value) -> Result<PathBuf> {
+    let base = base.present().map_or(Ok(PathBuf::new()), |base| to_path(vm, base))?;
+    let joined = Path::new(".").join(base).join(to_path(vm, path)?);
     let mut folded = PathBuf::new();
     for component in std::path::absolute(joined).map_err(|error| vm.os_error(error, "getcwd"))?.components() {
         match component {
@@ -51,7 +65,7 @@ fn absolute_path(vm: &mut Vm, call: &Call) -> Result {
             other => folded.push(other),
         }
     }
-    Ok(from_path(vm, &folded))
+    Ok(folded)
 }
 
 /// For `eval`, the path that it was given, if any.

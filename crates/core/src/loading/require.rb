@@ -57,14 +57,8 @@ class << Primitive
 
   def searched_for?(name) = !name.start_with?("~", "/", "./", "../")
 
-  # The absolute paths that a name may stand for, in order of preference.
-  def script_candidates(name)
-    return [File.expand_path(name)] if name.start_with?("~")
-    return [absolute_path(name, nil)] unless searched_for?(name)
-
-    is_plain = name.ascii_only? && !name.include?("./") && !name.include?("//")
-    (startup_folders_for(name) || load_folders).map { |folder| is_plain && folder != "/" ? "#{folder}/#{name}" : absolute_path(name, folder) }
-  end
+  def folders_for(name) = searched_for?(name) ? startup_folders_for(name) || load_folders : [nil]
+  def without_tilde(name) = name.start_with?("~") ? File.expand_path(name) : name
 
   # The real folders of $LOAD_PATH. They are kept while it stays the same, unless one depends on the current folder.
   def load_folders
@@ -86,7 +80,7 @@ class << Primitive
     (@real_folders ||= {})[folder] || ((real = real_path(folder)) && (@real_folders[folder] = real)) || folder
   end
 
-  def find_script(name) = script_candidates(name).find { |path| loadable_file?(path) }
+  def find_script(name) = first_loadable(folders_for(name), without_tilde(name))
   def script_name(feature) = feature.end_with?(".rb") ? feature : "#{feature}.rb"
   def extension_name(feature) = ("#{feature.delete_suffix('.so')}.so" unless feature.end_with?(".rb"))
   def feature_files(feature) = [script_name(feature), *extension_name(feature)]
@@ -95,8 +89,10 @@ class << Primitive
   # The entries of $LOADED_FEATURES as keys. A program may change that Array at any time.
   def feature_index
     unless loaded_features == @indexed_features
-      @indexed_features = loaded_features.map { |feature| feature.dup.freeze }
+      # Entries that are the same objects compare at once.
+      @indexed_features = loaded_features.map { |feature| feature.frozen? ? feature : feature.dup.freeze }
       @feature_index = {}
+      @features_by_file_name = {}
       loaded_features.each { |feature| index_feature(feature_path(feature)) }
     end
     @feature_index
@@ -107,14 +103,29 @@ class << Primitive
     return unless path.start_with?("/", "./", "../")
 
     path = absolute_path(path, nil)
-    @feature_index[path] = @feature_index[(@real_features ||= {})[path] || path] = true
+    [path, (@real_features ||= {})[path] || path].uniq.each do |known|
+      @feature_index[known] = true
+      (@features_by_file_name[known.rpartition("/").last] ||= []) << known
+    end
+  end
+
+  # Whether one of the files that a name may stand for is loaded.
+  def script_loaded?(name)
+    namesakes = @features_by_file_name[name.rpartition("/").last] or return false
+    folders = folders_for(name)
+    if !searched_for?(name) || name.include?("./") || name.include?("//") || !name.ascii_only?
+      return folders.any? { |folder| @feature_index[absolute_path(without_tilde(name), folder)] }
+    end
+
+    ending = "/#{name}"
+    namesakes.any? { |path| path.end_with?(ending) && folders.include?(path == ending ? "/" : path.delete_suffix(ending)) }
   end
 
   def provide_feature(path)
     feature_index
     (@real_features ||= {})[path] = real_path(path) if path.start_with?("/")
-    loaded_features << path
-    @indexed_features << path.dup.freeze
+    loaded_features << (path = path.dup.freeze)
+    @indexed_features << path
     index_feature(path)
   end
 
@@ -125,10 +136,9 @@ class << Primitive
     return index[library] || library if library
 
     feature_files(feature).each do |name|
-      candidates = script_candidates(name)
-      return true if index[name] || candidates.any? { |path| index[path] }
+      return true if index[name] || script_loaded?(name)
 
-      found = candidates.find { |path| loadable_file?(path) }
+      found = find_script(name)
       return index[real_path(found)] || found if found
     end
     index[feature] || index["#{feature.delete_suffix('.so')}.rb"] || index["#{feature.delete_suffix('.rb')}.so"]

@@ -123,14 +123,6 @@ class Range
     Integer === low && Integer === high ? Primitive.step_count(low, high, 1, exclusive) : super
   end
 
-  def sum(initial = 0)
-    low, high, exclusive = Primitive.range_parts(self)
-    return super unless !block_given? && Integer === low && Integer === high && Integer === initial
-
-    high -= 1 if exclusive
-    high < low ? initial : initial + (high - low + 1) * (high + low) / 2
-  end
-
   def overlap?(other)
     raise TypeError, "wrong argument type #{Primitive.describe(other)} (expected Range)" unless Range === other
 
