@@ -7,6 +7,7 @@ use crate::survey::{MAX_NESTING, Survey};
 use crate::{Encoding, codegen, magic_comment};
 use corosensei::stack::DefaultStack;
 use ruby_prism::{CommandLineFlag, Options, ParseOptions, Scope, ScopeForwardingFlag, Version};
+use std::cell::Cell;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -62,14 +63,27 @@ impl<'a> Request<'a> {
 /// Generous even for an unoptimised build. Pages that are never touched cost nothing.
 const STACK_PER_LEVEL: usize = 24 << 10;
 const STACK_BASE: usize = 1 << 20;
+/// A larger stack would hold too much address space between compilations.
+const LARGEST_SPARE: usize = 128 << 20;
+
+thread_local! {
+    /// With its size. Mapping a stack takes longer than compiling a small file.
+    static SPARE_STACK: Cell<Option<(usize, DefaultStack)>> = const { Cell::new(None) };
+}
 
 /// Parsing and compiling recurse as deeply as the source nests, so they get a stack of their own.
 pub fn compile(request: &Request) -> Result<Compiled, SyntaxError> {
     let levels = (2 * request.source.len()).min(MAX_NESTING);
-    match DefaultStack::new(STACK_BASE + levels * STACK_PER_LEVEL) {
-        Ok(stack) => corosensei::on_stack(stack, || compile_here(request)),
-        Err(_) => Err(SyntaxError { kind: ErrorKind::NoMemory, message: b"failed to allocate memory".to_vec() }),
+    let needed = STACK_BASE + levels * STACK_PER_LEVEL;
+    let spare = if needed <= LARGEST_SPARE { SPARE_STACK.take().filter(|&(size, _)| size >= needed) } else { None };
+    let Some((size, mut stack)) = spare.or_else(|| Some((needed, DefaultStack::new(needed).ok()?))) else {
+        return Err(SyntaxError { kind: ErrorKind::NoMemory, message: b"failed to allocate memory".to_vec() });
+    };
+    let compiled = corosensei::on_stack(&mut stack, || compile_here(request));
+    if size <= LARGEST_SPARE {
+        SPARE_STACK.set(Some((size, stack)));
     }
+    compiled
 }
 
 fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {

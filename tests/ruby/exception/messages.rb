@@ -50,3 +50,7 @@ check "the default method_missing is in no backtrace" do
   labels = assert_raises(NoMethodError) { ghost.absent }.backtrace_locations.map(&:base_label)
   assert_equal 1, labels.count("method_missing")
 end
+
+check "Kernel.raise is in no backtrace" do
+  assert_equal "Kernel#exit", assert_raises(SystemExit) { exit }.backtrace_locations.first.label
+end

@@ -57,6 +57,7 @@ end
 check "a redefinition warns, unless the old method has an alias" do
   said = warnings { Class.new.class_eval("def a = 1; def a = 2; alias a a; def a = 3") }
   assert_equal ["method redefined; discarding old a", "previous definition of a was here"], said
+  assert_equal([], warnings { Class.new.class_eval("def a = 1; define_method(:b, instance_method(:a)); def a = 2; def b = 3") })
 end
 
 check "the first change to a chilled string warns" do

@@ -45,3 +45,8 @@ check "any other release of a built-in library is the real gem, as is one that i
   assert_equal "2.9.0\n", run("ruby", "-e", "require 'sqlite3'; puts SQLite3::VERSION")
   assert_equal "sqlite3 2.1.0 ruby\n", run("ruby", "--disable-builtin=sqlite3", "-e", "require 'sqlite3'")
 end
+
+check "a file of a release that is built in is ours, even by its full path" do
+  write("gems/sqlite3-2.9.0/lib/sqlite3.rb", "abort 'loaded beside the built-in one'")
+  assert_equal "2.9.0\n", run("ruby", "-e", "require '#{ROOT}/gems/sqlite3-2.9.0/lib/sqlite3.rb'; puts SQLite3::VERSION")
+end

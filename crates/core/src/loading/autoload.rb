@@ -25,8 +25,14 @@ class << Primitive
     true != resolved && !loading_feature?(resolved)
   end
 
+  # Searching $LOAD_PATH is slow, so it waits until a file of that name is being loaded.
+  def requiring?(feature)
+    stem = feature.rpartition("/").last.delete_suffix(".rb").delete_suffix(".so")
+    feature_locks.any? { |path, _| path.b.include?(stem.b) } && loading_feature?(resolve_feature(feature))
+  end
+
   def autoload_constant(owner, name, path)
-    return held_constant(owner, name, path) if held_constants(path) || loading_feature?(resolve_feature(path))
+    return held_constant(owner, name, path) if held_constants(path) || requiring?(path)
 
     lock, held = autoloads[path] ||= [Thread::Mutex.new, {}.compare_by_identity]
     lock.synchronize do

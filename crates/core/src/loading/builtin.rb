@@ -29,7 +29,7 @@ class << Primitive
     return "debug/debug.so" if feature == "debug/debug.so" || feature.end_with?("/debug/debug.so")
 
     # Bootsnap asks for files by their full paths.
-    feature = standard_name(feature) || feature if feature.start_with?("/")
+    feature = standard_name(feature) || name_in_builtin_release(feature) || feature if feature.start_with?("/")
     name = feature.end_with?(".so") && library?(feature) ? feature : feature.delete_suffix(".so").delete_suffix(".rb")
     return unless library?(name)
 
@@ -39,6 +39,18 @@ class << Primitive
     listed_as(name) if main.start_with?("rutile/") || builtin_started?(main) || !builtin_replaced?(main, feature)
   end
 
+  def release_folder?(main, part)
+    gem = "#{main.tr('/', '-')}-"
+    part.start_with?(gem) && builtin_releases[main]&.any? { |release| "#{part}-".start_with?("#{gem}#{release}-") }
+  end
+
+  # What `require` calls this file, if it is in an installed copy of a release that is built in.
+  def name_in_builtin_release(path)
+    folder, _, name = path.rpartition("/lib/")
+    main = builtin_main(name.delete_suffix(".so").delete_suffix(".rb"))
+    name if main && release_folder?(main, folder.rpartition("/").last)
+  end
+
   def listed_as(library) = library.end_with?(".so") ? library : "#{library}.rb"
   def builtin_started?(main) = feature_index[listed_as(main)] || feature_locks[listed_as(main)]&.locked?
 
@@ -46,15 +58,13 @@ class << Primitive
   def builtin_main(name)
     parts = name.split("/")
     (1..parts.size).each { |count| parts.first(count).join("/").then { |prefix| return prefix if library?(prefix) } }
+    nil
   end
 
   def builtin_replaced?(main, feature)
     releases = builtin_releases[main]
     files = releases || !feature.end_with?(".so") ? ["#{main}.rb", "#{main}.so"] : [feature]
     folder = load_folders.find { |one| !standard_folders.include?(one) && files.any? { |file| loadable_file?("#{one}/#{file}") } }
-    return false unless folder
-
-    gems = releases&.map { |release| "#{main.tr('/', '-')}-#{release}" } || []
-    folder.split("/").none? { |part| gems.any? { |gem| part == gem || part.start_with?("#{gem}-") } }
+    folder&.split("/")&.none? { |part| release_folder?(main, part) }
   end
 end

@@ -66,11 +66,16 @@ pub fn existing_method(vm: &Vm, class: ClassId, name: Sym) -> Result<MethodEntry
         .ok_or_else(|| undefined_method(vm, class, name))
 }
 
+/// Redefining either name then discards nothing, so it draws no warning.
+fn note_shared_body(vm: &Vm, entry: &MethodEntry) {
+    entry.method.is_aliased.fetch_or(vm.is_booted(), Ordering::Relaxed);
+}
+
 pub fn alias(vm: &mut Vm, class: ClassId, name: Sym, original: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
     let mut entry = existing_method(vm, class, original)?;
     entry.alias_owner = entry.alias_owner.filter(|&owner| owner != class);
-    entry.method.is_aliased.fetch_or(vm.is_booted(), Ordering::Relaxed);
+    note_shared_body(vm, &entry);
     vm.add_method(class, name, if vm.is_booted() { entry } else { entry.renamed(name) })
 }
 
@@ -151,7 +156,7 @@ fn define_method(vm: &mut Vm, call: &Call, class: ClassId, default: DefaultVisib
     let body = call.get(1).or_else(|| call.block.map(|block| vm.make_proc(block)));
     let body = body.ok_or_else(|| vm.argument_error("tried to create Proc object without a block"))?;
     let entry = match MethodObject::from_value(vm, body) {
-        Some(method) => method.entry_for(vm, class, name)?,
+        Some(method) => method.entry_for(vm, class, name).inspect(|entry| note_shared_body(vm, entry))?,
         None if body.is_proc() => MethodEntry::new(name, vm.closure_body(body), Visibility::Public),
         None => {
             let class = vm.class_name_of(body);

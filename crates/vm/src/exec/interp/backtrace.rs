@@ -141,7 +141,7 @@ impl Backtrace {
                     place = Some((unit.code.clone(), unit.position(step.pc)));
                     (code_label(vm, unit, context), unit.code.name)
                 }
-                (_, Some(method)) if !is_internal && is_shown(context, unit) => {
+                (_, Some(method)) if !is_internal && is_shown(vm, context, unit) => {
                     source = source.filter(|_| !is_at_definition);
                     (method_label(vm, context, method.name), method.name)
                 }
@@ -161,8 +161,12 @@ fn is_disguised(unit: &Unit) -> bool {
 }
 
 /// Whether a built-in frame is one that CRuby has too.
-fn is_shown(context: &Context, unit: Option<&Unit>) -> bool {
-    let is_plumbing = match context.owner {
+fn is_shown(vm: &Vm, context: &Context, unit: Option<&Unit>) -> bool {
+    let owner = match vm.classes.definition(context.owner).kind {
+        ClassKind::Metaclass(ClassId::KERNEL) => ClassId::KERNEL,
+        _ => context.owner,
+    };
+    let is_plumbing = match owner {
         ClassId::PRIMITIVE => true,
         ClassId::BASIC_OBJECT => context.name == sym!("method_missing"),
         ClassId::KERNEL => [sym!("raise"), sym!("fail")].contains(&context.name),
