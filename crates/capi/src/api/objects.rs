@@ -120,7 +120,7 @@ api! { |vm, frame|
     fn rb_Array(object: Value) -> Value => { forward(vm, sym!("Array"), &[vm.class_value(ClassId::KERNEL), object]) }
     fn rb_Hash(object: Value) -> Value => { forward(vm, sym!("Hash"), &[vm.class_value(ClassId::KERNEL), object]) }
 
-    fn rb_class_of(object: Value) -> Value => {
+    fn rutile_class_of(object: Value) -> Value => {
         let class = match object.as_class() {
             Some(class) if !vm.classes.definition(class).is_module() => vm.metaclass(class),
             _ => vm.class_of(object),
@@ -193,5 +193,16 @@ api! { |vm, frame|
     }
     fn rb_class_private_instance_methods(argc: Int, argv: Values, module: Value) -> Value => {
         forward_list(vm, sym!("private_instance_methods"), module, argc, argv)
+    }
+}
+
+plain! {
+    fn rb_class_of(object: Word) -> Word => {
+        // Serializers ask this of every value, and only a class may need a metaclass to be made.
+        let of_instance = |vm: &Vm, _: &Frame| {
+            Some(value(object)).filter(|it| it.as_class().is_none()).map(|it| word(vm.class_value(vm.class_of(it))))
+        };
+        // SAFETY: it takes what this function does.
+        Frame::with_heap(of_instance).flatten().unwrap_or_else(|| unsafe { rutile_class_of(object) })
     }
 }

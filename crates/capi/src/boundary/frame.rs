@@ -177,12 +177,14 @@ impl Frame {
     }
 
     /// Runs a callback, and gives how it ended.
+    #[inline(always)]
     pub fn attempt<T>(&self, vm: &mut Vm, callback: impl FnOnce() -> T + Copy) -> std::result::Result<T, Exit> {
         vm.check_foreign_stack().map_err(Exit::Unwind)?;
         enter(vm, self.state, self.invocation(), callback)
     }
 
     /// Runs a callback, and passes on an early end.
+    #[inline(always)]
     pub fn call_back<T>(&self, vm: &mut Vm, callback: impl FnOnce() -> T + Copy) -> Result<T> {
         self.attempt(vm, callback).map_err(|exit| self.pass_on(vm, exit))
     }
