@@ -69,6 +69,7 @@ fn define_natives(boot: &mut Boot) {
     rutile_stdlib::define(boot);
     rutile_capi::define(boot);
     crate::repl::define(boot);
+    crate::observe::define(boot);
     boot.primitive("run_main_script", 1, run_main_script)
         .primitive("library?", 1, |vm, call| Ok(rutile_prelude::has_library(&vm.to_str(call[0])?.text(vm)).into()))
         .primitive("load_c_api", 0, |vm, _| {

@@ -49,7 +49,8 @@ fn passes(arguments: &[&str]) {
     for seed in 1..=setting("SEEDS", 1) {
         let outcome = rutile(&[&[&*format!("--explore={runs}"), &format!("--seed={seed}")], arguments].concat());
         let stderr = format!("rutile: no failure in {runs} schedules (--seed={seed})\n");
-        assert_eq!(outcome, Outcome { status: Some(0), stdout: String::new(), stderr }, "{arguments:?}");
+        let is_quiet = outcome.stdout.is_empty() && outcome.stderr.starts_with(&stderr);
+        assert!(outcome.status == Some(0) && is_quiet, "{arguments:?}: {outcome:?}");
     }
 }
 
@@ -90,6 +91,49 @@ fn time_is_virtual_and_a_generous_timeout_holds() {
 }
 
 #[test]
+fn a_thread_that_works_alone_is_no_livelock() {
+    passes(&["--max-steps=100", "-e", "Thread.new { 2000.times { nil } }.join"]);
+}
+
+#[test]
+fn a_clean_result_says_what_it_covered() {
+    let program = "Timeout.timeout(3) { Array.new(2) { Thread.new { $last = 1; nil } }.each(&:join) }";
+    let report = rutile(&["--explore=40", "--seed=1", "-rtimeout", "-e", program]).stderr;
+    assert!(report.contains("3 threads shared data at 1 place") && report.contains("--stall=3 "), "{report}");
+    let stalled = rutile(&["--explore=40", "--seed=1", "--stall=3", "-rtimeout", "-e", program]);
+    assert!(rutile(&[replay_switch(&stalled), "-rtimeout", "-e", program]).stderr.contains("Timeout::Error"));
+}
+
+#[test]
+fn threads_switch_where_cruby_jumps_and_not_where_it_falls_through() {
+    let twice = |body| format!("@n = 0; Array.new(2) {{ Thread.new {{ {body} }} }}.each(&:join); raise if @n > 1");
+    let found = rutile(&["--explore=60", "--seed=1", "-e", &twice("next if @done; @done = true; @n += 1")]);
+    assert!(found.stderr.contains("The threads race for @done of Object."), "{found:?}");
+    passes(&["-e", &twice("unless @done then @done = true; @n += 1 end")]);
+    passes(&[
+        "-e",
+        &twice("Thread.pass while @busy; @busy = true; @n += 1; rand; raise if @n > 1; @n -= 1; @busy = false"),
+    ]);
+}
+
+#[test]
+fn one_racy_line_in_a_long_run_is_found_and_told_briefly() {
+    let program = "def work = 300.times { [it].sum }
+        def lock = $lock ||= Mutex.new
+        raise unless Array.new(3) { Thread.new { work; 9.times { Thread.pass }; mine = lock; work; mine } }.map(&:value).uniq.one?";
+    let report = rutile(&["--explore=60", "--seed=1", "-e", program]).stderr;
+    assert!(report.contains("1 forced switch:") && report.contains("The threads race for $lock."), "{report}");
+    assert!(report.contains(" more steps)") && report.lines().count() <= 40, "{report}");
+}
+
+#[test]
+fn runs_that_share_a_file_are_not_blamed_for_running_side_by_side() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = "File.open(ARGV[0], 'w') { it.flock(File::LOCK_EX | File::LOCK_NB) or abort; 9999.times { nil } }";
+    passes(&["-e", program, folder.path().join("lock").to_str().unwrap()]);
+}
+
+#[test]
 fn randomness_follows_the_token() {
     let program = "abort [rand, Object.new.hash, 'a'.hash, Object.new.object_id].inspect";
     let [first, again, other] =
@@ -109,7 +153,14 @@ fn a_token_that_names_only_its_release_is_still_replayed() {
 
 #[test]
 fn a_run_that_cannot_end_fails() {
-    assert!(rutile(&["--explore", "--max-steps=1000", "-e", "loop {}"]).stderr.contains("failed (livelock;"));
+    for spinning in
+        ["Thread.new { loop {} }; loop {}", "loop { Thread.pass }", "Thread.new { $on = false }.join; nil until $on"]
+    {
+        let outcome = rutile(&["--explore", "--budget=30", "--max-steps=1000", "-e", spinning]);
+        assert!(outcome.stderr.contains("failed (livelock;"), "{spinning}: {outcome:?}");
+    }
+    let endless = rutile(&["--explore", "--budget=0.2", "-e", "loop {}"]);
+    assert_eq!((endless.status, &*endless.stderr), (Some(1), "rutile: no schedule ended within the budget\n"));
     assert!(rutile(&["--explore", "-e", "sleep"]).stderr.contains("failed (hang;"));
     assert!(
         rutile(&["--explore", "-e", "Thread::Isolated.new(Channel.new(0), &:receive).join"])
@@ -155,6 +206,8 @@ fn bad_tokens_and_switches_are_explained() {
         (&["--replay=é", "-e", "1"], "damaged"),
         (&["--explore=0", "-e", "1"], "at least 1"),
         (&["--seed=1", "-e", "1"], "goes with --explore"),
+        (&["--explore", "--stall=-1", "-e", "1"], "number of seconds"),
+        (&["--budget=1", "-e", "1"], "goes with --explore"),
         (&["--trace=out.txt", "-e", "1"], ".json or .html"),
     ] {
         let outcome = rutile(arguments);

@@ -1,107 +1,185 @@
-//! Trying schedules until one fails, and reporting it.
+//! Trying schedules on every core until one fails.
 
+use super::planner::Planner;
 use super::runner::{Detail, Run, Runner};
 use super::shrink::shrink;
 use super::token::Token;
 use rutile_vm::sched::simulation::Strategy;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 pub const WHY_RUNS_DIFFER: &str = "It depends on something outside the schedule, such as real I/O or another process.";
 
 /// One line on a terminal, redrawn a few times a second and erased at the end.
-struct Progress(Option<Instant>);
+struct Progress {
+    due: Option<Instant>,
+    is_shown: bool,
+}
 
 impl Progress {
+    const INTERVAL: Duration = Duration::from_millis(200);
+
+    fn new() -> Self {
+        Self { due: std::io::stderr().is_terminal().then(|| Instant::now() + Self::INTERVAL), is_shown: false }
+    }
+
+    /// It goes after whatever is on the line, such as a test runner's dots, and leaves the cursor there.
     fn show(&mut self, text: impl FnOnce() -> String) {
-        if let Some(shown) = self.0.as_mut().filter(|shown| shown.elapsed() > Duration::from_millis(100)) {
-            *shown = Instant::now();
-            eprint!("\r\x1b[Krutile: {}", text());
+        if self.due.is_some_and(|due| due <= Instant::now()) {
+            (self.due, self.is_shown) = (Some(Instant::now() + Self::INTERVAL), true);
+            eprint!("\x1b7\x1b[K\x1b[?7lrutile: {}\x1b[?7h\x1b8", text());
         }
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.0.is_some() {
-            eprint!("\r\x1b[K");
+        if self.is_shown {
+            eprint!("\x1b[K");
         }
     }
 }
 
-/// The first run takes the plain order. Then priorities, which find a bug of few switches with a known
-/// probability, alternate with random walks, which find those that need many.
-fn strategy(run: u64, length: u64) -> Strategy {
-    let (round, decisions) = (run / 2, length.max(1) as f64);
-    match run % 2 {
-        _ if run == 0 => Strategy::Replay(Vec::new()),
-        1 => Strategy::Priorities { changes: [1, 2, 0, 3, 2][round as usize % 5], length },
-        _ => Strategy::Walk(
-            [2.0, 4.0, 10.0, 100.0].map(|switches: f64| (switches / decisions).min(0.5))[round as usize % 4],
-        ),
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub runs: u64,
+    pub budget: Option<Duration>,
+    /// For a test, which is not worth exploring unless it starts a thread and passes in the plain order.
+    pub is_selective: bool,
+}
+
+pub struct Failure {
+    pub run: Run,
+    pub token: Token,
+    /// Whether it failed again as recorded.
+    pub repeats: bool,
+}
+
+impl Failure {
+    /// From the verb on, since what failed has several names.
+    pub fn tell(&self) -> String {
+        let switches = match self.run.forced_switches() {
+            0 => "no forced switch".to_owned(),
+            1 => "1 forced switch".to_owned(),
+            count => format!("{count} forced switches"),
+        };
+        let doubt = format!("rutile: this run did not repeat when it was tried again. {WHY_RUNS_DIFFER}\n");
+        format!("It needs {switches}:\n\n{}\n{}", self.run.summary.story, if self.repeats { "" } else { &doubt })
     }
 }
 
-pub fn explore(mut runner: Runner, mut token: Token, runs: u64) -> Result<u8, String> {
-    let mut progress = Progress(std::io::stderr().is_terminal().then(Instant::now));
-    let (mut seeds, mut decisions) = (fastrand::Rng::with_seed(token.seed), 0);
-    for number in 0..runs {
-        progress.show(|| format!("schedule {} of {runs}", number + 1));
-        token.run = number;
-        let run = runner.run(&token, strategy(number, decisions / number.max(1)), seeds.u64(..), Detail::Outcome)?;
-        decisions += run.summary.decisions;
-        if run.failure.is_some() {
-            let (run, repeats) = retell(&mut runner, &mut token, run, &mut progress)?;
-            drop(progress);
-            report(&run, &token, runs, repeats);
-            return Ok(1);
+pub enum Outcome {
+    Passed(Planner),
+    Failed(Box<Failure>),
+    /// Only if selective.
+    FailsInPlainOrder,
+}
+
+struct Explorer<'a> {
+    runner: Runner<'a>,
+    token: Token,
+    planner: Planner,
+    progress: Progress,
+    runs: u64,
+    started: Instant,
+    deadline: Option<Instant>,
+    jobs: usize,
+}
+
+pub fn explore(runner: Runner, token: Token, limits: Limits) -> Result<Outcome, String> {
+    let (mut random, started) = (fastrand::Rng::with_seed(token.seed), Instant::now());
+    let deadline = limits.budget.and_then(|budget| started.checked_add(budget));
+    let (planner, progress, jobs) = (Planner::default(), Progress::new(), rutile_vm::cores());
+    let mut explorer = Explorer { runner, token, planner, progress, runs: limits.runs, started, deadline, jobs };
+    while explorer.planner.runs < limits.runs && !explorer.is_out_of_time() {
+        let mut batch = explorer.planner.plan(&mut random);
+        batch.truncate((limits.runs - explorer.planner.runs).try_into().unwrap_or(usize::MAX));
+        match explorer.try_batch(&batch)? {
+            Some(_) if limits.is_selective && explorer.token.run == 0 => return Ok(Outcome::FailsInPlainOrder),
+            Some(found) => return explorer.retell(found).map(|failure| Outcome::Failed(Box::new(failure))),
+            None if limits.is_selective && explorer.planner.threads == 1 => break,
+            None => {}
         }
     }
-    drop(progress);
-    eprintln!("rutile: no failure in {runs} schedule{} (--seed={})", if runs == 1 { "" } else { "s" }, token.seed);
-    Ok(0)
+    Ok(Outcome::Passed(explorer.planner))
 }
 
-/// The shortest form of a failing run, with its story, and whether it failed again as recorded.
-fn retell(runner: &mut Runner, token: &mut Token, found: Run, progress: &mut Progress) -> Result<(Run, bool), String> {
-    let shortest = shrink(runner, token, found, &mut || progress.show(|| "found a failure; shrinking it".to_owned()))?;
-    (token.departures, token.digest) = (shortest.departures(), shortest.summary.digest);
-    let told = runner.run(token, token.strategy(), 0, Detail::Story)?;
-    let repeats = told.failure == shortest.failure && told.summary.digest == token.digest;
-    Ok((if told.failure.is_some() { told } else { shortest }, repeats))
+/// Repeats the token's run, and tells it if it fails.
+pub fn replay(mut runner: Runner, token: Token) -> Result<Outcome, String> {
+    let first = runner.run(&token, (token.strategy(), 0), Detail::Outcome, None)?;
+    let Some(run) = first.filter(|run| run.failure.is_some()) else { return Ok(Outcome::Passed(Planner::default())) };
+    tell(&mut runner, token, run).map(|failure| Outcome::Failed(Box::new(failure)))
 }
 
-fn report(run: &Run, token: &Token, runs: u64, repeats: bool) {
-    _ = std::io::stdout().write_all(&run.output[0]).and_then(|()| std::io::stdout().flush());
-    _ = std::io::stderr().write_all(&run.output[1]);
-    let switches = match run.forced_switches() {
-        0 => "It needs no forced switch".to_owned(),
-        1 => "It needs 1 forced switch".to_owned(),
-        count => format!("It needs {count} forced switches"),
-    };
-    let failure = run.failure.as_deref().unwrap_or_default();
-    eprintln!(
-        "\nrutile: schedule {} of {runs} failed ({failure}; --seed={}). {switches}:\n",
-        token.run + 1,
-        token.seed
-    );
-    eprintln!("{}", run.summary.story);
-    if !repeats {
-        eprintln!("rutile: this run did not repeat when it was tried again. {WHY_RUNS_DIFFER}");
+fn tell(runner: &mut Runner, token: Token, run: Run) -> Result<Failure, String> {
+    let told = runner.run(&token, (token.strategy(), 0), Detail::Story(run.contested_sites()), None)?;
+    let told = told.filter(|told| told.failure.is_some());
+    let repeats =
+        told.as_ref().is_some_and(|told| told.failure == run.failure && told.summary.digest == run.summary.digest);
+    Ok(Failure { run: told.unwrap_or(run), token, repeats })
+}
+
+impl Explorer<'_> {
+    fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| deadline <= Instant::now())
     }
-    eprintln!("To run it again:\n  {}", replay_command(token));
-}
 
-/// The command line that started this, with `--replay` in place of the switches of exploring.
-fn replay_command(token: &Token) -> String {
-    let mut words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    for switch in ["--explore", "--seed=", "--max-steps="] {
-        if let Some(position) = words.iter().position(|word| word.starts_with(switch)) {
-            words.remove(position);
+    /// Gives the first run that fails, whose number is then the token's.
+    fn try_batch(&mut self, batch: &[(Strategy, u64)]) -> Result<Option<Run>, String> {
+        let first = self.planner.runs;
+        let mut pending: Vec<u64> = (first..first + batch.len() as u64).rev().collect();
+        loop {
+            let is_crowded = self.jobs > 1 && pending.len() > 1;
+            let mut failures =
+                self.run_until_failure(&mut pending, |number| batch[(number - first) as usize].clone())?;
+            let Some((number, run)) = failures.pop() else { return Ok(None) };
+            self.token.run = number;
+            if !is_crowded || self.fails_alone(&run)? {
+                return Ok(Some(run));
+            }
+            // Runs side by side may have fought over a file or a port.
+            self.jobs = 1;
+            pending.extend(failures.iter().map(|(number, _)| number).chain([&number]));
         }
     }
-    let quote = |word: &String| shlex::try_quote(word).map_or_else(|_| word.clone(), |quoted| quoted.into_owned());
-    let mut words: Vec<String> = words.iter().map(quote).collect();
-    words.insert(1, format!("--replay={}", token.to_text()));
-    words.join(" ")
+
+    fn fails_alone(&mut self, run: &Run) -> Result<bool, String> {
+        let again = self.runner.run(&self.token, (Strategy::Replay(run.departures()), 0), Detail::Outcome, None)?;
+        Ok(again.is_some_and(|again| again.failure.is_some()))
+    }
+
+    /// Takes numbers from the end of `pending`. Gives the runs that failed, the earliest last.
+    fn run_until_failure(
+        &mut self,
+        pending: &mut Vec<u64>,
+        schedule: impl Fn(u64) -> (Strategy, u64),
+    ) -> Result<Vec<(u64, Run)>, String> {
+        let mut failures = Vec::new();
+        while !self.is_out_of_time() {
+            while let Some(number) = pending.pop_if(|_| failures.is_empty() && self.runner.running() < self.jobs) {
+                self.token.run = number;
+                self.runner.start(&self.token, schedule(number))?;
+            }
+            if self.runner.running() == 0 {
+                break;
+            }
+            match self.runner.await_any()? {
+                Some((_, run)) if run.failure.is_none() => self.planner.learn(&run),
+                failure => failures.extend(failure),
+            }
+            let (done, rate) = (self.planner.runs, self.planner.runs as f64 / self.started.elapsed().as_secs_f64());
+            self.progress.show(|| format!("{done} of {} schedules, {rate:.0} a second", self.runs));
+        }
+        self.runner.abandon_all();
+        failures.sort_by_key(|&(number, _)| std::cmp::Reverse(number));
+        Ok(failures)
+    }
+
+    /// The shortest form of a failing run, with its story.
+    fn retell(mut self, found: Run) -> Result<Failure, String> {
+        let mut on_run = || self.progress.show(|| "found a failure; shrinking it".to_owned());
+        let shortest = shrink(&mut self.runner, &self.token, found, &mut on_run)?;
+        let token = Token { departures: shortest.departures(), digest: shortest.summary.digest, ..self.token };
+        tell(&mut self.runner, token, shortest)
+    }
 }

@@ -1,7 +1,12 @@
-//! `--explore`, `--replay`, `--trace` and `--profile`.
+//! `--explore`, `Rutile.explore`, `--replay`, `--trace` and `--profile`.
 
+mod block;
+mod dispute;
 mod explorer;
+mod planner;
 mod profile;
+mod recorder;
+mod report;
 mod runner;
 mod shrink;
 mod sources;
@@ -9,12 +14,17 @@ mod story;
 mod token;
 mod trace;
 
-use runner::Recorder;
+pub use block::define;
+
+use explorer::Limits;
+use recorder::Recorder;
+use runner::{Runner, Subject};
 use rutile_vm::Vm;
 use rutile_vm::process::process;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use token::Token;
+use std::time::Duration;
+use token::{DEFAULT_STALL, Token};
 
 const DEFAULT_RUNS: u64 = 1000;
 const DEFAULT_MAX_STEPS: u64 = 5_000_000;
@@ -22,18 +32,25 @@ const DEFAULT_MAX_STEPS: u64 = 5_000_000;
 /// Runs the program in a heap that is ready for it, and gives the exit status.
 pub type Program<'a> = Box<dyn FnOnce(&mut Vm) -> Result<u8, String> + 'a>;
 
+/// Short enough to type again.
+fn random_seed() -> u64 {
+    fastrand::u64(..1_000_000)
+}
+
 #[derive(Default, Clone)]
 pub struct Settings {
     runs: Option<u64>,
     seed: Option<u64>,
     max_steps: Option<u64>,
+    stall: Option<Duration>,
+    budget: Option<Duration>,
     replay: Option<String>,
     trace: Option<PathBuf>,
     profile: Option<PathBuf>,
 }
 
 impl Settings {
-    pub const SWITCHES: [&str; 6] = ["explore", "seed", "max-steps", "replay", "trace", "profile"];
+    pub const SWITCHES: [&str; 8] = ["explore", "seed", "max-steps", "stall", "budget", "replay", "trace", "profile"];
 
     /// Takes one of `SWITCHES`, and what followed its `=`.
     pub fn set(&mut self, switch: &str, value: Option<OsString>) -> Result<(), String> {
@@ -43,7 +60,13 @@ impl Settings {
                 text.as_ref().and_then(|text| text.replace('_', "").parse().ok()).filter(|&number| number >= least);
             number.map(Some).ok_or(format!("--{switch}= takes a whole number, at least {least}"))
         };
+        let seconds = || {
+            let seconds = text.as_ref().and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+            seconds.map(Some).ok_or(format!("--{switch}= takes a number of seconds"))
+        };
         match switch {
+            "stall" => self.stall = seconds()?,
+            "budget" => self.budget = seconds()?,
             "explore" if value.is_none() => self.runs = Some(DEFAULT_RUNS),
             "explore" => self.runs = number(1)?,
             "seed" => self.seed = number(0)?,
@@ -68,6 +91,8 @@ impl Settings {
             }
             Self { runs: None, seed: Some(_), .. } => Err("--seed goes with --explore".into()),
             Self { runs: None, max_steps: Some(_), .. } => Err("--max-steps goes with --explore".into()),
+            Self { runs: None, stall: Some(_), .. } => Err("--stall goes with --explore".into()),
+            Self { runs: None, budget: Some(_), .. } => Err("--budget goes with --explore".into()),
             _ => Ok(()),
         }
     }
@@ -81,10 +106,17 @@ impl Settings {
     ) -> Result<u8, String> {
         self.check()?;
         if let Some(runs) = self.runs {
-            let seed = self.seed.unwrap_or_else(|| fastrand::u64(..1_000_000));
+            let seed = self.seed.unwrap_or_else(random_seed);
             process().seed_hashes(seed);
-            let token = Token::new(source, seed, self.max_steps.unwrap_or(DEFAULT_MAX_STEPS));
-            return explorer::explore(runner::Runner::new(boot()?, program, source)?, token, runs);
+            let token = Token::new(
+                source,
+                seed,
+                self.max_steps.unwrap_or(DEFAULT_MAX_STEPS),
+                self.stall.unwrap_or(DEFAULT_STALL),
+            );
+            let runner = Runner::new(boot()?, Subject::Program(program), source);
+            let outcome = explorer::explore(runner, token, Limits { runs, budget: self.budget, is_selective: false })?;
+            return Ok(report::report(&outcome, runs, seed));
         }
         let token = self.replay.as_deref().map(|text| Token::parse(text, source)).transpose()?;
         let trace = self.trace.as_deref().map(|path| trace::Output::create(path, source)).transpose()?;

@@ -1,117 +1,29 @@
-//! One simulated run, in a process of its own, so that nothing that it does reaches the next.
+//! Simulated runs, each in a process of its own, so that nothing that one does reaches the next.
 
+use super::recorder::{Recorder, Summary, Switch, read_journal};
 use super::token::Token;
 use super::{Program, story};
-use rustix::process::{Pid, WaitOptions, waitpid};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, WaitOptions, getppid, kill_process, waitpid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use rutile_vm::Vm;
 use rutile_vm::process::process;
-use rutile_vm::sched::simulation::{Actor, CLOCK, Departure, Hang, Strategy, Witness};
-use serde::{Deserialize, Serialize};
+use rutile_vm::sched::simulation::{Departure, Plan, Site, Strategy};
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
-use std::sync::{Arc, Mutex};
+use std::io::{self, PipeReader, Read, Seek};
+use std::time::Instant;
 
-/// Enough for the shrinker, whose search gets nowhere in a longer run anyway.
-const MAX_ALTERNATIVES: usize = 2000;
+/// How long a wait for a run goes before the explorer looks at its clock.
+const GLANCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
 
-/// A departure, and whether it stops a thread that could have gone on, or stalls them all.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Switch {
-    pub departure: Departure,
-    pub is_forced: bool,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Summary {
-    pub decisions: u64,
-    pub digest: u32,
-    pub hang: Option<String>,
-    /// What else could have been chosen, and how many of those came before the last departure.
-    pub alternatives: Vec<Switch>,
-    pub passed_alternatives: usize,
-    pub story: String,
-}
-
-/// Switches are written as they happen, so that they outlive a run that is killed.
-#[derive(Serialize, Deserialize)]
-enum Entry {
-    Switch(Switch),
-    Summary(Summary),
-}
-
-#[derive(Default)]
-struct Recording {
-    journal: Option<File>,
-    wants_alternatives: bool,
-    summary: Summary,
-}
-
-impl Recording {
-    fn write(&mut self, entry: &Entry) {
-        if let (Some(journal), Ok(bytes)) = (&mut self.journal, postcard::to_allocvec(entry)) {
-            _ = journal.write_all(&bytes);
-        }
-    }
-}
-
-#[derive(Clone)]
-pub struct Recorder(Arc<Mutex<Recording>>);
-
-impl Recorder {
-    pub fn for_replay() -> Self {
-        Self(Arc::default())
-    }
-
-    fn recording(&self) -> std::sync::MutexGuard<'_, Recording> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
-    pub fn digest(&self) -> u32 {
-        self.recording().summary.digest
-    }
-}
-
-impl Witness for Recorder {
-    fn decided(&mut self, choice: Departure, candidates: &[Actor], is_preemptible: bool) {
-        let recording = &mut *self.recording();
-        let switch = |next: Actor| Switch {
-            departure: Departure { next, ..choice },
-            is_forced: is_preemptible || next == CLOCK,
-        };
-        let summary = &mut recording.summary;
-        summary.decisions += 1;
-        summary.digest =
-            (summary.digest ^ choice.next ^ (choice.step as u32) << 8).wrapping_mul(0x0100_0193).rotate_left(5);
-        if choice.next != candidates[0] {
-            summary.passed_alternatives = summary.alternatives.len();
-            recording.write(&Entry::Switch(switch(choice.next)));
-        } else if recording.wants_alternatives && summary.alternatives.len() < MAX_ALTERNATIVES {
-            summary.alternatives.extend(candidates[1..].iter().copied().map(switch));
-        }
-    }
-
-    fn forked(&mut self) {
-        self.recording().journal = None;
-    }
-
-    fn gave_up(&mut self, reason: Hang) -> ! {
-        let message = match reason {
-            Hang::StepLimit => "livelock: the run reached its step limit (if it only needs more, raise --max-steps)",
-            Hang::EndlessSleep => "hang: no thread can run, and those that sleep have no limit",
-        };
-        eprintln!("rutile: {message}");
-        self.recording().summary.hang = message.split(':').next().map(str::to_owned);
-        process().prepare_exit();
-        std::process::exit(1)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Detail {
     Outcome,
     Alternatives,
-    Story,
+    /// Of the forced ones, only those that follow an access at these sites.
+    AlternativesAfter(Vec<Site>),
+    /// With the accesses at these sites.
+    Story(Vec<Site>),
 }
 
 pub struct Run {
@@ -119,8 +31,8 @@ pub struct Run {
     pub failure: Option<String>,
     pub switches: Vec<Switch>,
     pub summary: Summary,
-    /// Kept only if it failed.
-    pub output: [Vec<u8>; 2],
+    /// Kept only if it failed: standard output, standard error, and a block's exception.
+    pub output: [Vec<u8>; 3],
 }
 
 impl Run {
@@ -131,6 +43,10 @@ impl Run {
     /// An exit status may depend on which threads were left running, so it does not tell failures apart.
     pub fn fails_like(&self, other: &Run) -> bool {
         self.failure.is_some() && self.summary.hang == other.summary.hang
+    }
+
+    pub fn contested_sites(&self) -> Vec<Site> {
+        self.summary.findings.contested.iter().map(|&(site, _)| site).collect()
     }
 
     pub fn forced_switches(&self) -> usize {
@@ -155,14 +71,33 @@ impl Drop for CorePin {
     }
 }
 
+/// What is explored. It runs in a child, and gives the exit status.
+pub enum Subject<'a> {
+    Program(Program<'a>),
+    /// It starts from the present, and has a file to write its exception to.
+    Block(Box<dyn FnOnce(&mut Vm, &File) -> Result<u8, String> + 'a>),
+}
+
+/// The journal, then what becomes `Run::output`.
+type Files = [File; 4];
+
+struct Child {
+    pid: Pid,
+    number: u64,
+    files: Files,
+    /// It hangs up when the run ends, unless a process that the run forked lives on.
+    lifeline: PipeReader,
+}
+
 pub struct Runner<'a> {
-    vm: &'static mut Vm,
+    vm: &'a mut Vm,
     /// Only a child takes it.
-    program: Option<Program<'a>>,
+    subject: Option<Subject<'a>>,
     source: &'a [u8],
-    /// The journal, then the run's standard output and error.
-    files: [File; 3],
-    no_input: File,
+    children: Vec<Child>,
+    spare_files: Vec<Files>,
+    /// A block's explorer is a child of the program, and ends with it.
+    owner: Option<Pid>,
 }
 
 pub fn run_to_end(vm: &mut Vm, program: Program) -> Result<u8, String> {
@@ -185,86 +120,139 @@ fn read_and_empty(mut file: &File, is_wanted: bool) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+fn cannot_run(error: io::Error) -> String {
+    format!("the explorer could not make a run: {error}")
+}
+
 impl<'a> Runner<'a> {
-    pub fn new(vm: &'static mut Vm, program: Program<'a>, source: &'a [u8]) -> Result<Self, String> {
-        let open = || {
-            io::Result::Ok((
-                [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?],
-                File::open("/dev/null")?,
-            ))
-        };
-        let (files, no_input) = open().map_err(|error| format!("--explore needs temporary files: {error}"))?;
+    pub fn new(vm: &'a mut Vm, subject: Subject<'a>, source: &'a [u8]) -> Self {
         vm.prepare_for_many_forks();
-        Ok(Self { vm, program: Some(program), source, files, no_input })
+        vm.watch_accesses();
+        let owner = getppid().filter(|_| matches!(subject, Subject::Block(_)));
+        Self { vm, subject: Some(subject), source, children: Vec::new(), spare_files: Vec::new(), owner }
     }
 
+    pub fn running(&self) -> usize {
+        self.children.len()
+    }
+
+    /// Makes one run while no other goes on. `None` if it had not ended by the deadline.
     pub fn run(
         &mut self,
         token: &Token,
-        strategy: Strategy,
-        schedule_seed: u64,
+        (strategy, seed): (Strategy, u64),
         detail: Detail,
-    ) -> Result<Run, String> {
-        let pin = CorePin::here();
-        let outcome = self.vm.fork_process().and_then(|pid| match Pid::from_raw(pid) {
-            Some(child) => self.collect(child),
-            None => {
-                drop(pin);
-                self.become_run(token, strategy, schedule_seed, detail).map(|status| std::process::exit(status.into()))
+        deadline: Option<Instant>,
+    ) -> Result<Option<Run>, String> {
+        self.spawn(token, (strategy, seed), detail, CorePin::here()).map_err(cannot_run)?;
+        while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            if let Some((_, run)) = self.await_any()? {
+                return Ok(Some(run));
             }
-        });
-        outcome.map_err(|error| format!("--explore could not start a run: {error}"))
+        }
+        self.abandon_all();
+        Ok(None)
     }
 
-    fn become_run(&mut self, token: &Token, strategy: Strategy, schedule_seed: u64, detail: Detail) -> io::Result<u8> {
-        // A run must not outlive an explorer that is killed.
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-        rustix::stdio::dup2_stdin(&self.no_input)?;
-        rustix::stdio::dup2_stdout(&self.files[1])?;
-        rustix::stdio::dup2_stderr(&self.files[2])?;
-        let recording = Recording {
-            journal: Some(self.files[0].try_clone()?),
-            wants_alternatives: detail == Detail::Alternatives,
-            ..Recording::default()
+    pub fn start(&mut self, token: &Token, schedule: (Strategy, u64)) -> Result<(), String> {
+        self.spawn(token, schedule, Detail::Outcome, None).map_err(cannot_run)
+    }
+
+    /// A run that has ended, with its number; or `None` after a short while.
+    pub fn await_any(&mut self) -> Result<Option<(u64, Run)>, String> {
+        if self.owner.is_some_and(|owner| getppid() != Some(owner)) {
+            return Err("the program has ended".into());
+        }
+        self.reap().map_err(cannot_run)
+    }
+
+    pub fn abandon_all(&mut self) {
+        for child in self.children.drain(..) {
+            _ = kill_process(child.pid, Signal::KILL);
+            _ = rustix::io::retry_on_intr(|| waitpid(Some(child.pid), WaitOptions::empty()));
+        }
+    }
+
+    fn spawn(
+        &mut self,
+        token: &Token,
+        schedule: (Strategy, u64),
+        detail: Detail,
+        pin: Option<CorePin>,
+    ) -> io::Result<()> {
+        let file = tempfile::tempfile;
+        let files = self.spare_files.pop().map_or_else(|| io::Result::Ok([file()?, file()?, file()?, file()?]), Ok)?;
+        let (lifeline, _held_by_child) = io::pipe()?;
+        let Some(pid) = Pid::from_raw(self.vm.fork_process()?) else {
+            drop(pin);
+            let status = self.become_run(&files, token, schedule, detail).map_err(cannot_run).flatten();
+            std::process::exit(status.inspect_err(|message| eprintln!("rutile: {message}")).unwrap_or(1).into())
         };
-        let (recorder, source) =
-            (Recorder(Arc::new(Mutex::new(recording))), (detail == Detail::Story).then(|| self.source.to_vec()));
-        if source.is_some() {
+        self.children.push(Child { pid, number: token.run, files, lifeline });
+        Ok(())
+    }
+
+    fn become_run(
+        &mut self,
+        [journal, stdout, stderr, exception]: &Files,
+        token: &Token,
+        (strategy, seed): (Strategy, u64),
+        detail: Detail,
+    ) -> io::Result<Result<u8, String>> {
+        // A run must not outlive an explorer that is killed.
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+        rustix::stdio::dup2_stdout(stdout)?;
+        rustix::stdio::dup2_stderr(stderr)?;
+        let recorder = Recorder::new(journal.try_clone()?, &detail);
+        let (mut plan, mut source) = (token.plan(strategy, seed, recorder.clone()), None);
+        if let Detail::Story(sites) | Detail::AlternativesAfter(sites) = &detail {
+            plan.recorded_sites.clone_from(sites);
+        }
+        if let Detail::Story(_) = detail {
+            source = Some(self.source.to_vec());
             process().observer.switch_on();
         }
-        self.vm.simulate(token.plan(strategy, schedule_seed, recorder.clone()));
         process().before_exit(move || {
-            let story =
-                source.as_ref().map(|source| story::tell(&process().observer.take().0, source)).unwrap_or_default();
-            let recording = &mut *recorder.recording();
-            let summary = std::mem::take(&mut recording.summary);
-            recording.write(&Entry::Summary(Summary { story, ..summary }));
+            let story = source.as_ref().map(|source| story::tell(&process().observer.take().0, source).text());
+            recorder.finish(story.unwrap_or_default());
         });
-        let program = self.program.take().expect("each child runs the program once");
-        Ok(run_to_end(self.vm, program).inspect_err(|message| eprintln!("rutile: {message}")).unwrap_or(1))
+        Ok(match self.subject.take().expect("each child runs it once") {
+            Subject::Program(program) => {
+                self.vm.simulate(plan);
+                run_to_end(self.vm, program)
+            }
+            Subject::Block(block) => {
+                let started_at = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+                self.vm.simulate(Plan { started_at, epoch: rutile_vm::Moment::now(), ..plan });
+                run_to_end(self.vm, Box::new(|vm| block(vm, exception)))
+            }
+        })
     }
 
-    fn collect(&mut self, child: Pid) -> io::Result<Run> {
-        let status =
-            rustix::io::retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()))?.map(|(_, status)| status);
-        let (journal, mut switches, mut summary) =
-            (read_and_empty(&self.files[0], true)?, Vec::new(), Summary::default());
-        let mut rest = &journal[..];
-        while let Ok((entry, remaining)) = postcard::take_from_bytes(rest) {
-            match entry {
-                Entry::Switch(switch) => switches.push(switch),
-                Entry::Summary(last) => summary = last,
-            }
-            rest = remaining;
-        }
-        let failure =
-            summary.hang.clone().or(match status.map(|status| (status.exit_status(), status.terminating_signal())) {
-                Some((Some(0), _)) => None,
-                Some((Some(code), _)) => Some(format!("exit status {code}")),
-                other => Some(format!("signal {}", other.and_then(|(_, signal)| signal).unwrap_or(0))),
+    fn reap(&mut self) -> io::Result<Option<(u64, Run)>> {
+        let mut lifelines: Vec<_> =
+            self.children.iter().map(|child| PollFd::new(&child.lifeline, PollFlags::IN)).collect();
+        rustix::io::retry_on_intr(|| poll(&mut lifelines, Some(&GLANCE)))?;
+        let have_hung_up: Vec<_> = lifelines.iter().map(|lifeline| !lifeline.revents().is_empty()).collect();
+        for (index, has_hung_up) in have_hung_up.into_iter().enumerate() {
+            let options = if has_hung_up { WaitOptions::empty() } else { WaitOptions::NOHANG };
+            let Some((_, status)) = rustix::io::retry_on_intr(|| waitpid(Some(self.children[index].pid), options))?
+            else {
+                continue;
+            };
+            let Child { number, files, .. } = self.children.swap_remove(index);
+            let (switches, summary) = read_journal(&read_and_empty(&files[0], true)?);
+            let failure = summary.hang.clone().or(match status.exit_status() {
+                Some(0) => None,
+                Some(code) => Some(format!("exit status {code}")),
+                None => Some(format!("signal {}", status.terminating_signal().unwrap_or(0))),
             });
-        let output =
-            [read_and_empty(&self.files[1], failure.is_some())?, read_and_empty(&self.files[2], failure.is_some())?];
-        Ok(Run { failure, switches, summary, output })
+            let read = |index: usize| read_and_empty(&files[index], failure.is_some());
+            let output = [read(1)?, read(2)?, read(3)?];
+            self.spare_files.push(files);
+            return Ok(Some((number, Run { failure, switches, summary, output })));
+        }
+        Ok(None)
     }
 }

@@ -1,95 +1,156 @@
 //! Cutting a failing schedule down to the fewest forced switches.
 
+use super::recorder::Switch;
 use super::runner::{Detail, Run, Runner};
 use super::token::Token;
 use rutile_vm::sched::simulation::{Departure, Strategy};
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-/// Each stage gives up after this long, with the best that it has.
+/// Leaving switches out gives up after this long, with the best that it has. So does looking for other places for them.
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_SEARCH_RUNS: usize = 3000;
+/// Threads that often wait or pass can be ordered in ever so many ways with no forced switch.
+const MAX_FREE_RUNS: usize = 100;
+
+struct Shrinker<'a, 'b> {
+    runner: &'a mut Runner<'b>,
+    token: &'a Token,
+    on_run: &'a mut dyn FnMut(),
+    deadline: Instant,
+    best: Run,
+}
 
 pub fn shrink(runner: &mut Runner, token: &Token, found: Run, on_run: &mut dyn FnMut()) -> Result<Run, String> {
-    let mut replay = |departures: Vec<Departure>, detail: Detail| {
-        on_run();
-        runner.run(token, Strategy::Replay(departures), 0, detail)
-    };
-    let mut best = drop_departures(&mut replay, found)?;
-    let started = Instant::now();
-    while let Some(shorter) = trade_for_a_free_choice(&mut replay, &best, started)? {
-        best = drop_departures(&mut replay, shorter)?;
+    let mut shrinker = Shrinker { runner, token, on_run, deadline: Instant::now() + PATIENCE, best: found };
+    shrinker.keep_a_prefix()?;
+    shrinker.drop_departures()?;
+    shrinker.deadline = Instant::now() + PATIENCE;
+    while shrinker.ambush()? || shrinker.trade_for_a_free_choice()? {
+        shrinker.drop_departures()?;
     }
-    match search(&mut replay, &best)? {
-        Some(shorter) => drop_departures(&mut replay, shorter),
-        None => Ok(best),
-    }
-}
-
-type Replay<'a> = dyn FnMut(Vec<Departure>, Detail) -> Result<Run, String> + 'a;
-
-/// Leaves out ever smaller runs of departures, as long as the program still fails in the same way.
-fn drop_departures(replay: &mut Replay, mut best: Run) -> Result<Run, String> {
-    let (started, mut width) = (Instant::now(), best.switches.len());
-    while width > 0 && started.elapsed() < PATIENCE {
-        let (before, mut start) = (best.switches.len(), 0);
-        while start < best.switches.len() && started.elapsed() < PATIENCE {
-            let mut departures = best.departures();
-            departures.drain(start..(start + width).min(best.switches.len()));
-            let run = replay(departures, Detail::Outcome)?;
-            if run.fails_like(&best) { best = run } else { start += width }
-        }
-        if width > 1 || best.switches.len() == before {
-            width /= 2;
+    for detail in [Detail::AlternativesAfter(shrinker.best.contested_sites()), Detail::Alternatives] {
+        if shrinker.search(&detail)? {
+            shrinker.drop_departures()?;
         }
     }
-    Ok(best)
+    Ok(shrinker.best)
 }
 
-/// A forced switch often does no more than settle which thread goes first, as a free choice could.
-fn trade_for_a_free_choice(replay: &mut Replay, best: &Run, started: Instant) -> Result<Option<Run>, String> {
-    for forced in
-        (0..best.switches.len()).filter(|&index| best.switches[index].is_forced && started.elapsed() < PATIENCE)
-    {
-        let mut others = best.departures();
-        others.remove(forced);
-        let alternatives = replay(others.clone(), Detail::Alternatives)?.summary.alternatives;
-        for free in alternatives.iter().filter(|alternative| !alternative.is_forced && started.elapsed() < PATIENCE) {
-            let run = replay([&others[..], &[free.departure]].concat(), Detail::Outcome)?;
-            if run.fails_like(best) && run.forced_switches() < best.forced_switches() {
-                return Ok(Some(run));
+impl Shrinker<'_, '_> {
+    fn has_time(&self) -> bool {
+        Instant::now() < self.deadline
+    }
+
+    fn run(&mut self, schedule: (Strategy, u64), detail: Detail) -> Result<Option<Run>, String> {
+        (self.on_run)();
+        if self.has_time() { self.runner.run(self.token, schedule, detail, Some(self.deadline)) } else { Ok(None) }
+    }
+
+    /// True if the run has become the best, which takes failing in the same way with at most so many forced switches.
+    fn attempt(&mut self, schedule: (Strategy, u64), most_forced: usize) -> Result<bool, String> {
+        let run = self.run(schedule, Detail::Outcome)?;
+        let better = run.filter(|run| run.fails_like(&self.best) && run.forced_switches() <= most_forced);
+        Ok(better.map(|run| self.best = run).is_some())
+    }
+
+    fn attempt_departures(&mut self, departures: Vec<Departure>, most_forced: usize) -> Result<bool, String> {
+        self.attempt((Strategy::Replay(departures), 0), most_forced)
+    }
+
+    /// What comes after the damage is done does not matter, and bisection finds that point in few runs.
+    fn keep_a_prefix(&mut self) -> Result<(), String> {
+        let (departures, mut too_few) = (self.best.departures(), 0);
+        let mut enough = departures.len();
+        while too_few + 1 < enough && self.has_time() {
+            let middle = too_few.midpoint(enough);
+            if self.attempt_departures(departures[..middle].to_vec(), usize::MAX)? {
+                enough = middle
+            } else {
+                too_few = middle
             }
         }
+        Ok(())
     }
-    Ok(None)
-}
 
-/// Tries every schedule with fewer forced switches than `best`, the simplest first. Leaving switches
-/// out cannot find one that needs them in other places.
-fn search(replay: &mut Replay, best: &Run) -> Result<Option<Run>, String> {
-    let (started, mut added) = (Instant::now(), 0);
-    let mut pending = BTreeMap::from([((0, 0, added), Vec::new())]);
-    for _ in 0..MAX_SEARCH_RUNS {
-        let Some(((forced, ..), departures)) =
-            pending.pop_first().filter(|((forced, ..), _)| *forced < best.forced_switches())
-        else {
-            break;
-        };
-        let run = replay(departures.clone(), Detail::Alternatives)?;
-        if run.fails_like(best) {
-            return Ok(Some(run));
+    /// Leaves out ever smaller runs of departures.
+    fn drop_departures(&mut self) -> Result<(), String> {
+        let mut width = self.best.switches.len();
+        while width > 0 && self.has_time() {
+            let (before, mut start) = (self.best.switches.len(), 0);
+            while start < self.best.switches.len() && self.has_time() {
+                let mut departures = self.best.departures();
+                departures.drain(start..(start + width).min(departures.len()));
+                if !self.attempt_departures(departures, usize::MAX)? {
+                    start += width;
+                }
+            }
+            if width > 1 || self.best.switches.len() == before {
+                width /= 2;
+            }
         }
-        if started.elapsed() > PATIENCE {
-            break;
-        }
-        for alternative in &run.summary.alternatives[run.summary.passed_alternatives..] {
-            added += 1;
-            let longer = [&departures[..], &[alternative.departure]].concat();
-            pending.insert((forced + usize::from(alternative.is_forced), longer.len(), added), longer);
-        }
-        while pending.len() > MAX_SEARCH_RUNS {
-            pending.pop_last();
-        }
+        Ok(())
     }
-    Ok(None)
+
+    /// A random walk may need many switches to do what one does in the right place.
+    fn ambush(&mut self) -> Result<bool, String> {
+        const TRIES: u64 = 4;
+        let (forced, sites) = (self.best.forced_switches(), self.best.summary.findings.contested.clone());
+        for seed in (0..TRIES).filter(|_| forced > 2) {
+            for &(site, runs) in &sites {
+                let targets = vec![(site, (seed as u32 / 2 + 1).min(runs))];
+                if self.attempt((Strategy::Ambush { targets, stalls: false }, seed), forced - 1)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// A forced switch often does no more than settle which thread goes first, as a free choice could.
+    fn trade_for_a_free_choice(&mut self) -> Result<bool, String> {
+        for index in 0..self.best.switches.len() {
+            if !self.best.switches[index].is_forced {
+                continue;
+            }
+            let mut others = self.best.departures();
+            others.remove(index);
+            let Some(run) = self.run((Strategy::Replay(others.clone()), 0), Detail::Alternatives)? else { break };
+            for Switch { departure, .. } in
+                run.summary.alternatives.into_iter().filter(|switch| !switch.is_forced).take(MAX_FREE_RUNS)
+            {
+                if self.attempt_departures([&others[..], &[departure]].concat(), self.best.forced_switches() - 1)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Tries every schedule with fewer forced switches than the best, the simplest first. Leaving switches
+    /// out cannot find one that needs them in other places.
+    fn search(&mut self, detail: &Detail) -> Result<bool, String> {
+        let (mut pending, mut added) = (BTreeMap::from([((0, 0, 0), Vec::new())]), 0);
+        for count in 0..MAX_SEARCH_RUNS {
+            if count == MAX_FREE_RUNS {
+                pending.retain(|&(forced, ..), _| forced > 0);
+            }
+            let next = pending.pop_first().filter(|((forced, ..), _)| *forced < self.best.forced_switches());
+            let Some(((forced, ..), departures)) = next else { break };
+            let Some(run) = self.run((Strategy::Replay(departures.clone()), 0), detail.clone())? else { break };
+            if run.fails_like(&self.best) {
+                self.best = run;
+                return Ok(true);
+            }
+            for alternative in &run.summary.alternatives[run.summary.passed_alternatives..] {
+                added += 1;
+                let longer = [&departures[..], &[alternative.departure]].concat();
+                pending.insert((forced + usize::from(alternative.is_forced), longer.len(), added), longer);
+            }
+            while pending.len() > MAX_SEARCH_RUNS {
+                pending.pop_last();
+            }
+        }
+        Ok(false)
+    }
 }

@@ -1,33 +1,41 @@
 //! A replay token: all that decides a simulated run, as one word.
 
-use super::runner::Recorder;
+use super::recorder::Recorder;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rutile_vm::Moment;
 use rutile_vm::sched::simulation::{Departure, Plan, Strategy};
 use serde::{Deserialize, Serialize};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 /// The release, and after a `+` a fingerprint of its sources. The earliest tokens name only the release.
 const BUILD: &str = env!("RUTILE_BUILD");
 
+/// What the monotonic clock reads when a run starts.
+const EPOCH_NANOS: i64 = 1_000_000_000_000;
+pub const DEFAULT_STALL: Duration = Duration::from_millis(50);
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Token {
     /// The one that made it. It comes first, so that any release can read it.
-    build: String,
-    program: u32,
+    pub build: String,
+    pub program: u32,
     /// For `hash` values.
     pub seed: u64,
     /// With the seed, for `rand`.
     pub run: u64,
-    started_at: u64,
+    pub started_at: u64,
     pub max_steps: u64,
     /// Of every decision of the run, to tell whether a replay repeated it.
     pub digest: u32,
     pub departures: Vec<Departure>,
+    /// It follows the rest, unless it is the default.
+    #[serde(skip)]
+    pub stall: Duration,
 }
 
 impl Token {
-    pub fn new(source: &[u8], seed: u64, max_steps: u64) -> Self {
+    pub fn new(source: &[u8], seed: u64, max_steps: u64, stall: Duration) -> Self {
         let started_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         Self {
             build: BUILD.to_owned(),
@@ -36,6 +44,7 @@ impl Token {
             run: 0,
             started_at,
             max_steps,
+            stall,
             digest: 0,
             departures: Vec::new(),
         }
@@ -51,7 +60,10 @@ impl Token {
             strategy,
             schedule_seed,
             program_seed,
-            started_at: self.started_at,
+            started_at: Duration::from_secs(self.started_at),
+            epoch: Moment::from_nanos(EPOCH_NANOS),
+            stall: self.stall,
+            recorded_sites: Vec::new(),
             max_steps: self.max_steps,
             witness: Box::new(recorder),
         }
@@ -64,7 +76,12 @@ impl Token {
 
     /// A checksum comes first, so that any release can tell a foreign token from a damaged one.
     pub fn to_text(&self) -> String {
-        let body = postcard::to_allocvec(self).expect("a token is plain data");
+        let body = if self.stall == DEFAULT_STALL {
+            postcard::to_allocvec(self)
+        } else {
+            postcard::to_allocvec(&(self, self.stall))
+        };
+        let body = body.expect("a token is plain data");
         URL_SAFE_NO_PAD.encode([&crc32fast::hash(&body).to_le_bytes()[..], &body].concat())
     }
 
@@ -76,7 +93,12 @@ impl Token {
             .filter(|&(&checksum, body)| u32::from_le_bytes(checksum) == crc32fast::hash(body))
             .ok_or(DAMAGED)?;
         let (build, _) = postcard::take_from_bytes::<&str>(body).map_err(|_| DAMAGED)?;
-        let Ok((token, [])) = postcard::take_from_bytes::<Self>(body) else { return Err(foreign_origin(build)) };
+        let (mut token, rest) = postcard::take_from_bytes::<Self>(body).map_err(|_| foreign_origin(build))?;
+        token.stall = match postcard::take_from_bytes(rest) {
+            _ if rest.is_empty() => DEFAULT_STALL,
+            Ok((stall, [])) => stall,
+            _ => return Err(foreign_origin(build)),
+        };
         if token.program != crc32fast::hash(source) {
             return Err(
                 "the replay token was made for another program, or this one has changed; run --explore again".into()
@@ -104,7 +126,7 @@ mod tests {
 
     #[test]
     fn a_token_names_its_build() {
-        let token = Token::parse(&Token::new(b"", 1, 1).to_text(), b"").unwrap();
+        let token = Token::parse(&Token::new(b"", 1, 1, DEFAULT_STALL).to_text(), b"").unwrap();
         assert!(token.build.starts_with(concat!(env!("CARGO_PKG_VERSION"), "+")) && token.foreign_origin().is_none());
     }
 }

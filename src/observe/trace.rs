@@ -99,6 +99,7 @@ fn entries(events: &[Event], mut sources: Sources) -> Vec<Entry> {
             Happening::Collected { is_major } => {
                 entries.push(entry(if *is_major { "major collection" } else { "minor collection" }, "gc", "X"))
             }
+            Happening::Touched(_) => {}
             Happening::Note(note) => entries.push(entry(note, "note", "i")),
             Happening::Stalled(stall) => {
                 entries.push(entry(&format!("the machine stalls for {stall:.1?}"), "note", "i"))

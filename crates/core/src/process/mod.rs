@@ -65,7 +65,7 @@ fn read_clock(vm: &mut Vm, call: &Call, wants_resolution: bool) -> Result {
         Some(simulation) if [libc::CLOCK_REALTIME, libc::CLOCK_REALTIME_COARSE].contains(&clock) => {
             simulation.time_of_day()
         }
-        Some(_) => rutile_vm::Moment::now().as_nanos(),
+        Some(simulation) => simulation.uptime(),
         None if clock == libc::CLOCK_THREAD_CPUTIME_ID && !wants_resolution => vm.thread_cpu_time().as_nanos() as i64,
         None => seconds * 1_000_000_000 + nanoseconds,
     };

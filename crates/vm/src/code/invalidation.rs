@@ -132,7 +132,7 @@ impl Caches {
         self.start_epoch_if(count > 0);
     }
 
-    fn discard_all_code(&self) {
+    pub fn discard_all_code(&self) {
         self.start_epoch_if(self.machine_code.borrow_mut().discard_all());
     }
 }

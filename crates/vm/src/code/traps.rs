@@ -37,6 +37,8 @@ pub mod event {
     pub const RESCUE: Events = 1 << 14;
     /// No hook hears of it. It keeps the place that allocations are charged to.
     pub const STEP: Events = 1 << 15;
+    /// Nor of this. A simulation sees what is read and written, and may switch threads at a jump.
+    pub const ACCESS: Events = 1 << 16;
 
     /// Those that an exception or a jump can cause.
     pub const UNWINDING: Events = END | RETURN | C_RETURN | RAISE | B_RETURN;
@@ -104,6 +106,16 @@ impl Unit {
                 if position == 0 || op.as_call().is_some() || matches!(op, Op::Super { .. } | Op::Yield { .. }) {
                     is_trapped.iter_mut().skip(position).take(2).for_each(|is_trapped| *is_trapped = true);
                 }
+            }
+        }
+        if events & event::ACCESS != 0 {
+            use Op::*;
+            for (op, is_trapped) in ops.iter().zip(&mut is_trapped) {
+                *is_trapped |= matches!(op, Jump { .. } | Branch { .. } | BranchNil { .. })
+                    || matches!(op, GetIvar { .. } | GetOuter { .. } | GetGlobal { .. })
+                    || matches!(op, SetIvar { .. } | SetOuter { .. } | SetGlobal { .. })
+                    || matches!(op, Call { .. } | CallWithBlock { .. } | Super { .. })
+                    || matches!(op, Index { .. } | SetIndex { .. } | Shl { .. });
             }
         }
         for mark in self.body().marks.iter().filter(|mark| events & events_of(mark.kind, self.code.kind) != 0) {

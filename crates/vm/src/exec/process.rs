@@ -145,6 +145,12 @@ impl Process {
         self.last_thread_id.fetch_add(1, Ordering::Relaxed) % u32::MAX + 1
     }
 
+    /// For a process with one thread, which gets the number that this gives.
+    pub(crate) fn restart_thread_ids(&self) -> u32 {
+        self.last_thread_id.store(0, Ordering::Relaxed);
+        self.next_thread_id()
+    }
+
     /// Has `prepare_exit` run `action`, in this process and not in one that it forks.
     pub fn before_exit(&self, action: impl Fn() + Send + Sync + 'static) {
         self.before_exit.push((std::process::id(), Box::new(action)));

@@ -17,7 +17,8 @@ impl CallCache {
         use ClassId as C;
         let Target { class, context: Some(context), .. } = self.first.get() else { return false };
         let is_inline = match self.site().name.bytes() {
-            b"nil?" | b"class" | b"frozen?" | b"freeze" | b"block_given?" | b"call" | b"new" => true,
+            b"nil?" | b"class" | b"frozen?" | b"freeze" | b"block_given?" | b"call" => true,
+            b"[]" | b"[]=" | b"<<" | b"+" | b"===" if [C::STRING, C::ARRAY, C::HASH].contains(&class) => true,
             b"size" | b"length" | b"empty?" | b"succ" | b"-@" | b"first" | b"last" | b"min" | b"max" | b"hash"
             | b"pack" => [C::STRING, C::ARRAY, C::HASH].contains(&class),
             _ => [C::PRIMITIVE, C::INTEGER, C::FLOAT, C::SYMBOL, C::NIL].contains(&class),

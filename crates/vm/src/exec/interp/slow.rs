@@ -235,6 +235,20 @@ impl Vm {
             {
                 self.pass_after_call()
             }
+            // Only a simulation stops after an operator, such as a Queue's `<<`, or after a built-in `super`.
+            Some(
+                Op::Shl { site, .. }
+                | Op::Index { site, .. }
+                | Op::SetIndex { site, .. }
+                | Op::Add { site, .. }
+                | Op::Sub { site, .. }
+                | Op::BitOr { site, .. }
+                | Op::BitAnd { site, .. }
+                | Op::CaseEq { site, .. }
+                | Op::Super { site, .. },
+            ) if self.scheduler.simulation.is_some() && unit.calls[site as usize].ends_in_interrupt_point() => {
+                self.pass_after_call()
+            }
             _ => Ok(()),
         }
     }

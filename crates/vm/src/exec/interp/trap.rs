@@ -25,7 +25,10 @@ impl Vm {
             }
             let events = self.caches.units.listening.in_code(&unit.code);
             unit.lay_traps(events);
-            self.report_step(events, position, &marks[skipped..])?;
+            if events & event::ACCESS != 0 {
+                self.simulate_instruction(op, position)?;
+            }
+            self.report_step(events & !event::ACCESS, position, &marks[skipped..])?;
             let Op::Loop { offset } = op else { return self.step(op, events & event::STEP != 0) };
             self.jump_by(offset);
             let Some(MarkKind::BackEdge { skipped: before_loop }) = marks.last().map(|mark| mark.kind) else {

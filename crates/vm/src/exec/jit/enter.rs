@@ -52,7 +52,10 @@ impl Vm {
             unit.peek().lay_traps(self.caches.units.listening.in_code(&unit.peek().code));
             return None;
         }
-        let settings = process().jit.settings().filter(|_| unit.peek().body().ops.len() <= MAX_OPS);
+        let settings = process()
+            .jit
+            .settings()
+            .filter(|_| unit.peek().body().ops.len() <= MAX_OPS && self.scheduler.simulation.is_none());
         let Some(settings) = settings else {
             unit.peek().entry_points.countdown.set(i32::MAX);
             return None;

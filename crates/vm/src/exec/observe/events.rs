@@ -84,12 +84,12 @@ impl Vm {
     }
 
     pub fn set_trace_hooks(&mut self, hooks: Value, mut listening: Listening) {
-        listening.everywhere |= self.caches.units.listening.everywhere & event::STEP;
+        listening.everywhere |= self.caches.units.listening.everywhere & (event::STEP | event::ACCESS);
         self.tracing.hooks = Held(hooks);
         self.listen_for_events(listening);
     }
 
-    pub(super) fn listen_for_events(&mut self, listening: Listening) {
+    pub(crate) fn listen_for_events(&mut self, listening: Listening) {
         let events = listening.targets.values().fold(listening.everywhere, |all, (_, events)| all | events);
         let before = std::mem::replace(&mut self.tracing.events, events);
         self.tracing.generation =
@@ -230,7 +230,7 @@ impl Vm {
     }
 
     /// The receiver and the method, if the top frame's instruction calls one that is not written in the program's Ruby.
-    fn builtin_callee(&self, op: Op) -> Option<(Value, Data<Context>)> {
+    pub(crate) fn builtin_callee(&self, op: Op) -> Option<(Value, Data<Context>)> {
         let scope = &self.stack.top().scope;
         let (this, method) = match (op, op.as_call()) {
             (Op::Super { .. }, _) => {

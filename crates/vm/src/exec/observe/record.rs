@@ -3,7 +3,7 @@
 //! Locks: `events`, shared by all heaps. No other is taken under it.
 
 use crate::base::{ClassId, Value};
-use crate::exec::sched::simulation::{Actor, Leaving};
+use crate::exec::sched::simulation::{Actor, Leaving, Location, Usage};
 use crate::exec::sched::{Thread, ThreadState};
 use crate::exec::{Vm, process};
 use crate::gc::Data;
@@ -42,6 +42,15 @@ pub enum Happening {
     Note(String),
     /// A simulation let this much time pass while threads could have run.
     Stalled(Duration),
+    /// In a simulation, it read or wrote what another thread uses too.
+    Touched(Box<Touch>),
+}
+
+#[derive(Clone)]
+pub struct Touch {
+    pub location: Location,
+    pub name: String,
+    pub usage: Usage,
 }
 
 #[derive(Clone)]
@@ -114,7 +123,7 @@ impl Observer {
 
 impl Vm {
     #[inline]
-    fn is_recorded(&self) -> bool {
+    pub(crate) fn is_recorded(&self) -> bool {
         self.scheduler.is_observed && process().observer.is_on()
     }
 
@@ -158,7 +167,7 @@ impl Vm {
         let pause = match self.wait_of(thread) {
             Some((wait, _)) => Pause::Waits(self.describe_wait(&wait)),
             None if thread.peek().state == ThreadState::Dead || leaving == Leaving::Blocked => Pause::Ended,
-            None if leaving == Leaving::Yielding => Pause::Yielded,
+            None if leaving != Leaving::Preemptible => Pause::Yielded,
             None => Pause::Preempted,
         };
         let name = Some(thread.peek().name.0)

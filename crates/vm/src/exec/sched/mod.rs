@@ -90,6 +90,10 @@ pub(crate) struct Scheduler {
     pub running_since: Option<Moment>,
     /// The name that the record last saw each thread with, by identity.
     pub titles: HashMap<simulation::Actor, u64>,
+    /// How many more steps a simulation need not hear of, while the first timer is this one and no other thread can run.
+    solo_steps: (u64, Option<Moment>),
+    /// For a story: the variable that each object was last read from, by the object's address.
+    holders: HashMap<u64, rutile_compiler::Sym>,
     /// Whether a simulation has let this heap's main thread start.
     has_had_turn: bool,
     main_task: Option<MainTask>,

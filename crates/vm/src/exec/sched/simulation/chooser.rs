@@ -10,7 +10,11 @@ pub type Actor = u32;
 /// Stands for letting time pass until the next timer, as when the machine stalls.
 pub const CLOCK: Actor = 0;
 
-/// At this actor's `step`, `next` went instead of the one whose turn it was.
+/// Stands for an instruction, in the same way in every process. Now and then two share a number.
+pub type Site = u16;
+
+/// At this actor's `step`, `next` went instead of the one whose turn it was. A step is the nth visit to a site, so it
+/// keeps its meaning when the thread has done more or less elsewhere.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Departure {
     pub actor: Actor,
@@ -29,6 +33,12 @@ pub enum Strategy {
         changes: usize,
         length: u64,
     },
+    /// Random priorities with no needless preemption. A thread's drops when it has made one of these accesses: the nth at a site.
+    Ambush {
+        targets: Vec<(Site, u32)>,
+        /// Whether time passes, if it may, before such a thread goes on.
+        stalls: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,14 +47,18 @@ pub enum Leaving {
     Blocked,
     /// It could go on, so to run another is a preemption.
     Preemptible,
-    /// `Thread.pass`, or its slice has run out.
+    /// Its slice has run out.
     Yielding,
+    /// `Thread.pass`.
+    Passing,
 }
 
 pub struct Point {
     pub actor: Actor,
     pub step: u64,
     pub leaving: Leaving,
+    /// It has just made an access that an `Ambush` waits for.
+    pub is_ambushed: bool,
 }
 
 pub struct Chooser {
@@ -53,7 +67,9 @@ pub struct Chooser {
     departures: HashMap<(Actor, u64), Actor>,
     priorities: HashMap<Actor, i64>,
     change_points: Vec<u64>,
-    pub decisions: u64,
+    held: Vec<Actor>,
+    patience: u32,
+    decisions: u64,
 }
 
 impl Chooser {
@@ -65,9 +81,18 @@ impl Chooser {
             &Strategy::Priorities { changes, length } => {
                 change_points.extend((0..changes).map(|_| random.u64(1..=length.max(1))))
             }
-            Strategy::Walk(_) => {}
+            Strategy::Walk(_) | Strategy::Ambush { .. } => {}
         }
-        Self { strategy, random, departures, priorities: HashMap::new(), change_points, decisions: 0 }
+        Self {
+            strategy,
+            random,
+            departures,
+            priorities: HashMap::new(),
+            change_points,
+            held: Vec::new(),
+            patience: 0,
+            decisions: 0,
+        }
     }
 
     /// `candidates` starts with the one whose turn it is, and ends with `CLOCK` if time may jump.
@@ -89,7 +114,34 @@ impl Chooser {
             }
             Strategy::Walk(_) => candidates[self.random.usize(..candidates.len())],
             Strategy::Priorities { .. } => self.choose_by_priority(point, candidates),
+            Strategy::Ambush { stalls, .. } => self.choose_in_ambush(point, candidates, stalls),
         }
+    }
+
+    /// An ambushed thread is held while any other can run, unless those only seem to wait for it.
+    fn choose_in_ambush(&mut self, point: &Point, candidates: &[Actor], stalls: bool) -> Actor {
+        const PATIENCE: u32 = 200;
+        if point.is_ambushed {
+            self.held.push(point.actor);
+            self.patience = PATIENCE;
+        }
+        self.patience = self.patience.saturating_sub(match point.leaving {
+            Leaving::Passing => 1,
+            Leaving::Yielding => PATIENCE / 10,
+            Leaving::Blocked | Leaving::Preemptible => 0,
+        });
+        let has_dropped = point.is_ambushed || self.priorities.get(&point.actor).is_some_and(|&priority| priority < 0);
+        if point.leaving == Leaving::Preemptible && !has_dropped && candidates[0] == point.actor {
+            return point.actor;
+        }
+        let is_free = |actor: &Actor| *actor != CLOCK && (self.patience == 0 || !self.held.contains(actor));
+        let free: Vec<_> = candidates.iter().copied().filter(is_free).collect();
+        let next = self.choose_by_priority(point, if free.is_empty() { candidates } else { &free });
+        if free.is_empty() && stalls && candidates.contains(&CLOCK) {
+            return CLOCK;
+        }
+        self.held.retain(|&actor| actor != next);
+        next
     }
 
     fn choose_by_priority(&mut self, point: &Point, candidates: &[Actor]) -> Actor {
@@ -98,7 +150,7 @@ impl Chooser {
             return CLOCK;
         }
         // A thread that yields drops too, or one that spins on a flag would shut out the one that sets it.
-        if is_change_point || point.leaving == Leaving::Yielding {
+        if is_change_point || point.is_ambushed || matches!(point.leaving, Leaving::Yielding | Leaving::Passing) {
             self.priorities.insert(point.actor, -(self.decisions as i64));
         }
         let threads = candidates.iter().copied().filter(|&actor| actor != CLOCK);

@@ -9,16 +9,23 @@ use crate::os::Moment;
 impl Vm {
     /// From here on the process runs under `plan`. Only the main heap may exist yet, with one thread.
     pub fn simulate(&mut self, plan: Plan) {
+        // A token names threads by number, and must not depend on how many came before the run.
+        self.main_thread().get_mut(self).id = process().restart_thread_ids();
         process().simulation.get_or_init(|| Simulation::new(plan, &self.mailbox, self.main_thread().peek().id));
         Moment::use_virtual_clock(|| process().simulation().expect("it was just started").now());
         self.join_observation();
     }
 
+    fn first_deadline(&self) -> Option<Moment> {
+        self.scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline)
+    }
+
     fn outlook(&self) -> Outlook {
         let scheduler = &self.scheduler;
         Outlook {
-            deadline: scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline),
+            deadline: self.first_deadline(),
             awaits_io: scheduler.io.is_awaited(),
+            site: self.site(),
             has_open_waits: !self.scheduler.is_stuck(),
             ..Outlook::default()
         }
@@ -33,7 +40,20 @@ impl Vm {
 
     /// At an interrupt point. True if the current thread has been put back among the runnable ones.
     pub(in crate::exec::sched) fn step_simulation(&mut self, simulation: &Simulation) -> bool {
-        let Some(leaving) = simulation.step(self.mailbox.id, self.outlook()) else { return false };
+        let deadline = self.first_deadline();
+        let is_solo = self.scheduler.run_queue.is_empty() && process().heap_count() == 1 && !self.mailbox.has_news();
+        if let (left @ 1.., known) = &mut self.scheduler.solo_steps
+            && is_solo
+            && *known == deadline
+        {
+            *left -= 1;
+            simulation.take_solo_step();
+            return false;
+        }
+        let Some(leaving) = simulation.step(self.mailbox.id, self.outlook()) else {
+            self.scheduler.solo_steps = (simulation.solo_steps(), deadline);
+            return false;
+        };
         self.scheduler.leaving = Some(leaving);
         self.make_runnable(self.current_thread(), false);
         true
@@ -41,11 +61,9 @@ impl Vm {
 
     pub(in crate::exec::sched) fn next_simulated_thread(&mut self, simulation: &Simulation) -> Data<Thread> {
         let is_runnable = self.current_thread().peek().state == ThreadState::Runnable;
-        simulation.leave(self.scheduler.leaving.take().unwrap_or(if is_runnable {
-            Leaving::Yielding
-        } else {
-            Leaving::Blocked
-        }));
+        self.scheduler.solo_steps.0 = 0;
+        let by_itself = if is_runnable { Leaving::Passing } else { Leaving::Blocked };
+        simulation.leave(self.scheduler.leaving.take().unwrap_or(by_itself), self.site());
         loop {
             self.announce_wakes_in_thread();
             match simulation.exchange(self.mailbox.id, self.outlook()) {
@@ -73,7 +91,7 @@ impl Vm {
         let actor = self.current_thread().peek().id;
         if let Some(leaving) = leaving {
             self.observe_pause(leaving);
-            simulation.leave(leaving);
+            simulation.leave(leaving, self.site());
         }
         simulation.offer(actor, self.mailbox.id);
         if simulation.exchange(self.mailbox.id, Outlook { held_by: Some(actor), ..self.outlook() }) == Turn::Absorb {
@@ -88,6 +106,7 @@ impl Vm {
         self.scheduler.is_observed = self.scheduler.simulation.is_some() || process().observer.is_on();
         if self.scheduler.simulation.is_some() {
             self.request(attention::SIMULATED);
+            self.watch_accesses();
         }
         self.observe_start();
     }

@@ -5,19 +5,23 @@
 //! in, in a fixed order. The decision is then made among the runnable threads of all heaps.
 //!
 //! Invariant: only the heap that holds the baton runs. Every other waits for it, or has not started.
-//! Locks: `state`. Mailboxes are read under it through their atomics alone.
+//! Locks: `state`, then `contention`. Mailboxes are read under them through their atomics alone.
 
 use crate::base::attention;
 use crate::exec::process;
 use crate::exec::sched::Mailbox;
 use crate::os::Moment;
+mod accesses;
 mod chooser;
+mod contention;
 mod heap;
 
 pub(crate) use chooser::Leaving;
-pub use chooser::{Actor, CLOCK, Departure, Strategy};
+pub use chooser::{Actor, CLOCK, Departure, Site, Strategy};
+pub use contention::{Findings, Location, Usage};
 
 use chooser::{Chooser, Point};
+use contention::Contention;
 use hashbrown::HashMap;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::sync::Arc;
@@ -25,12 +29,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-/// Virtual nanoseconds: the start of every run, and what one step takes.
-const EPOCH: u64 = 1_000_000_000_000;
-const STEP: u64 = 1_000;
-const STEPS_PER_SLICE: u64 = 1_000;
-/// How far time may jump ahead of runnable threads in one run, so that a generous timeout never fires by accident.
-const STALL_ALLOWANCE: u64 = 50_000_000;
+/// Virtual nanoseconds. They err on the quick side, so that work which would meet a deadline meets it here too.
+const STEP: u64 = 10;
+const CLOCK_READING: u64 = 50;
+const PASS: u64 = 1_000;
+const STEPS_PER_SLICE: u64 = 10_000;
+/// Under a low step limit slices are shorter, so that every thread still gets its turns.
+const MIN_SLICES: u64 = 20;
 /// How long real I/O gets to happen before time jumps past it.
 const IO_PATIENCE: Duration = Duration::from_millis(20);
 /// How long a trapped signal gets to end a sleep that nothing else could.
@@ -38,8 +43,9 @@ const SIGNAL_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Hears of what a run does. The explorer implements it.
 pub trait Witness: Send {
-    /// A decision among `candidates`, of which the first is the one whose turn it was.
-    fn decided(&mut self, choice: Departure, candidates: &[Actor], is_preemptible: bool);
+    /// A decision among `candidates`, of which the first is the one whose turn it was. It may follow an access at one of
+    /// the plan's recorded sites.
+    fn decided(&mut self, choice: Departure, candidates: &[Actor], is_preemptible: bool, follows_access: bool);
     /// This is now a child process of the program, which is no part of the run.
     fn forked(&mut self);
     /// The run can never end. It must end the process.
@@ -59,9 +65,14 @@ pub struct Plan {
     pub schedule_seed: u64,
     /// For `rand` and its kin.
     pub program_seed: u64,
-    /// What the wall clock starts at, in seconds since 1970.
-    pub started_at: u64,
+    /// What the wall clock starts at, since 1970, and what the monotonic one does.
+    pub started_at: Duration,
+    pub epoch: Moment,
     pub max_steps: u64,
+    /// How far time may jump ahead of runnable threads in one run, so that a generous timeout never fires by accident.
+    pub stall: Duration,
+    /// The accesses that the witness hears of, and that go on record if there is one.
+    pub recorded_sites: Vec<Site>,
     pub witness: Box<dyn Witness>,
 }
 
@@ -71,6 +82,8 @@ struct Outlook {
     deadline: Option<Moment>,
     awaits_io: bool,
     has_open_waits: bool,
+    /// Where its current thread stands.
+    site: Site,
     /// In the middle of a method, so only this thread can go on, and it cannot take mail in.
     held_by: Option<Actor>,
     /// It has ended, and only waits for heaps that it has stopped.
@@ -97,10 +110,13 @@ struct State {
     /// In the order in which they became runnable, each with its heap's id.
     ready: Vec<(Actor, u64)>,
     point: Point,
-    steps_by_actor: HashMap<Actor, u64>,
+    visits: HashMap<(Actor, Site), u64>,
     steps: u64,
+    /// Those that count towards the limit.
+    contended_steps: u64,
     slice_started: u64,
     stalled: u64,
+    stall_allowance: u64,
     /// Real time spent waiting for I/O since time last jumped.
     io_waited: Duration,
     max_steps: u64,
@@ -111,17 +127,22 @@ struct State {
 
 pub struct Simulation {
     state: Mutex<State>,
+    contention: Mutex<Contention>,
     now: AtomicU64,
-    started_at: u64,
+    /// The wall clock less the monotonic one.
+    wall_offset: i64,
 }
 
 impl Simulation {
     pub(crate) fn new(plan: Plan, main: &Arc<Mailbox>, actor: Actor) -> Self {
+        let contention = Contention::new(actor, &plan);
         let state = State {
             heaps: Vec::new(),
             ready: Vec::new(),
-            point: Point { actor, step: 0, leaving: Leaving::Blocked },
-            steps_by_actor: HashMap::new(),
+            point: Point { actor, step: 0, leaving: Leaving::Blocked, is_ambushed: false },
+            visits: HashMap::new(),
+            contended_steps: 0,
+            stall_allowance: plan.stall.as_nanos().try_into().unwrap_or(u64::MAX),
             steps: 0,
             slice_started: 0,
             stalled: 0,
@@ -133,8 +154,9 @@ impl Simulation {
         };
         let simulation = Self {
             state: Mutex::new(state),
-            now: AtomicU64::new(EPOCH),
-            started_at: plan.started_at.saturating_mul(1_000_000_000),
+            now: AtomicU64::new(plan.epoch.as_nanos() as u64),
+            contention: Mutex::new(contention),
+            wall_offset: i64::try_from(plan.started_at.as_nanos()).unwrap_or(0) - plan.epoch.as_nanos(),
         };
         simulation.add_heap(main);
         let mut state = simulation.state.lock();
@@ -149,7 +171,16 @@ impl Simulation {
 
     /// Stands in for the wall clock, in nanoseconds since 1970.
     pub fn time_of_day(&self) -> i64 {
-        (self.started_at + self.now.load(Relaxed) - EPOCH) as i64
+        self.uptime().saturating_add(self.wall_offset)
+    }
+
+    /// Stands in for the monotonic clock, as the program reads it.
+    pub fn uptime(&self) -> i64 {
+        self.now.fetch_add(CLOCK_READING, Relaxed) as i64
+    }
+
+    pub fn findings(&self) -> Findings {
+        self.contention.lock().findings()
     }
 
     /// Stands in for the system's randomness.
@@ -191,34 +222,56 @@ impl Simulation {
     }
 
     fn offer(&self, actor: Actor, heap: u64) {
-        self.state.lock().ready.push((actor, heap));
+        let mut state = self.state.lock();
+        state.ready.push((actor, heap));
+        if actor != state.point.actor {
+            self.contention.lock().meet(actor, state.point.actor);
+        }
     }
 
     /// Counts a step of the running thread. Gives how it must leave, if anything else could happen now.
     fn step(&self, heap: u64, outlook: Outlook) -> Option<Leaving> {
         let mut state = self.state.lock();
-        self.count_step(&mut state);
         state.member(heap).outlook = outlook;
-        let is_slice_over = state.steps - state.slice_started >= STEPS_PER_SLICE;
+        self.count_step(&mut state, outlook.site, Leaving::Preemptible);
+        let is_slice_over = state.steps - state.slice_started >= STEPS_PER_SLICE.min(state.max_steps / MIN_SLICES + 1);
         let is_alone = state.ready.is_empty() && self.needs_attention(&state).is_none() && self.stall(&state).is_none();
         if is_slice_over { Some(Leaving::Yielding) } else { (!is_alone).then_some(Leaving::Preemptible) }
     }
 
-    fn count_step(&self, state: &mut State) {
+    /// How many steps a thread that is alone may take before a timer could matter.
+    fn solo_steps(&self) -> u64 {
+        const MOST: u64 = 256;
+        let state = self.state.lock();
+        let wait = Self::next_deadline(&state).map_or(u64::MAX, |deadline| deadline.remaining().as_nanos() as u64);
+        (wait.saturating_sub(state.stall_allowance - state.stalled) / STEP).min(MOST)
+    }
+
+    fn take_solo_step(&self) {
         self.now.fetch_add(STEP, Relaxed);
+    }
+
+    /// A thread that runs alone is only working, unless it polls for what no other thread or timer can bring about.
+    fn count_step(&self, state: &mut State, site: Site, leaving: Leaving) {
+        self.now.fetch_add(if leaving == Leaving::Passing { PASS } else { STEP }, Relaxed);
+        let has_rival = state.ready.iter().any(|&(actor, _)| actor != state.point.actor);
+        let has_timer = Self::next_deadline(state).is_some();
+        let waits = leaving == Leaving::Blocked || (leaving == Leaving::Passing && !has_timer);
         state.steps += 1;
-        if state.steps > state.max_steps {
+        state.contended_steps += u64::from(has_rival || waits);
+        let polls = if has_timer { 0 } else { self.contention.lock().polls };
+        if state.contended_steps.max(polls) > state.max_steps {
             state.witness.gave_up(Hang::StepLimit);
         }
-        state.point.step += 1;
+        state.visit(site);
     }
 
     /// The running thread stops running. Other heaps poll their I/O only if it blocked or ended, and not if it was preempted.
-    fn leave(&self, leaving: Leaving) {
+    fn leave(&self, leaving: Leaving, site: Site) {
         let mut state = self.state.lock();
         state.point.leaving = leaving;
         if leaving != Leaving::Preemptible {
-            self.count_step(&mut state);
+            self.count_step(&mut state, site, leaving);
             state.heaps.iter_mut().for_each(|member| member.should_poll = true);
         }
     }
@@ -282,8 +335,11 @@ impl Simulation {
 
     /// How long it is until the next timer, if the run may stall that long.
     fn stall(&self, state: &State) -> Option<u64> {
-        Some(Self::next_deadline(state)?.remaining().as_nanos() as u64)
-            .filter(|&wait| state.stalled + wait <= STALL_ALLOWANCE)
+        let wait = Self::next_deadline(state)?.remaining().as_nanos() as u64;
+        if wait > state.stall_allowance {
+            self.contention.lock().note_unexplored_wait(Duration::from_nanos(wait));
+        }
+        (wait <= state.stall_allowance - state.stalled).then_some(wait)
     }
 
     fn pass_baton(&self, state: &mut State) {
@@ -311,7 +367,7 @@ impl Simulation {
             self.pass_time(state);
             return None;
         }
-        let Point { actor, step, leaving } = state.point;
+        let Point { actor, step, leaving, .. } = state.point;
         let own_place =
             candidates.iter().position(|&candidate| candidate == actor).filter(|_| leaving == Leaving::Preemptible);
         candidates[..=own_place.unwrap_or(0)].rotate_right(1);
@@ -319,25 +375,24 @@ impl Simulation {
         candidates.extend(stall.map(|_| CLOCK));
         let mut next = candidates[0];
         if candidates.len() > 1 {
+            state.point.is_ambushed = self.contention.lock().spring_ambush(actor);
             next = state.chooser.choose(&state.point, &candidates);
-            state.witness.decided(Departure { actor, step, next }, &candidates, own_place.is_some());
+            let follows_access = self.contention.lock().take_recorded(actor);
+            state.witness.decided(Departure { actor, step, next }, &candidates, own_place.is_some(), follows_access);
         }
         if let (CLOCK, Some(stall)) = (next, stall) {
             process().observer.note_stall(Duration::from_nanos(stall));
             self.now.fetch_add(stall, Relaxed);
-            (state.stalled, state.point.step) = (state.stalled + stall, step + 1);
+            state.stalled += stall;
+            state.visit(step as Site);
             return None;
         }
         let (_, heap) = state.ready.remove(state.ready.iter().position(|&(ready, _)| ready == next)?);
         if next != actor || leaving != Leaving::Preemptible {
             state.slice_started = state.steps;
         }
-        state.steps_by_actor.insert(actor, step);
-        state.point = Point {
-            actor: next,
-            step: state.steps_by_actor.get(&next).map_or(0, |last| last + 1),
-            leaving: Leaving::Blocked,
-        };
+        (state.point.actor, state.point.leaving) = (next, Leaving::Blocked);
+        state.visit(0);
         Some((state.heaps.iter().position(|member| member.mailbox.id == heap)?, Turn::Run(next)))
     }
 
@@ -371,6 +426,13 @@ impl Simulation {
 }
 
 impl State {
+    /// Names the running thread's next step.
+    fn visit(&mut self, site: Site) {
+        let visits = self.visits.entry((self.point.actor, site)).or_default();
+        *visits += 1;
+        self.point.step = *visits << Site::BITS | u64::from(site);
+    }
+
     fn member(&mut self, heap: u64) -> &mut Member {
         self.heaps.iter_mut().find(|member| member.mailbox.id == heap).expect("a heap is a member until it retires")
     }

@@ -1,0 +1,49 @@
+# `rutile/minitest` and `rutile/rspec` report a race as its test's failure, and print a command that replays only that.
+require "open3"
+require "rbconfig"
+require "tmpdir"
+
+COUNTING = <<~RUBY.freeze
+  def add = $count = $count.then { it + 1 }
+
+  def count_with(&)
+    $count = 0
+    Array.new(2) { Thread.new(&) }.each(&:join)
+    $count
+  end
+  LOCK = Mutex.new
+RUBY
+
+MINITEST = <<~RUBY.freeze
+  require "minitest/autorun"
+  class CountTest < Minitest::Test
+    def test_racy = assert_equal(2, count_with { add })
+    def test_locked = assert_equal(2, count_with { LOCK.synchronize { add } })
+    def test_without_threads = assert(true)
+    def test_broken = flunk
+  end
+RUBY
+
+RSPEC = <<~RUBY.freeze
+  require "rspec/autorun"
+  RSpec.describe "counting" do
+    it("is racy") { expect(count_with { add }).to eq(2) }
+    it("is locked") { expect(count_with { LOCK.synchronize { add } }).to eq(2) }
+    it("needs no threads") { expect(1).to eq(1) }
+    it("is broken") { expect(1).to eq(2) }
+  end
+RUBY
+
+def expect_all(output, *texts) = texts.each { abort "no #{it.inspect} in:\n#{output}" unless output.match?(it) }
+
+{ "minitest" => MINITEST, "rspec" => RSPEC }.each do |framework, tests|
+  Dir.mktmpdir do |folder|
+    File.write("#{folder}/my tests.rb", COUNTING + tests)
+    settings = { "RUTILE_SCHEDULES" => "20", "RUTILE_SEED" => "1", "RUTILE_BUDGET" => "100" }
+    output, = Open3.capture2e(settings, RbConfig.ruby, "-rrutile/#{framework}", "#{folder}/my tests.rb")
+    expect_all(output, /4 (runs|examples),.* 2 failures/, /The threads race for \$count/, /explored 2 of 4 tests/,
+               /not explored, since it fails in the plain order/)
+    replayed, = Open3.capture2e(output[/RUTILE_REPLAY=.*/])
+    expect_all(replayed, /1 (runs|example),.* 1 failure/, /is preempted at/)
+  end
+end
