@@ -74,7 +74,8 @@ fn a_trace_holds_runs_waits_messages_restarts_and_collections() {
             .iter()
             .any(|event| event["tid"] == sleep["tid"] && event["args"]["name"] == r#"thread "\"odd\" </script>""#)
     );
-    assert_ne!(named("sends a message")["pid"], named("receives a message")["pid"]);
+    assert_ne!(named("sends a message on channel 1")["pid"], named("receives a message on channel 1")["pid"]);
+    assert!(named("message")["ph"] == "s" && named("wake")["ph"] == "s");
     assert_eq!(named("a supervisor restarts child 0: boom")["ph"], "i");
     assert_eq!(named("major collection")["args"]["source"], "GC.start");
     assert_eq!(named("running")["ph"], "X");

@@ -26,12 +26,12 @@ document.querySelector("#all").click();
 document.title = [document.querySelectorAll("#lanes div").length, pixel, zoomed, text("#range") === whole, !document.querySelector("#injected")].join(" ");
 </script>"##;
 
-#[test]
-fn the_page_draws_lanes_zooms_and_keeps_text_as_text() {
+/// The page's document, after the script has run on it.
+fn visit(arguments: &[&str], script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let page = folder.path().join("trace.html");
-    assert_eq!(rutile(&[&format!("--trace={}", page.display()), "-e", PROGRAM]).status, Some(0));
-    fs::write(&page, fs::read_to_string(&page).unwrap() + VISIT).unwrap();
+    rutile(&[&[&*format!("--trace={}", page.display())], arguments].concat());
+    fs::write(&page, fs::read_to_string(&page).unwrap() + script).unwrap();
 
     let mut browser = Command::new("chromium");
     browser.args([
@@ -49,7 +49,31 @@ fn the_page_draws_lanes_zooms_and_keeps_text_as_text() {
         .arg(&page)
         .output()
         .expect("chromium on PATH");
-    let document = String::from_utf8_lossy(&output.stdout);
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+#[test]
+fn a_replay_opens_with_its_story_and_draws_arrows() {
+    let program = "c = Channel.new(1); Thread.new { c << 1 }.join; c.receive # <b id=injected>\nabort";
+    let report = rutile(&["--explore", "-e", program]).stderr;
+    let replay = report.split_whitespace().find(|word| word.starts_with("--replay=")).unwrap();
+    let script = r##"<script>
+        const strokes = [], context = CanvasRenderingContext2D.prototype;
+        context.stroke = context.strokeRect = function () { strokes.push(this.strokeStyle) };
+        document.querySelector("#story button").click();
+        document.title = [...strokes, document.querySelector("#story").open, !document.querySelector("#injected")].join(" ");
+    </script>"##;
+    let document = visit(&[replay, "-e", program], script);
+    for seen in
+        ["<title>#2b6cb0 #c53030 #1a202c true true</title>", "sends a message at -e:1", "a message on channel 1"]
+    {
+        assert!(document.contains(seen), "{seen} in {document}");
+    }
+}
+
+#[test]
+fn the_page_draws_lanes_zooms_and_keeps_text_as_text() {
+    let document = visit(&["-e", PROGRAM], VISIT);
     for seen in [
         "<title>2 219,227,236,255 true true true</title>",
         ">heap 1: thread \"&lt;/script&gt;&lt;img src=x id=injected&gt;\"</div>",

@@ -11,6 +11,7 @@ mod runner;
 mod shrink;
 mod sources;
 mod story;
+mod timeline;
 mod token;
 mod trace;
 
@@ -137,7 +138,7 @@ impl Settings {
             None => vm.join_observation(),
         }
         process().before_exit(move || {
-            trace.iter().for_each(trace::Output::write);
+            trace.iter().for_each(|trace| trace.write(token.is_some()));
             if let Some(token) = token.as_ref().filter(|token| token.digest != recorder.digest()) {
                 match token.foreign_origin() {
                     Some(origin) => eprintln!("rutile: this run did not repeat the recorded one: {origin}"),

@@ -73,6 +73,7 @@ fn steps(events: &[Event]) -> Vec<Step> {
             Happening::Ran(Pause::Preempted | Pause::Yielded) if goes_on => None,
             Happening::Ran(Pause::Preempted) | Happening::Stalled(_) => Some(Rank::Forced),
             Happening::Note(_) => Some(Rank::Interrupt),
+            Happening::Message { .. } => Some(Rank::Other),
             Happening::Ran(_) => Some(Rank::Other),
             _ => None,
         };
@@ -154,6 +155,8 @@ impl Teller<'_> {
             Happening::Ran(Pause::Ended) => format!("{title} runs to its end at"),
             Happening::Note(note) if event.thread == 0 => note.clone(),
             Happening::Note(note) => format!("{title} {note} at"),
+            Happening::Message { is_sent: true, .. } => format!("{title} sends a message at"),
+            Happening::Message { .. } => format!("{title} receives a message at"),
             Happening::Stalled(stall) => format!("the machine stalls for {stall:.1?}, and a timer comes due"),
             Happening::Touched(touch) => match touch.usage {
                 Usage::Read => format!("{title} reads {} at", touch.name),

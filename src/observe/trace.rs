@@ -1,13 +1,13 @@
-//! `--trace`: the record of a run in Chrome's trace format, bare or inside a page that draws it.
+//! `--trace`: the timeline of a run in Chrome's trace format, or inside a page that draws it.
 
 use super::sources::Sources;
-use rutile_vm::Moment;
-use rutile_vm::observe::{Event, Happening, Pause};
+use super::story;
+use super::timeline::{Entry, Layer, Timeline};
+use rutile_vm::observe::Event;
 use rutile_vm::process::process;
-use serde::Serialize;
-use std::collections::{BTreeSet, HashMap};
+use serde_json::{Value, json};
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 const PAGE: &str = include_str!("timeline.html");
@@ -18,36 +18,6 @@ pub struct Output {
     file: File,
     is_page: bool,
     main_source: Vec<u8>,
-}
-
-#[derive(Serialize, Default, Clone)]
-struct Details {
-    #[serde(skip_serializing_if = "String::is_empty")]
-    name: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    at: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    source: String,
-}
-
-/// Times are in microseconds. A heap is a process, and a thread a thread.
-#[derive(Serialize, Clone)]
-struct Entry {
-    name: String,
-    cat: &'static str,
-    ph: &'static str,
-    ts: f64,
-    dur: f64,
-    pid: u64,
-    tid: u32,
-    args: Details,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Trace {
-    trace_events: Vec<Entry>,
-    dropped_events: usize,
 }
 
 impl Output {
@@ -63,82 +33,59 @@ impl Output {
         Ok(Self { path: path.into(), file, is_page, main_source: main_source.into() })
     }
 
-    pub fn write(&self) {
-        let (events, dropped_events) = process().observer.take();
-        let trace = Trace { trace_events: entries(&events, Sources::new(&self.main_source)), dropped_events };
-        let json = serde_json::to_string(&trace).expect("a trace is plain data");
-        // With no `<` left in it, nothing in the data can end the element that holds it.
-        let text = if self.is_page { PAGE.replace(PAGE_DATA, &json.replace('<', "\\u003c")) } else { json };
-        if let Err(error) = (&self.file).write_all(text.as_bytes()) {
-            eprintln!("rutile: cannot write the trace to {}: {error}", self.path.display());
-        } else if dropped_events > 0 {
-            eprintln!("rutile: the trace is full; its last {dropped_events} events were left out");
-        }
-    }
-}
-
-fn entries(events: &[Event], mut sources: Sources) -> Vec<Entry> {
-    let origin = events.iter().map(|event| event.start.as_nanos()).min().unwrap_or(0);
-    let micros = |moment: Moment| (moment.as_nanos() - origin) as f64 / 1e3;
-    let (mut entries, mut waiting) = (Vec::new(), HashMap::<u32, Entry>::new());
-    for event in events {
-        let (at, source) = sources.describe(&event.place);
-        let (ts, end, args) = (micros(event.start), micros(event.end), Details { at, source, ..Details::default() });
-        let entry = |name: &str, cat, ph| Entry {
-            name: name.to_owned(),
-            cat,
-            ph,
-            ts,
-            dur: end - ts,
-            pid: event.heap,
-            tid: event.thread,
-            args: args.clone(),
+    pub fn write(&self, is_replay: bool) {
+        let (events, dropped) = process().observer.take();
+        let timeline = Timeline::new(&events, Sources::new(&self.main_source));
+        let mut file = BufWriter::new(&self.file);
+        let written = if self.is_page {
+            write_page(&mut file, &timeline, &self.story(if is_replay { &events } else { &[] }, &timeline), dropped)
+        } else {
+            write_chrome_trace(&mut file, &timeline, dropped)
         };
-        match &event.happening {
-            Happening::Named(title) => entries.push(label("thread_name", event.heap, event.thread, title.clone())),
-            Happening::Collected { is_major } => {
-                entries.push(entry(if *is_major { "major collection" } else { "minor collection" }, "gc", "X"))
-            }
-            Happening::Touched(_) => {}
-            Happening::Note(note) => entries.push(entry(note, "note", "i")),
-            Happening::Stalled(stall) => {
-                entries.push(entry(&format!("the machine stalls for {stall:.1?}"), "note", "i"))
-            }
-            Happening::Ran(pause) => {
-                entries.extend(waiting.remove(&event.thread).map(|wait| Entry { dur: ts - wait.ts, ..wait }));
-                entries.push(entry("running", "run", "X"));
-                let next = match pause {
-                    Pause::Waits(what) => entry(&format!("waits for {what}"), "wait", "X"),
-                    Pause::Preempted => entry("preempted", "ready", "X"),
-                    Pause::Yielded => entry("gave way", "ready", "X"),
-                    Pause::Ended => continue,
-                };
-                waiting.insert(event.thread, Entry { ts: end, ..next });
-            }
+        if let Err(error) = written.and_then(|()| file.flush()) {
+            eprintln!("rutile: cannot write the trace to {}: {error}", self.path.display());
+        } else if dropped > 0 {
+            eprintln!("rutile: the trace is full; its last {dropped} events were left out");
         }
     }
-    let last = events.iter().map(|event| micros(event.end)).fold(0.0, f64::max);
-    entries.extend(waiting.into_values().map(|wait| Entry { dur: last - wait.ts, ..wait }));
-    for heap in events.iter().map(|event| event.heap).collect::<BTreeSet<u64>>() {
-        entries.push(label(
-            "process_name",
-            heap,
-            0,
-            if heap == 0 { "process".to_owned() } else { format!("heap {heap}") },
-        ));
+
+    /// Each passage with its time and thread, if it has them.
+    fn story(&self, events: &[Event], timeline: &Timeline) -> Vec<Value> {
+        let passages = story::tell(events, &self.main_source).passages.into_iter();
+        let moment = |index: usize| (timeline.micros(events[index].end), events[index].thread);
+        passages.map(|(index, text)| json!({ "text": text, "moment": index.map(moment) })).collect()
     }
-    entries
 }
 
-fn label(kind: &str, heap: u64, thread: u32, name: String) -> Entry {
-    Entry {
-        name: kind.to_owned(),
-        cat: "",
-        ph: "M",
-        ts: 0.0,
-        dur: 0.0,
-        pid: heap,
-        tid: thread,
-        args: Details { name, ..Details::default() },
+fn write_page(file: &mut impl Write, timeline: &Timeline, story: &[Value], dropped: usize) -> io::Result<()> {
+    let (head, tail) = PAGE.split_once(PAGE_DATA).expect("the page has a place for its data");
+    // With no `<` left in it, nothing in the data can end the element that holds it.
+    let data = serde_json::to_string(&(timeline, story, dropped))?.replace('<', "\\u003c");
+    [head, &data, tail].iter().try_for_each(|part| file.write_all(part.as_bytes()))
+}
+
+/// A heap is a process there, and an arrow a flow.
+fn write_chrome_trace(file: &mut impl Write, timeline: &Timeline, dropped: usize) -> io::Result<()> {
+    let label = |kind: &str, heap: u64, thread: u32, name: &str| json!({ "name": kind, "cat": "", "ph": "M", "ts": 0.0, "dur": 0.0, "pid": heap, "tid": thread, "args": { "name": name } });
+    let heaps = timeline.heaps.iter().map(|(&heap, name)| label("process_name", heap, 0, name));
+    let threads = timeline.lanes.iter().map(|(&thread, lane)| label("thread_name", lane.heap, thread, &lane.title));
+    let entries = timeline.lanes.iter().flat_map(|(thread, lane)| {
+        lane.entries.iter().map(move |&Entry(layer, name, start, length, place)| {
+            let (at, source) = &timeline.places[place];
+            let args = if at.is_empty() { json!({}) } else { json!({ "at": at, "source": source }) };
+            let (name, phase) = (&timeline.names[name], if layer == Layer::Note { "i" } else { "X" });
+            json!({ "name": name, "cat": layer, "ph": phase, "ts": start, "dur": length, "pid": lane.heap, "tid": thread, "args": args })
+        })
+    });
+    let flows = timeline.arrows.iter().enumerate().flat_map(|(id, arrow)| {
+        [("s", arrow.1), ("f", arrow.2)].map(|(phase, (time, thread))| {
+            let (kind, heap) = (arrow.0, timeline.lanes.get(&thread).map_or(0, |lane| lane.heap));
+            json!({ "name": kind, "cat": kind, "ph": phase, "bp": "e", "id": id, "ts": time, "dur": 0.0, "pid": heap, "tid": thread })
+        })
+    });
+    write!(file, r#"{{"droppedEvents":{dropped},"traceEvents":["#)?;
+    for (index, entry) in heaps.chain(threads).chain(entries).chain(flows).enumerate() {
+        write!(file, "{}{entry}", if index == 0 { "" } else { "," })?;
     }
+    write!(file, "]}}")
 }

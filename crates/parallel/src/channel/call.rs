@@ -9,6 +9,7 @@ use super::protocol::{self, Attempt, Hint, Ticket};
 use super::{Channel, channel, hint_for};
 use crate::copier::Message;
 use rutile_vm::Moment;
+use rutile_vm::observe::Happening;
 use rutile_vm::prelude::*;
 use rutile_vm::sched::{RemoteWaker, Wait, WaitKind, Wake};
 use smallvec::SmallVec;
@@ -171,10 +172,12 @@ impl Operation {
 
     #[inline(always)]
     fn finish(self, vm: &mut Vm, outcome: Outcome) -> Result {
-        if let Outcome::Received(..) | Outcome::Sent(_) = outcome {
+        if let Outcome::Received(index, _) | Outcome::Sent(index) = outcome {
             vm.current_thread().get_mut(vm).has_grace = true;
-            vm.note(|_| {
-                if let Outcome::Sent(_) = outcome { "sends a message" } else { "receives a message" }.to_owned()
+            vm.observe(|vm| {
+                let handle = self.target.as_array().map_or(self.target, |handles| handles.at(vm, index));
+                let channel = Arc::downgrade(self.channel(vm, handle).ok()?);
+                Some(Happening::Message { channel, is_sent: matches!(outcome, Outcome::Sent(_)) })
             });
         }
         match (outcome, self.form) {

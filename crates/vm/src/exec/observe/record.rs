@@ -10,9 +10,9 @@ use crate::gc::Data;
 use crate::os::Moment;
 use parking_lot::Mutex;
 use rutile_compiler::code::SourceFile;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 /// About 100 MB. Later events are counted, not kept.
@@ -44,6 +44,13 @@ pub enum Happening {
     Stalled(Duration),
     /// In a simulation, it read or wrote what another thread uses too.
     Touched(Box<Touch>),
+    /// It ended the wait of this thread of its heap.
+    Woke(Actor),
+    /// It sent or received one. The reference keeps the channel's address from going to another.
+    Message {
+        channel: Weak<dyn Send + Sync>,
+        is_sent: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -142,8 +149,15 @@ impl Vm {
     /// Adds a note to the current thread's lane, if the run is being recorded.
     #[inline]
     pub fn note(&self, text: impl FnOnce(&Vm) -> String) {
-        if self.is_recorded() {
-            self.record(Moment::now(), Happening::Note(text(self)));
+        self.observe(|vm| Some(Happening::Note(text(vm))));
+    }
+
+    #[inline]
+    pub fn observe(&self, happening: impl FnOnce(&Vm) -> Option<Happening>) {
+        if self.is_recorded()
+            && let Some(happening) = happening(self)
+        {
+            self.record(Moment::now(), happening);
         }
     }
 

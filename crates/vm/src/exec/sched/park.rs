@@ -7,6 +7,7 @@
 use super::{Fiber, RemoteWaker, Resume, Scheduler, Thread, ThreadState};
 use crate::base::{Result, Value};
 use crate::exec::Vm;
+use crate::exec::observe::Happening;
 use crate::gc::{Data, Held, Trace};
 use crate::os::Moment;
 use std::collections::VecDeque;
@@ -228,6 +229,8 @@ impl Vm {
         }
         self.scheduler.io.note_end(wait.kind);
         self.publish_main_state(thread, false);
+        // What is urgent comes from a timer, I/O or another heap, and not from the current thread.
+        self.observe(|vm| (!is_urgent && thread != vm.current_thread()).then(|| Happening::Woke(thread.peek().id)));
         self.make_runnable(thread, is_urgent);
         true
     }
