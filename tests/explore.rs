@@ -96,6 +96,14 @@ fn a_thread_that_works_alone_is_no_livelock() {
 }
 
 #[test]
+fn a_thread_that_is_left_retrying_is_a_livelock() {
+    let program =
+        "$n = 0; Array.new(2) { Thread.new { seen = $n; rand; $n = $n until $n == seen; $n += 1 } }.each(&:join)";
+    let report = rutile(&["--explore=60", "--seed=1", "--budget=60", "-e", program]).stderr;
+    assert!(report.contains("failed (livelock;") && report.contains("race for $n."), "{report}");
+}
+
+#[test]
 fn a_clean_result_says_what_it_covered() {
     let program = "Timeout.timeout(3) { Array.new(2) { Thread.new { $last = 1; nil } }.each(&:join) }";
     let report = rutile(&["--explore=40", "--seed=1", "-rtimeout", "-e", program]).stderr;
@@ -109,6 +117,8 @@ fn threads_switch_where_cruby_jumps_and_not_where_it_falls_through() {
     let twice = |body| format!("@n = 0; Array.new(2) {{ Thread.new {{ {body} }} }}.each(&:join); raise if @n > 1");
     let found = rutile(&["--explore=60", "--seed=1", "-e", &twice("next if @done; @done = true; @n += 1")]);
     assert!(found.stderr.contains("The threads race for @done of Object."), "{found:?}");
+    let drained = "list = [1]; Array.new(2) { Thread.new { list.pop + 1 until list.empty? } }.each(&:join)";
+    assert_eq!(rutile(&["--explore=60", "--seed=1", "-e", drained]).status, Some(1));
     passes(&["-e", &twice("unless @done then @done = true; @n += 1 end")]);
     passes(&[
         "-e",

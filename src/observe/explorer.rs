@@ -92,6 +92,7 @@ pub fn explore(runner: Runner, token: Token, limits: Limits) -> Result<Outcome, 
     let (planner, progress, jobs) = (Planner::default(), Progress::new(), rutile_vm::cores());
     let mut explorer = Explorer { runner, token, planner, progress, runs: limits.runs, started, deadline, jobs };
     while explorer.planner.runs < limits.runs && !explorer.is_out_of_time() {
+        explorer.token.max_retries = explorer.planner.max_retries(explorer.token.max_steps);
         let mut batch = explorer.planner.plan(&mut random);
         batch.truncate((limits.runs - explorer.planner.runs).try_into().unwrap_or(usize::MAX));
         match explorer.try_batch(&batch)? {

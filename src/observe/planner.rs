@@ -14,6 +14,7 @@ pub struct Planner {
     pub runs: u64,
     decisions: u64,
     pub threads: u32,
+    shared_accesses: u64,
     /// With the most times that each has run.
     contested: BTreeMap<Site, u32>,
     ambushed: BTreeSet<Site>,
@@ -26,11 +27,17 @@ impl Planner {
         self.runs += 1;
         self.decisions += run.summary.decisions;
         self.threads = self.threads.max(findings.threads);
+        self.shared_accesses = self.shared_accesses.max(findings.shared_accesses);
         for &(site, count) in &findings.contested {
             self.contested.entry(site).and_modify(|most| *most = count.max(*most)).or_insert(count);
         }
         self.ambushed.extend(&findings.ambushed);
         self.unexplored_wait = self.unexplored_wait.max(findings.unexplored_wait);
+    }
+
+    /// Far more than any passing run has needed, and few enough that such a failure can be shrunk.
+    pub fn max_retries(&self, max_steps: u64) -> u64 {
+        if self.runs == 0 { u64::MAX } else { (100 * self.shared_accesses).max(max_steps / 500).max(1000) }
     }
 
     /// The next batch. Each schedule has a seed for its own choices.

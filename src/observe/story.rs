@@ -8,6 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 
 /// With its heading and the replay command, a report then has at most 40 lines.
 const MAX_LINES: usize = 32;
+/// How many steps are shown only for being near one that matters.
+const CONTEXT: usize = 8;
 /// How many switches have their variable looked for.
 const MAX_DISPUTES: usize = 3;
 
@@ -93,6 +95,7 @@ fn by_importance(steps: &[Step]) -> Vec<usize> {
     let landmarks: Vec<_> = forced.take(MAX_LINES).chain(steps.len().checked_sub(1)).collect();
     let mut order: Vec<_> = (0..steps.len()).collect();
     order.sort_by_cached_key(|&index| (steps[index].rank, landmarks.iter().map(|mark| mark.abs_diff(index)).min()));
+    order.truncate(steps.iter().filter(|step| step.rank != Rank::Other).count() + CONTEXT);
     order
 }
 

@@ -133,7 +133,9 @@ impl Builder<'_> {
     /// Ends the pause before a stretch of running, and starts the one after it.
     fn add_pause(&mut self, event: &Event, pause: &Pause) {
         let (thread, start, end) = (event.thread, self.timeline.micros(event.start), self.timeline.micros(event.end));
-        self.pauses.remove(&thread).into_iter().for_each(|pause| self.timeline.end_pause(thread, pause, start));
+        // A simulation stops a thread at every step, if only to choose it again.
+        let before = self.pauses.remove(&thread).filter(|pause| pause.0 == Layer::Wait || pause.2 < start);
+        before.into_iter().for_each(|pause| self.timeline.end_pause(thread, pause, start));
         self.timeline.arrows.extend(self.wakers.remove(&thread).map(|from| Arrow("wake", from, (start, thread))));
         let (layer, name) = match pause {
             Pause::Waits(what) => (Layer::Wait, format!("waits for {what}")),

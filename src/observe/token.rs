@@ -29,9 +29,11 @@ pub struct Token {
     /// Of every decision of the run, to tell whether a replay repeated it.
     pub digest: u32,
     pub departures: Vec<Departure>,
-    /// It follows the rest, unless it is the default.
+    /// These two follow the rest, and the earliest tokens lack them.
     #[serde(skip)]
     pub stall: Duration,
+    #[serde(skip)]
+    pub max_retries: u64,
 }
 
 impl Token {
@@ -45,6 +47,7 @@ impl Token {
             started_at,
             max_steps,
             stall,
+            max_retries: u64::MAX,
             digest: 0,
             departures: Vec::new(),
         }
@@ -63,6 +66,7 @@ impl Token {
             started_at: Duration::from_secs(self.started_at),
             epoch: Moment::from_nanos(EPOCH_NANOS),
             stall: self.stall,
+            max_retries: self.max_retries,
             recorded_sites: Vec::new(),
             max_steps: self.max_steps,
             witness: Box::new(recorder),
@@ -76,12 +80,7 @@ impl Token {
 
     /// A checksum comes first, so that any release can tell a foreign token from a damaged one.
     pub fn to_text(&self) -> String {
-        let body = if self.stall == DEFAULT_STALL {
-            postcard::to_allocvec(self)
-        } else {
-            postcard::to_allocvec(&(self, self.stall))
-        };
-        let body = body.expect("a token is plain data");
+        let body = postcard::to_allocvec(&(self, self.stall, self.max_retries)).expect("a token is plain data");
         URL_SAFE_NO_PAD.encode([&crc32fast::hash(&body).to_le_bytes()[..], &body].concat())
     }
 
@@ -94,9 +93,9 @@ impl Token {
             .ok_or(DAMAGED)?;
         let (build, _) = postcard::take_from_bytes::<&str>(body).map_err(|_| DAMAGED)?;
         let (mut token, rest) = postcard::take_from_bytes::<Self>(body).map_err(|_| foreign_origin(build))?;
-        token.stall = match postcard::take_from_bytes(rest) {
-            _ if rest.is_empty() => DEFAULT_STALL,
-            Ok((stall, [])) => stall,
+        (token.stall, token.max_retries) = match postcard::take_from_bytes(rest) {
+            _ if rest.is_empty() => (DEFAULT_STALL, u64::MAX),
+            Ok((limits, [])) => limits,
             _ => return Err(foreign_origin(build)),
         };
         if token.program != crc32fast::hash(source) {

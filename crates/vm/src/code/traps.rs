@@ -63,7 +63,7 @@ pub(crate) struct Traps {
     /// Those that the traps were laid for.
     events: Cell<Events>,
     is_any_laid: Cell<bool>,
-    /// Once made it is kept, since frames point into it. An unused first one keeps its start apart from the end of the original.
+    /// Once made it is kept, since frames point into it. An unused one at each end keeps it apart from the original.
     ops: OnceCell<Box<[Cell<Op>]>>,
 }
 
@@ -140,7 +140,10 @@ impl Unit {
         if !self.has_traps() && self.traps.ops.get().is_none() {
             return;
         }
-        let ops = self.traps.ops.get_or_init(|| [Op::Trap].iter().chain(original).copied().map(Cell::new).collect());
+        let ops = self
+            .traps
+            .ops
+            .get_or_init(|| [Op::Trap].iter().chain(original).chain(&[Op::Trap]).copied().map(Cell::new).collect());
         let ops = &ops[1..];
         self.ops.set(ops.as_ptr().cast());
         for ((op, original), is_trapped) in ops.iter().zip(original).zip(is_trapped) {

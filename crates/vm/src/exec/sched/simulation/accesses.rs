@@ -20,10 +20,10 @@ enum Subject {
     Ivar(Value, Sym),
     /// With its accessor, which is all that names a Struct's member.
     Attribute(Value, Sym, Sym),
+    /// Or a class variable, whichever class holds it.
     Global(Sym),
     /// With its scope and its value.
     Local(Value, Sym, Value),
-    ClassVariable(Sym),
     Contents(Value),
 }
 
@@ -93,18 +93,16 @@ impl Vm {
     fn jumps_as_cruby_would(&self, op: Op, position: usize) -> bool {
         let scope = &self.stack.top().scope;
         let (body, value) = (scope.unit().body(), |register: u16| scope.registers()[usize::from(register)]);
-        let offset = match op {
-            Op::Branch { src, when, offset } if value(src).is_truthy() == when => offset,
-            Op::BranchNil { src, when, offset } if value(src).is_nil() == when => offset,
-            Op::Jump { offset } if body.handlers.iter().all(|handler| handler.target as usize != position + 1) => {
-                offset
-            }
+        let (is_taken, offset) = match op {
+            Op::Branch { src, when, offset } => (value(src).is_truthy() == when, offset),
+            Op::BranchNil { src, when, offset } => (value(src).is_nil() == when, offset),
+            Op::Jump { .. } => return body.handlers.iter().all(|handler| handler.target as usize != position + 1),
             _ => return false,
         };
         let before = |position: usize| position.checked_sub(1).map(|previous| body.ops[previous]);
-        // It falls out of a loop, and picks a `when` from a table.
-        !matches!(before(jump_target(position, offset)), Some(Op::Loop { .. }))
-            && !matches!(before(position), Some(Op::CaseEq { .. } | Op::IsBareBlock { .. }))
+        // It jumps into a loop's body and falls out of the loop, and picks a `when` from a table.
+        let leaves_loop = matches!(before(jump_target(position, offset)), Some(Op::Loop { .. }));
+        is_taken != leaves_loop && !matches!(before(position), Some(Op::CaseEq { .. } | Op::IsBareBlock { .. }))
     }
 
     fn subject_of(&self, op: Op) -> Option<(Subject, Usage)> {
@@ -125,11 +123,11 @@ impl Vm {
             Op::Call { receiver, args, site, .. } if scope.registers()[usize::from(receiver)] == Value::PRIMITIVE => {
                 let site = &scope.unit().body().sites[site as usize];
                 let usage = match site.name.bytes() {
-                    b"class_variable" => Usage::Read,
+                    b"class_variable" | b"class_variable_set?" | b"global_defined?" => Usage::Read,
                     b"set_class_variable" => Usage::Write,
                     _ => return None,
                 };
-                (Subject::ClassVariable(scope.registers()[usize::from(args)].as_sym()?), usage)
+                (Subject::Global(scope.registers()[usize::from(args)].as_sym()?), usage)
             }
             _ => return self.subject_of_call(op),
         })
@@ -154,7 +152,7 @@ impl Vm {
             Subject::Ivar(holder, name) | Subject::Attribute(holder, name, _) | Subject::Local(holder, name, _) => {
                 (holder.bits(), Value::from(name).bits())
             }
-            Subject::Global(name) | Subject::ClassVariable(name) => (self.mailbox.id, Value::from(name).bits()),
+            Subject::Global(name) => (self.mailbox.id, Value::from(name).bits()),
             Subject::Contents(object) => (object.bits(), 0),
         };
         let mut contention = simulation.contention.lock();
@@ -186,7 +184,7 @@ impl Vm {
                     holder.as_class().map_or_else(|| self.class_name_of(holder), |class| self.class_name(class));
                 format!("{name} of {owner}")
             }
-            Subject::Global(name) | Subject::ClassVariable(name) => name.to_string(),
+            Subject::Global(name) => name.to_string(),
             Subject::Local(_, name, _) => format!("the variable {name}"),
             Subject::Contents(object) => match self.scheduler.holders.get(&object.bits()) {
                 Some(holder) => format!("the {} in {holder}", self.class_name_of(object)),

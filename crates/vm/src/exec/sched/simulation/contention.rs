@@ -28,6 +28,7 @@ impl Usage {
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Findings {
     pub threads: u32,
+    pub shared_accesses: u64,
     /// In order, each with how often it ran.
     pub contested: Vec<(Site, u32)>,
     /// The targets of an `Ambush` after which another thread could go first.
@@ -68,6 +69,8 @@ pub(super) struct Contention {
     unexplored_wait: Duration,
     /// Reads of what another thread wrote, since anything was last written.
     pub polls: u64,
+    /// Accesses at contested sites.
+    pub shared_accesses: u64,
 }
 
 impl Contention {
@@ -114,6 +117,7 @@ impl Contention {
             self.contested.extend([site, rival.site]);
             is_contested = true;
         }
+        self.shared_accesses += u64::from(self.contested.contains(&site));
         let access = Access { actor, site, newest: self.newest };
         if usage == Usage::Read {
             history.reads.retain(|read| read.site != site);
@@ -147,6 +151,12 @@ impl Contention {
         let mut contested: Vec<_> = self.contested.iter().map(|site| (*site, self.runs_by_site[site])).collect();
         contested.sort_unstable();
         let (threads, ambushed) = (self.parents.len() as u32 + 1, self.ambushed.clone());
-        Findings { threads, contested, ambushed, unexplored_wait: self.unexplored_wait }
+        Findings {
+            threads,
+            shared_accesses: self.shared_accesses,
+            contested,
+            ambushed,
+            unexplored_wait: self.unexplored_wait,
+        }
     }
 }

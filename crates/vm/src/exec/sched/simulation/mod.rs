@@ -69,6 +69,8 @@ pub struct Plan {
     pub started_at: Duration,
     pub epoch: Moment,
     pub max_steps: u64,
+    /// How often a thread that runs alone may touch shared data before it counts as retrying for ever.
+    pub max_retries: u64,
     /// How far time may jump ahead of runnable threads in one run, so that a generous timeout never fires by accident.
     pub stall: Duration,
     /// The accesses that the witness hears of, and that go on record if there is one.
@@ -114,6 +116,9 @@ struct State {
     steps: u64,
     /// Those that count towards the limit.
     contended_steps: u64,
+    /// The count of shared accesses when the running thread was last not alone.
+    alone_since: u64,
+    max_retries: u64,
     slice_started: u64,
     stalled: u64,
     stall_allowance: u64,
@@ -142,6 +147,8 @@ impl Simulation {
             point: Point { actor, step: 0, leaving: Leaving::Blocked, is_ambushed: false },
             visits: HashMap::new(),
             contended_steps: 0,
+            alone_since: 0,
+            max_retries: plan.max_retries,
             stall_allowance: plan.stall.as_nanos().try_into().unwrap_or(u64::MAX),
             steps: 0,
             slice_started: 0,
@@ -251,7 +258,7 @@ impl Simulation {
         self.now.fetch_add(STEP, Relaxed);
     }
 
-    /// A thread that runs alone is only working, unless it polls for what no other thread or timer can bring about.
+    /// A thread that runs alone is only working, unless it polls or retries for what no other thread or timer can bring about.
     fn count_step(&self, state: &mut State, site: Site, leaving: Leaving) {
         self.now.fetch_add(if leaving == Leaving::Passing { PASS } else { STEP }, Relaxed);
         let has_rival = state.ready.iter().any(|&(actor, _)| actor != state.point.actor);
@@ -259,8 +266,16 @@ impl Simulation {
         let waits = leaving == Leaving::Blocked || (leaving == Leaving::Passing && !has_timer);
         state.steps += 1;
         state.contended_steps += u64::from(has_rival || waits);
-        let polls = if has_timer { 0 } else { self.contention.lock().polls };
-        if state.contended_steps.max(polls) > state.max_steps {
+        let awaits_io = state.heaps.iter().any(|member| member.outlook.awaits_io);
+        let is_alone = !has_rival && !has_timer && !awaits_io && leaving != Leaving::Blocked;
+        let contention = self.contention.lock();
+        let (polls, shared_accesses) = (if is_alone { contention.polls } else { 0 }, contention.shared_accesses);
+        drop(contention);
+        if !is_alone {
+            state.alone_since = shared_accesses;
+        }
+        if state.contended_steps.max(polls) > state.max_steps || shared_accesses - state.alone_since > state.max_retries
+        {
             state.witness.gave_up(Hang::StepLimit);
         }
         state.visit(site);
