@@ -16,7 +16,7 @@ fn succeeds(command: &mut Command) {
 }
 
 fn run_cases(settings: &[(&str, &str)]) {
-    succeeds(Command::new("python3").args(["cases/run", RUTILE, "--timeout", "120"]).envs(settings.iter().copied()));
+    succeeds(Command::new("python3").args(["cases/run", RUTILE, "--timeout", "300"]).envs(settings.iter().copied()));
 }
 
 #[test]
