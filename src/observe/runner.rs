@@ -71,11 +71,13 @@ impl Drop for CorePin {
     }
 }
 
+type Block<'a> = Box<dyn FnOnce(&mut Vm, &File) -> Result<u8, String> + 'a>;
+
 /// What is explored. It runs in a child, and gives the exit status.
 pub enum Subject<'a> {
     Program(Program<'a>),
     /// It starts from the present, and has a file to write its exception to.
-    Block(Box<dyn FnOnce(&mut Vm, &File) -> Result<u8, String> + 'a>),
+    Block(Block<'a>),
 }
 
 /// The journal, then what becomes `Run::output`.

@@ -14,7 +14,7 @@ module Rutile
 
       # What failed, on one line, and then how.
       def summary(error)
-        how = error ? "#{error.message.lines.first&.chomp&.scrub} (#{error.class})" : failure
+        how = error ? "#{error.message.scrub.strip.lines.first&.chomp} (#{error.class})" : failure
         "schedule #{schedules} failed: #{how.dup.force_encoding(Encoding::UTF_8).scrub}. #{story}"
       end
 

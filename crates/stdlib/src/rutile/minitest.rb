@@ -20,7 +20,7 @@ module Rutile
       end
       return super unless race
 
-      details = race.cause&.message.to_s.lines.drop(1).join
+      details = race.cause&.message.to_s.scrub.strip.lines.drop(1).join
       failures << Minitest::Assertion.new([race.message, details].reject(&:empty?).join("\n\n"))
       failures.last.set_backtrace(race.backtrace.empty? ? [method(name).source_location.join(":")] : race.backtrace)
       self.time = Minitest.clock_time - started
