@@ -16,7 +16,7 @@ static const rb_data_type_t guarded_type = {"guarded", {mark_box, free_box}, &pl
 static box *unbox(VALUE self) { return rb_check_typeddata(self, &plain_type); }
 static VALUE allocate_plain(VALUE klass) { box *it; return TypedData_Make_Struct(klass, box, &plain_type, it); }
 static VALUE allocate_guarded(VALUE klass) { box *it; return TypedData_Make_Struct(klass, box, &guarded_type, it); }
-static VALUE get(VALUE self) { return unbox(self)->item; }
+static VALUE get(VALUE self) { return ((box *)DATA_PTR(self))->item; }
 static VALUE put_plainly(VALUE self, VALUE item) { return unbox(self)->item = item; }
 static VALUE put_guarded(VALUE self, VALUE item) { return RB_OBJ_WRITE(self, &unbox(self)->item, item); }
 static VALUE count_freed(VALUE self) { return LONG2NUM(freed); }

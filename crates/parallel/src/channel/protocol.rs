@@ -172,13 +172,13 @@ struct State<M, W> {
 
 pub struct Channel<M, W> {
     pub capacity: usize,
-    state: Mutex<State<M, W>>,
-    front: Front<M>,
+    state: OwnLines<Mutex<State<M, W>>>,
+    front: OwnLines<Mutex<Loan<M>>>,
 }
 
-/// Aligned, so that it shares no cache line with what senders use.
+/// Senders write the state, receivers the front, and both read the capacity, so no two may share a cache line.
 #[repr(align(128))]
-struct Front<M>(Mutex<Loan<M>>);
+struct OwnLines<T>(T);
 
 struct Loan<M> {
     messages: VecDeque<M>,
@@ -187,7 +187,7 @@ struct Loan<M> {
 
 impl<M, W> Channel<M, W> {
     fn lock(&self) -> MutexGuard<'_, State<M, W>> {
-        let mut state = self.state.lock();
+        let mut state = self.state.0.lock();
         if std::mem::take(&mut state.lent) > 0 {
             let front = &mut self.front.0.lock().messages;
             front.append(&mut state.buffer);
@@ -310,8 +310,8 @@ impl<M, W: Waker> Channel<M, W> {
             senders: waiters(),
             watchers,
         };
-        let front = Front(Mutex::new(Loan { messages: VecDeque::new(), was_short: false }));
-        Self { capacity, state: Mutex::new(state), front }
+        let front = OwnLines(Mutex::new(Loan { messages: VecDeque::new(), was_short: false }));
+        Self { capacity, state: OwnLines(Mutex::new(state)), front }
     }
 
     /// Whether a batch is so small that sender and receiver would mostly trade cache lines. The quick calls then refuse
@@ -333,7 +333,7 @@ impl<M, W: Waker> Channel<M, W> {
 
     /// Moves the whole buffer to the front, if nobody waits, and takes its first message.
     fn lend(&self) -> Option<M> {
-        let mut state = self.state.lock();
+        let mut state = self.state.0.lock();
         let mut loan = self.front.0.lock();
         if loan.messages.is_empty() && state.is_unattended() {
             loan.messages.shrink_to(IDLE_CAPACITY);
@@ -347,7 +347,7 @@ impl<M, W: Waker> Channel<M, W> {
     /// The fast path of `send`. It gives the message back if that has to be tried.
     #[inline]
     pub fn send_quickly(&self, message: M) -> Option<M> {
-        let mut state = self.state.lock();
+        let mut state = self.state.0.lock();
         if state.lent > 0 && state.buffer.len() + state.lent >= self.capacity {
             state.lent = self.front.0.lock().messages.len();
             if self.is_short_batch(self.capacity.saturating_sub(state.buffer.len() + state.lent)) {
@@ -454,11 +454,11 @@ impl<M, W: Waker> Channel<M, W> {
 
     /// Whether anyone waits for a message or for room.
     pub fn is_attended(&self) -> bool {
-        !self.state.lock().is_unattended()
+        !self.state.0.lock().is_unattended()
     }
 
     pub fn is_closed(&self) -> bool {
-        self.state.lock().is_closed
+        self.state.0.lock().is_closed
     }
 
     pub fn buffered(&self) -> usize {

@@ -13,8 +13,8 @@ struct RTypedData {
     void *data;
 };
 
-#define RDATA(object) ((struct RData *)(object))
-#define RTYPEDDATA(object) ((struct RTypedData *)(object))
+#define RDATA(object) ((struct RData *)rutile_wrapped((VALUE)(object)))
+#define RTYPEDDATA(object) ((struct RTypedData *)rutile_wrapped((VALUE)(object)))
 #define DATA_PTR(object) (RDATA(object)->data)
 #define RTYPEDDATA_DATA DATA_PTR
 #define RTYPEDDATA_GET_DATA DATA_PTR
@@ -37,6 +37,12 @@ struct RTypedData {
 /* Many of Rutile's own objects are T_DATA too. Only those of extensions have this table of functions. */
 RUTILE_INLINE bool rutile_is_wrapped(VALUE value) {
     return rutile_has_kind(value, RUTILE_KIND_DATA) && RUTILE_FIELD(VALUE, value, CONTENTS) == rutile_wrapper;
+}
+
+/* An object that a new heap has inherited is of the same class and wraps nothing, so even the unchecked macros must check. */
+RUTILE_INLINE VALUE rutile_wrapped(VALUE value) {
+    if (RB_UNLIKELY(!rutile_is_wrapped(value))) rutile_unwrappable(value);
+    return value;
 }
 
 RUTILE_INLINE bool RTYPEDDATA_P(VALUE value) { return rutile_is_wrapped(value) && RTYPEDDATA(value)->typed_flag == RUTILE_TYPED_MARK; }
