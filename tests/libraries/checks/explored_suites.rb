@@ -37,6 +37,9 @@ RUBY
 def expect_all(output, *texts) = texts.each { abort "no #{it.inspect} in:\n#{output}" unless output.match?(it) }
 
 { "minitest" => MINITEST, "rspec" => RSPEC }.each do |framework, tests|
+  # RSpec shows a failure with Ripper, which needs a standard library with Prism.
+  next if framework == "rspec" && !$LOAD_PATH.resolve_feature_path("prism")
+
   Dir.mktmpdir do |folder|
     File.write("#{folder}/my tests.rb", COUNTING + tests)
     settings = { "RUTILE_SCHEDULES" => "20", "RUTILE_SEED" => "1", "RUTILE_BUDGET" => "100" }

@@ -85,3 +85,9 @@ check "Ractors do not count against the limit, and end in a forked child" do
   assert Process.wait2(fork { exit!(Ractor.count == 1 && waiting[0].value.nil?) })[1].success?
   assert_equal waiting.size, waiting.sum { (it << 1).value }
 end
+
+check "an object that holds a Proc of its own method is judged without going round" do
+  holder = Class.new { def initialize = @call = method(:itself).to_proc.freeze }.new
+  assert !Ractor.shareable?(holder)
+  assert Ractor.shareable?(holder.freeze)
+end

@@ -50,13 +50,16 @@ fn written_closure(vm: &Vm, value: Value) -> Option<Closure> {
     Closure::of(vm, value).filter(|closure| !closure.code.source.builtin)
 }
 
+/// For a Proc that the core made: the receiver of its method, or nil if it has none.
+pub fn bound_receiver(vm: &Vm, value: Value) -> Option<Value> {
+    let is_builtin = value.as_proc()?.get(vm).code().is_none_or(|code| code.source.builtin);
+    is_builtin.then(|| vm.ivar(vm.ivar(value, sym!("method")), sym!("receiver")))
+}
+
 pub fn is_isolated(vm: &Vm, value: Value) -> bool {
-    let Some(callable) = value.as_proc().map(|callable| callable.get(vm)) else { return false };
-    let is_builtin = callable.code().is_none_or(|code| code.source.builtin);
-    if is_builtin {
-        is_shareable(vm, vm.ivar(vm.ivar(value, sym!("method")), sym!("receiver")))
-    } else {
-        callable.env(vm).is_some_and(Env::is_isolated)
+    match bound_receiver(vm, value) {
+        Some(receiver) => is_shareable(vm, receiver),
+        None => value.as_proc().and_then(|callable| callable.get(vm).env(vm)).is_some_and(Env::is_isolated),
     }
 }
 

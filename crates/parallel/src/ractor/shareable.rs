@@ -52,7 +52,15 @@ pub fn nature(vm: &Vm, object: Value) -> Nature {
 }
 
 pub fn is_shareable(vm: &Vm, value: Value) -> bool {
-    let visit = |object: Value, pending: &mut Vec<Value>| match nature(vm, object) {
+    // A method's Proc has its receiver join this walk. `nature` would start another, and go round a cycle for ever.
+    let nature_within = |object: Value, pending: &mut Vec<Value>| match procs::bound_receiver(vm, object) {
+        Some(receiver) => {
+            pending.push(receiver);
+            Nature::Freezable
+        }
+        None => nature(vm, object),
+    };
+    let visit = |object: Value, pending: &mut Vec<Value>| match nature_within(object, pending) {
         Nature::Shareable => Ok(()),
         Nature::Freezable if object.is_frozen() => {
             if vm.twin_of(object).is_none() {
