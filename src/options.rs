@@ -40,6 +40,8 @@ pub struct Options {
     pub announces_version: bool,
     pub disables_jit: bool,
     pub shows_jit_stats: bool,
+    /// In bytes.
+    pub jit_memory: Option<usize>,
     /// `-v` and `--verbose`: standard input is not the default script.
     pub needs_named_script: bool,
     /// The lines given with `-e`.
@@ -202,6 +204,10 @@ impl Options {
             ("enable" | "disable", _) => self.set_features(name, &parser.value()?.to_string_lossy()),
             (_, (switch @ ("enable" | "disable"), features)) => self.set_features(switch, features),
             ("jit-stats", _) => self.shows_jit_stats = true,
+            ("jit-memory", _) => match parser.value()?.to_string_lossy().parse::<u16>() {
+                Ok(mebibytes @ 1..) => self.jit_memory = Some(usize::from(mebibytes) << 20),
+                _ => return Err("--jit-memory takes a number of MiB, from 1 to 65535".into()),
+            },
             (compiler, _) if COMPILERS.contains(&compiler) => self.disables_jit = false,
             (_, (compiler, _)) if COMPILERS.contains(&compiler) => _ = parser.optional_value(),
             _ => return Err(Arg::Long(name).unexpected()),

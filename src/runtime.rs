@@ -11,6 +11,8 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
+const DEFAULT_JIT_MEMORY: usize = 64 << 20;
+
 /// What the core's Ruby hands back to `Primitive.run_main_script`.
 #[derive(Default, Trace)]
 #[trace(skip)]
@@ -56,6 +58,7 @@ fn start_jit(vm: &mut Vm, options: &Options) {
             is_stressed,
             is_synchronous,
             keeps_stats: options.shows_jit_stats,
+            code_limit: options.jit_memory.unwrap_or(DEFAULT_JIT_MEMORY),
         });
     }
     if options.shows_jit_stats {

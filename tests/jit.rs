@@ -171,3 +171,29 @@ fn constants_and_collections_need_no_call() {
     let constants = "module Limits; MAX = 7; end; PRICES = { tea: 3 }; ITEMS = [0] * 8";
     assert_stays_compiled(0, &format!("{constants}; def hot(n) = ITEMS[n & Limits::MAX] = PRICES[:tea] + ITEMS.size"));
 }
+
+/// Defines and calls so many methods that later compilations are lean.
+const LARGE_PROGRAM: &str = r#"
+    60.times { |n| eval "def warm#{n}(x) = x + #{n}"; 1_000.times(&method(:"warm#{n}")) }
+    def weigh(n) = (n * 3 + 1) % 7 + (n * 5 + 2) % 11 + (n * 7 + 3) % 13 + (n * 9 + 4) % 17
+    def hot(n) = weigh(n) + 1"#;
+
+#[test]
+fn a_large_program_gets_lean_code_until_that_proves_busy() {
+    let (warm, busy) = (Statistics::of(LARGE_PROGRAM, 3_000), Statistics::of(LARGE_PROGRAM, 60_000));
+    assert_eq!((warm.of_hot("Inlined"), warm.of_hot("Not inlined")), (None, Some(1)), "{}", warm.0);
+    assert_eq!(busy.of_hot("Inlined"), Some(1), "{}", busy.0);
+}
+
+#[test]
+fn code_is_evicted_at_the_limit_so_that_more_can_be_compiled() {
+    let filler = r#"
+        18.times { |n| eval "def fill#{n}(x) = [#{(["x.to_s(2).center(9)"] * 170).join(",")}]"; 3.times(&method(:"fill#{n}")) }
+        def last(x) = x ? 1 : 2
+        20.times { last(it) }
+        def last(x) = 0"#;
+    let report = output(&["--jit-stats", "--jit-memory=1", "-e", filler], true);
+    for expected in ["the limit on code was reached", "the method last was defined"] {
+        assert!(report.contains(expected), "{report}");
+    }
+}

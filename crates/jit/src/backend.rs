@@ -1,16 +1,14 @@
-//! Cranelift's settings, and the memory that holds one function's machine code.
+//! Cranelift's settings, and its run on one function.
 
 use crate::translator::Draft;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, verify_function};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Linkage, Module, ModuleError, default_libcall_names};
-use rutile_vm::jit::Translation;
+use rutile_vm::jit::{CodeMemory, Profile, Translation};
 use std::error::Error;
+use std::fs::File;
+use std::io::Write;
 use std::sync::LazyLock;
-
-const PAGE_SIZE: usize = 4096;
 
 pub fn host() -> Result<OwnedTargetIsa, String> {
     static HOST: LazyLock<Result<OwnedTargetIsa, String>> =
@@ -30,32 +28,25 @@ fn describe_host() -> Result<OwnedTargetIsa, Box<dyn Error>> {
     Ok(cranelift_native::builder()?.finish(settings::Flags::new(flags))?)
 }
 
-/// Cranelift frees only whole modules, so each function has its own.
-struct CodeMemory(Option<JITModule>);
-
-impl Drop for CodeMemory {
-    fn drop(&mut self) {
-        if let Some(module) = self.0.take() {
-            // SAFETY: the VM drops a translation only once nothing points to it or runs in it.
-            unsafe { module.free_memory() };
-        }
-    }
-}
-
-fn describe(error: ModuleError) -> String {
-    error.to_string()
-}
-
-pub fn compile(isa: OwnedTargetIsa, draft: Draft, name: &str) -> Result<Translation, String> {
-    let Draft { function, assumptions, exits, inlined_calls, full_calls } = draft;
+pub fn compile(isa: OwnedTargetIsa, draft: Draft, profile: &Profile) -> Result<Translation, String> {
+    let Draft { function, assumptions, exits, inlined_calls, full_calls, may_improve } = draft;
     debug_assert_eq!(verify_function(&function, &*isa), Ok(()));
-    let mut memory = CodeMemory(None);
-    let module = memory.0.insert(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())));
     let mut context = Context::for_function(function);
-    let id = module.declare_function(name, Linkage::Local, &context.func.signature).map_err(describe)?;
-    module.define_function(id, &mut context).map_err(describe)?;
-    module.finalize_definitions().map_err(describe)?;
-    let address = module.get_finalized_function(id) as usize;
-    let size = context.compiled_code().map_or(0, |code| code.code_buffer().len()).next_multiple_of(PAGE_SIZE);
-    Ok(Translation { address, size, assumptions, exits, memory: Box::new(memory), inlined_calls, full_calls })
+    let compiled = context.compile(&*isa, &mut Default::default()).map_err(|error| error.inner.to_string())?;
+    if !compiled.buffer.relocs().is_empty() {
+        return Err("it needs a library function".to_owned());
+    }
+    let code = CodeMemory::new(compiled.code_buffer()).map_err(|error| error.to_string())?;
+    name_for_perf(&code, profile);
+    Ok(Translation { code, assumptions, exits, inlined_calls, full_calls, may_improve })
+}
+
+/// `perf record` sets that variable, and `perf report` reads that file.
+fn name_for_perf(code: &CodeMemory, profile: &Profile) {
+    if std::env::var_os("PERF_BUILDID_DIR").is_some()
+        && let Ok(mut map) =
+            File::options().create(true).append(true).open(format!("/tmp/perf-{}.map", std::process::id()))
+    {
+        _ = map.write_all(format!("{:x} {:x} {}\n", code.address(), code.size(), profile.subject()).as_bytes());
+    }
 }

@@ -34,6 +34,7 @@ fn signature(convention: CallConv, arguments: usize) -> Signature {
 /// Emits one instruction, given as a call on Cranelift's builder.
 macro_rules! ins {
     ($emitter:expr, $name:ident($($argument:expr),*)) => {{
+        // Some callers have the trait in scope already.
         #[allow(unused_imports)]
         use cranelift_codegen::ir::InstBuilder;
         $emitter.with(|builder| builder.$name($($argument),*))

@@ -5,11 +5,10 @@ use crate::frames::Parent;
 use crate::state::Val;
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, types::I64};
+use cranelift_codegen::ir::{self, types::I32, types::I64};
 use rutile_compiler::Reg;
 use rutile_vm::jit::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, vm};
 use rutile_vm::jit::{ExitFrame, FrameHeader, Helper, ParentSource, Reason, SideExit, Source};
-use std::sync::Arc;
 
 /// Under `RUTILE_JIT_STRESS`, one instruction in this many gets a side exit that is taken now and then.
 const FORCED_EXIT_SPACING: usize = 5;
@@ -29,7 +28,7 @@ impl Translator<'_> {
             Val::Block(depth) => Source::Block(depth),
             Val::Keywords(index) => {
                 let pairs = self.keywords[index].clone();
-                Source::Keywords(pairs.into_iter().map(|(name, val)| (name, self.source(val, words))).collect())
+                Source::Keywords(pairs.into_iter().map(|(name, val)| (name.id(), self.source(val, words))).collect())
             }
             _ => Source::Word(hand_over(self.word(val))),
         }
@@ -59,20 +58,18 @@ impl Translator<'_> {
         ExitFrame { unit, position, header, literal_block, registers }
     }
 
-    /// Spills the frames' live values, and gives the address of the table that describes them.
+    /// Spills the frames' live values, and gives the offset of their description.
     fn prepare_exit(&mut self, reason: Reason) -> ir::Value {
         let mut words = Vec::new();
         let frames = (0..self.activations.len()).map(|depth| self.describe_frame(depth, &mut words)).collect();
-        let exit = Arc::new(SideExit { serial: self.profile.serial, reason, frames, taken: 0.into() });
+        let offset = SideExit { reason, frames }.append_to(&mut self.encoded_exits);
         self.emit.spill(&words);
-        let address = self.emit.address(Arc::as_ptr(&exit) as usize);
-        self.exits.push(exit);
-        address
+        self.emit.constant(offset as u64)
     }
 
-    fn take_exit(&mut self, exit: ir::Value) -> ir::Value {
-        let words = self.emit.spill(&[]);
-        self.emit.call(Helper::TakeExit, &[self.root, exit, words])
+    fn take_exit(&mut self, offset: ir::Value) -> ir::Value {
+        let (table, words) = (self.emit.address(&raw const *self.exits as usize), self.emit.spill(&[]));
+        self.emit.call(Helper::TakeExit, &[self.root, table, offset, words])
     }
 
     /// Fills a new cold basic block, and comes back to the current one.
@@ -130,8 +127,6 @@ impl Translator<'_> {
         if self.state.had_interrupt_point {
             return;
         }
-        let attention = self.emit.load_shared(self.profile.attention);
-        let attention = if is_interrupt_point { attention } else { self.emit.mask(attention, SAFEPOINT.into()) };
         let after = self.emit.next_basic_block();
         let detour = self.out_of_line(|translator| {
             let exit = translator.prepare_exit(Reason::Attention);
@@ -139,6 +134,16 @@ impl Translator<'_> {
             translator.leave_if_told(result);
             translator.emit.jump(after, &[]);
         });
+        if let Some(counter) = self.profile.counter {
+            let counter = self.emit.address(counter);
+            let before = self.emit.load_as(I32, counter, 0);
+            let left = self.emit.add(before, -1);
+            self.emit.store(left, counter, 0);
+            let is_up = self.emit.compare(IntCC::SignedLessThanOrEqual, left, 0);
+            self.emit.branch_off_if(is_up, true, detour);
+        }
+        let attention = self.emit.load_shared(self.profile.attention);
+        let attention = if is_interrupt_point { attention } else { self.emit.mask(attention, SAFEPOINT.into()) };
         self.emit.branch(attention, detour, after);
         self.emit.current = after;
         self.state.had_interrupt_point = is_interrupt_point;

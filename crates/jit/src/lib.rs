@@ -14,6 +14,8 @@
 //! - To *leave* is to return to the interpreter with all frames in memory, after a deopt or a call that asks for it.
 //! - A frame *escapes* when a Proc, Binding or continuation moves its registers to the heap.
 //! - A *block* is Ruby's. Cranelift's is a *basic block*.
+//! - *Lean* code inlines little, and counts its safepoints so that the VM can tell when it deserves more.
+#![forbid(unsafe_code)]
 
 mod analysis;
 mod backend;
@@ -38,7 +40,7 @@ pub fn translate(profile: &Profile) -> Result<Translation, String> {
     let mut memory = PassMemory::default();
     for _ in 0..MAX_PASSES {
         if let Some(draft) = Translator::new(profile, &mut memory, isa.default_call_conv()).translate()? {
-            return backend::compile(isa, draft, &profile.subject());
+            return backend::compile(isa, draft, profile);
         }
     }
     Err("its loops did not settle".to_owned())

@@ -12,9 +12,8 @@ use rutile_compiler::code::CodeKind;
 use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
 use rutile_vm::jit::layout::frame;
-use rutile_vm::jit::{Address, Assumption, BlockProfile, Known, Profile, Reason, SideExit, Start, note};
+use rutile_vm::jit::{Address, Assumption, BlockProfile, ExitTable, Known, Profile, Reason, Start, note};
 use std::rc::Rc;
-use std::sync::Arc;
 
 /// `None` once the path has ended: it has jumped, returned or deopted.
 pub type Flow<T = ()> = Option<T>;
@@ -45,7 +44,8 @@ pub struct KnownBlock {
 pub struct Draft {
     pub function: ir::Function,
     pub assumptions: Vec<Assumption>,
-    pub exits: Vec<Arc<SideExit>>,
+    pub exits: Box<ExitTable>,
+    pub may_improve: bool,
     pub inlined_calls: u64,
     pub full_calls: u64,
 }
@@ -72,12 +72,15 @@ pub struct Translator<'p> {
     pub constants: HashMap<u64, Known>,
     pub keywords: Vec<Vec<(Sym, Val)>>,
     pub assumptions: HashSet<Assumption>,
-    pub exits: Vec<Arc<SideExit>>,
+    pub exits: Box<ExitTable>,
+    pub encoded_exits: Vec<u8>,
     pub exit_tail: Option<BasicBlock>,
     pub leave_target: Option<BasicBlock>,
     /// The most frames and registers that are ever above the root.
     pub room: (usize, usize),
     pub makes_calls: bool,
+    /// Lean code has passed over something that full code might inline.
+    pub may_improve: bool,
     /// For `--jit-stats`.
     pub inlined_calls: u64,
     pub full_calls: u64,
@@ -111,11 +114,13 @@ impl<'p> Translator<'p> {
             constants: HashMap::new(),
             keywords: Vec::new(),
             assumptions: HashSet::new(),
-            exits: Vec::new(),
+            exits: ExitTable::new(profile.serial),
+            encoded_exits: Vec::new(),
             exit_tail: None,
             leave_target: None,
             room: (0, 0),
             makes_calls: false,
+            may_improve: false,
             inlined_calls: 0,
             full_calls: 0,
             spent: 0,
@@ -139,8 +144,10 @@ impl<'p> Translator<'p> {
         self.check_room();
         self.emit.jump(body, &[]);
         let assumptions = self.assumptions.drain().collect();
-        let Self { emit, exits, inlined_calls, full_calls, is_unsettled, .. } = self;
-        Ok((!is_unsettled).then_some(Draft { function: emit.function, assumptions, exits, inlined_calls, full_calls }))
+        let Self { emit, exits, encoded_exits, may_improve, inlined_calls, full_calls, is_unsettled, .. } = self;
+        exits.encoded.get_or_init(|| encoded_exits.as_slice().into());
+        let function = emit.function;
+        Ok((!is_unsettled).then_some(Draft { function, assumptions, exits, may_improve, inlined_calls, full_calls }))
     }
 
     fn is_too_large(&self) -> bool {

@@ -41,7 +41,7 @@ pub fn define(boot: &mut Boot) {
         .method("public_send", 0.., |vm, call| send(vm, call, true))
         .method("respond_to?", Frameless(1..=2), |vm, call| {
             let name = vm.to_sym(call[0])?;
-            if Lexical::may_be_refined() {
+            if Lexical::may_refine(name) {
                 vm.require_frames()?;
             }
             let includes_private = call.get(1).is_some_and(Value::is_truthy);
@@ -55,8 +55,10 @@ pub fn define(boot: &mut Boot) {
         .method("inspect", 0, |vm, _| Ok(vm.ascii_string("nil").into()));
     for class in [ClassId::TRUE, ClassId::FALSE] {
         boot.class(class)
-            .method("to_s", 0, |vm, call| {
-                Ok(vm.interned_string(vm.describe(call.this).as_bytes(), Encoding::US_ASCII).into())
+            .method("to_s", Frameless(0), |vm, call| {
+                Ok(vm
+                    .interned_string(if call.this.is_truthy() { b"true" } else { b"false" }, Encoding::US_ASCII)
+                    .into())
             })
             .alias("inspect", "to_s");
     }

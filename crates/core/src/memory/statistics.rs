@@ -14,7 +14,7 @@ const FIGURES: [Figure; 17] = [
     ("heap_free_slots", |vm| total(vm, |size| size.cells - size.live)),
     ("heap_marked_slots", |vm| total(vm, |size| size.old)),
     ("heap_eden_pages", |vm| total(vm, |size| size.pages)),
-    ("total_allocated_objects", |vm| vm.allocated_cells()),
+    ("total_allocated_objects", |vm| vm.allocated_objects()),
     ("total_freed_objects", |vm| total(vm, |size| size.ever_allocated - size.live)),
     ("malloc_increase_bytes", |vm| vm.bytes_allocated_outside()),
     ("minor_gc_count", |vm| vm.gc_stats().minor_count as usize),

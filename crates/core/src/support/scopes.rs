@@ -17,8 +17,9 @@ pub fn lexical_scope(vm: &Vm) -> Lexical {
 }
 
 /// The receiver's method, if one of the caller's refinements provides it.
+#[inline]
 pub fn refined_method(vm: &Vm, receiver: Value, name: Sym) -> Option<Data<Context>> {
-    let lexical = Lexical::may_be_refined().then(|| lexical_scope(vm)).filter(|it| !it.refinements().is_empty())?;
+    let lexical = Lexical::may_refine(name).then(|| lexical_scope(vm)).filter(|it| !it.refinements().is_empty())?;
     let method = vm.find_refined_method(vm.class_of(receiver), name, lexical.refinements())?;
     lexical.refinements().contains(&method.get(vm).owner).then_some(method)
 }

@@ -9,7 +9,8 @@ use rutile_compiler::code::{BlockArg, CallSite};
 use rutile_compiler::{Reg, sym};
 use rutile_vm::jit::layout::{SYMBOL_TAG, cell, class_number, frame};
 use rutile_vm::jit::{
-    Action, Address, Assumption, Callee, Helper, Initializer, NativeMethod, RubyMethod, SiteProfile, seen,
+    Action, Address, Assumption, Callee, Helper, Initializer, MAX_LEAN_CALLEE, NativeMethod, RubyMethod, SiteProfile,
+    seen,
 };
 use rutile_vm::{ClassId, Kind};
 
@@ -21,6 +22,10 @@ const BLOCK_BUDGET: usize = 1000;
 const TINY: usize = 8;
 const MAX_METHOD: usize = 90;
 const MAX_DEPTH: usize = 12;
+/// Lean code inlines small methods this deep, and blocks with their iterators up to this budget.
+const MAX_LEAN_NESTING: usize = 2;
+const LEAN_BUDGET: usize = 400;
+const MAX_LEAN_CALLEES: usize = 4;
 /// Core Ruby's sites serve the whole program, so with this many classes they say nothing about one caller.
 const MAX_CORE_CALLEES: usize = 3;
 
@@ -42,7 +47,12 @@ impl<'p> Translator<'p> {
     }
 
     /// The callees that are worth a case, and whether there may be others.
-    pub fn plausible_callees(&self, profile: &SiteProfile, this: Val, arguments: &Arguments) -> (Vec<Callee>, bool) {
+    pub fn plausible_callees(
+        &mut self,
+        profile: &SiteProfile,
+        this: Val,
+        arguments: &Arguments,
+    ) -> (Vec<Callee>, bool) {
         let (class, super_key) = (self.known_class(this), self.fact(self.top().context).super_key);
         let mut callees: Vec<Callee> =
             profile.callees.iter().copied().filter(|callee| class.is_none_or(|class| class == callee.class)).collect();
@@ -50,6 +60,10 @@ impl<'p> Translator<'p> {
         let is_settled = class.is_some() && !callees.is_empty();
         let is_open = !is_settled && (profile.is_full || profile.seen & seen::IRREGULAR != 0);
         if class.is_none() && self.top().is_builtin() && callees.len() > MAX_CORE_CALLEES {
+            return (Vec::new(), true);
+        }
+        if self.profile.is_lean() && callees.len() > MAX_LEAN_CALLEES {
+            self.may_improve = true;
             return (Vec::new(), true);
         }
         let count = callees.len();
@@ -192,7 +206,8 @@ impl<'p> Translator<'p> {
     /// returns.
     pub fn enter(&mut self, new: &NewFrame, binding: BindingPlan) -> Flow<Val> {
         let parameters = self.bind(binding);
-        let inlines = self.should_inline(new);
+        let inlines = self.should_inline(new) && (!self.profile.is_lean() || self.suits_lean_code(new));
+        self.may_improve |= !inlines && self.profile.is_lean();
         self.drop_operands();
         self.push_activation(new.unit, new.context, new.block, new.parent, new.marks);
         let (base, locals) = (self.top().base, self.top().locals());
@@ -226,6 +241,16 @@ impl<'p> Translator<'p> {
         // A small recursive method is inlined into itself, since half of its calls may be base cases.
         let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 4 { 2 } else { 0 };
         nesting <= max_nesting && (size <= TINY || (size <= MAX_METHOD && self.spent + size <= BUDGET))
+    }
+
+    /// A block and its iterator would otherwise be compiled together elsewhere, so inlining them adds no code.
+    fn suits_lean_code(&self, new: &NewFrame) -> bool {
+        let size = self.profile.units[&new.unit].code.body().ops.len();
+        let runs_own_block = matches!(new.reach, Val::Block(_)) || self.known_block(new.reach).is_some();
+        let methods =
+            self.activations[1..].iter().filter(|it| matches!(it.parent, Parent::None) && it.block == Val::NIL);
+        self.spent + size <= LEAN_BUDGET
+            && (runs_own_block || size <= MAX_LEAN_CALLEE && methods.count() < MAX_LEAN_NESTING)
     }
 
     fn calls_itself(&self, unit: Address) -> bool {

@@ -30,6 +30,11 @@ impl Translator<'_> {
                 Some(|t, this, _| t.pick_of_two(this, IntCC::SignedGreaterThan))
             }
             ClassId::ARRAY => array_intrinsic(name, args.len()),
+            ClassId::HASH if name == b"[]=" && args.len() == 2 => Some(|t, this, args| {
+                let words = [t.expect_kind(this, Kind::Hash)?, t.word(args[0]), t.word(args[1])];
+                t.call_leaf(Helper::StoreInHash, &words);
+                Some(args[1])
+            }),
             ClassId::STRING => string_intrinsic(name, args.len()),
             ClassId::PRIMITIVE => match (name, args) {
                 (b"is_a?", &[_, class]) if is_class(class) => Some(|t, _, args| t.is_a(args[0], args[1])),

@@ -19,6 +19,8 @@ pub enum Kind {
     Array,
     Float,
     Env,
+    /// The contents of another cell, which traces them.
+    Storage,
     /// A dead cell, while the collector checks itself.
     Poisoned,
     /// What a Ractor has moved away. It keeps its layout, for any native method that is still reading it.

@@ -3,6 +3,7 @@
 pub(crate) mod attention;
 mod cell;
 mod class_id;
+mod recent;
 mod serial;
 mod shape_id;
 mod unwind;
@@ -13,6 +14,7 @@ pub use cell::Kind;
 pub(crate) use cell::{Age, HEADER_SIZE, Header, flags};
 pub use class_id::ClassId;
 pub(crate) use class_id::{Origin, PREDEFINED};
+pub(crate) use recent::{Answer, Recent};
 pub use serial::serial;
 pub(crate) use shape_id::Shape;
 pub use unwind::{Result, Unwind};

@@ -1,6 +1,6 @@
 //! Ancestry: walking it, and mixing modules into it.
 
-use super::{Change, Classes};
+use super::{Change, ClassKind, Classes};
 use crate::base::{ClassId, Value};
 impl Classes {
     #[inline]
@@ -77,7 +77,12 @@ impl Classes {
             }
         }
         self.definition_mut(holder).chain = chain;
-        self.ancestry.clear();
+        // A plain object's singleton class has no descendants.
+        if self.definition(holder).kind == ClassKind::Singleton {
+            modules.iter().for_each(|&module| self.ancestry.remove(holder, module));
+        } else {
+            self.ancestry.clear();
+        }
         self.changes.push(Change::Ancestry);
     }
 }

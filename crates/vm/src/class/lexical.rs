@@ -2,11 +2,17 @@
 
 use crate::base::{ClassId, serial};
 use crate::gc::{Trace, Tracer};
+use rutile_compiler::Sym;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-static HAS_BEEN_REFINED: AtomicBool = AtomicBool::new(false);
+/// Set for the name of each method of any refinement in the process, and so for some others.
+static REFINED_NAMES: [AtomicBool; 1024] = [const { AtomicBool::new(false) }; _];
+
+fn refined_flag(name: Sym) -> &'static AtomicBool {
+    &REFINED_NAMES[name.id() as usize % REFINED_NAMES.len()]
+}
 
 /// The default is the top level.
 #[derive(Clone, Default)]
@@ -42,14 +48,18 @@ impl Lexical {
         self.push(class, true, self.shared_refinements(), self.constant_key())
     }
 
-    /// False as long as no scope in the process has refinements.
-    pub fn may_be_refined() -> bool {
-        HAS_BEEN_REFINED.load(Relaxed)
+    /// False if every scope finds the same methods under this name.
+    #[inline]
+    pub fn may_refine(name: Sym) -> bool {
+        refined_flag(name).load(Relaxed)
+    }
+
+    pub(super) fn note_refined(name: Sym) {
+        refined_flag(name).store(true, Relaxed);
     }
 
     /// The scope after `using`. Later entries of `refinements` win.
     pub fn with_refinements(&self, refinements: &[ClassId]) -> Self {
-        HAS_BEEN_REFINED.store(true, Relaxed);
         let fresh = refinements.iter().rev().filter(|refinement| !self.refinements().contains(refinement));
         self.push(self.definee(), true, fresh.chain(self.refinements()).copied().collect(), self.constant_key())
     }

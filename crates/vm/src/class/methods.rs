@@ -1,6 +1,6 @@
 //! Method tables: changing them, and searching them.
 
-use super::{Change, ClassKind, Classes, MethodBody, MethodEntry};
+use super::{Change, ClassKind, Classes, Lexical, MethodBody, MethodEntry};
 use crate::base::ClassId;
 use rutile_compiler::Sym;
 impl Classes {
@@ -11,6 +11,9 @@ impl Classes {
             Some(entry) => methods.insert(name, entry),
             None => methods.shift_remove(&name),
         };
+        if matches!(self.definition(class).kind, ClassKind::Refinement(_)) {
+            Lexical::note_refined(name);
+        }
         self.changes.push(Change::Method { owner: class, name });
         self.report_override(class, name);
         if self.is_booted && self.definition(class).is_mixed_in {

@@ -14,7 +14,6 @@ mod lease;
 mod lexical;
 mod method;
 mod methods;
-mod recent;
 mod table;
 
 pub(crate) use change::Change;
@@ -23,6 +22,5 @@ pub use definition::{Allocator, ClassDef, ClassKind, Constant, ConstantSlot};
 use lease::Lease;
 pub use lexical::Lexical;
 pub use method::{Arity, ErasedFn, Foreign, Method, MethodBody, MethodEntry, Native, Visibility};
-pub(crate) use recent::Recent;
 pub use table::Classes;
 pub(crate) use table::DefinitionTable;

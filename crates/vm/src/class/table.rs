@@ -1,6 +1,7 @@
 //! One heap's table of classes, and the half of each that holds values.
 
-use super::{Change, ClassDef, ClassKind, ConstantName, ConstantSlot, MethodBody, Recent};
+use super::{Change, ClassDef, ClassKind, ConstantName, ConstantSlot, MethodBody};
+use crate::base::Recent;
 use crate::base::{ClassId, Header, Kind, Value, flags};
 use crate::gc::{Heap, Tenured, Trace, Tracer, is_marked};
 use foldhash::fast::RandomState;
@@ -41,7 +42,7 @@ pub struct Classes {
     /// What the caches have yet to hear of.
     pub(crate) changes: Vec<Change>,
     /// Recent answers of `inherits`.
-    pub(crate) ancestry: Recent<ClassId, bool>,
+    pub(crate) ancestry: Recent<ClassId, ClassId, bool>,
     /// Weak: pruned by major collections.
     pub(crate) constant_names: RefCell<HashMap<Value, ConstantName>>,
     states: RefCell<Vec<Option<Box<ClassState>>>>,

@@ -7,6 +7,7 @@ use crate::gc::Data;
 use rutile_compiler::Op;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::time::Instant;
 
 pub type Address = usize;
 
@@ -47,17 +48,20 @@ impl EntryKey {
 /// Calls and loop iterations before a unit's entry points are counted at all.
 const WARM: i32 = 200;
 
-/// How often an entry point is then reached before it is compiled.
-const HOT: u32 = 600;
-
 /// Each compilation past these doubles the wait for the next, so that no program is mostly compiling.
-pub(crate) const PROMPT_ATTEMPTS: u32 = 8;
+const PROMPT_ATTEMPTS: u32 = 8;
+const LEAST_BACKOFF: u32 = 600;
 
 /// What a unit keeps about compiled code.
 pub(crate) struct EntryPoints {
     pub countdown: Cell<i32>,
     /// What a call runs: compiled code, or else `uncompiled`.
     pub for_call: Cell<MachineCode>,
+    /// Lean code counts this down, and asks the VM at zero how long that took.
+    pub safepoints_left: Cell<i32>,
+    pub counted_since: Cell<Option<Instant>>,
+    /// Whether its entry points deserve more than lean code.
+    pub is_busy: Cell<bool>,
     uncompiled: MachineCode,
     /// Its own, and those of the core's iterators that were given it as their block.
     pub list: RefCell<Vec<Rc<EntryPoint>>>,
@@ -82,7 +86,8 @@ pub(crate) struct EntryPoint {
 impl EntryPoints {
     pub(super) fn new(uncompiled: MachineCode, is_warm: bool) -> Self {
         let (countdown, for_call) = (Cell::new(if is_warm { 0 } else { WARM }), Cell::new(uncompiled));
-        Self { countdown, for_call, uncompiled, list: RefCell::default(), latest: Cell::new(None) }
+        let (safepoints_left, counted_since, is_busy, list, latest) = Default::default();
+        Self { countdown, for_call, safepoints_left, counted_since, is_busy, uncompiled, list, latest }
     }
 
     /// Counts a call or an iteration.
@@ -138,12 +143,13 @@ impl EntryPoint {
         }
     }
 
-    pub fn is_due(&self, is_stressed: bool) -> bool {
+    /// Counts a visit. `hot` is how many it takes at first.
+    pub fn is_due(&self, hot: u32) -> bool {
         self.heat.update(|heat| heat.saturating_add(1));
         let wait = match self.attempts.get() {
-            0 if !is_stressed => HOT,
-            ..PROMPT_ATTEMPTS if is_stressed || self.is_outdated.get() => 1,
-            attempts => HOT.saturating_mul(2u32.saturating_pow(attempts.saturating_sub(PROMPT_ATTEMPTS))),
+            ..PROMPT_ATTEMPTS if self.is_outdated.get() => 1,
+            ..PROMPT_ATTEMPTS => hot,
+            attempts => hot.max(LEAST_BACKOFF).saturating_mul(2u32.saturating_pow(attempts - PROMPT_ATTEMPTS)),
         };
         self.heat.get() >= wait && wait != u32::MAX
     }

@@ -37,9 +37,9 @@ impl Default for FastPaths {
     }
 }
 
-const INLINED: [&str; 22] = [
+const INLINED: [&str; 21] = [
     "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=", "===", "[]", "[]=", "!",
-    "to_s", "call",
+    "call",
 ];
 
 impl FastPaths {
@@ -56,7 +56,6 @@ impl FastPaths {
         match class {
             _ if name == sym!("call") => self.proc_call &= class != ClassId::PROC,
             ClassId::INTEGER => self.integer_tag = 0,
-            _ if name == sym!("to_s") => {}
             ClassId::FLOAT => self.float_tag = u64::MAX,
             ClassId::ARRAY => self.array = ClassId::NONE,
             ClassId::HASH => self.hash = ClassId::NONE,

@@ -16,7 +16,7 @@ const MAX_TARGETS: usize = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Route {
-    /// Ruby code whose parameters are exactly the site's arguments.
+    /// Ruby code that takes the site's arguments as they are.
     Direct,
     Native,
     Reader,
@@ -65,6 +65,8 @@ pub(crate) struct CallCache {
     pub positional: u16,
     /// Whether the site passes no splat and no keywords.
     pub is_plain: bool,
+    /// It has met more classes than it lists, and so finds each in the heap's table, which is quicker than a scan.
+    pub is_megamorphic: Cell<bool>,
     /// Bits of `seen`.
     pub seen: Cell<u16>,
     /// The unit of the site's literal block, once it has run; for a `yield` or a `Proc#call`, that of the last block.
@@ -90,37 +92,51 @@ impl CallCache {
         }
     }
 
-    pub fn targets(&self) -> SmallVec<[Target; 2]> {
-        let first = Some(self.first.get()).filter(|first| first.context.is_some());
-        first.into_iter().chain(self.others.borrow().iter().copied()).collect()
+    pub fn is_empty(&self) -> bool {
+        self.first.get().context.is_none()
     }
 
-    pub fn retain(&self, keeps: impl Fn(&Target) -> bool) {
-        self.others.borrow_mut().retain(&keeps);
-        if self.first.get().context.is_some() && !keeps(&self.first.get()) {
-            self.first.set(self.others.borrow_mut().pop().unwrap_or(Target::EMPTY));
+    pub fn targets(&self) -> SmallVec<[Target; 2]> {
+        let (first, others) = (self.first.get(), self.others.borrow());
+        let is_repeated = self.is_megamorphic.get() && others.iter().any(|other| other.class == first.class);
+        (!self.is_empty() && !is_repeated).then_some(first).into_iter().chain(others.iter().copied()).collect()
+    }
+
+    pub fn retain(&self, mut keeps: impl FnMut(&Target) -> bool) {
+        self.others.borrow_mut().retain(&mut keeps);
+        if !self.is_empty() && !keeps(&self.first.get()) {
+            let other = self.others.borrow_mut().pop();
+            other.map_or_else(|| self.clear(), |other| self.first.set(other));
         }
     }
 
     pub fn clear(&self) {
         self.first.set(Target::EMPTY);
         self.others.borrow_mut().clear();
+        self.is_megamorphic.set(false);
     }
 
     /// Brings a known target to the front.
     #[inline]
     pub(crate) fn promote(&self, matches: impl Fn(&Target) -> bool) -> bool {
+        if self.is_megamorphic.get() {
+            return false;
+        }
         let mut others = self.others.borrow_mut();
         others.iter_mut().find(|target| matches(target)).map(|target| *target = self.first.replace(*target)).is_some()
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.others.borrow().len() == MAX_TARGETS - 1
+        self.is_megamorphic.get() || self.others.borrow().len() == MAX_TARGETS - 1
     }
 
     pub(crate) fn add(&self, target: Target) {
         let (previous, mut others) = (self.first.replace(target), self.others.borrow_mut());
         if previous.class != ClassId::NONE && others.len() < MAX_TARGETS - 1 {
+            // Most sites that meet a second class meet no third.
+            if others.is_empty() {
+                others.reserve_exact(1);
+            }
             others.push(previous);
         }
     }

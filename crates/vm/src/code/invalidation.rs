@@ -122,7 +122,9 @@ impl Caches {
     }
 
     fn forget_method(&self, classes: &Classes, owner: ClassId, name: Sym) {
-        self.lookups.forget_method(name);
+        if self.lookups.may_rely_on(classes, owner, name) {
+            self.lookups.forget_method(name);
+        }
         self.discard_code(classes, Watch::Method(name), owner);
     }
 
@@ -130,6 +132,11 @@ impl Caches {
         let count = self.machine_code.borrow_mut().discard_watchers(classes, watch, owner);
         (0..count).for_each(|_| (self.on_discard)(watch));
         self.start_epoch_if(count > 0);
+    }
+
+    pub fn evict_code(&self) {
+        (self.on_discard)(Watch::Room);
+        self.discard_all_code();
     }
 
     pub fn discard_all_code(&self) {

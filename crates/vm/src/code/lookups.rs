@@ -4,17 +4,20 @@
 //! no write barrier, and a hit needs no check.
 
 use super::{CallCache, ConstantCache, Context, Watched};
-use crate::base::ClassId;
-use crate::class::Recent;
+use crate::base::{ClassId, Recent};
+use crate::class::{ClassKind, Classes};
 use crate::gc::{Data, Tracer, is_marked};
+use fixedbitset::FixedBitSet;
 use hashbrown::{HashMap, HashSet};
 use rutile_compiler::Sym;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 #[derive(Default)]
 struct Uses {
-    classes: Vec<ClassId>,
+    /// The classes for which the table or a site holds the name.
+    classes: HashSet<ClassId>,
     sites: HashSet<Watched<CallCache>>,
+    is_among_supers: bool,
 }
 
 type Found = Option<Data<Context>>;
@@ -26,7 +29,11 @@ pub(crate) struct Lookups {
     constant_sites: RefCell<HashMap<Sym, Vec<Watched<ConstantCache>>>>,
     super_keys: Cell<u32>,
     /// Some of `methods`, which take no hashing to find.
-    recent_methods: Recent<Sym, Found>,
+    recent_methods: Recent<ClassId, Sym, Found>,
+    /// Where `super` has gone, by the key of the calling method, for sites that are full.
+    recent_supers: OnceCell<Box<Recent<ClassId, u32, Found>>>,
+    /// The superclasses of every class that has been searched.
+    inherited: RefCell<FixedBitSet>,
     /// Which ancestor holds a class variable.
     pub variable_holders: RefCell<HashMap<(ClassId, Sym), ClassId>>,
 }
@@ -44,12 +51,49 @@ impl Lookups {
         }
         let found = search();
         self.methods.borrow_mut().insert((class, name), found);
-        self.method_uses.borrow_mut().entry(name).or_default().classes.push(class);
+        self.method_uses.borrow_mut().entry(name).or_default().classes.insert(class);
         found
     }
 
-    pub fn watch_method(&self, name: Sym, site: &CallCache) {
-        self.method_uses.borrow_mut().entry(name).or_default().sites.insert(Watched::new(site));
+    /// `site` is the one that asks, and `key` that of its method.
+    pub fn super_method(
+        &self,
+        class: ClassId,
+        key: u32,
+        name: Sym,
+        site: &CallCache,
+        search: impl FnOnce() -> Found,
+    ) -> Found {
+        self.recent_supers.get_or_init(Box::default).get_or_insert(class, key, || {
+            self.watch_method(class, name, site);
+            self.method_uses.borrow_mut().entry(name).or_default().is_among_supers = true;
+            search()
+        })
+    }
+
+    fn forget_supers(&self) {
+        self.recent_supers.get().into_iter().for_each(|supers| supers.clear());
+    }
+
+    /// The site is about to hold what instances of `class` have under the name.
+    pub fn watch_method(&self, class: ClassId, name: Sym, site: &CallCache) {
+        let mut all = self.method_uses.borrow_mut();
+        let uses = all.entry(name).or_default();
+        uses.classes.insert(class);
+        uses.sites.insert(Watched::new(site));
+    }
+
+    /// Comes with every search whose result is cached.
+    pub fn note_search(&self, classes: &Classes, class: ClassId) {
+        let mut inherited = self.inherited.borrow_mut();
+        classes.superclasses(class).skip(1).for_each(|superclass| inherited.grow_and_insert(superclass.index()));
+    }
+
+    /// False for a class that no search for the name has passed through, such as a new one.
+    pub(super) fn may_rely_on(&self, classes: &Classes, owner: ClassId, name: Sym) -> bool {
+        classes.find(owner).is_none_or(|owner| owner.is_mixed_in || matches!(owner.kind, ClassKind::Refinement(_)))
+            || self.inherited.borrow().contains(owner.index())
+            || self.method_uses.borrow().get(&name).is_some_and(|uses| uses.classes.contains(&owner))
     }
 
     pub fn watch_constant(&self, name: Sym, site: &ConstantCache) {
@@ -63,8 +107,10 @@ impl Lookups {
             tracer.has_marked_class(class) && found.is_some_and(|found| is_marked(found.value()))
         });
         self.method_uses.get_mut().retain(|&name, uses| {
-            uses.classes.retain(|&class| methods.contains_key(&(class, name)));
-            uses.sites.retain(|site| !site.get().targets().is_empty());
+            uses.sites.retain(|site| !site.get().is_empty());
+            uses.classes.retain(|&class| {
+                tracer.has_marked_class(class) && (!uses.sites.is_empty() || methods.contains_key(&(class, name)))
+            });
             !uses.classes.is_empty() || !uses.sites.is_empty()
         });
         self.constant_sites.get_mut().retain(|_, sites| {
@@ -72,12 +118,16 @@ impl Lookups {
             !sites.is_empty()
         });
         self.recent_methods.clear();
+        self.forget_supers();
         self.variable_holders.borrow_mut().clear();
     }
 
     pub(super) fn forget_method(&self, name: Sym) {
         if let Some(uses) = self.method_uses.borrow_mut().remove(&name) {
             uses.sites.iter().for_each(|site| site.get().clear());
+            if uses.is_among_supers {
+                self.forget_supers();
+            }
             for class in uses.classes {
                 self.methods.borrow_mut().remove(&(class, name));
                 self.recent_methods.remove(class, name);
@@ -92,6 +142,7 @@ impl Lookups {
     pub(super) fn clear(&self) {
         self.variable_holders.borrow_mut().clear();
         self.recent_methods.clear();
+        self.forget_supers();
         self.methods.borrow_mut().clear();
         self.method_uses.borrow_mut().drain().flat_map(|(_, uses)| uses.sites).for_each(|site| site.get().clear());
         self.constant_sites.borrow_mut().drain().flat_map(|(_, sites)| sites).for_each(|site| site.get().clear());

@@ -31,6 +31,8 @@ pub(crate) enum Watch {
     Method(Sym),
     Constant(Sym),
     Frames(Address),
+    /// No code watches it, but all is evicted when there is none left.
+    Room,
 }
 
 impl Assumption {
@@ -47,6 +49,8 @@ impl Assumption {
 /// The result of a compilation.
 pub(crate) struct Compiled {
     pub code: MachineCode,
+    pub size: usize,
+    pub may_improve: bool,
     pub assumptions: Vec<Assumption>,
     /// All that must live as long as the code may run.
     pub _memory: Box<dyn Any>,
@@ -54,7 +58,9 @@ pub(crate) struct Compiled {
 
 pub(crate) struct Installed {
     pub entry: Rc<EntryPoint>,
-    compiled: Compiled,
+    pub compiled: Compiled,
+    /// How often each side exit has been taken, by its offset.
+    pub exits_taken: HashMap<usize, u32>,
 }
 
 /// A compilation that is under way.
@@ -70,6 +76,8 @@ struct Request {
 pub(crate) struct Registry {
     /// By serial number.
     pub installed: HashMap<u64, Installed>,
+    /// The bytes of all that.
+    pub size: usize,
     watchers: HashMap<Watch, Vec<(u64, ClassId)>>,
     requests: HashMap<u64, Request>,
     /// What has changed since the oldest request.
@@ -115,7 +123,8 @@ impl Registry {
                 for (watch, class) in compiled.assumptions.iter().filter_map(|assumption| assumption.watch()) {
                     self.watchers.entry(watch).or_default().push((serial, class));
                 }
-                self.installed.insert(serial, Installed { entry, compiled });
+                self.size += compiled.size;
+                self.installed.insert(serial, Installed { entry, compiled, exits_taken: HashMap::new() });
             }
             Some(_) => {}
             None => entry.give_up(),
@@ -173,7 +182,7 @@ impl Registry {
             Assumption::Holds(cell) | Assumption::Frames(cell) => is_alive(Assumption::Sees(cell), tracer),
             other => is_alive(other, tracer),
         };
-        let has_discarded = self.discard_where(|Installed { entry, compiled }| {
+        let has_discarded = self.discard_where(|Installed { entry, compiled, .. }| {
             !is_marked(entry.owner.value()) || !compiled.assumptions.iter().all(is_kept)
         });
         self.watchers.retain(|_, watchers| {
@@ -192,13 +201,14 @@ impl Registry {
 
     /// False if it is gone already.
     fn discard(&mut self, serial: u64) -> bool {
-        let Some(Installed { entry, compiled }) = self.installed.remove(&serial) else { return false };
+        let Some(Installed { entry, compiled, .. }) = self.installed.remove(&serial) else { return false };
+        self.size -= compiled.size;
         entry.set_code(None);
         self.retired.push(compiled);
         true
     }
 
-    fn free_retired(&mut self) {
+    pub fn free_retired(&mut self) {
         if self.active == 0 {
             self.retired.clear();
         }

@@ -23,7 +23,7 @@ pub use block::{Block, Proc};
 pub use call::{Args, Call, Keywords};
 pub use context::{Context, DefaultVisibility};
 pub use entry_points::{Address, MAX_KNOWN_BLOCKS};
-pub(crate) use entry_points::{EntryKey, EntryPoint, EntryPoints, MachineCode, PROMPT_ATTEMPTS, circumstance};
+pub(crate) use entry_points::{EntryKey, EntryPoint, EntryPoints, MachineCode, circumstance};
 pub use env::Env;
 pub(crate) use fast_paths::FastPaths;
 pub(crate) use feedback::SeenShapes;

@@ -20,8 +20,11 @@ fn is_live(value: Value) -> bool {
 impl Unit {
     fn keep_live_targets(&self, tracer: &mut Tracer) {
         for cache in &self.calls {
-            cache.retain(|target| has_live_classes(target, tracer));
-            cache.targets().iter().for_each(|target| tracer.mark_data(target.context));
+            cache.retain(|target| {
+                let is_live = has_live_classes(target, tracer);
+                tracer.mark_data(target.context.filter(|_| is_live));
+                is_live
+            });
         }
     }
 

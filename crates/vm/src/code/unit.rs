@@ -4,10 +4,11 @@ use super::{CallCache, ConstantCache, EntryPoints, IvarCache, SeenShapes, Target
 use crate::base::{Shape, Value};
 use crate::gc::{Heap, Payload, Tenured, Trace, Tracer};
 use num_bigint::{BigInt, Sign};
-use rutile_compiler::code::{Body, CallSite, Literal};
+use rutile_compiler::code::{Body, CallSite, KeywordRest, Literal, Params};
 use rutile_compiler::op::BlockUse;
 use rutile_compiler::{Code, Op};
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -19,8 +20,10 @@ pub struct Unit {
     pub(crate) locals: usize,
     /// The number of parameters if all are required and positional, else `usize::MAX`.
     pub(crate) plain_params: usize,
-    /// Likewise, but allowing a `&block`.
-    pub(crate) direct_params: usize,
+    /// For a method, the numbers of arguments that only need copying, with the rest of its parameters left unset.
+    direct_counts: Range<u16>,
+    /// How many registers the parameters fill.
+    pub(crate) params: usize,
     pub(crate) spreads: bool,
     pub(crate) is_builtin: bool,
     /// Whether it may run or pass on its method's block.
@@ -61,6 +64,12 @@ fn uses_block(body: &Body) -> bool {
         .any(|op| matches!(op.block_use(), BlockUse::Yields | BlockUse::TestsBlock | BlockUse::ForwardsBlock))
 }
 
+fn direct_counts(params: &Params) -> Range<u16> {
+    let collects = params.rest || params.keyword_rest == KeywordRest::Collect;
+    let is_direct = !collects && params.post == 0 && !params.keywords.iter().any(|keyword| keyword.required);
+    if is_direct { params.required..params.required + params.optional + 1 } else { 0..0 }
+}
+
 impl Unit {
     pub(super) fn new(code: &Arc<Code>, entry_points: EntryPoints) -> Self {
         let body = code.body();
@@ -73,6 +82,7 @@ impl Unit {
             site: site.into(),
             positional: site.positional,
             is_plain: !site.splat && !site.keyword_splat && site.keywords.is_empty(),
+            is_megamorphic: Cell::new(false),
             seen: Cell::new(0),
             block: Cell::new(None),
         };
@@ -82,11 +92,8 @@ impl Unit {
             registers: usize::from(body.registers).max(body.locals.len() + 1),
             locals: body.locals.len() + 1,
             plain_params: if params.registers() == required { required } else { usize::MAX },
-            direct_params: if params.registers() == required + usize::from(params.block) {
-                required
-            } else {
-                usize::MAX
-            },
+            direct_counts: direct_counts(params),
+            params: params.registers(),
             spreads: params.spreads,
             is_builtin: code.source.builtin,
             uses_block: uses_block(body),
@@ -103,6 +110,11 @@ impl Unit {
             body: body.into(),
             code: code.clone(),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn takes_directly(&self, count: usize) -> bool {
+        (self.direct_counts.start.into()..self.direct_counts.end.into()).contains(&count)
     }
 
     #[inline(always)]

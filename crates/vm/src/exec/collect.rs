@@ -137,7 +137,7 @@ impl Vm {
         match header.kind {
             Kind::Object => cell.slots().iter().for_each(|slot| tracer.mark_value(slot.get())),
             Kind::Class => tracer.mark_class(ClassId(header.extra.get())),
-            Kind::String | Kind::MovedString => tracer.count(Str(cell).outside_size()),
+            Kind::String | Kind::MovedString => Str(cell).trace_bytes(tracer),
             Kind::Array | Kind::MovedArray => Array(cell).trace_items(tracer),
             Kind::Env => Env(cell).trace_scope(tracer),
             Kind::Poisoned => panic!("use of a freed cell"),

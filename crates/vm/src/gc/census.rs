@@ -40,8 +40,8 @@ impl Heap {
     }
 
     /// It takes constant time, unlike `census`.
-    pub fn allocated_cells(&self) -> usize {
-        (0..Self::SIZE_CLASSES).map(|class| self.allocated_in(class)).sum()
+    pub fn allocated_objects(&self) -> usize {
+        (0..Self::SIZE_CLASSES).map(|class| self.allocated_in(class)).sum::<usize>() - self.storage_cells.get()
     }
 
     pub fn census(&self) -> [Census; Self::SIZE_CLASSES] {

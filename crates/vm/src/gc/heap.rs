@@ -7,7 +7,7 @@ use foldhash::fast::SeedableRandomState;
 use hashbrown::HashTable;
 use std::cell::{Cell, RefCell};
 
-pub(super) const CELL_SIZES: [usize; 13] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512];
+pub(super) const CELL_SIZES: [usize; 15] = [32, 48, 64, 80, 96, 112, 128, 160, 192, 256, 320, 384, 512, 768, 1024];
 pub(crate) const MAX_CELL: usize = CELL_SIZES[CELL_SIZES.len() - 1];
 /// For the lists that every heap fills at once.
 const FIRST_ROOM: usize = 32;
@@ -92,6 +92,8 @@ pub struct Heap {
     pub(super) allocated_at_collection: [usize; CELL_SIZES.len()],
     /// The cells that have been allocated, while anyone wants to know.
     pub(super) new_cells: RefCell<Option<Vec<Value>>>,
+    /// How many of all the cells so far were `Storage`, and so no object.
+    pub(super) storage_cells: Cell<usize>,
     stress_count: Cell<u32>,
     pub(super) remembered: RefCell<Vec<Value>>,
     /// Roots of the next collection only. See `Heap::tenure`.
@@ -123,6 +125,7 @@ impl Heap {
             handed_out: Default::default(),
             allocated_at_collection: Default::default(),
             new_cells: RefCell::default(),
+            storage_cells: Cell::new(0),
             stress_count: Cell::new(0),
             remembered: RefCell::default(),
             tenured: RefCell::new(Vec::with_capacity(FIRST_ROOM)),

@@ -3,7 +3,7 @@
 
 use super::handle;
 use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Value};
-use crate::gc::{Heap, Tracer, cell_size};
+use crate::gc::{Heap, MAX_STORAGE, Storage, Tracer, cell_size};
 use crate::os::reserve;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
@@ -33,8 +33,11 @@ impl Layout {
 
 const BUFFER: u8 = 16;
 const SHARED: u8 = 32;
+/// Its `BUFFER` is `Storage`, and not the allocator's.
+const IN_CELL: u8 = 64;
 /// Fewer items than this are quicker to copy than to share.
 const MIN_SHARED: usize = 256;
+const _: () = assert!(MIN_SHARED * size_of::<Value>() > MAX_STORAGE, "a holder takes over only the allocator's memory");
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Value>();
 const MIN_INLINE: usize = 3;
 const MAX_INLINE: usize = 15;
@@ -163,7 +166,7 @@ impl Array {
 
     fn share(self, items: &[Value], holder: Array) {
         self.layout().set(items.as_ptr().cast_mut(), items.len(), 0, holder.0.bits() as *mut Value);
-        self.0.header().set(BUFFER, false);
+        self.0.header().set(BUFFER | IN_CELL, false);
         self.0.header().set(SHARED, true);
     }
 
@@ -208,7 +211,9 @@ impl Array {
     /// Gives back a buffer that is mostly empty.
     #[inline]
     pub(crate) fn trim_buffer(self, heap: &Heap) {
-        if self.layout().capacity.get() > 64 && self.len() < self.layout().capacity.get() / 8 {
+        if self.layout().capacity.get() > MAX_STORAGE / size_of::<Value>()
+            && self.len() < self.layout().capacity.get() / 8
+        {
             self.move_to_buffer(heap, 0, self.len() * 2);
         }
     }
@@ -262,22 +267,29 @@ impl Array {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn move_to_buffer(self, heap: &Heap, headroom: usize, capacity: usize) {
-        let mut buffer = ManuallyDrop::new(Vec::<Value>::with_capacity(headroom + capacity));
-        let items = buffer.as_mut_ptr().wrapping_add(headroom);
+        let in_cell = heap.allocate_storage(self.0, headroom + capacity);
+        let is_in_cell = in_cell.is_some();
+        let buffer = in_cell.unwrap_or_else(|| {
+            let mut buffer = ManuallyDrop::new(Vec::<Value>::with_capacity(headroom + capacity));
+            heap.register_owner(self.0);
+            heap.count_allocation(buffer.capacity() * size_of::<Value>());
+            Storage { start: buffer.as_mut_ptr(), capacity: buffer.capacity() }
+        });
+        let items = buffer.start.wrapping_add(headroom);
         // SAFETY: callers ask for a capacity of at least the length.
         unsafe { items.copy_from_nonoverlapping(self.layout().items.get(), self.len()) };
         self.release();
         self.0.header().set(SHARED, false);
         self.0.header().set(BUFFER, true);
-        self.layout().set(items, self.len(), buffer.capacity() - headroom, buffer.as_mut_ptr());
-        heap.register_owner(self.0);
-        heap.count_allocation(buffer.capacity() * size_of::<Value>());
+        self.0.header().set(IN_CELL, is_in_cell);
+        self.layout().set(items, self.len(), buffer.capacity - headroom, buffer.start);
     }
 
+    #[inline]
     pub(crate) fn release(self) {
-        if self.0.header().has(BUFFER) {
+        if self.0.header().has(BUFFER) && !self.0.header().has(IN_CELL) {
             // SAFETY: the buffer came from a vector of this capacity.
             drop(unsafe {
                 Vec::from_raw_parts(self.layout().buffer.get(), 0, self.headroom() + self.layout().capacity.get())
@@ -290,7 +302,9 @@ impl Array {
         if self.0.header().has(SHARED) {
             return tracer.mark_value(Value::from_bits(self.layout().buffer.get() as u64));
         }
-        if self.0.header().has(BUFFER) {
+        if self.0.header().has(IN_CELL) {
+            tracer.mark_storage(self.layout().buffer.get());
+        } else if self.0.header().has(BUFFER) {
             tracer.count(self.layout().capacity.get() * size_of::<Value>());
         }
         tracer.mark_all(self.items());

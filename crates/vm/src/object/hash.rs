@@ -66,15 +66,15 @@ impl Hash {
         }
         if self.is_identity() {
             let hash = heap.hash_word(key.bits());
-            return Some((hash, self.table().find(hash, |_, known| known == key)));
+            return Some((hash, self.table().find(hash, |known| known == key)));
         }
         if !key.is_heap() {
             let hash = heap.hash_word(key.eql_bits());
-            return Some((hash, self.table().find(hash, |_, known| known.eql_bits() == key.eql_bits())));
+            return Some((hash, self.table().find(hash, |known| known.eql_bits() == key.eql_bits())));
         }
         let string = key.as_string().filter(|_| key.class() == ClassId::STRING)?;
         let hash = heap.hash_bytes(string.peek());
-        Some((hash, self.table().find(hash, |_, known| known.as_string().is_some_and(|known| known.equals(string)))))
+        Some((hash, self.table().find(hash, |known| known.as_string().is_some_and(|known| known.equals(string)))))
     }
 
     pub(crate) fn is_stale(self) -> bool {
@@ -96,14 +96,10 @@ impl Hash {
         self.table().live()
     }
 
-    /// For a new Hash. The keys must be distinct.
+    /// Makes room for so many entries in all.
     #[inline]
-    pub(super) fn init_entries(self, heap: &Heap, entries: Vec<Entry>) {
-        if !entries.is_empty() {
-            self.change(|table| table.replace_entries(entries));
-            heap.register_owner(self.0);
-            heap.count_allocation(self.table().outside_size());
-        }
+    pub fn reserve(self, heap: &Heap, capacity: usize) {
+        self.change(|table| table.reserve(heap, self.0, capacity));
     }
 
     /// For a new Hash: replaces each key and value, and keeps the codes.
@@ -115,8 +111,11 @@ impl Hash {
 
     /// Gives its keys these codes, in order.
     pub(crate) fn recode(self, codes: Vec<u64>) {
-        let entries = self.table().live().zip(codes).map(|(&entry, hash)| Entry { hash, ..entry }).collect();
-        self.change(|table| table.replace_entries(entries));
+        self.change(|table| {
+            let live = table.entries.iter_mut().filter(|entry| entry.key != Value::UNSET);
+            live.zip(codes).for_each(|(entry, hash)| entry.hash = hash);
+            table.rebuild_index();
+        });
     }
 
     /// Not rooted.
@@ -126,7 +125,7 @@ impl Hash {
 
     pub(crate) fn keys_with(self, heap: &Heap, hash: u64) -> SmallVec<[Value; 2]> {
         let mut candidates = SmallVec::new();
-        self.table().find(hash, |_, known| {
+        self.table().find(hash, |known| {
             candidates.push(heap.root(known));
             false
         });
@@ -135,7 +134,7 @@ impl Hash {
 
     /// Of this very key.
     pub(crate) fn position_of(self, hash: u64, key: Value) -> Option<usize> {
-        self.table().find(hash, |_, known| known == key)
+        self.table().find(hash, |known| known == key)
     }
 
     /// Not rooted.
@@ -172,11 +171,18 @@ impl Hash {
         self.store(heap, found, key, value, key.class() == ClassId::STRING)
     }
 
+    /// Roughly how many bytes its entries take.
+    pub(crate) fn entries_size(self) -> usize {
+        self.table().entries.len() * (size_of::<Entry>() + size_of::<u64>())
+    }
+
     /// Whether there is memory for one more entry.
     #[inline(always)]
     pub(crate) fn can_grow(self) -> bool {
         let table = self.table();
-        table.entries.len() < table.entries.capacity() || reserve::has_room_for(table.outside_size())
+        table.entries.len() < table.entries.capacity()
+            || table.entries.outside_size() == 0
+            || reserve::has_room_for(table.outside_size())
     }
 
     /// If the key `is_string`, a frozen copy of it is stored. `None` for a new key during an iteration.
@@ -222,13 +228,8 @@ impl Hash {
     }
 
     #[inline]
-    fn push(self, heap: &Heap, entry: Entry) {
-        let size = self.table().outside_size();
-        self.change(|table| table.push(entry));
-        if self.table().outside_size() > size {
-            heap.register_owner(self.0);
-            heap.count_allocation(self.table().outside_size() - size);
-        }
+    pub(super) fn push(self, heap: &Heap, entry: Entry) {
+        self.change(|table| table.push(heap, self.0, entry));
         heap.barrier(self.0, entry.key);
         heap.barrier(self.0, entry.value);
     }
@@ -274,19 +275,13 @@ impl Hash {
         copy
     }
 
+    /// `other` must be another Hash.
     pub(crate) fn copy_entries(self, heap: &Heap, other: Hash) {
-        let default = self.table().default;
-        let mut copy = if other.is_empty() { Table::default() } else { other.table().clone() };
-        copy.default = default;
-        self.change(|table| *table = copy);
+        self.change(|table| table.copy_from(heap, self.0, other.table()));
         for flag in [IDENTITY, STALE] {
             self.0.header().set(flag, other.0.header().has(flag));
         }
-        if !other.is_empty() {
-            heap.register_owner(self.0);
-            heap.count_allocation(self.table().outside_size());
-            heap.remember(self.0);
-        }
+        heap.remember(self.0);
     }
 
     #[inline]

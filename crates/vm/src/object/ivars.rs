@@ -4,7 +4,7 @@
 //! plain one with very many variables or with no shape to be had, has an entry in a side table.
 
 use super::{Array, MAX_INLINE_SLOTS, MAX_SHAPE_LEN, SHAPES};
-use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Shape, Value, flags};
+use crate::base::{Answer, ClassId, HEADER_SIZE, Header, Kind, Recent, Shape, Value, flags};
 use crate::gc::{Heap, Tracer, is_marked};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
@@ -19,8 +19,6 @@ type SideIvars = IndexMap<Sym, Value, RandomState>;
 /// What one shape says about one name.
 #[derive(Clone, Copy)]
 pub(crate) struct Placement {
-    shape: Shape,
-    name: Sym,
     /// Where the variable is, or would go.
     pub index: u8,
     len: u8,
@@ -34,7 +32,7 @@ impl Placement {
         let len = shapes.len(shape);
         let found = shapes.variables(shape).find(|&(_, known)| known == name);
         let (index, next) = found.map_or((len, Shape::INVALID), |(index, _)| (index, shape));
-        Self { shape, name, index: index as u8, len: len as u8, next }
+        Self { index: index as u8, len: len as u8, next }
     }
 
     #[inline]
@@ -50,18 +48,19 @@ impl Placement {
     }
 }
 
-const PLACEMENTS: usize = 256;
+impl Answer for Placement {
+    const BLANK: Self = Self { index: 0, len: 0, next: Shape::INVALID };
+}
+
 const SHORT_SHAPE: usize = 4;
 /// About what one variable takes in the side table.
 const SIDE_WEIGHT: usize = 64;
 const SIDE_READS: usize = 64;
-const NO_PLACEMENT: Placement =
-    Placement { shape: Shape::INVALID, name: Sym::from_id(0), index: 0, len: 0, next: Shape::INVALID };
 const NO_READ: (Value, Sym, Value) = (Value::NIL, Sym::from_id(0), Value::UNSET);
 
 pub(crate) struct IvarTables {
     /// Direct-mapped, so that the common lookups take no lock and walk no tree.
-    placements: [Cell<Placement>; PLACEMENTS],
+    placements: Recent<Shape, Sym, Placement>,
     /// Behind those, since walking a long shape is slow. A major collection empties it.
     more_placements: RefCell<HashMap<(Shape, Sym), Placement>>,
     side: RefCell<HashMap<Value, SideIvars>>,
@@ -82,7 +81,7 @@ impl Default for IvarTables {
     fn default() -> Self {
         let (more_placements, side, ids, passports, spare_ids, first_id, young_keys) = Default::default();
         Self {
-            placements: const { [const { Cell::new(NO_PLACEMENT) }; _] },
+            placements: Recent::default(),
             side_reads: const { [const { Cell::new(NO_READ) }; _] },
             more_placements,
             side,
@@ -121,11 +120,7 @@ impl Heap {
 impl IvarTables {
     #[inline(always)]
     pub(crate) fn placement(&self, shape: Shape, name: Sym) -> Placement {
-        let slot = self.placement_slot(shape, name);
-        if slot.get().shape != shape || slot.get().name != name {
-            slot.set(self.find_placement(shape, name));
-        }
-        slot.get()
+        self.placements.get_or_insert(shape, name, || self.find_placement(shape, name))
     }
 
     /// The variable, not rooted, if the object has it in a slot.
@@ -175,21 +170,21 @@ impl IvarTables {
         value: Value,
         may_add_shape: impl FnOnce() -> bool,
     ) -> Option<Stored> {
-        let mut place = self.placement(object.header().shape.get(), name);
+        let shape = object.header().shape.get();
+        let mut place = self.placement(shape, name);
         let (index, slots) = (usize::from(place.index), object.slots());
-        if index >= MAX_SHAPE_LEN || place.shape == Shape::NONE {
+        if index >= MAX_SHAPE_LEN || shape == Shape::NONE {
             return None;
         }
         if place.next == Shape::INVALID {
-            let Some(next) = SHAPES
-                .known_child(place.shape, name)
-                .or_else(|| may_add_shape().then(|| SHAPES.add_child(place.shape, name))?)
+            let Some(next) =
+                SHAPES.known_child(shape, name).or_else(|| may_add_shape().then(|| SHAPES.add_child(shape, name))?)
             else {
                 self.move_aside(heap, object);
                 return None;
             };
             place.next = next;
-            self.placement_slot(place.shape, name).set(place);
+            self.placements.insert(shape, name, place);
         }
         object.header().shape.set(place.next);
         let last = &slots[slots.len() - 1];
@@ -247,7 +242,7 @@ impl IvarTables {
             let shape = object.header().shape.get();
             let len = SHAPES.len(shape) as u8;
             all.extend(SHAPES.variables(shape).map(|(index, name)| {
-                (name, Self::read_slot(object, Placement { shape, name, index: index as u8, len, next: shape }))
+                (name, Self::read_slot(object, Placement { index: index as u8, len, next: shape }))
             }));
             all.reverse();
         }
@@ -358,10 +353,5 @@ impl IvarTables {
             return Placement::find(shape, name);
         }
         *self.more_placements.borrow_mut().entry((shape, name)).or_insert_with(|| Placement::find(shape, name))
-    }
-
-    #[inline]
-    fn placement_slot(&self, shape: Shape, name: Sym) -> &Cell<Placement> {
-        &self.placements[(shape.0.wrapping_mul(31) ^ name.id()) as usize % PLACEMENTS]
     }
 }

@@ -176,8 +176,9 @@ impl<F: Fn(ClassId) -> ClassId> Unpacker<'_, F> {
             }
             form::HASH => {
                 let hash = Hash(self.note(heap.hash().0));
-                let entries = (0..length).map(|_| Entry { hash: self.word(), key: self.value(), value: self.value() });
-                hash.init_entries(heap, entries.collect());
+                hash.reserve(heap, length);
+                (0..length)
+                    .for_each(|_| hash.push(heap, Entry { hash: self.word(), key: self.value(), value: self.value() }));
                 if is_marked {
                     hash.mark_keywords(heap);
                 }

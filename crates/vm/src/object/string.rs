@@ -1,8 +1,8 @@
-//! A String's bytes: inline when short, otherwise a window into a copy-on-write buffer.
+//! A String's bytes: inline when short, in `Storage` once it has grown a little, otherwise a window into a copy-on-write buffer.
 
 use super::{VALIDITY_MASK, Validity, handle};
 use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Value, flags};
-use crate::gc::{Heap, cell_size};
+use crate::gc::{Heap, MAX_STORAGE, Tracer, cell_size};
 use rutile_compiler::{Encoding, Sym};
 use std::borrow::Cow;
 use std::cell::{Cell, UnsafeCell};
@@ -25,7 +25,7 @@ struct Layout {
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Buffer>();
 /// A string that has outgrown its cell is likely to grow on.
 const MIN_GROWN: usize = 64;
-const MAX_INLINE: usize = 160 - FIXED_SIZE;
+const MAX_INLINE: usize = 512 - FIXED_SIZE;
 
 /// For compiled code.
 pub mod offsets {
@@ -209,13 +209,26 @@ impl Str {
     #[inline]
     pub(crate) fn push_unchecked(self, heap: &Heap, bytes: &[u8]) {
         let len = self.len();
-        if self.buffer().is_none() && len + bytes.len() <= self.inline_capacity() {
+        let needed = len + bytes.len();
+        if self.buffer().is_none() && (needed <= self.inline_capacity() || self.move_to_storage(heap, needed)) {
             // SAFETY: the inline capacity covers it.
             unsafe { self.layout().bytes.get().add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-            self.layout().len.update(|len| len + bytes.len());
+            self.layout().len.set(needed);
         } else {
             self.edit(heap, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
         }
+    }
+
+    /// For a string with no buffer. False if it needs one.
+    #[inline(never)]
+    fn move_to_storage(self, heap: &Heap, needed: usize) -> bool {
+        let wanted = (self.len() * 2).clamp(MIN_GROWN, MAX_STORAGE).max(needed);
+        let Some(storage) = heap.allocate_storage::<u8>(self.0, wanted) else { return false };
+        // SAFETY: the storage is new, and larger than the string.
+        unsafe { storage.start.copy_from_nonoverlapping(self.layout().bytes.get(), self.len()) };
+        self.layout().bytes.set(storage.start);
+        self.0.header().extra.update(|extra| extra & !u32::from(u16::MAX) | storage.capacity as u32);
+        true
     }
 
     #[inline]
@@ -247,9 +260,10 @@ impl Str {
         unsafe { self.layout().bytes.get().add(index).write(byte) };
     }
 
+    /// That of its cell or its `Storage`.
     #[inline(always)]
     fn inline_capacity(self) -> usize {
-        usize::from(self.0.header().extra.get() as u8)
+        usize::from(self.0.header().extra.get() as u16)
     }
 
     /// How many bytes may be written from its start, whatever its length. 0 while they are shared.
@@ -343,7 +357,7 @@ impl Str {
         self.buffer().map_or(0, |buffer| buffer.capacity())
     }
 
-    pub(crate) fn adopt(self, heap: &Heap, mut bytes: Vec<u8>) {
+    fn adopt(self, heap: &Heap, mut bytes: Vec<u8>) {
         heap.count_allocation(bytes.capacity() + size_of::<Vec<u8>>());
         let (start, len) = (bytes.as_mut_ptr(), bytes.len());
         self.point_into(heap, Rc::new(bytes), start, len);
@@ -368,5 +382,22 @@ impl Str {
     #[inline]
     pub(crate) fn outside_size(self) -> usize {
         self.buffer().map_or(0, |buffer| buffer.capacity() / Rc::strong_count(buffer))
+    }
+
+    #[inline]
+    pub(crate) fn trace_bytes(self, tracer: &mut Tracer) {
+        if self.buffer().is_some() {
+            tracer.count(self.outside_size());
+        } else if self.layout().bytes.get() != self.buffer_address().cast() {
+            tracer.mark_storage(self.layout().bytes.get());
+        }
+    }
+
+    pub(crate) fn assign(self, heap: &Heap, bytes: Vec<u8>) {
+        if self.buffer().is_some() || bytes.len() > MAX_STORAGE {
+            return self.adopt(heap, bytes);
+        }
+        self.layout().len.set(0);
+        self.push_unchecked(heap, &bytes);
     }
 }

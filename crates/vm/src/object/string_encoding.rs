@@ -61,8 +61,9 @@ impl Str {
 
     #[inline]
     pub fn equals(self, other: Str) -> bool {
-        self.peek() == other.peek()
-            && (self.encoding() == other.encoding() || self.is_empty() || (self.is_ascii() && other.is_ascii()))
+        self == other
+            || self.peek() == other.peek()
+                && (self.encoding() == other.encoding() || self.is_empty() || (self.is_ascii() && other.is_ascii()))
     }
 }
 

@@ -24,6 +24,7 @@ impl Value {
         CELL + match self.kind() {
             Kind::String => Str(self).len(),
             Kind::Array => Array(self).len() * size_of::<Value>(),
+            Kind::Hash => Hash(self).entries_size(),
             _ => self.payload_type().map_or(0, |payload| (payload.outside_size)(self)),
         }
     }

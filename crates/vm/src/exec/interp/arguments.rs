@@ -1,6 +1,6 @@
 //! Matching a call's arguments to the parameters of Ruby code.
 
-use super::fill_window;
+use super::{fill_window, leave_unset};
 use crate::base::{Result, Unwind, Value};
 use crate::class::Arity;
 use crate::code::{Args, Keywords, NewFrame, Scope, Unit, mark};
@@ -57,7 +57,7 @@ impl Vm {
         bound.map_err(|mismatch| self.refuse_arguments(params, args, mismatch))
     }
 
-    /// The same, for code that has only required parameters and perhaps a block. Missing ones are nil.
+    /// The same, for a method that `takes_directly`, or a block with only required parameters, which it pads with nil.
     #[inline(always)]
     pub(crate) fn push_simply(&mut self, entry: NewFrame, this: Value, args: &[Value]) -> Result {
         let (unit, window) = (entry.unit.peek(), self.stack.top().top);
@@ -65,7 +65,8 @@ impl Vm {
         unsafe { fill_window(window, this, args.as_ptr(), args.len(), unit.locals) };
         self.stack.push(window, NewFrame { marks: entry.marks | mark::FRESH, ..entry });
         if unit.plain_params == usize::MAX {
-            self.stack.top_mut().scope.registers_mut()[args.len() + 1] = Value::UNSET;
+            // SAFETY: as above.
+            unsafe { leave_unset(window, args.len(), unit.params) };
         }
         Err(Unwind::PUSHED)
     }

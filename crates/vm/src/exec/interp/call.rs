@@ -65,6 +65,9 @@ impl Vm {
             parent: std::ptr::null_mut(),
             marks,
         };
+        if args.keywords.is_empty() && unit.peek().takes_directly(args.positional.len()) {
+            return self.push_simply(entry, args.this, args.positional);
+        }
         self.enter(entry, args, BindMode { is_strict: true, block_param: Value::UNSET })?;
         Err(Unwind::PUSHED)
     }
@@ -171,6 +174,17 @@ impl Vm {
     /// A tail action.
     pub fn tail_send(&mut self, name: Sym, args: &Args, public_only: bool) -> Result {
         self.check_native_stack()?;
+        let is_direct = |found: &Data<Context>| {
+            let &Context { unit, visibility, .. } = found.peek();
+            unit.is_some_and(|unit| unit.peek().takes_directly(args.positional.len()))
+                && (!public_only || visibility == Visibility::Public)
+                && args.keywords.is_empty()
+        };
+        // Such a method has its arguments in its frame before anything can be collected.
+        if let Some(method) = self.find_method(args.this.class(), name).filter(is_direct) {
+            self.suspend_native();
+            return self.enter_method(method, args, 0);
+        }
         self.leave_native();
         self.send(name, args, public_only)
     }

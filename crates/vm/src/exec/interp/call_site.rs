@@ -3,12 +3,13 @@
 use super::{BlockTarget, MAX_FAST_NATIVE_ARGS, Missing, Rebinding};
 use crate::base::{ClassId, Kind, Result, Value};
 use crate::class::{ClassKind, MethodBody, Visibility};
-use crate::code::{Args, Block, CallCache, Context, Keywords, Route, Scope, Target, mark, seen};
+use crate::code::{Args, Block, Call, CallCache, Context, Keywords, NewFrame, Route, Scope, Target, mark, seen};
 use crate::exec::Vm;
 use crate::gc::Data;
 use rutile_compiler::code::{BlockArg, CallSite, CallStyle};
 use rutile_compiler::{Sym, sym};
 use smallvec::SmallVec;
+use std::ptr::null_mut;
 
 impl CallCache {
     /// CRuby looks for interrupts after a built-in method, unless that is one of those that it runs inline.
@@ -33,6 +34,7 @@ impl CallCache {
 
 impl Vm {
     /// Makes the call, and leaves its target first in the cache if it may be cached.
+    #[inline]
     pub(crate) fn call_from_site(
         &mut self,
         cache: &CallCache,
@@ -40,9 +42,59 @@ impl Vm {
         registers: &[Value],
         block: Value,
     ) -> Result {
+        let class = this.class();
+        let is_found = cache.first.get().class == class
+            || cache.promote(|target| target.class == class)
+            || self.retarget(cache, class);
+        let quickly = if is_found { self.call_quickly(cache.first.get(), this, registers, block) } else { None };
+        quickly.unwrap_or_else(|| self.call_generally(cache, is_found, this, registers, block))
+    }
+
+    /// Puts the class's method first in a megamorphic site, which is watched already. False if it needs resolving.
+    #[inline]
+    fn retarget(&self, cache: &CallCache, class: ClassId) -> bool {
         let site = cache.site();
-        let found =
-            if cache.first.get().class == this.class() { Ok(cache.first.get()) } else { self.resolve(cache, this) };
+        let is_visible =
+            |found: &Data<Context>| site.style != CallStyle::Explicit || found.peek().visibility == Visibility::Public;
+        // Core Ruby may be due Integer's original operators.
+        let is_ordinary =
+            cache.is_megamorphic.get() && (class != ClassId::INTEGER || self.caches.fast_paths.integer_tag != 0);
+        let found = is_ordinary.then(|| self.find_method(class, site.name)).flatten().filter(is_visible);
+        found.map(|context| cache.first.set(Self::target(cache, class, context))).is_some()
+    }
+
+    /// `None` unless the route needs no binding.
+    #[inline(always)]
+    fn call_quickly(&mut self, target: Target, this: Value, args: &[Value], block: Value) -> Option<Result> {
+        let context = target.context?;
+        match (target.route, target.unit, target.native) {
+            (Route::Direct, Some(unit), _) if self.stack.has_room(unit.peek().registers) => {
+                Some(self.push_simply(NewFrame { unit, context, block, parent: null_mut(), marks: 0 }, this, args))
+            }
+            (Route::Native | Route::KindOf, _, Some(function)) => {
+                // The registers may move while the native runs.
+                let copy: [Value; MAX_FAST_NATIVE_ARGS] = std::array::from_fn(|at| args.get(at).copied().into());
+                let call = Call::new(context, this, &copy[..args.len()], block.present().map(Block));
+                Some(self.run_as_native(&call, function.get()))
+            }
+            (Route::Reader, ..) if this.is_heap() && this.header().shape.get().0 == target.guard => {
+                Some(Ok(this.slots()[usize::from(target.slot)].get()))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
+    fn call_generally(
+        &mut self,
+        cache: &CallCache,
+        is_found: bool,
+        this: Value,
+        registers: &[Value],
+        block: Value,
+    ) -> Result {
+        let site = cache.site();
+        let found = if is_found { Ok(cache.first.get()) } else { self.resolve(cache, this) };
         let block = block.present().map(Block);
         let mut target = match found {
             Ok(target) => target,
@@ -112,30 +164,54 @@ impl Vm {
         else {
             return Err(if site.style == CallStyle::Variable { Missing::Variable } else { Missing::Undefined });
         };
-        let mut target = Target { class, context: Some(context), ..Target::EMPTY };
-        match context.peek().visibility {
+        let mut target = match context.peek().visibility {
             Visibility::Private if site.style == CallStyle::Explicit => return Err(Missing::Private),
             // It depends on the caller's `self`, which the general route checks every time.
-            Visibility::Protected if site.style == CallStyle::Explicit => {}
-            _ => (target.route, target.unit) = (Self::route(cache, context), context.peek().unit),
-        }
-        if let Some(MethodBody::Native(native)) = context.peek().body() {
-            target.native = Some(native.function);
-        } else if matches!(context.peek().body(), Some(MethodBody::Construct))
-            && self.protector(site, context).is_none()
-        {
+            Visibility::Protected if site.style == CallStyle::Explicit => {
+                Target { class, context: Some(context), ..Target::EMPTY }
+            }
+            _ => Self::target(cache, class, context),
+        };
+        if matches!(context.peek().body(), Some(MethodBody::Construct)) && self.protector(site, context).is_none() {
             target = self.construct_target(cache, this, target).unwrap_or(target);
         }
-        self.caches.lookups.watch_method(site.name, cache);
+        let may_call_originals =
+            caller.unit().is_builtin && site.style != CallStyle::Explicit && this.as_class().is_some();
+        if cache.is_full()
+            && lexical.refinements().is_empty()
+            && !may_call_originals
+            && site.style != CallStyle::Original
+        {
+            cache.is_megamorphic.set(true);
+        }
+        self.caches.lookups.watch_method(class, site.name, cache);
         cache.add(target);
         Ok(target)
     }
 
+    #[inline(always)]
+    fn target(cache: &CallCache, class: ClassId, context: Data<Context>) -> Target {
+        let (route, unit) = (Self::route(cache, context), context.peek().unit);
+        let native = match unit.is_none().then(|| context.peek().body()).flatten() {
+            Some(MethodBody::Native(native)) => Some(native.function),
+            _ => None,
+        };
+        Target { class, route, context: Some(context), unit, native, ..Target::EMPTY }
+    }
+
+    #[inline(always)]
     fn route(cache: &CallCache, context: Data<Context>) -> Route {
         let given = usize::from(cache.positional);
-        match context.peek().body() {
+        match context.peek().unit {
             _ if !cache.is_plain => Route::General,
-            _ if context.peek().unit.is_some_and(|unit| unit.peek().direct_params == given) => Route::Direct,
+            Some(unit) if unit.peek().takes_directly(given) => Route::Direct,
+            Some(_) => Route::General,
+            None => Self::builtin_route(cache, context, given),
+        }
+    }
+
+    fn builtin_route(cache: &CallCache, context: Data<Context>, given: usize) -> Route {
+        match context.peek().body() {
             Some(MethodBody::Native(_))
                 if given == 1
                     && context.peek().owner == ClassId::MODULE
@@ -164,7 +240,7 @@ impl Vm {
         let initializer =
             self.find_method(class, sym!("initialize")).filter(|_| self.classes.has_plain_instances(class))?;
         (Self::route(cache, initializer) == Route::Direct).then(|| {
-            self.caches.lookups.watch_method(sym!("initialize"), cache);
+            self.caches.lookups.watch_method(class, sym!("initialize"), cache);
             let (slot, unit) = (self.classes.inline_slots(self, class) as u8, initializer.peek().unit);
             Target { route: Route::Construct, slot, guard: class.0, context: Some(initializer), unit, ..target }
         })
@@ -176,23 +252,31 @@ impl Vm {
         let matches = |target: &Target| target.class == this.class() && target.guard == current.peek().super_key;
         if !matches(&cache.first.get()) && !cache.promote(matches) {
             let name = self.check_super(cache.site(), this, current)?;
-            let Some(context) = self.find_super_method(this.class(), current) else {
+            let (guard, is_full) = (current.peek().super_key, cache.is_full());
+            let search = || self.find_super_method(this.class(), current);
+            let found = if is_full {
+                self.caches.lookups.super_method(this.class(), guard, name, cache, search)
+            } else {
+                search()
+            };
+            let Some(context) = found else {
                 return self.with_arguments(cache.site(), this, registers, block, |vm, args| {
                     vm.call_missing(name, args, Missing::Super)
                 });
             };
-            let route = if Self::route(cache, context) == Route::Direct { Route::Direct } else { Route::General };
-            let (guard, unit) = (current.peek().super_key, context.peek().unit);
-            cache.add(Target {
-                class: this.class(),
-                route,
-                slot: 0,
-                guard,
-                context: Some(context),
-                unit,
-                native: None,
-            });
-            self.caches.lookups.watch_method(name, cache);
+            let mut target = Target { guard, ..Self::target(cache, this.class(), context) };
+            // Other routes give `guard` another meaning, or know the site's name.
+            if target.route != Route::Direct && target.route != Route::Native {
+                target.route = Route::General;
+            }
+            cache.add(target);
+            if !is_full {
+                self.caches.lookups.watch_method(this.class(), name, cache);
+            }
+        }
+        if let Some(outcome) = self.call_quickly(cache.first.get(), this, registers, block.map(|block| block.0).into())
+        {
+            return outcome;
         }
         let context = cache.first.get().context.expect("a target has a context");
         self.root(context.value());
@@ -226,8 +310,12 @@ impl Vm {
         if cache.first.get().class != class && !cache.promote(|target| target.class == class) {
             let found = self.find_method(class, name).filter(|found| found.peek().visibility == Visibility::Public);
             let Some(context) = found else { return self.send(name, args, true) };
+            if cache.is_megamorphic.replace(cache.is_full()) {
+                cache.first.set(Target { class, context: Some(context), ..Target::EMPTY });
+                return self.invoke(context, args);
+            }
             cache.add(Target { class, context: Some(context), ..Target::EMPTY });
-            self.caches.lookups.watch_method(name, cache);
+            self.caches.lookups.watch_method(class, name, cache);
         }
         let mut target = cache.first.get();
         let context = target.context.expect("a target has a context");
@@ -310,8 +398,7 @@ impl Vm {
         block: Option<Block>,
         call: impl FnOnce(&mut Vm, &Args) -> Result,
     ) -> Result {
-        let mut copy = SmallVec::<[Value; 8]>::new();
-        registers.iter().for_each(|&value| copy.push(value));
+        let copy = SmallVec::<[Value; 8]>::from_slice(registers);
         let (positional, rest) = copy.split_at(usize::from(site.positional));
         let (splat, listed) = rest.split_at(usize::from(site.keyword_splat));
         let mut args = Args { this, positional, keywords: Keywords::Listed(&site.keywords, listed), block };

@@ -4,6 +4,8 @@ use crate::base::{ClassId, Result, Unwind, Value};
 use crate::code::Args;
 use crate::exec::Vm;
 use rutile_compiler::{Sym, sym};
+use smallvec::SmallVec;
+
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub enum Missing {
     #[default]
@@ -16,7 +18,6 @@ pub enum Missing {
 }
 
 impl Vm {
-    #[cold]
     pub(crate) fn call_missing(&mut self, name: Sym, args: &Args, reason: Missing) -> Result {
         self.last_missing = reason;
         let handler = self.find_method(args.this.class(), sym!("method_missing"));
@@ -25,7 +26,8 @@ impl Vm {
         };
         match handler {
             Some(handler) if !is_default(handler.peek().owner) && name != sym!("method_missing") => {
-                let positional = [&[name.into()], args.positional].concat();
+                let mut positional = SmallVec::<[Value; 8]>::from_elem(name.into(), 1);
+                positional.extend_from_slice(args.positional);
                 self.invoke(handler, &Args { positional: &positional, ..*args })
             }
             _ => Err(self.missing_method_error(args.this, name, args.positional)),

@@ -30,5 +30,5 @@ pub use caller::Caller;
 pub use continuation::Continuation;
 pub use missing::Missing;
 pub use native::NativeFn;
-use run::{MAX_FAST_NATIVE_ARGS, fill_window};
+use run::{MAX_FAST_NATIVE_ARGS, fill_window, leave_unset};
 pub(crate) use unwind::{Jump, Unwound};

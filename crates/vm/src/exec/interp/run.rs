@@ -64,6 +64,19 @@ pub(super) unsafe fn fill_window(window: *mut Value, this: Value, args: *const V
     }
 }
 
+/// Marks a method's parameters past the first `given` as not passed.
+///
+/// # Safety
+/// `window` must hold `self` and the parameters.
+#[inline(always)]
+pub(super) unsafe fn leave_unset(window: *mut Value, mut given: usize, params: usize) {
+    while given < params {
+        given = opaque(given + 1);
+        // SAFETY: as the caller promises.
+        unsafe { window.add(given).write(Value::UNSET) };
+    }
+}
+
 impl Vm {
     /// Ends an instruction that has left the fast path, unless control must leave the interpreter.
     #[inline(always)]
@@ -564,9 +577,7 @@ impl Vm {
                                 );
                             }
                             if push!(NewFrame { unit, context, block, parent: null_mut(), marks }, this, args, count) {
-                                if unit.peek().plain_params != count {
-                                    *regs.add(count + 1) = Value::UNSET;
-                                }
+                                leave_unset(regs, count, unit.peek().params);
                                 if unit.peek().entry_points.is_warm() {
                                     break 'outcome self.enter_call();
                                 }

@@ -63,6 +63,7 @@ impl Vm {
             }
             Op::NewHash { first, pairs, .. } => {
                 let hash = self.hash();
+                hash.reserve(self, pairs.into());
                 for key in (first..first + 2 * pairs).step_by(2) {
                     hash.set(self, self.register(key), self.register(key + 1))?;
                 }

@@ -5,9 +5,7 @@
 
 use super::layout::{LEAVE, NATIVE_RESERVE};
 use crate::base::{Result, Unwind, Value, attention};
-use crate::code::{
-    Block, Call, CallCache, Context, Frame, MachineCode, NewFrame, Route, circumstance, destination, event, mark,
-};
+use crate::code::{Block, Call, CallCache, Context, Frame, MachineCode, circumstance, destination, event, mark};
 use crate::exec::Vm;
 use crate::exec::interp::{BlockTarget, NativeFn, Unwound};
 use crate::gc::Data;
@@ -248,25 +246,7 @@ impl Vm {
                 literal
             }
         };
-        self.call_with(cache, scope.registers()[usize::from(receiver)], args, block)
-    }
-
-    #[inline(always)]
-    fn call_with(&mut self, cache: &CallCache, this: Value, args: &[Value], block: Value) -> Result {
-        let class = this.class();
-        if cache.first.get().class == class || cache.promote(|target| target.class == class) {
-            let target = cache.first.get();
-            if let (Route::Direct, Some(unit), Some(context)) = (target.route, target.unit, target.context)
-                && self.stack.has_room(unit.peek().registers)
-            {
-                return self.push_simply(
-                    NewFrame { unit, context, block, parent: std::ptr::null_mut(), marks: 0 },
-                    this,
-                    args,
-                );
-            }
-        }
-        self.call_from_site(cache, this, args, block)
+        self.call_from_site(cache, scope.registers()[usize::from(receiver)], args, block)
     }
 
     #[inline(always)]

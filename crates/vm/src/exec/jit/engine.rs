@@ -17,13 +17,15 @@ pub(crate) struct Engine {
     pub(super) unwinding: Option<std::ptr::NonNull<dyn std::any::Any + Send>>,
     /// Under stress, how many more side exits are passed before one is forced.
     pub(super) fuel: u64,
+    /// How many the heap has asked for.
+    pub(super) compilations: u32,
     /// Where the compiler leaves its results.
     inbox: Option<Arc<Inbox>>,
 }
 
 impl Default for Engine {
     fn default() -> Self {
-        Self { pending: Unwind::PUSHED, is_stale: false, unwinding: None, fuel: 5, inbox: None }
+        Self { pending: Unwind::PUSHED, is_stale: false, unwinding: None, fuel: 5, compilations: 0, inbox: None }
     }
 }
 
@@ -52,7 +54,9 @@ impl Vm {
         for (serial, translation) in self.jit.inbox.as_ref().and_then(|inbox| inbox.take()).unwrap_or_default() {
             let compiled = translation.map(|mut translation| Compiled {
                 // SAFETY: the compiler gives the address of a function of this type, which the translation owns.
-                code: unsafe { std::mem::transmute::<Address, MachineCode>(translation.address) },
+                code: unsafe { std::mem::transmute::<Address, MachineCode>(translation.code.address()) },
+                size: translation.code.size(),
+                may_improve: translation.may_improve,
                 assumptions: std::mem::take(&mut translation.assumptions),
                 _memory: Box::new(translation),
             });

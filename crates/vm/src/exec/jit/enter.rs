@@ -2,7 +2,7 @@
 
 use super::{BlockProfile, Gatherer, Profile, has_native_room};
 use crate::base::{Result, Unwind, Value, serial};
-use crate::code::{Address, EntryPoint, EntryPoints, MachineCode, PROMPT_ATTEMPTS, Unit, circumstance, mark};
+use crate::code::{Address, EntryPoint, EntryPoints, MachineCode, Unit, circumstance, mark};
 use crate::exec::{Vm, process};
 use crate::gc::Data;
 use smallvec::SmallVec;
@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 /// Larger code takes too long to compile.
 const MAX_OPS: usize = 6000;
+const EVICTING_SHARE: usize = 16;
 
 impl Vm {
     /// Runs the top frame, which has just been pushed, as compiled code if there is any. Gives its
@@ -70,7 +71,7 @@ impl Vm {
             known => known.cloned(),
         };
         let entry = known.unwrap_or_else(|| list.borrow_mut().push_mut(Rc::new(EntryPoint::new(key, owner))).clone());
-        if !entry.is_compiling.get() && entry.is_due(settings.is_stressed) && has_native_room(self) {
+        if !entry.is_compiling.get() && self.jit.is_due(&entry) && has_native_room(self) {
             self.request_code(&entry, unit, settings.is_stressed);
         }
         self.install_finished_code();
@@ -80,10 +81,12 @@ impl Vm {
     fn request_code(&mut self, entry: &Rc<EntryPoint>, unit: Data<Unit>, is_stressed: bool) {
         let attempts = entry.attempts.replace(entry.attempts.get() + 1);
         entry.heat.set(0);
-        if !process().jit.has_code_room() {
-            return entry.attempts.update(|attempts| attempts.max(PROMPT_ATTEMPTS));
+        if !self.make_code_room() {
+            return entry.attempts.set(attempts);
         }
-        let mut gatherer = Gatherer::new(self);
+        let is_lean = self.jit.begin_compilation(entry);
+        let counter = is_lean.then(|| entry.owner.peek().entry_points.safepoints_left.as_ptr() as Address);
+        let mut gatherer = Gatherer::new(self, is_lean);
         let root = gatherer.add_unit(unit);
         let blocks: SmallVec<_> = entry.key.blocks().collect();
         for &block in &blocks {
@@ -104,12 +107,25 @@ impl Vm {
             symbol_calls: gathered.symbol_calls,
             intact: self.intact_operators(),
             attempts,
+            counter,
             unsteady_loops: entry.unsteady_loops.borrow().clone(),
             vm: std::ptr::from_ref(self) as Address,
             attention: self.attention_address(),
             is_stressed,
         };
         self.submit(entry, profile, gathered.cells, gathered.classes);
+    }
+
+    /// At the process's limit, a heap with a fair share of the code evicts it all. What is still hot is soon back.
+    fn make_code_room(&mut self) -> bool {
+        let shared = &process().jit;
+        if !shared.has_code_room() {
+            if self.caches.machine_code.get_mut().size >= shared.code_limit() / EVICTING_SHARE {
+                self.caches.evict_code();
+            }
+            self.caches.machine_code.get_mut().free_retired();
+        }
+        shared.has_code_room()
     }
 }
 

@@ -1,79 +1,11 @@
 //! Side exits: deoptimising in the middle of compiled code, by rebuilding the frames that the interpreter would have.
 
-use super::{shielded, stats, unit_at};
+use super::{ExitFrame, ExitTable, ParentSource, Reason, SideExit, Source, shielded, stats, unit_at};
 use crate::base::{Result, Unwind, Value, serial};
 use crate::code::{Address, Frame, NewFrame, Scope, note};
-use crate::exec::{Vm, process};
+use crate::exec::Vm;
 use crate::gc::Data;
-use rutile_compiler::{Op, Reg, Sym};
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
-
-/// How often a side exit is taken before the code is compiled again. Meanwhile the caches learn what is new.
-const TOLERATED: u32 = 12;
-
-pub struct SideExit {
-    /// The serial number of the compilation that it belongs to.
-    pub serial: u64,
-    pub reason: Reason,
-    /// The compiled frame, then those that were inlined into it.
-    pub frames: Box<[ExitFrame]>,
-    pub taken: AtomicU32,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
-    Mismatch,
-    Unreached,
-    /// A check that was moved before a loop has failed.
-    UnsteadyLoop,
-    /// The attention word is set. The code goes on afterwards, if it can.
-    Attention,
-    /// The stack lacks room for what the code may push.
-    NoRoom {
-        frames: usize,
-        registers: usize,
-    },
-    Forced,
-}
-
-pub struct ExitFrame {
-    pub unit: Address,
-    /// The call that it waits in; in the last frame, the instruction to run next.
-    pub position: usize,
-    /// `None` if the frame has been written already.
-    pub header: Option<FrameHeader>,
-    /// The unit of the block that it is passing, unless the frame says so already.
-    pub literal_block: Option<Address>,
-    /// The registers that are not up to date.
-    pub registers: Box<[(Reg, Source)]>,
-}
-
-pub struct FrameHeader {
-    pub context: Source,
-    pub block: Source,
-    pub parent: ParentSource,
-    pub marks: u32,
-}
-
-pub enum ParentSource {
-    None,
-    /// An index into `SideExit::frames`.
-    Frame(usize),
-    Scope(Source),
-}
-
-pub enum Source {
-    Constant(u64),
-    /// An index into the words that the code hands over.
-    Word(usize),
-    /// The same, for the bits of a Float.
-    Float(usize),
-    /// The block that this one of `SideExit::frames` is passing.
-    Block(usize),
-    /// A Hash that has not been made yet.
-    Keywords(Box<[(Sym, Source)]>),
-}
+use rutile_compiler::{Op, Sym};
 
 struct Rebuilder<'vm> {
     vm: &'vm mut Vm,
@@ -94,7 +26,9 @@ impl Rebuilder<'_> {
             }
             Source::Keywords(ref pairs) => {
                 let hash = self.vm.hash();
-                pairs.iter().for_each(|(name, value)| hash.insert_distinct(self.vm, (*name).into(), self.value(value)));
+                for &(name, ref value) in pairs {
+                    hash.insert_distinct(self.vm, Sym::from_id(name).into(), self.value(value));
+                }
                 hash.value()
             }
         }
@@ -129,24 +63,31 @@ impl Rebuilder<'_> {
 }
 
 /// Gives `LEAVE`, or nil where the code may go on.
-pub(super) extern "C" fn take_exit(vm: &mut Vm, root: *mut Frame, exit: &SideExit, words: *const u64) -> u64 {
+pub(super) extern "C" fn take_exit(
+    vm: &mut Vm,
+    root: *mut Frame,
+    table: &ExitTable,
+    offset: usize,
+    words: *const u64,
+) -> u64 {
+    let exit = &table.exit_at(offset);
     Rebuilder { vm, root, words }.rebuild(&exit.frames);
     vm.heap.roots.release();
     if exit.reason == Reason::Attention {
-        return shielded(vm, |vm| vm.attend(exit));
+        return shielded(vm, |vm| vm.attend(table.serial, exit));
     }
     vm.rewind();
     stats::count_exit(exit);
     match exit.reason {
         Reason::NoRoom { frames, registers } => vm.make_room(frames, registers),
         Reason::Forced => vm.jit.fuel = 1 + serial().wrapping_mul(0x9e37_79b9) % 61,
-        _ => vm.learn_from(exit),
+        _ => vm.learn_from(table.serial, offset, exit),
     }
     vm.leave(Unwind::PUSHED, matches!(exit.reason, Reason::NoRoom { .. }))
 }
 
 impl Vm {
-    fn attend(&mut self, exit: &SideExit) -> u64 {
+    fn attend(&mut self, serial: u64, exit: &SideExit) -> u64 {
         let (epoch, frame) = (self.caches.epoch(), self.stack.top());
         let unit = frame.scope.unit();
         let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
@@ -159,11 +100,11 @@ impl Vm {
         let is_stale = self.caches.epoch() != epoch;
         if outcome.is_ok() {
             self.heap.roots.release();
-            if !is_stale {
+            if !is_stale && !self.has_outgrown_lean_code(serial) {
                 return Value::NIL.bits();
             }
             self.rewind();
-        } else if self.caches.machine_code.get_mut().installed.contains_key(&exit.serial) {
+        } else if self.caches.machine_code.get_mut().installed.contains_key(&serial) {
             stats::count_exit(exit);
         }
         self.leave(outcome.err().unwrap_or(Unwind::PUSHED), is_stale)
@@ -178,13 +119,12 @@ impl Vm {
         self.caches.start_epoch();
     }
 
-    fn learn_from(&mut self, exit: &SideExit) {
-        let is_stressed = process().jit.settings().is_some_and(|settings| settings.is_stressed);
-        let taken = exit.taken.load(Relaxed).saturating_add(1);
-        exit.taken.store(taken, Relaxed);
-        let installed = self.caches.machine_code.get_mut().installed.get(&exit.serial);
+    fn learn_from(&mut self, serial: u64, offset: usize, exit: &SideExit) {
+        let installed = self.caches.machine_code.get_mut().installed.get_mut(&serial);
         let (Some(installed), Some(frame)) = (installed, exit.frames.last()) else { return };
-        if taken != if is_stressed { 1 } else { TOLERATED } {
+        let taken = installed.exits_taken.entry(offset).or_default();
+        *taken = taken.saturating_add(1);
+        if *taken != self.jit.tolerated_exits() {
             return;
         }
         let unit = unit_at(frame.unit);

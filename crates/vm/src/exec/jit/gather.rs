@@ -1,5 +1,6 @@
 //! Copying the inline caches of some code, and of what it calls, into a `Profile`.
 
+use super::policy::may_inline;
 use super::{Action, Callee, Feedback, Initializer, Intact, Known, NativeMethod, RubyMethod, SiteProfile, UnitProfile};
 use crate::base::{ClassId, Shape, Value};
 use crate::class::MethodBody;
@@ -13,8 +14,7 @@ use std::collections::VecDeque;
 
 /// How many instructions' caches are copied besides the root's. It bounds the program's pause.
 const MAX_GATHERED: usize = 4000;
-/// Larger code is never inlined.
-const MAX_CALLEE: usize = 400;
+const MAX_GATHERED_FOR_LEAN: usize = 1000;
 
 pub(super) struct Gathered {
     pub units: HashMap<Address, UnitProfile>,
@@ -26,6 +26,7 @@ pub(super) struct Gathered {
 
 pub(super) struct Gatherer<'vm> {
     vm: &'vm Vm,
+    is_lean: bool,
     queue: VecDeque<Data<Unit>>,
     gathered: Gathered,
 }
@@ -35,17 +36,18 @@ pub(super) fn address_of<T>(data: Data<T>) -> Address {
 }
 
 impl<'vm> Gatherer<'vm> {
-    pub fn new(vm: &'vm Vm) -> Self {
+    pub fn new(vm: &'vm Vm, is_lean: bool) -> Self {
         let (units, symbol_calls, cells, classes) = Default::default();
-        Self { vm, queue: VecDeque::new(), gathered: Gathered { units, symbol_calls, cells, classes } }
+        Self { vm, is_lean, queue: VecDeque::new(), gathered: Gathered { units, symbol_calls, cells, classes } }
     }
 
     /// The first unit that was added is the root, which is copied whatever its size.
     pub fn finish(mut self) -> Gathered {
-        let mut spent = None;
+        let (mut spent, budget) = (None, if self.is_lean { MAX_GATHERED_FOR_LEAN } else { MAX_GATHERED });
         while let Some(unit) = self.queue.pop_front() {
             let size = unit.peek().body().ops.len();
-            if !unit.peek().has_traps() && spent.is_none_or(|spent| size <= MAX_CALLEE && spent + size <= MAX_GATHERED)
+            if !unit.peek().has_traps()
+                && spent.is_none_or(|spent| may_inline(unit.peek(), self.is_lean) && spent + size <= budget)
             {
                 spent = Some(spent.map_or(0, |spent| spent + size));
                 let feedback = Some(self.feedback(unit.peek()));

@@ -140,6 +140,7 @@ helpers! {
     Push => leaves::push,
     NewHash => leaves::new_hash,
     IndexHash => leaves::index_hash,
+    StoreInHash => leaves::store_in_hash,
     NewRange => leaves::new_range,
     CopyString => leaves::copy_string,
     Interpolate => leaves::interpolate,

@@ -51,12 +51,17 @@ pub(super) extern "C" fn push(vm: &mut Vm, array: Value, item: Value) -> u64 {
 /// From keys and values in turn.
 pub(super) extern "C" fn new_hash(vm: &mut Vm, items: *const Value, count: usize) -> u64 {
     let hash = vm.hash();
+    hash.reserve(vm, count / 2);
     let is_done = values(items, count).chunks_exact(2).all(|pair| hash.set_plain(vm, pair[0], pair[1]).is_some());
     give(vm, is_done.then(|| hash.value()))
 }
 
 pub(super) extern "C" fn index_hash(vm: &mut Vm, hash: Value, key: Value) -> u64 {
     Hash(hash).index_plain(vm, key).map_or(LEAVE, Value::bits)
+}
+
+pub(super) extern "C" fn store_in_hash(vm: &mut Vm, hash: Value, key: Value, value: Value) -> u64 {
+    give(vm, Hash(hash).set_plain(vm, key, value).map(|()| value))
 }
 
 /// Both ends are Integers.

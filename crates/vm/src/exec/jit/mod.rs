@@ -8,11 +8,13 @@
 mod calls;
 mod engine;
 mod enter;
+mod exit_table;
 mod exits;
 mod gather;
 mod key;
 pub mod layout;
 mod leaves;
+mod policy;
 mod profile;
 mod stats;
 mod worker;
@@ -21,9 +23,10 @@ pub(crate) use calls::Floor;
 use calls::{call_uncompiled, has_native_room, shielded};
 pub(crate) use engine::Engine;
 use enter::unit_at;
-pub use exits::{ExitFrame, FrameHeader, ParentSource, Reason, SideExit, Source};
+pub use exit_table::{ExitFrame, ExitTable, FrameHeader, ParentSource, Reason, SideExit, Source};
 use gather::Gatherer;
 pub use layout::Helper;
+pub use policy::MAX_LEAN_CALLEE;
 pub use profile::{
     Action, BlockProfile, Callee, Feedback, Initializer, Intact, Known, NativeMethod, Place, Profile, RubyMethod,
     SiteProfile, Start, UnitProfile, place_of,
@@ -34,3 +37,4 @@ use worker::{Inbox, Job, lock};
 pub use worker::{Settings, Shared, Translation};
 
 pub use crate::code::{Address, Assumption, MAX_KNOWN_BLOCKS, note, seen};
+pub use crate::os::CodeMemory;

@@ -24,11 +24,19 @@ pub struct Profile {
     pub intact: Intact,
     /// How often this entry has been compiled before.
     pub attempts: u32,
+    /// For lean code, what it counts down at each safepoint.
+    pub counter: Option<Address>,
     /// Loops, by the address of their first instruction, before which no type may be checked early.
     pub unsteady_loops: Vec<Address>,
     pub vm: Address,
     pub attention: Address,
     pub is_stressed: bool,
+}
+
+impl Profile {
+    pub fn is_lean(&self) -> bool {
+        self.counter.is_some()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -16,6 +16,7 @@ type Tally = HashMap<String, u64>;
 #[derive(Default)]
 pub(crate) struct Stats {
     count: u64,
+    lean_count: u64,
     bytes: usize,
     time: Duration,
     /// Microseconds of compilation.
@@ -61,7 +62,8 @@ pub(super) fn count_compilation(profile: &Profile, outcome: &Result<Translation,
         stats.time += time;
         match outcome {
             Ok(translation) => {
-                (stats.count, stats.bytes) = (stats.count + 1, stats.bytes + translation.size);
+                (stats.count, stats.bytes) = (stats.count + 1, stats.bytes + translation.code.size());
+                stats.lean_count += u64::from(profile.is_lean());
                 let calls =
                     [(&mut stats.inlined, translation.inlined_calls), (&mut stats.not_inlined, translation.full_calls)];
                 for (tally, count) in calls.into_iter().filter(|&(_, count)| count > 0) {
@@ -95,6 +97,7 @@ pub(super) fn count_discard(watch: Watch) {
         let why = match watch {
             Watch::Method(name) => format!("the method {name} was defined"),
             Watch::Constant(name) => format!("the constant {name} was defined"),
+            Watch::Room => "the limit on code was reached".to_owned(),
             Watch::Frames(unit) => {
                 format!("the variables of {} were captured", describe(&unit_at(unit).peek().code, None))
             }
@@ -107,7 +110,9 @@ pub(super) fn count_discard(watch: Watch) {
 pub fn report() -> String {
     let stats = lock(&process().jit.stats);
     let (kibibytes, milliseconds) = (stats.bytes >> 10, stats.time.as_millis());
-    let mut text = format!("JIT: {} compilations, {kibibytes} KiB of code, {milliseconds} ms\n", stats.count);
+    let Stats { count, lean_count, .. } = *stats;
+    let mut text =
+        format!("JIT: {count} compilations ({lean_count} lean), {kibibytes} KiB of code, {milliseconds} ms\n");
     let lists = [
         ("Compiled (microseconds)", &stats.compiled),
         ("Inlined (calls)", &stats.inlined),

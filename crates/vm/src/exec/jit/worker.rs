@@ -5,9 +5,10 @@
 //!
 //! Lock order: `turn`, `busy`, `queue`. A job runs under `busy` alone, and then takes the statistics' lock and its inbox's.
 
-use super::{Profile, SideExit, stats};
-use crate::code::{Address, Assumption};
+use super::{ExitTable, Profile, stats};
+use crate::code::Assumption;
 use crate::exec::{Vm, process};
+use crate::os::CodeMemory;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -15,8 +16,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-/// Past this much machine code in the process, nothing more is compiled until some is freed.
-const MAX_CODE_BYTES: usize = 64 << 20;
 const PATIENCE_PER_OP: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Copy)]
@@ -28,18 +27,18 @@ pub struct Settings {
     /// Compiles on the program's thread, so that what is compiled does not depend on timing.
     pub is_synchronous: bool,
     pub keeps_stats: bool,
+    /// How many bytes of machine code the process may have.
+    pub code_limit: usize,
 }
 
 /// Machine code, with all that must live as long as it does.
 pub struct Translation {
     /// A `MachineCode`.
-    pub address: Address,
-    /// In whole pages.
-    pub size: usize,
+    pub code: CodeMemory,
     pub assumptions: Vec<Assumption>,
-    /// The code refers to these by address.
-    pub exits: Vec<Arc<SideExit>>,
-    pub memory: Box<dyn Send>,
+    pub exits: Box<ExitTable>,
+    /// Whether it is lean, and has passed over something that full code would inline.
+    pub may_improve: bool,
     /// How many of its calls are inlined, and how many outside its cold paths need frames written.
     pub inlined_calls: u64,
     pub full_calls: u64,
@@ -68,7 +67,11 @@ impl Shared {
     }
 
     pub(super) fn has_code_room(&self) -> bool {
-        self.code_bytes.load(Relaxed) < MAX_CODE_BYTES
+        self.code_bytes.load(Relaxed) < self.code_limit()
+    }
+
+    pub(super) fn code_limit(&self) -> usize {
+        self.settings().map_or(0, |settings| settings.code_limit)
     }
 
     pub(super) fn release_code(&self, bytes: usize) {
@@ -124,7 +127,7 @@ impl Job {
             Err(_) => Err("the compiler failed".to_owned()),
         };
         stats::count_compilation(&self.profile, &outcome, started.elapsed());
-        process().jit.code_bytes.fetch_add(outcome.as_ref().map_or(0, |translation| translation.size), Relaxed);
+        process().jit.code_bytes.fetch_add(outcome.as_ref().map_or(0, |translation| translation.code.size()), Relaxed);
         lock(&inbox.finished).push((self.profile.serial, outcome.ok()));
         inbox.has_news.store(true, Release);
     }
@@ -176,6 +179,6 @@ impl Worker {
 
 impl Drop for Translation {
     fn drop(&mut self) {
-        process().jit.release_code(self.size);
+        process().jit.release_code(self.code.size());
     }
 }

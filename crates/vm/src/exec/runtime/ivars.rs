@@ -1,6 +1,6 @@
 //! Instance variables and object ids. Those of classes and of `main` may have to come from the seed first.
 
-use crate::base::{ClassId, Result, Value};
+use crate::base::{ClassId, Result, Value, flags};
 use crate::exec::Vm;
 use crate::object::{IvarTables, Stored};
 use rutile_compiler::Sym;
@@ -28,6 +28,10 @@ impl Vm {
 
     #[inline(never)]
     fn find_side_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        // What has any variable there has had those of the seed.
+        if object.is_heap() && object.header().has(flags::SIDE) {
+            return self.ivars.aside(object, name).map(|value| self.root(value));
+        }
         if self.seed_main_ivars(object) {
             return self.find_ivar(object, name);
         }

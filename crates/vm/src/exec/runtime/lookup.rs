@@ -43,6 +43,7 @@ impl Vm {
     }
 
     fn search(&self, class: ClassId, name: Sym, skip: usize, refinements: &[ClassId]) -> Option<Data<Context>> {
+        self.caches.lookups.note_search(&self.classes, class);
         let (position, owner, entry) = self.classes.locate(class, name, skip, refinements)?;
         let mut context = self.method_context(name, &entry, owner);
         context.occurrence =

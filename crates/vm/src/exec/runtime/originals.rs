@@ -30,6 +30,7 @@ impl Vm {
                 .find_map(|class| self.original_entry(class, name))
                 .filter(|_| !self.is_builtin_method(this, name))?
         };
+        self.caches.lookups.note_search(&self.classes, this.class());
         let context = self.new_context(self.method_context(name, entry, owner));
         self.tenure(context.value());
         Some(context)

@@ -2,6 +2,7 @@
 
 use crate::base::{ClassId, Result, Value};
 use crate::exec::Vm;
+use crate::gc::MAX_STORAGE;
 use crate::object::{Str, Validity};
 use rutile_compiler::Encoding;
 use std::ops::Range;
@@ -20,7 +21,7 @@ impl Str {
     #[inline(always)]
     fn check_growth(self, vm: &Vm, extra: usize) -> Result<()> {
         let len = self.len() + extra;
-        if len <= self.buffer_capacity() { Ok(()) } else { vm.check_size(len) }
+        if len <= MAX_STORAGE || len <= self.buffer_capacity() { Ok(()) } else { vm.check_size(len) }
     }
 
     pub fn modify<R>(self, vm: &mut Vm, change: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
@@ -32,7 +33,7 @@ impl Str {
     pub fn set_bytes(self, vm: &mut Vm, bytes: Vec<u8>) -> Result<()> {
         vm.check_frozen(self.0)?;
         self.set_validity(None);
-        self.adopt(vm, bytes);
+        self.assign(vm, bytes);
         Ok(())
     }
 
