@@ -82,3 +82,17 @@ check "a block parameter is called through a redefined Proc#call" do
 ensure
   Proc.alias_method(:call, :yield)
 end
+
+check "send and respond_to? with a literal name follow later definitions" do
+  type = Class.new { def first(extra = 0) = 1 + extra }
+  object = type.new
+  ask = -> { [object.respond_to?(:second), object.send(:first, 1), (object.public_send(:first) rescue :refused)] }
+  answers = -> { Array.new(1200) { ask.call }.uniq }
+  assert_equal [[false, 2, 1]], answers.call
+  type.class_eval { def respond_to_missing?(name, _) = name == :second }
+  assert_equal [[true, 2, 1]], answers.call
+  type.class_eval { remove_method :respond_to_missing?; private :first }
+  assert_equal [[false, 2, :refused]], answers.call
+  type.class_eval { attr_reader :second; remove_method :first; def first(extra = 0) = 5 + extra }
+  assert_equal [[true, 6, 5]], answers.call
+end

@@ -32,3 +32,14 @@ check "a day of the year needs a year or a hyphen, and S is a zone" do
   assert_equal [23, nil], %w[-023T040506Z 023T040506Z].map { Date._iso8601(it)[:yday] }
   assert_equal(-21_600, Date._parse("13:20:00 S")[:offset])
 end
+
+check "a stamp gives what it would if it had to be guessed" do
+  random = Random.new(7)
+  formats = ["%F", "%F %T", "%FT%T.%3NZ", "%F %T.%N %z", "%FT%T%:z", "%F %T UTC", "%a, %d %b %Y %T %z", "%-d %b %Y %T GMT",
+             "%a,  %-d %b %Y %T %z (PDT)"]
+  60.times do
+    time = Time.at(random.rand(-62_000_000_000..200_000_000_000), random.rand(10**9), :nsec, in: random.rand(-95..95) * 900)
+    text = time.strftime(formats.sample(random:))
+    assert_equal [text, Date._parse(" #{text}").to_a], [text, Date._parse(text).to_a]
+  end
+end

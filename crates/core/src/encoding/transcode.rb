@@ -11,7 +11,8 @@ class String
 
   def encode!(*encodings, **options)
     Primitive.check_frozen(self)
-    replace(encode(*encodings, **options))
+    is_internal = encodings.empty? && options.empty? && (Encoding.default_internal || encoding).equal?(encoding)
+    is_internal && valid_encoding? ? self : replace(encode(*encodings, **options))
   end
 
   def scrub(replacement = nil, &block)

@@ -41,7 +41,7 @@ fn shallow_copy(vm: &mut Vm, original: Value) -> Result {
         _ if [ClassId::METHOD, ClassId::UNBOUND_METHOD, ClassId::BINDING].contains(&class) => vm.new_object(class),
         _ => vm.allocate(class)?,
     };
-    vm.ivars(original).into_iter().for_each(|(name, value)| vm.init_ivar(copy, name, value));
+    vm.copy_ivars(copy, original);
     if let Some(record) = vm.finalizer_record(original).and_then(Value::as_array).map(|record| record.dup(vm)) {
         // A record starts with the id that its finalizers receive.
         record.set(vm, 0, vm.object_id(copy))?;
@@ -73,13 +73,18 @@ fn copy_singleton(vm: &mut Vm, copy: Value, original: Value) -> Result<()> {
     Ok(())
 }
 
-/// A String or Array with nothing of its own needs no hook to run.
+/// A String, Array or Hash with nothing of its own needs no hook to run.
 fn plain_copy(vm: &Vm, original: Value) -> Option<Value> {
-    let is_plain = [ClassId::STRING, ClassId::ARRAY].contains(&vm.class_of(original))
+    let is_plain = [ClassId::STRING, ClassId::ARRAY, ClassId::HASH].contains(&vm.class_of(original))
         && [sym!("initialize_dup"), sym!("initialize_copy")].iter().all(|&hook| vm.is_builtin_method(original, hook))
-        && vm.ivars(original).is_empty()
+        && !vm.may_have_ivars(original)
         && vm.finalizer_record(original).is_none();
     let original = Some(original).filter(|_| is_plain)?;
+    if let Some(hash) = original.as_hash() {
+        let copy = hash.dup(vm);
+        copy.init_default(vm, hash.default(vm), hash.has_default_proc());
+        return Some(copy.value());
+    }
     original.as_string().map(|string| string.dup(vm).value()).or_else(|| Some(original.as_array()?.dup(vm).value()))
 }
 
@@ -91,7 +96,12 @@ fn dup(vm: &mut Vm, call: &Call) -> Result {
         return Ok(copy);
     }
     let copy = shallow_copy(vm, call.this)?;
-    vm.call(copy, sym!("initialize_dup"), &[call.this])?;
+    if ![sym!("initialize_dup"), sym!("initialize_copy")]
+        .iter()
+        .all(|&hook| vm.has_kernels_method(vm.class_of(copy), hook))
+    {
+        vm.call(copy, sym!("initialize_dup"), &[call.this])?;
+    }
     Ok(copy)
 }
 

@@ -21,6 +21,8 @@ pub struct Pattern {
     own: (Target, Regex),
     /// The same for the other target, once a subject has needed it.
     other: OnceLock<Result<Box<Regex>, String>>,
+    /// What `to_s` gives, which takes a parse to work out.
+    pub embeddable: OnceLock<Box<[u8]>>,
     /// Whether the pattern may ask what kind of letter a character beyond ASCII is.
     pub classifies_letters: bool,
 }
@@ -54,8 +56,8 @@ impl Pattern {
             Target::Bytes => Regex::new(&text, engine_options(options), target)?,
             Target::Utf8 => compile(source, encoding, options, target)?,
         };
-        let (own, other) = ((target, regex), OnceLock::new());
-        Ok(Self { source: source.into(), encoding, options, timeout, own, other, classifies_letters })
+        let (own, other, embeddable) = ((target, regex), OnceLock::new(), OnceLock::new());
+        Ok(Self { source: source.into(), encoding, options, timeout, own, other, embeddable, classifies_letters })
     }
 
     pub fn is_fixed(&self) -> bool {

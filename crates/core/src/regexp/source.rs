@@ -112,11 +112,15 @@ fn unwrapped(pattern: &Pattern) -> Option<(&[u8], u32)> {
 
 fn to_s(vm: &mut Vm, call: &Call) -> Result {
     let pattern = pattern_of(vm, call.this)?;
+    Ok(vm.new_string(pattern.embeddable.get_or_init(|| embeddable(pattern)), pattern.encoding).into())
+}
+
+fn embeddable(pattern: &Pattern) -> Box<[u8]> {
     let (source, options) = unwrapped(pattern).unwrap_or((&pattern.source, pattern.options));
     let off = letters(!options);
     let opening = [&b"(?"[..], &letters(options), if off.is_empty() { b"" } else { b"-" }, &off, b":"].concat();
     let mut out = ascii_in(pattern.encoding, &opening).to_vec();
     push_source(&mut out, Text::unchecked(source, pattern.encoding), pattern.encoding);
     out.extend(ascii_in(pattern.encoding, b")"));
-    Ok(vm.string_from_vec(out, pattern.encoding).into())
+    out.into()
 }

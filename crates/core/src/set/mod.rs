@@ -9,12 +9,12 @@ pub fn define(boot: &mut Boot) {
         .method("add?", 1, |vm, call| Ok(add(vm, call.this, call[0])?.then_some(call.this).into()))
         .method("delete", 1, |vm, call| delete(vm, call).map(|_| call.this))
         .method("delete?", 1, |vm, call| Ok(delete(vm, call)?.then_some(call.this).into()))
-        .method("include?", 1, |vm, call| Ok(table(vm, call.this).get(vm, call[0])?.is_some().into()))
+        .method("include?", Frameless(1), |vm, call| Ok(table(vm, call.this).get(vm, call[0])?.is_some().into()))
         .alias("member?", "include?")
         .alias("===", "include?")
-        .method("size", 0, |vm, call| Ok(table(vm, call.this).len().into()))
+        .method("size", Frameless(0), |vm, call| Ok(table(vm, call.this).len().into()))
         .alias("length", "size")
-        .method("empty?", 0, |vm, call| Ok(table(vm, call.this).is_empty().into()));
+        .method("empty?", Frameless(0), |vm, call| Ok(table(vm, call.this).is_empty().into()));
     boot.primitive("set_table", 1, |vm, call| Ok(table(vm, call[0]).into()));
     boot.primitive("set_add", 2, |vm, call| add(vm, call[0], call[1]).map(Value::from));
 }

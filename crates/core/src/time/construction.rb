@@ -41,13 +41,15 @@ class Time
     end
 
     if only_year && String === year
-      year, month, day, hour, minute, second, written_zone = Primitive.time_parse(year, precision)
+      fields = Primitive.time_parse(year, nil == precision ? -1 : precision)
+      year, month, day, hour, minute, second, fraction, finer_digits, written_zone = fields
+      fraction = Primitive.rational(fraction, 10**finer_digits) if finer_digits && finer_digits > 0
       zone = written_zone || zone
     end
     seconds = Primitive.time_seconds(year, month, day, hour, minute, second)
     dst = :dst == zone if :dst == zone || :std == zone
     zone = nil == dst ? Primitive.time_zone_from(time_class, zone, :local_to_utc) : :local
-    Primitive.time_place_reading(self, seconds.floor, seconds % 1, zone, dst)
+    Primitive.time_place_reading(self, seconds.floor, fraction || Primitive.time_fraction(seconds), zone, dst)
   end
 end
 
@@ -70,15 +72,17 @@ class << Primitive
       raise ArgumentError, "wrong number of arguments (given #{fields.size}, expected 1..8)"
     end
     seconds = time_seconds(fields[0], fields[1], fields[2], fields[3], fields[4], fields[5])
-    fraction = seconds % 1
+    fraction = time_fraction(seconds)
     if fields.size == 7 && !(nil == fields[6])
       microseconds = String === fields[6] ? Integer(fields[6], 10) : time_exact(fields[6])
       raise ArgumentError, "subsecx out of range" unless microseconds >= 0 && microseconds < 1_000_000
 
-      fraction = microseconds.to_r / 1_000_000
+      fraction = microseconds * 1000
     end
     time_place_reading(Primitive.allocate(time_class), seconds.floor, fraction, zone, dst)
   end
+
+  def time_fraction(seconds) = Integer === seconds ? 0 : (seconds % 1) * 1_000_000_000
 
   # The exact seconds from the start of 1970 to a clock reading.
   def time_seconds(year, month, day, hour, minute, second)
@@ -107,22 +111,5 @@ class << Primitive
     return month unless name
 
     %w[jan feb mar apr may jun jul aug sep oct nov dec].index(name.downcase)&.succ || name
-  end
-
-  # The fields and zone in a String such as "2024-12-25 00:00:00 +09:00".
-  def time_parse(text, precision)
-    raise ArgumentError, "time string should have ASCII compatible encoding" unless text.encoding.ascii_compatible?
-
-    precision = nil == precision ? -1 : Primitive.to_long(precision)
-    return [text] if text.match?(/\A[-+]?\d{4,}\z/)
-    raise ArgumentError, "no time information" if text.match?(/\A[-+]?\d{4,}-\d\d(-\d\d)?\z/)
-
-    match = quiet_match(/\A([-+]?\d{4,})-(\d\d)-(\d\d)(?:\s+|T)
-                         (\d\d):(\d\d):(\d\d)(?:\.(\d+)|(?![.\d]))(?:\s*([^\s\d]\S*))?\z/x, text)
-    raise ArgumentError, "can't parse: #{text.inspect}" unless match
-
-    *fields, second, fraction, zone = match.captures
-    fraction = fraction[0, precision] if fraction && precision >= 0
-    [*fields, fraction ? second.to_i + Primitive.rational(fraction.to_i, 10**fraction.size) : second, zone]
   end
 end

@@ -1,12 +1,12 @@
 //! Clocks, the calendar and time zones. Time's own methods are Ruby.
 
+mod parse;
 mod strftime;
 
 use crate::numeric::big_of;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
-use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{Signed, ToPrimitive};
 use rustix::time::{ClockId, clock_gettime};
@@ -14,6 +14,7 @@ use rutile_vm::Moment;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
 use rutile_vm::sched::simulation::Simulation;
+use std::os::unix::ffi::OsStringExt;
 
 /// The Gregorian calendar repeats after 400 years, which lets a bounded library serve any year.
 const CYCLE_SECONDS: i64 = 146_097 * 86_400;
@@ -33,10 +34,11 @@ pub fn define(boot: &mut Boot) {
         }
         Ok(call[0])
     });
-    boot.primitive("time_fields", 1, fields);
-    boot.primitive("time_month_start", 2, month_start);
-    boot.primitive("time_zone_at", 2, zone_at);
-    boot.primitive("time_zone_offsets", 2, zone_offsets);
+    boot.primitive("time_parse", 2, parse::parse);
+    boot.primitive("time_fields", Frameless(1), fields);
+    boot.primitive("time_month_start", Frameless(2), month_start);
+    boot.primitive("time_zone_at", 1, zone_at);
+    boot.primitive("time_zone_offsets", 1, zone_offsets);
     boot.primitive("time_format", 2, strftime::format);
 }
 
@@ -44,32 +46,38 @@ fn out_of_range(vm: &Vm) -> Unwind {
     vm.argument_error("argument out of range")
 }
 
+/// How many whole cycles an Integer holds, and what is left.
+fn split_cycles(vm: &Vm, number: Value, cycle: i64) -> (Value, i64) {
+    if let Some(number) = number.as_int() {
+        return (vm.int(number.div_euclid(cycle)), number.rem_euclid(cycle));
+    }
+    let (cycles, rest) = big_of(vm, number).div_mod_floor(&cycle.into());
+    (vm.big(cycles), rest.to_i64().unwrap_or(0))
+}
+
+fn join_cycles(vm: &Vm, cycles: Value, cycle: i64, rest: i64) -> Value {
+    let small = cycles.as_int().and_then(|cycles| cycles.checked_mul(cycle)?.checked_add(rest));
+    small.map_or_else(|| vm.big(&*big_of(vm, cycles) * cycle + rest), |joined| vm.int(joined))
+}
+
 /// `[year, month, day, hour, minute, second, weekday, day of year]` at so many seconds from 1970.
 fn fields(vm: &mut Vm, call: &Call) -> Result {
-    let (cycles, seconds) = big_of(vm, call[0]).div_mod_floor(&CYCLE_SECONDS.into());
-    let moment = Timestamp::from_second(seconds.to_i64().unwrap_or(0)).map_err(|_| out_of_range(vm))?;
-    let civil = Offset::UTC.to_datetime(moment);
-    let small = [
-        civil.month(),
-        civil.day(),
-        civil.hour(),
-        civil.minute(),
-        civil.second(),
-        civil.weekday().to_sunday_zero_offset(),
-    ];
-    let mut fields = vec![vm.big(cycles * 400 + civil.year())];
-    fields.extend(small.map(|field| Value::from(i32::from(field))));
-    fields.push(i32::from(civil.day_of_year()).into());
-    Ok(vm.array(&fields).into())
+    let (cycles, seconds) = split_cycles(vm, call[0], CYCLE_SECONDS);
+    let civil = Offset::UTC.to_datetime(Timestamp::from_second(seconds).map_err(|_| out_of_range(vm))?);
+    let weekday = civil.weekday().to_sunday_zero_offset();
+    let [month, day, hour, minute, second, weekday] =
+        [civil.month(), civil.day(), civil.hour(), civil.minute(), civil.second(), weekday]
+            .map(|field| i32::from(field).into());
+    let year = join_cycles(vm, cycles, 400, civil.year().into());
+    Ok(vm.array(&[year, month, day, hour, minute, second, weekday, i32::from(civil.day_of_year()).into()]).into())
 }
 
 /// The seconds from 1970 to the start of a month.
 fn month_start(vm: &mut Vm, call: &Call) -> Result {
     let month = vm.to_int(call[1])?;
-    let (cycles, year) = big_of(vm, call[0]).div_mod_floor(&BigInt::from(400));
-    let start =
-        Date::new(year.to_i16().unwrap_or(0), month as i8, 1).and_then(|date| Offset::UTC.to_timestamp(date.into()));
-    Ok(vm.big(cycles * CYCLE_SECONDS + start.map_err(|_| out_of_range(vm))?.as_second()))
+    let (cycles, year) = split_cycles(vm, call[0], 400);
+    let start = Date::new(year as i16, month as i8, 1).and_then(|date| Offset::UTC.to_timestamp(date.into()));
+    Ok(join_cycles(vm, cycles, CYCLE_SECONDS, start.map_err(|_| out_of_range(vm))?.as_second()))
 }
 
 /// The zone that a value of `TZ` names, kept until that changes.
@@ -86,17 +94,16 @@ impl Payload for LocalZone {
     }
 }
 
-fn local_zone(vm: &mut Vm, tz: Value) -> TimeZone {
-    let name = tz.as_string().map(|name| name.bytes(vm));
-    if let Some(cached) = vm.ivar(Value::PRIMITIVE, sym!("local_zone")).as_data::<LocalZone>()
-        && cached.get(vm).name.as_deref() == name
-    {
-        return cached.get(vm).zone.clone();
-    }
-    let zone = TimeZone::try_system_with_tz_env(name).unwrap_or(TimeZone::UTC);
-    let cached = vm.new_data(ClassId::OBJECT, LocalZone { name: name.map(<[u8]>::to_vec), zone: zone.clone() });
-    vm.init_ivar(Value::PRIMITIVE, sym!("local_zone"), cached.into());
-    zone
+fn local_zone(vm: &Vm) -> &TimeZone {
+    let name = std::env::var_os("TZ").map(OsStringExt::into_vec);
+    let cached = vm.ivar(Value::PRIMITIVE, sym!("local_zone")).as_data::<LocalZone>();
+    let current = cached.filter(|cached| cached.get(vm).name == name).unwrap_or_else(|| {
+        let zone = TimeZone::try_system_with_tz_env(name.as_deref()).unwrap_or(TimeZone::UTC);
+        let found = vm.new_data(ClassId::OBJECT, LocalZone { name, zone });
+        vm.init_ivar(Value::PRIMITIVE, sym!("local_zone"), found.into());
+        found
+    });
+    &current.get(vm).zone
 }
 
 /// A moment in the library's range at which every zone has the same rules as at `seconds`.
@@ -111,16 +118,15 @@ fn equivalent_moment(vm: &Vm, seconds: Value) -> Result<Timestamp> {
 
 /// `[offset, abbreviation, daylight saving]` in the zone `TZ` at so many seconds from 1970.
 fn zone_at(vm: &mut Vm, call: &Call) -> Result {
-    let zone = local_zone(vm, call[0]);
-    let info = zone.to_offset_info(equivalent_moment(vm, call[1])?);
+    let info = local_zone(vm).to_offset_info(equivalent_moment(vm, call[0])?);
     let abbreviation = vm.interned_string(info.abbreviation().as_bytes(), Encoding::US_ASCII);
     Ok(vm.array(&[info.offset().seconds().into(), abbreviation.into(), info.dst().is_dst().into()]).into())
 }
 
 /// The offsets that a reading of the local clock may have: two when clocks have gone back.
 fn zone_offsets(vm: &mut Vm, call: &Call) -> Result {
-    let reading = Offset::UTC.to_datetime(equivalent_moment(vm, call[1])?);
-    let (first, last) = match local_zone(vm, call[0]).to_ambiguous_timestamp(reading).offset() {
+    let reading = Offset::UTC.to_datetime(equivalent_moment(vm, call[0])?);
+    let (first, last) = match local_zone(vm).to_ambiguous_timestamp(reading).offset() {
         AmbiguousOffset::Unambiguous { offset } | AmbiguousOffset::Gap { before: offset, .. } => (offset, offset),
         AmbiguousOffset::Fold { before, after } => (before, after),
     };

@@ -155,7 +155,7 @@ class << Primitive
     fraction = ticks % 1_000_000_000
     utc = Primitive.ivar(time, :kind) == :utc
     seconds = ticks.div(1_000_000_000)
-    [*time_civil(time), offset, utc, seconds, fraction.numerator, fraction.denominator * 1_000_000_000, time]
+    [time_civil(time), offset, utc, seconds, fraction.numerator, fraction.denominator * 1_000_000_000, time]
   end
 
   def time_text(time, format)

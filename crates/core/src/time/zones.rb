@@ -26,7 +26,7 @@ class << Primitive
 
   def time_parse_offset(text)
     return unless text.ascii_only?
-    return :utc if text == "Z" || text.casecmp?("UTC")
+    return :utc if text == "Z" || text == "UTC" || text.casecmp?("UTC")
 
     if text.size == 1
       hours = "YXWVUTSRQPON-ABCDEFGHIKLM".index(text) unless text == "-"
@@ -34,8 +34,9 @@ class << Primitive
     end
     return unless text.match?(/\A[-+]\d\d(?:(:?)[0-5]\d(?:\1[0-5]\d)?)?\z/)
 
-    digits = text[1..].delete(":").ljust(6, "0")
-    offset = time_checked_offset(digits[0, 2].to_i * 3600 + digits[2, 2].to_i * 60 + digits[4, 2].to_i)
+    step = text.getbyte(3) == 58 ? 3 : 2 # past a colon
+    hours, minutes, seconds = text[1, 2].to_i, text[1 + step, 2].to_i, text[1 + (2 * step), 2].to_i
+    offset = time_checked_offset((hours * 3600) + (minutes * 60) + seconds)
     text.start_with?("+") ? offset : offset == 0 ? :utc : -offset
   end
 
@@ -43,7 +44,7 @@ class << Primitive
   def time_place(time, ticks, zone)
     ticks = integer_if_whole(ticks)
     if :local == zone
-      offset, name, dst = Primitive.time_zone_at(ENV["TZ"], ticks.div(1_000_000_000))
+      offset, name, dst = Primitive.time_zone_at(ticks.div(1_000_000_000))
       Primitive.time_assign(time, ticks, :local, offset, name, dst)
     elsif :utc == zone
       Primitive.time_assign(time, ticks, :utc, 0, nil, false)
@@ -58,11 +59,11 @@ class << Primitive
     end
   end
 
-  # Makes `time` the moment when the clocks of `zone` read `seconds` and `fraction`. Where they read
+  # Makes `time` the moment when the clocks of `zone` read `seconds` and `nanoseconds`. Where they read
   # that twice, `dst` chooses: true for the earlier, otherwise the later.
-  def time_place_reading(time, seconds, fraction, zone, dst = nil)
+  def time_place_reading(time, seconds, nanoseconds, zone, dst = nil)
     if :local == zone
-      offset = Primitive.time_zone_offsets(ENV["TZ"], seconds)[dst ? 0 : 1]
+      offset = Primitive.time_zone_offsets(seconds)[dst ? 0 : 1]
     elsif :utc == zone
       offset = 0
     elsif Integer === zone || Rational === zone
@@ -70,10 +71,10 @@ class << Primitive
     else
       universal = zone.local_to_utc(time_as_utc(seconds))
       offset = time_checked_offset(seconds - (Time === universal ? universal.to_i : time_reading(universal)))
-      ticks = integer_if_whole((seconds - offset + fraction) * 1_000_000_000)
+      ticks = integer_if_whole(((seconds - offset) * 1_000_000_000) + nanoseconds)
       return Primitive.time_assign(time, ticks, :object, offset, zone, false)
     end
-    time_place(time, (seconds - offset + fraction) * 1_000_000_000, zone)
+    time_place(time, ((seconds - offset) * 1_000_000_000) + nanoseconds, zone)
   end
 
   # What a timezone object is given.

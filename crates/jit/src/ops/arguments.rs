@@ -18,6 +18,12 @@ impl Arguments {
     pub fn plain(positional: &[Val]) -> Self {
         Self { positional: positional.into(), keywords: Vec::new(), block: Val::NIL }
     }
+
+    /// The rest, if the first is known to be this Symbol.
+    pub fn after(&self, name: Sym) -> Option<Self> {
+        let rest = self.positional.strip_prefix(&[Val::of(name)])?;
+        Some(Self { positional: rest.into(), keywords: self.keywords.clone(), block: self.block })
+    }
 }
 
 enum Parameter {

@@ -62,7 +62,8 @@ impl<'p> Translator<'p> {
         if class.is_none() && self.top().is_builtin() && callees.len() > MAX_CORE_CALLEES {
             return (Vec::new(), true);
         }
-        if self.profile.is_lean() && callees.len() > MAX_LEAN_CALLEES {
+        let needs_call = |callee: &&Callee| !matches!(callee.action, Action::Response { .. } | Action::Reader { .. });
+        if self.profile.is_lean() && callees.iter().filter(needs_call).count() > MAX_LEAN_CALLEES {
             self.may_improve = true;
             return (Vec::new(), true);
         }
@@ -80,6 +81,10 @@ impl<'p> Translator<'p> {
             Action::Construct { .. } => arguments.block == Val::NIL && !self.has_failed(),
             Action::Closure(method, _) => arguments.block == Val::NIL && self.can_yield(method.unit, arguments, true),
             Action::CallProc { unit, is_lambda } => self.can_yield(unit, arguments, is_lambda),
+            Action::Send { name, method } => {
+                arguments.after(name).is_some_and(|rest| self.plan_binding(method.unit, &rest, true).is_some())
+            }
+            Action::Response { name, .. } => arguments.after(name).is_some(),
             Action::Other => false,
             _ => true,
         }
@@ -152,6 +157,15 @@ impl<'p> Translator<'p> {
                 .map(|_| object)
             }
             Action::Native(native) => self.call_native(native, this, arguments),
+            Action::Send { name, method } => {
+                self.assume(Assumption::Method(name, callee.class));
+                self.call_method(method, this, &arguments.after(name).expect("the callee was chosen for that"), 0, None)
+            }
+            Action::Response { name, answer } => {
+                self.assume(Assumption::Method(name, callee.class));
+                self.assume(Assumption::Method(sym!("respond_to_missing?"), callee.class));
+                Some(Val::of(answer))
+            }
             Action::Reader { name, shape } => self.access_attribute(this, name, shape, None),
             Action::Writer { name, shape } => self.access_attribute(this, name, shape, Some(arguments.positional[0])),
             Action::Other => unreachable!("such a callee gets no case"),

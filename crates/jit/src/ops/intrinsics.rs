@@ -44,6 +44,10 @@ impl Translator<'_> {
                 (b"plain_items", &[source]) if self.has_core_each(source) => Some(|t, _, args| {
                     Some(if t.assume_core_each(args[0])? == ClassId::ARRAY { args[0] } else { Val::NIL })
                 }),
+                (b"ivar", [_, Val::Const(bits)]) if bits & 0xff == SYMBOL_TAG => Some(|t, _, args| {
+                    let words = [t.word(args[0]), t.word(args[1])];
+                    Some(Val::Word(t.emit.call(Helper::ReadIvar, &words)))
+                }),
                 _ => primitive_intrinsic(name, args.len()),
             },
             ClassId::MODULE if name == b"===" && is_class(this) => Some(|t, class, args| t.is_a(args[0], class)),

@@ -30,6 +30,8 @@ class << Primitive
       return (jd if jd && date_civil(jd, start).first(2) == [year, month])
     end
     jd = date_count_days(year, month, day, true)
+    return jd if jd >= start && day.between?(1, 28)
+
     jd = date_count_days(year, month, day, false) if jd < start
     jd if date_civil(jd, start) == [year, month, day]
   end

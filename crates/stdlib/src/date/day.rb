@@ -16,7 +16,8 @@ class Date
   ABBR_DAYNAMES = names[DAYNAMES.map { |name| name[0, 3] }]
 
   NANOSECONDS_PER_DAY = 86_400_000_000_000
-  private_constant :NANOSECONDS_PER_DAY
+  UNIX_EPOCH = 2_440_588
+  private_constant :NANOSECONDS_PER_DAY, :UNIX_EPOCH
 
   class << self
     def civil(year = -4712, month = 1, day = 1, start = ITALY)
@@ -79,8 +80,8 @@ class Date
   def cweek = ((@jd - Primitive.date_first_monday(cwyear, @start)) / 7) + 1
   def mjd = @jd - 2_400_001
   def ld = @jd - 2_299_160
-  def ajd = Rational(instant, NANOSECONDS_PER_DAY) - Rational(1, 2)
-  def amjd = Rational(instant, NANOSECONDS_PER_DAY) - 2_400_001
+  def ajd = Rational(instant, NANOSECONDS_PER_DAY) + UNIX_EPOCH - Rational(1, 2)
+  def amjd = Rational(instant, NANOSECONDS_PER_DAY) + (UNIX_EPOCH - 2_400_001)
   def day_fraction = @nanoseconds == 0 && !is_a?(DateTime) ? 0 : Rational(@nanoseconds, NANOSECONDS_PER_DAY)
   DAYNAMES.each_with_index { |name, number| define_method(:"#{name.downcase}?") { wday == number } }
 
@@ -191,8 +192,8 @@ class Date
 
   protected
 
-  # Nanoseconds since the universal midnight that starts day zero.
-  def instant = (@jd * NANOSECONDS_PER_DAY) + @nanoseconds - (@offset * 1_000_000_000)
+  # Nanoseconds since 1970, which for most dates is a small Integer.
+  def instant = ((@jd - UNIX_EPOCH) * NANOSECONDS_PER_DAY) + @nanoseconds - (@offset * 1_000_000_000)
 
   private
 
@@ -207,7 +208,7 @@ class Date
 
   def universal_fields
     days, nanoseconds = instant.divmod(NANOSECONDS_PER_DAY)
-    [days, *nanoseconds.divmod(1_000_000_000)]
+    [days + UNIX_EPOCH, *nanoseconds.divmod(1_000_000_000)]
   end
 
   def place_civil(year = -4712, month = 1, day = 1, start = ITALY)

@@ -21,6 +21,8 @@ class << Primitive
 
   # The calendar that explains the most fields wins.
   def date_day_of(fields, start, has_clock)
+    return date_from_civil(fields[:year], fields[:mon], fields[:mday], start) if fields[:year] && fields[:mon] && fields[:mday]
+
     calendars = [[], %i[year yday], %i[year mon mday], %i[cwyear cweek cwday], %i[wday], %i[year wnum0 wday],
                  %i[year wnum1 wday], %i[cwyear cweek wday], %i[year wnum0 cwday], %i[year wnum1 cwday]]
     names = calendars.max_by { |calendar| calendar.count { |name| fields[name] } }

@@ -1,7 +1,8 @@
 class Date
   # Stands for a Time where `%Z` asks for its zone.
   class Zone
-    def initialize(name) = @zone = name
+    def initialize(offset) = (@offset, @zone = offset, self)
+    def to_s = Primitive.date_zone_text(@offset)
     def utc? = false
   end
   private_constant :Zone
@@ -17,7 +18,7 @@ class Date
   alias ctime asctime
 
   def httpdate
-    Primitive.date_make(Date, 0, instant, 0, @start).strftime("%a, %d %b %Y %T GMT").force_encoding(Encoding::US_ASCII)
+    Primitive.date_make(Date, UNIX_EPOCH, instant, 0, @start).strftime("%a, %d %b %Y %T GMT").force_encoding(Encoding::US_ASCII)
   end
 
   def jisx0301
@@ -39,11 +40,13 @@ class Date
   def formatted(template)
     raise ArgumentError, "invalid format (should have ASCII compatible encoding)" unless template.encoding.ascii_compatible?
 
-    epoch = instant - (2_440_588 * NANOSECONDS_PER_DAY)
+    year, month, day = civil_fields
     fraction = @nanoseconds % 1_000_000_000
-    fields = [*civil_fields, hour, min, sec, wday, yday, @offset, false, epoch.div(1_000_000_000), fraction.numerator,
-              fraction.denominator * 1_000_000_000, Zone.new(Primitive.date_zone_text(@offset))]
-    template = without_own_directives(template, fields, epoch) if template.b.match?(/[Q+]|%[-0^#_\d]*\z/)
+    seconds = ((@jd - UNIX_EPOCH) * 86_400) + @nanoseconds.div(1_000_000_000) - @offset
+    fields = [[year, month, day, hour, min, sec, wday, yday], @offset, false, seconds, fraction.numerator,
+              fraction.denominator * 1_000_000_000, Zone.new(@offset)]
+    is_plain = template.ascii_only? && !template.match?(/[Q+]|%[-0^#_\d]*\z/)
+    template = without_own_directives(template, fields, instant) unless is_plain
     Primitive.time_format(fields, template)
   end
 
@@ -52,7 +55,7 @@ class Date
     Primitive.keeping_last_match do
       template.b.gsub(/%[-0^#_]*+\d*+.?/m) do |directive|
         case directive[-1]
-        when "Q" then Primitive.time_format(fields.dup.fill(epoch.div(1_000_000), 10, 1), "#{directive.chop}s")
+        when "Q" then Primitive.time_format(fields.dup.fill(epoch.div(1_000_000), 3, 1), "#{directive.chop}s")
         when "+"
           text = Primitive.time_format(fields, "%a %b %e %T %Z %Y").rjust(directive[/[1-9]\d*/].to_i)
           directive.include?("^") ? text.upcase : text
@@ -66,7 +69,7 @@ end
 class DateTime
   def strftime(format = (omitted = true)) = omitted ? ascii_text("%FT%T%:z") : super(format)
   def to_s = ascii_text("%FT%T%:z")
-  def iso8601(digits = 0) = ascii_text("%F") + clock_text(digits)
+  def iso8601(digits = 0) = 0 == digits ? ascii_text("%FT%T%:z") : ascii_text("%F") + clock_text(digits)
   alias xmlschema iso8601
   alias rfc3339 iso8601
   def jisx0301(digits = 0) = super() + clock_text(digits)

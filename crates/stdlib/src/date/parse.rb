@@ -163,7 +163,7 @@ class Date
 
   def self._parse(text, completes_year = true, limit: 128)
     text = Primitive.date_checked_text(text, limit)
-    Primitive.keeping_last_match { Guesser.new(text, completes_year).fields }
+    Primitive.keeping_last_match { Stamp.fields(text) || Guesser.new(text, completes_year).fields }
   end
 
   def self.parse(text = "-4712-01-01", completes_year = true, start = ITALY, limit: 128)

@@ -84,5 +84,5 @@ class << Primitive
     sign == "-" ? -total : total
   end
 
-  def date_fraction(digits) = Rational(digits.to_i, 10**digits.size)
+  def date_fraction(digits) = Primitive.rational(digits.to_i, 10**digits.size)
 end

@@ -3,6 +3,7 @@
 use super::events::{Collection, Event, Mark, Name, Problem};
 use super::libyaml::{LONGEST_TOKEN, Parser};
 use rutile_vm::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 /// Psych builds values by recursion. This is deeper than CRuby's stack lets it go, and well within ours.
 const MAX_NESTING: usize = 4000;
@@ -82,8 +83,8 @@ fn next_event(vm: &mut Vm, call: &Call) -> Result {
         return refuse(vm, call[2], Problem { what, context: None, mark: first, offset: 0 });
     }
     (state.parser, state.offset, state.end) = (Some(parser), offset, last);
-    let mut fields = [first.line, first.column, last.line, last.column].map(|count| vm.uint(count)).to_vec();
-    fields.extend(message(vm, event));
+    let mut fields = message(vm, event);
+    fields.extend([first.line, first.column, last.line, last.column].map(|count| vm.uint(count)));
     Ok(vm.array(&fields).into())
 }
 
@@ -93,29 +94,34 @@ fn refuse(vm: &mut Vm, path: Value, Problem { what, context, mark, offset }: Pro
     vm.tail_call(Value::PRIMITIVE, sym!("yaml_refuse"), &[path, line, column, offset, what, context], None)
 }
 
-fn message(vm: &Vm, event: Event) -> Vec<Value> {
+fn message(vm: &Vm, event: Event) -> SmallVec<[Value; 11]> {
     let string = |bytes: &[u8]| vm.new_string(bytes, Encoding::UTF_8).value();
     let name = |name: Name| Value::from(name.map(|name| string(name.as_bytes())));
     let opening = |method: Sym, Collection { anchor, tag, is_implicit, style }| {
-        vec![method.into(), name(anchor), name(tag), Value::from(is_implicit), Value::from(style)]
+        smallvec![method.into(), name(anchor), name(tag), Value::from(is_implicit), Value::from(style)]
     };
     match event {
-        Event::StreamStart { encoding } => vec![sym!("start_stream").into(), encoding.into()],
-        Event::StreamEnd => vec![sym!("end_stream").into()],
+        Event::StreamStart { encoding } => smallvec![sym!("start_stream").into(), encoding.into()],
+        Event::StreamEnd => smallvec![sym!("end_stream").into()],
         Event::DocumentStart { version, tags, is_implicit } => {
             let version: Vec<_> = version.into_iter().flatten().map(Value::from).collect();
             let tags: Vec<_> = tags.into_iter().map(|pair| vm.array(&pair.map(Some).map(name)).value()).collect();
-            vec![sym!("start_document").into(), vm.array(&version).into(), vm.array(&tags).into(), is_implicit.into()]
+            smallvec![
+                sym!("start_document").into(),
+                vm.array(&version).into(),
+                vm.array(&tags).into(),
+                is_implicit.into()
+            ]
         }
-        Event::DocumentEnd { is_implicit } => vec![sym!("end_document").into(), is_implicit.into()],
-        Event::Alias(anchor) => vec![sym!("alias").into(), name(Some(anchor))],
+        Event::DocumentEnd { is_implicit } => smallvec![sym!("end_document").into(), is_implicit.into()],
+        Event::Alias(anchor) => smallvec![sym!("alias").into(), name(Some(anchor))],
         Event::Scalar { text, anchor, tag, is_plain, is_quoted, style } => {
             let method = sym!("scalar").into();
-            vec![method, string(&text), name(anchor), name(tag), is_plain.into(), is_quoted.into(), style.into()]
+            smallvec![method, string(&text), name(anchor), name(tag), is_plain.into(), is_quoted.into(), style.into()]
         }
         Event::SequenceStart(collection) => opening(sym!("start_sequence"), collection),
-        Event::SequenceEnd => vec![sym!("end_sequence").into()],
+        Event::SequenceEnd => smallvec![sym!("end_sequence").into()],
         Event::MappingStart(collection) => opening(sym!("start_mapping"), collection),
-        Event::MappingEnd => vec![sym!("end_mapping").into()],
+        Event::MappingEnd => smallvec![sym!("end_mapping").into()],
     }
 }

@@ -25,8 +25,13 @@ module Psych
       @reading = reading = Primitive.yaml_parser(encoding)
       internal = Encoding.default_internal
       while (event = Primitive.yaml_next_event(reading, source, path))
-        handler.__send__(:event_location, event.shift, event.shift, event.shift, event.shift)
-        handler.__send__(*(internal ? Primitive.yaml_exported(event, internal) : event))
+        handler.__send__(:event_location, event[-4], event[-3], event[-2], event[-1])
+        event = Primitive.yaml_exported(event, internal) if internal && internal != Encoding::UTF_8
+        if event[0] == :scalar # most are, and a known name and count make the call far quicker
+          handler.__send__(:scalar, event[1], event[2], event[3], event[4], event[5], event[6])
+        else
+          handler.__send__(*event[0, event.size - 4])
+        end
       end
       self
     end

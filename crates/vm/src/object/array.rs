@@ -2,7 +2,7 @@
 //! A large slice or copy shares the buffer until either side is written.
 
 use super::handle;
-use crate::base::{ClassId, HEADER_SIZE, Header, Kind, Value};
+use crate::base::{Age, ClassId, HEADER_SIZE, Header, Kind, Value};
 use crate::gc::{Heap, MAX_STORAGE, Storage, Tracer, cell_size};
 use crate::os::reserve;
 use std::cell::Cell;
@@ -244,7 +244,11 @@ impl Array {
         // SAFETY: the gap was just made, and no caller's slice points into this array.
         unsafe { self.layout().items.get().add(start).copy_from_nonoverlapping(inserted.as_ptr(), inserted.len()) };
         self.layout().len.set(new_len);
-        inserted.iter().for_each(|&item| heap.barrier(self.0, item));
+        // One young item has the whole Array remembered.
+        if self.0.header().age.get() == Age::Old {
+            let is_young = |item: &&Value| item.is_heap() && item.header().age.get() == Age::Young;
+            inserted.iter().rfind(is_young).into_iter().for_each(|&item| heap.barrier(self.0, item));
+        }
         Some(())
     }
 

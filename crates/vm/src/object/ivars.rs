@@ -136,6 +136,37 @@ impl IvarTables {
         object.header().has(flags::SIDE).then(|| self.read_side(object, name))?
     }
 
+    /// False, having done nothing, unless the write needs no check and fits a slot under a known shape.
+    #[inline(always)]
+    pub fn store_inline(&self, heap: &Heap, object: Value, name: Sym, value: Value) -> bool {
+        if object.kind() != Kind::Object || object.header().has(flags::GUARDED) {
+            return false;
+        }
+        let place = self.placement(object.header().shape.get(), name);
+        let fits = place.next != Shape::INVALID && place.is_inline(object);
+        if fits {
+            object.header().shape.set(place.next);
+            object.slots()[usize::from(place.index)].set(value);
+            heap.barrier(object, value);
+        }
+        fits
+    }
+
+    /// False, having done nothing, unless the original's variables all lie in slots, which the copy has too, unused.
+    pub fn copy_slots(heap: &Heap, copy: Value, original: Value) -> bool {
+        let is_plain = |object: Value| object.kind() == Kind::Object && !object.header().has(flags::SIDE);
+        let fits = is_plain(original)
+            && is_plain(copy)
+            && copy.header().shape.get() == Shape::root(original.slots().len())
+            && !original.slots().last().is_some_and(|last| last.get().class_is(ClassId::INTERNAL));
+        if fits {
+            copy.header().shape.set(original.header().shape.get());
+            copy.slots().iter().zip(original.slots()).for_each(|(slot, value)| slot.set(value.get()));
+            heap.remember(copy);
+        }
+        fits
+    }
+
     #[inline]
     pub fn store(
         &self,

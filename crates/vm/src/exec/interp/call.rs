@@ -181,7 +181,7 @@ impl Vm {
                 && args.keywords.is_empty()
         };
         // Such a method has its arguments in its frame before anything can be collected.
-        if let Some(method) = self.find_method(args.this.class(), name).filter(is_direct) {
+        if let Some(method) = self.peek_method(args.this.class(), name).filter(is_direct) {
             self.suspend_native();
             return self.enter_method(method, args, 0);
         }

@@ -59,7 +59,7 @@ impl Vm {
         // Core Ruby may be due Integer's original operators.
         let is_ordinary =
             cache.is_megamorphic.get() && (class != ClassId::INTEGER || self.caches.fast_paths.integer_tag != 0);
-        let found = is_ordinary.then(|| self.find_method(class, site.name)).flatten().filter(is_visible);
+        let found = is_ordinary.then(|| self.peek_method(class, site.name)).flatten().filter(is_visible);
         found.map(|context| cache.first.set(Self::target(cache, class, context))).is_some()
     }
 

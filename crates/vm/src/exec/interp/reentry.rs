@@ -96,12 +96,8 @@ impl Vm {
             return self.call(this, name, positional).map(Some);
         }
         let promised = self.ask_override(this, sym!("respond_to_missing?"), name, true)?;
-        let handler = self.find_method(this.class(), sym!("method_missing"));
-        if promised == Some(false)
-            || handler.is_none_or(|handler| {
-                handler.peek().owner == ClassId::BASIC_OBJECT && self.is_builtin_method(this, sym!("method_missing"))
-            })
-        {
+        let handler = self.peek_method(this.class(), sym!("method_missing"));
+        if promised == Some(false) || handler.is_none_or(|handler| handler.peek().is_kernels) {
             return Ok(None);
         }
         let is_refusal = |vm: &Vm, error: Value| {

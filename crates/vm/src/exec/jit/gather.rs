@@ -3,7 +3,7 @@
 use super::policy::may_inline;
 use super::{Action, Callee, Feedback, Initializer, Intact, Known, NativeMethod, RubyMethod, SiteProfile, UnitProfile};
 use crate::base::{ClassId, Shape, Value};
-use crate::class::MethodBody;
+use crate::class::{Lexical, MethodBody, Visibility};
 use crate::code::{Address, Block, CallCache, Context, Route, Target, Unit, seen};
 use crate::exec::Vm;
 use crate::exec::interp::BlockTarget;
@@ -22,6 +22,14 @@ pub(super) struct Gathered {
     /// The cells and classes that it names, which must outlive the compilation.
     pub cells: Vec<Value>,
     pub classes: Vec<ClassId>,
+}
+
+/// What the instructions say about a call site.
+#[derive(Clone, Copy, Default)]
+struct SiteUse {
+    is_super: bool,
+    /// A guess at its first argument.
+    first_symbol: Option<Sym>,
 }
 
 pub(super) struct Gatherer<'vm> {
@@ -75,7 +83,7 @@ impl<'vm> Gatherer<'vm> {
 
     pub fn add_symbol_call(&mut self, name: Sym) {
         if let Some(caller) = self.vm.caches.units.symbol_caller(name) {
-            let site = self.site(&caller.peek().calls[0], false);
+            let site = self.site(&caller.peek().calls[0], SiteUse::default());
             self.gathered.symbol_calls.insert(name, site);
         }
     }
@@ -87,16 +95,22 @@ impl<'vm> Gatherer<'vm> {
                 self.add_symbol_call(*name);
             }
         }
-        let mut is_super = vec![false; unit.calls.len()];
-        for op in ops {
-            if let Op::Super { site, .. } = op {
-                is_super[*site as usize] = true;
+        let (mut uses, mut symbols) = (vec![SiteUse::default(); unit.calls.len()], HashMap::new());
+        for &op in ops {
+            match op {
+                Op::LoadSymbol { dst, name } => _ = symbols.insert(dst, name),
+                Op::Super { site, .. } => uses[site as usize].is_super = true,
+                Op::Call { args, site, .. } | Op::CallWithBlock { args, site, .. } => {
+                    let has_arguments = unit.calls[site as usize].positional > 0;
+                    uses[site as usize].first_symbol = has_arguments.then(|| symbols.remove(&args)).flatten();
+                }
+                _ => {}
             }
         }
         let constants = unit.constants.iter().map(|cache| (cache.key.get(), cache.value.get()));
         Feedback {
             notes: unit.notes.iter().map(|note| note.get()).collect(),
-            sites: unit.calls.iter().zip(is_super).map(|(cache, is_super)| self.site(cache, is_super)).collect(),
+            sites: unit.calls.iter().zip(uses).map(|(cache, used)| self.site(cache, used)).collect(),
             shapes: unit.ivar_shapes.iter().map(|seen| seen.iter().map(|shape| shape.0).collect()).collect(),
             constants: constants.map(|(key, value)| (key != 0).then(|| (key, self.known(value)))).collect(),
             literals: unit
@@ -113,21 +127,23 @@ impl<'vm> Gatherer<'vm> {
         Known { bits: value.bits(), kind: value.kind(), as_class: value.as_class() }
     }
 
-    fn site(&mut self, cache: &CallCache, is_super: bool) -> SiteProfile {
+    fn site(&mut self, cache: &CallCache, used: SiteUse) -> SiteProfile {
         let targets = cache.targets();
         SiteProfile {
             seen: cache.seen.get(),
-            callees: targets.iter().filter_map(|target| self.callee(cache, target, is_super)).collect(),
+            callees: targets.iter().filter_map(|target| self.callee(cache, target, used)).collect(),
             block: cache.block.get().map(|block| self.add_unit(block)),
             is_full: cache.is_full(),
         }
     }
 
-    fn callee(&mut self, cache: &CallCache, target: &Target, is_super: bool) -> Option<Callee> {
-        let context = target.context?;
+    fn callee(&mut self, cache: &CallCache, target: &Target, used: SiteUse) -> Option<Callee> {
+        let (context, SiteUse { is_super, first_symbol }) = (target.context?, used);
+        let reflection = first_symbol.and_then(|name| self.reflection(cache, context, target.class, name));
         let shape = (target.guard != Shape::INVALID.0 && !is_super).then_some(target.guard);
         let given = usize::from(cache.positional);
         let action = match context.peek().body()? {
+            _ if reflection.is_some() => reflection,
             _ if target.route == Route::Construct => self.construct(cache, ClassId(target.guard)),
             _ if target.route == Route::CallProc => self.called_proc(cache),
             MethodBody::Construct => {
@@ -144,6 +160,24 @@ impl<'vm> Gatherer<'vm> {
         let (name, super_key) = if is_super { (context.peek().name, target.guard) } else { (cache.site().name, 0) };
         let protected_in = self.vm.protector(cache.site(), context);
         Some(Callee { class: target.class, super_key, name, protected_in, action: action.unwrap_or(Action::Other) })
+    }
+
+    /// For `send` and `respond_to?`, if they are likely to be given this name.
+    fn reflection(&mut self, cache: &CallCache, context: Data<Context>, class: ClassId, name: Sym) -> Option<Action> {
+        let method =
+            context.peek().method.as_ref().filter(|_| context.peek().is_kernels && !Lexical::may_refine(name))?;
+        match method.name.bytes() {
+            b"respond_to?" if cache.is_plain && cache.positional == 1 => {
+                Some(Action::Response { name, answer: self.vm.known_response(class, name, false)? })
+            }
+            sender @ (b"send" | b"__send__" | b"public_send") => {
+                let is_visible =
+                    |found: &Data<Context>| sender != b"public_send" || found.peek().visibility == Visibility::Public;
+                let method = self.ruby_method(self.vm.peek_method(class, name).filter(is_visible)?)?;
+                Some(Action::Send { name, method })
+            }
+            _ => None,
+        }
     }
 
     fn native(&mut self, cache: &CallCache, context: Data<Context>, receiver: ClassId) -> Option<NativeMethod> {

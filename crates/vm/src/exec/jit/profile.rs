@@ -138,6 +138,16 @@ pub enum Action {
         initializer: Initializer,
     },
     Native(NativeMethod),
+    /// `send` or the like, if its first argument is this name.
+    Send {
+        name: Sym,
+        method: RubyMethod,
+    },
+    /// `respond_to?`, likewise.
+    Response {
+        name: Sym,
+        answer: bool,
+    },
     Reader {
         name: Sym,
         shape: Option<u32>,

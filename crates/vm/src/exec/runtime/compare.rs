@@ -31,7 +31,7 @@ impl Vm {
         let is_builtin = match value.kind() {
             Kind::Immediate | Kind::Float | Kind::BigInteger => true,
             Kind::String => value.class() == ClassId::STRING || self.is_builtin_method(value, sym!("hash")),
-            _ => self.is_identity_method(value, sym!("hash")),
+            _ => self.has_kernels_method(value.class(), sym!("hash")),
         };
         if is_builtin {
             return Ok(self.builtin_hash(value));
@@ -39,14 +39,6 @@ impl Vm {
         let hash = self.call(value, sym!("hash"), &[])?;
         let hash = self.to_integer(hash)?;
         Ok(hash.as_int().map_or_else(|| self.builtin_hash(hash), |hash| hash as u64 & HASH_MASK))
-    }
-
-    /// Whether `name` is still the method that every object starts with.
-    fn is_identity_method(&self, value: Value, name: Sym) -> bool {
-        self.find_method(value.class(), name).map(|found| found.get(self)).is_some_and(|found| {
-            matches!(found.owner, ClassId::KERNEL | ClassId::BASIC_OBJECT)
-                && found.method.as_ref().is_some_and(|method| method.is_builtin())
-        })
     }
 
     /// `a.equal?(b) || a == b`.
@@ -70,7 +62,9 @@ impl Vm {
     fn compare_by(&mut self, lhs: Value, rhs: Value, method: Sym) -> Result<bool> {
         match (lhs.as_string(), rhs.as_string()) {
             (Some(left), Some(right)) if lhs.class() == self.caches.fast_paths.string => Ok(left.equals(right)),
-            _ => self.scoped(|vm| Ok(!vm.is_identity_method(lhs, method) && vm.call(lhs, method, &[rhs])?.is_truthy())),
+            _ => self.scoped(|vm| {
+                Ok(!vm.has_kernels_method(lhs.class(), method) && vm.call(lhs, method, &[rhs])?.is_truthy())
+            }),
         }
     }
 

@@ -86,10 +86,12 @@ impl Vm {
         self.try_convert(value, "Array", sym!("to_a"), Value::as_array)
     }
 
+    #[inline]
     pub fn to_sym(&mut self, value: Value) -> Result<Sym> {
-        if let Some(name) = value.as_sym() {
-            return Ok(name);
-        }
+        value.as_sym().map_or_else(|| self.convert_to_sym(value), Ok)
+    }
+
+    fn convert_to_sym(&mut self, value: Value) -> Result<Sym> {
         if let Some(string) = self.try_str(value)? {
             return Ok(string.to_sym(self));
         }

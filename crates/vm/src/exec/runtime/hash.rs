@@ -4,7 +4,7 @@ use crate::base::{ClassId, Kind, Result, Value};
 use crate::exec::Vm;
 use crate::object::Hash;
 impl Hash {
-    #[inline]
+    #[inline(always)]
     fn find(self, vm: &mut Vm, key: Value) -> Result<(u64, Option<usize>)> {
         match self.find_plain(vm, key) {
             Some(found) => Ok(found),
@@ -18,6 +18,9 @@ impl Hash {
             return self.find(vm, key);
         }
         let hash = vm.hash_of(key)?;
+        if let Some(at) = self.position_of(hash, key) {
+            return Ok((hash, Some(at)));
+        }
         // `eql?` may change the table, so candidates are listed first and found again afterwards.
         for candidate in self.keys_with(vm, hash) {
             if vm.eql(key, candidate)? {

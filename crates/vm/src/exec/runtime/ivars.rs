@@ -52,7 +52,15 @@ impl Vm {
     }
 
     /// Sets a variable even on a frozen object, where it can only be a cache. One that heaps share goes without.
+    #[inline]
     pub fn init_ivar(&self, object: Value, name: Sym, value: Value) {
+        if object == self.main || !self.ivars.store_inline(self, object, name, value) {
+            self.store_ivar(object, name, value);
+        }
+    }
+
+    #[inline(never)]
+    fn store_ivar(&self, object: Value, name: Sym, value: Value) {
         let Some(object) = self.ivar_holder(object).filter(|holder| !holder.is_shared()) else { return };
         self.note_write(object);
         let class = || self.classes.real_class(object);
@@ -75,6 +83,13 @@ impl Vm {
         let all = self.ivar_holder(object).map(|holder| self.ivars.all(holder)).unwrap_or_default();
         all.iter().for_each(|&(name, value)| self.root_all(&[name.into(), value]));
         all
+    }
+
+    /// Gives a new object all the variables of another.
+    pub fn copy_ivars(&self, copy: Value, original: Value) {
+        if self.may_have_ivars(original) && (original == self.main || !IvarTables::copy_slots(self, copy, original)) {
+            self.ivars(original).into_iter().for_each(|(name, value)| self.init_ivar(copy, name, value));
+        }
     }
 
     pub fn give_object_id(&self, object: Value, id: i64) {

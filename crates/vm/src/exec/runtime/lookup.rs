@@ -10,9 +10,21 @@ impl Vm {
     /// The method that instances of `class` have under `name`, whatever its visibility.
     #[inline]
     pub fn find_method(&self, class: ClassId, name: Sym) -> Option<Data<Context>> {
-        let found = self.caches.lookups.method(class, name, || self.search(class, name, 0, &[]));
+        let found = self.peek_method(class, name);
         self.root(found.into());
         found
+    }
+
+    /// Not rooted.
+    #[inline(always)]
+    pub(crate) fn peek_method(&self, class: ClassId, name: Sym) -> Option<Data<Context>> {
+        self.caches.lookups.method(class, name, || self.search(class, name, 0, &[]))
+    }
+
+    /// Whether instances of the class have the method that every object starts with.
+    #[inline]
+    pub fn has_kernels_method(&self, class: ClassId, name: Sym) -> bool {
+        self.peek_method(class, name).is_some_and(|found| found.peek().is_kernels)
     }
 
     /// As seen from a scope with these refinements.
@@ -58,17 +70,28 @@ impl Vm {
     }
 
     pub fn has_builtin_method(&self, class: ClassId, name: Sym) -> bool {
-        let found = self.find_method(class, name);
+        let found = self.peek_method(class, name);
         found.and_then(|found| found.get(self).method.as_ref()).is_some_and(|method| method.is_builtin())
     }
 
     /// `Kernel#respond_to?` itself.
     pub fn has_method(&mut self, value: Value, name: Sym, include_private: bool) -> Result<bool> {
-        let found = self.find_method(value.class(), name);
-        if found.is_some_and(|found| include_private || found.get(self).visibility == Visibility::Public) {
-            return Ok(true);
+        match self.known_response(value.class(), name, include_private) {
+            Some(answer) => Ok(answer),
+            None => Ok(self.ask_override(value, sym!("respond_to_missing?"), name, include_private)?.unwrap_or(false)),
         }
-        Ok(self.ask_override(value, sym!("respond_to_missing?"), name, include_private)?.unwrap_or(false))
+    }
+
+    /// What `has_method` says for instances of the class, unless the program's `respond_to_missing?` decides.
+    #[inline]
+    pub(crate) fn known_response(&self, class: ClassId, name: Sym, include_private: bool) -> Option<bool> {
+        let is_visible = |found: Data<Context>| include_private || found.peek().visibility == Visibility::Public;
+        if self.peek_method(class, name).is_some_and(is_visible) {
+            return Some(true);
+        }
+        self.peek_method(class, sym!("respond_to_missing?"))
+            .is_none_or(|found| found.peek().is_kernels)
+            .then_some(false)
     }
 
     /// Asks a program's own `respond_to?`, if there is one.
@@ -87,11 +110,10 @@ impl Vm {
         name: Sym,
         include_private: bool,
     ) -> Result<Option<bool>> {
-        let Some(found) = self.find_method(value.class(), question) else { return Ok(None) };
-        let found = found.get(self);
-        if found.owner == ClassId::KERNEL && found.method.as_ref().is_some_and(|method| method.is_builtin()) {
+        let Some(found) = self.peek_method(value.class(), question).filter(|found| !found.peek().is_kernels) else {
             return Ok(None);
-        }
+        };
+        let found = found.get(self);
         let takes_one = found.unit.is_some_and(|unit| {
             unit.peek().body().params.positional_registers() == 1 && unit.peek().body().params.required == 1
         });
@@ -130,6 +152,7 @@ impl Vm {
             super_origin: entry.alias_owner.unwrap_or(owner),
             visibility: entry.visibility,
             is_method_body: true,
+            is_kernels: matches!(owner, ClassId::KERNEL | ClassId::BASIC_OBJECT) && entry.method.is_builtin(),
             super_key: self.caches.lookups.next_super_key(),
             unit,
             closure: Held(closure),
