@@ -59,9 +59,9 @@ class << Primitive
     []
   end
 
-  # RubyGems and Bundler have no hooks for some of what an engine must tell them, so that follows these of their files.
+  # RubyGems, Bundler and Bootsnap have no hooks for some of what an engine must tell them, so that follows these of their files.
   def adapt_tool(path)
-    return unless path.include?("/bundler/") || path.include?("/rubygems")
+    return unless path.include?("/bundler/") || path.include?("/rubygems") || path.include?("/bootsnap/compile_cache/")
 
     if !@require_with_gems && path.end_with?("/rubygems.rb") && Kernel.private_method_defined?(:gem_original_require)
       @require_with_gems = Kernel.instance_method(:require)
@@ -77,7 +77,9 @@ class << Primitive
   # A file, what it defines if it is the tool's own, and what to load after it.
   def tool_adapters
     [%w[rubygems/installer Gem::Installer installer], %w[bundler/force_platform Bundler::ForcePlatform bundler_platform],
-     %w[bundler/shared_helpers Bundler::SharedHelpers bundler_path], %w[bundler/source/rubygems Bundler::Source::Rubygems bundler_source]]
+     %w[bundler/shared_helpers Bundler::SharedHelpers bundler_path], %w[bundler/source/rubygems Bundler::Source::Rubygems bundler_source],
+     %w[bootsnap/compile_cache/yaml Bootsnap::CompileCache::YAML bootsnap_yaml],
+     %w[bootsnap/compile_cache/json Bootsnap::CompileCache::JSON bootsnap_json]]
   end
 end
 

@@ -1,0 +1,2 @@
+require "rutile/tools/bootsnap_factory"
+Bootsnap::CompileCache::YAML.singleton_class.prepend(Rutile.const_get(:BootsnapFactory))
