@@ -273,5 +273,6 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 fn change_directory(folder: OsString) -> Outcome {
+    rutile_core::system::invocation::first_directory();
     std::env::set_current_dir(&folder).map_err(|_| format!("Can't chdir to {}", folder.display()).into())
 }

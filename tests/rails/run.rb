@@ -3,10 +3,12 @@
 #
 #   ruby tests/rails/run.rb [FOLDER]      FOLDER keeps the application
 require_relative "../ruby/check"
+require "json"
 require "net/http"
 require "open3"
 require "socket"
 require "tmpdir"
+require "websocket/driver"
 
 $stdout.sync = true
 ENV["PATH"] = [RbConfig::CONFIG["bindir"], Gem.bindir, ENV.fetch("PATH")].join(":")
@@ -44,12 +46,33 @@ rescue Errno::ECONNREFUSED
   false
 end
 
-def serving(env = {})
+def serving(server, env = {})
   port = free_port
-  running("server.log", "bin/rails", "server", "-b", "127.0.0.1", "-p", port.to_s, env:) do
+  running("server.log", "bin/rails", "server", "-u", server, "-b", "127.0.0.1", "-p", port.to_s, env:) do
     eventually("server.log") { listening?(port) }
-    yield ->(path) { Net::HTTP.start("127.0.0.1", port, read_timeout: PATIENCE) { |http| http.get(path, "Accept" => "text/html") } }
+    yield ->(path) { Net::HTTP.start("127.0.0.1", port, read_timeout: PATIENCE) { |http| http.get(path, "Accept" => "text/html") } }, port
   end
+end
+
+# A WebSocket client of Action Cable.
+class Subscriber
+  attr_reader :url
+
+  def initialize(port, channel)
+    @url = "ws://127.0.0.1:#{port}/cable"
+    @socket = TCPSocket.new("127.0.0.1", port).tap { _1.timeout = PATIENCE }
+    @messages = []
+    @driver = WebSocket::Driver.client(self, protocols: ["actioncable-v1-json"])
+    @driver.set_header("Origin", "http://127.0.0.1:#{port}")
+    @driver.on(:message) { @messages << _1.data }
+    @driver.start
+    await("welcome")
+    @driver.text(JSON.generate(command: "subscribe", identifier: JSON.generate(channel:)))
+    await("confirm_subscription")
+  end
+
+  def write(bytes) = @socket.write(bytes)
+  def await(text) = (@driver.parse(@socket.readpartial(4096)) until @messages.any? { _1.include?(text) })
 end
 
 def write_controller(body)
@@ -83,31 +106,41 @@ check "runner and console reach the database" do
   assert_includes run("bin/rails", "console", stdin_data: "Product.last.name.upcase\n"), "CAFÉ <B>"
 end
 
-check "in development, code reloads and an error shows its source" do
-  File.write("config/routes.rb", File.read("config/routes.rb").sub("resources :products") { "#{_1}\n  resource :probe" })
-  write_controller("render(plain: 'first')")
-  serving do |get|
-    assert_includes get.call("/products").body.force_encoding("UTF-8"), "Café &lt;b&gt;"
-    assert_equal "first", get.call("/probe").body
-    write_controller("render(plain: 'second')")
-    assert_equal "second", get.call("/probe").body
-    write_controller("raise(ArgumentError, 'sold ' + 'out')")
-    page = get.call("/probe")
-    assert_equal "500", page.code
-    ["ArgumentError", "sold out", "class ProbesController &lt; ApplicationController"].each { |part| assert_includes page.body, part }
+File.write("config/routes.rb", File.read("config/routes.rb").sub("resources :products") { "#{_1}\n  resource :probe" })
+FileUtils.mkdir_p("app/channels")
+File.write("app/channels/news_channel.rb", "class NewsChannel < ActionCable::Channel::Base\n  def subscribed = stream_from('news')\nend\n")
+File.write("config/database.yml", "#{File.read('config/database.yml')}\n  database: storage/production.sqlite3\n")
+PRODUCTION = { "RAILS_ENV" => "production", "WEB_CONCURRENCY" => "2" }.freeze
+run "bin/rails", "db:prepare", env: PRODUCTION
+SERVERS = defined?(Rutile) ? %w[puma rutile] : %w[puma]
+
+SERVERS.each do |server|
+  check "in development on #{server}, code reloads, an error shows its source, and Action Cable broadcasts" do
+    write_controller("render(plain: 'first')")
+    serving(server) do |get, port|
+      assert_includes get.call("/products").body.force_encoding("UTF-8"), "Café &lt;b&gt;"
+      assert_equal "first", get.call("/probe").body
+      write_controller("render(plain: 'second'.tap { ActionCable.server.broadcast('news', 'a sale') })")
+      assert_equal "second", get.call("/probe").body
+      Subscriber.new(port, "NewsChannel").tap { get.call("/probe") }.await("a sale")
+      write_controller("raise(ArgumentError, 'sold ' + 'out')")
+      page = get.call("/probe")
+      assert_equal "500", page.code
+      ["ArgumentError", "sold out", "class ProbesController &lt; ApplicationController"].each { |part| assert_includes page.body, part }
+    end
   end
 end
 
-check "in production, two Puma workers serve" do
-  write_controller("render(plain: \"\#{Process.pid} \#{helpers.sanitize('<i>a</i><script>b</script>')}\")")
-  File.write("config/database.yml", "#{File.read('config/database.yml')}\n  database: storage/production.sqlite3\n")
-  env = { "RAILS_ENV" => "production", "WEB_CONCURRENCY" => "2" }
-  run "bin/rails", "db:prepare", "assets:precompile", env: env
-  serving(env) do |get|
-    assert_equal "200", get.call("/products").code
-    answers = []
-    eventually("server.log") { (answers |= Array.new(4) { Thread.new { get.call("/probe").body } }.map(&:value)).size == 2 }
-    assert_equal ["<i>a</i>b"], answers.map { |answer| answer.split.last }.uniq
+SERVERS.each do |server|
+  check "in production, two workers of #{server} serve" do
+    write_controller("render(plain: \"\#{Process.pid} \#{helpers.sanitize('<i>a</i><script>b</script>')}\")")
+    run "bin/rails", "assets:precompile", env: PRODUCTION
+    serving(server, PRODUCTION) do |get|
+      assert_equal "200", get.call("/products").code
+      answers = []
+      eventually("server.log") { (answers |= Array.new(4) { Thread.new { get.call("/probe").body } }.map(&:value)).size == 2 }
+      assert_equal ["<i>a</i>b"], answers.map { |answer| answer.split.last }.uniq
+    end
   end
 end
 

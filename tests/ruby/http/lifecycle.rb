@@ -19,19 +19,12 @@ arrivals = Channel.new(1)
 passes = Channel.new(1)
 WAIT = "GET /wait HTTP/1.1\r\nHost: a\r\n\r\n".freeze
 
-check "each worker has its own app, and an even share of the connections" do
-  serving(Gate, arrivals, passes, workers: 2) do |server|
-    clients = Array.new(4) { server.connect }
-    assert_equal %w[1 1 2 2], clients.map { it.get("/").body }
-    clients.each(&:close)
-  end
-end
-
-check "a worker that crashes is replaced" do
+check "a worker that crashes is replaced, and only its request fails" do
   serving(Gate, arrivals, passes) do |server|
-    server.get("/")
-    assert_equal "", (server.connect << "GET /crash HTTP/1.1\r\nHost: a\r\n\r\n").read
-    assert_equal "1", server.get("/").body
+    kept = server.connect.tap { it.get("/") }
+    assert_equal 500, server.get("/crash").status
+    assert_equal "1", kept.get("/").body
+    kept.close
   end
 end
 
@@ -58,7 +51,7 @@ check "a drain ends at its timeout" do
     busy = server.connect << WAIT
     arrivals.receive
     server.source.cancel
-    assert_equal "", busy.read
+    assert_equal [500, ""], [busy.response.status, busy.read]
   end
 end
 

@@ -1,6 +1,10 @@
 require_relative "../check"
 require_relative "fixtures/server"
 
+Listed = Struct.new(:to_ary) do
+  def each(&) = to_ary.each(&)
+end
+
 class Answers
   def initialize(steps) = @steps = steps
 
@@ -9,8 +13,9 @@ class Answers
     when "/plain" then [201, { "x-many" => %w[a b], "set-cookie" => "a=1\nb=2", "rack.own" => self }, ["é", "\xff".b]]
     when "/large" then [200, {}, ["a" * 200_000, "b"]]
     when "/each" then [200, {}, closing(Enumerator.new { |out| out << "one" << "" << @steps.receive })]
-    when "/call" then [200, {}, ->(stream) { stream << "got " << stream.read }]
+    when "/call" then [200, {}, ->(stream) { (stream << "got " << stream.read).close }]
     when "/empty" then [204, { "content-length" => "4" }, ["body"]]
+    when "/proxied" then [200, {}, closing(Listed.new(%w[a b]))]
     when "/raise" then raise NotImplementedError, "née"
     when "/early" then [200, {}, closing(Enumerator.new { raise "early" })]
     when "/late" then [200, {}, Enumerator.new { |out| (out << "one") && raise("late") }]
@@ -22,6 +27,8 @@ class Answers
 
   def closing(body) = body.tap { body.define_singleton_method(:close) { $stderr << "closed." } }
 end
+
+def returning(*response) = "/return?#{Marshal.dump(response).unpack1("H*")}"
 
 steps = Channel.new(1)
 serving(Answers, steps) do |server|
@@ -41,12 +48,30 @@ serving(Answers, steps) do |server|
     assert_equal 201, client.get("/plain").status
   end
 
+  check "a status with no body has no coding, and 205 says that it is empty" do
+    fields = [204, 205, 304].map do |status|
+      client.ask("GET #{returning(status, { "transfer-encoding" => "chunked" }, ["a"])} HTTP/1.1\r\nHost: a\r\n\r\n", head_only: true).fields.except("date")
+    end
+    assert_equal [{}, { "content-length" => "0" }, {}], fields
+    assert_equal 201, client.get("/plain").status
+  end
+
+  check "an app's own chunks are undone for HTTP/1.0" do
+    target = returning(200, { "transfer-encoding" => "chunked" }, ["3\r", "\none\r\n0\r\n\r\n"])
+    assert_equal [nil, "one"], server.ask("GET #{target} HTTP/1.0\r\n\r\n").then { [it.fields["transfer-encoding"], it.body] }
+    assert_equal %w[chunked one], server.get(target).then { [it.fields["transfer-encoding"], it.body] }
+  end
+
   check "other bodies are streamed, and closed" do
     client.ask("GET /each HTTP/1.1\r\nHost: a\r\n\r\n", head_only: true)
     assert_equal "one", client.chunk
     steps << "two"
-    assert_equal ["two", nil, "closed."], [client.chunk, client.chunk, client.get("/log").body]
+    assert_equal ["two", nil, "closed."], [client.chunk, client.chunk, eventually { client.get("/log").body[/closed\./] }]
     assert_equal "got it", client.ask("PUT /call HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\nit").body
+  end
+
+  check "a body that could be an Array is sent with its length" do
+    assert_equal %w[2 ab], client.get("/proxied").then { [it.fields["content-length"], it.body] }
   end
 
   check "HTTP/1.0 keeps a connection only if it asks to, and the length is known" do
@@ -60,8 +85,8 @@ serving(Answers, steps) do |server|
   check "an exception is a 500 and a log entry" do
     assert_equal [500, "Internal Server Error\n"], client.get("/raise").to_h.values_at(:status, :body)
     assert_equal 500, client.get("/early").status
-    log = client.get("/log").body.force_encoding("UTF-8")
-    assert log.match?(%r{rutile: error in "GET /raise": .*née \(NotImplementedError\).*closed\..*early}m), log
+    log = eventually { client.get("/log").body.force_encoding("UTF-8")[/.*early.*closed\./m] }
+    assert log.match?(%r{rutile: error in "GET /raise": .*née \(NotImplementedError\).*early.*closed\.}m), log
   end
 
   check "a response that cannot be sent as it is becomes a 500" do

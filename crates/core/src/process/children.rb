@@ -44,7 +44,11 @@ module Process
     number = Primitive.process_signal_number(signal)
     [pid, *more].each do |target|
       target = Primitive.to_c_int(target)
-      Primitive.sys(number < 0 ? Primitive.sys_kill(-target, -number) : Primitive.sys_kill(target, number))
+      if number < 0
+        Primitive.sys(Primitive.sys_kill(-target, -number))
+      elsif !Primitive.signal_forked_heap(target, number)
+        Primitive.sys(Primitive.sys_kill(target, number))
+      end
       Primitive.interrupt_point
     end.size
   end

@@ -1,6 +1,8 @@
 module Process
   class << self
     def _fork
+      return 0 if Primitive.become_forked_heap
+
       Primitive.io_flush_all
       Primitive.fork_process
     end
@@ -50,6 +52,26 @@ class << Primitive
     autoloads.each_value { |lock, held| held.clear unless lock.locked? }
     0
   end
+
+  def own_pid = @own_pid || sys_pid
+  def parent_pid = @parent_pid || sys_parent_pid
+
+  # Makes a new heap look to libraries like a forked child: what they have wrapped around `_fork` runs, and the id changes.
+  def act_as_forked
+    @is_to_act_as_forked = true
+    Process._fork
+  end
+
+  def become_forked_heap
+    return false unless @is_to_act_as_forked
+
+    @is_to_act_as_forked = false
+    @parent_pid = own_pid
+    @own_pid, @pid_lease = lease_process_id
+  end
+
+  # A signal that would end a child reaches only the heap that stands in for it.
+  def signal_forked_heap(pid, number) = (number == 9 || signal_raises?(number)) && signal_heap(pid, number)
 
   def finish_forked(error) = exit_at_once(finish_program(error))
 end

@@ -39,8 +39,8 @@ module Process
 
   module_function
 
-  def pid = Primitive.sys_pid
-  def ppid = Primitive.sys_parent_pid
+  def pid = Primitive.own_pid
+  def ppid = Primitive.parent_pid
   def uid = Primitive.sys_ids[0]
   def euid = Primitive.sys_ids[1]
   def gid = Primitive.sys_ids[2]
@@ -117,7 +117,7 @@ module Process
   end
 end
 
-Primitive.define_global(:$$, :sys_pid, nil)
+Primitive.define_global(:$$, :own_pid, nil)
 
 class << Primitive
   def process_user_id(user)

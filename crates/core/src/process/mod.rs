@@ -1,6 +1,7 @@
 //! Process: its constants and clocks, and starting and waiting for children.
 
 mod children;
+mod heap_ids;
 mod title;
 
 use crate::c_constants;
@@ -32,6 +33,7 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("set_process_title", 1, title::set_title);
     children::define(boot);
+    heap_ids::define(boot);
 }
 
 /// The clock that a symbol names, and the resolution in nanoseconds that it is cut to.

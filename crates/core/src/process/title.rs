@@ -1,6 +1,6 @@
 //! The process's title. Tools such as `ps` show the memory in which the kernel put the arguments.
 
-use crate::system::raw;
+use crate::system::{invocation, raw};
 use parking_lot::Mutex;
 use rutile_vm::prelude::*;
 use std::ops::Range;
@@ -25,6 +25,7 @@ fn areas() -> Option<[Range<usize>; 2]> {
 pub fn set_title(vm: &mut Vm, call: &Call) -> Result {
     let title = vm.to_str(call[0])?.bytes(vm);
     let Some([mut area, environment]) = areas() else { return Ok(Value::NIL) };
+    invocation::first_command();
     let mut has_moved = HAS_MOVED_ENVIRONMENT.lock();
     if title.len() >= area.len() && area.end == environment.start {
         if !std::mem::replace(&mut *has_moved, true) {

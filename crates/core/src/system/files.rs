@@ -37,9 +37,12 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("sys_rmdir", 1, |vm, call| reply(vm, fs::rmdir(bytes(vm, call[0]))));
     boot.primitive("sys_chroot", 1, |vm, call| reply(vm, process::chroot(bytes(vm, call[0]))));
     boot.primitive("sys_getcwd", 0, |vm, _| reply(vm, std::env::current_dir()));
-    boot.primitive("sys_chdir", 1, |vm, call| match call[0].as_string() {
-        Some(path) => reply(vm, process::chdir(path.bytes(vm))),
-        None => reply(vm, process::fchdir(fd(call[0]))),
+    boot.primitive("sys_chdir", 1, |vm, call| {
+        super::invocation::first_directory();
+        match call[0].as_string() {
+            Some(path) => reply(vm, process::chdir(path.bytes(vm))),
+            None => reply(vm, process::fchdir(fd(call[0]))),
+        }
     });
     boot.primitive("sys_entries", 1, |vm, call| {
         vm.blocking_point()?;

@@ -2,6 +2,7 @@
 
 mod files;
 mod identity;
+pub mod invocation;
 pub mod raw;
 
 use rustix::io::Errno;
@@ -11,6 +12,7 @@ use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};
 pub fn define(boot: &mut Boot) {
     files::define(boot);
     identity::define(boot);
+    invocation::define(boot);
 }
 
 pub trait Reply {

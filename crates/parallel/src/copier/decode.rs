@@ -296,9 +296,9 @@ impl<'a, N: Nodes> Decoder<'a, N> {
         for pair in graph.ivars(node).chunks(2) {
             if let Some(name) = pair[0].as_sym() {
                 let value = self.shell(pair[1]);
-                let outdated = self
-                    .estate
-                    .and_then(|estate| outdated_process_id(name, value).filter(|_| estate.image.leads_to_stand_in(id)));
+                let outdated = self.estate.and_then(|estate| {
+                    outdated_process_id(name, value, estate.process_id).filter(|_| estate.image.leads_to_stand_in(id))
+                });
                 vm.init_ivar(object, name, outdated.unwrap_or(value));
             }
         }

@@ -6,20 +6,31 @@ use super::encode::{Encoder, Policy};
 use super::graph::{Graph, Ref};
 use super::index::ImageIndex;
 use super::seed::{Estate, HeapSeed};
+use super::stand_ins::process_id;
 use rutile_core::plain_method;
-use rutile_vm::Context;
 use rutile_vm::prelude::*;
 use rutile_vm::sched::Mailbox;
+use rutile_vm::{Context, Immediate};
 use std::rc::Rc;
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Launch {
     estate: Arc<Estate>,
-    graph: Graph,
+    graph: Arc<Graph>,
     /// The parts of a `Start`.
     roots: [Ref; 3],
     ignores_deadlock: bool,
+    /// One more argument, which tells apart heaps that start from one image.
+    number: Option<Immediate>,
 }
+
+/// A launch that Ruby holds, to start several heaps from one image.
+#[derive(Trace)]
+#[trace(skip)]
+pub struct Prepared(pub Arc<Launch>);
+
+impl Payload for Prepared {}
 
 /// What a new heap runs. Each has an Array of arguments.
 #[derive(Clone, Copy)]
@@ -33,6 +44,7 @@ pub enum Start {
 impl Launch {
     pub fn prepare(vm: &mut Vm, callable: Value, args: Value) -> Result<Self> {
         let (hooks, ignores_deadlock) = (vm.ivar(Value::PRIMITIVE, sym!("new_heap_hooks")), *vm.ignores_deadlock());
+        let process_id = process_id(vm);
         ImageIndex::with_current(vm, |vm, index| {
             let mut encoder = Encoder::new(vm, Policy::Arguments(index));
             let is_usual = hooks.is_nil() && !ends_in_keywords(vm, args) && index.node_of(vm, callable).is_none();
@@ -45,10 +57,14 @@ impl Launch {
                 None => [encoder.reference(hooks), encoder.add_root(callable, "the callable")?],
             };
             let roots = [first, second, encoder.add_root(args, "args")?];
-            let estate = Arc::new(Estate { image: index.image.clone(), loans: index.lend_files(vm) });
+            let estate = Arc::new(Estate { image: index.image.clone(), loans: index.lend_files(vm), process_id });
             encoder.graph.hold_symbols(&roots);
-            Ok(Self { estate, graph: encoder.graph, roots, ignores_deadlock })
+            Ok(Self { estate, graph: Arc::new(encoder.graph), roots, ignores_deadlock, number: None })
         })
+    }
+
+    pub fn numbered(&self, number: Value) -> Self {
+        Self { number: Immediate::new(number), ..self.clone() }
     }
 
     pub fn start(&self, mailbox: Arc<Mailbox>) -> (Box<Vm>, Start) {
@@ -57,8 +73,9 @@ impl Launch {
         *vm.ignores_deadlock() = self.ignores_deadlock;
         vm.adopt_symbols(&self.graph.symbols);
         let mut memo = Memo::dense(&self.graph);
-        let mut decoder = Decoder::new(&vm, &self.graph, &mut memo).with_seed(&seed);
+        let mut decoder = Decoder::new(&vm, &*self.graph, &mut memo).with_seed(&seed);
         let [first, second, arguments] = self.roots.map(|root| decoder.decode(root));
+        arguments.as_array().zip(self.number).into_iter().for_each(|(list, number)| list.append(&vm, number.value()));
         let start = match first.as_data().zip(arguments.as_array()) {
             Some((method, arguments)) => Start::Method { method, receiver: second, arguments },
             None => Start::Callable { hooks: first, callable: second, arguments },

@@ -20,5 +20,5 @@ mod singletons;
 pub mod stand_ins;
 
 pub use exception::SentException;
-pub use launch::{Launch, Start};
+pub use launch::{Launch, Prepared, Start};
 pub use message::Message;

@@ -16,6 +16,8 @@ pub struct Estate {
     pub image: Arc<Image>,
     /// For each `Body::File`.
     pub loans: HashMap<NodeId, Loan>,
+    /// What `Process.pid` was where the image was made.
+    pub process_id: i64,
 }
 
 pub struct HeapSeed {

@@ -67,11 +67,16 @@ pub fn describe(vm: &Vm, class: ClassId) -> String {
     format!("a {}", vm.class_name(real))
 }
 
+/// What `Process.pid` gives in this heap.
+pub fn process_id(vm: &Vm) -> i64 {
+    vm.ivar(Value::PRIMITIVE, sym!("own_pid")).as_int().unwrap_or_else(|| std::process::id().into())
+}
+
 /// A pool notices a fork by the process id that it noted, and then starts new threads or connections. For it to do so
 /// in a new heap too, such a note arrives as this value. `None` if the variable is no such note.
-pub fn outdated_process_id(name: Sym, value: Value) -> Option<Value> {
-    let is_note = value.as_int().is_some_and(|number| {
-        name.bytes().starts_with(b"@") && name.bytes().ends_with(b"pid") && number == i64::from(std::process::id())
-    });
+pub fn outdated_process_id(name: Sym, value: Value, process_id: i64) -> Option<Value> {
+    let is_note = value
+        .as_int()
+        .is_some_and(|number| name.bytes().starts_with(b"@") && name.bytes().ends_with(b"pid") && number == process_id);
     is_note.then(|| NO_PROCESS.into())
 }

@@ -99,9 +99,12 @@ class << Primitive
   # A Symbol names a method here, since a program's own has become a Proc.
   def isolated_main(hooks, callable, arguments)
     Primitive.check_interrupts
+    act_as_forked if Primitive.identical?(callable, :call_in_forked_heap)
     hooks&.each(&:call)
     Symbol === callable ? __send__(callable, *arguments) : callable.call(*arguments)
   end
+
+  def call_in_forked_heap(callable, *arguments) = callable.call(*arguments)
 
   def describe_failure(error) = [error.message.to_s, exception_report(error, false, false, {})]
 

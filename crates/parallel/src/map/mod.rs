@@ -1,18 +1,12 @@
 //! The primitives of `Rutile.map`: lending its block to new heaps, and starting those.
 
 use crate::channel::channel;
-use crate::copier::Launch;
+use crate::copier::{Launch, Prepared};
 use crate::isolated;
 use crate::sharing::parts::{Closure, list_parts, walk};
 use rutile_core::regexp::MatchData;
 use rutile_vm::prelude::*;
 use std::sync::Arc;
-
-#[derive(Trace)]
-#[trace(skip)]
-struct Prepared(Arc<Launch>);
-
-impl Payload for Prepared {}
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("cores", 0, |_, _| Ok(rutile_vm::cores().into()))

@@ -5,7 +5,7 @@ mod threads;
 mod tree;
 
 use crate::actor;
-use crate::copier::Launch;
+use crate::copier::{Launch, Prepared};
 use crate::isolated::family::{Family, Member, Permit, await_latch};
 use crate::isolated::no_os_thread;
 use crashes::News;
@@ -53,6 +53,11 @@ pub fn define(boot: &mut Boot) {
         .method("failed?", 0, |vm, call| Ok(tree(vm, call.this)?.state.lock().failure.is_some().into()));
     threads::define(boot);
     boot.primitive("add_supervised_child", 4, add_child)
+        // `(callable, arguments)`
+        .primitive("prepare_launch", 2, |vm, call| {
+            let launch = Launch::prepare(vm, call[0], call[1])?;
+            Ok(vm.new_data(ClassId::INTERNAL, Prepared(Arc::new(launch))).value())
+        })
         .primitive("supervisor_failure", 1, |vm, call| {
             Ok(tree(vm, call[0])?.state.lock().failure.as_deref().map(|why| vm.string(why)).into())
         })
@@ -133,9 +138,13 @@ fn child(vm: &mut Vm, call: &Call, read: fn(&Vm, &Child) -> Value) -> Result {
     child.map(|child| read(vm, child)).ok_or_else(|| vm.index_error(format!("the supervisor has no child {index}")))
 }
 
-/// Takes the supervisor, the callable, an Array of arguments, and the actor that the child serves or nil.
+/// Takes the supervisor, the callable, an Array of arguments, and the actor that the child serves or nil. In the
+/// place of the middle two it takes a prepared launch and its number.
 fn add_child(vm: &mut Vm, call: &Call) -> Result {
-    let launch = Launch::prepare(vm, call[1], call[2])?;
+    let launch = match call[1].as_data::<Prepared>() {
+        Some(prepared) => Launch::numbered(&prepared.get(vm).0, call[2]),
+        None => Launch::prepare(vm, call[1], call[2])?,
+    };
     let queue = call[3].present().map(|actor| actor::queue(vm, actor).cloned()).transpose()?;
     let added = add(vm, call[0], |vm, tree, state| {
         actor::set_index(vm, call[3], state.children.len());

@@ -1,349 +1,345 @@
-//! One connection's requests and responses, in turn. A simple exchange takes one read and one write.
+//! One connection's life, as a machine that any thread may advance. A simple exchange takes one read and one write.
 
+use super::access_log::Entry;
 use super::body::Decoder;
+use super::hub::{Hub, Limits, Mode};
 use super::request::{self, MAX_FIELDS};
-use super::response::{self, Ending, Exchange};
+use super::response::{self, Exchange};
+use super::tunnel::Tunnel;
+use super::upload::Upload;
 use super::wire::{Gone, Wire};
-use super::{accept, env};
 use http::StatusCode;
-use rustix::net::Shutdown;
-use rutile_core::system::{bytes, int, items, reply};
-use rutile_vm::Moment;
-use rutile_vm::prelude::*;
+use rutile_vm::sched::RemoteWaker;
 use std::mem::MaybeUninit;
-use std::os::fd::OwnedFd;
-use std::time::Duration;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-/// A body up to this size is sent with its head. A longer one is sent in pieces of this size.
-const PIECE: usize = 64 << 10;
 /// How long a closing connection goes on reading, lest a reset destroy the response before the client has read it.
 const LINGER: Duration = Duration::from_secs(1);
-/// How long a drain waits for a new connection's first request.
-const FIRST_REQUEST_GRACE: Duration = Duration::from_secs(1);
+/// How long a server that is stopping waits for a request that is likely to be on its way.
+const GRACE: Duration = Duration::from_secs(1);
+/// After this many reads and writes, other connections get their turn.
+const MOST_STEPS: usize = 32;
 
-#[derive(Clone, Copy)]
-struct Limits {
-    header_size: usize,
-    body_size: u64,
-    /// Bytes a second.
-    min_rate: u64,
-    header_timeout: Duration,
-    transfer_timeout: Duration,
-    idle_timeout: Duration,
+/// One that has been read whole.
+pub struct Request {
+    pub head: Arc<[u8]>,
+    pub upload: Option<Upload>,
+    pub exchange: Exchange,
+    pub peer: IpAddr,
+    pub arrived: Instant,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+pub enum Next {
+    Wait,
+    /// It has more to do, which no event will announce.
+    Again,
+    Answer(Request),
+    Close,
+}
+
 enum Phase {
-    Opened(Moment),
+    /// No request has begun yet.
+    Opened,
     Idle,
     Head,
+    Body(Box<(Decoder, Request)>),
+    /// The request is queued or in a worker.
     Answering,
+    /// The response is complete, but may not all be sent.
+    Finishing {
+        keeps_alive: bool,
+    },
     Lingering,
+    Tunnel(Tunnel),
+    Cut,
 }
 
-#[derive(Trace)]
-struct Connection {
-    #[trace(skip)]
-    wire: Wire,
-    #[trace(skip)]
-    limits: Limits,
-    #[trace(skip)]
+/// When the front answers in the place of a worker that is stuck.
+pub struct Watch {
+    pub deadline: Instant,
+    pub worker: usize,
+    pub head: Arc<[u8]>,
+    pub exchange: Exchange,
+}
+
+pub struct Connection {
+    pub wire: Wire,
+    peer: IpAddr,
     phase: Phase,
-    /// What every request's environment starts from, and the `SERVER_NAME`, `SERVER_PORT` and `REMOTE_ADDR`.
-    template: Held,
-    addresses: [Held; 3],
-    #[trace(skip)]
-    exchange: Exchange,
-    #[trace(skip)]
-    body: Option<Decoder>,
-    #[trace(skip)]
-    ending: Ending,
-    /// Whether the client has been sent any of this response.
-    is_committed: bool,
-    is_write_blocked: bool,
-    is_draining: bool,
+    /// When the phase began.
+    since: Instant,
+    /// When a client that is sending a body, or not reading, has fallen too far behind.
+    read_deadline: Instant,
+    write_deadline: Option<Instant>,
+    /// A thread that waits until all is sent.
+    pub writer: Option<RemoteWaker>,
+    pub watch: Option<Box<Watch>>,
+    /// It is one too many, and gets 503.
+    is_surplus: bool,
     /// The client asked to close after a request that was read whole, so nothing more can come.
     has_said_all: bool,
 }
 
-impl Payload for Connection {}
-
-pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::PRIMITIVE).constant("HTTP_PIECE", PIECE);
-    boot.primitive("http_open", 5, open);
-    boot.primitive("http_read_head", 1, read_head);
-    boot.primitive("http_has_body?", 1, |vm, call| Ok(connection(vm, call)?.get(vm).body.is_some().into()));
-    boot.primitive("http_read_body", 1, read_body);
-    boot.primitive("http_start_response", 4, start_response);
-    boot.primitive("http_write", 2, |vm, call| write(vm, connection(vm, call)?, call[1]).map(Into::into));
-    boot.primitive("http_end_response", 1, end_response);
-    boot.primitive("http_flush", 1, flush);
-    boot.primitive("http_committed?", 1, |vm, call| Ok(connection(vm, call)?.get(vm).is_committed.into()));
-    boot.primitive("http_make_last", 1, |vm, call| {
-        connection(vm, call)?.get_mut(vm).exchange.keeps_alive = false;
-        Ok(Value::NIL)
-    });
-    boot.primitive("http_drain", 1, drain);
-    boot.primitive("http_linger", 1, linger);
-    boot.primitive("http_close", 1, close);
-    boot.primitive("http_reason", 1, |vm, call| {
-        let reason = StatusCode::from_u16(int(call[0]) as u16).ok().and_then(|status| status.canonical_reason());
-        Ok(reason.map(|reason| vm.string(reason)).into())
-    });
-    boot.primitive("http_scratch_file", 0, |vm, _| reply(vm, tempfile::tempfile().map(OwnedFd::from)));
-}
-
-fn connection(vm: &Vm, call: &Call) -> Result<Data<Connection>> {
-    call[0].as_data().ok_or_else(|| vm.type_error("not a connection"))
-}
-
-fn refusal(status: StatusCode) -> Result {
-    Ok(u32::from(status.as_u16()).into())
-}
-
-fn wait(vm: &mut Vm, connection: Data<Connection>, interest: Interest) -> Result {
-    let wire = &connection.get(vm).wire;
-    let (descriptor, deadline) = (wire.descriptor().unwrap_or(-1), wire.deadline);
-    let waiter = vm.io_waiter();
-    vm.park_for_io(waiter, &[(descriptor, interest)], Some(deadline), Value::NIL)
-}
-
-/// `(socket, template, name, port, limits)`. Sizes and the rate are Integers, and times are Floats.
-fn open(vm: &mut Vm, call: &Call) -> Result {
-    let socket = accept::take(vm, call[0])?;
-    let [header_size, body_size, min_rate, header_timeout, transfer_timeout, idle_timeout] = items(vm, call[4])[..]
-    else {
-        return Err(vm.argument_error("not a server's limits"));
-    };
-    let count = |value: Value| int(value).cast_unsigned();
-    let time = |value: Value| Duration::try_from_secs_f64(value.as_float().unwrap_or(0.0)).unwrap_or(Duration::MAX);
-    let limits = Limits {
-        header_size: count(header_size) as usize,
-        body_size: count(body_size),
-        min_rate: count(min_rate).max(1),
-        header_timeout: time(header_timeout),
-        transfer_timeout: time(transfer_timeout),
-        idle_timeout: time(idle_timeout),
-    };
-    let peer = vm.ascii_string(&socket.peer.map(|peer| peer.to_string()).unwrap_or_default()).value();
-    vm.freeze(peer);
-    let connection = Connection {
-        wire: Wire::new(socket, Moment::after(limits.header_timeout)),
-        limits,
-        phase: Phase::Opened(Moment::now()),
-        template: Held::new(call[1]),
-        addresses: [call[2], call[3], peer].map(Held::new),
-        exchange: Exchange::default(),
-        body: None,
-        ending: Ending::NoBody,
-        is_committed: false,
-        is_write_blocked: false,
-        is_draining: false,
-        has_said_all: false,
-    };
-    Ok(vm.new_data(ClassId::OBJECT, connection).into())
-}
-
 impl Connection {
-    /// Whether what has arrived is worth parsing. Parsing again only for each new line bounds the work.
-    fn receive_head(&mut self) -> std::result::Result<bool, Gone> {
-        let arrived = if self.phase == Phase::Answering {
-            // The client has hardly sent its next request yet, so a read would be wasted.
-            (self.phase, self.wire.deadline) = (Phase::Idle, Moment::after(self.limits.idle_timeout));
-            (self.exchange, self.is_committed) = (Exchange::default(), false);
-            self.wire.unread().len()
-        } else {
-            self.wire.fill()?
+    pub fn new(wire: Wire, peer: IpAddr, is_surplus: bool) -> Self {
+        let (phase, now) = (Phase::Opened, Instant::now());
+        let (write_deadline, writer, watch, has_said_all) = Default::default();
+        Self {
+            wire,
+            peer,
+            phase,
+            since: now,
+            read_deadline: now,
+            write_deadline,
+            writer,
+            watch,
+            is_surplus,
+            has_said_all,
+        }
+    }
+
+    /// For one that has served requests in an earlier run of the program.
+    pub fn inherited(self) -> Self {
+        Self { phase: Phase::Idle, ..self }
+    }
+
+    pub fn is_answering(&self) -> bool {
+        matches!(self.phase, Phase::Answering)
+    }
+
+    pub fn is_tunnel(&self) -> bool {
+        matches!(self.phase, Phase::Tunnel(_))
+    }
+
+    /// Whether its socket is all that there is to it.
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self.phase, Phase::Opened | Phase::Idle) && self.wire.unread().is_empty() && !self.wire.is_encrypted()
+    }
+
+    fn enter(&mut self, phase: Phase) {
+        (self.phase, self.since, self.watch) = (phase, Instant::now(), None);
+    }
+
+    pub fn finish(&mut self, keeps_alive: bool) {
+        (self.phase, self.watch) = (Phase::Finishing { keeps_alive }, None);
+    }
+
+    pub fn become_tunnel(&mut self, tunnel: Tunnel) {
+        self.enter(Phase::Tunnel(tunnel));
+    }
+
+    pub fn cut(&mut self) {
+        self.enter(Phase::Cut);
+    }
+
+    /// Answers with the status alone, and closes.
+    pub fn refuse(&mut self, hub: &Hub, status: StatusCode, head: &[u8], exchange: Exchange) {
+        if self.wire.is_handshaking() {
+            return self.cut();
+        }
+        let mut response = Vec::new();
+        let body_size = response::write_refusal(status, exchange, &mut response);
+        self.wire.push(&mut response);
+        hub.log(Entry { peer: self.peer, head, status: Some(status.as_u16()), body_size, arrived: self.since });
+        self.finish(false);
+    }
+
+    /// Does all that can be done without waiting.
+    pub fn advance(&mut self, hub: &Hub) -> Next {
+        for _ in 0..MOST_STEPS {
+            let Ok(is_sending) = self.send(&hub.limits) else { return Next::Close };
+            match self.step(hub) {
+                Next::Again => {}
+                Next::Wait if is_sending => {}
+                next => return next,
+            }
+        }
+        Next::Again
+    }
+
+    /// Writes once. True if more may go at once.
+    pub fn send(&mut self, limits: &Limits) -> Result<bool, Gone> {
+        let count = if self.wire.has_output() { self.wire.send()? } else { 0 };
+        if !self.wire.has_output() {
+            self.write_deadline = None;
+            self.writer.take().iter().for_each(RemoteWaker::wake);
+            return Ok(false);
+        }
+        let now = Instant::now();
+        let deadline = limits.credit(self.write_deadline.unwrap_or(now + limits.transfer_timeout), count);
+        self.write_deadline = Some(deadline);
+        if deadline <= now { Err(Gone) } else { Ok(count > 0) }
+    }
+
+    fn step(&mut self, hub: &Hub) -> Next {
+        match &mut self.phase {
+            Phase::Opened | Phase::Idle => self.await_request(hub),
+            Phase::Head => self.read_head(hub),
+            Phase::Body(_) => self.read_body(hub),
+            Phase::Answering => {
+                let Some(watch) = self.watch.take_if(|watch| watch.deadline <= Instant::now()) else {
+                    return Next::Wait;
+                };
+                hub.stuck_workers.lock().push(watch.worker);
+                self.refuse(hub, StatusCode::SERVICE_UNAVAILABLE, &watch.head, watch.exchange);
+                Next::Again
+            }
+            Phase::Finishing { .. } if self.wire.has_output() => Next::Wait,
+            Phase::Finishing { keeps_alive: true } => {
+                self.enter(Phase::Idle);
+                Next::Again
+            }
+            Phase::Finishing { .. } if self.has_said_all && self.wire.unread().is_empty() => self.hang_up(),
+            Phase::Finishing { .. } => {
+                self.wire.end_output();
+                self.enter(Phase::Lingering);
+                Next::Again
+            }
+            Phase::Lingering if self.wire.fill().is_err() || self.since.elapsed() > LINGER => Next::Close,
+            Phase::Lingering => {
+                self.wire.consume(self.wire.unread().len());
+                self.read_on()
+            }
+            Phase::Tunnel(tunnel) => match tunnel.relay(&mut self.wire) {
+                _ if tunnel.app_ended.is_some_and(|ended| ended.elapsed() > hub.limits.idle_timeout) => Next::Close,
+                Ok(true) => Next::Again,
+                Ok(false) => Next::Wait,
+                Err(Gone) => Next::Close,
+            },
+            Phase::Cut => Next::Close,
+        }
+    }
+
+    fn read_on(&self) -> Next {
+        if self.wire.is_readable { Next::Again } else { Next::Wait }
+    }
+
+    fn hang_up(&mut self) -> Next {
+        if self.wire.is_encrypted() {
+            self.wire.end_output();
+        }
+        Next::Close
+    }
+
+    fn refuse_head(&mut self, hub: &Hub, status: StatusCode) -> Next {
+        let head = self.wire.unread().to_vec();
+        self.refuse(hub, status, &head, Exchange::default());
+        Next::Again
+    }
+
+    fn await_request(&mut self, hub: &Hub) -> Next {
+        let (mode, is_new) = (hub.mode(), matches!(self.phase, Phase::Opened));
+        if self.is_surplus && !self.wire.is_handshaking() {
+            return self.refuse_head(hub, StatusCode::SERVICE_UNAVAILABLE);
+        }
+        if mode == Mode::HandingOver && self.is_at_rest() {
+            return Next::Wait;
+        }
+        if self.wire.unread().is_empty() && self.wire.fill().is_err() {
+            return self.hang_up();
+        }
+        self.wire.consume(self.wire.unread().iter().take_while(|byte| b"\r\n".contains(byte)).count());
+        if !self.wire.unread().is_empty() && !self.is_surplus {
+            self.enter(Phase::Head);
+            return self.parse_head(hub);
+        }
+        let patience = match mode {
+            Mode::Serving if is_new => hub.limits.header_timeout,
+            Mode::Serving => hub.limits.idle_timeout,
+            Mode::Draining if !is_new && !self.wire.is_readable => Duration::ZERO,
+            _ => GRACE,
         };
-        if self.phase != Phase::Head {
-            self.wire.consume(self.wire.unread().iter().take_while(|byte| b"\r\n".contains(byte)).count());
-            return Ok(!self.wire.unread().is_empty());
+        match self.since.elapsed() >= patience {
+            true if is_new && mode == Mode::Serving => self.refuse_head(hub, StatusCode::REQUEST_TIMEOUT),
+            true => self.hang_up(),
+            false => self.read_on(),
         }
+    }
+
+    fn read_head(&mut self, hub: &Hub) -> Next {
+        let Ok(arrived) = self.wire.fill() else { return Next::Close };
         let unread = self.wire.unread();
-        Ok(unread.len() >= self.limits.header_size || unread[unread.len() - arrived..].contains(&b'\n'))
+        // Parsing again only for each new line bounds the work.
+        if unread.len() >= hub.limits.header_size || unread[unread.len() - arrived..].contains(&b'\n') {
+            return self.parse_head(hub);
+        }
+        self.await_more_head(hub)
     }
 
-    /// Each byte that the client moves buys it the time that a byte takes at the least rate.
-    fn credit(&mut self, count: usize) {
-        let earned = Duration::from_secs_f64(count as f64 / self.limits.min_rate as f64);
-        self.wire.extend_deadline(earned, self.limits.transfer_timeout);
+    fn await_more_head(&mut self, hub: &Hub) -> Next {
+        let is_late = self.since.elapsed() >= hub.limits.header_timeout;
+        if is_late { self.refuse_head(hub, StatusCode::REQUEST_TIMEOUT) } else { self.read_on() }
     }
-}
 
-/// The next request's environment, or nil if there will be none.
-fn read_head(vm: &mut Vm, call: &Call) -> Result {
-    let connection = connection(vm, call)?;
-    match connection.get_mut(vm).receive_head() {
-        Err(Gone) => return Ok(Value::NIL),
-        Ok(false) => {}
-        Ok(true) => match begin_request(vm, connection) {
-            Ok(Some(env)) => return Ok(env.into()),
-            Ok(None) => {}
-            Err(status) => return refusal(status),
-        },
+    fn parse_head(&mut self, hub: &Hub) -> Next {
+        let (limits, mut room) = (&hub.limits, [MaybeUninit::uninit(); MAX_FIELDS]);
+        let head = match request::parse(self.wire.unread(), limits.header_size, &mut room) {
+            Ok(Some(head)) => head,
+            Ok(None) => return self.await_more_head(hub),
+            Err(status) => return self.refuse_head(hub, status),
+        };
+        let exchange = Exchange { is_head: head.method == "HEAD", is_1_1: head.is_1_1, keeps_alive: head.keeps_alive };
+        let (len, expects_continue) = (head.len, head.expects_continue);
+        let decoder = match Decoder::new(head.framing, limits.body_size, limits.header_size) {
+            Ok(decoder) => decoder,
+            Err(status) => return self.refuse_head(hub, status),
+        };
+        let head = self.wire.unread()[..len].into();
+        let request = Request { head, upload: None, exchange, peer: self.peer, arrived: self.since };
+        self.wire.consume(len);
+        let Some(decoder) = decoder else { return self.hand_on(request) };
+        if expects_continue && self.wire.unread().is_empty() {
+            self.wire.push(&mut b"HTTP/1.1 100 Continue\r\n\r\n".to_vec());
+        }
+        self.read_deadline = Instant::now() + limits.transfer_timeout;
+        self.phase = Phase::Body(Box::new((decoder, request)));
+        Next::Again
     }
-    let state = connection.get_mut(vm);
-    if state.phase != Phase::Head && !state.wire.unread().is_empty() {
-        (state.phase, state.wire.deadline) = (Phase::Head, Moment::after(state.limits.header_timeout));
-    }
-    match state.phase {
-        _ if !state.wire.is_overdue() => wait(vm, connection, Interest::READ),
-        Phase::Idle => Ok(Value::NIL),
-        _ => refusal(StatusCode::REQUEST_TIMEOUT),
-    }
-}
 
-fn begin_request(vm: &mut Vm, connection: Data<Connection>) -> std::result::Result<Option<Hash>, StatusCode> {
-    let mut room = [MaybeUninit::uninit(); MAX_FIELDS];
-    let state = connection.get(vm);
-    let Some(head) = request::parse(state.wire.unread(), state.limits.header_size, &mut room)? else { return Ok(None) };
-    let template = state.template.get(vm).as_hash().ok_or(StatusCode::INTERNAL_SERVER_ERROR)?;
-    let [name, port, peer] = state.addresses.map(|held| held.get(vm));
-    let env = env::build(vm, template, &head, [name, port], peer);
-    let exchange = Exchange { is_head: head.method == "HEAD", is_1_1: head.is_1_1, keeps_alive: head.keeps_alive };
-    let (len, framing, expects_continue) = (head.len, head.framing, head.expects_continue);
+    fn hand_on(&mut self, request: Request) -> Next {
+        (self.phase, self.has_said_all) = (Phase::Answering, !request.exchange.keeps_alive);
+        Next::Answer(request)
+    }
 
-    let state = connection.get_mut(vm);
-    state.wire.consume(len);
-    (state.phase, state.exchange) = (Phase::Answering, exchange);
-    state.body = Decoder::new(framing, state.limits.body_size, state.limits.header_size)?;
-    state.has_said_all = !exchange.keeps_alive && state.body.is_none();
-    if state.body.is_some() {
-        state.wire.deadline = Moment::after(state.limits.transfer_timeout);
-        if expects_continue && state.wire.unread().is_empty() {
-            state.wire.output.extend_from_slice(b"HTTP/1.1 100 Continue\r\n\r\n");
-            // What does not go now goes before the response, and the next read notices a client that has gone.
-            _ = state.wire.send();
+    fn read_body(&mut self, hub: &Hub) -> Next {
+        let Phase::Body(mut body) = std::mem::replace(&mut self.phase, Phase::Cut) else { return Next::Close };
+        let (decoder, request) = &mut *body;
+        match self.take_piece(&hub.limits, decoder, request.upload.get_or_insert(Upload::Memory(Vec::new()))) {
+            Ok(_) if decoder.is_done() => self.hand_on(body.1),
+            Ok(next) => {
+                self.phase = Phase::Body(body);
+                next
+            }
+            Err(status) => {
+                self.refuse(hub, status, &request.head, request.exchange);
+                Next::Again
+            }
         }
     }
-    Ok(Some(env))
-}
 
-/// The next piece of the request's body, or nil after the last.
-fn read_body(vm: &mut Vm, call: &Call) -> Result {
-    let connection = connection(vm, call)?;
-    let (state, mut piece) = (connection.get_mut(vm), Vec::new());
-    for may_read in [true, false] {
-        let Some(body) = &mut state.body else { return Ok(Value::NIL) };
-        match body.decode(state.wire.unread(), &mut piece) {
-            Ok(used) => state.wire.consume(used),
-            Err(status) => return refusal(status),
+    fn take_piece(&mut self, limits: &Limits, decoder: &mut Decoder, upload: &mut Upload) -> Result<Next, StatusCode> {
+        let mut piece = Vec::new();
+        self.wire.consume(decoder.decode(self.wire.unread(), &mut piece)?);
+        upload.append(&piece).map_err(|_| StatusCode::INSUFFICIENT_STORAGE)?;
+        self.read_deadline = limits.credit(self.read_deadline, piece.len());
+        if decoder.is_done() {
+            return Ok(Next::Wait);
         }
-        if body.is_done() {
-            (state.body, state.has_said_all) = (None, !state.exchange.keeps_alive);
-        }
-        if state.body.is_none() || !piece.is_empty() {
-            state.credit(piece.len());
-            return Ok(vm.string_from_vec(piece, Encoding::BINARY).into());
-        }
-        if may_read && state.wire.fill().is_err() {
-            return refusal(StatusCode::BAD_REQUEST);
+        match self.wire.fill() {
+            Err(Gone) => Err(StatusCode::BAD_REQUEST),
+            Ok(_) if self.read_deadline <= Instant::now() => Err(StatusCode::REQUEST_TIMEOUT),
+            Ok(0) => Ok(self.read_on()),
+            Ok(_) => Ok(Next::Again),
         }
     }
-    if state.wire.is_overdue() { refusal(StatusCode::REQUEST_TIMEOUT) } else { wait(vm, connection, Interest::READ) }
-}
 
-/// `(connection, status, headers, body)`: whether the body has yet to be written. Nothing is sent.
-fn start_response(vm: &mut Vm, call: &Call) -> Result {
-    let (connection, headers) = (connection(vm, call)?, vm.to_hash(call[2])?);
-    let pieces = call[3].as_array().map(|body| body.to_vec(vm).into_iter().map(|piece| vm.to_str(piece)).collect());
-    let pieces: Option<Vec<Str>> = pieces.transpose()?;
-    let length = pieces.as_ref().map(|pieces| pieces.iter().map(|piece| piece.len() as u64).sum());
-
-    let state = connection.get_mut(vm);
-    let mut exchange = Exchange { keeps_alive: state.exchange.keeps_alive && !state.is_draining, ..state.exchange };
-    // A response that failed before any of it was sent gives way to this one.
-    if std::mem::replace(&mut state.ending, Ending::NoBody) != Ending::NoBody {
-        state.wire.output.clear();
-    }
-    let mut output = std::mem::take(&mut state.wire.output);
-    let ending = response::write_head(vm, call[1], headers, length, &mut exchange, &mut output)?;
-    let state = connection.get_mut(vm);
-    (state.wire.output, state.exchange, state.ending) = (output, exchange, ending);
-    match pieces.filter(|_| length <= Some(PIECE as u64)) {
-        Some(pieces) => {
-            pieces.into_iter().try_for_each(|piece| write(vm, connection, piece.into())).map(|()| Value::FALSE)
+    pub fn close(self) {
+        // A plain close would keep the kernel sending to a client that does not read.
+        if self.wire.has_output() {
+            self.wire.reset_on_close();
         }
-        None => Ok((ending != Ending::NoBody).into()),
+        self.writer.iter().for_each(RemoteWaker::wake);
     }
-}
-
-fn write(vm: &mut Vm, connection: Data<Connection>, piece: Value) -> Result<()> {
-    let state = connection.get_mut(vm);
-    let (mut ending, mut output) = (state.ending, std::mem::take(&mut state.wire.output));
-    let fits = ending.encode(bytes(vm, piece), &mut output);
-    let state = connection.get_mut(vm);
-    (state.ending, state.wire.output) = (ending, output);
-    if fits { Ok(()) } else { Err(response::wrong_length(vm)) }
-}
-
-/// Whether the connection may take another request.
-fn end_response(vm: &mut Vm, call: &Call) -> Result {
-    let state = connection(vm, call)?.get_mut(vm);
-    match state.ending {
-        Ending::Length(1..) => return Err(response::wrong_length(vm)),
-        Ending::Chunked => state.wire.output.extend_from_slice(b"0\r\n\r\n"),
-        _ => {}
-    }
-    state.ending = Ending::NoBody;
-    Ok(state.exchange.keeps_alive.into())
-}
-
-/// Nil once all is sent, or a negated errno.
-fn flush(vm: &mut Vm, call: &Call) -> Result {
-    let connection = connection(vm, call)?;
-    let state = connection.get_mut(vm);
-    let Ok(count) = (if state.wire.output.is_empty() { Ok(0) } else { state.wire.send() }) else {
-        return Ok((-libc::EPIPE).into());
-    };
-    state.is_committed = true;
-    let was_blocked = std::mem::replace(&mut state.is_write_blocked, !state.wire.output.is_empty());
-    if !state.is_write_blocked {
-        return Ok(Value::NIL);
-    }
-    if was_blocked {
-        state.credit(count);
-    } else {
-        state.wire.deadline = Moment::after(state.limits.transfer_timeout);
-    }
-    if state.wire.is_overdue() { Ok((-libc::ETIMEDOUT).into()) } else { wait(vm, connection, Interest::WRITE) }
-}
-
-/// Makes the next response the last. Between requests, it also ends the wait for another.
-fn drain(vm: &mut Vm, call: &Call) -> Result {
-    let state = connection(vm, call)?.get_mut(vm);
-    state.is_draining = true;
-    if state.phase == Phase::Idle || matches!(state.phase, Phase::Opened(at) if at.elapsed() > FIRST_REQUEST_GRACE) {
-        state.wire.shut_down(Shutdown::Read);
-    }
-    Ok(Value::NIL)
-}
-
-/// Discards input until the client closes too. Nil once it has.
-fn linger(vm: &mut Vm, call: &Call) -> Result {
-    let connection = connection(vm, call)?;
-    let state = connection.get_mut(vm);
-    let is_cut_short = state.ending != Ending::NoBody;
-    if is_cut_short || state.phase == Phase::Idle || (state.has_said_all && state.wire.unread().is_empty()) {
-        return Ok(Value::NIL);
-    }
-    if std::mem::replace(&mut state.phase, Phase::Lingering) != Phase::Lingering {
-        (state.wire.deadline, state.has_said_all) = (Moment::after(LINGER), false);
-        state.wire.shut_down(Shutdown::Write);
-    }
-    let is_over = state.wire.fill().is_err() || state.wire.is_overdue();
-    state.wire.consume(state.wire.unread().len());
-    if is_over { Ok(Value::NIL) } else { wait(vm, connection, Interest::READ) }
-}
-
-fn close(vm: &mut Vm, call: &Call) -> Result {
-    let connection = connection(vm, call)?;
-    let state = connection.get(vm);
-    // A plain close would pass for the end of such a body, or keep the kernel sending to a client that does not read.
-    if state.ending == Ending::Close || state.is_write_blocked {
-        state.wire.reset_on_close();
-    }
-    state.wire.descriptor().into_iter().for_each(|descriptor| vm.interrupt_io(descriptor));
-    connection.get_mut(vm).wire.close();
-    Ok(Value::NIL)
 }

@@ -3,12 +3,20 @@
 use super::request::Head;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
+use std::net::IpAddr;
 
 /// The host may come from the target instead, and the app gets the body decoded.
 const NOT_COPIED: [&str; 2] = ["host", "transfer-encoding"];
 
-/// `local` is the name and port for a request that names no host. No key of `template` may be one that is added here.
-pub fn build(vm: &Vm, template: Hash, head: &Head, local: [Value; 2], peer: Value) -> Hash {
+pub struct Origin {
+    pub peer: IpAddr,
+    /// The name and port for a request that names no host.
+    pub local: [Value; 2],
+    pub default_port: &'static str,
+}
+
+/// No key of `template` may be one that is added here.
+pub fn build(vm: &Vm, template: Hash, head: &Head, origin: Origin) -> Hash {
     let env = template.dup(vm);
     let text = |text: &str| vm.new_string(text.as_bytes(), Encoding::BINARY).value();
     let add = |name: &str, value: Value| {
@@ -19,13 +27,17 @@ pub fn build(vm: &Vm, template: Hash, head: &Head, local: [Value; 2], peer: Valu
     add("PATH_INFO", text(head.path));
     add("QUERY_STRING", text(head.query));
     add("SERVER_PROTOCOL", text(if head.is_1_1 { "HTTP/1.1" } else { "HTTP/1.0" }));
-    add("REMOTE_ADDR", peer);
-    let [name, port] = head.authority.map_or(local, |authority| {
+    add("REMOTE_ADDR", text(&origin.peer.to_string()));
+    let [name, port] = head.authority.map_or(origin.local, |authority| {
         add("HTTP_HOST", text(authority.whole));
-        [text(authority.name), text(authority.port.unwrap_or("80"))]
+        [text(authority.name), text(authority.port.unwrap_or(origin.default_port))]
     });
     add("SERVER_NAME", name);
     add("SERVER_PORT", port);
+    let protocols: Vec<_> = head.protocols().map(|name| vm.new_string(name, Encoding::BINARY).value()).collect();
+    if !protocols.is_empty() {
+        add("rack.protocol", vm.array(&protocols).into());
+    }
     add_fields(vm, env, head.fields);
     env
 }

@@ -37,6 +37,15 @@ pub struct Head<'a> {
     pub expects_continue: bool,
 }
 
+impl Head<'_> {
+    /// Those that the client offers to switch to.
+    pub fn protocols(&self) -> impl Iterator<Item = &[u8]> {
+        let may_switch = || self.is_1_1 && values(self.fields, "connection").any(|options| lists(options, "upgrade"));
+        let offers = values(self.fields, "upgrade").filter(move |_| may_switch());
+        offers.flat_map(|names| names.split_str(",")).map(<[u8]>::trim_ascii).filter(|name| !name.is_empty())
+    }
+}
+
 /// `None` while the head is incomplete.
 pub fn parse<'a>(
     bytes: &'a [u8],

@@ -1,53 +1,34 @@
 module Rutile::HTTP
-  # Listens, supervises the workers, and sends each connection to the one that has the fewest.
+  # Starts the listeners and the workers, acts on what happens to them, and stops them.
   class Server
-    # Connections past the limit that may be getting their 503 at once. Further ones wait in the kernel's backlog.
-    MAX_SURPLUS = 64
     # Descriptors that are left to the app, unless the process may have so few that half is less.
     SPARE_DESCRIPTORS = 1024
-    INBOX_CAPACITY = 1_000_000
-    RESTART_POLICY = { max_restarts: 100, within_ms: 10_000, backoff_ms: 20, max_backoff_ms: 5000 }.freeze
-    LONGEST_STOP_MS = (1 << 31) - 1
-    PAUSE = 0.02
+    PAUSE = 0.01
 
-    def initialize(workers, limits, builder, arguments)
-      @supervisor = Rutile::Supervisor.new(max_children: workers)
-      @inboxes = Array.new(workers) { Rutile::Channel.new(INBOX_CAPACITY) }
-      @loads = Primitive.http_loads(workers)
-      @limits = limits
+    def initialize(settings, builder, arguments)
+      @settings = settings.merge(max_connections: afford(settings[:max_connections]))
       @builder = builder
       @arguments = arguments
-      @endings = Thread::Queue.new
+      @events = Thread::Queue.new
       @helpers = []
     end
 
-    def run(host, port, token, ready)
-      Sigterm.notify(@endings) do
-        listen(host, port)
-        start_workers
-        start_helper { accept_forever }
+    def run(token, ready)
+      ending = nil
+      Signals.notify(@events) do
+        start
         start_helper { await(token) } if token
-        ready ? ready.call(@port) : $stderr.write("rutile: listening on http://#{@name}:#{@port}\n")
-        ending = @endings.pop
-        raise ending if Exception === ending
+        ending = attend(ready)
       ensure
-        Primitive.without_guards { drain }
+        Primitive.without_guards { drain(ending == :restart) }
       end
-      nil
+      return unless ending == :restart
+
+      # The last of the heap's servers to finish does it for all.
+      Signals.any_server? ? sleep : Restart.run
     end
 
     private
-
-    def listen(host, port)
-      @listener = TCPServer.new(host, port)
-      # Accepted sockets inherit it.
-      @listener.setsockopt(:TCP, :NODELAY, true)
-      Primitive.io_set_nonblocking(@listener.fileno, true)
-      address = @listener.local_address
-      @name = address.ipv6? ? "[#{address.ip_address}]" : address.ip_address
-      @port = address.ip_port
-      @max_connections = afford(@limits[:max_connections])
-    end
 
     # Raises the process's limit on descriptors as far as needed and allowed, and gives how many connections fit.
     def afford(connections)
@@ -57,37 +38,29 @@ module Rutile::HTTP
       [connections, [allowed - SPARE_DESCRIPTORS, allowed / 2].max].min
     end
 
-    def start_workers
-      reports = Rutile::Channel.new(INBOX_CAPACITY)
-      @supervisor.restart_policy(RESTART_POLICY)
-      # A worker fails before it can report if a `Rutile.on_new_heap` block does.
-      @supervisor.on_crash { |_, error| Worker.report(reports, Primitive.pack_exception(error)) }
-      @inboxes.each do |inbox|
-        @supervisor.add_child(Worker.method(:run), inbox, reports, [@name, @port.to_s], @limits, @builder, @arguments)
-      end
-      start_helper do
-        @supervisor.join
-      ensure
-        reports.close
-      end
-      @inboxes.each { await_app(reports) }
-      Primitive.forget_crash_handler(@supervisor)
-      reports.close
-      @is_serving = true
+    def start
+      @listener = Listener.new(@settings)
+      Statistics.hub = @listener.hub
+      @crew = Crew.new(@listener, @settings, @events)
+      @crew.start(@builder, @arguments)
+      serve_statistics if @settings[:stats_port]
     end
 
-    def await_app(reports)
-      news = reports.receive or raise Rutile::SupervisorError, "the workers ended before they had built the app"
-      raise Primitive.unpack_exception(news) unless true == news
+    # In this heap, so that they are there even when every worker is stuck.
+    def serve_statistics
+      settings = Settings.checked(port: @settings[:stats_port], workers: 1, threads: 1, max_connections: 64)
+      @statistics = Listener.new(settings)
+      worker = Worker.new(Statistics.new(@listener.hub), @statistics.hub, @statistics.address, settings, 0)
+      start_helper { worker.serve }
     end
 
     # However it ends, so does the server.
     def start_helper
       @helpers << Thread.new do
         yield
-        @endings << :ended
+        @events << [:stop]
       rescue StandardError => error
-        @endings << error
+        @events << [:error, error]
       end
     end
 
@@ -97,38 +70,29 @@ module Rutile::HTTP
       nil
     end
 
-    def accept_forever
+    # Gives :stop or :restart.
+    def attend(ready)
       loop do
-        case -accept
-        when 0 then Primitive.interrupt_point
-        when Errno::EAGAIN::Errno then @listener.wait_readable
-        else sleep PAUSE
+        kind, *details = @events.pop
+        case kind
+        when :stop, :restart then return kind
+        when :error then raise details.first
+        when :serving then ready ? ready.call(@listener.place) : $stderr.write("rutile: listening on #{@listener.url}\n")
+        else @crew.public_send(kind, *details)
         end
       end
     end
 
-    # Zero, or a negated errno. Every error but EAGAIN is a shortage that may pass, or concerns one client only.
-    def accept
-      load = Primitive.http_total_load(@loads)
-      return -Errno::EMFILE::Errno if load >= @max_connections + MAX_SURPLUS
-
-      worker, socket = Primitive.http_accept(@listener.fileno, @loads)
-      return worker unless socket
-
-      @inboxes[worker] << [socket, load >= @max_connections]
-      0
-    end
-
-    def drain
-      @helpers.each(&:kill).each(&:join)
-      # Those in the backlog are connected already, and may have sent a request.
-      Socket::SOMAXCONN.times { break unless accept == 0 } if @is_serving
-      @listener&.close
-      @inboxes.each(&:close)
-      @supervisor.stop(@is_serving ? (@limits[:drain_timeout] * 1000).clamp(..LONGEST_STOP_MS).ceil : 0)
+    def drain(is_handing_over)
+      deadline = Time.monotonic + (@crew&.serving? || is_handing_over ? @settings[:drain_timeout] : 0)
+      [@listener, @statistics].each { it&.drain(is_handing_over) }
+      sleep PAUSE until Time.monotonic >= deadline || Primitive.http_quiet?(@listener.front)
+      @crew&.stop(deadline)
     ensure
-      @supervisor.stop(0)
-      @inboxes.each { |inbox| inbox.close.each { |socket, _| Primitive.http_discard(socket) } }
+      @crew&.stop(0)
+      [@listener, @statistics].each { it&.close }
+      @helpers.each(&:kill).each(&:join)
+      Statistics.hub = nil if Statistics.hub.equal?(@listener&.hub)
     end
   end
 end

@@ -1,36 +1,89 @@
 module Rutile::HTTP
-  # An isolated thread that builds the app, and runs a thread for each connection that it is sent.
+  # Runs an app on a bounded number of threads, and watches their time and the heap's memory.
   class Worker
-    DRAIN_INTERVAL = 0.05
+    PATROL_INTERVAL = 0.05
+    # How long past its timeout a request may take to unwind, unless the timeout itself is shorter.
+    UNWINDING = 5.0
 
-    # It reports true once it has an app, or else the error. Nobody listens when it has been restarted.
-    def self.run(inbox, reports, address, limits, builder, arguments)
+    attr_reader :app, :address, :template, :settings
+
+    def self.run(hub, address, settings, news, builder, arguments, number)
+      Statistics.hub = hub
       app = builder.call(*arguments)
       raise TypeError, "the block must give a Rack app, not #{Primitive.describe(app)}" unless app.respond_to?(:call)
-    rescue Exception => error # rubocop:disable Lint/RescueException -- `serve` raises it
-      raise unless report(reports, Primitive.pack_exception(error))
-    else
-      report(reports, true)
-      new(app, address, limits).serve(inbox)
+
+      new(app, hub, address, settings, number).serve(news)
     end
 
-    # Gives nil if nobody listens.
-    def self.report(reports, news)
-      reports << news
-    rescue IOError
-      nil
-    end
-
-    def initialize(app, address, limits)
+    def initialize(app, hub, address, settings, number)
       @app = app
+      @hub = hub
       @address = address.map(&:freeze)
-      @limits = Limits.of_a_connection(limits)
-      @connections = {}.compare_by_identity
-      @template = {
+      @settings = settings
+      @number = number
+      @template = env_template
+      # Once it has the key, Rails sends hints with every page, and so it asks servers to leave them off.
+      @gives_hints = settings[:early_hints].nil? ? !Object.const_defined?(:Rails) : settings[:early_hints]
+      @endings = Thread::Queue.new
+      # The threads that take requests, those of them that have none, and all that a drain waits for.
+      @seated = @spare = @working = 0
+      # By exchange, oldest first.
+      @deadlines = {}.compare_by_identity
+    end
+
+    def gives_hints? = @gives_hints
+
+    # Returns once it has been retired and has finished. With `news`, it has the heap to itself.
+    def serve(news = nil)
+      @news = news
+      @desk = Primitive.http_join(@hub, @number, Process.pid)
+      Primitive.http_report_idleness(@desk) if news
+      add_thread
+      news&.send([:ready, @number])
+      patrol until @working == 0
+    ensure
+      @is_retired = true
+      Primitive.http_leave_desk(@desk) if @desk
+    end
+
+    # Yields, and interrupts the block if it takes too long.
+    def limit_time(exchange, turn)
+      return yield unless (timeout = @settings[:request_timeout])
+
+      begin
+        Primitive.http_watch(turn, @number, timeout + timeout.clamp(1.0, UNWINDING))
+        @deadlines[exchange] = [Time.monotonic + timeout, Thread.current]
+        yield
+      ensure
+        lift_limit(exchange)
+        Primitive.http_watch(turn, @number, nil)
+      end
+    end
+
+    def lift_limit(exchange) = @deadlines.delete(exchange)
+
+    # For a thread whose connection may stay open for hours: another takes its place.
+    def vacate(seat)
+      Primitive.http_leave_seat(seat)
+      @seated -= 1
+      add_thread
+    end
+
+    # A drain no longer waits for that thread.
+    def disown
+      @working -= 1
+      @endings << :ended
+    end
+
+    private
+
+    def env_template
+      {
         "SCRIPT_NAME" => "".freeze,
-        "rack.url_scheme" => "http".freeze,
+        "rack.url_scheme" => (@settings[:tls_cert] ? "https" : "http").freeze,
         "rack.input" => EmptyInput.new.freeze,
         "rack.errors" => $stderr,
+        "rack.hijack?" => true,
         # Rack 2 requires the rest.
         "rack.version" => [1, 3].freeze,
         "rack.multithread" => true,
@@ -39,24 +92,68 @@ module Rutile::HTTP
       }
     end
 
-    def serve(inbox)
-      inbox.each { |socket, is_surplus| start(socket, is_surplus) }
-      until @connections.empty?
-        @connections.each_key(&:drain)
-        sleep DRAIN_INTERVAL
+    # Threads are started as they are needed, so that one is always spare.
+    def add_thread
+      return if @spare > 0 || @seated >= @settings[:threads] || @is_retired
+
+      @seated += 1
+      @spare += 1
+      @working += 1
+      Thread.new { take_turns(Primitive.http_seat(@desk)) }
+    end
+
+    def take_turns(seat)
+      exchange = nil
+      while (turn = Primitive.http_next_turn(seat))
+        next if true == turn
+
+        exchange = Exchange.new(self, seat, turn)
+        @spare -= 1
+        add_thread
+        exchange.answer
+        return if exchange.vacated?
+
+        exchange = nil
+        @spare += 1
+        Primitive.interrupt_point
+      end
+      @is_retired = true
+    ensure
+      @spare -= 1 unless exchange
+      vacate(seat) unless exchange&.vacated?
+      disown unless exchange&.hijacked?
+    end
+
+    def patrol
+      @endings.pop(timeout: (PATROL_INTERVAL if @settings[:request_timeout] || @settings[:max_worker_memory]))
+      interrupt_overdue
+      check_memory(@settings[:max_worker_memory]) if @settings[:max_worker_memory]
+    rescue SignalException => signal
+      @news ? ask_for_successor("it was sent #{signal.message}") : raise
+    end
+
+    def interrupt_overdue
+      now = Time.monotonic
+      @deadlines.take_while { |_, (deadline, _)| deadline <= now }.each do |exchange, (_, thread)|
+        thread.raise(RequestTimeout, "the request took more than #{@settings[:request_timeout]} s") if lift_limit(exchange)
       end
     end
 
-    private
+    # Garbage does not count. A worker that is growing fast may not get to finish its requests.
+    def check_memory(limit)
+      bound = @wants_successor ? limit * 2 : limit
+      return unless Primitive.http_memory > bound
 
-    def start(socket, is_surplus)
-      connection = Connection.new(Primitive.http_open(socket, @template, *@address, @limits), @app)
-      @connections[connection] = true
-      Thread.new do
-        connection.serve(is_surplus)
-      ensure
-        @connections.delete(connection)
-      end
+      GC.start
+      memory = Primitive.http_memory
+      raise NoMemoryError, "a worker holds #{memory} bytes, over twice max_worker_memory" if memory > limit * 2 && @wants_successor
+
+      ask_for_successor("it holds #{memory} bytes, over max_worker_memory") if memory > limit
+    end
+
+    def ask_for_successor(reason)
+      @news << [:replace, @number, reason] unless @wants_successor
+      @wants_successor = true
     end
   end
 end

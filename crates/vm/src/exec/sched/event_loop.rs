@@ -106,8 +106,19 @@ impl Vm {
         }
     }
 
+    /// Has `notify` called whenever no thread can run. Mail that it causes ends the sleep at once.
+    pub fn before_each_sleep(&mut self, notify: impl Fn() + 'static) {
+        self.scheduler.before_sleep = Some(Box::new(notify));
+    }
+
+    /// Besides the current one.
+    pub fn has_runnable_threads(&self) -> bool {
+        !self.scheduler.run_queue.is_empty()
+    }
+
     /// Comes before any sleep of the heap. Gives its first timer, and `STUCK` or 0.
     pub(super) fn plan_sleep(&mut self) -> (Option<Moment>, u32) {
+        self.scheduler.before_sleep.iter().for_each(|notify| notify());
         self.stop_ticking();
         let deadline = self.scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline);
         // If no wait can end by itself, the only possible timer is a check for a lock cycle. With one heap, sleeping

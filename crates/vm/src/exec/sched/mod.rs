@@ -79,6 +79,7 @@ pub(crate) struct Scheduler {
     cpu_meter: cpu_meter::CpuMeter,
     /// Swapped with the inbox, so that neither allocates anew.
     spare_inbox: Vec<mailbox::Mail>,
+    before_sleep: Option<Box<dyn Fn()>>,
     is_ticking: bool,
     ignores_deadlock: bool,
     deadlock_inquiry: Option<deadlock::Inquiry>,

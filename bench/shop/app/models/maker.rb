@@ -1,0 +1,3 @@
+class Maker < ApplicationRecord
+  has_many :products
+end

@@ -1,0 +1,3 @@
+class Product < ApplicationRecord
+  belongs_to :maker
+end

@@ -1,0 +1,3 @@
+Rails.application.routes.draw do
+  resources :products, only: %i[index show]
+end
