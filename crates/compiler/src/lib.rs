@@ -14,6 +14,7 @@ mod nodes;
 pub mod op;
 pub mod stored;
 mod survey;
+pub mod switch;
 pub mod symbol;
 
 pub use code::Code;

@@ -9,7 +9,7 @@ use super::{Dest, Generator, as_node};
 use crate::code::CallStyle;
 use crate::marks::Extent;
 use crate::{Op, Reg, sym};
-use ruby_prism::{CallNode, CaseNode, FlipFlopNode, Node};
+use ruby_prism::{CallNode, CaseNode, FlipFlopNode, Node, WhenNode};
 
 /// Prism's `PM_NODE_FLAG_NEWLINE`.
 const STATEMENT_FLAG: u16 = 1;
@@ -170,6 +170,7 @@ impl<'pr> Generator<'pr> {
         self.releasing(|this| {
             let span = node.location().start()..node.location().end();
             let subject = node.predicate().map(|subject| this.held(&subject, &span, Dest::Ignore));
+            subject.into_iter().for_each(|subject| this.switch(subject, &clauses));
             for (clause, &body) in clauses.iter().zip(&bodies) {
                 for condition in &clause.conditions() {
                     this.line = condition.location().start_line();
@@ -193,6 +194,27 @@ impl<'pr> Generator<'pr> {
             self.optional(as_node(clause.statements()), dest);
         }
         self.bind(done);
+    }
+
+    fn switch(&mut self, subject: Reg, clauses: &[WhenNode<'pr>]) {
+        const MIN_TESTS: usize = 4;
+        let is_immediate = |condition: &Node| {
+            use Node::{FalseNode, IntegerNode, NilNode, SymbolNode, TrueNode};
+            matches!(
+                condition,
+                IntegerNode { .. } | SymbolNode { .. } | NilNode { .. } | TrueNode { .. } | FalseNode { .. }
+            )
+        };
+        let tests = clauses.iter().flat_map(|clause| clause.conditions().iter()).take_while(is_immediate).count();
+        // It is only a short cut, so it leaves most slots to what needs one.
+        if tests >= MIN_TESTS && self.scope.once_slots < u16::MAX / 2 {
+            self.emit(Op::Switch {
+                src: subject,
+                tests: tests.try_into().unwrap_or(u16::MAX),
+                slot: self.scope.once_slots,
+            });
+            self.scope.once_slots += 1;
+        }
     }
 
     fn when_test(&mut self, condition: &Node<'pr>, subject: Option<Reg>, body: Label) {

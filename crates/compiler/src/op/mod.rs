@@ -144,6 +144,9 @@ declare::instructions! {
     BranchNil { src: Read, when: Flag, offset: Offset } => Branches, NoBlock;
     /// Jumps if the optional or keyword parameter was passed; otherwise sets it to nil.
     BranchGiven { param: Fill, offset: Offset } => Branches, NoBlock;
+    /// A short cut through the `when` tests that follow, of which at most `tests` compare `src` with an immediate. Running
+    /// them instead has the same outcome. `slot` is for an engine's table of `Body::switch_cases`.
+    Switch { src: Read, tests: Count, slot: OnceSlot } => Continues, NoBlock;
     /// A `Jump` that is a safepoint, and outside core Ruby an interrupt point. Every cycle holds one.
     Loop { offset: Offset } => Jumps, NoBlock;
     /// An interrupt point in core Ruby, spelt `Primitive.interrupt_point`.

@@ -25,7 +25,9 @@ pub fn define(boot: &mut Boot) {
             if changed { array.assign(vm, &values).map(|()| call.this) } else { Ok(Value::NIL) }
         })
         .method("compact", Frameless(0), |vm, call| {
-            rearranged(vm, call, |values| values.retain(|value| !value.is_nil()))
+            let mut values = call.array(vm)?.to_vec(vm);
+            values.retain(|value| !value.is_nil());
+            Ok(vm.array(&values).into())
         })
         .method("compact!", 0, |vm, call| {
             let length = call.array(vm)?.len();
@@ -33,9 +35,9 @@ pub fn define(boot: &mut Boot) {
             Ok((call.array(vm)?.len() != length).then_some(call.this).into())
         })
         .method("reverse", Frameless(0), |vm, call| rearranged(vm, call, |values| values.reverse()))
-        .method("reverse!", 0, |vm, call| rearrange(vm, call, |values| values.reverse()))
+        .method("reverse!", 0, |vm, call| permute(vm, call, <[Value]>::reverse))
         .method("rotate", 0..=1, |vm, call| rotation(vm, call).and_then(|rotate| rearranged(vm, call, rotate)))
-        .method("rotate!", 0..=1, |vm, call| rotation(vm, call).and_then(|rotate| rearrange(vm, call, rotate)))
+        .method("rotate!", 0..=1, |vm, call| rotation(vm, call).and_then(|rotate| permute(vm, call, rotate)))
         .method("transpose", 0, transpose);
     boot.primitive("array_uniq", 1, |vm, call| {
         let values = vm.to_ary(call[0])?.to_vec(vm);
@@ -63,10 +65,13 @@ pub fn define(boot: &mut Boot) {
     });
 }
 
-fn rearranged(vm: &mut Vm, call: &Call, change: impl FnOnce(&mut Vec<Value>)) -> Result {
-    let mut values = call.array(vm)?.to_vec(vm);
-    change(&mut values);
-    Ok(vm.array(&values).into())
+fn rearranged(vm: &mut Vm, call: &Call, change: impl FnOnce(&mut [Value])) -> Result {
+    let copy = call.array(vm)?.dup(vm);
+    copy.permute(vm, change).map(|()| copy.into())
+}
+
+fn permute(vm: &mut Vm, call: &Call, change: impl FnOnce(&mut [Value])) -> Result {
+    call.array(vm)?.permute(vm, change).map(|()| call.this)
 }
 
 fn rearrange(vm: &mut Vm, call: &Call, change: impl FnOnce(&mut Vec<Value>)) -> Result {
@@ -77,9 +82,9 @@ fn rearrange(vm: &mut Vm, call: &Call, change: impl FnOnce(&mut Vec<Value>)) -> 
     Ok(call.this)
 }
 
-fn rotation(vm: &mut Vm, call: &Call) -> Result<impl FnOnce(&mut Vec<Value>) + use<>> {
+fn rotation(vm: &mut Vm, call: &Call) -> Result<impl FnOnce(&mut [Value]) + use<>> {
     let steps = call.get(0).map_or(Ok(1), |steps| vm.to_int(steps))?;
-    Ok(move |values: &mut Vec<Value>| {
+    Ok(move |values: &mut [Value]| {
         let steps = steps.checked_rem_euclid(values.len() as i64).unwrap_or(0);
         values.rotate_left(steps as usize);
     })

@@ -19,7 +19,7 @@ macro_rules! held_field {
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::FIBER)
         .allocator(|heap, class| heap.new_data(class, Fiber::default()).value())
-        .singleton_method("current", 0, |vm, _| Ok(vm.current_fiber().into()))
+        .singleton_method("current", Frameless(0), |vm, _| Ok(vm.current_fiber().into()))
         .singleton_method("yield", 0.., |vm, call| vm.yield_fiber(call.args()))
         .singleton_method("current_scheduler", 0, |vm, _| Ok(vm.fiber_scheduler().into()))
         .private_keyword_method("initialize", 0.., &["blocking", "storage"], initialize)

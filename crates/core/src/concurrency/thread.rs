@@ -36,7 +36,7 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("new", 0.., new)
         .singleton_method("start", 0.., start)
         .singleton_method("fork", 0.., start)
-        .singleton_method("current", 0, |vm, _| Ok(vm.current_thread().into()))
+        .singleton_method("current", Frameless(0), |vm, _| Ok(vm.current_thread().into()))
         .singleton_method("main", 0, |vm, _| Ok(vm.main_thread().into()))
         .singleton_method("list", 0, |vm, _| {
             Ok(vm.array(&vm.threads().into_iter().map(Data::value).collect::<Vec<_>>()).into())

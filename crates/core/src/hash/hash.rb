@@ -84,7 +84,9 @@ class Hash
   def fetch_values(*keys, &block)
     keys.map! do |key|
       value = Primitive.hash_get(self, key, Primitive)
-      Primitive.identical?(value, Primitive) ? Primitive.hash_missing_key(self, key, &block) : value
+      next value unless Primitive.identical?(value, Primitive)
+
+      block ? yield(key) : Primitive.hash_missing_key(self, key)
     end
   end
 
@@ -153,8 +155,6 @@ class << Primitive
   end
 
   def hash_missing_key(hash, key)
-    return yield key if block_given?
-
     shown = begin
       Primitive.inspect(key)
     rescue StandardError

@@ -119,7 +119,8 @@ fn fetch(vm: &mut Vm, call: &Call) -> Result {
     }
     match call.hash(vm)?.get(vm, call[0])?.or(call.get(1).filter(|_| call.block.is_none())) {
         Some(value) => Ok(value),
-        None => vm.tail_call(Value::PRIMITIVE, sym!("hash_missing_key"), &[call.this, call[0]], call.block),
+        None if let Some(block) = call.block => vm.tail_yield_visibly(block, &[call[0]]),
+        None => vm.tail_call(Value::PRIMITIVE, sym!("hash_missing_key"), &[call.this, call[0]], None),
     }
 }
 

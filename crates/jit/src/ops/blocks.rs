@@ -26,6 +26,15 @@ impl Translator<'_> {
         self.known_blocks.iter().copied().find(|known| known.val == block)
     }
 
+    pub fn block_given(&mut self) -> Val {
+        let block = self.top().block;
+        if self.known_block(block).is_some() {
+            return Val::TRUE;
+        }
+        let is_nil = self.identity(block, Val::NIL);
+        self.negation(is_nil)
+    }
+
     fn is_older(&self, block: Val) -> bool {
         matches!(block, Val::Word(word) if self.older_blocks.contains(&word))
     }

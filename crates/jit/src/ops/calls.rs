@@ -18,6 +18,9 @@ use rutile_vm::{ClassId, Kind};
 const BUDGET: usize = 400;
 /// The budget for inlining a block, or a method that is given one, which gains most.
 const BLOCK_BUDGET: usize = 1000;
+/// The same in Cranelift's instructions, which its time and memory follow.
+const MAX_IR_FOR_METHODS: usize = 4_000;
+const MAX_IR_FOR_BLOCKS: usize = 8_000;
 /// A method this small takes less code than its call.
 const TINY: usize = 8;
 const MAX_METHOD: usize = 90;
@@ -244,7 +247,11 @@ impl<'p> Translator<'p> {
         if unit.feedback.is_none() || self.depth() >= MAX_DEPTH || self.emit.is_cold() {
             return false;
         }
-        if new.reach != Val::NIL && (unit.code.source.builtin || nesting == 0) {
+        let has_block = new.reach != Val::NIL;
+        if self.emit.function.dfg.num_insts() > if has_block { MAX_IR_FOR_BLOCKS } else { MAX_IR_FOR_METHODS } {
+            return false;
+        }
+        if has_block && (unit.code.source.builtin || nesting == 0) {
             return nesting < 4 && self.spent + size <= BLOCK_BUDGET;
         }
         // A recursive method spends its time in its own compiled code, so a copy in each caller would only slow

@@ -58,6 +58,7 @@ impl Translator<'_> {
                     let flag = t.flags_of(cell, cell::FROZEN);
                     Some(Val::Bool(t.emit.compare(IntCC::NotEqual, flag, 0)))
                 }),
+                (b"block_given?", []) if !self.top().is_builtin() => Some(|t, _, _| Some(t.block_given())),
                 (b"nil?", []) => Some(|t, this, _| Some(t.identity(this, Val::NIL))),
                 (b"equal?" | b"==", [_]) => Some(|t, this, args| Some(t.identity(this, args[0]))),
                 (b"is_a?" | b"kind_of?", &[class]) if is_class(class) => Some(|t, this, args| t.is_a(this, args[0])),

@@ -8,6 +8,7 @@ mod intrinsics;
 mod numbers;
 mod objects;
 mod operators;
+mod switch;
 
 use crate::emit::ins;
 use crate::state::{Slot, Ty, Val};
@@ -111,14 +112,7 @@ impl Translator<'_> {
 
             Op::Super { args, site, .. } => self.call_super(args, site),
             Op::Yield { args, site, .. } => self.yield_op(args, site),
-            Op::BlockGiven { .. } => {
-                let block = self.top().block;
-                if self.known_block(block).is_some() {
-                    return Some(Val::TRUE);
-                }
-                let is_nil = self.identity(block, Val::NIL);
-                Some(self.negation(is_nil))
-            }
+            Op::BlockGiven { .. } => Some(self.block_given()),
 
             Op::Jump { offset } => self.jump(offset),
             Op::Branch { src, when, offset } => {
@@ -137,6 +131,7 @@ impl Translator<'_> {
                 self.write(param, Val::NIL);
                 Some(Val::NIL)
             }
+            Op::Switch { src, .. } => self.switch(src),
             Op::Loop { offset } => {
                 self.safepoint(!self.top().is_builtin());
                 self.jump(offset)

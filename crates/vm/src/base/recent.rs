@@ -7,7 +7,6 @@ use std::cell::{Cell, OnceCell};
 use std::marker::PhantomData;
 
 const FEW: usize = 128;
-const MANY: usize = 4096;
 const MISSES_UNTIL_MANY: u32 = 16_000;
 /// No class and no shape has the largest id.
 const NO_KEY: u64 = u64::MAX;
@@ -58,14 +57,14 @@ impl<T: Copy> Answer for Option<T> {
 
 type Slot<A> = Cell<(u64, A)>;
 
-pub(crate) struct Recent<S, Q, A> {
+pub(crate) struct Recent<S, Q, A, const MANY: usize = 4096> {
     many: OnceCell<Box<[Slot<A>; MANY]>>,
     few: [Slot<A>; FEW],
     misses: Cell<u32>,
     ids: PhantomData<(S, Q)>,
 }
 
-impl<S, Q, A: Answer> Default for Recent<S, Q, A> {
+impl<S, Q, A: Answer, const MANY: usize> Default for Recent<S, Q, A, MANY> {
     /// A constant is copied in one go, which a new heap notices.
     #[inline(always)]
     fn default() -> Self {
@@ -74,7 +73,7 @@ impl<S, Q, A: Answer> Default for Recent<S, Q, A> {
     }
 }
 
-impl<S: Id, Q: Id, A: Answer> Recent<S, Q, A> {
+impl<S: Id, Q: Id, A: Answer, const MANY: usize> Recent<S, Q, A, MANY> {
     #[inline(always)]
     fn key(subject: S, question: Q) -> u64 {
         u64::from(subject.number()) << 32 | u64::from(question.number())

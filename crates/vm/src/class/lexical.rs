@@ -121,7 +121,8 @@ impl Lexical {
 
 impl Trace for Lexical {
     fn trace(&self, tracer: &mut Tracer) {
-        if tracer.is_major() {
+        let address = self.0.as_ref().map_or(0, |level| Arc::as_ptr(level).addr());
+        if tracer.is_major() && std::mem::replace(&mut tracer.last_lexical, address) != address {
             self.classes().for_each(|class| tracer.mark_class(class));
         }
     }

@@ -13,6 +13,10 @@ pub mod note {
     pub const REACHED: u8 = 4;
     pub const FAILED_ONCE: u8 = 8;
     pub const FAILED_TWICE: u8 = 16;
+    /// A switch has come here.
+    pub const SWITCHED_TO: u8 = 32;
+    /// This switch has had to leave its subject to the tests.
+    pub const TESTED: u8 = 64;
 }
 
 /// What a call site has met besides its targets. The commonest case of each operator, such as two

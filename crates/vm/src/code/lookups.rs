@@ -29,7 +29,7 @@ pub(crate) struct Lookups {
     constant_sites: RefCell<HashMap<Sym, Vec<Watched<ConstantCache>>>>,
     super_keys: Cell<u32>,
     /// Some of `methods`, which take no hashing to find.
-    recent_methods: Recent<ClassId, Sym, Found>,
+    recent_methods: Recent<ClassId, Sym, Found, 16_384>,
     /// Where `super` has gone, by the key of the calling method, for sites that are full.
     recent_supers: OnceCell<Box<Recent<ClassId, u32, Found>>>,
     /// The superclasses of every class that has been searched.

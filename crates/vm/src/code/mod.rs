@@ -14,6 +14,7 @@ mod lookups;
 mod machine_code;
 mod stack;
 mod sweep;
+mod switch;
 mod traps;
 mod unit;
 mod units;

@@ -12,11 +12,14 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// Small enough to stay in cache, large enough that few temporaries are caught alive.
-const MIN_NURSERY: usize = 4 << 20;
+const MIN_NURSERY: usize = 2 << 20;
 /// A heap that may be one of thousands starts with less, and doubles that each time that it fills it this quickly.
 const BUSY_FILLING: Duration = Duration::from_millis(50);
 const MAX_NURSERY_FOR_SURVIVORS: usize = 32 << 20;
-const MIN_OLD_LIMIT: usize = 8 << 20;
+/// Survivors are old at once, so the nursery grows until only one part in this many survives, up to a share of the old generation.
+const SURVIVOR_SHARE: usize = 12;
+const OLD_SHARE: usize = 3;
+const MIN_OLD_LIMIT: usize = 4 << 20;
 /// Under stress, one collection in this many is major.
 const STRESS_MAJOR_PERIOD: u64 = 64;
 /// Under stress, collections keep their pace while each rescans no more than this.
@@ -239,12 +242,13 @@ impl Heap {
             // What a remembered cell grew by was allocated since the last collection.
             policy.stats.old_bytes += reached + tenured + rescanned.min(allocated);
             if policy.stress_period == 0 {
-                let for_survivors = (reached * 4).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / 4);
+                let for_survivors =
+                    (reached * SURVIVOR_SHARE).min(MAX_NURSERY_FOR_SURVIVORS).min(policy.stats.old_bytes / OLD_SHARE);
                 let last = (policy.least_nursery < MIN_NURSERY).then(|| policy.last_collection.replace(Instant::now()));
                 if last.flatten().is_some_and(|last| last.elapsed() < BUSY_FILLING) {
                     policy.least_nursery *= 2;
                 }
-                policy.nursery = policy.least_nursery.max(rescanned).max(for_survivors);
+                policy.nursery = policy.least_nursery.max(2 * rescanned).max(for_survivors);
             } else {
                 policy.stress_pause = rescanned.saturating_sub(STRESS_RESCAN) / 64;
             }
@@ -273,6 +277,9 @@ impl Heap {
                 }
             }
         }
-        spare.trim(2 * self.policy.nursery.max(self.policy.least_nursery));
+        // The old generation is about to take back what it has freed.
+        let Policy { nursery, least_nursery, old_limit, stats, .. } = self.policy;
+        let growth = if stats.was_asked_for { 0 } else { old_limit.saturating_sub(stats.old_bytes) };
+        spare.trim((2 * nursery.max(least_nursery)).max(nursery + growth));
     }
 }

@@ -115,6 +115,16 @@ pub(crate) fn size_of_cell(cell: Value) -> usize {
     cell.mark_bit().0.cell_size
 }
 
+/// Starts to load a cell that will soon be scanned.
+#[inline(always)]
+pub(super) fn prefetch(_cell: Value) {
+    // SAFETY: a prefetch reads nothing that the program can see, and every x86-64 has the instruction.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_cell.bits() as *const i8)
+    };
+}
+
 /// Marks a cell, and gives its size unless it was marked already.
 #[inline(always)]
 pub(super) fn mark_cell(cell: Value) -> Option<usize> {

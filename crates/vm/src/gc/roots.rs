@@ -56,7 +56,9 @@ impl Heap {
         self.root_all(kept);
     }
 
+    #[inline]
     pub(crate) fn root_all(&self, values: &[Value]) {
-        values.iter().for_each(|&value| _ = self.root(value));
+        // SAFETY: as in `root`, and nothing lends out the roots as a slice.
+        unsafe { (*self.roots.values.get()).extend_from_slice(values) };
     }
 }

@@ -1,6 +1,6 @@
 //! Marking: the work list of one collection.
 
-use super::{Data, mark_cell};
+use super::{Data, mark_cell, prefetch};
 use crate::base::{ClassId, Value};
 use fixedbitset::FixedBitSet;
 use hashbrown::HashSet;
@@ -17,6 +17,8 @@ pub struct Tracer {
     marked_symbols: FixedBitSet,
     /// The evaluated sources whose Symbols are marked.
     pub(crate) marked_sources: HashSet<*const SourceFile>,
+    /// The lexical scope whose classes were marked last. A class's methods mostly share one.
+    pub(crate) last_lexical: usize,
     /// Bytes reached, outside memory included.
     pub(crate) bytes: usize,
     /// It marks nothing, and only lists in `pending` the cells that it is shown.
@@ -48,6 +50,7 @@ impl Tracer {
         if value.is_heap() {
             if let Some(size) = if self.is_listing { Some(0) } else { mark_cell(value) } {
                 self.bytes += size;
+                prefetch(value);
                 self.pending.push(value);
             }
         } else if let Some(name) = value.as_sym()

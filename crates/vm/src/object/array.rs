@@ -204,6 +204,16 @@ impl Array {
     }
 
     #[inline]
+    pub(crate) fn permute_unchecked(self, heap: &Heap, change: impl FnOnce(&mut [Value])) {
+        if self.0.header().has(SHARED) {
+            self.move_to_buffer(heap, 0, self.len());
+            heap.remember(self.0);
+        }
+        // SAFETY: the items are its own, and `change` has no heap through which to reach them otherwise.
+        change(unsafe { std::slice::from_raw_parts_mut(self.layout().items.get(), self.len()) });
+    }
+
+    #[inline]
     pub(crate) fn shorten(self, len: usize) {
         self.layout().len.set(len.min(self.len()));
     }

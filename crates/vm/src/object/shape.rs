@@ -17,9 +17,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What the largest cell of a plain object holds.
-pub(crate) const MAX_INLINE_SLOTS: usize = 30;
+pub(crate) const MAX_INLINE_SLOTS: usize = 62;
 /// Further variables go to the side table, which keeps lookups and the shape tree bounded.
-pub(crate) const MAX_SHAPE_LEN: usize = 64;
+pub(crate) const MAX_SHAPE_LEN: usize = 160;
 /// How many new shapes the instances of one class may bring about, in one heap.
 pub(crate) const MAX_SHAPES_OF_CLASS: usize = 2048;
 const MAX_SHAPES: usize = 1 << 19;

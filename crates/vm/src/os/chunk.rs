@@ -18,8 +18,8 @@ pub(crate) const PAGE_SIZE: usize = 32 << 10;
 pub(crate) const SMALL_CHUNK: usize = 16 * PAGE_SIZE;
 /// The allocator pads each aligned request by about its alignment, so pages are bought many at a time.
 const ALLOCATED: Layout = layout(30 * PAGE_SIZE, PAGE_SIZE);
-/// This much holds the first nursery, which is all that a short program fills.
-const BEFORE_HUGE_PAGES: usize = 4 << 20;
+/// This much is all that a small program fills.
+const BEFORE_HUGE_PAGES: usize = 8 << 20;
 /// How many spare small chunks keep their memory, so that the next heaps start without page faults.
 const MAX_WARM: usize = 32;
 

@@ -6,6 +6,7 @@ use crate::code::{Args, Block, Context, Env, NewFrame, Proc, ProcBody, Scope, Un
 use crate::exec::Vm;
 use crate::gc::Data;
 use rutile_compiler::{Code, Sym, sym};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// What runs when a block is called. The pointer is good until the stack next grows.
@@ -115,7 +116,8 @@ impl Vm {
         if let (&[only], true) = (args.positional, unit.peek().spreads && !is_lambda && args.keywords.is_empty())
             && let Some(array) = self.try_ary(only)?
         {
-            spread = array.to_vec(self);
+            self.root_all(array.items());
+            spread = SmallVec::<[Value; 8]>::from_slice(array.items());
             args.positional = &spread;
         }
         let params = &unit.peek().body().params;
@@ -130,6 +132,10 @@ impl Vm {
         let context = rebinding.context.unwrap_or(outer.context);
         let entry =
             NewFrame { unit, context, block: outer.block, parent, marks: if is_lambda { mark::LAMBDA } else { 0 } };
+        let (wanted, given) = (unit.peek().plain_params, args.positional.len());
+        if args.keywords.is_empty() && (wanted == given || wanted != usize::MAX && !is_lambda) {
+            return self.push_simply(entry, args.this, &args.positional[..given.min(wanted)]);
+        }
         self.enter(entry, &args, BindMode { is_strict: is_lambda, block_param })?;
         Err(Unwind::PUSHED)
     }
@@ -140,11 +146,20 @@ impl Vm {
         self.invoke_block(block, args, Rebinding::default())
     }
 
+    /// The same, for a native method that backtraces must show beneath the block.
+    pub fn tail_yield_visibly(&mut self, block: Block, positional: &[Value]) -> Result {
+        self.yield_via_native(block, &Args::new(Value::NIL, positional, None), None)
+    }
+
     /// Calls a block with another `self` and context, as `instance_exec` does. A tail action.
     pub fn tail_yield_as(&mut self, block: Block, args: &Args, context: Data<Context>) -> Result {
+        self.yield_via_native(block, args, Some(context))
+    }
+
+    fn yield_via_native(&mut self, block: Block, args: &Args, context: Option<Data<Context>>) -> Result {
         let via = self.leave_native();
         let depth = self.stack.depth();
-        let result = self.invoke_block(block, args, Rebinding { context: Some(context), as_lambda: false });
+        let result = self.invoke_block(block, args, Rebinding { context, as_lambda: false });
         if result == Err(Unwind::PUSHED) && self.stack.depth() > depth {
             self.note_via(via);
         }

@@ -398,7 +398,9 @@ impl Vm {
         block: Option<Block>,
         call: impl FnOnce(&mut Vm, &Args) -> Result,
     ) -> Result {
-        let copy = SmallVec::<[Value; 8]>::from_slice(registers);
+        // A loop is quicker than a call to memcpy for so few.
+        let mut copy = SmallVec::<[Value; 8]>::new();
+        registers.iter().for_each(|&value| copy.push(value));
         let (positional, rest) = copy.split_at(usize::from(site.positional));
         let (splat, listed) = rest.split_at(usize::from(site.keyword_splat));
         let mut args = Args { this, positional, keywords: Keywords::Listed(&site.keywords, listed), block };
@@ -423,10 +425,12 @@ impl Vm {
 
     fn spread(&mut self, positional: &[Value], spread: &mut SmallVec<[Value; 8]>) -> Result<()> {
         let (&last, leading) = positional.split_last().expect("a splat has a register");
-        self.root_all(leading);
-        spread.extend_from_slice(leading);
-        match self.splat_array(last)? {
-            Some(array) => spread.extend(array.items().iter().map(|&item| self.root(item))),
+        leading.iter().for_each(|&value| spread.push(self.root(value)));
+        match last.as_array().map_or_else(|| self.splat_array(last), |array| Ok(Some(array)))? {
+            Some(array) => {
+                spread.reserve(array.len());
+                array.items().iter().for_each(|&item| spread.push(self.root(item)));
+            }
             None if last.is_nil() => {}
             None => spread.push(last),
         }

@@ -2,7 +2,7 @@
 //! where the ordinary call must be made. None of them runs Ruby, raises or roots a value.
 
 use crate::base::{Value, flags};
-use crate::code::{CallCache, seen};
+use crate::code::{CallCache, Unit, note, seen};
 use crate::exec::Vm;
 use crate::object::{Array, Hash, Str};
 #[inline(always)]
@@ -117,6 +117,17 @@ impl Vm {
             return Some(Str(lhs).equals(rhs.as_string()?));
         }
         None
+    }
+
+    /// Where the `Switch` at `position` goes on.
+    #[inline]
+    pub(super) fn switch(&self, unit: &Unit, position: usize, slot: u16, subject: Value) -> usize {
+        let paths = &self.caches.fast_paths;
+        if (subject.as_int().is_some() || subject.bits() & 7 == 4) && paths.integer_tag != 0 && paths.atoms {
+            return unit.switch_target(self, position, slot.into(), subject);
+        }
+        unit.notes[position].update(|notes| notes | note::TESTED);
+        position + 1
     }
 
     #[inline(always)]

@@ -498,6 +498,16 @@ impl Vm {
                                 }
                                 next!(param, Value::NIL);
                             }
+                            Op::Switch { src, slot, .. } => {
+                                if let Some(position) = unit!().position(pc) {
+                                    jump!(
+                                        self.switch(unit!(), position, slot, reg!(src)) as isize
+                                            - position as isize
+                                            - 1
+                                    );
+                                }
+                                next!();
+                            }
                             Op::Loop { offset } => {
                                 if may_pass!() {
                                     if unit!().entry_points.is_warm() {

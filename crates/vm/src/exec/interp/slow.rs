@@ -209,6 +209,7 @@ impl Vm {
             | Op::Branch { .. }
             | Op::BranchNil { .. }
             | Op::BranchGiven { .. }
+            | Op::Switch { .. }
             | Op::Halt { .. } => unreachable!("{op:?} always completes in the main loop"),
         }
     }

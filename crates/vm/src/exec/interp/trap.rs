@@ -89,6 +89,7 @@ impl Vm {
                 let place = self.register(array).as_array().zip(self.register(index).as_int());
                 Ok(place.and_then(|(array, index)| array.get(self, index as usize)).into())
             }
+            Op::Switch { .. } => DONE,
             Op::Jump { offset } => self.jump_if(true, offset),
             Op::Branch { src, when, offset } => self.jump_if(self.register(src).is_truthy() == when, offset),
             Op::BranchNil { src, when, offset } => self.jump_if(self.register(src).is_nil() == when, offset),

@@ -8,7 +8,7 @@
 use super::{ExitTable, Profile, stats};
 use crate::code::Assumption;
 use crate::exec::{Vm, process};
-use crate::os::CodeMemory;
+use crate::os::{CodeMemory, return_freed_memory};
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -16,6 +16,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+/// Compiling this many bytes takes megabytes, spread over many of the allocator's pages.
+const LARGE_CODE: usize = 8 << 10;
 const PATIENCE_PER_OP: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Copy)]
@@ -127,9 +129,13 @@ impl Job {
             Err(_) => Err("the compiler failed".to_owned()),
         };
         stats::count_compilation(&self.profile, &outcome, started.elapsed());
+        let is_large = outcome.as_ref().is_ok_and(|translation| translation.code.size() > LARGE_CODE);
         process().jit.code_bytes.fetch_add(outcome.as_ref().map_or(0, |translation| translation.code.size()), Relaxed);
         lock(&inbox.finished).push((self.profile.serial, outcome.ok()));
         inbox.has_news.store(true, Release);
+        if is_large && !settings.is_stressed {
+            return_freed_memory();
+        }
     }
 }
 

@@ -49,6 +49,12 @@ impl Array {
         Ok(())
     }
 
+    /// `change` may only move the items about.
+    #[inline]
+    pub fn permute(self, vm: &mut Vm, change: impl FnOnce(&mut [Value])) -> Result<()> {
+        vm.check_frozen(self.0).map(|()| self.permute_unchecked(vm, change))
+    }
+
     pub fn extend(self, vm: &mut Vm, items: &[Value]) -> Result<()> {
         self.splice(vm, self.len(), 0, items)
     }

@@ -57,10 +57,17 @@ impl Vm {
     fn search(&self, class: ClassId, name: Sym, skip: usize, refinements: &[ClassId]) -> Option<Data<Context>> {
         self.caches.lookups.note_search(&self.classes, class);
         let (position, owner, entry) = self.classes.locate(class, name, skip, refinements)?;
-        let mut context = self.method_context(name, &entry, owner);
-        context.occurrence =
-            self.classes.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
-        let context = self.new_context(context);
+        let occurrence = self.classes.ancestors(class).take(position).filter(|&earlier| earlier == owner).count() as u8;
+        // All that inherit a method share the owner's context for it, which keeps calls on many classes in the cache.
+        let is_same = |owners: &Data<Context>| {
+            let owners = owners.peek();
+            (owners.owner, owners.visibility, owners.occurrence) == (owner, entry.visibility, occurrence)
+        };
+        let shared = (owner != class).then(|| self.peek_method(owner, name)).flatten().filter(is_same);
+        if shared.is_some() {
+            return shared.inspect(|shared| _ = self.root(shared.value()));
+        }
+        let context = self.new_context(Context { occurrence, ..self.method_context(name, &entry, owner) });
         self.tenure(context.value());
         Some(context)
     }
