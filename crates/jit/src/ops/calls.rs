@@ -152,6 +152,7 @@ impl<'p> Translator<'p> {
             Action::CallProc { unit, is_lambda } => self.call_proc(this, unit, is_lambda, arguments),
             Action::Construct { class, slots, initializer } => {
                 self.assume(Assumption::Method(sym!("initialize"), class));
+                self.pause_before_builtin_new(initializer, arguments);
                 let object = self.blank_instance(class, slots);
                 match initializer {
                     Initializer::Ruby(method) => self.call_method(method, object, arguments, frame::CONSTRUCTOR, None),
@@ -181,6 +182,20 @@ impl<'p> Translator<'p> {
         if self.known_class(caller) != Some(receiver) {
             let is_related = self.ask_is_a(caller, owner);
             self.guard(is_related);
+        }
+    }
+
+    /// A built-in `new` ends in an interrupt point, on which `@lock ||= Mutex.new` may race. Compiled code can stop only
+    /// between instructions, and with no arguments no program can tell that it stops before this one.
+    fn pause_before_builtin_new(&mut self, initializer: Initializer, arguments: &Arguments) {
+        let is_builtin = match initializer {
+            Initializer::Ruby(method) => self.profile.units[&method.unit].code.source.builtin,
+            Initializer::Frameless(_) => true,
+        };
+        if is_builtin && arguments.positional.is_empty() && !self.top().is_builtin() {
+            let had_one = std::mem::take(&mut self.state.had_interrupt_point);
+            self.safepoint(true);
+            self.state.had_interrupt_point = had_one;
         }
     }
 

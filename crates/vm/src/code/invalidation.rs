@@ -128,7 +128,14 @@ impl Caches {
         self.discard_code(classes, Watch::Method(name), owner);
     }
 
+    #[inline]
     fn discard_code(&self, classes: &Classes, watch: Watch, owner: ClassId) {
+        if !self.machine_code.borrow().is_empty() {
+            self.discard_watchers(classes, watch, owner);
+        }
+    }
+
+    fn discard_watchers(&self, classes: &Classes, watch: Watch, owner: ClassId) {
         let count = self.machine_code.borrow_mut().discard_watchers(classes, watch, owner);
         (0..count).for_each(|_| (self.on_discard)(watch));
         self.start_epoch_if(count > 0);

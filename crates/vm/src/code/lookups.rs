@@ -91,9 +91,11 @@ impl Lookups {
 
     /// False for a class that no search for the name has passed through, such as a new one.
     pub(super) fn may_rely_on(&self, classes: &Classes, owner: ClassId, name: Sym) -> bool {
-        classes.find(owner).is_none_or(|owner| owner.is_mixed_in || matches!(owner.kind, ClassKind::Refinement(_)))
-            || self.inherited.borrow().contains(owner.index())
-            || self.method_uses.borrow().get(&name).is_some_and(|uses| uses.classes.contains(&owner))
+        self.method_uses.borrow().get(&name).is_some_and(|uses| {
+            classes.find(owner).is_none_or(|owner| owner.is_mixed_in || matches!(owner.kind, ClassKind::Refinement(_)))
+                || self.inherited.borrow().contains(owner.index())
+                || uses.classes.contains(&owner)
+        })
     }
 
     pub fn watch_constant(&self, name: Sym, site: &ConstantCache) {

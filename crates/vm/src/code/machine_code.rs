@@ -104,6 +104,11 @@ fn is_alive(assumption: Assumption, tracer: &Tracer) -> bool {
 }
 
 impl Registry {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.installed.is_empty() && self.requests.is_empty()
+    }
+
     /// `cells` and `classes` are what the compilation's profile names.
     pub fn begin_request(&mut self, serial: u64, entry: &Rc<EntryPoint>, cells: Vec<Value>, classes: Vec<ClassId>) {
         entry.is_compiling.set(true);

@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// Start-up and a first library fit. Past it mimalloc reserves 1 GiB, more than a later `setrlimit` may allow.
 const REGION_SIZE: usize = 3 * HUGE_PAGE;
+const WORD: usize = size_of::<usize>();
 /// How much of mimalloc's space is too thinly used for huge pages.
 const SPARSE_SPACE: usize = 96 << 20;
 
@@ -30,21 +31,21 @@ fn is_in_region(memory: *mut u8) -> bool {
 /// Zeroed memory, until the first request that does not fit.
 #[inline(always)]
 fn take_from_region(layout: Layout) -> Option<*mut u8> {
-    if USED.load(Relaxed) == REGION_SIZE { None } else { advance(layout) }
+    if USED.load(Relaxed) >= REGION_SIZE { None } else { advance(layout) }
 }
 
 #[inline(never)]
 fn advance(layout: Layout) -> Option<*mut u8> {
     let region = (&raw mut SPACE).cast::<u8>().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-    let slack = layout.align() - 1;
-    let start_after = |used: usize| ((region.addr() + used + slack) & !slack) - region.addr();
-    let end_after = |used: usize| start_after(used).saturating_add(layout.size()).min(REGION_SIZE);
-    let used = USED.update(Relaxed, Relaxed, end_after);
+    // Every piece starts on a word, so most need no padding.
+    let size = layout.size().next_multiple_of(WORD).min(REGION_SIZE) + layout.align().saturating_sub(WORD).min(REGION_SIZE);
+    let used = USED.fetch_add(size, Relaxed);
     if used == 0 {
         advise(region, REGION_SIZE, Advice::LinuxHugepage);
     }
-    if end_after(used) < REGION_SIZE {
-        return Some(region.wrapping_add(start_after(used)));
+    if used + size < REGION_SIZE {
+        let slack = layout.align() - 1;
+        return Some(region.map_addr(|address| (address + used + slack) & !slack));
     }
     if used < REGION_SIZE {
         keep_sparse_space_small();
