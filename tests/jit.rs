@@ -197,3 +197,11 @@ fn code_is_evicted_at_the_limit_so_that_more_can_be_compiled() {
         assert!(report.contains(expected), "{report}");
     }
 }
+
+#[test]
+fn new_singleton_classes_and_copies_of_modules_discard_nothing() {
+    let program = "module Sized; def size = 1; end; ITEMS = [1]
+        def hot(n) = ITEMS.size + (n % 500 == 0 ? Object.new.extend(Sized.dup).clone.size : 0)";
+    let statistics = Statistics::of(program, 3_000);
+    assert_eq!((statistics.total("Discarded"), statistics.of_hot("Not inlined")), (0, Some(4)), "{}", statistics.0);
+}

@@ -59,3 +59,13 @@ check "parameters that are not passed take their defaults, by any route" do
     assert_raises(ArgumentError) { subject.all(1, 2, 3) }
   end
 end
+
+check "a constant that one site reads in many scopes" do
+  base = Class.new.tap { it.const_set(:LIMIT, 1) }
+  types = Array.new(3) { Class.new(base) }
+  limits = -> { types.map { it::LIMIT } }
+  2.times { assert_equal [1, 1, 1], limits.call }
+  types[1].const_set(:LIMIT, 2)
+  types[2].include(Module.new.tap { it.const_set(:LIMIT, 3) })
+  2.times { assert_equal [1, 2, 3], limits.call }
+end

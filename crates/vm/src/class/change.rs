@@ -19,6 +19,4 @@ pub(crate) enum Change {
     Ancestry,
     /// An object has another class, such as its new singleton class.
     ObjectClass,
-    /// A class was given another's contents.
-    Everything,
 }

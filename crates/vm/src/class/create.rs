@@ -107,7 +107,7 @@ impl Classes {
         }
     }
 
-    /// Gives `target` the mixins, the methods and the names of constants of `source`.
+    /// Gives `target`, which has none yet, the mixins, the methods and the names of constants of `source`.
     pub(crate) fn copy_definition(&mut self, target: ClassId, source: ClassId) {
         let original = self.definition(source).clone();
         let copy = self.definition_mut(target);
@@ -115,6 +115,7 @@ impl Classes {
         (copy.methods, copy.constants) = (original.methods.clone(), original.constants.clone());
         copy.allocator = original.allocator;
         self.ancestry.clear();
-        self.changes.push(Change::Everything);
+        self.definition(target).chain.clone().into_iter().for_each(|module| self.report_contents(target, module));
+        self.changes.push(Change::Ancestry);
     }
 }

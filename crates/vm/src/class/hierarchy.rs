@@ -49,15 +49,18 @@ impl Classes {
             if !self.definition(module).is_mixed_in {
                 self.definition_mut(module).is_mixed_in = true;
             }
-            let definition = self.definition(module).clone();
-            definition.constants.keys().for_each(|&name| self.changes.push(Change::Constant(name)));
-            for &name in definition.methods.keys() {
-                self.changes.push(Change::Method { owner: target, name });
-                if prepend {
-                    self.report_override(target, name);
-                }
+            self.report_contents(target, module);
+            if prepend {
+                self.definition(module).clone().methods.keys().for_each(|&name| self.report_override(target, name));
             }
         }
+    }
+
+    /// `target` now has the methods and constants of `module`.
+    pub(super) fn report_contents(&mut self, target: ClassId, module: ClassId) {
+        let definition = self.definition(module).clone();
+        self.changes.extend(definition.constants.keys().map(|&name| Change::Constant(name)));
+        self.changes.extend(definition.methods.keys().map(|&name| Change::Method { owner: target, name }));
     }
 
     /// Puts `modules` into `holder`'s chain after `target`, or before it and its earlier `prepends`.

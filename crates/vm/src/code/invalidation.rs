@@ -61,10 +61,6 @@ impl Caches {
                 Change::Ancestry => self.class_variable_added(),
                 // Compiled code counts on an object keeping its class within an epoch.
                 Change::ObjectClass => self.start_epoch(),
-                Change::Everything => {
-                    self.lookups.clear();
-                    self.discard_all_code();
-                }
             }
         }
         classes.changes.clear();

@@ -4,7 +4,7 @@
 //! no write barrier, and a hit needs no check.
 
 use super::{CallCache, ConstantCache, Context, Watched};
-use crate::base::{ClassId, Recent};
+use crate::base::{ClassId, Recent, Value};
 use crate::class::{ClassKind, Classes};
 use crate::gc::{Data, Tracer, is_marked};
 use fixedbitset::FixedBitSet;
@@ -27,6 +27,8 @@ pub(crate) struct Lookups {
     methods: RefCell<HashMap<(ClassId, Sym), Found>>,
     method_uses: RefCell<HashMap<Sym, Uses>>,
     constant_sites: RefCell<HashMap<Sym, Vec<Watched<ConstantCache>>>>,
+    /// By name and then by `ConstantCache::key`, for the sites that meet more than one scope.
+    pub constants: RefCell<HashMap<Sym, HashMap<u64, Value>>>,
     super_keys: Cell<u32>,
     /// Some of `methods`, which take no hashing to find.
     recent_methods: Recent<ClassId, Sym, Found, 16_384>,
@@ -119,6 +121,7 @@ impl Lookups {
             sites.retain(|site| site.get().key.get() != 0);
             !sites.is_empty()
         });
+        self.constants.get_mut().clear();
         self.recent_methods.clear();
         self.forget_supers();
         self.variable_holders.borrow_mut().clear();
@@ -138,16 +141,8 @@ impl Lookups {
     }
 
     pub(super) fn forget_constant(&self, name: Sym) {
+        self.constants.borrow_mut().remove(&name);
         self.constant_sites.borrow_mut().remove(&name).into_iter().flatten().for_each(|site| site.get().clear());
-    }
-
-    pub(super) fn clear(&self) {
-        self.variable_holders.borrow_mut().clear();
-        self.recent_methods.clear();
-        self.forget_supers();
-        self.methods.borrow_mut().clear();
-        self.method_uses.borrow_mut().drain().flat_map(|(_, uses)| uses.sites).for_each(|site| site.get().clear());
-        self.constant_sites.borrow_mut().drain().flat_map(|(_, sites)| sites).for_each(|site| site.get().clear());
     }
 
     pub fn next_super_key(&self) -> u32 {

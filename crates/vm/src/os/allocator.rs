@@ -38,7 +38,8 @@ fn take_from_region(layout: Layout) -> Option<*mut u8> {
 fn advance(layout: Layout) -> Option<*mut u8> {
     let region = (&raw mut SPACE).cast::<u8>().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
     // Every piece starts on a word, so most need no padding.
-    let size = layout.size().next_multiple_of(WORD).min(REGION_SIZE) + layout.align().saturating_sub(WORD).min(REGION_SIZE);
+    let size =
+        layout.size().next_multiple_of(WORD).min(REGION_SIZE) + layout.align().saturating_sub(WORD).min(REGION_SIZE);
     let used = USED.fetch_add(size, Relaxed);
     if used == 0 {
         advise(region, REGION_SIZE, Advice::LinuxHugepage);

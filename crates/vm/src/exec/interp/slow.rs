@@ -292,10 +292,14 @@ impl Vm {
         if cache.key.get() == key {
             return Ok(cache.value.get());
         }
-        let (value, is_cacheable) = self.read_constant(search, name)?;
+        let known = self.caches.lookups.constants.borrow().get(&name).and_then(|values| values.get(&key).copied());
+        let (value, is_cacheable) =
+            known.map_or_else(|| self.read_constant(search, name), |value| Ok((value, true)))?;
         if is_cacheable {
             if cache.key.replace(key) == 0 {
                 self.caches.lookups.watch_constant(name, cache);
+            } else if known.is_none() {
+                self.caches.lookups.constants.borrow_mut().entry(name).or_default().insert(key, value);
             }
             cache.value.set(value);
         }
