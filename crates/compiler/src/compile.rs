@@ -26,6 +26,17 @@ pub struct Request<'a> {
     pub frozen_string_literal: Option<bool>,
     /// What to compile counters in for.
     pub coverage: Option<Measures>,
+    /// Finds what only the regexp engine can tell is wrong with a literal.
+    pub check_regexp: Option<fn(RegexpText) -> Result<(), String>>,
+}
+
+/// A regexp literal, or a piece of one between interpolations.
+#[derive(Clone, Copy)]
+pub struct RegexpText<'a> {
+    pub source: &'a [u8],
+    pub encoding: Encoding,
+    pub options: u32,
+    pub is_whole: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -55,8 +66,19 @@ pub struct Compiled {
 impl<'a> Request<'a> {
     pub fn new(source: &'a [u8], path: &'a [u8], mode: Mode<'a>) -> Self {
         let encoding = Encoding::UTF_8;
-        let (real_path, frozen_string_literal, coverage) = Default::default();
-        Self { source, path, real_path, line: 1, encoding, mode, switches: "", frozen_string_literal, coverage }
+        let (real_path, switches, frozen_string_literal, coverage, check_regexp) = Default::default();
+        Self {
+            source,
+            path,
+            real_path,
+            line: 1,
+            encoding,
+            mode,
+            switches,
+            frozen_string_literal,
+            coverage,
+            check_regexp,
+        }
     }
 }
 

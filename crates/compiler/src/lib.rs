@@ -18,7 +18,7 @@ pub mod switch;
 pub mod symbol;
 
 pub use code::Code;
-pub use compile::{Compiled, Mode, Request, compile};
+pub use compile::{Compiled, Mode, RegexpText, Request, compile};
 pub use diagnostics::{ErrorKind, SyntaxError, Warning};
 pub use encoding::Encoding;
 pub use nodes::NodeIds;

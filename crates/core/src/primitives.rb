@@ -1,6 +1,9 @@
 class << Primitive
   def uninitialized(noun) = raise(ArgumentError, "uninitialized #{noun}")
 
+  # For a method that finds its state gone, since a continuation has come back into it after its end.
+  def reentered(name) = raise("#{name} reentered")
+
   # For native methods.
   def pass_interrupt_point = Primitive.interrupt_point
 

@@ -79,3 +79,7 @@ def lazy_values(source) = source.lazy.grep(/=(\d)/) { $1 }
 check "a lazy grep's block sees its match wherever it is forced" do
   assert_equal [%w[1 2], "1"], [lazy_values(Settings.new).to_a, lazy_values(%w[a=1]).next]
 end
+
+check "the least of several refuses NaN" do
+  assert_raises(ArgumentError) { [1.0, Float::NAN].each_entry.min }
+end

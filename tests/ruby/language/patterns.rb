@@ -33,3 +33,7 @@ check "deconstruct is called once for all clauses" do
   end
   assert_equal 1, calls
 end
+
+check "a lone ** matches any Hash, and **nil only an empty one" do
+  assert_equal [true, false], [({ a: 1 } in { ** }), ({ a: 1 } in { **nil })]
+end

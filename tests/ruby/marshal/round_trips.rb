@@ -44,3 +44,9 @@ check "any negative depth means no limit" do
   assert_equal [[1]], Marshal.load(Marshal.dump([[1]], -(2**31)))
   assert_equal [[1]], Marshal.load(Marshal.dump([[1]], -(2**63)))
 end
+
+check "a Time keeps its nanoseconds and its offset" do
+  time = Time.at(86_400, 123_456_789, :nsec, in: "-03:30")
+  copy = Marshal.load(Marshal.dump(time))
+  assert_equal [123_456_789, -12_600], [copy.nsec, copy.utc_offset]
+end

@@ -55,3 +55,8 @@ check "attributes that a core method asks for are the program's" do
   object.shown = object.folded = 1
   assert_equal [%i[@folded @shown], [:hidden]], [object.instance_variables.sort, owner.private_instance_methods(false)]
 end
+
+check "an error names a class as the class names itself" do
+  named = Class.new { def self.name = "Nickname" }
+  assert_raises(NoMethodError, /instance of Nickname/) { named.new.absent }
+end

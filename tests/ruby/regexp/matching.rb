@@ -149,3 +149,7 @@ check "a pattern may nest as deeply as on CRuby" do
   assert_equal 0, "W299" =~ Regexp.new(Array.new(300) { "(?i)w#{it}" }.join("|"))
   assert_raises(RegexpError, /parse depth limit over/) { Regexp.new(("(" * 5000) + (")" * 5000)) }
 end
+
+check "a wrong literal is refused before the code runs" do
+  assert_raises(SyntaxError) { eval("raise 'reached'; /\\p{Absent}/") }
+end

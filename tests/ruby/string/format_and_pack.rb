@@ -45,3 +45,8 @@ check "a fraction is formatted exactly, to any number of decimals" do
   assert_equal %w[100.00 0.01 -1 0.3], [format("%.2f", 99.999r), format("%.2f", 0.005r), format("%.0f", -0.5r), format("%.1f", 1/3r)]
   assert_equal %w[0000 6667], [7, 2/3r].map { format("%.3000000f", it)[-4..] }
 end
+
+check "a packed pointer leads back to its String, and no other does" do
+  assert_equal ["left", "ri", nil], ["left", "right", nil].pack("pPp").unpack("pP2p")
+  assert_raises(ArgumentError) { [8].pack("J").unpack("p") }
+end

@@ -112,7 +112,7 @@ fn set_locked(vm: &mut Vm, string: Str, is_locked: bool) -> Result<Str> {
         return Err(vm.runtime_error(format!("temporal {state} string")));
     }
     lend(vm, string);
-    vm.init_ivar(string.value(), sym!("is_locked"), is_locked.into());
+    string.set_locked(vm, is_locked);
     Ok(string)
 }
 

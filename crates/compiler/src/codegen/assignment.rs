@@ -65,7 +65,7 @@ impl<'pr> Generator<'pr> {
                 let place = self.scoped_place(write.target().parent(), write.target().name());
                 self.update(&place, Update::Set, &write.value(), dest);
             },
-            as_shareable_constant_node(shareable) => self.compile(&shareable.write(), dest),
+            as_shareable_constant_node(shareable) => self.shareable_assignment(&shareable, dest),
             _ => return false,
         });
         true
@@ -122,9 +122,12 @@ impl<'pr> Generator<'pr> {
     }
 
     fn update(&mut self, place: &Place, update: Update, value: &Node<'pr>, dest: Dest) {
+        let is_shared = matches!(place, Place::Constant { .. }) && !matches!(update, Update::Unless(_));
+        let sharing = self.sharing.take_if(|_| is_shared);
         match update {
             Update::Set => {
                 let src = match Self::landing(place) {
+                    _ if let Some(sharing) = sharing => self.shared_value(value, sharing),
                     Some(landing) => {
                         self.compile(value, Dest::Into(landing));
                         landing
@@ -140,6 +143,7 @@ impl<'pr> Generator<'pr> {
                 let lhs = self.current(place, value);
                 let result = Self::landing(place).unwrap_or(lhs);
                 self.binary(lhs, name, CallStyle::Explicit, value, Dest::Into(result));
+                sharing.into_iter().for_each(|sharing| self.share(result, sharing));
                 self.store(place, result);
                 self.finish(result, dest);
             }

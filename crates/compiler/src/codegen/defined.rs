@@ -30,6 +30,9 @@ impl<'pr> Generator<'pr> {
 
     /// Jumps if the node is not defined, and gives what it is called otherwise.
     fn check_defined(&mut self, node: &Node<'pr>, undefined: Label) -> &'static str {
+        if node.as_parentheses_node().is_some_and(|group| group.is_multiple_statements()) {
+            return "expression";
+        }
         if let Some(inner) = parenthesized(node).or_else(|| sole_statement(node)) {
             return self.check_defined(&inner, undefined);
         }

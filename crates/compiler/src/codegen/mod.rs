@@ -31,12 +31,13 @@ mod patterns;
 mod places;
 mod probes;
 mod scope;
+mod sharing;
 mod strings;
 
 use crate::code::{Code, CodeKind, SourceFile};
 use crate::diagnostics::Problem;
 use crate::survey::{Span, Survey};
-use crate::{Mode, Reg, Request, Sym, sym};
+use crate::{Mode, Reg, RegexpText, Request, Sym, sym};
 use probes::Counters;
 use ruby_prism::{ConstantId, Node, StatementsNode};
 use scope::Scope;
@@ -70,7 +71,10 @@ struct Generator<'pr> {
     is_in_ensure: bool,
     /// Within an arm that a literal condition never takes.
     is_ruled_out: bool,
+    /// For the assignment to a constant that is about to be compiled.
+    sharing: Option<sharing::Sharing>,
     counters: Counters,
+    check_regexp: Option<fn(RegexpText) -> Result<(), String>>,
     /// The first error. Generation carries on, and its output is dropped.
     problem: Option<Problem>,
 }
@@ -100,7 +104,9 @@ pub(crate) fn generate<'pr>(
         node_id: None,
         is_in_ensure: false,
         is_ruled_out: false,
+        sharing: None,
         counters: Counters::new(request.coverage.unwrap_or_default()),
+        check_regexp: request.check_regexp,
         problem: None,
     };
     generator.scope.extent = probes::extent_of(&root.location());
@@ -118,12 +124,16 @@ impl<'pr> Generator<'pr> {
     fn program(&mut self, statements: &StatementsNode<'pr>) {
         // With `-n`, the parser has wrapped the program in a loop.
         let wrapped = statements.body().first().and_then(|first| first.as_while_node()?.statements());
-        for node in statements.body().iter().chain(wrapped.iter().flat_map(|wrapped| wrapped.body().iter())) {
-            if let Some(early) = node.as_pre_execution_node() {
-                self.optional(as_node(early.statements()), Dest::Ignore);
-            }
-        }
+        std::iter::once(statements).chain(&wrapped).for_each(|list| self.early_blocks(list));
         self.compile(&statements.as_node(), Dest::Return);
+    }
+
+    /// `BEGIN { }`, of which the innermost runs first.
+    fn early_blocks(&mut self, statements: &StatementsNode<'pr>) {
+        for body in statements.body().iter().filter_map(|node| node.as_pre_execution_node()?.statements()) {
+            self.early_blocks(&body);
+            self.compile(&body.as_node(), Dest::Ignore);
+        }
     }
 
     fn sym(&self, name: &ConstantId) -> Sym {

@@ -231,10 +231,8 @@ impl<'pr> Generator<'pr> {
         let rest = node.rest().and_then(|rest| rest.as_assoc_splat_node()?.value());
         let refuses_rest = matches!(node.rest(), Some(Node::NoKeywordsParameterNode { .. }));
         let hash = self.temp();
-        let wanted =
-            self.temp_with(
-                |this, dest| if keys.is_empty() || rest.is_some() { this.nil(dest) } else { this.array(&keys, dest) },
-            );
+        let wants_all = rest.is_some() || keys.is_empty() && (node.rest().is_none() || refuses_rest);
+        let wanted = self.temp_with(|this, dest| if wants_all { this.nil(dest) } else { this.array(&keys, dest) });
         self.ask(attempt.value, sym!("deconstruct_keys"), &[Arg::Reg(wanted)], "pattern_hash", hash);
         self.require(hash, attempt, "deconstruct_keys", [attempt.value; 2]);
         let consumes = rest.is_some() || refuses_rest;
@@ -259,7 +257,7 @@ impl<'pr> Generator<'pr> {
             self.assign_target(&target, hash);
         } else if refuses_rest || pairs.is_empty() && node.rest().is_none() {
             self.send(hash, sym!("empty?"), CallStyle::Explicit, &[], Dest::Into(value));
-            self.require(value, attempt, if pairs.is_empty() { "empty" } else { "rest" }, [hash; 2]);
+            self.require(value, attempt, if refuses_rest { "rest" } else { "empty" }, [hash; 2]);
         }
     }
 }

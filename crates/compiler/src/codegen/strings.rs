@@ -3,8 +3,9 @@
 use super::emit::Arg;
 use super::{CHUNK, Dest, Generator};
 use crate::code::{CallStyle, Literal};
-use crate::{Encoding, Op, Reg, sym};
-use ruby_prism::{InterpolatedStringNode, MatchWriteNode, Node, NodeList, StringNode};
+use crate::diagnostics::Problem;
+use crate::{Encoding, Op, Reg, RegexpText, sym};
+use ruby_prism::{InterpolatedStringNode, Location, MatchWriteNode, Node, NodeList, StringNode};
 
 enum Part<'pr> {
     Text(Vec<u8>, Encoding),
@@ -40,7 +41,10 @@ impl<'pr> Generator<'pr> {
         match_node!(node, {
             as_string_node(node) => self.string_node(&node, node.is_frozen(), dest),
             as_interpolated_string_node(node) => self.interpolated_string(&node, dest),
-            as_regular_expression_node(node) => self.regexp(node.unescaped(), regexp_flags!(node), dest),
+            as_regular_expression_node(node) => {
+                self.check_regexp(node.unescaped(), &regexp_flags!(node), true, &node.location());
+                self.regexp(node.unescaped(), regexp_flags!(node), dest);
+            },
             as_interpolated_regular_expression_node(node) => {
                 self.interpolated_regexp(&node.parts(), regexp_flags!(node), node.is_once().then(|| node.as_node()), dest);
             },
@@ -151,6 +155,15 @@ impl<'pr> Generator<'pr> {
         });
     }
 
+    fn check_regexp(&mut self, source: &[u8], flags: &RegexpFlags, is_whole: bool, location: &Location) {
+        let (encoding, options) = (flags.encoding.unwrap_or(self.source.encoding), flags.options as u32);
+        if let Some(Err(message)) =
+            self.check_regexp.map(|check| check(RegexpText { source, encoding, options, is_whole }))
+        {
+            self.problem.get_or_insert(Problem::new(location, message));
+        }
+    }
+
     fn regexp(&mut self, source: &[u8], flags: RegexpFlags, dest: Dest) {
         let encoding = flags.encoding.unwrap_or(self.source.encoding);
         self.once(dest, |this, dest| {
@@ -161,6 +174,9 @@ impl<'pr> Generator<'pr> {
 
     /// `once` is the literal, if it has the option `o`.
     fn interpolated_regexp(&mut self, parts: &NodeList<'pr>, flags: RegexpFlags, once: Option<Node>, dest: Dest) {
+        for piece in parts.iter().filter_map(|part| part.as_string_node()) {
+            self.check_regexp(piece.unescaped(), &flags, false, &piece.location());
+        }
         let build = |this: &mut Self, dest: Dest| {
             let (array, encoding) = (this.temp(), flags.encoding.unwrap_or(this.source.encoding));
             this.emit(Op::NewArray { dst: array, first: 0, count: 0 });

@@ -9,9 +9,11 @@ class Array
     return self if count < 0 || count > size
 
     items = Primitive.array_copy(self)
-    indices = Array.new(count) { |place| place }
+    indices = Array.new(count) { |index| index }
+    place = 0
     while true
       yield Primitive.array_pick(items, indices)
+      Primitive.reentered(:combination) if place == -1
       Primitive.interrupt_point
       place = count - 1
       place -= 1 while place >= 0 && indices[place] == size - count + place
@@ -34,8 +36,10 @@ class Array
 
     items = Primitive.array_copy(self)
     indices = Array.new(count, 0)
+    place = 0
     while true
       yield Primitive.array_pick(items, indices)
+      Primitive.reentered(:repeated_combination) if place == -1
       Primitive.interrupt_point
       place = count - 1
       place -= 1 while place >= 0 && indices[place] == size - 1
@@ -57,10 +61,12 @@ class Array
     return self if count < 0 || count > size
 
     items = Primitive.array_copy(self)
-    indices = Array.new(count) { |place| place }
+    indices = Array.new(count) { |index| index }
     used = Array.new(size) { |index| index < count }
+    place = 0
     while true
       yield Primitive.array_pick(items, indices)
+      Primitive.reentered(:permutation) if place == -1
       Primitive.interrupt_point
       # Advance the last place that can be, then give each later place the lowest free index.
       place = count
@@ -124,8 +130,10 @@ class << Primitive
 
     indices = Array.new(factors.size, 0)
     row = factors.map(&:first)
+    place = 0
     while true
       yield Primitive.array_copy(row)
+      Primitive.reentered(:product) if place == -1
       Primitive.interrupt_point
       place = Primitive.array_size(factors)
       index = 0

@@ -65,6 +65,7 @@ impl Joiner {
         } else if let Some(part) = if element.as_array().is_some() { None } else { vm.try_str(element)? } {
             part
         } else if let Some(nested) = vm.try_ary(element)? {
+            self.started = true;
             vm.check_native_stack()?;
             return vm.guard_recursion(sym!("join"), element, Value::NIL, |vm, recursive| {
                 if recursive { Err(vm.argument_error("recursive array join")) } else { self.add_all(vm, nested) }

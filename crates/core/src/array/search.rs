@@ -2,7 +2,7 @@
 
 use super::sort::plain_order;
 use crate::numeric::ordering_value;
-use crate::support::hash_codes::{code_value, is_leaf, mix, structural_code};
+use crate::support::hash_codes::{code_value, element_code, is_leaf, mix, structural_code};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -145,7 +145,7 @@ fn hash(vm: &mut Vm, call: &Call) -> Result {
     let combine = |vm: &mut Vm| {
         let (mut code, mut index) = (array.len() as u64, 0);
         while let Some(element) = array.get(vm, index) {
-            (code, index) = (mix(code, vm.hash_of(element)?), index + 1);
+            (code, index) = (mix(code, element_code(vm, element)?), index + 1);
         }
         Ok(code)
     };

@@ -156,15 +156,8 @@ fn extreme(vm: &mut Vm, array: Value, wanted: Ordering) -> Result {
     let array = vm.to_ary(array)?;
     let (mut best, mut index) = (array.at(vm, 0), 1);
     while let Some(value) = array.get(vm, index) {
-        let better = match plain_order(vm, value, best) {
-            Some(order) => order == wanted,
-            // Among numbers, NaN loses to everything.
-            None if best.as_float().is_some() && !Number::of(vm, value).is_other() => {
-                best.as_float().is_some_and(f64::is_nan)
-            }
-            None => vm.compare(value, best)? == wanted,
-        };
-        (best, index) = (if better { value } else { best }, index + 1);
+        let order = plain_order(vm, best, value).map_or_else(|| vm.compare(best, value), Ok)?;
+        (best, index) = (if order == wanted.reverse() { value } else { best }, index + 1);
     }
     Ok(best)
 }

@@ -20,13 +20,14 @@ class << Primitive
           else
             left += 1
           end
-          Primitive.array_set(merged, target, first)
+          Primitive.array_set(merged || Primitive.reentered(:sort), target, first)
           target += 1
         end
       end
       items, merged = merged, items
       width *= 2
     end
+    merged = nil # rubocop:disable Lint/UselessAssignment -- A continuation may come back into the loop.
     items
   end
 

@@ -22,7 +22,9 @@ class Proc
     symbol = Primitive.proc_symbol(self)
     location = source_location unless @method
     origin = symbol ? "(&#{symbol.inspect})" : location&.then { |path, line| " #{path}:#{line}" }
-    "#{Primitive.default_to_s(self).chop}#{origin}#{' (lambda)' if lambda?}>".b
+    address = Primitive.default_to_s(self)[-19, 18]
+    text = "#<#{Primitive.class_text(self)}:#{address}#{origin}#{' (lambda)' if lambda?}>"
+    text.ascii_only? ? text.b : text
   end
   alias inspect to_s
 end
@@ -46,7 +48,7 @@ class Method
   def <<(other) = to_proc << other
 
   def inspect
-    holder = owner
+    holder = Primitive.method_origin(self)
     if holder.singleton_class?
       attached = holder.attached_object
       shown = Primitive.inspect(@receiver)
@@ -63,7 +65,7 @@ end
 class UnboundMethod
   singleton_class.undef_method :new
 
-  def inspect = Primitive.method_description(self, "#{owner.inspect}#")
+  def inspect = Primitive.method_description(self, "#{Primitive.method_origin(self).inspect}#")
   alias to_s inspect
 end
 
@@ -79,13 +81,16 @@ class << Primitive
   end
 
   def curried(body, count, given, is_lambda)
-    return ->(*args) { Primitive.curry_step(body, count, given + args, true) } if is_lambda
+    return ->(*args, &block) { Primitive.curry_step(body, count, given + args, true, &block) } if is_lambda
 
-    proc { |*args| Primitive.curry_step(body, count, given + args, false) }
+    proc { |*args, &block| Primitive.curry_step(body, count, given + args, false, &block) }
   end
 
-  def curry_step(body, count, given, is_lambda)
-    given.size >= count ? body.call(*given) : curried(body, count, given, is_lambda)
+  def curry_step(body, count, given, is_lambda, &block)
+    return body.call(*given, &block) if given.size >= count
+
+    Primitive.warn("given block not used") if block
+    curried(body, count, given, is_lambda)
   end
 
   def missing_method_body(name)

@@ -6,7 +6,7 @@ use crate::support::locations::source_location;
 use crate::support::methods::{entry_of, undefined_method};
 use crate::support::scopes::lexical_scope;
 use rutile_vm::Context;
-use rutile_vm::class::{ClassKind, MethodBody, MethodEntry, Visibility};
+use rutile_vm::class::{ClassKind, Lexical, MethodBody, MethodEntry, Visibility};
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
@@ -54,6 +54,12 @@ pub fn define(boot: &mut Boot) {
         1,
         |vm, call| instance_method(vm, call, true),
     );
+    // The class that the body was written in, which an alias or a change of visibility leaves alone.
+    boot.primitive("method_origin", 1, |vm, call| {
+        let origin =
+            |method: MethodObject| if method.is_missing { method.class } else { method.context.get(vm).super_origin };
+        Ok(MethodObject::from_value(vm, call[0]).map(|method| vm.class_value(origin(method))).into())
+    });
     boot.primitive("method_arity", 2, |vm, call| {
         let method = call[1].as_sym().and_then(|name| vm.find_method(vm.class_of(call[0]), name));
         Ok(method.map(|method| Signature::of_method(vm, method).arity(true)).into())
@@ -96,6 +102,10 @@ impl MethodObject {
     fn hash(self, vm: &Vm) -> Value {
         let line = method_code(vm, self.context).map_or(0, |code| code.line);
         vm.uint((vm.builtin_hash(line.into()) ^ self.receiver.bits()) >> 2)
+    }
+
+    pub fn lexical(self, vm: &Vm) -> Lexical {
+        self.context.get(vm).lexical()
     }
 
     fn original_name(self, vm: &Vm) -> Sym {
@@ -243,7 +253,7 @@ fn super_method(vm: &mut Vm, call: &Call) -> Result {
 
 fn equals(vm: &mut Vm, call: &Call) -> Result {
     let (this, other) = (this(vm, call)?, MethodObject::from_value(vm, call[0]));
-    let Some(other) = other.filter(|_| vm.classes.real_class(call.this) == vm.classes.real_class(call[0])) else {
+    let Some(other) = other.filter(|_| vm.class_of(call.this) == vm.class_of(call[0])) else {
         return Ok(Value::FALSE);
     };
     let [mine, theirs] = [this, other].map(|method| entry_of(vm, method.context));

@@ -4,7 +4,7 @@ use super::method::MethodObject;
 use super::signature::Signature;
 use crate::support::classes::to_class;
 use crate::support::methods::can_forward_keywords;
-use crate::support::scopes::new_binding;
+use crate::support::scopes::{empty_env_in, new_binding};
 use rutile_vm::Proc;
 use rutile_vm::prelude::*;
 
@@ -94,7 +94,7 @@ fn binding(vm: &mut Vm, call: &Call) -> Result {
     if env.is_isolated() {
         return Err(vm.argument_error("Can't create Binding from isolated Proc"));
     }
-    let env = origin(vm, call.this).map_or(env, |method| crate::support::scopes::empty_env(vm, method.receiver));
+    let env = origin(vm, call.this).map_or(env, |method| empty_env_in(vm, method.receiver, method.lexical(vm)));
     Ok(new_binding(vm, env, &code.source.path, code.line))
 }
 

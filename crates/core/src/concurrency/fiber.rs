@@ -22,7 +22,7 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("current", Frameless(0), |vm, _| Ok(vm.current_fiber().into()))
         .singleton_method("yield", 0.., |vm, call| vm.yield_fiber(call.args()))
         .singleton_method("current_scheduler", 0, |vm, _| Ok(vm.fiber_scheduler().into()))
-        .private_keyword_method("initialize", 0.., &["blocking", "storage"], initialize)
+        .private_keyword_method("initialize", 0.., &["blocking", "storage", "pool"], initialize)
         .method("resume", 0.., |vm, call| vm.resume_fiber(call.data(vm)?, values(call)))
         .method("transfer", 0.., |vm, call| vm.transfer_to_fiber(call.data(vm)?, values(call)))
         .method("kill", 0, |vm, call| vm.tail_call(Value::PRIMITIVE, sym!("kill_fiber"), &[call.this], None))
@@ -68,6 +68,10 @@ pub(super) fn inherit_storage(vm: &mut Vm, fiber: Data<Fiber>) {
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
     let block = call.block.ok_or_else(|| vm.argument_error("tried to create Proc object without a block"))?;
     let fiber = call.data::<Fiber>(vm)?;
+    // A program has no way to make a pool.
+    if let Some(pool) = call.keyword(2).and_then(Value::present) {
+        return Err(vm.type_error(format!("wrong argument type {} (expected fiber_pool)", vm.describe(pool))));
+    }
     match call.keyword(1) {
         None | Some(Value::TRUE) => inherit_storage(vm, fiber),
         Some(storage) => {

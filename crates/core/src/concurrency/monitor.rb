@@ -31,6 +31,8 @@ module MonitorMixin
   class ConditionVariable
     def initialize(monitor)
       @monitor = monitor
+      # Programs can see it in CRuby, where this class is Ruby.
+      Primitive.set_ivar(self, :@monitor, monitor)
       @condition = Thread::ConditionVariable.new
     end
 

@@ -26,7 +26,10 @@ class Thread
     end
 
     def marshal_dump = raise(TypeError, "can't dump #{self.class}")
+    undef_method :initialize_copy
   end
+
+  Queue.undef_method :initialize_copy
 end
 
 class << Primitive

@@ -6,6 +6,8 @@ use rutile_vm::prelude::*;
 use rutile_vm::sched::{Wait, WaitKind, WaitQueue, Wake};
 
 const UNBOUNDED: usize = usize::MAX;
+/// The `max` of a queue whose `initialize` has not run.
+const UNINITIALIZED: usize = 0;
 
 #[derive(Trace)]
 struct Queue {
@@ -31,7 +33,7 @@ fn build<const IS_CLOSED: bool>(heap: &Heap, class: ClassId, items: Value, max: 
 pub fn define(boot: &mut Boot) {
     let queue = boot.define_class(ClassId::THREAD, "Queue", ClassId::OBJECT);
     boot.class(queue)
-        .allocator(|heap, class| build::<false>(heap, class, Value::NIL, UNBOUNDED as u64))
+        .allocator(|heap, class| build::<false>(heap, class, Value::NIL, UNINITIALIZED as u64))
         .private_method("initialize", 0..=1, initialize)
         .method("push", 1, |vm, call| try_push(vm, Wait::new(&PUSH, call.this).with(call[0]), Wake::Signalled))
         .keyword_method("pop", 0..=1, &["timeout"], pop)
@@ -65,7 +67,13 @@ pub fn define(boot: &mut Boot) {
 }
 
 fn this<'vm>(vm: &'vm Vm, call: &Call) -> Result<&'vm Queue> {
-    Ok(call.data::<Queue>(vm)?.get(vm))
+    let queue = call.data::<Queue>(vm)?.get(vm);
+    if queue.max == UNINITIALIZED { Err(uninitialized(vm, call.this)) } else { Ok(queue) }
+}
+
+#[cold]
+fn uninitialized(vm: &Vm, queue: Value) -> Unwind {
+    vm.type_error(format!("{} not initialized", vm.default_to_s(queue)))
 }
 
 #[inline]
@@ -127,6 +135,9 @@ fn try_pop(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
         wake(vm, queue, 0, usize::from(max != UNBOUNDED && items.len() < max));
         return vm.announce_wakes().map(|()| item);
     }
+    if max == UNINITIALIZED {
+        return Err(uninitialized(vm, queue.value()));
+    }
     if is_closed || has_expired(&wait, woken) {
         return Ok(Value::NIL);
     }
@@ -154,6 +165,9 @@ fn try_push(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
         wake(vm, queue, 1, 0);
         return vm.announce_wakes().map(|()| queue.value());
     }
+    if max == UNINITIALIZED {
+        return Err(uninitialized(vm, queue.value()));
+    }
     if has_expired(&wait, woken) {
         return Ok(Value::NIL);
     }
@@ -163,6 +177,7 @@ fn try_push(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
 }
 
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
+    call.data::<Queue>(vm)?.get_mut(vm).max = UNBOUNDED;
     if let Some(source) = call.get(0) {
         let converted =
             if source.as_array().is_some() { Some(source) } else { vm.try_call(source, sym!("to_a"), &[])? };

@@ -40,7 +40,9 @@ pub fn define(boot: &mut Boot) {
 
 fn list(vm: &mut Vm, _: &Call) -> Result {
     let list = vm.hash();
-    names().try_for_each(|(name, number)| list.set(vm, vm.ascii_string(name).into(), number.into()))?;
+    names().try_for_each(|(name, number)| {
+        list.set(vm, vm.interned_string(name.as_bytes(), Encoding::US_ASCII).into(), number.into())
+    })?;
     Ok(list.into())
 }
 

@@ -49,7 +49,7 @@ pub fn define(boot: &mut Boot) {
         .method("value", 0, |vm, call| {
             await_end(vm, Wait::new(&JOIN, call.data::<Thread>(vm)?).with(true), Wake::Interrupted)
         })
-        .method("alive?", 0, |vm, call| Ok((call.data::<Thread>(vm)?.get(vm).state != ThreadState::Dead).into()))
+        .method("alive?", 0, |vm, call| Ok((!seems_dead(vm, call.data(vm)?)).into()))
         .method("stop?", 0, |vm, call| {
             Ok(matches!(call.data::<Thread>(vm)?.get(vm).state, ThreadState::Parked | ThreadState::Dead).into())
         })
@@ -98,6 +98,11 @@ fn thread_argument(vm: &Vm, value: Value) -> Result<Data<Thread>> {
     value
         .as_data()
         .ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected VM/thread)", vm.describe(value))))
+}
+
+/// The main thread has ended for the others by the time that it kills them.
+fn seems_dead(vm: &Vm, thread: Data<Thread>) -> bool {
+    thread.get(vm).state == ThreadState::Dead || thread.get(vm).is_winding_down && thread != vm.current_thread()
 }
 
 fn blank(vm: &mut Vm, call: &Call) -> Data<Thread> {
@@ -158,11 +163,9 @@ fn launch(vm: &mut Vm, thread: Data<Thread>, call: &Call) -> Result {
 static JOIN: WaitKind = WaitKind::new(await_end);
 
 fn join(vm: &mut Vm, call: &Call) -> Result {
-    let limit: Value = call.get(0).into();
+    let mut limit: Value = call.get(0).into();
     if !limit.is_nil() && !vm.classes.is_a(limit, ClassId::NUMERIC) {
-        return Err(
-            vm.type_error(format!("timeout must be non-negative Float or Integer, not {}", vm.class_name_of(limit)))
-        );
+        limit = vm.to_float(limit).map(|seconds| vm.float(seconds))?;
     }
     let deadline = timeout_deadline(vm, limit)?;
     await_end(vm, Wait::new(&JOIN, call.data::<Thread>(vm)?).until(deadline), Wake::Interrupted)
@@ -195,7 +198,7 @@ fn await_end(vm: &mut Vm, wait: Wait, wake: Wake) -> Result {
 fn status(vm: &mut Vm, call: &Call) -> Result {
     let thread = call.data::<Thread>(vm)?;
     let text = match thread.get(vm) {
-        Thread { state: ThreadState::Dead, has_failed, .. } => {
+        Thread { has_failed, .. } if seems_dead(vm, thread) => {
             return Ok(if *has_failed { Value::NIL } else { Value::FALSE });
         }
         Thread { state: ThreadState::Parked, .. } => "sleep",

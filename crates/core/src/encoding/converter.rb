@@ -17,64 +17,40 @@ class Encoding::Converter
 
   class << self
     def search_convpath(...) = new(...).convpath
-
-    def asciicompat_encoding(name)
-      encoding = Primitive.encoding_lookup(name)
-      return if encoding.nil? || encoding.ascii_compatible?
-
-      if encoding.name.start_with?("UTF-16", "UTF-32")
-        Encoding::UTF_8
-      else
-        (Encoding::STATELESS_ISO_2022_JP if encoding == Encoding::ISO_2022_JP)
-      end
-    end
+    def asciicompat_encoding(name) = Primitive.encoding_lookup(name)&.then { Primitive.ascii_compatible_form(it) }
   end
 
-  attr_reader :source_encoding, :destination_encoding, :last_error
+  attr_reader :last_error
 
-  def initialize(from, to, flags = nil, **options)
-    @source_encoding = Primitive.transcode_end(from)
-    @destination_encoding = Primitive.transcode_end(to)
-    Primitive.transcode_check_path(@source_encoding, @destination_encoding)
-    # These differ from the above where a BOM tells the byte order.
-    @read_as = @source_encoding unless Primitive.byte_orders(@source_encoding)
-    @written_as = Primitive.byte_orders(@destination_encoding)&.first || @destination_encoding
-    @owes_bom = @written_as != @destination_encoding
-    if @source_encoding == @destination_encoding
-      raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})"
-    end
-
-    @options = flags ? Primitive.try_hash(flags)&.dup || Primitive.converter_options(Primitive.to_long(flags)) : options
-    Primitive.transcode_check_options(@options)
-    self.replacement = @options[:replace] unless @options[:replace].nil?
-    @input = "".b
-    @output = "".b
-    @read_again = 0
+  def initialize(from, to = (by_path = true), flags = nil, **options)
+    options = Primitive.try_hash(flags)&.dup || options
+    options[:replace] &&= Primitive.to_str(options[:replace])
+    decorators = Primitive.transcode_decorators(options)
+    options, decorators = Primitive.converter_flags(Primitive.to_long(flags)) unless flags.nil? || Primitive.try_hash(flags)
+    @steps = by_path ? Primitive.converter_given_steps(from) : Primitive.converter_steps(from, to, decorators)
+    @pipeline = Primitive::Pipeline.new(@steps, options.slice(:invalid, :undef, :xml))
+    self.replacement = options[:replace] unless options[:replace].nil?
     @state = :source_buffer_empty
   end
 
-  def inspect = "#<#{self.class}: #{@source_encoding} to #{@destination_encoding}>"
+  def source_encoding = @pipeline&.source_encoding
+  def destination_encoding = @pipeline&.destination_encoding
+  def convpath = Primitive.converter_pipeline(self) && @steps.map(&:dup)
+  def inspect = "#<#{self.class}: #{@pipeline ? "#{source_encoding} to #{destination_encoding}" : 'uninitialized'}>"
 
   def ==(other)
     Primitive.is_a?(other, Encoding::Converter) && convpath == other.convpath &&
-      @options == Primitive.ivar(other, :options)
-  end
-
-  def convpath
-    newline = Primitive.transcode_newline(@options)
-    steps = [@source_encoding, Encoding::UTF_8, @destination_encoding].uniq.each_cons(2).to_a
-    newline ? [*steps, "#{newline}_newline"] : steps
+      @pipeline.options == Primitive.ivar(other, :pipeline).options
   end
 
   def replacement
-    @options[:replace]&.dup ||
-      (@destination_encoding.name.start_with?("UTF") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII))
+    Primitive.converter_pipeline(self).options[:replace]&.dup || Primitive.transcode_default_replacement(destination_encoding)
   end
 
   def replacement=(text)
-    text = Primitive.to_str(text)
-    text.encode(@written_as)
-    @options[:replace] = text.dup
+    text = Primitive.transcode_checked_replacement(text)
+    text.encode(destination_encoding || text.encoding)
+    Primitive.converter_pipeline(self).options[:replace] = text.dup
   end
 
   def convert(text)
@@ -92,14 +68,15 @@ class Encoding::Converter
   end
 
   def insert_output(text)
-    Primitive.converter_emit(self, Primitive.to_str(text).encode(@written_as))
+    Primitive.converter_pipeline(self).insert(Primitive.to_str(text))
     nil
   end
 
   def putback(limit = nil)
-    count = [@read_again, limit].compact.min
-    @read_again -= count
-    @input.slice!(@read_again, count).force_encoding(@source_encoding)
+    held = @last_error ? Primitive.converter_pipeline(self).take_back : "".b
+    kept = limit.nil? ? 0 : (held.bytesize - Primitive.to_long(limit)).clamp(0..)
+    @pipeline.give_back(held.byteslice(0, kept)) if kept > 0
+    held.byteslice(kept..).force_encoding(source_encoding || Encoding::BINARY)
   end
 
   def primitive_errinfo
@@ -110,89 +87,90 @@ class Encoding::Converter
   end
 
   def primitive_convert(source, destination, offset = nil, size = nil, flags = nil, **options)
-    options = Primitive.try_hash(flags) || options
-    partial_input = Primitive.is_a?(flags, Integer) ? flags & PARTIAL_INPUT != 0 : options[:partial_input]
+    pipeline = Primitive.converter_pipeline(self)
+    options = Primitive.try_hash(flags) || (flags.nil? ? options : Primitive.converter_run_flags(Primitive.to_long(flags)))
     destination = Primitive.io_out_buffer(destination)
     offset = offset.nil? ? destination.bytesize : Primitive.io_length(offset, "negative output_byteoffset")
     size &&= Primitive.io_length(size, "negative output_bytesize")
     raise ArgumentError, "output_byteoffset too big" if offset > destination.bytesize
 
-    @state = Primitive.converter_run(self, source.nil? ? +"" : Primitive.to_str(source), partial_input)
-    destination.replace(destination.byteslice(0, offset).append_as_bytes(@output.slice!(0, size || @output.bytesize)))
-    destination.force_encoding(@destination_encoding)
-    @output.empty? || @last_error ? @state : @state = :destination_buffer_full
+    source = source.nil? ? +"" : Primitive.to_str(source)
+    outcome = @held_error || Primitive.converter_run(pipeline, source, size, @steps.empty?, options)
+    destination.replace(destination.byteslice(0, offset)) if offset < destination.bytesize
+    destination.append_as_bytes(pipeline.take_output(*size))
+    destination.force_encoding(destination_encoding) if destination_encoding
+    error = outcome unless Symbol === outcome
+    # An error is reported once the text before it has gone out.
+    @held_error, @last_error = pipeline.output.empty? ? [nil, error] : [error, nil]
+    @state = pipeline.output.empty? ? Primitive.converter_state(outcome) : :destination_buffer_full
   end
 end
 
 class << Primitive
-  def converter_options(flags)
-    meanings = {
-      Encoding::Converter::INVALID_REPLACE => { invalid: :replace },
-      Encoding::Converter::UNDEF_REPLACE => { undef: :replace },
-      Encoding::Converter::UNIVERSAL_NEWLINE_DECORATOR => { newline: :universal },
-      Encoding::Converter::XML_TEXT_DECORATOR => { xml: :text },
-      Encoding::Converter::CRLF_NEWLINE_DECORATOR => { newline: :crlf },
-      Encoding::Converter::CR_NEWLINE_DECORATOR => { newline: :cr }
-    }
-    {}.merge(*meanings.filter_map { |flag, option| option if flags & flag != 0 })
+  def converter_pipeline(converter) = ivar(converter, :pipeline) || raise(TypeError, "uninitialized encoding converter")
+
+  # The options and the decorators that the flags stand for.
+  def converter_flags(flags)
+    converter = Encoding::Converter
+    options = {}
+    options[:invalid] = :replace if flags & converter::INVALID_MASK == converter::INVALID_REPLACE
+    options[:undef] = :replace if flags & converter::UNDEF_MASK == converter::UNDEF_REPLACE
+    options[:xml] = :text if flags & converter::UNDEF_MASK == converter::UNDEF_HEX_CHARREF
+    names = { XML_TEXT: "xml_text_escape", XML_ATTR_CONTENT: "xml_attr_content_escape", XML_ATTR_QUOTE: "xml_attr_quote" }
+    %w[crlf cr lf universal].each { |kind| names["#{kind.upcase}_NEWLINE"] = "#{kind}_newline" }
+    [options, names.filter_map { |flag, name| name if flags.anybits?(converter.const_get("#{flag}_DECORATOR")) }]
   end
 
-  def converter_emit(converter, text)
-    output = Primitive.ivar(converter, :output)
-    if Primitive.ivar(converter, :owes_bom) && !text.empty?
-      output.append_as_bytes("\uFEFF".encode(text.encoding))
-      Primitive.set_ivar(converter, :owes_bom, false)
-    end
-    output.append_as_bytes(text)
+  def converter_run_flags(flags)
+    { partial_input: flags.anybits?(Encoding::Converter::PARTIAL_INPUT), after_output: flags.anybits?(Encoding::Converter::AFTER_OUTPUT) }
   end
 
-  # Learns the byte order from the first character. Gives the converter's state if it cannot go on.
-  def converter_take_bom(converter, source, is_partial)
-    input = Primitive.ivar(converter, :input)
-    from = converter.source_encoding
-    width = from == Encoding::UTF_16 ? 2 : 4
-    taken = source.byteslice(0, width - input.size)
-    source.replace(source.byteslice(taken.bytesize..)) unless taken.empty?
-    input.append_as_bytes(taken)
-    Primitive.set_ivar(converter, :last_error, nil)
-    return is_partial ? :source_buffer_empty : :finished if input.empty? || (is_partial && input.size < width)
+  # From no encoding, a converter leads to none, or to a decorator.
+  def converter_steps(from, to, decorators)
+    from, to = [from, to].map { |side| transcode_end(side) }
+    return [*(to unless to.empty?), *decorators] if "" == from && ("" == to || decorator_rewrites(to))
+    raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})" if from == to
 
-    first = input.slice!(0, width)
-    return if Primitive.set_ivar(converter, :read_as, byte_order_of(first, from))
-
-    problem = [first.size < width ? :incomplete_input : :invalid_byte_sequence, 0, first.size, 0]
-    Primitive.set_ivar(converter, :last_error, transcode_error(first, from, converter.destination_encoding, problem))
-    problem[0]
+    transcode_steps(from, to, decorators)
   end
 
-  # Moves text from the converter's input and `source` to its output, up to the first problem that no option repairs.
-  # What follows that problem is left in `source`.
-  def converter_run(converter, source, is_partial)
-    stopped = converter_take_bom(converter, source, is_partial) unless Primitive.ivar(converter, :read_as)
-    return stopped if stopped
+  def converter_given_steps(path)
+    path = try_ary(path) or raise ArgumentError, "wrong number of arguments (given 1, expected 2..3)"
+    path.flat_map do |step|
+      pair = try_ary(step)
+      next [decorator_rewrites(name = to_str(step)) ? name.dup : raise(ArgumentError, "decoration failed: #{name}")] unless pair
+      raise ArgumentError, "not a 2-element array" unless pair.size == 2
 
-    input, options, from, to = %i[input options read_as written_as].map { |name| Primitive.ivar(converter, name) }
-    text = input + transcode_decorate(source.dup.force_encoding(from), options).b
-    converted = String.new(encoding: to)
-    offset = 0
-    while (problem = Primitive.transcode_run(text, offset, from, converted))
-      kind, start, length, read_again = problem
-      waits = kind == :incomplete_input && is_partial
-      repair = !waits && transcode_repair(text, to, options, problem) or break
-      converted.append_as_bytes(repair)
-      offset = start + length
+      converter_steps(*pair, [])
     end
-    converter_emit(converter, converted)
-    failed = problem && !waits
-    read_again = 0 unless failed && kind == :invalid_byte_sequence
-    input.replace(failed ? text[start + length, read_again] : text[(waits ? start : text.size)..])
-    unless source.empty?
-      source.replace(text[(failed ? start + length + read_again : text.size)..].force_encoding(source.encoding))
-    end
-    Primitive.set_ivar(converter, :read_again, read_again)
-    Primitive.set_ivar(converter, :last_error, failed ? transcode_error(text, from, to, problem) : nil)
-    return kind if failed
+  end
 
-    is_partial ? :source_buffer_empty : :finished
+  def converter_state(outcome)
+    case outcome
+    when Symbol then outcome
+    when Encoding::UndefinedConversionError then :undefined_conversion
+    else outcome.incomplete_input? ? :incomplete_input : :invalid_byte_sequence
+    end
+  end
+
+  # Takes from `source` no more than it must to fill `room`. Gives the state that it stopped in, or an error.
+  def converter_run(pipeline, source, room, only_copies, options)
+    taken = 0
+    outcome = nil
+    until outcome
+      spare = room && room - pipeline.output.bytesize
+      is_over = taken == source.bytesize
+      break outcome = :destination_buffer_full if spare && spare < (only_copies && !is_over ? 1 : 0)
+      break outcome = :after_output if options[:after_output] && !pipeline.output.empty?
+
+      # A byte seldom becomes more than eight.
+      piece = source.byteslice(taken, options[:after_output] ? 1 : spare ? (spare / 8).clamp(1..) : source.bytesize)
+      taken += piece.bytesize
+      outcome = pipeline.run(piece, is_over && !options[:partial_input])
+      outcome ||= options[:partial_input] ? :source_buffer_empty : :finished if is_over
+    end
+    rest = (Symbol === outcome ? "".b : pipeline.untouched).append_as_bytes(source.byteslice(taken..))
+    source.replace(rest.force_encoding(source.encoding)) unless source.empty? && rest.empty?
+    outcome
   end
 end

@@ -1,6 +1,8 @@
 //! Encoding objects, and the defaults of a heap.
 
+mod amendments;
 pub mod codes;
+mod jis;
 pub mod tables;
 mod transcode;
 
@@ -102,6 +104,13 @@ pub fn to_encoding(vm: &mut Vm, value: Value) -> Result<Encoding> {
 /// The name as messages give it.
 pub fn shown_name(encoding: Encoding) -> &'static str {
     if encoding == Encoding::BINARY { "BINARY (ASCII-8BIT)" } else { encoding.name() }
+}
+
+pub fn check_ascii_compatible(vm: &Vm, encoding: Encoding) -> Result<()> {
+    if !encoding.is_ascii_compatible() {
+        return Err(vm.error(ClassId::COMPATIBILITY_ERROR, format!("ASCII incompatible encoding: {}", encoding.name())));
+    }
+    Ok(())
 }
 
 pub fn check_not_dummy(vm: &Vm, encoding: Encoding) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Characters to and from Unicode, one at a time.
 
+use super::amendments::Amendment;
 use super::codes::{code_of, encode_code, is_unicode};
 use encoding_rs::EncoderResult;
 use oem_cp::code_table_type::TableType;
@@ -8,7 +9,13 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy)]
-pub enum Table {
+pub struct Table {
+    base: Base,
+    amendment: Option<&'static Amendment>,
+}
+
+#[derive(Clone, Copy)]
+enum Base {
     Unicode(Encoding),
     /// The codes below this limit are Unicode's, and there are no others.
     Prefix(u32),
@@ -23,14 +30,14 @@ pub enum Table {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Controls {
+enum Controls {
     /// Those bytes are the C1 controls, though the web reads them as a Windows code page.
     Present,
     /// The encoding has no C1 controls, though the web fills its holes with them.
     Absent,
 }
 
-static WEB_EUC_JP: Table = Table::Web(&encoding_rs::EUC_JP_INIT, Controls::Absent);
+static WEB_EUC_JP: Base = Base::Web(&encoding_rs::EUC_JP_INIT, Controls::Absent);
 static JIS_X_0212: LazyLock<BTreeMap<char, [u8; 3]>> = LazyLock::new(|| {
     let codes = (0xa1..=0xfe).flat_map(|row| (0xa1..=0xfe).map(move |cell| [0x8f, row, cell]));
     codes.filter_map(|code| Some((WEB_EUC_JP.decode(&code)?, code))).collect()
@@ -38,6 +45,40 @@ static JIS_X_0212: LazyLock<BTreeMap<char, [u8; 3]>> = LazyLock::new(|| {
 
 impl Table {
     pub fn of(encoding: Encoding) -> Self {
+        let base = Base::of(encoding);
+        let amendment =
+            if matches!(base, Base::Unicode(_) | Base::Prefix(_)) { None } else { Amendment::of(encoding.name()) };
+        Self { base, amendment }
+    }
+
+    pub fn exists(self) -> bool {
+        !matches!(self.base, Base::Missing)
+    }
+
+    /// `character` is one valid character.
+    #[inline]
+    pub fn decode(self, character: &[u8]) -> Option<char> {
+        let usual = self.base.decode(character);
+        self.amendment.map_or(usual, |amendment| amendment.decode(code_of(Encoding::BINARY, character), usual))
+    }
+
+    /// Appends `letter`, or gives false if the encoding lacks it.
+    #[inline]
+    pub fn encode(self, letter: char, out: &mut Vec<u8>) -> bool {
+        let (Some(amendment), start) = (self.amendment, out.len()) else { return self.base.encode(letter, out) };
+        if let Some(code) = amendment.code_of(letter) {
+            out.extend(code.to_be_bytes().into_iter().skip_while(|&byte| byte == 0));
+            return true;
+        }
+        let holds = self.base.encode(letter, out)
+            && amendment.decode(code_of(Encoding::BINARY, &out[start..]), Some(letter)) == Some(letter);
+        out.truncate(if holds { out.len() } else { start });
+        holds
+    }
+}
+
+impl Base {
+    fn of(encoding: Encoding) -> Self {
         let number = ["IBM", "CP"].iter().find_map(|prefix| encoding.name().strip_prefix(prefix)?.parse::<u16>().ok());
         if let Some(table) = number.and_then(|number| oem_cp::code_table::DECODING_TABLE_CP_MAP.get(&number)) {
             return Self::Dos(table);
@@ -47,7 +88,7 @@ impl Table {
             "ASCII-8BIT" | "US-ASCII" => return Self::Prefix(0x80),
             "ISO-8859-1" => return Self::Prefix(0x100),
             "UTF-16" | "ISO-2022-JP" | "Windows-1258" => return Self::Missing,
-            "macRoman" => "macintosh",
+            "macRoman" | "macCroatian" | "macGreek" | "macIceland" | "macRomania" | "macTurkish" => "macintosh",
             "macCyrillic" | "macUkraine" => "x-mac-cyrillic",
             "CP949" => "euc-kr",
             "CP950" | "CP951" => "big5",
@@ -60,8 +101,7 @@ impl Table {
             .map_or(Self::Missing, |web| Self::Web(web, controls))
     }
 
-    /// `character` is one valid character.
-    pub fn decode(self, character: &[u8]) -> Option<char> {
+    fn decode(self, character: &[u8]) -> Option<char> {
         match (self, character) {
             (Self::FullEucJp, _) => WEB_EUC_JP.decode(character),
             (Self::Unicode(encoding), _) => char::from_u32(code_of(encoding, character)),
@@ -70,14 +110,13 @@ impl Table {
             (Self::Dos(table), _) => table.decode_string_checked(character)?.chars().next(),
             (Self::Web(web, _), _) => {
                 let decoded = web.decode_without_bom_handling_and_without_replacement(character)?;
-                decoded.chars().next().filter(|letter| !letter.is_control())
+                decoded.chars().next().filter(|letter| character.len() > 1 || !letter.is_control())
             }
             _ => None,
         }
     }
 
-    /// Appends `letter`, or gives false if the encoding lacks it.
-    pub fn encode(self, letter: char, out: &mut Vec<u8>) -> bool {
+    fn encode(self, letter: char, out: &mut Vec<u8>) -> bool {
         match (self, u32::from(letter)) {
             (Self::FullEucJp, _) => {
                 return WEB_EUC_JP.encode(letter, out)

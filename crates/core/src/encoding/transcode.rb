@@ -3,7 +3,7 @@ class String
   def encode(to = (no_target = true), from = (no_source = true), **options)
     if no_target
       to = Encoding.default_internal || encoding
-      options = { invalid: :replace, undef: :replace, **options } if Encoding.default_internal && options.empty?
+      options = { invalid: :replace, undef: :replace } if Encoding.default_internal && options.empty? && to != encoding
     end
     to = Primitive.transcode_end(to)
     Primitive.transcode(self, to, no_source ? encoding : Primitive.transcode_end(from), options)
@@ -36,12 +36,15 @@ class << Primitive
       return Primitive.string_replace_invalid(string, replacement)
     end
 
+    original = string
     string = Primitive.string_copy(string)
     result = string.byteslice(0, 0)
     copied = 0
     while (start, length = Primitive.string_next_invalid(string, copied))
       result.append_as_bytes(string.byteslice(copied, start - copied))
       result.append_as_bytes(scrub_replacement(string, yield(string.byteslice(start, length))))
+      raise "string modified" unless original.bytesize == string.bytesize
+
       copied = start + length
     end
     result.append_as_bytes(string.byteslice(copied..))
@@ -58,8 +61,12 @@ class << Primitive
     raise Encoding::CompatibilityError, "incompatible character encodings: #{names.join(" and ")}"
   end
 
-  def transcode_replacement(encoding)
-    encoding.name.start_with?("UTF") ? "\uFFFD".encode(encoding) : "?".encode(encoding)
+  def transcode_default_replacement(encoding) = encoding&.name&.start_with?("UTF") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII)
+  def transcode_replacement(encoding) = transcode_default_replacement(encoding).encode(encoding)
+
+  def transcode_checked_replacement(text)
+    text = Primitive.to_str(text)
+    text.valid_encoding? ? text : raise(ArgumentError, "replacement string is broken: #{text.dump} as #{text.encoding}")
   end
 
   # An Encoding, or the name itself if it is unknown.
@@ -70,72 +77,51 @@ class << Primitive
     Primitive.encoding_lookup(name) || name
   end
 
-  def transcode_check_options(options)
+  # Checks the options, and gives the names of the decorators that they ask for.
+  def transcode_decorators(options)
+    return [] if options.empty?
     raise ArgumentError, "unknown value for invalid byte sequence" unless [nil, :replace].include?(options[:invalid])
     raise ArgumentError, "unknown value for undefined character" unless [nil, :replace].include?(options[:undef])
 
+    transcode_checked_replacement(options[:replace]) unless options[:replace].nil?
     { xml: %i[text attr], newline: %i[universal crlf cr lf] }.each do |name, known|
       value = options[name]
       next if value.nil? || known.include?(value)
 
       raise ArgumentError, "unexpected value for #{name} option#{": #{value}" if Primitive.is_a?(value, Symbol)}"
     end
+    escapes = { text: ["xml_text_escape"], attr: %w[xml_attr_content_escape xml_attr_quote] }[options[:xml]]
+    [*escapes, *newline_decorator(options)]
   end
 
-  def transcode_newline(options)
-    options[:newline] || %i[universal crlf cr lf].find { |kind| options[:"#{kind}_newline"] }
+  def newline_decorator(options)
+    flagged = %w[universal_newline crlf_newline cr_newline lf_newline].select { |name| options[name.to_sym] }
+    if options[:newline]
+      Primitive.warn_verbose(":newline option precedes others") unless flagged.empty?
+      return "#{options[:newline]}_newline"
+    end
+    raise Encoding::ConverterNotFoundError, "code converter not found (#{flagged.join(',')})" if flagged.size > 1
+
+    flagged[0]
   end
 
-  # Applies the options that rewrite ASCII characters.
-  def transcode_decorate(string, options)
-    newline = transcode_newline(options)
-    xml = options[:xml]
-    return string unless newline || xml
-    unless string.encoding.ascii_compatible?
-      return transcode_decorate(string.encode("UTF-8"), options).encode(string.encoding)
-    end
-
-    bytes = string.b
-    replace = ->(old, new) { bytes = bytes.split(old, -1).join(new).b }
-    { "&" => "&amp;", "<" => "&lt;", ">" => "&gt;" }.each_pair { |old, new| replace.call(old, new) } if xml
-    if xml == :attr
-      { '"' => "&quot;", "'" => "&apos;" }.each_pair { |old, new| replace.call(old, new) }
-      bytes = "\"#{bytes}\""
-    end
-    case newline
-    when :universal, :lf then ["\r\n", "\r"].each { |old| replace.call(old, "\n") }
-    when :crlf then replace.call("\n", "\r\n")
-    when :cr then replace.call("\n", "\r")
-    end
-    bytes.force_encoding(string.encoding)
-  end
-
-  def transcode(string, to, from, options)
+  def transcode(string, to, from, options, decorators = transcode_decorators(options))
     source = Primitive.string_copy(string)
     known = Primitive.is_a?(to, Encoding) && Primitive.is_a?(from, Encoding)
     source.force_encoding(from) if known
-    unless options.empty?
-      transcode_check_options(options)
-      source = transcode_decorate(source, options)
-    end
     if to == from
-      options[:invalid] ? source.scrub(options[:replace]) : source
+      source = source.scrub(options[:replace]) if options[:invalid]
     elsif known && source.ascii_only? && to.ascii_compatible?
-      source.force_encoding(to)
-    elsif known && (to.dummy? || from.dummy?)
-      transcode_stateful(source, to, from, options)
-    else
-      transcode_check_path(from, to)
-      transcode_bytes(source, to, from, options)
+      source.force_encoding(from = to)
     end
-  end
+    return source if to == from && decorators.empty?
 
-  def transcode_check_path(from, to)
-    return if [from, to].all? do |side|
-      Primitive.is_a?(side, Encoding) && (Primitive.encoding_convertible?(side) || byte_orders(side))
-    end
+    is_direct = known && decorators.empty? && Primitive.encoding_convertible?(from) && Primitive.encoding_convertible?(to)
+    return transcode_directly(source, to, from, options) if is_direct
 
-    raise Encoding::ConverterNotFoundError, "code converter not found (#{from} to #{to})"
+    pipeline = Primitive::Pipeline.new(transcode_steps(from, to, decorators), options)
+    error = pipeline.run(source, true)
+    error ? raise(error) : pipeline.output.force_encoding(known ? to : source.encoding)
   end
 
   # For an encoding whose text starts with a BOM, those that it may stand for. The first is written.
@@ -146,33 +132,14 @@ class << Primitive
     end
   end
 
-  def byte_order_of(text, encoding) = byte_orders(encoding).find { |order| text.b.start_with?("\uFEFF".encode(order).b) }
-
-  def transcode_stateful(source, to, from, options)
-    options = options.slice(:invalid, :undef, :replace, :fallback)
-    return transcode_from_iso_2022_jp(source, to, options) if from == Encoding::ISO_2022_JP
-    return transcode_to_iso_2022_jp(source, from, options) if to == Encoding::ISO_2022_JP
-
-    transcode_check_path(from, to)
-    if byte_orders(from)
-      actual = byte_order_of(source, from)
-      return transcode(source.force_encoding(actual)[1..], to, actual, options) if actual
-      return source.force_encoding(to) if source.empty?
-
-      raise transcode_error(source, from, to, [:invalid_byte_sequence, 0, 2, 0])
-    end
-    actual = byte_orders(to).first
-    converted = transcode(source, actual, from, options)
-    converted.prepend("\uFEFF".encode(actual)) unless converted.empty?
-    converted.force_encoding(to)
-  end
-
-  def transcode_bytes(source, to, from, options)
+  # The usual case needs no pipeline, and repeats a repair without coming back to Ruby.
+  def transcode_directly(source, to, from, options)
     result = String.new(encoding: to)
     offset = 0
     if_invalid = if_undefined = nil
     while (problem = Primitive.transcode_run(source, offset, from, result, if_invalid, if_undefined))
-      repair = transcode_repair(source, to, options, problem) or raise transcode_error(source, from, to, problem)
+      repair = transcode_repair(source, from, to, options, problem) or raise transcode_error(source, from, to, problem)
+      repair = repair.encode(to)
       if problem[0] != :undefined_conversion then if_invalid = repair
       elsif options[:undef] && !options[:xml] then if_undefined = repair
       end
@@ -182,43 +149,42 @@ class << Primitive
     result
   end
 
-  # What the options put in place of a problem, if anything.
-  def transcode_repair(source, to, options, problem)
+  # The text that the options put in place of a problem, if any.
+  def transcode_repair(source, from, to, options, problem)
     kind, offset, length, code = problem
     undefined = kind == :undefined_conversion
-    return format("&#x%X;", code).encode(to) if undefined && code && options[:xml]
+    return format("&#x%X;", code) if undefined && code && options[:xml]
     if options[undefined ? :undef : :invalid]
-      return options[:replace].nil? ? transcode_replacement(to) : Primitive.to_str(options[:replace]).encode(to)
+      return options[:replace].nil? ? transcode_default_replacement(to) : Primitive.to_str(options[:replace])
     end
 
     fallback = options[:fallback]
     return unless undefined && Primitive.responds_to?(fallback, :[])
 
-    replacement = fallback[code ? [code].pack("U") : source.byteslice(offset, length)]
+    replacement = fallback[code ? [code].pack("U") : source.byteslice(offset, length).force_encoding(from)]
     return if replacement.nil?
 
     begin
-      Primitive.to_str(replacement).encode(to)
+      Primitive.to_str(replacement).tap { |text| text.encode(to) }
     rescue EncodingError
       raise ArgumentError, "too big fallback string"
     end
   end
 
-  # Conversions pass through UTF-8, and an error names the step that failed.
-  def transcode_error(source, from, to, problem)
+  # The problem lies between `from` and `to`, which are on the `path`. The error names the step there that failed.
+  def transcode_error(source, from, to, problem, path = transcode_path(from, to))
     kind, offset, length, detail = problem
     bytes = source.byteslice(offset, length).b
-    utf8 = Encoding::UTF_8
+    step = path[path.index(from), 2]
     if kind == :undefined_conversion
-      step = detail ? [utf8, to] : [from, utf8]
-      shown = detail ? format("U+%04X", detail) : bytes.dump
-      path = [from, utf8, to].uniq
+      is_in_unicode = detail && step.include?(Encoding::UTF_8)
+      step = [Encoding::UTF_8, to] if is_in_unicode
+      shown = is_in_unicode ? format("U+%04X", detail) : bytes.dump
       is_direct = path.size == 2 && path.none? { it.name.start_with?("Windows") }
       message = "#{shown} #{is_direct ? "from #{from} to #{to}" : "to #{step[1]} in conversion from #{path.join(" to ")}"}"
       error = Encoding::UndefinedConversionError.new(message)
-      Primitive.set_ivar(error, :error_char, detail ? [detail].pack("U") : bytes.force_encoding(from))
+      Primitive.set_ivar(error, :error_char, is_in_unicode ? [detail].pack("U") : bytes.force_encoding(from))
     else
-      step = from == utf8 ? [from, to] : [from, utf8]
       following = source.byteslice(offset + length, detail).b if detail > 0
       shown = following ? "#{bytes.dump} followed by #{following.dump}" : bytes.dump
       error = Encoding::InvalidByteSequenceError.new("#{"incomplete " if kind == :incomplete_input}#{shown} on #{from}")

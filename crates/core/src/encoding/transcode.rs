@@ -7,9 +7,7 @@ use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("encoding_convertible?", 1, |vm, call| {
-        Ok((!matches!(Table::of(to_encoding(vm, call[0])?), Table::Missing)).into())
-    });
+    boot.primitive("encoding_convertible?", 1, |vm, call| Ok(Table::of(to_encoding(vm, call[0])?).exists().into()));
     boot.primitive("transcode_run", 4..=6, transcode_run);
     boot.primitive("string_replace_invalid", 2, replace_invalid);
     boot.primitive("string_next_invalid", 2, next_invalid);
@@ -23,6 +21,7 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
     let (source, mut offset) = (vm.to_str(call[0])?, vm.to_int(call[1])? as usize);
     let (from, destination) = (to_encoding(vm, call[2])?, vm.to_str(call[3])?);
     let (decoder, encoder) = (Table::of(from), Table::of(destination.encoding()));
+    let respell = super::jis::respelling(from, destination.encoding());
     let keeps_ascii = from.is_ascii_compatible() && destination.encoding().is_ascii_compatible();
     let (bytes, mut out) = (source.bytes(vm), Vec::new());
     let [if_invalid, if_undefined] = [4, 5].map(|index| Some(call.get(index)?.as_string()?.bytes(vm)));
@@ -43,11 +42,16 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
             }
             let (len, prefix) = (invalid_len(from, rest), valid_prefix_len(from, rest));
             let read_past = if prefix == 0 { 0 } else { (prefix + 1).saturating_sub(len).min(unit_len(from)) };
-            let problem = if prefix == rest.len() { sym!("incomplete_input") } else { sym!("invalid_byte_sequence") };
+            let is_cut_short = prefix == rest.len() || rest.len() < unit_len(from);
+            let problem = if is_cut_short { sym!("incomplete_input") } else { sym!("invalid_byte_sequence") };
             break Some((problem, len, Value::from(read_past.min(rest.len() - len))));
         };
         let letter = decoder.decode(&rest[..len]);
-        match (letter.is_some_and(|letter| encoder.encode(letter, &mut out)), if_undefined) {
+        let is_converted = match respell {
+            Some(respell) => respell(&rest[..len], &mut out),
+            None => letter.is_some_and(|letter| encoder.encode(letter, &mut out)),
+        };
+        match (is_converted, if_undefined) {
             (true, _) => {}
             (false, Some(replacement)) => out.extend_from_slice(replacement),
             (false, None) => break Some((sym!("undefined_conversion"), len, letter.map(u32::from).into())),

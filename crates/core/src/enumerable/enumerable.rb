@@ -78,12 +78,21 @@ module Enumerable
     end
     return if nil != count && (count = Primitive.to_long(count)) <= 0
 
-    items = []
+    rounds = []
     Primitive.each_values(self) do |item, values|
-      Primitive.array_push(items, item)
+      Primitive.array_push(rounds, item)
+      Primitive.array_push(rounds, values)
       values ? Primitive.yield_packed(values, &block) : yield(item)
     end
-    items.cycle(count && count - 1, &block)
+    index = -2
+    while Primitive.array_size(rounds) > 0 && (!count || (count -= 1) > 0)
+      while (index += 2) < Primitive.array_size(rounds)
+        values = Primitive.array_at(rounds, index + 1)
+        values ? Primitive.yield_packed(values, &block) : yield(Primitive.array_at(rounds, index))
+      end
+      index = -2
+      Primitive.interrupt_point
+    end
   end
 
   def map(&block)
@@ -207,10 +216,15 @@ module Enumerable
   end
 
   def first(count = (just_one = true))
-    return Primitive.enumerable_take(self, count) unless just_one
+    unless just_one
+      raise ArgumentError, "array size too big" if (count = Primitive.to_long(count)) >= 2**60
 
-    Primitive.each_item(self) { |item| return item } # rubocop:disable Lint/UnreachableLoop
-    nil
+      return Primitive.enumerable_take(self, count)
+    end
+
+    first = nil
+    Primitive.each_item(self) { |item| first = item; break } # rubocop:disable Lint/UnreachableLoop
+    first
   end
 
   def take(count) = Primitive.enumerable_take(self, count)
@@ -316,10 +330,11 @@ class << Primitive
   def sized_enumerator(source, name, *arguments) = enumerator(source, name, *arguments) { enumerable_size(source) }
 
   def cycle_size(size, count)
+    count = Primitive.to_long(count) unless nil == count
     return size if nil == size || size == 0
     return Float::INFINITY if nil == count
 
-    (count = Primitive.to_long(count)) > 0 ? size * count : 0
+    count > 0 ? size * count : 0
   end
 
   def enumerable_take(source, count)

@@ -124,10 +124,13 @@ module Enumerable
     items = []
     keys = []
     Primitive.each_values(self) do |item, values|
-      Primitive.array_push(keys, values ? Primitive.yield_packed(values, &block) : yield(item))
+      key = values ? Primitive.yield_packed(values, &block) : yield(item)
+      Primitive.array_push(keys || Primitive.reentered(:sort_by), key)
       Primitive.array_push(items, item)
     end
-    Primitive.array_sort_by_keys(items, keys)
+    sorted = Primitive.array_sort_by_keys(items, keys)
+    keys = nil
+    sorted
   end
 
   def min(count = nil, &block) = Primitive.enumerable_extreme(self, count, -1, &block)
@@ -185,7 +188,7 @@ class << Primitive
 
   def inject_operator(source, empty, total, operator)
     operator = Primitive.to_sym(operator)
-    adding = operator == :+ && Primitive.builtin_method?(0, :+)
+    adding = operator == :+ && Primitive.builtin_method?(0, :+) && Primitive.responds_to?(0, :+)
     each_item(source) do |item|
       total = if empty
                 item

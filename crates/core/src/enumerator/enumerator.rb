@@ -13,6 +13,7 @@ class Enumerator
     end
 
     def yield(*values) = (@block || Primitive.uninitialized("yielder")).call(*values)
+    Primitive.forward_keywords(self, :yield)
 
     def <<(value)
       (@block || Primitive.uninitialized("yielder")).call(value)
@@ -25,19 +26,23 @@ class Enumerator
   class Generator
     include Enumerable
 
-    def initialize(&block)
-      raise LocalJumpError, "no block given" unless block
+    def initialize(body = (by_block = true), &block)
+      raise LocalJumpError, "no block given" if by_block && !block
+      raise TypeError, "wrong argument type #{Primitive.describe(body)} (expected Proc)" unless by_block || Proc === body
 
+      Primitive.warn("given block not used") if block && !by_block
       Primitive.check_frozen(self)
-      @block = block
+      @block = by_block ? block : body
       self # rubocop:disable Lint/Void -- CRuby returns it
     end
 
     def each(*arguments, &block)
       return @stage.call(block, arguments) if @stage
 
-      (@block || Primitive.uninitialized("generator")).call(Yielder.new(&block), *arguments)
+      yielder = block ? Yielder.new(&block) : Yielder.new { raise LocalJumpError, "no block given (yield)" }
+      (@block || Primitive.uninitialized("generator")).call(yielder, *arguments)
     end
+    Primitive.forward_keywords(self, :each)
   end
 
   class Producer

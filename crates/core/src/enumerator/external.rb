@@ -48,7 +48,9 @@ class << Primitive
 
     error = StopIteration.new("iteration reached an end")
     Primitive.set_ivar(error, :result, stop[0])
-    raise error
+    raise error, cause: stop[1] if stop[1]
+
+    raise stop[1] = error
   end
 
   def enumerator_start(enumerator)

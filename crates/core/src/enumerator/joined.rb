@@ -13,6 +13,8 @@ class Enumerator
   end
 
   class Chain < Enumerator
+    undef_method :next, :next_values, :peek, :peek_values, :feed
+
     def initialize(*sources)
       @sources = sources
       @started = 0
@@ -66,7 +68,12 @@ class Enumerator
       sizes = Primitive.enumerator_sources(self, "product").map { |source| Primitive.enumerable_size(source) }
       return 0 if sizes.include?(0)
 
-      sizes.inject(1, :*) if sizes.all? { |size| Integer === size || Float::INFINITY == size }
+      sizes.inject(1) do |total, size|
+        return size if Float::INFINITY == size
+        return nil unless Integer === size
+
+        total * size
+      end
     end
 
     def rewind

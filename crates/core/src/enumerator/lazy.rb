@@ -26,8 +26,10 @@ class Enumerator
 
     def map(&block)
       Primitive.lazy_needs_block(:map, block)
-      Primitive.lazy_stage(self, :map, [], proc { size }) do |output, arguments|
+      spreads_pairs = @label == :with_index && block.lambda? && block.arity == 2
+      Primitive.lazy_stage(self, Primitive.callee, [], proc { size }) do |output, arguments|
         Primitive.lazy_each(self, arguments) do |item, values|
+          values ||= item if spreads_pairs
           output.call(values ? block.call(*values) : block.call(item))
         end
       end
@@ -36,7 +38,7 @@ class Enumerator
 
     def flat_map(&block)
       Primitive.lazy_needs_block(:flat_map, block)
-      Primitive.lazy_stage(self, :flat_map) do |output, arguments|
+      Primitive.lazy_stage(self, Primitive.callee) do |output, arguments|
         Primitive.lazy_each(self, arguments) do |item, values|
           result = values ? block.call(*values) : block.call(item)
           lazy = Primitive.responds_to?(result, :force) && Primitive.responds_to?(result, :each)
@@ -49,7 +51,7 @@ class Enumerator
 
     def select(&block)
       Primitive.lazy_needs_block(:select, block)
-      Primitive.lazy_filter(self, :select, [], &block)
+      Primitive.lazy_filter(self, Primitive.callee, [], &block)
     end
     alias filter select
     alias find_all select

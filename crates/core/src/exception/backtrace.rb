@@ -20,6 +20,29 @@ class Thread
 end
 
 class << Primitive
+  def checked_backtrace(backtrace)
+    return [backtrace] if String === backtrace
+    return backtrace if backtrace.nil? || (Array === backtrace && backtrace.all?(String))
+
+    raise TypeError, "backtrace must be an Array of String or an Array of Thread::Backtrace::Location"
+  end
+
+  # An exception that overrides `backtrace` is asked whether it has one already.
+  def own_backtrace?(error)
+    guard_recursion(:backtrace, nil) { |recursive| !recursive && nil != error.backtrace }
+  rescue StandardError
+    false
+  end
+
+  # What `$DEBUG` shows of each `raise`.
+  def report_raise(error)
+    guard_recursion(:report_raise, nil) do |recursive|
+      next if recursive || SystemExit === error
+
+      $stderr.write(join_report(["Exception '#{class_name(error)}' at #{program_position} - ", to_s(error), "\n"]))
+    end
+  end
+
   # An exception that overrides `set_backtrace` gets its backtrace through it.
   def offer_backtrace(error, backtrace)
     locations = Primitive.set_ivar(error, :locations, backtrace_locations(backtrace))
@@ -35,6 +58,6 @@ class << Primitive
     raise ArgumentError, "negative level (#{start})" if start < 0
     raise ArgumentError, "negative size (#{length})" if length < 0
 
-    locations[start, length]
+    length == 0 ? [] : locations[start, length]
   end
 end

@@ -45,16 +45,14 @@ class Exception
 
   def set_backtrace(backtrace)
     Primitive.check_frozen(self)
-    backtrace = [backtrace] if String === backtrace
     if Array === backtrace && !backtrace.empty? && backtrace.all?(Thread::Backtrace::Location)
       @locations = backtrace
       @backtrace = backtrace.map(&:to_s)
-    elsif backtrace.nil? || (Array === backtrace && backtrace.all?(String))
+    else
+      backtrace = Primitive.checked_backtrace(backtrace)
       @locations = backtrace && backtrace_locations
       @lines = nil
       @backtrace = backtrace
-    else
-      raise TypeError, "backtrace must be an Array of String or an Array of Thread::Backtrace::Location"
     end
     backtrace
   end
@@ -65,7 +63,11 @@ class Exception
     unless Primitive.identical?(Primitive.class_of(self), Primitive.class_of(other))
       return false unless Primitive.responds_to?(other, :exception)
 
-      other = other.exception
+      other = begin
+        other.exception
+      rescue StandardError
+        return false
+      end
       return false unless Primitive.identical?(Primitive.class_of(self), Primitive.class_of(other))
     end
     Primitive.equal?(@message, Primitive.ivar(other, :message)) && Primitive.equal?(backtrace, other.backtrace)
@@ -86,6 +88,7 @@ class Exception
       raise ArgumentError, "expected :top or :bottom as order: #{order.inspect}"
     end
 
+    Primitive.checked_backtrace(backtrace)
     Primitive.exception_report(self, highlight, order == :bottom, options)
   end
 end

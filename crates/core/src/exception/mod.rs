@@ -30,7 +30,15 @@ fn exit_at_once(vm: &mut Vm, call: &Call) -> Result {
 
 fn raise(vm: &mut Vm, call: &Call) -> Result {
     let exception = make_exception(vm, call)?;
-    if vm.ivar(exception, sym!("backtrace")).is_nil() && !vm.is_builtin_method(exception, sym!("set_backtrace")) {
+    if vm.ivar(Value::PRIMITIVE, sym!("debug")).is_truthy() {
+        vm.call(Value::PRIMITIVE, sym!("report_raise"), &[exception])?;
+    }
+    let has_own = !vm.is_builtin_method(exception, sym!("backtrace"))
+        && vm.call(Value::PRIMITIVE, sym!("own_backtrace?"), &[exception])?.is_truthy();
+    if !has_own
+        && vm.ivar(exception, sym!("backtrace")).is_nil()
+        && !vm.is_builtin_method(exception, sym!("set_backtrace"))
+    {
         vm.call(Value::PRIMITIVE, sym!("offer_backtrace"), &[exception, vm.backtrace().value()])?;
     }
     Err(vm.raise(exception))

@@ -110,6 +110,8 @@ class SignalException
       name = Symbol === signal ? signal.name : Primitive.try_str(signal)
       raise ArgumentError, "bad signal type #{Primitive.class_name(signal)}" unless name
 
+      raise ArgumentError, "negative signal name: #{name}" if name.start_with?("-")
+
       name = "SIG#{name.delete_prefix('SIG')}"
       number = Signal.list[name.delete_prefix("SIG")] or raise ArgumentError, "unsupported signal '#{name}'"
     end

@@ -1,6 +1,7 @@
 //! `Float#round`, `floor`, `ceil` and `truncate`.
 
 use super::{this, to_integer};
+use crate::encoding::check_ascii_compatible;
 use rutile_vm::prelude::*;
 
 /// With more digits than this the scaled Float is too coarse, and rounding goes through Rational.
@@ -67,7 +68,10 @@ fn half_mode(vm: &mut Vm, half: Value) -> Result<Mode> {
     }
     let name = match half.as_sym() {
         Some(symbol) => Some(symbol.text().into_owned()),
-        None => vm.try_str(half)?.map(|name| name.text(vm).into_owned()),
+        None => match vm.try_str(half)? {
+            Some(name) => Some(check_ascii_compatible(vm, name.encoding()).map(|()| name.text(vm).into_owned())?),
+            None => None,
+        },
     };
     match name.as_deref().map(str::to_ascii_lowercase).as_deref() {
         Some("up") => Ok(Mode::HalfUp),

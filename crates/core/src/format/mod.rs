@@ -3,8 +3,9 @@
 mod float;
 mod integer;
 
-use crate::encoding::{codes, shown_name};
+use crate::encoding::{check_ascii_compatible, codes, shown_name};
 use crate::text::Text;
+use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -74,9 +75,7 @@ struct Formatter<'a> {
 fn format(vm: &mut Vm, template: Value, arguments: &[Value]) -> Result {
     let template = vm.to_str(template)?;
     let (bytes, encoding) = (template.bytes(vm).to_vec(), template.encoding());
-    if !encoding.is_ascii_compatible() {
-        return Err(vm.error(ClassId::COMPATIBILITY_ERROR, format!("ASCII incompatible encoding: {}", encoding.name())));
-    }
+    check_ascii_compatible(vm, encoding)?;
     let out = Vec::with_capacity(bytes.len() + 16);
     let mut formatter =
         Formatter { rest: &bytes, template_encoding: encoding, arguments, style: Style::Sequential(0), out, encoding };
@@ -97,7 +96,7 @@ fn format(vm: &mut Vm, template: Value, arguments: &[Value]) -> Result {
     Ok(vm.string_from_vec(formatter.out, formatter.encoding).into())
 }
 
-impl Formatter<'_> {
+impl<'a> Formatter<'a> {
     fn push(&mut self, vm: &Vm, bytes: &[u8], encoding: Encoding) -> Result<()> {
         if encoding != self.encoding && !(encoding.is_ascii_compatible() && bytes.is_ascii()) {
             if !encoding.is_ascii_compatible() || !self.out.is_ascii() {
@@ -138,7 +137,7 @@ impl Formatter<'_> {
         self.arguments.get(used).copied().ok_or_else(|| vm.argument_error("too few arguments"))
     }
 
-    fn switch_to(&mut self, vm: &Vm, style: Style, reference: &str) -> Result<()> {
+    fn switch_to(&mut self, vm: &Vm, style: Style, reference: &[u8]) -> Result<()> {
         let earlier = match std::mem::replace(&mut self.style, style) {
             Style::Sequential(0) => return Ok(()),
             same if same == style => return Ok(()),
@@ -146,30 +145,38 @@ impl Formatter<'_> {
             Style::Numbered => "numbered".into(),
             Style::Named => "named".into(),
         };
-        Err(vm.argument_error(format!("{reference} after {earlier}")))
+        Err(self.misplaced(vm, reference, earlier.as_bytes()))
+    }
+
+    fn misplaced(&self, vm: &Vm, reference: &[u8], earlier: &[u8]) -> Unwind {
+        let message = vm.string_from_vec([reference, b" after ", earlier].concat(), self.template_encoding);
+        vm.with_detail(vm.argument_error(""), sym!("message"), message.into())
     }
 
     fn numbered_argument(&mut self, vm: &Vm, number: usize) -> Result {
-        self.switch_to(vm, Style::Numbered, &format!("numbered({number})"))?;
+        self.switch_to(vm, Style::Numbered, format!("numbered({number})").as_bytes())?;
         let index = number.checked_sub(1).ok_or_else(|| vm.argument_error("invalid index - 0$"))?;
         self.arguments.get(index).copied().ok_or_else(|| vm.argument_error("too few arguments"))
     }
 
     /// Reads `<name>` or `{name}`.
-    fn named_argument(&mut self, vm: &mut Vm, closer: u8) -> Result {
+    fn named_argument(&mut self, vm: &mut Vm, closer: u8, earlier: &mut Option<&'a [u8]>) -> Result {
         let end = memchr::memchr(closer, self.rest)
             .ok_or_else(|| vm.argument_error("malformed name - unmatched parenthesis"))?;
         let (reference, rest) = self.rest.split_at(end + 1);
         self.rest = rest;
-        let shown = String::from_utf8_lossy(reference);
-        self.switch_to(vm, Style::Named, &format!("named{shown}"))?;
+        let description = [b"named", reference].concat();
+        if let Some(earlier) = earlier.replace(reference) {
+            return Err(self.misplaced(vm, &description, earlier));
+        }
+        self.switch_to(vm, Style::Named, &description)?;
         let table = if let &[only] = self.arguments { vm.try_hash(only)? } else { None };
         let table = table.ok_or_else(|| vm.argument_error("one hash required"))?;
         let key = Value::from(vm.intern(&reference[1..end], self.template_encoding));
         match table.get(vm, key)? {
             Some(value) => Ok(value),
             None => {
-                let shown = vm.string(&shown);
+                let shown = vm.new_string(reference, self.template_encoding);
                 vm.call(Value::PRIMITIVE, sym!("format_default"), &[table.into(), key, shown.into()])
             }
         }
@@ -192,9 +199,9 @@ impl Formatter<'_> {
     }
 
     /// The argument that `*` or `*1$` stands for.
-    fn star(&mut self, vm: &mut Vm) -> Result<i64> {
+    fn star(&mut self, vm: &mut Vm, what: &str) -> Result<i64> {
         let after_star = self.rest;
-        let number = self.digits(vm, "width")?;
+        let number = self.digits(vm, what)?;
         let argument = if self.skip(b'$') {
             self.numbered_argument(vm, number)?
         } else {
@@ -209,6 +216,7 @@ impl Formatter<'_> {
 
     fn directive(&mut self, vm: &mut Vm) -> Result<()> {
         let (mut spec, mut argument, mut has_precision, mut has_flags) = (Spec::default(), None, false, false);
+        let mut name = None;
         let conversion = loop {
             let Some(&byte) = self.rest.first() else {
                 let problem = if has_flags {
@@ -241,22 +249,19 @@ impl Formatter<'_> {
                     (number, true) => argument = Some(self.numbered_argument(vm, number)?),
                     (number, false) => width = Some(number as i64),
                 },
-                b'*' => width = Some(self.star(vm)?),
+                b'*' => width = Some(self.star(vm, "width")?),
                 b'.' if has_precision => return Err(vm.argument_error("precision given twice")),
                 b'.' => {
                     has_precision = true;
                     spec.precision = if self.skip(b'*') {
-                        usize::try_from(self.star(vm)?).ok()
+                        usize::try_from(self.star(vm, "prec")?).ok()
                     } else {
                         Some(self.digits(vm, "precision")?)
                     };
                 }
-                b'<' | b'{' if argument.is_some() && self.style == Style::Named => {
-                    return Err(vm.argument_error("named reference after named reference"));
-                }
-                b'<' => argument = Some(self.named_argument(vm, b'>')?),
+                b'<' => argument = Some(self.named_argument(vm, b'>', &mut name)?),
                 b'{' => {
-                    argument = Some(self.named_argument(vm, b'}')?);
+                    argument = Some(self.named_argument(vm, b'}', &mut name)?);
                     break b's';
                 }
                 b'%' if has_flags => return Err(vm.argument_error("invalid format character - %")),
@@ -308,7 +313,9 @@ impl Formatter<'_> {
         if code < 0 {
             return Err(vm.argument_error("invalid character"));
         }
-        let character = codes::character_of(vm, vm.int(code), self.encoding, true)?;
+        let is_multibyte = !matches!(self.encoding.family(), Family::Ascii | Family::SingleByte);
+        let character = codes::character_of(vm, vm.int(code), self.encoding, true)
+            .map_err(|error| if is_multibyte { vm.argument_error("invalid character") } else { error })?;
         let encoding = if self.encoding == Encoding::US_ASCII { Encoding::BINARY } else { self.encoding };
         self.padded(vm, spec, Text::unchecked(&character, encoding))
     }

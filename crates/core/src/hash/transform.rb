@@ -142,7 +142,15 @@ class << Primitive
 
       hash_each(other) do |key, value|
         old = Primitive.hash_get(hash, key, Primitive)
-        Primitive.hash_set(hash, key, Primitive.identical?(old, Primitive) ? value : yield(key, old, value))
+        next Primitive.hash_set(hash, key, value) if Primitive.identical?(old, Primitive)
+
+        Primitive.hash_begin(hash)
+        begin
+          value = yield key, old, value
+        ensure
+          Primitive.hash_end(hash)
+        end
+        Primitive.hash_set(hash, key, value)
       end
     end
     hash

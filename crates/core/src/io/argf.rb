@@ -14,6 +14,11 @@ class << Primitive
       @lineno = 0
     end
 
+    def initialize_copy(_other)
+      @names = argv.dup
+      @file = @file.dup if @reading && !@standard
+    end
+
     def argv = @names || ARGV
     def to_s = "ARGF"
     alias inspect to_s
@@ -31,13 +36,18 @@ class << Primitive
     def eof? = (Primitive.argf_current(self) or raise IOError, "closed stream").eof?
     alias eof eof?
     def external_encoding = @encodings&.first || Encoding.default_external
-    def internal_encoding = @encodings ? @encodings.last : Encoding.default_internal
+    def internal_encoding = @encodings ? @encodings.last : @file ? @file.internal_encoding : Encoding.default_external
     def getc = Primitive.argf_next(self, &:getc)
     def getbyte = Primitive.argf_next(self, &:getbyte)
     def readchar = getc || raise(EOFError, "end of file reached")
     def readbyte = getbyte || raise(EOFError, "end of file reached")
     def readline(...) = gets(...) || raise(EOFError, "end of file reached")
-    def readlines(...) = each_line(...).to_a
+
+    def readlines(*arguments, **options)
+      lines = []
+      Primitive.argf_each_line(self, :readlines, arguments, options) { |line| lines << line }
+      lines
+    end
     alias to_a readlines
     def readpartial(length, buffer = nil) = Primitive.argf_partial(self, buffer) { |io| io.readpartial(length, buffer) }
 
@@ -48,7 +58,8 @@ class << Primitive
     end
 
     def lineno=(number)
-      $. = @lineno = Primitive.to_c_int(number)
+      @lineno = Primitive.to_c_int(number)
+      Primitive.set_counter(:last_line_number, @lineno) if equal?(ARGF)
     end
 
     def pos=(offset)
@@ -57,7 +68,7 @@ class << Primitive
 
     def rewind
       io = Primitive.argf_stream(self, " to rewind")
-      self.lineno -= io.lineno
+      @lineno -= io.lineno
       io.rewind
     end
 
@@ -107,13 +118,10 @@ class << Primitive
       result
     end
 
-    def each_line(*arguments, **options)
+    def each_line(*arguments, **options, &block)
       return Primitive.enumerator(self, :each_line, *arguments, **options) unless block_given?
 
-      while (line = Primitive.argf_next(self) { |io| io.gets(*arguments, **options) })
-        self.lineno += 1
-        yield line
-      end
+      Primitive.argf_each_line(self, :each_line, arguments, options, &block)
       self
     end
     alias each each_line
@@ -140,9 +148,11 @@ class << Primitive
     return Primitive.ivar(argf, :standard) ? $stdin : previous if Primitive.ivar(argf, :reading)
     return if argf.argv.empty? && previous && !Primitive.ivar(argf, :standard)
 
-    name = argf.argv.shift || "-"
+    name = argf.argv.empty? ? "-" : Primitive.to_path(argf.argv.shift)
     io = name == "-" ? $stdin : File.new(name)
-    argf_begin_edit(argf, io) if argf.inplace_mode && name != "-"
+    if argf.inplace_mode
+      name == "-" ? Primitive.warn("Can't do inplace edit for stdio; skipping") : argf_begin_edit(argf, io)
+    end
     io.binmode if argf.binmode?
     Primitive.ivar(argf, :encodings)&.then { |encodings| io.set_encoding(*encodings) }
     { file: io, reading: true, standard: name == "-" }.each_pair do |field, value|
@@ -161,6 +171,15 @@ class << Primitive
 
       argf.skip
       return if argf.argv.empty?
+    end
+  end
+
+  def argf_each_line(argf, name, arguments, options)
+    raise ArgumentError, "invalid limit: 0 for #{name}" if io_line_arguments(arguments).last == 0
+
+    while (line = argf_next(argf) { |io| io.gets(*arguments, **options) })
+      argf.lineno += 1
+      yield line
     end
   end
 

@@ -16,6 +16,7 @@ class << Primitive
     end
 
     def inplace_mode=(suffix)
+      suffix = Primitive.to_str(suffix).encode(Encoding::UTF_8) if String === suffix && !suffix.encoding.ascii_compatible?
       @suffix = suffix ? Primitive.feature_path(suffix).dup.freeze : nil
     end
   end
@@ -37,13 +38,13 @@ class << Primitive
     end
     output.chmod(original.mode & 0o777)
     output.binmode if argf.binmode?
-    Primitive.set_ivar(argf, :edit, [path, $stdout, Process.pid])
+    Primitive.set_ivar(argf, :edit, [path, $stdout, Process.pid, argf.inplace_mode])
     $stdout = Primitive.set_ivar(argf, :output, output)
   end
 
   def argf_end_edit(argf, error)
     output = Primitive.ivar(argf, :output)
-    path, $stdout, editor = Primitive.ivar(argf, :edit)
+    path, $stdout, editor, suffix = Primitive.ivar(argf, :edit)
     Primitive.set_ivar(argf, :output, nil)
     return unless editor == Process.pid
 
@@ -51,7 +52,7 @@ class << Primitive
       output.close
       return unless error.nil? || (SystemExit === error && error.success?)
 
-      File.rename(path, "#{path}#{argf.inplace_mode}") unless argf.inplace_mode.to_s.empty?
+      File.rename(path, "#{path}#{suffix}") unless suffix.empty?
       File.rename(output.path, path)
     ensure
       File.delete(output.path) if File.exist?(output.path)

@@ -61,6 +61,7 @@ class IO
       ends[1].sync = true
       Primitive.io_closing_on_failure(*ends) do
         ends.each(&:binmode) if options[:binmode]
+        Primitive.io_set_external(ends[1], nil) if external && options[:binmode]
         Primitive.io_set_encoding(ends[0], external, internal, options) if external || !options[:binmode]
       end
       return ends unless block_given?
@@ -87,7 +88,7 @@ class IO
     Primitive.io_set_flag(self, Primitive::IO_AUTOCLOSE, true)
     Primitive.io_copy_settings(self, other)
     @write_side = Primitive.ivar(other, :write_side)&.dup
-    @write_lock = @waiting_fibers = nil
+    @write_lock = @waiting_fibers = @decoder = @encoder = nil
     self
   end
 
@@ -172,7 +173,9 @@ class IO
 
   def fcntl(command, argument = nil)
     argument = Primitive.io_control_argument(argument)
-    Primitive.sys(Primitive.sys_fcntl(Primitive.io_fd(self), Primitive.to_c_int(command), argument), @path)
+    command = Primitive.to_c_int(command)
+    command = Primitive::F_DUPFD_CLOEXEC if command == Primitive::F_DUPFD
+    Primitive.sys(Primitive.sys_fcntl(Primitive.io_fd(self), command, argument), @path)
   end
 
   def ioctl(request, argument = nil)
@@ -242,6 +245,7 @@ class << Primitive
   end
 
   def io_release(io)
+    io_finish_encoder(io)
     io_close_scheduled(io) if @fiber_scheduler_used
   ensure
     Primitive.set_ivar(io, :is_closing, nil) if Primitive.ivar(io, :is_closing)
@@ -313,7 +317,7 @@ class << Primitive
   def io_reopen(io, other)
     return if io.equal?(other)
 
-    io_settle(other)
+    [io, other].each { |stream| io_settle(stream) }
     io_replace_descriptor(io, Primitive.io_fd(other), Primitive.io_flags(other))
     path = Primitive.ivar(io, :path)
     io_copy_settings(io, other)
@@ -341,6 +345,8 @@ class << Primitive
     access = Primitive.io_flags(io) & (fd == 0 ? Primitive::IO_READABLE : Primitive::IO_WRITABLE)
     raise ArgumentError, "#{io.path} can't change access mode" if fd <= 2 && flags & access != access
 
+    io_finish_encoder(io)
+    Primitive.set_ivar(io, :decoder, nil)
     Primitive.io_leave_file(io)
     sys(Primitive.sys_dup2(source, fd))
     fd > 2 ? Primitive.sys_fcntl(fd, Primitive::F_SETFD, 1) : io_set_nonblocking(fd, false)

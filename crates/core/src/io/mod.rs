@@ -23,7 +23,7 @@ pub fn define(boot: &mut Boot) {
         .method("fileno", 0, fileno)
         .alias("to_i", "fileno");
     crate::c_constants!(boot, ClassId::IO, "O_": SEEK_SET SEEK_CUR SEEK_END SEEK_DATA SEEK_HOLE);
-    crate::c_constants!(boot, ClassId::PRIMITIVE, "_": F_GETFD F_SETFD F_GETFL F_SETFL O_DIRECTORY POLLERR POLLHUP POLLNVAL);
+    crate::c_constants!(boot, ClassId::PRIMITIVE, "_": F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL O_DIRECTORY POLLERR POLLHUP POLLNVAL);
     boot.class(ClassId::PRIMITIVE)
         .constant("IO_READABLE", READABLE)
         .constant("IO_WRITABLE", WRITABLE)

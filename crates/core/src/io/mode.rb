@@ -45,7 +45,7 @@ class << Primitive
       end
       @conversion = {}
       read_options(options) unless options.empty?
-      if @text && @flags & File::WRONLY == 0 && !Primitive.transcode_newline(@conversion)
+      if @text && @flags & File::WRONLY == 0 && @conversion.each_key.none? { |key| key.end_with?("newline") }
         @conversion[:universal_newline] = true
       end
       @external ||= Encoding::BINARY if @binary && !@internal
@@ -55,18 +55,16 @@ class << Primitive
       external, internal = names.split(":", 2)
       @bom = external&.downcase&.start_with?("bom|")
       external = external[4..] if @bom
-      @external = known(external || "")
+      @external = Primitive.io_known_encoding(external || "")
       if @bom && !external.downcase.start_with?("utf")
         Primitive.warn("BOM with non-UTF encoding #{external} is nonsense")
         @bom = false
       end
-      @internal = internal != "-" && known(internal) if internal
+      @internal = internal != "-" && Primitive.io_known_encoding(internal) if internal
       self
     end
 
     private
-
-    def known(name) = Primitive.encoding_lookup(name) || (Primitive.warn("Unsupported encoding #{name} ignored") && nil)
 
     def parse(mode)
       letters, encodings = mode.split(":", 2)
@@ -141,22 +139,28 @@ class << Primitive
     io
   end
 
-  def io_conversion_keys = %i[invalid undef replace fallback xml newline universal_newline crlf_newline cr_newline]
+  def io_conversion_keys = %i[invalid undef replace fallback xml newline universal_newline crlf_newline cr_newline lf_newline]
 
   def io_conversion(options, binary)
     conversion = options.slice(*io_conversion_keys)
-    transcode_check_options(conversion)
-    raise ArgumentError, "newline decorator with binary mode" if binary && transcode_newline(conversion)
+    decorators = transcode_decorators(conversion)
+    raise ArgumentError, "newline decorator with binary mode" if binary && decorators.last&.end_with?("newline")
 
     conversion[:replace] &&= Primitive.to_str(conversion[:replace])
     conversion
   end
 
+  def io_known_encoding(name)
+    raise ArgumentError, "invalid encoding name (NUL byte)" if Primitive.is_a?(name, String) && name.b.include?("\0")
+
+    encoding_lookup(name) || Primitive.warn("Unsupported encoding #{name} ignored")
+  end
+
   def io_set_encoding(io, external, internal, options)
     if !internal.nil?
-      external = Primitive.to_encoding(external)
+      external = io_known_encoding(external)
       internal = Primitive.try_str(internal) || internal
-      internal = internal != "-" && Primitive.to_encoding(internal)
+      internal = internal != "-" && io_known_encoding(internal)
     elsif !external.nil? && !Primitive.is_a?(external, Encoding)
       names = Primitive.to_str(external)
       raise ArgumentError, "invalid encoding name (non ASCII)" unless names.encoding.ascii_compatible?
@@ -169,6 +173,7 @@ class << Primitive
   end
 
   def io_use_encodings(io, external, internal, conversion, checks = true)
+    conversion = conversion.select { |_, value| value } unless conversion.empty?
     effective = external || @default_external
     internal = @default_internal if internal.nil?
     internal = nil if effective == Encoding::BINARY
@@ -180,6 +185,8 @@ class << Primitive
       raise ArgumentError, "ASCII incompatible encoding needs binmode"
     end
 
+    io_drop_decoder(io)
+    io_finish_encoder(io)
     Primitive.io_set_external(io, external)
     Primitive.set_ivar(io, :internal, internal)
     Primitive.set_ivar(io, :conversion, internal || !conversion.empty? ? conversion : nil)
@@ -197,23 +204,5 @@ class << Primitive
     mark, encoding = marks.find { |known, _| start.start_with?(known) }
     Primitive.io_unread(io, start.delete_prefix(mark || ""))
     encoding
-  end
-
-  # Text as read, in the encoding that the program asked for.
-  def io_decode(io, text)
-    conversion = Primitive.ivar(io, :conversion) or return text
-
-    newline = :universal if transcode_newline(conversion) == :universal
-    options = conversion.slice(:invalid, :undef, :replace, :fallback)
-    internal = Primitive.ivar(io, :internal)
-    transcode(text, internal || text.encoding, text.encoding, internal ? { **options, newline: } : { newline: })
-  end
-
-  def io_encode(io, text)
-    conversion = Primitive.ivar(io, :conversion) || {}
-    external = Primitive.io_external(io)
-    external = text.encoding if external.nil? || external == Encoding::BINARY
-    conversion = conversion.except(:newline, :universal_newline) if transcode_newline(conversion) == :universal
-    transcode(text, external, text.encoding, conversion)
   end
 end

@@ -3,15 +3,18 @@ class IO
   def read(length = nil, buffer = nil)
     length = Primitive.io_length(length) unless length.nil?
     buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
+    return Primitive.io_decode_all(self).then { |text| buffer ? buffer.replace(text) : text } if @conversion && !length
+
+    Primitive.io_check_no_characters(self) if @decoder
     until (bytes = Primitive.io_read(self, length))
-      Primitive.io_await_input(self, length && (length - Primitive.io_buffered(self)).clamp(1..))
+      Primitive.locking(buffer) { Primitive.io_await_input(self, length && (length - Primitive.io_buffered(self)).clamp(1..)) }
     end
     if length
       result = Primitive.io_deliver(bytes, buffer)
       return bytes.empty? && length > 0 ? nil : result
     end
 
-    text = Primitive.io_decode(self, bytes.force_encoding(Primitive.io_external(self) || Encoding.default_external))
+    text = bytes.force_encoding(Primitive.io_external(self) || Encoding.default_external)
     buffer ? buffer.replace(text) : text
   end
 
@@ -29,6 +32,7 @@ class IO
     Primitive.check_flag(:exception, exception)
     length = Primitive.io_length(length)
     buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
+    Primitive.io_check_no_characters(self) if @decoder
     bytes = Primitive.sys(Primitive.io_read_available(self, length), @path)
     return exception ? raise(EAGAINWaitReadable, "read would block") : :wait_readable unless bytes
 
@@ -85,11 +89,15 @@ class IO
     lines
   end
 
-  def getbyte = false == (byte = Primitive.io_read_byte(self)) ? Primitive.io_getbyte(self) : byte
+  def getbyte
+    Primitive.io_check_no_characters(self) if @decoder
+    false == (byte = Primitive.io_read_byte(self)) ? Primitive.io_getbyte(self) : byte
+  end
+
   def getc = Primitive.io_getc(self)
   def readbyte = getbyte || raise(EOFError, "end of file reached")
   def readchar = Primitive.io_getc(self) || raise(EOFError, "end of file reached")
-  def eof? = Primitive.io_buffer(self) == 0
+  def eof? = (!@decoder || (@decoder.output.empty? && !@decoder.holds_input?)) && Primitive.io_buffer(self) == 0
   alias eof eof?
   def lineno = Primitive.io_line_number(self)
 
@@ -101,6 +109,7 @@ class IO
   def each_byte
     return Primitive.enumerator(self, :each_byte) unless block_given?
 
+    Primitive.io_check_no_characters(self) if @decoder
     while (byte = Primitive.io_getbyte(self))
       yield byte
     end
@@ -124,6 +133,7 @@ class IO
 
   def ungetbyte(byte)
     Primitive.io_readable_fd(self)
+    Primitive.io_check_no_characters(self) if @decoder
     unless byte.nil?
       Primitive.io_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte))
     end
@@ -131,14 +141,14 @@ class IO
 
   def ungetc(character)
     Primitive.io_readable_fd(self)
-    external = Primitive.io_external(self) || Encoding.default_external
     text =
       if Primitive.is_a?(character, Integer)
-        String.new(encoding: @internal || external) << character
+        String.new(encoding: Primitive.io_text_encoding(self)) << character
       else
         Primitive.to_str(character)
       end
-    Primitive.io_unread(self, @internal ? text.encode(external) : text)
+    @conversion ? Primitive.io_decoder(self).output.prepend(text.b) : Primitive.io_unread(self, text)
+    nil
   end
 
   def pos
@@ -159,7 +169,7 @@ class IO
   end
 
   def sysseek(offset, whence = SEEK_SET)
-    raise IOError, "sysseek for buffered IO" if Primitive.io_buffered(self) > 0
+    raise IOError, "sysseek for buffered IO" if Primitive.io_buffered(self) > 0 || (@decoder && !@decoder.output.empty?)
 
     Primitive.warn("sysseek for buffered IO") if Primitive.io_has_output?(self)
     Primitive.io_seek(self, offset, whence)
@@ -178,6 +188,19 @@ class << Primitive
     buffer = Primitive.to_str(buffer)
     Primitive.check_frozen(buffer)
     buffer
+  end
+
+  # No other thread may change a buffer that is waiting to be filled.
+  def locking(buffer)
+    return yield unless buffer
+
+    Primitive.check_frozen(buffer)
+    begin
+      Primitive.string_lock(buffer, true)
+      yield
+    ensure
+      Primitive.string_lock(buffer, false)
+    end
   end
 
   # A buffer keeps its encoding.
@@ -213,7 +236,8 @@ class << Primitive
 
   def io_read_partial(io, length, buffer)
     buffer = io_out_buffer(buffer) unless buffer.nil?
-    io_await(io, IO::READABLE) until (bytes = io_read_available(io, length))
+    io_check_no_characters(io) if Primitive.ivar(io, :decoder)
+    locking(buffer) { io_await(io, IO::READABLE) } until (bytes = io_read_available(io, length))
     result = io_deliver(sys(bytes, Primitive.ivar(io, :path)), buffer)
     raise EOFError, "end of file reached" if bytes.empty? && length > 0
 
@@ -227,6 +251,7 @@ class << Primitive
     fd = Primitive.io_fd(Primitive.io_flush(io))
     position = sys(Primitive.sys_seek(fd, offset, whence), Primitive.ivar(io, :path))
     Primitive.io_discard_input(io)
+    Primitive.set_ivar(io, :decoder, nil) if Primitive.ivar(io, :decoder)
     position
   end
 
@@ -255,12 +280,22 @@ class << Primitive
   def io_gets(io, separator, limit, chomp)
     return io_paragraph(io, limit, chomp) if separator&.empty?
 
-    external = Primitive.io_external(io)
-    if separator && external && (!external.ascii_compatible? || Primitive.ivar(io, :internal))
-      separator = separator.encode(external)
-    end
+    is_converted = Primitive.ivar(io, :conversion)
+    separator = io_separator(io, separator) if separator && (is_converted || Primitive.io_external(io))
+    return io_decoded_line(io, separator, limit, chomp) if is_converted
+
     io_await_input(io) while (line = Primitive.io_line(io, separator, limit, chomp)) == false
-    line && Primitive.ivar(io, :conversion) ? io_decode(io, line) : line
+    line
+  end
+
+  # A separator must be in the text's encoding, unless it is a line break.
+  def io_separator(io, separator)
+    encoding = io_text_encoding(io)
+    return separator if separator.encoding == encoding || (separator.ascii_only? && encoding.ascii_compatible?)
+    return separator if encoding == Encoding::BINARY && separator.encoding.ascii_compatible?
+    return separator.encode(encoding) if separator == "\n" || separator == "\n\n"
+
+    raise ArgumentError, "encoding mismatch: #{encoding} IO with #{separator.encoding} RS"
   end
 
   def io_paragraph(io, limit, chomp)
@@ -271,6 +306,12 @@ class << Primitive
   end
 
   def io_skip_newlines(io)
+    if Primitive.ivar(io, :conversion)
+      newline = "\n".encode(io_text_encoding(io))
+      nil while (character = io_getc(io)) == newline
+      return character && io_decoder(io).output.prepend(character.b)
+    end
+
     nil while (byte = io_getbyte(io)) == 10
     Primitive.io_unread(io, byte.chr) if byte
   end

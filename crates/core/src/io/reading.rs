@@ -1,10 +1,12 @@
 //! Input primitives. Each gives false where it would have to wait.
 
 use super::input::{Input, wake_standard_readers};
+use super::stream::Stream;
 use super::{Open, failure, open, readable};
 use crate::encoding::{self, codes};
-use crate::system::{bytes, int, list, reply};
+use crate::system::{bytes, int, reply};
 use crate::text::Text;
+use bstr::ByteSlice;
 use rustix::io::Errno;
 use rutile_vm::prelude::*;
 
@@ -43,6 +45,11 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("io_line", 4, line);
     boot.primitive("string_line_extent", 5, line_extent);
+    boot.primitive("io_take_through", 3, take_through);
+    boot.primitive("io_count_line", 1, |vm, call| {
+        count_line(vm, readable(vm, call[0])?.0);
+        Ok(Value::NIL)
+    });
     boot.primitive("io_line_number", 1, |vm, call| Ok(vm.int(readable(vm, call[0])?.0.get(vm).settings.line_number)));
     boot.primitive("io_set_line_number", 2, |vm, call| {
         open(vm, call[0])?.0.get_mut(vm).settings.line_number = int(call[1]);
@@ -195,19 +202,35 @@ fn line(vm: &mut Vm, call: &Call) -> Result {
     input.consume(len);
     drop(input);
     if is_whole {
-        let settings = &mut stream.get_mut(vm).settings;
-        settings.line_number += 1;
-        let number = settings.line_number;
-        crate::counters::set(vm, sym!("last_line_number"), number);
+        count_line(vm, stream);
     }
     Ok(line.into())
 }
 
-/// `(string, offset, encoding, separator_or_nil, limit_or_nil)`: the lengths of the line there and of its separator.
+#[inline]
+fn count_line(vm: &mut Vm, stream: Data<Stream>) {
+    let settings = &mut stream.get_mut(vm).settings;
+    settings.line_number += 1;
+    let number = settings.line_number;
+    crate::counters::set(vm, sym!("last_line_number"), number);
+}
+
+/// `(io, limit, stops)`: what is buffered, up to the first byte that is among `stops`.
+fn take_through(vm: &mut Vm, call: &Call) -> Result {
+    let mut input = readable(vm, call[0])?.0.get(vm).input(vm);
+    let within = &input.buffered()[..input.buffered().len().min(int(call[1]) as usize)];
+    let len = within.find_byteset(bytes(vm, call[2])).map_or(within.len(), |at| at + 1);
+    Ok(vm.string_from_vec(input.take(len), Encoding::BINARY).into())
+}
+
+/// `(string, offset, encoding, separator_or_nil, limit_or_nil)`: the lengths of the line there and of its separator,
+/// and whether more text would leave them the same.
 fn line_extent(vm: &mut Vm, call: &Call) -> Result {
     let encoding = encoding::to_encoding(vm, call[2])?;
     let (rest, separator) = (bytes(vm, call[0]).get(int(call[1]) as usize..).unwrap_or_default(), bytes(vm, call[3]));
-    let len = call[4].as_int().and_then(|limit| limited_len(rest, limit as usize, encoding)).unwrap_or(rest.len());
+    let cut = call[4].as_int().and_then(|limit| limited_len(rest, limit as usize, encoding));
+    let len = cut.unwrap_or(rest.len());
     let found = call[3].as_string().and_then(|_| Text::unchecked(&rest[..len], encoding).find(separator, 0));
-    Ok(list(vm, found.map_or([len, 0], |at| [at + separator.len(), separator.len()])))
+    let (len, separator_len) = found.map_or((len, 0), |at| (at + separator.len(), separator.len()));
+    Ok(vm.array(&[len.into(), separator_len.into(), found.or(cut).is_some().into()]).into())
 }

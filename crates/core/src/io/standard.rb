@@ -15,6 +15,13 @@ class << Primitive
     io
   end
 
+  # An interrupt that is held back until a blocking call does not cut `p` short.
+  def io_write_inspection(text)
+    return io_write_line(@stdout, text) unless Thread.pending_interrupt?
+
+    Thread.handle_interrupt(Object => :never) { io_write_line(@stdout, text) }
+  end
+
   def io_check_output(name, io)
     return io if Primitive.responds_to?(io, :write)
 
@@ -30,11 +37,14 @@ class << Primitive
   end
 
   def set_stdin(io) = @stdin = io
-  def set_stdout(io) = @stdout = io_check_output("$stdout", io)
-  def set_stderr(io) = @stderr = io_check_output("$stderr", io)
-  def set_output_field_separator(value) = @output_field_separator = io_check_separator("$,", value)
-  def set_output_record_separator(value) = @output_record_separator = io_check_separator("$\\", value)
-  def set_last_line_number(number) = Primitive.set_counter(:last_line_number, to_c_int(number))
+  def set_stdout(io, name = "$stdout") = @stdout = io_check_output(name, io)
+  def set_stderr(io, name = "$stderr") = @stderr = io_check_output(name, io)
+  def set_output_field_separator(value, name) = @output_field_separator = io_check_separator(name, value)
+  def set_output_record_separator(value, name) = @output_record_separator = io_check_separator(name, value)
+
+  def set_last_line_number(number)
+    Primitive.set_counter(:last_line_number, Primitive.set_ivar(ARGF, :lineno, to_c_int(number)))
+  end
 
   def set_record_separator(value, name = "$/")
     io_check_separator(name, value)
@@ -42,13 +52,11 @@ class << Primitive
     @record_separator = is_plain ? value : Primitive.string_copy(value).freeze
   end
 
-  def set_record_separator_by_option(value) = set_record_separator(value, "$-0")
-
-  def set_field_separator(value)
+  def set_field_separator(value, name)
     pattern = value.nil? || Primitive.is_a?(value, Regexp) ? value : Primitive.try_str(value)
-    raise TypeError, "value of $; must be String or Regexp" if pattern.nil? && !value.nil?
+    raise TypeError, "value of #{name} must be String or Regexp" if pattern.nil? && !value.nil?
 
-    Primitive.warn_deprecated("non-nil '$;' is deprecated") if pattern
+    Primitive.warn_deprecated("non-nil '#{name}' is deprecated") if pattern
     @field_separator = pattern
   end
 end
@@ -64,7 +72,7 @@ Primitive.define_global(:$stdout, :stdout, :set_stdout)
 Primitive.define_global(:$>, :stdout, :set_stdout)
 Primitive.define_global(:$stderr, :stderr, :set_stderr)
 Primitive.define_global(:$/, :record_separator, :set_record_separator)
-Primitive.define_global(:$-0, :record_separator, :set_record_separator_by_option)
+Primitive.define_global(:$-0, :record_separator, :set_record_separator)
 Primitive.define_global(:$;, :field_separator, :set_field_separator)
 Primitive.define_global(:$-F, :field_separator, :set_field_separator)
 Primitive.define_global(:$,, :output_field_separator, :set_output_field_separator)
@@ -93,7 +101,7 @@ module Kernel
   def select(...) = IO.select(...)
 
   def p(*objects)
-    objects.each { |object| Primitive.io_write_line(Primitive.stdout, Primitive.to_s(object.inspect)) }
+    objects.each { |object| Primitive.io_write_inspection(Primitive.to_s(object.inspect)) }
     Primitive.stdout.flush if !objects.empty? && Primitive.is_a?(Primitive.stdout, IO)
     objects.size <= 1 ? objects[0] : objects
   end

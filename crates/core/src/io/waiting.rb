@@ -76,7 +76,7 @@ class << Primitive
     end
 
     seconds = seconds.to_f
-    raise FloatDomainError, "NaN out of Time range" if seconds.nan?
+    raise RangeError, "NaN out of Time range" if seconds.nan?
     raise ArgumentError, "time interval must not be negative" if seconds < 0
 
     seconds if seconds.finite?

@@ -113,10 +113,10 @@ class << Primitive
       io.write("\n")
     elsif Primitive.io_has_own_write?(io)
       parts = []
-      io_each_text(objects) { |line| line.getbyte(-1) == 10 ? parts.push(line) : parts.push(line, "\n") }
+      io_each_text(objects) { |line| Primitive.io_ends_line?(line) ? parts.push(line) : parts.push(line, "\n") }
       io.write(*parts)
     else
-      io_each_text(objects) { |line| line.getbyte(-1) == 10 ? io.write(line) : io_write_line(io, line) }
+      io_each_text(objects) { |line| Primitive.io_ends_line?(line) ? io.write(line) : io_write_line(io, line) }
     end
     nil
   end
@@ -124,6 +124,11 @@ class << Primitive
   def io_write_line(io, line)
     return io.write(line, "\n") unless Primitive.io_writes_one_at_a_time?(io)
 
+    if @is_verbose && !Primitive.identical?(io, @stderr)
+      owner = Kernel.instance_method(:method).bind_call(io, :write).owner
+      shown = owner.singleton_class? ? "#{Primitive.inspect(io)}." : "#{owner}#"
+      Primitive.warn_deprecated("#{shown}write is outdated interface which accepts just one argument")
+    end
     io.write(line)
     io.write("\n")
   end
@@ -139,7 +144,7 @@ class << Primitive
 
       list = Primitive.try_ary(object) or next yield Primitive.to_s(object)
 
-      Primitive.guard_recursion(:puts, list) { |recursive| recursive ? yield("[...]") : io_each_text(list, &block) }
+      Primitive.guard_recursion(:puts, object) { |recursive| recursive ? yield("[...]") : io_each_text(list, &block) }
     end
   end
 

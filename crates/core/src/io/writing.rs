@@ -2,7 +2,8 @@
 
 use super::descriptor::{ATOMIC_WRITE, Descriptor, Medium};
 use super::stream::{BUFFER_SIZE, DECORATED, SYNC, Stream};
-use super::{Open, failure, open, writable};
+use super::{Open, failure, initialized, open, writable};
+use crate::encoding::codes::ascii_in;
 use crate::system::{bytes, items, reply};
 use parking_lot::Mutex;
 use rustix::io::Errno;
@@ -33,6 +34,7 @@ pub fn define(boot: &mut Boot) {
         Ok(write_available(vm, open, data)?.into())
     });
     boot.primitive("io_write_once", 2, write_once);
+    boot.primitive("io_ends_line?", Frameless(1), |vm, call| vm.to_str(call[0]).map(|text| ends_line(vm, text).into()));
     boot.primitive("io_write_in_pool", 2, write_in_pool);
     boot.primitive("io_flush", 1, |vm, call| {
         open(vm, call[0])?.0.get(vm).flush().map_err(|error| failure(vm, call[0], error, "rb_io_flush_raw"))?;
@@ -63,15 +65,21 @@ fn write(vm: &mut Vm, call: &Call) -> Result {
         parts.push(vm.to_s(argument)?);
     }
     if matches!(parts[..], [only] if only.is_empty()) {
-        return Ok(0.into());
+        return initialized(vm, call.this).map(|_| 0.into());
     }
     write_parts(vm, call.this, &parts, parts.iter().map(|part| part.len()).sum::<usize>().into())
+}
+
+#[inline]
+fn ends_line(vm: &Vm, text: Str) -> bool {
+    let (bytes, encoding) = (text.bytes(vm), text.encoding());
+    if encoding.is_ascii_compatible() { bytes.ends_with(b"\n") } else { bytes.ends_with(&ascii_in(encoding, b"\n")) }
 }
 
 fn puts(vm: &mut Vm, call: &Call) -> Result {
     let line = call.get(0).and_then(|line| line.as_string());
     match line.filter(|_| call.len() == 1 && vm.is_builtin_method(call.this, sym!("write"))) {
-        Some(line) if line.bytes(vm).ends_with(b"\n") => write_parts(vm, call.this, &[line], Value::NIL),
+        Some(line) if ends_line(vm, line) => write_parts(vm, call.this, &[line], Value::NIL),
         Some(line) => write_parts(vm, call.this, &[line, vm.string("\n")], Value::NIL),
         None => vm.tail_call(Value::PRIMITIVE, sym!("io_puts"), &[call.this, vm.array(call.args()).into()], None),
     }

@@ -69,6 +69,10 @@ fn copy_singleton(vm: &mut Vm, copy: Value, original: Value) -> Result<()> {
         vm.ivars(vm.class_value(source))
             .into_iter()
             .for_each(|(name, value)| vm.init_ivar(vm.class_value(target), name, value));
+        let meta = vm.classes.existing_singleton_class(vm.class_value(source)).map(|meta| vm.classes.definition(meta));
+        if meta.is_some_and(|meta| meta.methods().next().is_some() || meta.chain().len() > 1) {
+            copy_singleton(vm, vm.class_value(target), vm.class_value(source))?;
+        }
     }
     Ok(())
 }
@@ -107,7 +111,8 @@ fn dup(vm: &mut Vm, call: &Call) -> Result {
 
 fn clone(vm: &mut Vm, original: Value, frozen: Value) -> Result {
     if ![Value::NIL, Value::TRUE, Value::FALSE].contains(&frozen) {
-        return Err(vm.argument_error(format!("unexpected value for freeze: {}", vm.class_name_of(frozen))));
+        let class = vm.class_text(vm.classes.real_class(frozen));
+        return Err(vm.argument_error(format!("unexpected value for freeze: {class}")));
     }
     if is_its_own_copy(original) {
         return match frozen {

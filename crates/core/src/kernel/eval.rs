@@ -100,7 +100,10 @@ fn eval_under(vm: &mut Vm, call: &Call, definee: Option<ClassId>) -> Result {
     let context = match class {
         Some(class) if call.this.as_class().is_some() => around.with_lexical(around.lexical().nest(class)),
         Some(class) => around.with_lexical(around.lexical().nest_in_object(class, vm.classes.real_class(call.this))),
-        None => around.with_lexical(around.lexical().nest(vm.class_of(call.this))).with_singleton_definee(call.this),
+        None => {
+            let class = vm.class_of(call.this);
+            around.with_lexical(around.lexical().nest_in_object(class, class)).with_singleton_definee(call.this)
+        }
     };
     let env = prepare(vm, call[0], &call.args()[1..], outer, call.this, context)?;
     vm.tail_run(env)

@@ -15,7 +15,9 @@ pub fn define(boot: &mut Boot) {
         })
         .module_function("__callee__", 0, |vm, _| Ok(running_method(vm).map(|found| found.name).into()))
         .module_function("throw", 1..=2, throw)
-        .module_function("global_variables", 0, |vm, _| Ok(symbol_list(vm, vm.global_names())));
+        .module_function("global_variables", 0, global_variables);
+    // The name that the running core method was called by.
+    boot.primitive("callee", 0, |vm, _| Ok(vm.caller().map(|caller| caller.context(vm).get(vm).name).into()));
     boot.primitive("program_position", 0, |vm, _| {
         let text = vm.caller_position().map(|(source, line)| [&*source.path, format!(":{line}").as_bytes()].concat());
         Ok(text.map(|text| vm.string_from_vec(text, Encoding::UTF_8)).into())
@@ -41,6 +43,18 @@ pub fn define(boot: &mut Boot) {
         vm.mark_catch(call[0]);
         Ok(Value::NIL)
     });
+}
+
+/// `$1` and its kin are listed for the groups that have matched.
+fn global_variables(vm: &mut Vm, _: &Call) -> Result {
+    let mut names = vm.global_names();
+    if let Some(found) = vm.last_match().present() {
+        let groups = vm.call(found, sym!("to_a"), &[])?;
+        let groups = vm.to_ary(groups)?;
+        let matched = (1..groups.len()).filter(|&group| !groups.at(vm, group).is_nil());
+        names.extend(matched.map(|group| vm.intern_text(&format!("${group}"))));
+    }
+    Ok(symbol_list(vm, names))
 }
 
 fn running_method(vm: &Vm) -> Option<&Context> {

@@ -11,7 +11,7 @@ class << Primitive
   def last_match_after = last_match&.post_match
   def last_match_group = last_match&.captures&.compact&.last
 
-  def current_error_backtrace = current_error&.backtrace
+  def current_error_backtrace = current_error && checked_backtrace(current_error.backtrace)
 
   def assign_error_backtrace(backtrace)
     (current_error or raise ArgumentError, "$! not set").set_backtrace(backtrace)

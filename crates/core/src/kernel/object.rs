@@ -62,6 +62,10 @@ pub fn define(boot: &mut Boot) {
             })
             .alias("inspect", "to_s");
     }
+    boot.primitive("class_text", 1, |vm, call| {
+        let text = vm.class_text(vm.classes.real_class(call[0]));
+        Ok(vm.string(&text).into())
+    });
     boot.primitive("default_to_s", 1, |vm, call| Ok(vm.string(&vm.default_to_s(call[0])).into()))
         .primitive("splat_array", 1, |vm, call| vm.splat_array(call[0]).map(Value::from))
         .primitive("explicit_string", 1, |vm, call| match vm.try_call(call[0], sym!("to_s"), &[])? {
@@ -90,9 +94,12 @@ pub fn freeze(vm: &mut Vm, object: Value) -> Value {
 fn send(vm: &mut Vm, call: &Call, public_only: bool) -> Result {
     let name = call.get(0).ok_or_else(|| vm.argument_error("no method name given"))?;
     let (name, args) = (vm.to_sym(name)?, call.forward(call.this, 1));
-    if let Some(method) = refined_method(vm, call.this, name)
-        && (!public_only || method.get(vm).visibility == Visibility::Public)
-    {
+    if let Some(method) = refined_method(vm, call.this, name) {
+        if public_only && method.get(vm).visibility != Visibility::Public {
+            let message = format!("private method '{name}' called for {}", vm.describe_receiver(call.this));
+            let error = vm.with_detail(vm.error(ClassId::NO_METHOD_ERROR, message), sym!("name"), name.into());
+            return Err(vm.with_detail(error, sym!("receiver"), call.this));
+        }
         return vm.tail_invoke(method, &args);
     }
     vm.tail_send(name, &args, public_only)

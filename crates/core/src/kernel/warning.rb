@@ -75,6 +75,7 @@ class << Primitive
   end
 
   def warn_verbose(message) = @is_verbose ? warn(message) : nil
+  def warn_of_slowness(message) = @warn_performance ? warn(message, :performance) : nil
   def warn_deprecated(message) = @warn_deprecated ? warn(message, :deprecated) : nil
 
   def warn_redefined(owner, name, is_written)

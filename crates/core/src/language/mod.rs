@@ -5,7 +5,10 @@ mod opening;
 
 use crate::module::{class_variables, constants, definitions};
 use crate::support::scopes::{calling_context, lexical_scope, refined_method};
+use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
+
+const OUTSIDE_REFINEMENT: &str = "not defined at the refinement, but at the outer class/module";
 
 pub fn define(boot: &mut Boot) {
     defined::define(boot);
@@ -15,6 +18,9 @@ pub fn define(boot: &mut Boot) {
         .primitive("symbol_literal", 1, |vm, call| vm.tail_call(call[0], sym!("to_sym"), &[], None))
         .primitive("set_constant", 3, |vm, call| {
             let (class, name) = (constant_scope(vm, call[0])?, vm.to_sym(call[1])?);
+            if call[0] == Value::PRIMITIVE && is_refinement(vm, class) {
+                return assign_outside_refinement(vm, name, call[2]);
+            }
             constants::assign(vm, class, name, call[2]).map(Value::from)
         })
         .primitive("class_variable", 1, |vm, call| {
@@ -73,13 +79,28 @@ fn constant_scope(vm: &mut Vm, scope: Value) -> Result<ClassId> {
     }
 }
 
+fn assign_outside_refinement(vm: &mut Vm, name: Sym, value: Value) -> Result {
+    let class = lexical_scope(vm).nesting().find(|&class| !is_refinement(vm, class));
+    vm.warn(OUTSIDE_REFINEMENT)?;
+    constants::assign(vm, class.unwrap_or(ClassId::OBJECT), name, value).map(Value::from)
+}
+
+fn is_refinement(vm: &Vm, class: ClassId) -> bool {
+    matches!(vm.classes.definition(class).kind, ClassKind::Refinement(_))
+}
+
 fn class_variable_scope(vm: &Vm) -> Result<ClassId> {
-    let class = lexical_scope(vm).nesting().find(|&class| !vm.classes.definition(class).is_singleton());
+    let class = lexical_scope(vm)
+        .class_bodies()
+        .find(|&class| !vm.classes.definition(class).is_singleton() && !is_refinement(vm, class));
     class.ok_or_else(|| vm.runtime_error("class variable access from toplevel"))
 }
 
 fn set_class_variable(vm: &mut Vm, call: &Call) -> Result {
     let (class, name) = (class_variable_scope(vm)?, vm.to_sym(call[0])?);
+    if is_refinement(vm, lexical_scope(vm).constant_base()) {
+        vm.warn(OUTSIDE_REFINEMENT)?;
+    }
     vm.set_class_variable(class, name, call[1]).map(Value::from)
 }
 

@@ -8,7 +8,7 @@ mod paths;
 use crate::support::locations::warn_at;
 use crate::support::scopes::{empty_env, env_of, new_binding, scopes, top_level_context};
 use rutile_compiler::code::Code;
-use rutile_compiler::{Compiled, ErrorKind, Mode, Request};
+use rutile_compiler::{Compiled, ErrorKind, Mode, RegexpText, Request};
 use rutile_vm::Env;
 use rutile_vm::class::Lexical;
 use rutile_vm::prelude::*;
@@ -53,7 +53,11 @@ pub fn main_env(vm: &mut Vm, code: &Arc<Code>, outer: Option<Env>) -> Result<Env
 pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
     let by_default = vm.ivar(Value::PRIMITIVE, sym!("frozen_string_literal")).present().map(Value::is_truthy);
     let frozen_string_literal = request.frozen_string_literal.or(by_default);
-    let request = Request { frozen_string_literal, coverage: crate::tracing::measures(vm, request.mode), ..request };
+    let coverage = crate::tracing::measures(vm, request.mode);
+    // Most of a library's regexps are never reached, so they are not compiled to be checked.
+    let check_regexp =
+        (!matches!(request.mode, Mode::Required)).then_some(crate::regexp::check_literal as fn(RegexpText) -> _);
+    let request = Request { frozen_string_literal, coverage, check_regexp, ..request };
     let compiled = rutile_compiler::compile(&request).map_err(|error| {
         let class = match error.kind {
             ErrorKind::Syntax | ErrorKind::Unfinished => ClassId::SYNTAX_ERROR,

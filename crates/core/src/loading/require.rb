@@ -156,7 +156,8 @@ class << Primitive
     return false if true == path
 
     if loading_feature?(path)
-      Primitive.warn_verbose("loading in progress, circular require considered harmful - #{path}")
+      callers = current_locations.reverse.map { |location| "\n\tfrom #{location}" }.join if $VERBOSE
+      Primitive.warn_verbose("loading in progress, circular require considered harmful - #{path}#{callers}")
       return false
     end
     (feature_locks[path] ||= Thread::Mutex.new).synchronize do

@@ -1,6 +1,6 @@
 //! Writing objects.
 
-use super::{VERSION, has_hidden_fields, is_struct, is_visible};
+use super::{VERSION, has_hidden_fields, is_encoding_field, is_struct, is_visible};
 use crate::structs::Layout;
 use hashbrown::HashMap;
 use num_bigint::{BigInt, Sign};
@@ -26,6 +26,8 @@ struct Writer {
     object_count: usize,
     symbols: HashMap<Sym, usize>,
     encoding_names: HashMap<u8, Value>,
+    /// The objects whose `_dump` has run, and whose result is still being written.
+    being_dumped: Vec<Value>,
 }
 
 impl Writer {
@@ -90,7 +92,7 @@ impl Writer {
         self.length(vm, fields.len())?;
         fields.iter().try_for_each(|&(name, value)| {
             self.symbol(vm, name)?;
-            self.object(vm, value, depth)
+            self.object(vm, value, if is_encoding_field(name) { -1 } else { depth })
         })
     }
 
@@ -161,6 +163,10 @@ impl Writer {
         if vm.has_method(object, sym!("marshal_dump"), true)? {
             self.remember(object);
             let state = vm.call(object, sym!("marshal_dump"), &[])?;
+            if vm.class_of(state) == vm.class_of(object) && state != object {
+                let class = vm.class_name_of(object);
+                return Err(vm.runtime_error(format!("{class}#marshal_dump returned same class instance")));
+            }
             self.class(vm, b'U', object, false)?;
             return self.object(vm, state, depth);
         }
@@ -197,6 +203,12 @@ impl Writer {
                 let members: Fields = names.zip(layout.values(vm, object)).collect();
                 writer.fields(vm, &members, depth)
             })
+        } else if vm.has_method(object, sym!("_dump_data"), true)? {
+            let state = vm.call(object, sym!("_dump_data"), &[])?;
+            self.with_fields(vm, fields, depth, |writer, vm| {
+                writer.class(vm, b'd', object, true)?;
+                writer.object(vm, state, depth)
+            })
         } else {
             if has_hidden_fields(vm, object) || object.kind() != Kind::Object || vm.ivars(object).len() != fields.len()
             {
@@ -210,6 +222,10 @@ impl Writer {
     }
 
     fn user_defined(&mut self, vm: &mut Vm, object: Value, depth: i64) -> Result<()> {
+        if self.being_dumped.contains(&object) {
+            return Err(vm.runtime_error("can't dump recursive object using _dump interface"));
+        }
+        self.being_dumped.push(object);
         let state = vm.call(object, sym!("_dump"), &[vm.int(depth.max(-1))])?;
         let text = state.as_string().ok_or_else(|| vm.type_error("_dump() must return string"))?;
         let mut fields = vm.ivars(state);
@@ -218,6 +234,7 @@ impl Writer {
             writer.class(vm, b'u', object, false)?;
             writer.text(vm, text.bytes(vm))
         })?;
+        self.being_dumped.pop();
         self.remember(object);
         Ok(())
     }
@@ -297,11 +314,12 @@ impl Writer {
         if definition.methods().next().is_some() || has_variables {
             return Err(vm.type_error("singleton can't be dumped"));
         }
-        definition
-            .chain()
-            .iter()
-            .filter(|&&module| module != singleton)
-            .try_for_each(|&module| self.class_name(vm, b'e', module))
+        // The class's own name parts the modules that are prepended from those that are included.
+        let (class, has_prepended) = (vm.classes.real_class(object), definition.chain()[0] != singleton);
+        let listed = definition.chain().iter().filter(|&&module| module != singleton || has_prepended);
+        listed
+            .into_iter()
+            .try_for_each(|&module| self.class_name(vm, b'e', if module == singleton { class } else { module }))
     }
 
     fn class(&mut self, vm: &mut Vm, tag: u8, object: Value, with_extensions: bool) -> Result<()> {

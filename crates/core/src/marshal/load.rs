@@ -1,7 +1,7 @@
 //! Reading objects.
 
 use super::input::Input;
-use super::{VERSION, has_hidden_fields, is_struct, is_visible};
+use super::{VERSION, has_hidden_fields, is_encoding_field, is_struct, is_visible};
 use crate::structs::Layout;
 use num_bigint::{BigInt, Sign};
 use rutile_vm::prelude::*;
@@ -45,6 +45,10 @@ fn resolve(vm: &mut Vm, path: &[u8], is_module: bool) -> Result<ClassId> {
     Ok(class)
 }
 
+fn not_a_module(vm: &Vm, class: ClassId) -> Unwind {
+    vm.argument_error(format!("{} does not refer to module", vm.class_name(class)))
+}
+
 fn format_error(vm: &Vm, detail: &str) -> Unwind {
     vm.argument_error(format!("dump format error{detail}"))
 }
@@ -63,6 +67,8 @@ struct Reader {
 struct Prefix {
     has_fields: bool,
     extensions: Vec<ClassId>,
+    /// The modules that are prepended to its singleton class.
+    prepended: Vec<ClassId>,
     subclass: Option<ClassId>,
     by_identity: bool,
 }
@@ -80,8 +86,12 @@ impl Reader {
         let tag = loop {
             match self.input.byte(vm)? {
                 b'I' => prefix.has_fields = true,
-                b'e' => prefix.extensions.push(self.class(vm, true)?),
-                b'C' => match self.class(vm, false)? {
+                b'e' => match self.symbol(vm).and_then(|path| class_at(vm, &path.text()))? {
+                    module if vm.classes.definition(module).is_module() => prefix.extensions.push(module),
+                    class if prefix.extensions.is_empty() => return Err(not_a_module(vm, class)),
+                    _ => prefix.prepended = std::mem::take(&mut prefix.extensions),
+                },
+                b'C' => match self.class(vm)? {
                     ClassId::HASH => prefix.by_identity = true,
                     class => prefix.subclass = Some(class),
                 },
@@ -96,6 +106,10 @@ impl Reader {
             b':' => self.new_symbol(vm, prefix.has_fields)?.into(),
             b';' => return Ok(self.linked_symbol(vm)?.into()),
             b'@' => match self.input.long(vm).map(|index| self.objects.get(index as usize))? {
+                Some(&(object, _)) if prefix.has_fields => {
+                    let fields = self.fields(vm)?;
+                    return assign_fields(vm, object, fields).map(|()| object);
+                }
                 Some(&(object, true)) => object,
                 Some(&(object, false)) => return Ok(object),
                 None => return Err(format_error(vm, " (unlinked)")),
@@ -146,11 +160,11 @@ impl Reader {
     }
 
     fn allocate_builtin(&mut self, vm: &mut Vm, base: ClassId, prefix: &Prefix, index: usize) -> Result {
-        let class = prefix.subclass.unwrap_or(base);
-        if !vm.classes.inherits(class, base) {
-            return Err(format_error(vm, " (user class)"));
-        }
-        self.allocate(vm, class, index)
+        let Some(class) = prefix.subclass else { return self.allocate(vm, base, index) };
+        // A copy of `base` is no subclass of it, but has instances of the same kind.
+        let object = self.allocate(vm, class, index)?;
+        let is_alike = base != ClassId::REGEXP && vm.allocate(base)?.kind() == object.kind();
+        if is_alike || vm.classes.inherits(class, base) { Ok(object) } else { Err(format_error(vm, " (user class)")) }
     }
 
     fn body(&mut self, vm: &mut Vm, tag: u8, prefix: &Prefix, index: usize) -> Result {
@@ -196,13 +210,13 @@ impl Reader {
                 class_at(vm, &String::from_utf8_lossy(&path)).map(|class| vm.class_value(class))
             }
             b'S' | b'U' | b'o' | b'd' => {
-                let class = self.class(vm, false)?;
+                let class = self.class(vm)?;
                 let object = self.allocate(vm, class, index)?;
                 match tag {
                     b'S' => self.members(vm, object),
                     b'U' => extend(vm, object, prefix).and_then(|()| self.user_marshalled(vm, object)),
                     b'o' => self.plain_object(vm, object),
-                    _ => Err(format_error(vm, "")),
+                    _ => self.wrapped_data(vm, object),
                 }
                 .map(|()| object)
             }
@@ -212,14 +226,19 @@ impl Reader {
 
     fn new_symbol(&mut self, vm: &mut Vm, has_fields: bool) -> Result<Sym> {
         let (bytes, index) = (self.input.text(vm)?, self.symbols.len());
-        self.symbols.push(sym!(""));
+        // Its own fields may refer to it.
+        self.symbols.push(vm.intern(&bytes, Encoding::BINARY));
         let text = vm.string_from_vec(bytes, Encoding::BINARY);
         if has_fields {
             check_depth(vm)?;
             let fields = self.fields(vm)?;
             assign_fields(vm, text.into(), fields)?;
         }
-        self.symbols[index] = vm.to_sym(text.into())?;
+        if !text.encoding().is_valid(text.bytes(vm)) {
+            let (encoding, shown) = (text.encoding().name(), vm.inspect(text.into())?);
+            return Err(vm.argument_error(format!("invalid byte sequence in {encoding}: {shown}")));
+        }
+        self.symbols[index] = text.to_sym(vm);
         Ok(self.symbols[index])
     }
 
@@ -237,8 +256,8 @@ impl Reader {
         }
     }
 
-    fn class(&mut self, vm: &mut Vm, is_module: bool) -> Result<ClassId> {
-        self.symbol(vm).and_then(|path| resolve(vm, path.bytes(), is_module))
+    fn class(&mut self, vm: &mut Vm) -> Result<ClassId> {
+        self.symbol(vm).and_then(|path| resolve(vm, path.bytes(), false))
     }
 
     fn fields(&mut self, vm: &mut Vm) -> Result<Fields> {
@@ -261,9 +280,12 @@ impl Reader {
     }
 
     fn regexp(&mut self, vm: &mut Vm, regexp: Value, prefix: &Prefix) -> Result {
-        let source = self.input.text(vm).map(|bytes| vm.string_from_vec(bytes, Encoding::BINARY))?;
-        let options = self.input.byte(vm)?;
+        let (mut source, options) = (self.input.text(vm)?, self.input.byte(vm)?);
         let fields = if prefix.has_fields { self.fields(vm)? } else { Vec::new() };
+        if !fields.iter().any(|field| is_encoding_field(field.0)) {
+            source = without_newer_escapes(&source);
+        }
+        let source = vm.string_from_vec(source, Encoding::BINARY);
         let (own, encoding) = fields.into_iter().partition(|field| is_visible(field.0));
         assign_fields(vm, source.into(), encoding)?;
         vm.call(Value::PRIMITIVE, sym!("regexp_initialize"), &[regexp, source.into(), options.into(), Value::NIL])?;
@@ -302,12 +324,25 @@ impl Reader {
         if is_number {
             vm.call(Value::PRIMITIVE, sym!("marshal_restore_number"), &[object, state]).map(drop)
         } else {
-            vm.call(object, sym!("marshal_load"), &[state]).map(drop)
+            vm.call(object, sym!("marshal_load"), &[state])?;
+            let is_plain_object = state.kind() == Kind::Object || state.as_class().is_some();
+            let variables = if is_plain_object || !state.is_heap() { Vec::new() } else { vm.ivars(state) };
+            let mut visible = variables.into_iter().filter(|field| is_visible(field.0));
+            visible.try_for_each(|(name, value)| vm.set_ivar(object, name, value))
         }
     }
 
+    fn wrapped_data(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
+        if !vm.has_method(object, sym!("_load_data"), true)? {
+            let name = vm.class_name_of(object);
+            return Err(vm.type_error(format!("class {name} needs to have instance method '_load_data'")));
+        }
+        let state = self.object(vm)?;
+        vm.call(object, sym!("_load_data"), &[state]).map(drop)
+    }
+
     fn user_defined(&mut self, vm: &mut Vm, prefix: &Prefix) -> Result {
-        let class = self.class(vm, false)?;
+        let class = self.class(vm)?;
         if !vm.has_method(vm.class_value(class), sym!("_load"), true)? {
             return Err(vm.type_error(format!("class {} needs to have method '_load'", vm.class_name(class))));
         }
@@ -347,16 +382,12 @@ impl Reader {
     }
 }
 
-fn is_encoding_field(name: Sym) -> bool {
-    name == sym!("E") || name == sym!("encoding")
-}
-
 /// Sets visible variables, a String's encoding and a Hash's keyword flag. Hidden variables are never set from input.
 fn assign_fields(vm: &mut Vm, object: Value, fields: Fields) -> Result<()> {
     for (name, value) in fields {
         if let Some(class) = object.as_class().filter(|_| !is_encoding_field(name)) {
             let kind = if vm.classes.definition(class).is_module() { "module" } else { "class" };
-            return Err(vm.argument_error(format!("instance variable to {kind} \"{}\"", vm.class_name(class))));
+            return Err(vm.type_error(format!("can't override instance variable of {kind} '{}'", vm.class_name(class))));
         } else if is_visible(name) {
             vm.set_ivar(object, name, value)?;
         } else if let Some(hash) = object.as_hash().filter(|_| name == sym!("K")) {
@@ -375,8 +406,25 @@ fn assign_fields(vm: &mut Vm, object: Value, fields: Fields) -> Result<()> {
 }
 
 fn extend(vm: &mut Vm, object: Value, prefix: &Prefix) -> Result<()> {
-    prefix.extensions.iter().rev().try_for_each(|&module| {
-        let singleton = vm.singleton_class(object)?;
-        vm.include_module(singleton, module)
-    })
+    if prefix.extensions.is_empty() && prefix.prepended.is_empty() {
+        return Ok(());
+    }
+    let singleton = vm.singleton_class(object)?;
+    prefix.extensions.iter().rev().try_for_each(|&module| vm.include_module(singleton, module))?;
+    prefix.prepended.iter().rev().try_for_each(|&module| vm.prepend_module(singleton, module))
+}
+
+/// A Regexp with no encoding comes from Ruby 1.8, where these letters stood for themselves after a backslash.
+fn without_newer_escapes(mut source: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(source.len());
+    while !source.is_empty() {
+        let (kept, len) = match source {
+            [b'\\', letter, ..] if b"ghijklmopquyEFHIJKLNOPQRSTUVXY".contains(letter) => (&source[1..2], 2),
+            [b'\\', _, ..] => (&source[..2], 2),
+            _ => (&source[..1], 1),
+        };
+        plain.extend_from_slice(kept);
+        source = &source[len..];
+    }
+    plain
 }

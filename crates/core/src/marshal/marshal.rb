@@ -48,7 +48,7 @@ class << Primitive
       names -= [:receiver] if NameError === object || FrozenError === object
       fields = names.to_h { |name| [name, Primitive.ivar(object, name)] }.compact
       { mesg: Primitive.ivar(object, :message), bt: Exception.instance_method(:backtrace).bind_call(object), **fields }
-    when IO, MatchData then raise TypeError, "can't dump #{IO === object ? IO : MatchData}"
+    when IO, MatchData then raise TypeError, "can't dump #{Primitive.class_name(object)}"
     else raise TypeError, "no _dump_data is defined for class #{Primitive.class_name(object)}"
     end
   end
@@ -61,6 +61,8 @@ class << Primitive
       table = Primitive.to_hash(fields.delete(:@hash))
       Primitive.set_ivar(object, :table, hash_map_values(Primitive.hash_copy(table)) { true })
     else
+      raise ArgumentError, "circular causes" if Primitive.identical?(fields[:cause], object)
+
       Primitive.set_ivar(object, :message, fields[:mesg])
       Exception.instance_method(:set_backtrace).bind_call(object, fields[:bt])
       fields.slice(*marshal_exception_fields).each { |name, value| Primitive.set_ivar(object, name, value) }

@@ -18,6 +18,10 @@ fn is_visible(name: Sym) -> bool {
     name.bytes().starts_with(b"@")
 }
 
+fn is_encoding_field(name: Sym) -> bool {
+    name == sym!("E") || name == sym!("encoding")
+}
+
 /// Whether the object's state is hidden, and so goes through `marshal_fields` and `marshal_restore`.
 fn has_hidden_fields(vm: &Vm, object: Value) -> bool {
     [ClassId::EXCEPTION, ClassId::RANGE, ClassId::SET].into_iter().any(|class| vm.classes.is_a(object, class))

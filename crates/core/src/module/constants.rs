@@ -191,6 +191,9 @@ fn undefined(vm: &Vm, class: ClassId, name: Sym) -> Unwind {
 fn mark(vm: &mut Vm, call: &Call, change: fn(&mut Constant)) -> Result {
     let class = to_class(vm, call.this)?;
     vm.check_class_frozen(class)?;
+    if call.is_empty() {
+        vm.warn_verbose(format!("{} with no argument is just ignored", call.context.get(vm).name))?;
+    }
     for &name in call.args() {
         let name = vm.to_sym(name)?;
         vm.constant_mut(class, name).map(change).ok_or_else(|| undefined(vm, class, name))?;

@@ -34,10 +34,23 @@ pub fn define(boot: &mut Boot) {
             let class = to_class(vm, call.this)?;
             define_method(vm, call, class, default_for(vm, class))
         })
-        .private_method("ruby2_keywords", 0.., |vm, call| for_each_name(vm, call, ruby2_keywords).and(Ok(Value::NIL)))
+        .private_method("ruby2_keywords", 1.., |vm, call| for_each_name(vm, call, ruby2_keywords).and(Ok(Value::NIL)))
         .private_method("method_added", 1, do_nothing)
         .private_method("method_removed", 1, do_nothing)
         .private_method("method_undefined", 1, do_nothing);
+    // `ruby2_keywords` for core Ruby.
+    boot.primitive("forward_keywords", 2, |vm, call| {
+        let (class, name) = (to_class(vm, call[0])?, vm.to_sym(call[1])?);
+        if let MethodBody::Ruby { code, .. } = &existing_method(vm, class, name)?.method.body {
+            code.mark_ruby2_keywords();
+        }
+        Ok(Value::NIL)
+    });
+    boot.primitive("expect_redefinition", 2, |vm, call| {
+        let (class, name) = (to_class(vm, call[0])?, vm.to_sym(call[1])?);
+        existing_method(vm, class, name)?.method.is_aliased.store(true, Ordering::Relaxed);
+        Ok(Value::NIL)
+    });
     boot.class(ClassId::KERNEL).method("define_singleton_method", 1..=2, |vm, call| {
         let class = vm.singleton_class(call.this)?;
         define_method(vm, call, class, DefaultVisibility::Is(Visibility::Public))
@@ -101,6 +114,7 @@ fn is_expected_by_older_library(vm: &mut Vm, name: Sym) -> Result<bool> {
 pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
     warn_if_vital(vm, "undefining", name)?;
+    vm.warn_if_inlined(class, name)?;
     let kind = vm.classes.definition(class).kind;
     match kind {
         _ if vm.classes.find_entry(class, name).is_some() => {}
@@ -116,6 +130,7 @@ pub fn undefine(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
 fn remove(vm: &mut Vm, class: ClassId, name: Sym) -> Result<()> {
     vm.check_class_frozen(class)?;
     warn_if_vital(vm, "removing", name)?;
+    vm.warn_if_inlined(class, name)?;
     if vm.classes.definition(class).method(name).is_none_or(|entry| matches!(entry.method.body, MethodBody::Undefined))
     {
         return Err(vm.name_error(

@@ -40,7 +40,7 @@ class << Primitive
         Primitive.refined_send(context, receiver, value, *args, **keywords, &block)
       end
     else
-      refined_responds?(context, value, :to_proc) ? refined_send(context, value, :to_proc) : value
+      refined_call(context, value, :to_proc)
     end
   end
 end

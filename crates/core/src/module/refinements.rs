@@ -13,7 +13,10 @@ pub fn define(boot: &mut Boot) {
         .private_method("refine", 1, refine)
         .private_method("using", 1, module_using)
         .method("refinements", 0, |vm, call| Ok(class_list(vm, refinements_of(vm, to_class(vm, call.this)?))))
-        .singleton_method("nesting", 0, |vm, _| Ok(class_list(vm, lexical_scope(vm).nesting())))
+        .singleton_method("nesting", 0, |vm, _| {
+            let lexical = vm.user_caller().map(|caller| caller.context(vm).get(vm).lexical());
+            Ok(class_list(vm, lexical.unwrap_or_default().nesting()))
+        })
         .singleton_method("used_refinements", 0, |vm, _| {
             Ok(class_list(vm, lexical_scope(vm).refinements().iter().copied()))
         })
@@ -22,7 +25,7 @@ pub fn define(boot: &mut Boot) {
                 lexical_scope(vm).refinements().iter().filter_map(|&used| holder_of(vm, used)).collect();
             Ok(class_list(vm, holders))
         });
-    // These take a context whose refinements apply, a receiver and a name.
+    // These take a context whose refinements apply, a receiver and a name. The second gives a receiver that lacks the method.
     boot.primitive("refined_send", 3.., |vm, call| {
         let (name, args) = (vm.to_sym(call[2])?, call.forward(call[1], 3));
         match method_in_context(vm, call).filter(|method| method.get(vm).visibility == Visibility::Public) {
@@ -30,7 +33,10 @@ pub fn define(boot: &mut Boot) {
             None => vm.tail_send(name, &args, true),
         }
     })
-    .primitive("refined_responds?", 3, |vm, call| Ok(method_in_context(vm, call).is_some().into()));
+    .primitive("refined_call", 3, |vm, call| match method_in_context(vm, call) {
+        Some(method) => vm.tail_invoke(method, &Args::new(call[1], &[], None)),
+        None => Ok(call[1]),
+    });
     boot.class(ClassId::MAIN).private_method("using", 1, |vm, call| {
         let context = calling_context(vm).get(vm);
         let is_main = vm.caller().is_some_and(|caller| caller.this(vm) == call.this);

@@ -2,6 +2,7 @@
 
 use super::definitions::existing_method;
 use crate::support::classes::{to_class, to_module};
+use crate::support::methods::entry_of;
 use crate::support::scopes::calling_context;
 use rutile_compiler::code::CodeKind;
 use rutile_vm::class::{MethodBody, MethodEntry, Visibility};
@@ -17,8 +18,13 @@ pub fn define(boot: &mut Boot) {
         .method("public_class_method", 0.., |vm, call| declare_for_singleton(vm, call, Visibility::Public))
         .method("private_class_method", 0.., |vm, call| declare_for_singleton(vm, call, Visibility::Private));
     boot.class(ClassId::MAIN)
-        .private_method("public", 0.., |vm, call| declare(vm, call, ClassId::OBJECT, Visibility::Public))
-        .private_method("private", 0.., |vm, call| declare(vm, call, ClassId::OBJECT, Visibility::Private));
+        .private_method("public", 0.., |vm, call| declare(vm, call, top_level_class(vm, call), Visibility::Public))
+        .private_method("private", 0.., |vm, call| declare(vm, call, top_level_class(vm, call), Visibility::Private));
+}
+
+/// Object, or the module that `load` has wrapped the file in.
+fn top_level_class(vm: &Vm, call: &Call) -> ClassId {
+    vm.ivar(call.this, sym!("wrapper")).as_class().unwrap_or(ClassId::OBJECT)
 }
 
 /// The code that asked for a definition. Core methods between, as in `each(&method(:attr))`, only pass the call on.
@@ -39,7 +45,7 @@ pub fn default_for(vm: &Vm, class: ClassId) -> DefaultVisibility {
 fn set_default(vm: &mut Vm, call: &Call, default: DefaultVisibility) -> Result {
     let context = calling_context(vm).get(vm);
     if context.is_method_body {
-        let name = call.context.get(vm).name;
+        let name = entry_of(vm, call.context).method.name;
         vm.warn(format!("calling {name} without arguments inside a method may not have the intended effect"))?;
     } else {
         context.default_visibility.set(default);

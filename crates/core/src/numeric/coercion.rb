@@ -4,7 +4,7 @@ class << Primitive
   def operand_name(value)
     case value
     when nil, true, false, Symbol, Float then Primitive.inspect(value)
-    else Primitive.integer_small?(value) ? Primitive.inspect(value) : Primitive.class_name(value)
+    else Primitive.integer_small?(value) ? Primitive.inspect(value) : Primitive.class_text(value)
     end
   end
 

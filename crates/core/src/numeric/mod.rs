@@ -62,10 +62,6 @@ impl<'a> Number<'a> {
         }
     }
 
-    pub fn is_other(self) -> bool {
-        matches!(self, Self::Other)
-    }
-
     /// The exact order of two numbers; none if either is NaN or no built-in number.
     #[inline]
     pub fn compare(self, other: Self) -> Option<Ordering> {

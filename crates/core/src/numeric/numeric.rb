@@ -82,8 +82,8 @@ class Numeric
   def clone(freeze: true)
     case freeze
     when true, nil then self
-    when false then raise ArgumentError, "can't unfreeze #{Primitive.class_name(self)}"
-    else raise ArgumentError, "unexpected value for freeze: #{Primitive.class_name(freeze)}"
+    when false then raise ArgumentError, "can't unfreeze #{Primitive.class_text(self)}"
+    else raise ArgumentError, "unexpected value for freeze: #{Primitive.class_text(freeze)}"
     end
   end
 

@@ -1,6 +1,7 @@
 //! `Array#pack` and `String#unpack`.
 
 mod packing;
+mod pointers;
 mod template;
 mod transfer;
 mod unpacking;

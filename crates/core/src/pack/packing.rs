@@ -1,7 +1,7 @@
 //! `Array#pack`.
 
 use super::template::{Count, Directive, Field, Template};
-use super::transfer;
+use super::{pointers, transfer};
 use num_traits::Signed;
 use rutile_vm::prelude::*;
 
@@ -9,6 +9,7 @@ struct Packer {
     items: Array,
     used: usize,
     out: Vec<u8>,
+    pointees: Vec<(Str, usize)>,
 }
 
 pub fn pack(vm: &mut Vm, call: &Call) -> Result {
@@ -19,17 +20,25 @@ pub fn pack(vm: &mut Vm, call: &Call) -> Result {
             .ok_or_else(|| vm.type_error(format!("buffer must be String, not {}", vm.class_name_of(buffer))))
     });
     let buffer = buffer.transpose()?;
-    let mut packer = Packer { items: call.array(vm)?, used: 0, out: Vec::new() };
+    let mut packer = Packer { items: call.array(vm)?, used: 0, out: Vec::new(), pointees: Vec::new() };
     if let Some(buffer) = buffer {
         packer.out = buffer.modify(vm, std::mem::take)?;
     }
     let encoding = packer.run(vm, &mut template);
-    let Some(buffer) = buffer else { return Ok(vm.string_from_vec(packer.out, encoding?).into()) };
-    buffer.set_bytes(vm, packer.out)?;
-    if encoding? == Encoding::UTF_8 {
-        buffer.set_encoding(vm, Encoding::UTF_8)?;
+    let packed = match buffer {
+        None => vm.string_from_vec(packer.out, encoding?),
+        Some(buffer) => {
+            buffer.set_bytes(vm, packer.out)?;
+            if encoding? == Encoding::UTF_8 {
+                buffer.set_encoding(vm, Encoding::UTF_8)?;
+            }
+            buffer
+        }
+    };
+    if !packer.pointees.is_empty() {
+        pointers::attach(vm, packed, &packer.pointees);
     }
-    Ok(buffer.into())
+    Ok(packed.into())
 }
 
 impl Packer {
@@ -79,6 +88,10 @@ impl Packer {
                 let item = self.next_item(vm)?;
                 transfer::encode_quoted_printable(&mut self.out, vm.to_s(item)?.bytes(vm), count.or(1, 1));
             }
+            b'P' => self.pointer(vm, count.or(1, 0))?,
+            b'p' => {
+                (0..count.or(1, self.items.len().saturating_sub(self.used))).try_for_each(|_| self.pointer(vm, 0))?
+            }
             b'x' => self.resize(vm, start + count.or(1, 0), 0)?,
             b'X' => self
                 .out
@@ -91,6 +104,17 @@ impl Packer {
                 }
             }
         }
+        Ok(())
+    }
+
+    fn pointer(&mut self, vm: &mut Vm, least: usize) -> Result<()> {
+        let string = self.next_item(vm)?.present().map(|item| vm.to_str(item)).transpose()?;
+        if let Some(len) = string.map(|string| string.len()).filter(|&len| len < least) {
+            return Err(vm.argument_error(format!("too short buffer for P({len} for {least})")));
+        }
+        let pointee = string.map(|string| pointers::pin(vm, string));
+        self.out.extend(pointee.map_or(0, |(_, address)| address).to_ne_bytes());
+        self.pointees.extend(pointee);
         Ok(())
     }
 

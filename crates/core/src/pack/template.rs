@@ -1,5 +1,6 @@
 //! The directives of a template.
 
+use crate::encoding::check_ascii_compatible;
 use rutile_vm::prelude::*;
 
 #[derive(Clone, Copy)]
@@ -42,6 +43,7 @@ pub struct Directive {
 }
 
 pub struct Template {
+    source: Str,
     bytes: Vec<u8>,
     position: usize,
     verb: &'static str,
@@ -49,7 +51,9 @@ pub struct Template {
 
 impl Template {
     pub fn new(vm: &mut Vm, template: Value, verb: &'static str) -> Result<Self> {
-        Ok(Self { bytes: vm.to_str(template)?.bytes(vm).to_vec(), position: 0, verb })
+        let source = vm.to_str(template)?;
+        check_ascii_compatible(vm, source.encoding())?;
+        Ok(Self { source, bytes: source.bytes(vm).to_vec(), position: 0, verb })
     }
 
     fn take_while(&mut self, accepts: impl Fn(u8) -> bool) -> &[u8] {
@@ -59,6 +63,9 @@ impl Template {
     }
 
     pub fn next_directive(&mut self, vm: &Vm) -> Result<Option<Directive>> {
+        if self.source.len() != self.bytes.len() {
+            return Err(vm.runtime_error("format string modified"));
+        }
         let letter = loop {
             self.take_while(crate::text::is_space);
             match self.bytes.get(self.position) {
@@ -121,6 +128,6 @@ fn field_of(letter: u8, is_native: bool, order: Option<bool>) -> Option<Field> {
         b'd' | b'D' => Field::Float { size: 8, is_big_endian },
         b'e' | b'g' => Field::Float { size: 4, is_big_endian: letter == b'g' },
         b'E' | b'G' => Field::Float { size: 8, is_big_endian: letter == b'G' },
-        _ => return b"aAZbBhHmMuUwxX@".contains(&letter).then_some(Field::Other),
+        _ => return b"aAZbBhHmMpPuUwxX@".contains(&letter).then_some(Field::Other),
     })
 }

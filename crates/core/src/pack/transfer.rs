@@ -61,6 +61,8 @@ pub fn decode_uu(text: &[u8]) -> Vec<u8> {
         let [len @ b'!'..=b'`', body @ ..] = line else { break };
         let sextets: Vec<u8> = body.iter().take_while(|&&byte| byte != b'\r').map(sextet).collect();
         out.extend(join_sextets(&sextets).chain(std::iter::repeat(0)).take(sextet(len).into()));
+        // CRuby makes no more room than the text could fill.
+        out.truncate(text.len() * 3 / 4);
     }
     out
 }

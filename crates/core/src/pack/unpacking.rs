@@ -1,12 +1,13 @@
 //! `String#unpack`.
 
 use super::template::{Count, Directive, Field, Template};
-use super::transfer;
+use super::{pointers, transfer};
 use num_bigint::{BigInt, Sign};
 use rutile_vm::prelude::*;
 
 struct Unpacker<'a> {
     vm: &'a Vm,
+    packed: Value,
     bytes: &'a [u8],
     position: usize,
     /// How many values are wanted, at most.
@@ -38,7 +39,7 @@ fn run(vm: &mut Vm, call: &Call, limit: usize) -> Result<Vec<Value>> {
         return Err(vm.argument_error("offset outside of string"));
     }
     let pads = limit > 1 && call.block.is_none();
-    let mut unpacker = Unpacker { vm, bytes, position, limit, pads, values: Vec::new() };
+    let mut unpacker = Unpacker { vm, packed: call.this, bytes, position, limit, pads, values: Vec::new() };
     while unpacker.values.len() < limit
         && let Some(directive) = template.next_directive(vm)?
     {
@@ -89,6 +90,8 @@ impl<'a> Unpacker<'a> {
             (b'a' | b'A' | b'Z', _) => self.text(letter, count),
             (b'b' | b'B' | b'h' | b'H', _) => self.digits(letter, count),
             (b'm' | b'M' | b'u', _) => self.transfer_encoded(letter, count)?,
+            (b'P', _) => self.pointers(1, |bytes| &bytes[..count.or(1, usize::MAX).min(bytes.len())])?,
+            (b'p', _) => self.pointers(count.or(1, left), |bytes| bytes)?,
             (b'x', _) => self.seek(letter, self.position.checked_add(count.or(1, left)))?,
             (b'X', _) => self.seek(letter, self.position.checked_sub(count.or(1, left)))?,
             (b'@', _) => self.seek(letter, Some(count.or(0, left)))?,
@@ -99,6 +102,16 @@ impl<'a> Unpacker<'a> {
                     self.values.push(value);
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn pointers(&mut self, count: usize, wanted_part: impl Fn(&[u8]) -> &[u8]) -> Result<()> {
+        for address in self.rest().as_chunks().0.iter().take(count.min(self.limit)) {
+            self.position += address.len();
+            let pointee = pointers::follow(self.vm, self.packed, usize::from_ne_bytes(*address))?;
+            let copy = pointee.map(|string| self.vm.new_string(wanted_part(string.bytes(self.vm)), string.encoding()));
+            self.values.push(copy.into());
         }
         Ok(())
     }

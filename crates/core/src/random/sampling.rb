@@ -17,7 +17,8 @@ class Array
     draws = Array.new(count < size ? count : size) { |drawn| Primitive.random_index(random, size - drawn) }
     # CRuby reads the same draws in two ways, and a seed should give the same sample here.
     indices = draws.size <= 10 ? Primitive.sample_by_skipping(draws) : Primitive.sample_by_swapping(draws)
-    Primitive.array_pick(self, indices)
+    # The generator may have removed elements.
+    indices.all? { |index| index < Primitive.array_size(self) } ? Primitive.array_pick(self, indices) : []
   end
 end
 

@@ -56,11 +56,12 @@ class Range
 end
 
 class << Primitive
-  def range_each(item, high, exclusive, &block)
+  def range_each(item, high, exclusive)
     if Symbol === item && (Symbol === high || nil == high)
       return range_each(item.name, high&.name, exclusive) { |name| yield name.to_sym }
     end
-    return item.upto(high, exclusive, &block) if String === item && nil != high
+    item = Primitive.try_str(item) || item
+    return item.upto(high, exclusive) { |text| yield text } if String === item && nil != high
 
     range_check_discrete(item)
     item = item.dup if String === item

@@ -49,7 +49,7 @@ class Range
     low, high, exclusive = Primitive.range_parts(self)
     raise RangeError, "cannot get the last element of endless range" if nil == high
     return high if just_one
-    return to_a.last(count) unless (Integer === low || nil == low) && Integer === high
+    return to_a.last(count) unless (Integer === low || nil == low) && Integer === high && Primitive.builtin_method?(self, :each)
 
     count = Primitive.to_long(count)
     raise ArgumentError, "negative array size" if count < 0

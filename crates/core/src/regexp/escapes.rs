@@ -10,6 +10,8 @@ use crate::text::Text;
 use rutile_regexp::Target;
 use rutile_vm::prelude::Encoding;
 
+pub const OPEN_COMMENT: &str = "end pattern in group";
+
 pub struct Translation {
     pub text: Vec<u8>,
     pub required: Option<Encoding>,
@@ -109,7 +111,8 @@ impl<'a> Translator<'a> {
                 self.copy(1);
             }
             [b'#', ..] if self.is_extended => {
-                self.take_while(usize::MAX, |byte| byte != b'\n');
+                let comment = self.take_while(usize::MAX, |byte| byte != b'\n');
+                self.note_comment(comment);
             }
             [b'(', b'?', b'#', ..] => self.comment_group()?,
             [b'(', ..] => self.group(),
@@ -122,13 +125,19 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
+    fn note_comment(&mut self, text: &[u8]) {
+        if !text.is_ascii() && self.encoding == Encoding::UTF_8 {
+            self.required.get_or_insert(Encoding::UTF_8);
+        }
+    }
+
     fn comment_group(&mut self) -> Outcome {
         loop {
             match self.take(1) {
-                b"" => return Err("end pattern in group".into()),
+                b"" => return Err(OPEN_COMMENT.into()),
                 b")" => break,
                 b"\\" => drop(self.take(1)),
-                _ => {}
+                byte => self.note_comment(byte),
             }
         }
         self.emit("(?#)");

@@ -1,6 +1,6 @@
 //! A literal with `#{}` in it. Each piece's escapes are read in its own encoding, which the whole may then require.
 
-use super::escapes::translate;
+use super::escapes::{OPEN_COMMENT, translate};
 use super::pattern::NO_ENCODING;
 use rutile_regexp::Target;
 use rutile_vm::prelude::*;
@@ -14,7 +14,9 @@ fn interpolated(vm: &mut Vm, call: &Call) -> Result {
     let pieces: Vec<Str> = vm.to_ary(call[0])?.to_vec(vm).into_iter().filter_map(Value::as_string).collect();
     let options = vm.to_int(call[1])? as u32;
     let mut required = None;
-    for encoding in pieces.iter().filter_map(|&piece| required_by(vm, piece, options)) {
+    for piece in &pieces {
+        let needed = required_by_piece(piece.bytes(vm), piece.encoding(), options);
+        let Some(encoding) = needed.map_err(|problem| vm.argument_error(problem))? else { continue };
         let earlier = *required.get_or_insert(encoding);
         if earlier != encoding {
             let message = format!("encoding mismatch in dynamic regexp: {} and {}", earlier.name(), encoding.name());
@@ -31,12 +33,20 @@ fn interpolated(vm: &mut Vm, call: &Call) -> Result {
     Ok(regexp)
 }
 
-fn required_by(vm: &Vm, piece: Str, options: u32) -> Option<Encoding> {
-    let (bytes, encoding) = (piece.bytes(vm), piece.encoding());
-    if !bytes.is_ascii() || (!encoding.is_ascii_compatible() && !bytes.is_empty()) {
-        return Some(encoding);
+pub fn required_by_piece(
+    bytes: &[u8],
+    written_in: Encoding,
+    options: u32,
+) -> std::result::Result<Option<Encoding>, String> {
+    let has_wide_text = !bytes.is_ascii() || (!written_in.is_ascii_compatible() && !bytes.is_empty());
+    let encoding = if options & NO_ENCODING == 0 || has_wide_text { written_in } else { Encoding::BINARY };
+    if !bytes.contains(&b'\\') {
+        return Ok(has_wide_text.then_some(encoding));
     }
-    let encoding = if options & NO_ENCODING == 0 { encoding } else { Encoding::BINARY };
-    // A piece need not be a pattern by itself. What is wrong with the whole is reported when that is compiled.
-    bytes.contains(&b'\\').then(|| translate(bytes, encoding, options, Target::Bytes).ok()?.required)?
+    match translate(bytes, encoding, options, Target::Bytes) {
+        Ok(translation) => Ok(translation.required.or(has_wide_text.then_some(encoding))),
+        // A later piece may close it.
+        Err(problem) if problem == OPEN_COMMENT => Ok(has_wide_text.then_some(encoding)),
+        Err(problem) => Err(problem),
+    }
 }

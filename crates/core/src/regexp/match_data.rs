@@ -121,20 +121,24 @@ impl MatchData {
     /// The number of a group given by name or by number. A number is not checked.
     pub fn group_index(vm: &mut Vm, found: Data<Self>, group: Value) -> Result<i64> {
         let symbol = group.as_sym();
-        let name = symbol.as_ref().map(Sym::bytes).or_else(|| group.as_string().map(|name| name.bytes(vm)));
-        match name {
-            Some(name) => Ok(named_group(vm, found.get(vm).pattern.get(vm), &found.get(vm).spans, name)? as i64),
-            None => vm.to_int(group),
-        }
+        let name = symbol.as_ref().map(|name| (name.bytes(), name.encoding()));
+        let Some((name, encoding)) = name.or_else(|| group.as_string().map(|name| (name.bytes(vm), name.encoding())))
+        else {
+            return vm.to_int(group);
+        };
+        Ok(named_group(vm, found.get(vm).pattern.get(vm), &found.get(vm).spans, name, encoding)? as i64)
     }
 }
 
 /// Of the groups with this name, the last that matched.
-pub fn named_group(vm: &Vm, pattern: Value, spans: &Spans, name: &[u8]) -> Result<usize> {
-    let names = if pattern.as_string().is_some() { &[] } else { &pattern_of(vm, pattern)?.names()[..] };
-    let groups = names.iter().find(|known| known.0 == name).map_or(&[][..], |known| &known.1);
+pub fn named_group(vm: &Vm, pattern: Value, spans: &Spans, name: &[u8], encoding: Encoding) -> Result<usize> {
+    let groups =
+        if pattern.as_string().is_some() { &[] } else { pattern_of(vm, pattern)?.groups_named(name, encoding) };
     let group = groups.iter().rfind(|&&group| spans.get(group).is_some()).or(groups.last()).copied();
-    group.ok_or_else(|| vm.index_error(format!("undefined group name reference: {}", String::from_utf8_lossy(name))))
+    group.ok_or_else(|| {
+        let message = vm.string_from_vec([b"undefined group name reference: ", name].concat(), encoding);
+        vm.with_detail(vm.index_error(""), sym!("message"), message.into())
+    })
 }
 
 pub fn define(boot: &mut Boot) {

@@ -16,6 +16,7 @@ pub use widen::Widened;
 
 use crate::encoding;
 use crate::text::Text;
+use rutile_compiler::RegexpText;
 use rutile_vm::prelude::*;
 use std::sync::Arc;
 
@@ -73,6 +74,9 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("regexp_timeout", 1, |vm, call| {
         Ok(pattern_of(vm, call[0])?.timeout.map(|seconds| vm.float(seconds)).into())
     });
+    boot.primitive("regexp_fixed?", 1, |vm, call| {
+        Ok(pattern_of(vm, call[0]).is_ok_and(|pattern| pattern.is_fixed()).into())
+    });
     boot.primitive("regexp_linear?", 1, |vm, call| Ok(pattern_of(vm, call[0])?.is_linear().into()));
     interpolation::define(boot);
     match_data::define(boot);
@@ -102,6 +106,17 @@ fn compile(vm: &Vm, source: Str, options: u32, timeout: Option<f64>) -> Result<R
             Err(vm.error(ClassId::REGEXP_ERROR, format!("{problem}: {}", String::from_utf8_lossy(&shown))))
         }
     }
+}
+
+/// For the compiler.
+pub fn check_literal(
+    RegexpText { source, encoding, options, is_whole }: RegexpText,
+) -> std::result::Result<(), String> {
+    let outcome = match is_whole {
+        true => Pattern::new(source, encoding, options, None).map(drop),
+        false => interpolation::required_by_piece(source, encoding, options).map(drop),
+    };
+    outcome.map_err(|problem| format!("{problem}: /{}/", String::from_utf8_lossy(source)))
 }
 
 pub fn new_regexp(vm: &Vm, source: Str, options: u32) -> Result {
@@ -169,6 +184,10 @@ pub fn is_match(vm: &mut Vm, regexp: Value, operand: Value, position: Option<Val
 
 fn case_equal(vm: &mut Vm, call: &Call) -> Result {
     let operand = if call[0].as_sym().is_some() { call[0] } else { vm.try_str(call[0])?.into() };
+    if operand.is_nil() {
+        vm.set_last_match(Value::NIL);
+        return Ok(Value::FALSE);
+    }
     Ok(find(vm, call.this, operand, None)?.is_some().into())
 }
 

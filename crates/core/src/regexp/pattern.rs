@@ -68,6 +68,18 @@ impl Pattern {
         self.own.1.names()
     }
 
+    /// The engine knows the names in its own target's encoding.
+    #[inline]
+    pub fn groups_named(&self, name: &[u8], encoding: Encoding) -> &[usize] {
+        let find = |name: &[u8]| self.names().iter().find(|known| known.0 == name).map(|known| &known.1[..]);
+        match encoding == self.encoding {
+            _ if name.is_ascii() => find(name),
+            true => translate(name, encoding, 0, self.own.0).ok().and_then(|translation| find(&translation.text)),
+            false => None,
+        }
+        .unwrap_or_default()
+    }
+
     pub fn is_linear(&self) -> bool {
         self.own.1.is_linear()
     }

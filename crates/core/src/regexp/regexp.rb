@@ -64,13 +64,13 @@ class Regexp
 
   def hash = [source, options & (IGNORECASE | EXTENDED | MULTILINE)].hash
   def casefold? = options & IGNORECASE != 0
-  def fixed_encoding? = options & FIXEDENCODING != 0
+  def fixed_encoding? = Primitive.regexp_fixed?(self)
   def names = named_captures.keys.map(&:dup)
   def timeout = Primitive.regexp_timeout(self)
 
   def ~
     line = Primitive.last_line
-    self =~ (Primitive.is_a?(line, String) ? line : nil)
+    Primitive.is_a?(line, String) ? self =~ line : Primitive.set_last_match(nil)
   end
 end
 
@@ -106,7 +106,7 @@ class << Primitive
       regexp = Regexp.try_convert(pattern)
       source =
         if regexp
-          regexp.to_s
+          Primitive.regexp_as_group(regexp)
         else
           Regexp.escape(Primitive.is_a?(pattern, Symbol) ? pattern : Primitive.to_str(pattern))
         end

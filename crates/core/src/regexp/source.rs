@@ -10,10 +10,12 @@ use rutile_vm::prelude::*;
 const FLAGS: [(u8, u32); 3] = [(b'm', MULTILINE), (b'i', IGNORE_CASE), (b'x', EXTENDED)];
 
 pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::REGEXP)
-        .singleton_method("escape", 1, escape)
-        .method("inspect", 0, inspect)
-        .method("to_s", 0, to_s);
+    boot.class(ClassId::REGEXP).singleton_method("escape", 1, escape).method("inspect", 0, inspect).method(
+        "to_s",
+        0,
+        |vm, call| as_group(vm, call.this, true),
+    );
+    boot.primitive("regexp_as_group", 1, |vm, call| as_group(vm, call[0], false));
 }
 
 fn escape(vm: &mut Vm, call: &Call) -> Result {
@@ -40,13 +42,13 @@ pub fn escaped(vm: &Vm, string: Str) -> Str {
 }
 
 /// Writes a source as it would stand between slashes. Characters that `display` cannot show are escaped.
-fn push_source(out: &mut Vec<u8>, text: Text, display: Encoding) {
+fn push_source(out: &mut Vec<u8>, text: Text, display: Encoding, escapes_slashes: bool) {
     let mut is_escaped = false;
     for character in text.chars() {
         let code = text.code(character);
         let mut ascii = Vec::new();
         match code {
-            Some(0x2f) if !is_escaped => ascii.extend(b"\\/"),
+            Some(0x2f) if escapes_slashes && !is_escaped => ascii.extend(b"\\/"),
             Some(code @ 0..0x80) if is_escaped || (0x20..0x7f).contains(&code) || is_space(code as u8) => {
                 ascii.push(code as u8)
             }
@@ -66,7 +68,7 @@ fn letters(options: u32) -> Vec<u8> {
 
 pub fn literal(vm: &Vm, source: &[u8], encoding: Encoding, options: u32) -> Vec<u8> {
     let mut out = vec![b'/'];
-    push_source(&mut out, Text::unchecked(source, encoding), display_encoding(vm));
+    push_source(&mut out, Text::unchecked(source, encoding), display_encoding(vm), true);
     out.push(b'/');
     out.extend(letters(options));
     out.extend((options & NO_ENCODING != 0).then_some(b'n'));
@@ -110,17 +112,21 @@ fn unwrapped(pattern: &Pattern) -> Option<(&[u8], u32)> {
     Some((source, options))
 }
 
-fn to_s(vm: &mut Vm, call: &Call) -> Result {
-    let pattern = pattern_of(vm, call.this)?;
-    Ok(vm.new_string(pattern.embeddable.get_or_init(|| embeddable(pattern)), pattern.encoding).into())
+fn as_group(vm: &mut Vm, regexp: Value, escapes_slashes: bool) -> Result {
+    let pattern = pattern_of(vm, regexp)?;
+    let text = match escapes_slashes {
+        true => vm.new_string(pattern.embeddable.get_or_init(|| embeddable(pattern, true)), pattern.encoding),
+        false => vm.new_string(&embeddable(pattern, false), pattern.encoding),
+    };
+    Ok(text.into())
 }
 
-fn embeddable(pattern: &Pattern) -> Box<[u8]> {
+fn embeddable(pattern: &Pattern, escapes_slashes: bool) -> Box<[u8]> {
     let (source, options) = unwrapped(pattern).unwrap_or((&pattern.source, pattern.options));
     let off = letters(!options);
     let opening = [&b"(?"[..], &letters(options), if off.is_empty() { b"" } else { b"-" }, &off, b":"].concat();
     let mut out = ascii_in(pattern.encoding, &opening).to_vec();
-    push_source(&mut out, Text::unchecked(source, pattern.encoding), pattern.encoding);
+    push_source(&mut out, Text::unchecked(source, pattern.encoding), pattern.encoding, escapes_slashes);
     out.extend(ascii_in(pattern.encoding, b")"));
     out.into()
 }

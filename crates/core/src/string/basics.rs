@@ -41,6 +41,13 @@ pub fn define(boot: &mut Boot) {
         .method("force_encoding", 1, force_encoding)
         .method("valid_encoding?", Frameless(0), |vm, call| Ok((!is_broken(call.string(vm)?)).into()))
         .method("ascii_only?", Frameless(0), ascii_only);
+    boot.primitive("string_lock", 2, |vm, call| {
+        let string = vm.to_str(call[0])?;
+        if !call[0].is_frozen() {
+            string.set_locked(vm, call[1].is_truthy());
+        }
+        Ok(Value::NIL)
+    });
 }
 
 fn initialize(vm: &mut Vm, call: &Call) -> Result {
@@ -53,6 +60,7 @@ fn initialize(vm: &mut Vm, call: &Call) -> Result {
         string.set_encoding(vm, encoding)?;
     }
     if let Some(capacity) = call.keyword(1).filter(|capacity| !capacity.is_nil()) {
+        vm.check_frozen(call.this)?;
         vm.to_int(capacity)?;
     }
     Ok(call.this)
@@ -71,11 +79,7 @@ fn to_s(vm: &mut Vm, call: &Call) -> Result {
 
 fn to_sym(vm: &mut Vm, call: &Call) -> Result {
     let string = call.string(vm)?;
-    if is_broken(string) {
-        let message = format!("invalid symbol in encoding {} :{}", string.encoding().name(), vm.inspect(call.this)?);
-        return Err(vm.error(ClassId::ENCODING_ERROR, message));
-    }
-    Ok(string.to_sym(vm).into())
+    Ok(if is_broken(string) { vm.to_sym(call.this)? } else { string.to_sym(vm) }.into())
 }
 
 fn unfrozen(vm: &mut Vm, call: &Call) -> Result {
@@ -95,7 +99,8 @@ fn unfrozen(vm: &mut Vm, call: &Call) -> Result {
 fn deduplicated(vm: &mut Vm, call: &Call) -> Result {
     let string = call.string(vm)?;
     if vm.classes.real_class(call.this) == ClassId::STRING && vm.ivars(call.this).is_empty() {
-        return Ok(vm.interned_string(string.bytes(vm), string.encoding()).into());
+        let can_serve = call.this.is_frozen() && !call.this.is_shared() && vm.class_of(call.this) == ClassId::STRING;
+        return Ok(vm.intern_string(string.bytes(vm), string.encoding(), can_serve.then_some(string)).into());
     }
     let copy = if call.this.is_frozen() { call.this } else { vm.call(call.this, sym!("dup"), &[])? };
     vm.freeze(copy);

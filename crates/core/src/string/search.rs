@@ -142,7 +142,11 @@ fn match_pattern(vm: &mut Vm, call: &Call) -> Result {
     let regexp = regexp::to_regexp(vm, call[0])?;
     let mut arguments = smallvec::SmallVec::<[Value; 2]>::from_slice(call.args());
     arguments[0] = call.this;
-    vm.tail_call(regexp, sym!("match"), &arguments, call.block)
+    if call.block.is_some() {
+        let arguments = [&[regexp], &arguments[..]].concat();
+        return vm.tail_call(Value::PRIMITIVE, sym!("string_match_yielding"), &arguments, call.block);
+    }
+    vm.tail_call(regexp, sym!("match"), &arguments, None)
 }
 
 fn matches(vm: &mut Vm, call: &Call) -> Result {

@@ -102,7 +102,7 @@ fn split(vm: &mut Vm, call: &Call) -> Result {
     }
     let fields = vm.array(&fields.values).into();
     if call.block.is_some() {
-        return vm.tail_call(Value::PRIMITIVE, sym!("string_yield_each"), &[call.this, fields], call.block);
+        return vm.tail_call(Value::PRIMITIVE, sym!("string_yield_fields"), &[call.this, fields], call.block);
     }
     Ok(fields)
 }

@@ -76,6 +76,19 @@ class << Primitive
     string
   end
 
+  def string_yield_fields(string, fields)
+    size = string.bytesize
+    string_yield_each(string, fields) do |field|
+      yield field
+      raise "string modified" unless string.bytesize == size
+    end
+  end
+
+  def string_match_yielding(regexp, *arguments)
+    match = regexp.match(*arguments)
+    match && yield(match)
+  end
+
   def string_each_byte(string)
     index = -1
     while (byte = string.getbyte(index += 1))
@@ -126,8 +139,9 @@ class << Primitive
     ascii = first.ascii_only? && last.ascii_only?
     if ascii && first.bytesize == 1 && last.bytesize == 1
       Range.new(first.ord, last.ord, exclusive).each { |code| yield String.new(encoding:) << code }
-    elsif ascii && first.match?(/\A(?:0|[1-9]\d*)\z/) && last.match?(/\A(?:0|[1-9]\d*)\z/)
-      Range.new(first.to_i, last.to_i, exclusive).each { |number| yield number.to_s.force_encoding(encoding) }
+    elsif ascii && first.match?(/\A\d+\z/) && last.match?(/\A\d+\z/)
+      width = first.bytesize
+      Range.new(first.to_i, last.to_i, exclusive).each { |number| yield number.to_s.rjust(width, "0") }
     elsif (first <=> last) <= 0
       current = Primitive.string_copy(first)
       after_last = last.succ

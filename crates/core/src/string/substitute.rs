@@ -108,7 +108,8 @@ fn expand(vm: &Vm, output: &mut Output, template: Str, subject: Str, matcher: &M
             b'k' if text.bytes.get(copied) == Some(&b'<') => {
                 let end =
                     text.find(b">", copied).ok_or_else(|| vm.runtime_error("invalid group name reference format"))?;
-                let group = regexp::named_group(vm, matcher.pattern, spans, &text.bytes[copied + 1..end])?;
+                let group =
+                    regexp::named_group(vm, matcher.pattern, spans, &text.bytes[copied + 1..end], text.encoding)?;
                 copied = end + 1;
                 spans.get(group)
             }

@@ -2,6 +2,7 @@
 
 use super::edit::{Edit, copied, in_place};
 use super::translate::Selection;
+use crate::encoding::check_not_dummy;
 use crate::encoding::codes::ascii_in;
 use crate::text::{Text, comparable_str, invalid_sequence, is_broken, is_space};
 use rutile_vm::prelude::*;
@@ -38,6 +39,9 @@ fn strip<const LEFT: bool, const RIGHT: bool>(vm: &mut Vm, string: Str, call: &C
     let (mut start, mut end) = (0, text.bytes.len());
     while LEFT && start < end && is_stripped(&text.bytes[start..text.step(start)])? {
         start = text.step(start);
+    }
+    if RIGHT {
+        check_not_dummy(vm, text.encoding)?;
     }
     if RIGHT && is_broken(string) {
         let message = format!("invalid byte sequence in {}", text.encoding.name());
@@ -86,7 +90,10 @@ fn chop(vm: &mut Vm, string: Str, _: &Call) -> Result<Edit> {
 }
 
 fn delete_prefix(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
-    let prefix = comparable_str(vm, string, call[0])?;
+    let prefix = vm.to_str(call[0])?;
+    if !is_broken(prefix) {
+        comparable_str(vm, string, prefix.into())?;
+    }
     let is_present = Text::of(vm, string).starts_with(prefix.bytes(vm));
     Ok(if is_present { Edit::Keep(prefix.len()..string.len()) } else { Edit::Unchanged })
 }

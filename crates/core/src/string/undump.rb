@@ -24,9 +24,10 @@ class << Primitive
 
     bytes, unicode = string_unescape(body.b)
     return bytes.force_encoding(unicode ? Encoding::UTF_8 : dump.encoding) if suffix.empty?
-    raise "dumped string contained Unicode escape but used force_encoding" if unicode
 
     name = suffix[/\A(?:\.dup)?\.force_encoding\("([^"]*)"\)\z/, 1] or raise malformed
+    raise "dumped string contained Unicode escape but used force_encoding" if unicode
+
     bytes.force_encoding(Primitive.encoding_lookup(name) || raise("dumped string has unknown encoding name"))
   end
 

@@ -4,6 +4,9 @@ class Struct
   def self.new(*members, keyword_init: nil, &body)
     name = members.shift unless Symbol === members[0]
     members = Primitive.struct_member_names(members)
+    writer = members.find { |member| member.match?(/\A[[:word:]]+=\z/) }
+    raise ArgumentError, "invalid struct member: #{writer}" if writer
+
     struct = Primitive.struct_class(self, members, nil == keyword_init ? nil : keyword_init ? true : false)
     Primitive.struct_name(self, struct, Primitive.to_str(name)) unless nil == name
 

@@ -19,6 +19,14 @@ pub fn parts_code(vm: &mut Vm, object: Value, seed: u64, parts: &[Value]) -> Res
     if flat { combine(vm) } else { structural_code(vm, object, combine) }.map(code_value)
 }
 
+/// A program's own `hash` may wrap its parts in a new Array each time, so a cycle shows only at the object itself.
+pub fn element_code(vm: &mut Vm, element: Value) -> Result<u64> {
+    if is_leaf(vm, element) || vm.is_builtin_method(element, sym!("hash")) {
+        return vm.hash_of(element);
+    }
+    guarded_code(vm, sym!("element_hash"), element, |vm| vm.hash_of(element))
+}
+
 /// A hash code as a small Integer.
 pub fn code_value(code: u64) -> Value {
     (code as usize & Value::MAX_INT as usize).into()
@@ -33,10 +41,19 @@ pub fn mix(code: u64, part: u64) -> u64 {
 
 /// The code that `combine` computes from the parts of `container`, unless they lead into a cycle.
 pub fn structural_code(vm: &mut Vm, container: Value, combine: impl FnOnce(&mut Vm) -> Result<u64>) -> Result<u64> {
+    guarded_code(vm, sym!("hash"), container, combine)
+}
+
+fn guarded_code(
+    vm: &mut Vm,
+    purpose: Sym,
+    container: Value,
+    combine: impl FnOnce(&mut Vm) -> Result<u64>,
+) -> Result<u64> {
     let cycles_met = |vm: &Vm| crate::counters::get(vm, sym!("hash_cycles_met"));
     let before = cycles_met(vm);
     vm.check_native_stack()?;
-    let code = vm.guard_recursion(sym!("hash"), container, Value::NIL, |vm, recursive| {
+    let code = vm.guard_recursion(purpose, container, Value::NIL, |vm, recursive| {
         if !recursive {
             return combine(vm);
         }

@@ -30,10 +30,14 @@ pub fn top_level_context(vm: &Vm, lexical: Lexical) -> Data<Context> {
 
 /// A top-level scope with no locals.
 pub fn empty_env(vm: &Vm, this: Value) -> Env {
+    empty_env_in(vm, this, Lexical::default())
+}
+
+pub fn empty_env_in(vm: &Vm, this: Value, lexical: Lexical) -> Env {
     let source = SourceFile::without_text(b"main", false);
     let code =
         Code::new(CodeKind::Script, sym!("<main>"), Arc::new(source), 0, Body { registers: 1, ..Body::default() });
-    vm.new_env(&code, this, top_level_context(vm, Lexical::default()), None)
+    vm.new_env(&code, this, top_level_context(vm, lexical), None)
 }
 
 pub fn new_binding(vm: &Vm, env: Env, path: &[u8], line: i32) -> Value {

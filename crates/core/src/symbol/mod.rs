@@ -71,6 +71,8 @@ fn inspect_symbol(vm: &mut Vm, call: &Call) -> Result {
     let is_shown_as_is = text.encoding.is_ascii_compatible()
         && (name.is_ascii() || text.encoding == display_encoding(vm))
         && text.chars().all(|character| text.code(character).is_some_and(|code| is_printable(text.encoding, code)));
-    let body = if is_shown_as_is && is_bare_literal(text.bytes) { name } else { inspect(vm, name) };
+    // In some encodings a character's later bytes look like ASCII.
+    let leading_bytes: Vec<u8> = text.chars().map(|character| character[0]).collect();
+    let body = if is_shown_as_is && is_bare_literal(&leading_bytes) { name } else { inspect(vm, name) };
     Ok(vm.string_from_vec([b":", body.bytes(vm)].concat(), body.encoding()).into())
 }

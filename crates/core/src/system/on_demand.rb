@@ -18,6 +18,8 @@ module Kernel
     objects.each { |object| PP.pp(object) }
     objects.size <= 1 ? objects[0] : objects
   end
+  # The pp gem defines it again, and is not to be warned.
+  Primitive.expect_redefinition(self, :pp)
 end
 
 class Thread

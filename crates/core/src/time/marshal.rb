@@ -18,10 +18,11 @@ class Time
         year += year == 1900 ? -excess : excess
       end
       year = Primitive.ivar(dump, :year) || year
-      seconds = Primitive.time_seconds(year, date[10, 4] + 1, date[5, 5], date[0, 5], clock[26, 6], clock[20, 6])
+      more_years, month = date[10, 4].divmod(12)
+      seconds = Primitive.time_seconds(year + more_years, month + 1, date[5, 5], date[0, 5], clock[26, 6], clock[20, 6])
       ticks = (seconds * 1_000_000 + clock[0, 20]) * 1000
       denominator = Primitive.ivar(dump, :nano_den)
-      ticks += Rational(Primitive.ivar(dump, :nano_num), denominator) if denominator
+      ticks += denominator ? Rational(Primitive.ivar(dump, :nano_num), denominator) : Primitive.time_submicro(dump)
       return Primitive.time_place(time, ticks, :utc) if date[30] == 1
 
       Primitive.time_restore_zone(time, ticks, Primitive.ivar(dump, :offset), Primitive.ivar(dump, :zone))
@@ -52,9 +53,19 @@ class Time
 end
 
 class << Primitive
+  # Ruby 1.9.1 wrote the nanoseconds only as three decimal digits, two to a byte.
+  def time_submicro(dump)
+    digits = try_str(ivar(dump, :submicro))&.unpack1("H3")
+    digits&.match?(/\A\d+\z/) ? digits.ljust(3, "0").to_i : 0
+  end
+
   def time_restore_zone(time, ticks, offset, name)
     time_class = Primitive.class_of(time)
-    zone = time_class.find_timezone(name) if String === name && Primitive.responds_to?(time_class, :find_timezone)
+    zone = begin
+      time_class.find_timezone(name) if String === name && Primitive.responds_to?(time_class, :find_timezone)
+    rescue StandardError
+      nil # The offset is enough to place it.
+    end
     return time_place(time, ticks, zone) if zone
     return time_place(time, ticks, :local) unless (Integer === offset || Rational === offset) && offset.abs < 86_400
 

@@ -111,7 +111,12 @@ class Time
     Primitive.time_place(Primitive.allocate(time_class), Primitive.time_ticks(self), zone)
   end
 
-  def strftime(format) = Primitive.time_format(Primitive.time_format_fields(self), format)
+  def strftime(format)
+    text = Primitive.time_format(Primitive.time_format_fields(self), format)
+    Primitive.warn_verbose("strftime called with empty format string") if text.empty? && format == ""
+    text
+  end
+
   def to_s = Primitive.time_text(self, @kind == :utc ? "%Y-%m-%d %H:%M:%S UTC" : "%Y-%m-%d %H:%M:%S %z")
   def ctime = Primitive.time_text(self, "%a %b %e %T %Y")
   alias asctime ctime
@@ -176,12 +181,15 @@ class << Primitive
     end
     return exact if Integer === exact || Rational === exact
 
-    raise TypeError, "can't convert #{Primitive.class_name(value)} into an exact number"
+    raise TypeError, "can't convert #{Primitive.class_text(value)} into an exact number"
   end
 
   # Another moment in the same zone.
   def time_moved(time, ticks)
-    time_place(Primitive.allocate(Time), ticks, time_zone_of(time))
+    moved = time_place(Primitive.allocate(Time), ticks, time_zone_of(time))
+    # One that Marshal has loaded has a name beside its offset.
+    Primitive.set_ivar(moved, :zone, Primitive.ivar(time, :zone)) if Primitive.ivar(time, :kind) == :fixed
+    moved
   end
 
   def time_round(time, digits)

@@ -172,3 +172,15 @@ class << Primitive
     nil
   end
 end
+
+# What the compiler calls under a `shareable_constant_value` comment.
+class << Primitive
+  def hash_of_alternating(items) = items.each_slice(2).to_h
+
+  def share_constant(value, mode, target)
+    return Ractor.make_shareable(value, copy: mode == :copy) unless mode == :literal
+    return value if Ractor.shareable?(value)
+
+    raise Ractor::IsolationError, "cannot set unshareable object to #{target}"
+  end
+end

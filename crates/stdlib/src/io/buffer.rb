@@ -136,7 +136,7 @@ class IO::Buffer
     Primitive.buffer_store(self, source.get_string(source_offset, length), offset)
   end
 
-  def clear(byte, offset = 0, length = nil)
+  def clear(byte = 0, offset = 0, length = nil)
     Primitive.buffer_store(self, [byte].pack("C") * Primitive.buffer_span(self, offset, length).last, offset)
     self
   end

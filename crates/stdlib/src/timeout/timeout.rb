@@ -12,7 +12,7 @@ module Timeout
 
   def self.timeout(seconds, error_class = nil, message = nil, &block)
     return yield(seconds) if seconds.nil? || seconds.zero?
-    raise ArgumentError, "Timeout sec must be a non-negative number" if seconds < 0
+    raise ArgumentError, "Timeout sec must be a non-negative number" if 0 > seconds
 
     message ||= "execution expired"
     scheduler = Fiber.current_scheduler

@@ -1,9 +1,11 @@
 //! Making classes, modules and singleton classes.
 
-use super::{Allocator, Change, ClassDef, ClassKind, Classes, Constant, ConstantSlot, Lease};
+use super::{Allocator, Change, ClassDef, ClassKind, Classes, Constant, ConstantSlot, Lease, Method, MethodBody};
 use crate::base::{ClassId, Origin, PREDEFINED, Value};
 use crate::gc::Heap;
 use rutile_compiler::{Encoding, Sym, sym};
+use std::sync::Arc;
+
 impl Classes {
     pub(crate) fn create_predefined(&mut self, heap: &Heap) {
         let all =
@@ -113,6 +115,15 @@ impl Classes {
         let copy = self.definition_mut(target);
         copy.chain = original.chain.iter().map(|&class| if class == source { target } else { class }).collect();
         (copy.methods, copy.constants) = (original.methods.clone(), original.constants.clone());
+        for entry in copy.methods.values_mut() {
+            if let MethodBody::Ruby { code, lexical } = &entry.method.body
+                && !code.source.builtin
+            {
+                let body = MethodBody::Ruby { code: code.clone(), lexical: lexical.moved(source, target) };
+                entry.method = Arc::new(Method::new(entry.method.name, body));
+            }
+            entry.alias_owner = entry.alias_owner.filter(|&owner| owner != source);
+        }
         copy.allocator = original.allocator;
         self.ancestry.clear();
         self.definition(target).chain.clone().into_iter().for_each(|module| self.report_contents(target, module));

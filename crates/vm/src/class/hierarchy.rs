@@ -41,7 +41,7 @@ impl Classes {
             let others = self.all().filter(|other| other.id() != target && other.chain.contains(&target));
             holders.extend(others.map(|other| other.id()));
         }
-        let own_prepends = self.definition(target).chain.iter().position(|&class| class == target).unwrap_or(0);
+        let own_prepends = self.prepended_count(target);
         for holder in holders {
             self.splice_chain(holder, target, &modules, prepend.then_some(own_prepends));
         }

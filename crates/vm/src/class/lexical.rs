@@ -64,6 +64,24 @@ impl Lexical {
         self.push(self.definee(), true, fresh.chain(self.refinements()).copied().collect(), self.constant_key())
     }
 
+    /// The scope that a method of `original` has in `copy`, whose constants and class variables it then uses.
+    pub(super) fn moved(&self, original: ClassId, copy: ClassId) -> Self {
+        let levels: Vec<&Level> = self.levels().collect();
+        let Some(outermost) = levels.iter().rposition(|level| level.class == original) else { return self.clone() };
+        let base = levels[outermost].outer.push(copy, false, levels[outermost].refinements.clone(), serial());
+        levels[..outermost].iter().rev().fold(base, |outer, level| {
+            let class = if level.class == original { copy } else { level.class };
+            let constant_key = if level.is_transparent { outer.constant_key() } else { serial() };
+            Self(Some(Arc::new(Level {
+                class,
+                outer,
+                constant_key,
+                refinements: level.refinements.clone(),
+                ..**level
+            })))
+        })
+    }
+
     fn push(&self, class: ClassId, is_transparent: bool, refinements: Arc<[ClassId]>, constant_key: u64) -> Self {
         Self(Some(Arc::new(Level {
             class,
@@ -91,6 +109,11 @@ impl Lexical {
     /// `Module.nesting`.
     pub fn nesting(&self) -> impl Iterator<Item = ClassId> {
         self.levels().filter(|level| !level.is_transparent).map(|level| level.class)
+    }
+
+    /// The same, without the levels that `instance_eval` adds.
+    pub fn class_bodies(&self) -> impl Iterator<Item = ClassId> {
+        self.levels().filter(|level| !level.is_transparent && level.receiver_class.is_none()).map(|level| level.class)
     }
 
     /// The classes whose own constants are tried first, in order.

@@ -40,6 +40,17 @@ impl Classes {
         Some(MethodEntry { alias_owner: entry.alias_owner.or(Some(owner)), ..entry })
     }
 
+    /// How many modules are prepended to the class.
+    pub fn prepended_count(&self, class: ClassId) -> usize {
+        self.definition(class).chain.iter().position(|&other| other == class).unwrap_or(0)
+    }
+
+    /// A refinement comes before its target, and before the modules prepended to that.
+    fn refines_at(&self, refinement: ClassId, class: ClassId, position: usize) -> bool {
+        let ClassKind::Refinement(target) = self.definition(refinement).kind else { return false };
+        self.ancestors(class).nth(position + self.prepended_count(target)) == Some(target)
+    }
+
     /// Gives the position among the ancestors, the owner, and the entry with the visibility that holds.
     pub(crate) fn locate(
         &self,
@@ -50,8 +61,7 @@ impl Classes {
     ) -> Option<(usize, ClassId, MethodEntry)> {
         let mut visibility = None;
         for (position, ancestor) in self.ancestors(class).enumerate().skip(skip) {
-            let refining =
-                refinements.iter().filter(|&&module| self.definition(module).kind == ClassKind::Refinement(ancestor));
+            let refining = refinements.iter().filter(|&&module| self.refines_at(module, class, position));
             for owner in refining.copied().chain([ancestor]) {
                 let Some(entry) = self.definition(owner).method(name) else { continue };
                 let visibility = *visibility.get_or_insert(entry.visibility);

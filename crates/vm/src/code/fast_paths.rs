@@ -48,7 +48,7 @@ impl FastPaths {
     }
 
     /// The program has overridden a method of the class. True if that ends a fast path.
-    pub(super) fn note_override(&mut self, class: ClassId, name: Sym) -> bool {
+    pub(crate) fn note_override(&mut self, class: ClassId, name: Sym) -> bool {
         if !INLINED.iter().any(|inlined| inlined.as_bytes() == name.bytes()) {
             return false;
         }

@@ -105,11 +105,17 @@ impl Heap {
     }
 
     pub fn interned_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
+        self.intern_string(bytes, encoding, None)
+    }
+
+    /// The same. If there is none yet, `candidate` becomes it: a plain, frozen String of this heap with those contents.
+    #[inline]
+    pub fn intern_string(&self, bytes: &[u8], encoding: Encoding, candidate: Option<Str>) -> Str {
         let hasher = |&string: &Value| self.hash_bytes(Str(string).peek());
         let same = |&string: &Value| Str(string).peek() == bytes && Str(string).encoding() == encoding;
         let mut interned = self.interned_strings.borrow_mut();
         let entry = interned.entry(self.hash_bytes(bytes), same, hasher).or_insert_with(|| {
-            let string = self.new_string(bytes, encoding);
+            let string = candidate.unwrap_or_else(|| self.new_string(bytes, encoding));
             self.freeze(string.0);
             self.tenure(string.0);
             string.0

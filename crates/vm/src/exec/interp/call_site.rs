@@ -162,7 +162,11 @@ impl Vm {
         let original = caller.unit().is_builtin.then(|| self.original_method(this, site, caller.context)).flatten();
         let Some(context) = original.or_else(|| self.find_refined_method(class, site.name, lexical.refinements()))
         else {
-            return Err(if site.style == CallStyle::Variable { Missing::Variable } else { Missing::Undefined });
+            return Err(match site.style {
+                CallStyle::Variable => Missing::Variable,
+                CallStyle::Function => Missing::Function,
+                _ => Missing::Undefined,
+            });
         };
         let mut target = match context.peek().visibility {
             Visibility::Private if site.style == CallStyle::Explicit => return Err(Missing::Private),
@@ -284,7 +288,7 @@ impl Vm {
     }
 
     /// Gives the name that `super` looks for.
-    fn check_super(&self, site: &CallSite, this: Value, current: Data<Context>) -> Result<Sym> {
+    fn check_super(&mut self, site: &CallSite, this: Value, current: Data<Context>) -> Result<Sym> {
         let Some(method) = &current.peek().method else {
             return Err(self.runtime_error("super called outside of method"));
         };
@@ -295,7 +299,7 @@ impl Vm {
         }
         let owner = current.peek().owner;
         if !self.classes.definition(owner).is_module() && !self.classes.is_a(this, owner) {
-            let (actual, expected) = (self.class_name_of(this), self.class_name(owner));
+            let (actual, expected) = (self.class_name_of(this), self.class_text(owner));
             return Err(self.type_error(format!(
                 "self has wrong type to call super in this context: {actual} (expected {expected})"
             )));

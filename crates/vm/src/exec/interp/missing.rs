@@ -10,6 +10,8 @@ use smallvec::SmallVec;
 pub enum Missing {
     #[default]
     Undefined,
+    /// The call had no receiver.
+    Function,
     /// A bare name, which might have been meant as a variable.
     Variable,
     Private,
@@ -39,7 +41,7 @@ impl Vm {
         let subject = self.describe_receiver(receiver);
         let reason = std::mem::take(&mut self.last_missing);
         let message = match reason {
-            Missing::Undefined => format!("undefined method '{name}' for {subject}"),
+            Missing::Undefined | Missing::Function => format!("undefined method '{name}' for {subject}"),
             Missing::Variable => {
                 format!("undefined local variable or method '{name}' for {subject}")
             }
@@ -51,6 +53,7 @@ impl Vm {
             return self.name_error(message, name, receiver);
         }
         let error = self.with_name(self.error(ClassId::NO_METHOD_ERROR, message), name, receiver);
+        let error = self.with_detail(error, sym!("private_call"), (reason == Missing::Function).into());
         self.with_detail(error, sym!("args"), self.array(args).value())
     }
 
@@ -68,12 +71,21 @@ impl Vm {
         }
     }
 
-    /// A class may give itself another `name` or `inspect`. One that fails must not hide the error being built.
+    /// A class may give itself another `name` or `inspect`.
     pub(crate) fn displayed_name(&mut self, class: ClassId) -> String {
-        let object = self.class_value(class);
         let is_anonymous = self.classes.definition(class).name.is_none();
-        let questions = [Some(sym!("name")), is_anonymous.then_some(sym!("inspect"))];
-        let own = questions.into_iter().flatten().find_map(|question| {
+        self.name_by_asking(class, &[sym!("name"), sym!("inspect")][..1 + usize::from(is_anonymous)])
+    }
+
+    /// What the class's `to_s` gives, for a message.
+    pub fn class_text(&mut self, class: ClassId) -> String {
+        self.name_by_asking(class, &[sym!("to_s")])
+    }
+
+    /// A method that fails must not hide the error being built.
+    fn name_by_asking(&mut self, class: ClassId, questions: &[Sym]) -> String {
+        let object = self.class_value(class);
+        let own = questions.iter().find_map(|&question| {
             self.find_method(object.class(), question).filter(|_| !self.is_builtin_method(object, question))?;
             let ask = |vm: &mut Vm, again: bool| if again { Ok(Value::NIL) } else { vm.call(object, question, &[]) };
             self.guard_recursion(sym!("name"), object, Value::NIL, ask).ok()?.as_string()

@@ -45,7 +45,7 @@ impl Vm {
     #[inline]
     pub fn equal(&mut self, lhs: Value, rhs: Value) -> Result<bool> {
         if lhs == rhs
-            || (lhs.as_int().is_some() && rhs.as_int().is_some())
+            || lhs.bits() & rhs.bits() & self.caches.fast_paths.integer_tag != 0
             || (lhs.bits() & 7 == 4 && self.caches.fast_paths.atoms)
         {
             return Ok(lhs == rhs);
@@ -99,8 +99,10 @@ impl Vm {
             return Ok(number.cmp(&0));
         }
         if result.is_nil() {
-            let other =
-                if rhs.is_heap() && rhs.kind() != Kind::Float { self.class_name_of(rhs) } else { self.inspect(rhs)? };
+            let other = match rhs.is_heap() && rhs.kind() != Kind::Float {
+                true => self.class_text(self.classes.real_class(rhs)),
+                false => self.inspect(rhs)?,
+            };
             return Err(self.argument_error(format!("comparison of {} with {other} failed", self.class_name_of(lhs))));
         }
         for (operator, order) in [(sym!(">"), Ordering::Greater), (sym!("<"), Ordering::Less)] {

@@ -93,6 +93,12 @@ impl Vm {
 
     fn convert_to_sym(&mut self, value: Value) -> Result<Sym> {
         if let Some(string) = self.try_str(value)? {
+            if !string.is_ascii() && !string.encoding().is_valid(string.bytes(self)) {
+                let (encoding, shown) = (string.encoding().name(), self.inspect(string.value())?);
+                return Err(
+                    self.error(ClassId::ENCODING_ERROR, format!("invalid symbol in encoding {encoding} :{shown}"))
+                );
+            }
             return Ok(string.to_sym(self));
         }
         let shown = self.inspect(value)?;

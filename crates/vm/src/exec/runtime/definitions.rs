@@ -2,7 +2,7 @@
 
 use crate::base::{ClassId, Result, Value, serial};
 use crate::class::{MethodBody, MethodEntry, Visibility};
-use crate::code::{Context, DefaultVisibility};
+use crate::code::{Context, DefaultVisibility, FastPaths};
 use crate::exec::Vm;
 use crate::gc::Data;
 use rutile_compiler::{Code, Sym, sym};
@@ -45,6 +45,7 @@ impl Vm {
     }
 
     fn warn_of_redefinition(&mut self, class: ClassId, name: Sym, entry: &MethodEntry) -> Result<()> {
+        self.warn_if_inlined(class, name)?;
         let is_vital = [sym!("object_id"), sym!("__id__"), sym!("__send__")].contains(&name);
         let old = self.classes.definition(class).method(name).map(|old| old.method.clone()).filter(|old| {
             let is_kept = old.is_aliased.load(Ordering::Relaxed) || Arc::ptr_eq(old, &entry.method);
@@ -62,8 +63,19 @@ impl Vm {
             vm.find_method(class, name)
                 .is_some_and(|found| found.peek().method.as_ref().is_some_and(|old| old.is_builtin()))
         };
-        if is_vital && matches!(entry.method.body, MethodBody::Ruby { .. }) && hides_original(self) {
+        let is_programs_own = !entry.method.is_builtin() && !matches!(entry.method.body, MethodBody::Inherited);
+        if is_vital && is_programs_own && hides_original(self) {
             self.warn(format!("redefining '{name}' may cause serious problems"))?;
+        }
+        Ok(())
+    }
+
+    /// Comes before the program replaces or removes a method.
+    pub fn warn_if_inlined(&mut self, class: ClassId, name: Sym) -> Result<()> {
+        let is_original = self.classes.definition(class).method(name).is_some_and(|old| old.method.is_builtin());
+        if is_original && FastPaths::default().note_override(class, name) {
+            let method = format!("{}#{name}", self.class_name(class));
+            self.warn_of_slowness(format!("Redefining '{method}' disables interpreter and JIT optimizations"))?;
         }
         Ok(())
     }

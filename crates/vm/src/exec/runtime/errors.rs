@@ -93,7 +93,7 @@ impl Vm {
             if again { Ok(" ...".to_owned()) } else { vm.inspect(object) }
         });
         shown.map_or_else(std::convert::identity, |shown| {
-            let message = format!("can't modify frozen {}: {shown}", self.class_name(object.class()));
+            let message = format!("can't modify frozen {}: {shown}", self.class_text(self.classes.real_class(object)));
             self.with_detail(self.error(ClassId::FROZEN_ERROR, message), sym!("receiver"), object)
         })
     }
@@ -128,6 +128,10 @@ impl Vm {
 
     pub fn warn_verbose(&mut self, message: impl AsRef<str>) -> Result<()> {
         self.emit_warning(sym!("warn_verbose"), message.as_ref())
+    }
+
+    pub(crate) fn warn_of_slowness(&mut self, message: impl AsRef<str>) -> Result<()> {
+        self.emit_warning(sym!("warn_of_slowness"), message.as_ref())
     }
 
     pub fn warn_deprecated(&mut self, message: impl AsRef<str>) -> Result<()> {

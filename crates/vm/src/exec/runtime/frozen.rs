@@ -54,6 +54,12 @@ impl Vm {
 }
 
 impl Str {
+    /// While a String is locked, any change to it raises. It must not be frozen.
+    pub fn set_locked(self, vm: &Vm, is_locked: bool) {
+        self.lend(vm, 1);
+        vm.init_ivar(self.0, sym!("is_locked"), is_locked.into());
+    }
+
     /// For a lent string that C is about to write.
     pub fn check_frozen_and_keep_loan(self, vm: &mut Vm) -> Result<()> {
         vm.check_frozen(self.0).map(|()| self.0.start_loan(LENT))

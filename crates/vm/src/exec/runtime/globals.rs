@@ -1,7 +1,7 @@
 //! Global variables. Hooks and aliases are shared with new heaps; plain values come from the seed.
 
 use super::Seed;
-use crate::base::{Result, Value};
+use crate::base::{ClassId, Result, Value};
 use crate::exec::Vm;
 use crate::gc::{Trace, Tracer};
 use hashbrown::{HashMap, HashSet};
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 #[derive(Clone, Copy, Trace)]
 pub(crate) enum Global {
-    /// Read and written by these methods of `Primitive`.
+    /// Read and written by these methods of `Primitive`. A setter with two parameters also gets the name that was used.
     Hooked {
         getter: Sym,
         setter: Option<Sym>,
@@ -136,7 +136,9 @@ impl Vm {
     fn store_global(&mut self, name: Sym, value: Value) -> Result<()> {
         match self.globals.resolve(name) {
             (_, Some(Global::Hooked { setter: Some(setter), .. })) => {
-                self.call(Value::PRIMITIVE, setter, &[value]).map(drop)
+                let unit = self.find_method(ClassId::PRIMITIVE, setter).and_then(|found| found.get(self).unit);
+                let count = unit.map_or(1, |unit| unit.peek().body().params.positional_registers());
+                self.call(Value::PRIMITIVE, setter, &[value, name.into()][..count]).map(drop)
             }
             (_, Some(_)) => Err(self.name_error(format!("{name} is a read-only variable"), name, Value::NIL)),
             (name, None) => {

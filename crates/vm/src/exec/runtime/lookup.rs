@@ -43,15 +43,19 @@ impl Vm {
     pub fn find_super_method(&self, class: ClassId, current: Data<Context>) -> Option<Data<Context>> {
         let current = current.get(self);
         let name = current.method.as_ref()?.name;
-        let (origin, past) = match self.classes.definition(current.super_origin).kind {
-            ClassKind::Refinement(refined) => (refined, 0),
-            _ => (current.super_origin, 1),
+        let kind = self.classes.definition(current.super_origin).kind;
+        let (origin, past, before) = match kind {
+            ClassKind::Refinement(refined) => (refined, 0, self.classes.prepended_count(refined)),
+            _ => (current.super_origin, 1, 0),
         };
         let positions = self.classes.ancestors(class).enumerate().filter(|&(_, ancestor)| ancestor == origin);
+        let position = positions.take(usize::from(current.occurrence) + 1).last();
         // If the method's module is not among the ancestors, as after `bind`, the search starts at the receiver's class.
-        let skip =
-            positions.take(usize::from(current.occurrence) + 1).last().map_or(0, |(position, _)| position + past);
-        self.search(class, name, skip, &[])
+        let skip = position.map_or(0, |(position, _)| (position + past).saturating_sub(before));
+        // From a refinement, those of other classes count too.
+        let mut refinements = if past == 0 { current.lexical().refinements().to_vec() } else { Vec::new() };
+        refinements.retain(|&other| self.classes.definition(other).kind != kind);
+        self.search(class, name, skip, &refinements)
     }
 
     fn search(&self, class: ClassId, name: Sym, skip: usize, refinements: &[ClassId]) -> Option<Data<Context>> {
@@ -124,6 +128,10 @@ impl Vm {
         let takes_one = found.unit.is_some_and(|unit| {
             unit.peek().body().params.positional_registers() == 1 && unit.peek().body().params.required == 1
         });
+        let required = found.unit.map_or(0, |unit| unit.peek().body().params.required);
+        if question == sym!("respond_to?") && required > 2 {
+            return Err(self.argument_error(format!("respond_to? must accept 1 or 2 arguments (requires {required})")));
+        }
         let only_name = takes_one || (question == sym!("respond_to?") && !include_private);
         let args = [name.into(), include_private.into()];
         Ok(Some(self.call(value, question, &args[..if only_name { 1 } else { 2 }])?.is_truthy()))

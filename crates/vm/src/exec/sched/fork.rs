@@ -125,10 +125,15 @@ impl Vm {
         // What was on its way to the parent is the parent's, and that includes the end of a `Timeout`.
         self.remove_alarms(survivor);
         self.scheduler.cpu_meter.restart();
+        let fiber = self.current_fiber();
+        let is_main_stack = fiber == self.main_thread().peek().root_fiber();
+        let root = fiber.get_mut(self);
+        (root.resumer, root.is_blocking) = (None, true);
         let child = survivor.get_mut(self);
+        child.make_fiber_root();
         child.interrupts.retain(|interrupt| matches!(interrupt, Interrupt::Finalize));
         (child.state, child.cpu_time) = (ThreadState::Runnable, Duration::ZERO);
-        self.scheduler.has_adopted_main = self.scheduler.has_adopted_main || survivor != self.main_thread();
+        self.scheduler.has_adopted_main = self.scheduler.has_adopted_main || !is_main_stack;
         self.scheduler.main_thread = Some(survivor);
         if !self.scheduler.timers.is_empty() {
             self.start_ticking();

@@ -86,6 +86,11 @@ impl Thread {
         std::iter::successors(self.fiber, |fiber| fiber.peek().resumer).any(|fiber| fiber.peek().zone != 0)
     }
 
+    /// After a fork, the thread ends with the fiber that forked.
+    pub(super) fn make_fiber_root(&mut self) {
+        self.root_fiber = self.fiber;
+    }
+
     pub fn root_fiber(&self) -> Data<Fiber> {
         self.root_fiber.expect("a thread is made with its root fiber")
     }
