@@ -104,6 +104,14 @@ fn a_thread_that_is_left_retrying_is_a_livelock() {
 }
 
 #[test]
+fn so_are_threads_that_all_retry() {
+    let program = "$n = 0; Array.new(2) { Thread.new { $n = $n.then { it + 1 } } }.each(&:join)
+        Array.new(2) { Thread.new { $n = $n until $n == 2 } }.each(&:join)";
+    let report = rutile(&["--explore=60", "--seed=1", "--budget=60", "--max-steps=400000", "-e", program]).stderr;
+    assert!(report.contains("failed (livelock;") && report.contains("race for $n."), "{report}");
+}
+
+#[test]
 fn a_clean_result_says_what_it_covered() {
     let program = "Timeout.timeout(3) { Array.new(2) { Thread.new { $last = 1; nil } }.each(&:join) }";
     let report = rutile(&["--explore=40", "--seed=1", "-rtimeout", "-e", program]).stderr;

@@ -77,8 +77,35 @@ fn a_trace_holds_runs_waits_messages_restarts_and_collections() {
     assert_ne!(named("sends a message on channel 1")["pid"], named("receives a message on channel 1")["pid"]);
     assert!(named("message")["ph"] == "s" && named("wake")["ph"] == "s");
     assert_eq!(named("a supervisor restarts child 0: boom")["ph"], "i");
+    assert!(
+        events
+            .iter()
+            .any(|event| event["args"]["name"].as_str().is_some_and(|name| name.starts_with("supervised child 0")))
+    );
     assert_eq!(named("major collection")["args"]["source"], "GC.start");
     assert_eq!(named("running")["ph"], "X");
+}
+
+#[test]
+fn an_arrow_follows_its_message() {
+    // The second message arrives first, since the thread that was handed the other has yet to run.
+    let program = "c = Channel.new(1)
+        first = Thread.new { c.receive }; Thread.pass until first.stop?
+        c << 1; c << 2; c.receive
+        first.join";
+    let events = trace_of(&["-e", program]);
+    let ends: Vec<_> = events.iter().filter(|event| event["name"] == "message").collect();
+    let sent_to = |thread: u64| ends.chunks(2).find(|arrow| arrow[1]["tid"] == thread).unwrap()[0]["ts"].as_f64();
+    assert!(ends.len() == 4 && sent_to(2) < sent_to(1), "{ends:?}");
+}
+
+#[test]
+fn the_page_of_a_replay_names_the_variable() {
+    let found = rutile(&["--explore", "--seed=1", "tests/races/lost_update.rb"]);
+    let switch = found.stderr.split_whitespace().find(|word| word.starts_with("--replay=")).unwrap();
+    let page = tempfile::Builder::new().suffix(".html").tempfile().unwrap();
+    rutile(&[&format!("--trace={}", page.path().display()), switch, "tests/races/lost_update.rb"]);
+    assert!(std::fs::read_to_string(page).unwrap().contains("The threads race for @count"));
 }
 
 #[test]

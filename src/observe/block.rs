@@ -51,7 +51,8 @@ fn explore(vm: &mut Vm, call: &Call) -> Result {
         Outcome::FailsInPlainOrder => vec![sym!("fails_in_plain_order").into()],
         Outcome::Passed(planner) => {
             let wait = vm.float(planner.unexplored_wait.as_secs_f64());
-            vec![sym!("passed").into(), vm.int(planner.runs as i64), vm.int(planner.threads.into()), wait]
+            let verdict = if planner.counts_on_timing { sym!("counts_on_timing") } else { sym!("passed") };
+            vec![verdict.into(), vm.int(planner.runs as i64), vm.int(planner.threads.into()), wait]
         }
         Outcome::Failed(failure) => {
             let (how, token) = (failure.run.failure.as_deref().unwrap_or_default(), &failure.token);

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 /// How many of a thread's own accesses, on each side of its pause, are looked at.
 const REACH: usize = 16;
 
-fn touch_of(event: &Event) -> Option<&Touch> {
+pub fn touch_of(event: &Event) -> Option<&Touch> {
     if let Happening::Touched(touch) = &event.happening { Some(touch) } else { None }
 }
 

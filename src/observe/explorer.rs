@@ -2,7 +2,7 @@
 
 use super::planner::Planner;
 use super::runner::{Detail, Run, Runner};
-use super::shrink::shrink;
+use super::shrink::{PATIENCE, shrink};
 use super::token::Token;
 use rutile_vm::sched::simulation::Strategy;
 use std::io::IsTerminal;
@@ -44,7 +44,7 @@ impl Drop for Progress {
 pub struct Limits {
     pub runs: u64,
     pub budget: Option<Duration>,
-    /// For a test, which is not worth exploring unless it starts a thread and passes in the plain order.
+    /// For a test, which is not worth exploring unless it starts a thread and passes in the plain order, and may count on timing.
     pub is_selective: bool,
 }
 
@@ -97,7 +97,13 @@ pub fn explore(runner: Runner, token: Token, limits: Limits) -> Result<Outcome, 
         batch.truncate((limits.runs - explorer.planner.runs).try_into().unwrap_or(usize::MAX));
         match explorer.try_batch(&batch)? {
             Some(_) if limits.is_selective && explorer.token.run == 0 => return Ok(Outcome::FailsInPlainOrder),
-            Some(found) => return explorer.retell(found).map(|failure| Outcome::Failed(Box::new(failure))),
+            Some(found) => {
+                let shortest = explorer.shrink(found)?;
+                if !(limits.is_selective && explorer.counts_on_timing(&shortest)?) {
+                    return explorer.retell(shortest).map(|failure| Outcome::Failed(Box::new(failure)));
+                }
+                (explorer.token.stall, explorer.planner.counts_on_timing) = (Duration::ZERO, true);
+            }
             None if limits.is_selective && explorer.planner.threads == 1 => break,
             None => {}
         }
@@ -117,7 +123,8 @@ fn tell(runner: &mut Runner, token: Token, run: Run) -> Result<Failure, String> 
     let told = told.filter(|told| told.failure.is_some());
     let repeats =
         told.as_ref().is_some_and(|told| told.failure == run.failure && told.summary.digest == run.summary.digest);
-    Ok(Failure { run: told.unwrap_or(run), token, repeats })
+    let run = told.unwrap_or(run);
+    Ok(Failure { token: Token { disputed_sites: run.summary.disputed_sites.clone(), ..token }, run, repeats })
 }
 
 impl Explorer<'_> {
@@ -176,10 +183,25 @@ impl Explorer<'_> {
         Ok(failures)
     }
 
-    /// The shortest form of a failing run, with its story.
-    fn retell(mut self, found: Run) -> Result<Failure, String> {
+    fn shrink(&mut self, found: Run) -> Result<Run, String> {
         let mut on_run = || self.progress.show(|| "found a failure; shrinking it".to_owned());
-        let shortest = shrink(&mut self.runner, &self.token, found, &mut on_run)?;
+        shrink(&mut self.runner, &self.token, found, &mut on_run)
+    }
+
+    /// A race needs a timer to come due in some narrow place. If the run also fails when its timers come due at once, with no
+    /// forced switch, then the test only takes it for granted that the machine is quicker than they are.
+    fn counts_on_timing(&mut self, run: &Run) -> Result<bool, String> {
+        let timers = &run.summary.findings.stalled_for;
+        if timers.is_empty() || self.token.stall.is_zero() {
+            return Ok(false);
+        }
+        let free = run.switches.iter().filter(|switch| !switch.is_forced).map(|switch| switch.departure).collect();
+        let (detail, deadline) = (Detail::OutcomeInHaste(timers.clone()), Instant::now() + PATIENCE);
+        let hasty = self.runner.run(&self.token, (Strategy::Replay(free), 0), detail, Some(deadline))?;
+        Ok(hasty.is_some_and(|hasty| hasty.fails_like(run)))
+    }
+
+    fn retell(mut self, shortest: Run) -> Result<Failure, String> {
         let token = Token { departures: shortest.departures(), digest: shortest.summary.digest, ..self.token };
         tell(&mut self.runner, token, shortest)
     }

@@ -19,6 +19,8 @@ pub struct Planner {
     contested: BTreeMap<Site, u32>,
     ambushed: BTreeSet<Site>,
     pub unexplored_wait: Duration,
+    /// The test does, so its later runs had no stalls.
+    pub counts_on_timing: bool,
 }
 
 impl Planner {

@@ -1,8 +1,9 @@
 //! What a run writes down about itself, for the explorer to read when it has ended.
 
 use super::runner::Detail;
+use super::story::Story;
 use rutile_vm::process::process;
-use rutile_vm::sched::simulation::{Actor, CLOCK, Departure, Findings, Hang, Witness};
+use rutile_vm::sched::simulation::{Actor, CLOCK, Departure, Findings, Hang, Site, Witness};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::Write;
@@ -27,6 +28,7 @@ pub struct Summary {
     pub alternatives: Vec<Switch>,
     pub passed_alternatives: usize,
     pub story: String,
+    pub disputed_sites: Vec<Site>,
     pub findings: Findings,
 }
 
@@ -81,11 +83,12 @@ impl Recorder {
         })))
     }
 
-    pub fn finish(&self, story: String) {
+    pub fn finish(&self, story: Story) {
         let findings = process().simulation().map(|simulation| simulation.findings()).unwrap_or_default();
         let recording = &mut *self.recording();
         let summary = std::mem::take(&mut recording.summary);
-        recording.write(&Entry::Summary(Summary { story, findings, ..summary }));
+        let (story, disputed_sites) = (story.text(), story.sites.into_iter().collect());
+        recording.write(&Entry::Summary(Summary { story, disputed_sites, findings, ..summary }));
     }
 
     pub fn for_replay() -> Self {

@@ -4,11 +4,12 @@ use super::recorder::{Recorder, Summary, Switch, read_journal};
 use super::token::Token;
 use super::{Program, story};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, WaitOptions, getppid, kill_process, waitpid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use rutile_vm::Vm;
 use rutile_vm::process::process;
-use rutile_vm::sched::simulation::{Departure, Plan, Site, Strategy};
+use rutile_vm::sched::simulation::{Departure, Plan, Site, Strategy, TimerId};
 use std::fs::File;
 use std::io::{self, PipeReader, Read, Seek};
 use std::time::Instant;
@@ -24,6 +25,8 @@ pub enum Detail {
     AlternativesAfter(Vec<Site>),
     /// With the accesses at these sites.
     Story(Vec<Site>),
+    /// If these timers come due as soon as they are set.
+    OutcomeInHaste(Vec<TimerId>),
 }
 
 pub struct Run {
@@ -109,6 +112,12 @@ pub fn run_to_end(vm: &mut Vm, program: Program) -> Result<u8, String> {
     status
 }
 
+/// Every run writes a journal, which is cheapest in memory. Output has no limit, so that goes to disk.
+fn new_files() -> io::Result<Files> {
+    let (journal, file) = (memfd_create("journal", MemfdFlags::CLOEXEC)?, tempfile::tempfile);
+    Ok([journal.into(), file()?, file()?, file()?])
+}
+
 fn read_and_empty(mut file: &File, is_wanted: bool) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if file.stream_position()? > 0 {
@@ -182,8 +191,7 @@ impl<'a> Runner<'a> {
         detail: Detail,
         pin: Option<CorePin>,
     ) -> io::Result<()> {
-        let file = tempfile::tempfile;
-        let files = self.spare_files.pop().map_or_else(|| io::Result::Ok([file()?, file()?, file()?, file()?]), Ok)?;
+        let files = self.spare_files.pop().map_or_else(new_files, Ok)?;
         let (lifeline, _held_by_child) = io::pipe()?;
         let Some(pid) = Pid::from_raw(self.vm.fork_process()?) else {
             drop(pin);
@@ -211,12 +219,15 @@ impl<'a> Runner<'a> {
         if let Detail::Story(sites) | Detail::AlternativesAfter(sites) = &detail {
             plan.recorded_sites.clone_from(sites);
         }
+        if let Detail::OutcomeInHaste(timers) = &detail {
+            plan.hasty_timers.clone_from(timers);
+        }
         if let Detail::Story(_) = detail {
             source = Some(self.source.to_vec());
             process().observer.switch_on();
         }
         process().before_exit(move || {
-            let story = source.as_ref().map(|source| story::tell(&process().observer.take().0, source).text());
+            let story = source.as_ref().map(|source| story::tell(&process().observer.take().0, source));
             recorder.finish(story.unwrap_or_default());
         });
         Ok(match self.subject.take().expect("each child runs it once") {

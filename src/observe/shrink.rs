@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// Leaving switches out gives up after this long, with the best that it has. So does looking for other places for them.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_SEARCH_RUNS: usize = 3000;
 /// Threads that often wait or pass can be ordered in ever so many ways with no forced switch.
 const MAX_FREE_RUNS: usize = 100;

@@ -3,7 +3,7 @@
 use super::dispute;
 use super::sources::Sources;
 use rutile_vm::observe::{Event, Happening, Pause};
-use rutile_vm::sched::simulation::{Actor, Usage};
+use rutile_vm::sched::simulation::{Actor, Site, Usage};
 use std::collections::{BTreeSet, HashMap};
 
 /// With its heading and the replay command, a report then has at most 40 lines.
@@ -26,9 +26,12 @@ struct Step {
     rank: Rank,
 }
 
+#[derive(Default)]
 pub struct Story {
     /// Each with the index of its event, unless it stands for many.
     pub passages: Vec<(Option<usize>, String)>,
+    /// Of the accesses that it quotes.
+    pub sites: BTreeSet<Site>,
 }
 
 impl Story {
@@ -54,7 +57,7 @@ pub fn tell(events: &[Event], main_source: &[u8]) -> Story {
         _ => None,
     });
     let mut teller = Teller { events, steps: &steps, titles: titles.collect(), sources: Sources::new(main_source) };
-    let (mut shown, mut story) = (BTreeSet::new(), Story { passages: Vec::new() });
+    let (mut shown, mut story) = (BTreeSet::new(), Story::default());
     for candidate in by_importance(&steps).into_iter().take(MAX_LINES) {
         shown.insert(candidate);
         let longer = teller.tell(&shown);
@@ -139,7 +142,8 @@ impl Teller<'_> {
         if !names.is_empty() {
             passages.push((None, format!("\nThe threads race for {}.", names.join(" and "))));
         }
-        Story { passages }
+        let touches = passages.iter().filter_map(|&(event, _)| dispute::touch_of(&self.events[event?]));
+        Story { sites: touches.map(|touch| touch.site).collect(), passages }
     }
 
     fn describe(&self, step: &Step) -> String {

@@ -2,7 +2,7 @@
 
 use super::sources::Sources;
 use rutile_vm::Moment;
-use rutile_vm::observe::{Event, Happening, Pause, Place};
+use rutile_vm::observe::{Event, Happening, Origin, Pause, Place};
 use rutile_vm::sched::simulation::Actor;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -48,12 +48,6 @@ pub struct Timeline {
     origin: i64,
 }
 
-struct Traffic {
-    name: String,
-    sends: Vec<Spot>,
-    receipts: Vec<Spot>,
-}
-
 struct Builder<'a> {
     timeline: Timeline,
     sources: Sources<'a>,
@@ -62,7 +56,7 @@ struct Builder<'a> {
     /// What each thread that is not running has been doing since it stopped, and who has woken it.
     pauses: HashMap<Actor, Entry>,
     wakers: HashMap<Actor, Spot>,
-    channels: BTreeMap<*const (), Traffic>,
+    channels: HashMap<*const (), usize>,
 }
 
 impl Timeline {
@@ -72,13 +66,9 @@ impl Timeline {
         let mut builder =
             Builder { timeline: Self { origin, ..Self::default() }, sources, names, places, pauses, wakers, channels };
         events.iter().for_each(|event| builder.add(event));
-        let Builder { mut timeline, pauses, channels, .. } = builder;
+        let Builder { mut timeline, pauses, .. } = builder;
         let last = events.iter().map(|event| timeline.micros(event.end)).fold(0.0, f64::max);
         pauses.into_iter().for_each(|(thread, pause)| timeline.end_pause(thread, pause, last));
-        // A channel is a queue, so its nth message to arrive is the nth that was sent.
-        for Traffic { sends, receipts, .. } in channels.into_values() {
-            timeline.arrows.extend(sends.into_iter().zip(receipts).map(|(from, to)| Arrow("message", from, to)));
-        }
         timeline
     }
 
@@ -114,12 +104,12 @@ impl Builder<'_> {
             }
             Happening::Note(note) => (Layer::Note, note.clone()),
             Happening::Stalled(stall) => (Layer::Note, format!("the machine stalls for {stall:.1?}")),
-            Happening::Message { channel, is_sent } => {
-                let (name, spot) = (numbered("channel", self.channels.len() as u64 + 1), (start, thread));
-                let new = Traffic { name, sends: Vec::new(), receipts: Vec::new() };
-                let traffic = self.channels.entry(channel.as_ptr().cast()).or_insert(new);
-                if *is_sent { &mut traffic.sends } else { &mut traffic.receipts }.push(spot);
-                (Layer::Note, format!("{} a message on {}", if *is_sent { "sends" } else { "receives" }, traffic.name))
+            Happening::Message { channel, is_sent, origin } => {
+                let next = self.channels.len() + 1;
+                let number = *self.channels.entry(channel.as_ptr().cast()).or_insert(next);
+                let from = origin.map(|Origin(moment, sender)| (self.timeline.micros(moment), sender));
+                self.timeline.arrows.extend(from.map(|from| Arrow("message", from, (start, thread))));
+                (Layer::Note, format!("{} a message on channel {number}", if *is_sent { "sends" } else { "receives" }))
             }
             Happening::Ran(pause) => {
                 self.add_pause(event, pause);

@@ -4,7 +4,7 @@ use super::recorder::Recorder;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rutile_vm::Moment;
-use rutile_vm::sched::simulation::{Departure, Plan, Strategy};
+use rutile_vm::sched::simulation::{Departure, Plan, Site, Strategy};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, SystemTime};
 
@@ -29,11 +29,14 @@ pub struct Token {
     /// Of every decision of the run, to tell whether a replay repeated it.
     pub digest: u32,
     pub departures: Vec<Departure>,
-    /// These two follow the rest, and the earliest tokens lack them.
+    /// These follow the rest, and the earliest tokens lack them.
     #[serde(skip)]
     pub stall: Duration,
     #[serde(skip)]
     pub max_retries: u64,
+    /// Where the accesses are that its story quotes, for a trace of the replay.
+    #[serde(skip)]
+    pub disputed_sites: Vec<Site>,
 }
 
 impl Token {
@@ -50,6 +53,7 @@ impl Token {
             max_retries: u64::MAX,
             digest: 0,
             departures: Vec::new(),
+            disputed_sites: Vec::new(),
         }
     }
 
@@ -67,7 +71,8 @@ impl Token {
             epoch: Moment::from_nanos(EPOCH_NANOS),
             stall: self.stall,
             max_retries: self.max_retries,
-            recorded_sites: Vec::new(),
+            recorded_sites: self.disputed_sites.clone(),
+            hasty_timers: Vec::new(),
             max_steps: self.max_steps,
             witness: Box::new(recorder),
         }
@@ -80,7 +85,8 @@ impl Token {
 
     /// A checksum comes first, so that any release can tell a foreign token from a damaged one.
     pub fn to_text(&self) -> String {
-        let body = postcard::to_allocvec(&(self, self.stall, self.max_retries)).expect("a token is plain data");
+        let body = postcard::to_allocvec(&(self, self.stall, self.max_retries, &self.disputed_sites))
+            .expect("a token is plain data");
         URL_SAFE_NO_PAD.encode([&crc32fast::hash(&body).to_le_bytes()[..], &body].concat())
     }
 
@@ -93,8 +99,8 @@ impl Token {
             .ok_or(DAMAGED)?;
         let (build, _) = postcard::take_from_bytes::<&str>(body).map_err(|_| DAMAGED)?;
         let (mut token, rest) = postcard::take_from_bytes::<Self>(body).map_err(|_| foreign_origin(build))?;
-        (token.stall, token.max_retries) = match postcard::take_from_bytes(rest) {
-            _ if rest.is_empty() => (DEFAULT_STALL, u64::MAX),
+        (token.stall, token.max_retries, token.disputed_sites) = match postcard::take_from_bytes(rest) {
+            _ if rest.is_empty() => (DEFAULT_STALL, u64::MAX, Vec::new()),
             Ok((limits, [])) => limits,
             _ => return Err(foreign_origin(build)),
         };

@@ -14,6 +14,23 @@ COUNTING = <<~RUBY.freeze
   LOCK = Mutex.new
 RUBY
 
+TIMED = <<~RUBY.freeze
+  require "minitest/autorun"
+  require "timeout"
+  def answer_in_time = Timeout.timeout(0.01) { Thread.new { 42 }.value }
+
+  def count_after_timeout
+    $count = 0
+    Thread.new { Timeout.timeout(0.01) { add.then { $count -= 1 } } rescue nil }.join
+    $count
+  end
+
+  class TimedTest < Minitest::Test
+    def test_quick = assert_equal(42, answer_in_time)
+    def test_interrupted = assert_equal(0, count_after_timeout)
+  end
+RUBY
+
 MINITEST = <<~RUBY.freeze
   require "minitest/autorun"
   class CountTest < Minitest::Test
@@ -34,6 +51,8 @@ RSPEC = <<~RUBY.freeze
   end
 RUBY
 
+SETTINGS = { "RUTILE_SCHEDULES" => "20", "RUTILE_SEED" => "1", "RUTILE_BUDGET" => "100" }.freeze
+
 def expect_all(output, *texts) = texts.each { abort "no #{it.inspect} in:\n#{output}" unless output.match?(it) }
 
 { "minitest" => MINITEST, "rspec" => RSPEC }.each do |framework, tests|
@@ -42,11 +61,14 @@ def expect_all(output, *texts) = texts.each { abort "no #{it.inspect} in:\n#{out
 
   Dir.mktmpdir do |folder|
     File.write("#{folder}/my tests.rb", COUNTING + tests)
-    settings = { "RUTILE_SCHEDULES" => "20", "RUTILE_SEED" => "1", "RUTILE_BUDGET" => "100" }
-    output, = Open3.capture2e(settings, RbConfig.ruby, "-rrutile/#{framework}", "#{folder}/my tests.rb")
+    output, = Open3.capture2e(SETTINGS, RbConfig.ruby, "-rrutile/#{framework}", "#{folder}/my tests.rb")
     expect_all(output, /4 (runs|examples),.* 2 failures/, /The threads race for \$count/, /explored 2 of 4 tests/,
                /not explored, since it fails in the plain order/)
     replayed, = Open3.capture2e(output[/RUTILE_REPLAY=.*/])
     expect_all(replayed, /1 (runs|example),.* 1 failure/, /is preempted at/)
   end
 end
+
+# A timeout that fails a test wherever it lands is no race. One that must land between two steps is.
+output, = Open3.capture2e(SETTINGS.merge("RUTILE_SCHEDULES" => "100"), RbConfig.ruby, "-rrutile/minitest", "-e", COUNTING + TIMED)
+expect_all(output, /2 runs,.* 1 failure/, /^TimedTest#test_interrupted/, /counts on timing: TimedTest#test_quick/)

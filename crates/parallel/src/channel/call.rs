@@ -9,7 +9,7 @@ use super::protocol::{self, Attempt, Hint, Ticket};
 use super::{Channel, channel, hint_for};
 use crate::copier::Message;
 use rutile_vm::Moment;
-use rutile_vm::observe::Happening;
+use rutile_vm::observe::{Happening, Origin};
 use rutile_vm::prelude::*;
 use rutile_vm::sched::{RemoteWaker, Wait, WaitKind, Wake};
 use smallvec::SmallVec;
@@ -127,6 +127,9 @@ impl Operation {
     pub fn start(self, vm: &mut Vm, mut message: Option<Message>) -> Result {
         vm.let_other_heaps_run();
         vm.check_interrupts()?;
+        if vm.is_recorded() {
+            message = message.map(|message| traced(vm, message));
+        }
         let channel = self.channel(vm, self.target)?;
         // The fast paths. A heap with nothing else to run spins briefly before it waits, so that the other side works in
         // batches and need not wake it for each message. A side that is waiting does no work.
@@ -145,9 +148,12 @@ impl Operation {
     }
 
     /// The same, for an Array of channels.
-    pub fn select(self, vm: &mut Vm, cases: Cases) -> Result {
+    pub fn select(self, vm: &mut Vm, mut cases: Cases) -> Result {
         vm.let_other_heaps_run();
         vm.check_interrupts()?;
+        if vm.is_recorded() {
+            cases.offers = cases.offers.into_iter().map(|message| traced(vm, message)).collect();
+        }
         self.run(vm, cases)
     }
 
@@ -177,7 +183,9 @@ impl Operation {
             vm.observe(|vm| {
                 let handle = self.target.as_array().map_or(self.target, |handles| handles.at(vm, index));
                 let channel = Arc::downgrade(self.channel(vm, handle).ok()?);
-                Some(Happening::Message { channel, is_sent: matches!(outcome, Outcome::Sent(_)) })
+                let origin =
+                    if let Outcome::Received(_, Message::Traced(parts)) = &outcome { Some(parts.0) } else { None };
+                Some(Happening::Message { channel, is_sent: matches!(outcome, Outcome::Sent(_)), origin })
             });
         }
         match (outcome, self.form) {
@@ -189,6 +197,9 @@ impl Operation {
 
     fn finish_otherwise(self, vm: &mut Vm, outcome: Outcome) -> Result {
         match (outcome, self.form) {
+            (Outcome::Received(index, Message::Traced(parts)), _) => {
+                self.finish_otherwise(vm, Outcome::Received(index, parts.1))
+            }
             (outcome, Form::Other(endpoint)) => (endpoint.finish)(vm, self.target, outcome),
             (Outcome::Received(index, message), _) => {
                 message.decode(vm).map(|value| vm.array(&[index.into(), value]).into())
@@ -207,6 +218,11 @@ impl Operation {
             _ => Ok(Value::NIL),
         }
     }
+}
+
+#[cold]
+fn traced(vm: &Vm, message: Message) -> Message {
+    Message::Traced(Box::new((Origin(Moment::now(), vm.current_thread().get(vm).id), message)))
 }
 
 /// Sends if that needs no wait. Any OS thread may call it.

@@ -7,6 +7,7 @@ use super::graph::{Graph, Ref};
 use super::{constants, singletons};
 use crate::actor::Request;
 use rutile_vm::class::{ClassDef, ClassKind};
+use rutile_vm::observe::Origin;
 use rutile_vm::prelude::*;
 use rutile_vm::{Immediate, Packet, SymbolSet};
 use smallvec::SmallVec;
@@ -22,6 +23,8 @@ pub enum Message {
     Graph(Box<(Graph, Ref)>),
     /// Only an actor's queue holds these.
     Request(Box<Request>),
+    /// As it is queued while a trace is recorded.
+    Traced(Box<(Origin, Message)>),
 }
 
 /// What a packet names and does not hold.
@@ -104,6 +107,7 @@ impl Message {
             Self::NotedPacket(parts) => Self::decode_packet(vm, &parts.0, &parts.1),
             Self::Graph(parts) => Self::decode_graph(vm, &parts.0, parts.1),
             Self::Request(request) => request.message.decode(vm),
+            Self::Traced(parts) => parts.1.decode(vm),
         }
     }
 

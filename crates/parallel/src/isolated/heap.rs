@@ -52,8 +52,8 @@ impl Failure {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Thread,
-    /// Its result is dropped, and a crash stops the heaps that it started instead of waiting for them.
-    SupervisedChild,
+    /// With its index. Its result is dropped, and a crash stops the heaps that it started instead of waiting for them.
+    SupervisedChild(u32),
     /// Even SystemExit is a failure.
     Ractor,
 }
@@ -107,10 +107,12 @@ async fn catch_panic<T>(future: impl Future<Output = T>) -> std::thread::Result<
 }
 
 async fn live(vm: &mut Vm, start: Start, role: Role) -> Ending {
+    let supervised_as = if let Role::SupervisedChild(index) = role { Some(index) } else { None };
+    vm.main_thread().get_mut(vm).supervised_as = supervised_as;
     let result = vm.run_as_task(move |vm| start.run(vm)).await;
     let ending = match result.map_err(Unwind::exception) {
         _ if vm.is_stopped() => return Ending::Interrupted,
-        Ok(value) if role != Role::SupervisedChild => {
+        Ok(value) if supervised_as.is_none() => {
             let result =
                 if role == Role::Ractor { encode_result(vm, value) } else { Message::encode(vm, value, "the result") };
             result.map_or_else(|refusal| Ending::Broken(message_of(vm, refusal)), Ending::Value)
@@ -120,7 +122,7 @@ async fn live(vm: &mut Vm, start: Start, role: Role) -> Ending {
         }
         _ => Ending::Nothing,
     };
-    if role == Role::SupervisedChild && matches!(ending, Ending::Failure(_)) {
+    if supervised_as.is_some() && matches!(ending, Ending::Failure(_)) {
         Family::members(vm).iter().for_each(|member| member.interrupt());
     }
     // A late `kill` or `raise` can interrupt the heap's shutdown, which is then run again from where it stopped.

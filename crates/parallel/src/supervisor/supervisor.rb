@@ -55,7 +55,7 @@ end
 
 class << Primitive
   def keep_thread(child, orders, body)
-    while (pause = conclude_thread_attempt(child, *attempt_in_thread(orders, body)))
+    while (pause = conclude_thread_attempt(child, *attempt_in_thread(child, orders, body)))
       Thread.handle_interrupt(Object => :immediate) { orders.receive(timeout: pause) }
       break unless restart_supervised_thread(child, orders)
     end
@@ -64,9 +64,10 @@ class << Primitive
   end
 
   # Gives whether it was interrupted, its exception, and the description of that.
-  def attempt_in_thread(orders, body)
+  def attempt_in_thread(child, orders, body)
     is_interrupted = error = nil
     attempt = Thread.new do
+      begin_thread_attempt(child)
       Thread.handle_interrupt(Object => :immediate) { body.call }
       is_interrupted = false
     rescue Exception => error # rubocop:disable Lint/RescueException

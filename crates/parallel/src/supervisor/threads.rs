@@ -24,6 +24,11 @@ impl Drop for Keeping {
 pub fn define(boot: &mut Boot) {
     boot.primitive("add_supervised_thread", 2, add)
         .primitive("conclude_thread_attempt", 4, conclude)
+        .primitive("begin_thread_attempt", 1, |vm, call| {
+            let (_, index) = child(vm, call[0])?;
+            vm.current_thread().get_mut(vm).supervised_as = Some(index as u32);
+            Ok(Value::NIL)
+        })
         .primitive("restart_supervised_thread", 2, |vm, call| {
             let (tree, index) = child(vm, call[0])?;
             drain(channel(vm, call[1])?);

@@ -223,7 +223,7 @@ impl Tree {
             if restart_at.is_some() && !self.begin_restart(index) {
                 break;
             }
-            let outcome = match heap::run(&launch, mailbox.clone(), Role::SupervisedChild).await {
+            let outcome = match heap::run(&launch, mailbox.clone(), Role::SupervisedChild(index as u32)).await {
                 Ending::Value(_) | Ending::Nothing => Outcome::Finished,
                 Ending::Interrupted => Outcome::Interrupted,
                 Ending::Failure(failure) => self.report_crash(index, *failure),

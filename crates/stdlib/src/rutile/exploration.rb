@@ -4,6 +4,7 @@ module Rutile
     Result = Struct.new(:verdict, :schedules, :threads, :unexplored_wait, :failure, :story, :token, :stdout, :stderr,
                         :packed_error) do
       def failed? = verdict == :failed
+      def counts_on_timing? = verdict == :counts_on_timing
 
       def error
         return if packed_error.empty?

@@ -61,11 +61,12 @@ module Rutile
       explored = @results.map(&:last).select { it.failed? || it.threads.to_i > 1 }
       passed = explored.reject(&:failed?)
       cut_short = passed.count { it.schedules < @exploration.schedules }
-      wait = passed.map(&:unexplored_wait).max.to_f.ceil(2)
+      wait = passed.reject(&:counts_on_timing?).map(&:unexplored_wait).max.to_f.ceil(2)
       ["rutile: explored #{explored.size} of #{@results.size} tests in #{explored.sum(&:schedules)} schedules, " \
        "and #{explored.size - passed.size} failed (RUTILE_SEED=#{@seed})",
        *("  #{cut_short} ran out of time; RUTILE_BUDGET gives each more seconds" if cut_short > 0),
        *("  timeouts and sleeps of up to #{wait} s went unexplored; RUTILE_STALL=#{wait} lets them end anywhere" if wait > 0),
+       *@results.filter_map { |test, result| "  explored with no stalls, since it counts on timing: #{test}" if result.counts_on_timing? },
        *@results.filter_map { |test, result| obstacle(result)&.then { "  not explored, since #{it}: #{test}" } }]
     end
 

@@ -18,4 +18,4 @@ pub use dump::{FiberDump, HeapDump, ThreadDump, format_dump};
 pub use events::TraceEvent;
 pub(crate) use events::Tracing;
 pub use profile::{Function, Profiler, Samples};
-pub use record::{Event, Happening, Observer, Pause, Place, Touch};
+pub use record::{Event, Happening, Observer, Origin, Pause, Place, Touch};

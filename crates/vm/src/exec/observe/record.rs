@@ -3,7 +3,7 @@
 //! Locks: `events`, shared by all heaps. No other is taken under it.
 
 use crate::base::{ClassId, Value};
-use crate::exec::sched::simulation::{Actor, Leaving, Location, Usage};
+use crate::exec::sched::simulation::{Actor, Leaving, Location, Site, Usage};
 use crate::exec::sched::{Thread, ThreadState};
 use crate::exec::{Vm, process};
 use crate::gc::Data;
@@ -50,12 +50,19 @@ pub enum Happening {
     Message {
         channel: Weak<dyn Send + Sync>,
         is_sent: bool,
+        /// Of one that was received.
+        origin: Option<Origin>,
     },
 }
+
+/// When a thread began to send a message.
+#[derive(Clone, Copy)]
+pub struct Origin(pub Moment, pub Actor);
 
 #[derive(Clone)]
 pub struct Touch {
     pub location: Location,
+    pub site: Site,
     pub name: String,
     pub usage: Usage,
 }
@@ -130,7 +137,7 @@ impl Observer {
 
 impl Vm {
     #[inline]
-    pub(crate) fn is_recorded(&self) -> bool {
+    pub fn is_recorded(&self) -> bool {
         self.scheduler.is_observed && process().observer.is_on()
     }
 
@@ -205,6 +212,9 @@ impl Vm {
         let body = thread.peek().root_fiber().peek().body.0.as_proc().and_then(|body| body.peek().code());
         match (thread.peek().name.0.as_string(), body.filter(|code| !code.source.builtin)) {
             (Some(name), _) => format!("thread {:?}", name.text(self)),
+            _ if let Some(index) = thread.peek().supervised_as => {
+                format!("supervised child {index} (thread {})", thread.peek().id)
+            }
             _ if thread == self.main_thread() && self.is_main_heap() => "the main thread".to_owned(),
             _ if thread == self.main_thread() => format!("isolated thread {}", thread.peek().id),
             (_, Some(code)) => {

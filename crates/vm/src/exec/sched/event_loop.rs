@@ -37,6 +37,7 @@ impl Vm {
         let (thread, key) = (self.current_thread(), self.scheduler.next_ticket());
         thread.get_mut(self).alarms.push((deadline, key, Held(argument)));
         self.scheduler.timers.insert((deadline, key), Timer::Alarm(thread));
+        self.show_timer_to_simulation(deadline);
         self.scheduler.open_waits += 1;
         self.start_ticking();
         key

@@ -5,7 +5,7 @@ use super::{Interrupt, ThreadState};
 use crate::base::{ClassId, Result, Value, attention};
 use crate::class::MethodBody;
 use crate::exec::{Vm, process};
-use crate::os::HeldSignals;
+use crate::os::{HeldSignals, return_freed_memory};
 use hashbrown::HashSet;
 use std::io;
 use std::sync::atomic::AtomicUsize;
@@ -94,6 +94,7 @@ impl Vm {
         }
         // Nearly every program defines something there, which copies the shared definition.
         self.class_def_mut(ClassId::OBJECT);
+        return_freed_memory();
         // Ctrl-C must end the parent, which runs no Ruby that could notice it.
         ENDING_SIGNALS.into_iter().for_each(|signal| _ = process().signals.use_system_default(signal));
         self.scheduler.restores_signals = true;

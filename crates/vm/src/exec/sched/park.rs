@@ -200,6 +200,7 @@ impl Vm {
         self.scheduler.open_waits += usize::from(wait.is_open());
         if let Some(deadline) = wait.deadline {
             self.scheduler.start_wait_timer(deadline, waiter);
+            self.show_timer_to_simulation(deadline);
         }
         let (native, parked) = (self.suspend_native(), fiber.get_mut(self));
         (parked.wait, parked.waiting_in) = (Some(wait), native);

@@ -78,10 +78,15 @@ impl Vm {
     /// Leaves the current thread, which is parked, queued or dead, for the next that can run.
     #[inline]
     pub(super) fn switch_thread(&mut self) -> Unwind {
-        if self.scheduler.cpu_meter.is_exact {
+        let is_exact = self.scheduler.cpu_meter.is_exact;
+        if is_exact && self.scheduler.simulation.is_none() {
             self.charge_cpu_time();
         }
         let next = if self.scheduler.is_observed { self.next_observed_thread() } else { self.next_thread() };
+        // A simulation comes here at every step, and mostly goes on with the same thread.
+        if is_exact && self.scheduler.simulation.is_some() && next != Some(self.current_thread()) {
+            self.charge_cpu_time();
+        }
         match next {
             Some(thread) => self.switch_to(thread),
             None => {

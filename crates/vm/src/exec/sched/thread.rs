@@ -41,6 +41,9 @@ pub struct Thread {
     /// Ticks of its time slice that it has used.
     pub(super) ticks: u16,
     pub name: Held,
+    /// Its index, if it runs a supervisor's child.
+    #[trace(skip)]
+    pub supervised_as: Option<u32>,
     pub group: Held,
     /// The Hash behind `thread_variable_get`, or nil.
     pub variables: Held,

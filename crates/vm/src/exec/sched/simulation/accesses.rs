@@ -157,7 +157,8 @@ impl Vm {
         };
         let mut contention = simulation.contention.lock();
         contention.note_collections(self.mailbox.id, self.gc_stats().count());
-        let is_wanted = contention.note_access(self.current_thread().peek().id, self.site(), location, usage);
+        let site = self.site();
+        let is_wanted = contention.note_access(self.current_thread().peek().id, site, location, usage);
         drop(contention);
         if !self.is_recorded() {
             return;
@@ -169,7 +170,7 @@ impl Vm {
         };
         self.scheduler.holders.extend(held.map(|(value, name)| (value.bits(), name)));
         if is_wanted {
-            let touch = Touch { location, name: self.describe_subject(subject), usage };
+            let touch = Touch { location, site, name: self.describe_subject(subject), usage };
             self.record(Moment::now(), Happening::Touched(Box::new(touch)));
         }
     }

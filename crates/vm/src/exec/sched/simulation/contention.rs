@@ -1,6 +1,6 @@
 //! Which instructions touch what another thread touches too. That steers later schedules, and decides no failure.
 
-use super::{Actor, Plan, Site, Strategy};
+use super::{Actor, Plan, Site, Strategy, TimerId};
 use hashbrown::{HashMap, HashSet};
 use std::time::Duration;
 
@@ -35,6 +35,7 @@ pub struct Findings {
     pub ambushed: Vec<Site>,
     /// The longest wait for a timer that the run was not allowed to stall for.
     pub unexplored_wait: Duration,
+    pub stalled_for: Vec<TimerId>,
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +68,7 @@ pub(super) struct Contention {
     armed: Option<(Actor, Site)>,
     ambushed: Vec<Site>,
     unexplored_wait: Duration,
+    pub stalled_for: Vec<TimerId>,
     /// Reads of what another thread wrote, since anything was last written.
     pub polls: u64,
     /// Accesses at contested sites.
@@ -157,6 +159,7 @@ impl Contention {
             contested,
             ambushed,
             unexplored_wait: self.unexplored_wait,
+            stalled_for: self.stalled_for.clone(),
         }
     }
 }

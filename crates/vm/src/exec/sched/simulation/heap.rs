@@ -38,6 +38,19 @@ impl Vm {
             .for_each(|simulation| simulation.offer(thread.peek().id, self.mailbox.id));
     }
 
+    /// The current thread has set a timer.
+    #[inline]
+    pub(in crate::exec::sched) fn show_timer_to_simulation(&self, deadline: Moment) {
+        if let Some(simulation) = self.scheduler.simulation {
+            simulation.state.lock().timers.add(
+                self.current_thread().peek().id,
+                self.site(),
+                deadline,
+                simulation.now(),
+            );
+        }
+    }
+
     /// At an interrupt point. True if the current thread has been put back among the runnable ones.
     pub(in crate::exec::sched) fn step_simulation(&mut self, simulation: &Simulation) -> bool {
         let deadline = self.first_deadline();

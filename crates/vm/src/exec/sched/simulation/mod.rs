@@ -15,10 +15,12 @@ mod accesses;
 mod chooser;
 mod contention;
 mod heap;
+mod timers;
 
 pub(crate) use chooser::Leaving;
 pub use chooser::{Actor, CLOCK, Departure, Site, Strategy};
 pub use contention::{Findings, Location, Usage};
+pub use timers::TimerId;
 
 use chooser::{Chooser, Point};
 use contention::Contention;
@@ -28,6 +30,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
+use timers::Timers;
 
 /// Virtual nanoseconds. They err on the quick side, so that work which would meet a deadline meets it here too.
 const STEP: u64 = 10;
@@ -69,12 +72,14 @@ pub struct Plan {
     pub started_at: Duration,
     pub epoch: Moment,
     pub max_steps: u64,
-    /// How often a thread that runs alone may touch shared data before it counts as retrying for ever.
+    /// How often a thread may touch shared data, while none waits or ends, before it counts as retrying for ever.
     pub max_retries: u64,
     /// How far time may jump ahead of runnable threads in one run, so that a generous timeout never fires by accident.
     pub stall: Duration,
     /// The accesses that the witness hears of, and that go on record if there is one.
     pub recorded_sites: Vec<Site>,
+    /// These come due as soon as they are set.
+    pub hasty_timers: Vec<TimerId>,
     pub witness: Box<dyn Witness>,
 }
 
@@ -116,12 +121,14 @@ struct State {
     steps: u64,
     /// Those that count towards the limit.
     contended_steps: u64,
-    /// The count of shared accesses when the running thread was last not alone.
-    alone_since: u64,
+    /// Each thread's shared accesses since any waited or ended, and the count of all at the last step.
+    retries: HashMap<Actor, u64>,
+    counted_accesses: u64,
     max_retries: u64,
     slice_started: u64,
     stalled: u64,
     stall_allowance: u64,
+    timers: Timers,
     /// Real time spent waiting for I/O since time last jumped.
     io_waited: Duration,
     max_steps: u64,
@@ -147,7 +154,9 @@ impl Simulation {
             point: Point { actor, step: 0, leaving: Leaving::Blocked, is_ambushed: false },
             visits: HashMap::new(),
             contended_steps: 0,
-            alone_since: 0,
+            retries: HashMap::new(),
+            counted_accesses: 0,
+            timers: Timers::new(plan.hasty_timers),
             max_retries: plan.max_retries,
             stall_allowance: plan.stall.as_nanos().try_into().unwrap_or(u64::MAX),
             steps: 0,
@@ -230,7 +239,8 @@ impl Simulation {
 
     fn offer(&self, actor: Actor, heap: u64) {
         let mut state = self.state.lock();
-        state.ready.push((actor, heap));
+        let place = if state.timers.is_hurrying { 0 } else { state.ready.len() };
+        state.ready.insert(place, (actor, heap));
         if actor != state.point.actor {
             self.contention.lock().meet(actor, state.point.actor);
         }
@@ -243,7 +253,8 @@ impl Simulation {
         self.count_step(&mut state, outlook.site, Leaving::Preemptible);
         let is_slice_over = state.steps - state.slice_started >= STEPS_PER_SLICE.min(state.max_steps / MIN_SLICES + 1);
         let is_alone = state.ready.is_empty() && self.needs_attention(&state).is_none() && self.stall(&state).is_none();
-        if is_slice_over { Some(Leaving::Yielding) } else { (!is_alone).then_some(Leaving::Preemptible) }
+        let may_go_on = is_alone && state.timers.overdue.is_none();
+        if is_slice_over { Some(Leaving::Yielding) } else { (!may_go_on).then_some(Leaving::Preemptible) }
     }
 
     /// How many steps a thread that is alone may take before a timer could matter.
@@ -267,15 +278,16 @@ impl Simulation {
         state.steps += 1;
         state.contended_steps += u64::from(has_rival || waits);
         let awaits_io = state.heaps.iter().any(|member| member.outlook.awaits_io);
-        let is_alone = !has_rival && !has_timer && !awaits_io && leaving != Leaving::Blocked;
+        let may_get_on = has_timer || awaits_io || leaving == Leaving::Blocked;
+        let is_alone = !has_rival && !may_get_on;
         let contention = self.contention.lock();
         let (polls, shared_accesses) = (if is_alone { contention.polls } else { 0 }, contention.shared_accesses);
         drop(contention);
-        if !is_alone {
-            state.alone_since = shared_accesses;
+        let accesses = shared_accesses - std::mem::replace(&mut state.counted_accesses, shared_accesses);
+        if may_get_on {
+            state.retries.clear();
         }
-        if state.contended_steps.max(polls) > state.max_steps || shared_accesses - state.alone_since > state.max_retries
-        {
+        if state.contended_steps.max(polls) > state.max_steps || (!may_get_on && state.are_all_retrying(accesses)) {
             state.witness.gave_up(Hang::StepLimit);
         }
         state.visit(site);
@@ -373,6 +385,12 @@ impl Simulation {
 
     /// `None` if time has passed instead.
     fn decide(&self, state: &mut State) -> Option<(usize, Turn)> {
+        let overdue = state.timers.overdue.take();
+        state.timers.is_hurrying = overdue.is_some();
+        if let Some(deadline) = overdue {
+            self.now.fetch_max(deadline.as_nanos() as u64, Relaxed);
+            return None;
+        }
         let heap_index = |heap: u64| state.heaps.iter().position(|member| member.mailbox.id == heap);
         let may_run = |&&(actor, heap): &&(Actor, u64)| {
             heap_index(heap).is_some_and(|index| state.heaps[index].outlook.held_by.is_none_or(|own| own == actor))
@@ -399,6 +417,7 @@ impl Simulation {
             process().observer.note_stall(Duration::from_nanos(stall));
             self.now.fetch_add(stall, Relaxed);
             state.stalled += stall;
+            self.contention.lock().stalled_for.extend(state.timers.due_at(self.now()));
             state.visit(step as Site);
             return None;
         }
@@ -441,6 +460,16 @@ impl Simulation {
 }
 
 impl State {
+    /// Adds to the running thread's shared accesses. While one runnable thread has few, it may yet set the others free.
+    fn are_all_retrying(&mut self, accesses: u64) -> bool {
+        if accesses == 0 {
+            return false;
+        }
+        *self.retries.entry(self.point.actor).or_default() += accesses;
+        let mut runnable = std::iter::once(self.point.actor).chain(self.ready.iter().map(|&(actor, _)| actor));
+        runnable.all(|actor| self.retries.get(&actor).is_some_and(|&count| count > self.max_retries))
+    }
+
     /// Names the running thread's next step.
     fn visit(&mut self, site: Site) {
         let visits = self.visits.entry((self.point.actor, site)).or_default();
