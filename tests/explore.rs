@@ -112,6 +112,15 @@ fn so_are_threads_that_all_retry() {
 }
 
 #[test]
+fn waiting_for_threads_to_sleep_is_no_race() {
+    let program = "lock, $n = Mutex.new, 0
+        all = Array.new(3) { Thread.new { lock.synchronize { $n += rand(1) + 1 }; sleep } }
+        all.each { Thread.pass until it.stop? }; raise unless $n == 3
+        lock.lock; waiter = Thread.new { lock.lock }; Thread.pass until waiter.status == 'sleep'";
+    passes(&["-e", program]);
+}
+
+#[test]
 fn a_clean_result_says_what_it_covered() {
     let program = "Timeout.timeout(3) { Array.new(2) { Thread.new { $last = 1; nil } }.each(&:join) }";
     let report = rutile(&["--explore=40", "--seed=1", "-rtimeout", "-e", program]).stderr;

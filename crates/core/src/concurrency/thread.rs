@@ -51,7 +51,8 @@ pub fn define(boot: &mut Boot) {
         })
         .method("alive?", 0, |vm, call| Ok((!seems_dead(vm, call.data(vm)?)).into()))
         .method("stop?", 0, |vm, call| {
-            Ok(matches!(call.data::<Thread>(vm)?.get(vm).state, ThreadState::Parked | ThreadState::Dead).into())
+            let thread = call.data::<Thread>(vm)?;
+            Ok((thread.get(vm).state == ThreadState::Dead || vm.seems_asleep(thread)).into())
         })
         .method("status", 0, status)
         .method("priority", 0, |vm, call| Ok(i32::from(call.data::<Thread>(vm)?.get(vm).priority).into()))
@@ -201,7 +202,7 @@ fn status(vm: &mut Vm, call: &Call) -> Result {
         Thread { has_failed, .. } if seems_dead(vm, thread) => {
             return Ok(if *has_failed { Value::NIL } else { Value::FALSE });
         }
-        Thread { state: ThreadState::Parked, .. } => "sleep",
+        _ if vm.seems_asleep(thread) => "sleep",
         Thread { is_killed: true, .. } if !vm.pending_interrupts(thread).contains(&None) => "aborting",
         _ => "run",
     };

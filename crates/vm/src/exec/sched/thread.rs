@@ -65,6 +65,8 @@ pub struct Thread {
     pub has_grace: bool,
     /// A simulation has just picked it at the instruction that it will now run again.
     pub(super) was_just_chosen: bool,
+    /// In a simulation, it last stopped running by `Thread.pass` or at the end of its slice.
+    pub(super) gave_way: bool,
     /// It was preempted after a call had returned.
     pub(super) is_after_call: bool,
     /// Its place in the list of living threads, and its rank in order of creation.

@@ -2,7 +2,7 @@
 
 use super::{Leaving, Outlook, Plan, Simulation, Turn};
 use crate::base::attention;
-use crate::exec::sched::{Thread, ThreadState};
+use crate::exec::sched::{Mutex, Thread, ThreadState};
 use crate::exec::{Vm, process};
 use crate::gc::Data;
 use crate::os::Moment;
@@ -36,6 +36,17 @@ impl Vm {
             .simulation
             .into_iter()
             .for_each(|simulation| simulation.offer(thread.peek().id, self.mailbox.id));
+    }
+
+    /// Whether a program is to see the thread as asleep. Under a simulation, one that waits for a lock only since its holder
+    /// was preempted counts as not having come to it yet, so that waiting for a thread to sleep is no race.
+    pub fn seems_asleep(&self, thread: Data<Thread>) -> bool {
+        let lock = self.scheduler.simulation.and_then(|_| self.wait_of(thread)?.0.object(self).as_data::<Mutex>());
+        let is_settled = |holder: Data<Thread>| {
+            holder == self.current_thread() || holder.peek().gave_way || holder.peek().state != ThreadState::Runnable
+        };
+        thread.peek().state == ThreadState::Parked
+            && lock.is_none_or(|lock| lock.peek().holder().is_some_and(is_settled))
     }
 
     /// The current thread has set a timer.
@@ -76,7 +87,9 @@ impl Vm {
         let is_runnable = self.current_thread().peek().state == ThreadState::Runnable;
         self.scheduler.solo_steps.0 = 0;
         let by_itself = if is_runnable { Leaving::Passing } else { Leaving::Blocked };
-        simulation.leave(self.scheduler.leaving.take().unwrap_or(by_itself), self.site());
+        let leaving = self.scheduler.leaving.take().unwrap_or(by_itself);
+        self.current_thread().get_mut(self).gave_way = matches!(leaving, Leaving::Passing | Leaving::Yielding);
+        simulation.leave(leaving, self.site());
         loop {
             self.announce_wakes_in_thread();
             match simulation.exchange(self.mailbox.id, self.outlook()) {
