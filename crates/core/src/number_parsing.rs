@@ -1,7 +1,8 @@
 //! Reading Integers and Floats from text, leniently (`String#to_i`) or strictly (`Integer()`).
 
 use crate::integer::stepwise;
-use num_bigint::BigUint;
+use num_bigint::{BigInt, BigUint};
+use num_traits::ToPrimitive;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
 
@@ -62,11 +63,11 @@ pub fn strict_float(text: &[u8]) -> Option<f64> {
     scan_float(text, true).filter(|(_, rest)| skip_space(rest).is_empty()).map(|(float, _)| float)
 }
 
-fn skip_space(text: &[u8]) -> &[u8] {
+pub fn skip_space(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count()..]
 }
 
-fn split_sign(text: &[u8]) -> (bool, &[u8]) {
+pub fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [b'-', rest @ ..] => (true, rest),
         [b'+', rest @ ..] => (false, rest),
@@ -148,6 +149,61 @@ fn take_exponent<'a>(text: &'a [u8], marker: u8, digits: &mut Digits) -> &'a [u8
     }
     digits.extend_from_slice(if negative { b"e-" } else { b"e" });
     take_digits(unsigned, 10, digits)
+}
+
+/// A decimal with no sign, to be read exactly.
+#[derive(Default)]
+pub struct Decimal {
+    digits: Digits,
+    decimals: usize,
+    /// As `take_exponent` leaves it.
+    exponent: Digits,
+}
+
+impl Decimal {
+    /// Any of `markers` may start the exponent. Gives the rest too.
+    pub fn scan<'a>(text: &'a [u8], markers: &[u8]) -> (Self, &'a [u8]) {
+        let mut decimal = Self::default();
+        let mut rest = take_digits(text, 10, &mut decimal.digits);
+        if let [b'.', fraction @ ..] = rest {
+            let whole_length = decimal.digits.len();
+            rest = take_digits(fraction, 10, &mut decimal.digits);
+            decimal.decimals = decimal.digits.len() - whole_length;
+        }
+        if let Some(marker) = rest.first().map(u8::to_ascii_lowercase).filter(|marker| markers.contains(marker)) {
+            rest = take_exponent(rest, marker, &mut decimal.exponent);
+        }
+        (decimal, rest)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.digits.is_empty()
+    }
+
+    /// It is the first times ten to the second.
+    pub fn value(&self, vm: &mut Vm) -> Result<(BigInt, BigInt)> {
+        let (is_negative, exponent) = split_sign(self.exponent.get(1..).unwrap_or_default());
+        let exponent = natural(vm, exponent)?;
+        Ok((natural(vm, &self.digits)?, if is_negative { -exponent } else { exponent } - self.decimals))
+    }
+}
+
+/// The number that these decimal digits spell.
+pub fn natural(vm: &mut Vm, digits: &[u8]) -> Result<BigInt> {
+    if digits.len() > u64::MAX.ilog10() as usize {
+        return stepwise::from_text(vm, digits, 10);
+    }
+    Ok(digits.iter().fold(0u64, |number, digit| number * 10 + u64::from(digit - b'0')).into())
+}
+
+/// `number` times ten to a power that is not negative.
+pub fn scale(vm: &mut Vm, number: BigInt, power: &BigInt) -> Result<BigInt> {
+    if let Some(factor) = power.to_u32().and_then(|power| 10u64.checked_pow(power)) {
+        return Ok(number * factor);
+    }
+    // That refuses a power which is too large.
+    let factor = vm.call(10.into(), sym!("**"), &[vm.big(power.clone())])?;
+    stepwise::multiply(vm, &number, &vm.to_big(factor).unwrap_or_default())
 }
 
 fn scan_decimal(text: &[u8]) -> Option<(f64, &[u8])> {

@@ -28,7 +28,7 @@ impl Lookahead {
         match node {
             Node::Literal(text) => Self::taking(NextSet::byte(text[0])),
             Node::Folded(text) => {
-                let wide = if target == Target::Utf8 { NextSet::NON_ASCII } else { NextSet::NONE };
+                let wide = if target == Target::Utf8 { wide_initials(text) } else { NextSet::NONE };
                 Self::taking(NextSet::byte(text[0]) | NextSet::byte(text[0].to_ascii_uppercase()) | wide)
             }
             Node::Set(class) => Self::taking(NextSet::initials(class, target)),
@@ -67,4 +67,13 @@ impl Lookahead {
     pub fn before(self, follow: NextSet) -> NextSet {
         self.takes | (self.passes & follow)
     }
+}
+
+/// The first bytes of the letters beyond ASCII that may start a match of this folded UTF-8.
+fn wide_initials(folded: &[u8]) -> NextSet {
+    let first = folded.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+    let initial = |letter: char| NextSet::byte(letter.encode_utf8(&mut [0; 4]).as_bytes()[0]);
+    first.map_or(NextSet::NON_ASCII, |first| {
+        crate::unicode::unfoldings(first).into_iter().fold(NextSet::NONE, |initials, letter| initials | initial(letter))
+    })
 }

@@ -151,6 +151,24 @@ pub fn cases_of(letter: char, target: Target) -> Class {
     with_other_cases(&class, &class, target)
 }
 
+/// The other letters whose folding starts with this one.
+pub fn unfoldings(first: char) -> Vec<char> {
+    /// Those that fold into ASCII. Listing them spares most patterns the tables, which take a while to gather.
+    const NEAR_ASCII: &str = "ßİſǰẖẗẘẙẚẞ\u{212a}ﬀﬁﬂﬃﬄﬅﬆ";
+    if first.is_ascii() {
+        let initial = |mut at| fold(NEAR_ASCII.as_bytes(), &mut at, Target::Utf8, &mut FoldBuffer::default())[0];
+        return NEAR_ASCII
+            .char_indices()
+            .filter(|&(at, _)| initial(at) == first as u8)
+            .map(|(_, letter)| letter)
+            .collect();
+    }
+    let Cases { pairs, expansions } = Cases::of(Target::Utf8);
+    let cases = pairs[pairs.partition_point(|pair| pair.0 < first)..].iter().take_while(|pair| pair.0 == first);
+    let expanding = expansions.iter().filter(|(_, folded)| folded.starts_with(first));
+    cases.map(|pair| pair.1).chain(expanding.map(|&(letter, _)| letter)).collect()
+}
+
 /// The foldings of those members that fold to several letters.
 pub fn expansions(class: &Class, target: Target) -> impl Iterator<Item = &str> {
     entries_within(class, &Cases::of(target).expansions).map(|(_, folded)| folded.as_str())
@@ -170,5 +188,20 @@ pub fn grapheme_len(text: &[u8], target: Target) -> usize {
             return len;
         }
         window *= 4;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_letter_is_an_unfolding_of_what_it_folds_to() {
+        for letter in '\u{80}'..='\u{1ffff}' {
+            let (text, mut buffer) = (letter.to_string(), FoldBuffer::default());
+            let folded = str::from_utf8(fold(text.as_bytes(), &mut 0, Target::Utf8, &mut buffer)).unwrap();
+            let first = folded.chars().next().unwrap();
+            assert!(first == letter || unfoldings(first).contains(&letter), "{letter}");
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! Built-in libraries, one folder per require name.
 #![deny(unsafe_code)]
 
+mod bigdecimal;
+mod cgi;
 mod database;
+mod date;
 mod digest;
 mod erb;
 mod etc;
@@ -19,6 +22,7 @@ mod raw;
 mod rutile;
 mod socket;
 mod sqlite3;
+mod stringio;
 mod strscan;
 mod zlib;
 
@@ -43,5 +47,10 @@ pub fn define(boot: &mut Boot) {
     socket::define(boot);
     sqlite3::define(boot);
     strscan::define(boot);
-    zlib::define(boot);
+    // These define their natives when they are required.
+    boot.primitive("define_bigdecimal", 0, bigdecimal::define)
+        .primitive("define_cgi", 0, cgi::define)
+        .primitive("define_date", 0, date::define)
+        .primitive("define_stringio", 0, stringio::define)
+        .primitive("define_zlib", 0, zlib::define);
 }

@@ -43,3 +43,18 @@ check "a stamp gives what it would if it had to be guessed" do
     assert_equal [text, Date._parse(" #{text}").to_a], [text, Date._parse(text).to_a]
   end
 end
+
+check "both calendars go on for any year" do
+  [Date::ITALY, Date::JULIAN, Date::GREGORIAN].product([10**20, -(10**20), 2**40]) do |start, year|
+    date = Date.new(year, 3, 1, start)
+    assert_equal [year, 2, 29], (date - 1).then { [it.year, it.mon, it.mday] }
+    assert_equal [date, 365r], [Date.commercial(date.cwyear, date.cweek, date.cwday, start), (date >> 12) - date]
+  end
+end
+
+check "one moment has one hash code, whatever its offset" do
+  [0, Rational(1, 3)].each do |second|
+    moment = DateTime.new(2024, 3, 15, 1, 2, second, "+09:00")
+    assert_equal 1, [moment, moment.new_offset(0)].uniq.size
+  end
+end

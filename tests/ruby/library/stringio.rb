@@ -49,3 +49,11 @@ check "reopening on another StringIO goes on from its place" do
   first = StringIO.new("a\nb\n").tap(&:gets)
   assert_equal "b\n", StringIO.new.reopen(first).gets
 end
+
+check "a write sees what its argument's to_s did" do
+  io = StringIO.new(+"abc")
+  mover = Object.new
+  mover.define_singleton_method(:to_s) { (io.pos = 5) && "x" }
+  io.write(mover)
+  assert_equal "abc\0\0x", io.string
+end

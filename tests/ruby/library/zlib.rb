@@ -38,3 +38,16 @@ check "a gzip stream stays whole when a write to its destination raises" do
   writer.finish
   assert_equal "abc", Zlib.gunzip(sink.bytes)
 end
+
+check "compressed bytes are zlib's" do
+  random = Random.new(1)
+  text = Array.new(5000) { random.rand(300).to_s(36) }.join(" ")
+  assert_equal [0x8834da8d, 0x50d26892, 0x5f9a5ec3], [1, 6, 9].map { Zlib.crc32(Zlib.deflate(text, it)) }
+end
+
+check "a writer counts what it has only gathered" do
+  writer = Zlib::GzipWriter.new(StringIO.new("".b))
+  3000.times { writer.puts it }
+  text = Array.new(3000) { "#{it}\n" }.join
+  assert_equal [text.size, text], [writer.pos, Zlib.gunzip(writer.finish.string)]
+end

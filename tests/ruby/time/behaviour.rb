@@ -31,3 +31,11 @@ check "strftime takes flags and widths" do
   assert_equal "2020-W53 3  4 SUN 0000789 -03:30 %Q", time.strftime("%G-W%V %-d %l %^a 0000%L %:z %Q")
   assert_equal "2021-01-03T04:05:06.78-03:30", time.iso8601(2)
 end
+
+check "the local zone follows each change of TZ" do
+  before = ENV.fetch("TZ", nil)
+  hours = %w[AAA-3 BBB+5 AAA-3].map { |zone| (ENV["TZ"] = zone) && Time.at(0).hour }
+  assert_equal [3, 19, 3], hours
+ensure
+  ENV["TZ"] = before
+end

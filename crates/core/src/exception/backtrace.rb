@@ -12,7 +12,7 @@ class Thread
       raise ArgumentError, "unknown keyword#{"s" if keywords.size > 1}: #{keywords.keys.map(&:inspect).join(", ")}"
     end
 
-    Primitive.slice_locations(Primitive.current_locations, start, length)&.each do |location|
+    Primitive.caller_slice(start, length)&.each do |location|
       block_given? ? yield(location) : raise(LocalJumpError, "no block given")
     end
     nil
@@ -47,6 +47,12 @@ class << Primitive
   def offer_backtrace(error, backtrace)
     locations = Primitive.set_ivar(error, :locations, backtrace_locations(backtrace))
     error.set_backtrace(locations.map(&:to_s))
+  end
+
+  def caller_slice(start, length)
+    count = start + length if Integer === start && Integer === length
+    count = start.end + 1 if Range === start && Integer === start.begin && Integer === start.end && start.begin >= 0 && start.end >= start.begin
+    slice_locations(current_locations(count), start, length)
   end
 
   # The part that `caller(start, length)` or `caller(range)` means.

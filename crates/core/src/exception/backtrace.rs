@@ -21,14 +21,18 @@ pub fn define(boot: &mut Boot) {
         .method("to_s", 0, |vm, call| Ok(text(vm, Some(&this(vm, call)?.to_bytes()))));
     boot.primitive("raw_backtrace?", 1, |_, call| Ok(call[0].as_data::<Backtrace>().is_some().into()))
         .primitive("backtrace_locations", 1, |vm, call| {
-            call[0].as_data().map_or(Ok(Value::NIL), |raw| locations(vm, raw, 0))
+            let locations = call[0].as_data::<Backtrace>().map(|raw| raw.get(vm).locations(vm));
+            locations.map_or(Ok(Value::NIL), |locations| list(vm, locations.into_iter()))
         })
         .primitive("location_node_id", 1, |vm, call| {
             let place = call[0].as_data::<Location>().and_then(|location| location.get(vm).place.as_ref());
             Ok(place.and_then(|(code, instruction)| code.body().nodes.at(*instruction)).into())
         })
-        // Without the built-in method that asks.
-        .primitive("current_locations", 0, |vm, _| locations(vm, vm.backtrace(), 1));
+        // At most so many, without the built-in method that asks.
+        .primitive("current_locations", 0..=1, |vm, call| {
+            let count = call.get(0).and_then(Value::as_int).map_or(usize::MAX, |count| count.max(0) as usize + 1);
+            list(vm, vm.innermost_locations(count).into_iter().skip(1))
+        });
 }
 
 fn this<'vm>(vm: &'vm Vm, call: &Call) -> Result<&'vm Location> {
@@ -39,8 +43,7 @@ fn text(vm: &Vm, bytes: Option<&[u8]>) -> Value {
     bytes.map(|bytes| vm.new_string(bytes, Encoding::UTF_8)).into()
 }
 
-fn locations(vm: &mut Vm, backtrace: Data<Backtrace>, skipped: usize) -> Result {
+fn list(vm: &mut Vm, locations: impl Iterator<Item = Location>) -> Result {
     let class = vm.class_at("Thread::Backtrace::Location")?;
-    let locations = backtrace.get(vm).locations(vm).into_iter().skip(skipped);
     Ok(vm.array(&locations.map(|location| vm.new_data(class, location).value()).collect::<Vec<_>>()).into())
 }

@@ -1,5 +1,6 @@
 //! File's constants, and the work on paths that needs no file system.
 
+mod glob;
 mod path;
 mod wildcard;
 
@@ -16,6 +17,7 @@ pub fn define(boot: &mut Boot) {
     for (name, flag) in wildcard::FLAGS.into_iter().chain([("BINARY", 0), ("SHARE_DELETE", 0)]) {
         boot.class(constants).constant(name, flag);
     }
+    glob::define(boot);
     path::define(boot);
     wildcard::define(boot);
 }

@@ -4,10 +4,10 @@ use crate::system::int;
 use crate::text::Text;
 use rutile_vm::prelude::*;
 
-const NO_ESCAPE: u32 = 1;
+pub const NO_ESCAPE: u32 = 1;
 const PATHNAME: u32 = 2;
-const DOT_MATCH: u32 = 4;
-const CASE_FOLD: u32 = 8;
+pub const DOT_MATCH: u32 = 4;
+pub const CASE_FOLD: u32 = 8;
 
 pub const FLAGS: [(&str, u32); 7] = [
     ("FNM_NOESCAPE", NO_ESCAPE),
@@ -27,22 +27,31 @@ pub fn define(boot: &mut Boot) {
     });
 }
 
-/// Each character as some letter that no other character of the encoding becomes.
 fn letters(vm: &Vm, string: Str, flags: u32) -> Vec<char> {
-    let text = Text::of(vm, string);
+    let mut letters = Vec::with_capacity(string.len());
+    push_letters(Text::of(vm, string), flags, &mut letters);
+    letters
+}
+
+/// Each character as some letter that no other character of the encoding becomes.
+pub fn push_letters(text: Text, flags: u32, letters: &mut Vec<char>) {
     let letter = |character: &[u8]| {
         text.code(character).and_then(char::from_u32).or(char::from_u32(0x10ff00 + u32::from(character[0])))
     };
     let fold =
         |letter: char| if flags & CASE_FOLD == 0 { letter } else { letter.to_lowercase().next().unwrap_or(letter) };
-    text.chars().filter_map(letter).map(fold).collect()
+    if text.encoding.is_ascii_compatible() && text.bytes.is_ascii() {
+        letters.extend(text.bytes.iter().map(|&byte| fold(byte.into())));
+    } else {
+        letters.extend(text.chars().filter_map(letter).map(fold));
+    }
 }
 
-fn is_hidden(name: &[char], flags: u32) -> bool {
+pub fn is_hidden(name: &[char], flags: u32) -> bool {
     flags & DOT_MATCH == 0 && name.first() == Some(&'.')
 }
 
-fn matches_path(pattern: &[char], path: &[char], flags: u32) -> bool {
+pub fn matches_path(pattern: &[char], path: &[char], flags: u32) -> bool {
     if flags & PATHNAME == 0 {
         return matches_name(pattern, path, flags);
     }

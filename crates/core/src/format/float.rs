@@ -130,7 +130,25 @@ fn fixed(number: f64, decimals: usize) -> String {
     format!("{number:.exact$}") + &"0".repeat(decimals - exact)
 }
 
+/// As `fixed_by_scaling`, for a number that does not round up to the next power of ten.
+fn scientific_by_scaling(number: f64, decimals: usize) -> Option<(String, i64)> {
+    let exponent = (1e-5..1e15).contains(&number).then(|| number.log10().floor() as i32)?;
+    let shift = (decimals < 14).then_some(decimals as i32 - exponent)?;
+    let (factor, unit) = (10u64.pow(shift.unsigned_abs()) as f64, 10u64.pow(decimals as u32) as f64);
+    let scaled = if shift < 0 { number / factor } else { number * factor };
+    ((unit + 0.5..10.0 * unit - 1.0).contains(&scaled) && (scaled - scaled.round()).abs() < 0.4).then(|| {
+        let mut digits = String::with_capacity(24) + itoa::Buffer::new().format(scaled.round() as u64);
+        if decimals > 0 {
+            digits.insert(1, '.');
+        }
+        (digits, exponent.into())
+    })
+}
+
 fn scientific(number: f64, decimals: usize) -> (String, i64) {
+    if let Some(parts) = scientific_by_scaling(number, decimals) {
+        return parts;
+    }
     let number = settle_tie(number, |_| decimals as i64 + 1);
     let exact = decimals.min(EXACT_DECIMALS);
     let text = format!("{number:.exact$e}");

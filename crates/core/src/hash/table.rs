@@ -32,16 +32,12 @@ pub(super) fn define(boot: &mut Boot) {
         Ok(empty.into())
     });
     boot.primitive("hash_copy_as", 2, |vm, call| copy_as(vm, call[0], call[1].as_class().unwrap_or(ClassId::HASH)));
-    boot.primitive("hash_copy_with_variables", 1, |vm, call| {
-        let copy = copy_as(vm, call[0], vm.classes.real_class(call[0]))?;
-        vm.ivars(call[0]).into_iter().for_each(|(name, value)| vm.init_ivar(copy, name, value));
-        Ok(copy)
-    });
-    boot.primitive("hash_add_all", 2, |vm, call| {
-        let (hash, other) = (strictly(vm, call[0])?, strictly(vm, call[1])?);
-        other.entries(vm).into_iter().try_for_each(|(key, value)| hash.set(vm, key, value))?;
-        Ok(call[0])
-    });
+    boot.primitive("hash_copy_with_variables", 1, |vm, call| copy_with_variables(vm, call[0]));
+    boot.primitive("hash_add_all", 2, |vm, call| add_all(vm, call[0], call[1]).map(|()| call[0]));
+    boot.class(ClassId::HASH)
+        .method("merge", 0.., |vm, call| copy_with_variables(vm, call.this).and_then(|copy| update(vm, copy, call)))
+        .method("update", 0.., |vm, call| vm.check_frozen(call.this).and_then(|()| update(vm, call.this, call)))
+        .alias("merge!", "update");
     boot.primitive("hash_set_default", Frameless(3), |vm, call| {
         strictly(vm, call[0])?.set_default(vm, call[1], call[2].is_truthy()).map(|()| call[0])
     });
@@ -86,4 +82,22 @@ fn copy_as(vm: &mut Vm, hash: Value, class: ClassId) -> Result {
     copy.replace(vm, hash)?;
     copy.set_default(vm, hash.default(vm), hash.has_default_proc())?;
     Ok(copy.into())
+}
+
+fn copy_with_variables(vm: &mut Vm, hash: Value) -> Result {
+    let copy = copy_as(vm, hash, vm.classes.real_class(hash))?;
+    vm.copy_ivars(copy, hash);
+    Ok(copy)
+}
+
+fn add_all(vm: &mut Vm, hash: Value, other: Value) -> Result<()> {
+    let (hash, other) = (strictly(vm, hash)?, vm.to_hash(other)?);
+    other.entries(vm).into_iter().try_for_each(|(key, value)| hash.set(vm, key, value))
+}
+
+fn update(vm: &mut Vm, hash: Value, call: &Call) -> Result {
+    if call.block.is_some() {
+        return vm.tail_call(Value::PRIMITIVE, sym!("hash_update"), &[hash, vm.array(call.args()).into()], call.block);
+    }
+    call.args().iter().try_for_each(|&other| add_all(vm, hash, other)).map(|()| hash)
 }

@@ -67,16 +67,6 @@ class Hash
     inverse
   end
 
-  def merge(*others, &block)
-    Primitive.hash_update(Primitive.hash_copy_with_variables(self), others, &block)
-  end
-
-  def update(*others, &block)
-    Primitive.check_frozen(self)
-    Primitive.hash_update(self, others, &block)
-  end
-  alias merge! update
-
   def transform_values(&block)
     return Primitive.enumerator(self, :transform_values) { Primitive.hash_size(self) } unless block_given?
 

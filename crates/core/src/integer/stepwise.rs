@@ -130,6 +130,9 @@ pub fn square_root(vm: &mut Vm, square: &BigInt) -> Result<BigInt> {
 }
 
 pub fn gcd(vm: &mut Vm, left: &BigInt, right: &BigInt) -> Result<BigInt> {
+    if let Some((left, right)) = left.magnitude().to_u128().zip(right.magnitude().to_u128()) {
+        return Ok(left.gcd(&right).into());
+    }
     let (mut large, mut small) = (left.abs(), right.abs());
     if large < small {
         std::mem::swap(&mut large, &mut small);

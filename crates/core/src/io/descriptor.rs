@@ -16,7 +16,7 @@ pub const ATOMIC_WRITE: usize = rustix::pipe::PIPE_BUF;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Medium {
-    /// Never makes anyone wait.
+    /// Never makes anyone wait. `/dev/null` is one too.
     Disk,
     Socket,
     /// A pipe, a terminal or a device.
@@ -33,10 +33,13 @@ pub struct Descriptor {
 
 impl Descriptor {
     pub fn new(number: RawFd) -> Self {
-        let kind = rustix::fs::fstat(raw::borrow(number)).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        let status = rustix::fs::fstat(raw::borrow(number));
+        let kind = status.map(|status| FileType::from_raw_mode(status.st_mode));
+        let is_null = || status.is_ok_and(|status| status.st_rdev == rustix::fs::makedev(1, 3));
         let medium = match kind {
             Ok(FileType::RegularFile | FileType::Directory | FileType::BlockDevice) => Medium::Disk,
             // Another heap may reopen a standard stream as something else.
+            Ok(FileType::CharacterDevice) if number > 2 && is_null() => Medium::Disk,
             Ok(FileType::Socket) if number > 2 => Medium::Socket,
             _ => Medium::Polled,
         };

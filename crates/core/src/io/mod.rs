@@ -10,6 +10,7 @@ mod waiting;
 mod writing;
 
 pub use loan::{Loan, Passage, SentStream, closed_stream};
+pub use reading::line_extent;
 pub use writing::forget_standard_locks;
 
 use crate::system::int;

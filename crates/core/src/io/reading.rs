@@ -44,7 +44,7 @@ pub fn define(boot: &mut Boot) {
         Ok(Value::NIL)
     });
     boot.primitive("io_line", 4, line);
-    boot.primitive("string_line_extent", 5, line_extent);
+    boot.primitive("string_line_extent", 5, string_line_extent);
     boot.primitive("io_take_through", 3, take_through);
     boot.primitive("io_count_line", 1, |vm, call| {
         count_line(vm, readable(vm, call[0])?.0);
@@ -223,14 +223,27 @@ fn take_through(vm: &mut Vm, call: &Call) -> Result {
     Ok(vm.string_from_vec(input.take(len), Encoding::BINARY).into())
 }
 
-/// `(string, offset, encoding, separator_or_nil, limit_or_nil)`: the lengths of the line there and of its separator,
-/// and whether more text would leave them the same.
-fn line_extent(vm: &mut Vm, call: &Call) -> Result {
-    let encoding = encoding::to_encoding(vm, call[2])?;
-    let (rest, separator) = (bytes(vm, call[0]).get(int(call[1]) as usize..).unwrap_or_default(), bytes(vm, call[3]));
-    let cut = call[4].as_int().and_then(|limit| limited_len(rest, limit as usize, encoding));
+/// The lengths of the line that `rest` starts with and of its separator, and whether more text would leave them the same.
+pub fn line_extent(
+    rest: &[u8],
+    encoding: Encoding,
+    separator: Option<&[u8]>,
+    limit: Option<usize>,
+) -> (usize, usize, bool) {
+    let cut = limit.and_then(|limit| limited_len(rest, limit, encoding));
     let len = cut.unwrap_or(rest.len());
-    let found = call[3].as_string().and_then(|_| Text::unchecked(&rest[..len], encoding).find(separator, 0));
-    let (len, separator_len) = found.map_or((len, 0), |at| (at + separator.len(), separator.len()));
-    Ok(vm.array(&[len.into(), separator_len.into(), found.or(cut).is_some().into()]).into())
+    let end_at = |separator: &[u8]| {
+        let at = Text::unchecked(&rest[..len], encoding).find(separator, 0)?;
+        Some((at + separator.len(), separator.len(), true))
+    };
+    separator.and_then(end_at).unwrap_or((len, 0, cut.is_some()))
+}
+
+/// The same, for `(string, offset, encoding, separator_or_nil, limit_or_nil)`.
+fn string_line_extent(vm: &mut Vm, call: &Call) -> Result {
+    let (encoding, limit) = (encoding::to_encoding(vm, call[2])?, call[4].as_int().map(|limit| limit as usize));
+    let rest = bytes(vm, call[0]).get(int(call[1]) as usize..).unwrap_or_default();
+    let (len, separator_len, is_final) =
+        line_extent(rest, encoding, call[3].as_string().map(|text| text.bytes(vm)), limit);
+    Ok(vm.array(&[len.into(), separator_len.into(), is_final.into()]).into())
 }

@@ -160,7 +160,7 @@ class << Primitive
   end
 
   def io_putc(io, character)
-    io.write(Primitive.is_a?(character, String) ? character.chr : [Primitive.to_long(character)].pack("C"))
+    io.write(Primitive.is_a?(character, String) ? character.chr : (Primitive.to_long(character) & 255).chr)
     character
   end
 end

@@ -59,11 +59,8 @@ module Kernel
     yield tag
   end
 
-  def caller(start = 1, length = nil)
-    Primitive.slice_locations(Primitive.current_locations, start, length)&.map(&:to_s)
-  end
-
-  def caller_locations(start = 1, length = nil) = Primitive.slice_locations(Primitive.current_locations, start, length)
+  def caller(start = 1, length = nil) = Primitive.caller_slice(start, length)&.map(&:to_s)
+  def caller_locations(start = 1, length = nil) = Primitive.caller_slice(start, length)
 
   def Array(object) = Primitive.try_ary(object) || Primitive.splat_array(object) || (nil.equal?(object) ? [] : [object])
 

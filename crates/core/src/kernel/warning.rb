@@ -64,7 +64,7 @@ class << Primitive
   def warning_prefix(uplevel)
     raise ArgumentError, "negative level for uplevel option" if uplevel < 0
 
-    location = current_locations[uplevel]
+    location = current_locations(uplevel + 1)[uplevel]
     location ? "#{location.path}:#{location.lineno}: warning: " : +"warning: "
   end
 

@@ -72,10 +72,9 @@ fn new_class(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn subclasses(vm: &mut Vm, call: &Call) -> Result {
-    let parent = call.this.as_class();
-    let children = vm.classes.all().filter(|class| class.superclass == parent && class.kind == ClassKind::Class);
-    let mut children: Vec<_> =
-        children.map(|class| class.id()).filter(|&class| !vm.classes.is_internal(vm.class_value(class))).collect();
+    let parent = to_class(vm, call.this)?;
+    let mut children = vm.classes.subclasses(parent).to_vec();
+    children.retain(|&class| !vm.classes.is_internal(vm.class_value(class)));
     children.reverse();
     Ok(class_list(vm, children))
 }

@@ -6,12 +6,12 @@ use base64::engine::general_purpose::STANDARD;
 /// `line` is the directive's count: the bytes to a line, where 1 and 2 mean the usual 45.
 pub fn encode_sextets(out: &mut Vec<u8>, bytes: &[u8], letter: u8, line: usize) {
     if letter == b'm' && line == 0 {
-        return out.extend(STANDARD.encode(bytes).bytes());
+        return out.extend_from_slice(STANDARD.encode(bytes).as_bytes());
     }
     let line = if line <= 2 { 45 } else { line / 3 * 3 };
     for chunk in bytes.chunks(if letter == b'u' { line.min(63) } else { line }) {
         if letter == b'm' {
-            out.extend(STANDARD.encode(chunk).bytes());
+            out.extend_from_slice(STANDARD.encode(chunk).as_bytes());
         } else {
             out.push(b' ' + chunk.len() as u8);
             out.extend(chunk.chunks(3).flat_map(uu_group));

@@ -130,13 +130,14 @@ impl<'a> Unpacker<'a> {
     fn digits(&mut self, letter: u8, count: Count) {
         let width = if matches!(letter, b'b' | b'B') { 1 } else { 4 };
         let wanted = count.or(1, usize::MAX);
-        let digits = self.take(wanted.div_ceil(8 / width)).iter().flat_map(|&byte| {
-            (0..8).step_by(width).map(move |place| {
-                let shift = if letter.is_ascii_lowercase() { place } else { 8 - width - place };
-                b"0123456789abcdef"[usize::from(byte >> shift) & ((1 << width) - 1)]
-            })
-        });
-        self.push_string(&digits.take(wanted).collect::<Vec<u8>>(), Encoding::US_ASCII);
+        let bytes = self.take(wanted.div_ceil(8 / width));
+        let digits = match letter {
+            b'b' => spell(bytes, [0, 1, 2, 3, 4, 5, 6, 7]),
+            b'B' => spell(bytes, [7, 6, 5, 4, 3, 2, 1, 0]),
+            b'h' => spell(bytes, [0, 4]),
+            _ => spell(bytes, [4, 0]),
+        };
+        self.push_string(&digits[..digits.len().min(wanted)], Encoding::US_ASCII);
     }
 
     fn transfer_encoded(&mut self, letter: u8, count: Count) -> Result<()> {
@@ -188,4 +189,12 @@ fn number(vm: &Vm, field: Field, bytes: &[u8], is_big_endian: bool) -> Value {
         Field::Integer { size, is_signed: true, .. } => vm.int((bits << (64 - 8 * size)) as i64 >> (64 - 8 * size)),
         _ => vm.uint(bits),
     }
+}
+
+/// Each byte as `N` digits, which stand at these shifts.
+#[inline(always)]
+fn spell<const N: usize>(bytes: &[u8], shifts: [u8; N]) -> Vec<u8> {
+    let digit = |value: u8| value + if value < 10 { b'0' } else { b'a' - 10 };
+    let digits = bytes.iter().map(|byte| shifts.map(|shift| digit(byte >> shift & ((1 << (8 / N)) - 1))));
+    digits.collect::<Vec<_>>().into_flattened()
 }

@@ -1,5 +1,6 @@
 //! The Mersenne Twister behind Random, drawn from in CRuby's way so that a seed gives the same numbers.
 
+mod sampling;
 mod state;
 
 use crate::numeric::big_of;
@@ -66,6 +67,14 @@ pub fn define(boot: &mut Boot) {
         }
         array.assign(vm, &values).map(|()| call[1])
     });
+    // `(twister, size, count)`: so many indices, each among one fewer than the last.
+    boot.primitive("twister_draws", 3, |vm, call| {
+        let (size, count, state) = (vm.to_int(call[1])?, vm.to_int(call[2])?, state(vm, call[0])?);
+        let draw = |drawn: i64| Value::from(small_upto(state, (size - drawn - 1) as u64) as usize);
+        let draws: Vec<_> = (0..count).map(draw).collect();
+        Ok(vm.array(&draws).into())
+    });
+    boot.primitive("array_sample", 2, sampling::sample);
     boot.primitive("twister_state", 1, |vm, call| {
         let (words, left) = state::export(state(vm, call[0])?);
         Ok(vm.array(&[vm.big(BigInt::new(Sign::Plus, words)), left.into()]).into())

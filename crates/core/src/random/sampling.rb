@@ -14,11 +14,10 @@ class Array
     count = Primitive.to_long(count)
     raise ArgumentError, "negative sample number" if count < 0
 
-    draws = Array.new(count < size ? count : size) { |drawn| Primitive.random_index(random, size - drawn) }
-    # CRuby reads the same draws in two ways, and a seed should give the same sample here.
-    indices = draws.size <= 10 ? Primitive.sample_by_skipping(draws) : Primitive.sample_by_swapping(draws)
-    # The generator may have removed elements.
-    indices.all? { |index| index < Primitive.array_size(self) } ? Primitive.array_pick(self, indices) : []
+    count = size if count > size
+    twister = Primitive.twister_of(random)
+    draws = twister ? Primitive.twister_draws(twister, size, count) : Array.new(count) { Primitive.random_index(random, size - it) }
+    Primitive.array_sample(self, draws)
   end
 end
 
@@ -47,23 +46,5 @@ class << Primitive
       Primitive.array_set(array, index, item)
     end
     array
-  end
-
-  # Each draw counts among the indices not yet taken.
-  def sample_by_skipping(draws)
-    draws.each_with_object([]) do |draw, taken|
-      taken << taken.sort.inject(draw) { |index, earlier| index >= earlier ? index + 1 : index }
-    end
-  end
-
-  # The start of a Fisher-Yates shuffle, which records only the indices that have moved.
-  def sample_by_swapping(draws)
-    moved = {}
-    Array.new(draws.size) do |place|
-      other = place + draws[place]
-      index = moved[other] || other
-      moved[other] = moved[place] || place
-      index
-    end
   end
 end

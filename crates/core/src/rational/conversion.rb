@@ -26,22 +26,6 @@ class << Primitive
     match
   end
 
-  # The Rational at the start of `text`, and the rest; nil if there is none.
-  def scan_rational(text)
-    match = quiet_match(%r{\A([-+]?(?:\d+(?:_\d+)*(?:\.(?:\d+(?:_\d+)*)?)?|\.\d+(?:_\d+)*))(?:[eE]([-+]?\d+(?:_\d+)*))?
-                         (?:/(\d+(?:_\d+)*(?:\.\d+(?:_\d+)*)?)(?:[eE]([-+]?\d+(?:_\d+)*))?)?}x, text)
-    return unless match
-
-    number = decimal_to_rational(match[1], match[2])
-    [match[3] ? number / decimal_to_rational(match[3], match[4]) : number, match.post_match]
-  end
-
-  def decimal_to_rational(digits, exponent)
-    whole, _, fraction = digits.delete("_").partition(".")
-    mantissa = (whole + fraction).to_i
-    mantissa == 0 ? Primitive.rational(0, 1) : mantissa.to_r * 10**(exponent.to_i - fraction.size)
-  end
-
   # The block gives the number that it read, and the text that is left.
   def scan_whole_number(text)
     bytes = Primitive.numeric_text(text).b

@@ -1,20 +1,45 @@
-//! Making Rationals and Complexes, which are frozen objects with two hidden parts. Their methods are Ruby.
+//! Rationals and Complexes, which are frozen objects with two hidden parts. Rational's operators are here, and the other
+//! methods are Ruby.
+
+mod parsing;
 
 use crate::integer::stepwise;
-use crate::numeric::{big_of, zero_division};
+use crate::numeric::{big_of, coerce, zero_division};
+use num_bigint::BigInt;
 use num_integer::Integer;
-use num_traits::Signed;
+use num_traits::{One, Signed, Zero};
 use rutile_vm::prelude::*;
+use std::cmp::Ordering;
+
+/// In lowest terms, with a positive denominator.
+type Fraction = (BigInt, BigInt);
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("rational", 2, reduce);
-    boot.primitive("rational_in_lowest_terms", 2, |vm, call| Ok(rational(vm, call[0], call[1])));
-    boot.primitive("complex", 2, |vm, call| {
+    boot.class(ClassId::RATIONAL)
+        .method("+", Frameless(1), |vm, call| add(vm, call, 1))
+        .method("-", Frameless(1), |vm, call| add(vm, call, -1))
+        .method("*", Frameless(1), |vm, call| multiply(vm, call, false))
+        .method("/", Frameless(1), |vm, call| multiply(vm, call, true))
+        .alias("quo", "/")
+        .method("<=>", Frameless(1), |vm, call| match call[0] {
+            other if is_exact(vm, other) => Ok((compare(vm, call.this, other)? as i32).into()),
+            other if other.as_float().is_some() => inexactly(vm, call, sym!("<=>")),
+            other => vm.tail_call(Value::PRIMITIVE, sym!("coerce_compare"), &[call.this, other], None),
+        });
+    boot.primitive("rational", Frameless(2), |vm, call| match (call[0].as_int(), call[1].as_int()) {
+        (Some(numerator), Some(denominator)) => from_small(vm, numerator, denominator),
+        _ => from_big(vm, big_of(vm, call[0]).into_owned(), big_of(vm, call[1]).into_owned()),
+    });
+    boot.primitive("rational_in_lowest_terms", Frameless(2), |vm, call| Ok(rational(vm, call[0], call[1])));
+    boot.primitive("integer_if_whole", Frameless(1), |vm, call| Ok(integer_if_whole(vm, call[0])));
+    boot.primitive("simplest_between", 2, simplest_between);
+    boot.primitive("scan_rational", 1, parsing::scan);
+    boot.primitive("complex", Frameless(2), |vm, call| {
         Ok(pair(vm, ClassId::COMPLEX, [(sym!("real"), call[0]), (sym!("imaginary"), call[1])]))
     });
 }
 
-fn pair(vm: &mut Vm, class: ClassId, parts: [(Sym, Value); 2]) -> Value {
+fn pair(vm: &Vm, class: ClassId, parts: [(Sym, Value); 2]) -> Value {
     let number = vm.new_object(class);
     for (name, part) in parts {
         vm.init_ivar(number, name, part);
@@ -23,23 +48,146 @@ fn pair(vm: &mut Vm, class: ClassId, parts: [(Sym, Value); 2]) -> Value {
     number
 }
 
-fn rational(vm: &mut Vm, numerator: Value, denominator: Value) -> Value {
+fn rational(vm: &Vm, numerator: Value, denominator: Value) -> Value {
     pair(vm, ClassId::RATIONAL, [(sym!("numerator"), numerator), (sym!("denominator"), denominator)])
 }
 
-fn reduce(vm: &mut Vm, call: &Call) -> Result {
-    let (numerator, denominator) = match (call[0].as_int(), call[1].as_int()) {
-        (_, Some(0)) => return Err(zero_division(vm)),
-        (Some(numerator), Some(denominator)) => {
-            let divisor = numerator.gcd(&denominator) * denominator.signum();
-            (vm.int(numerator / divisor), vm.int(denominator / divisor))
+/// Whether it is an Integer or a Rational.
+#[inline]
+pub fn is_exact(vm: &Vm, number: Value) -> bool {
+    number.is_integer() || vm.classes.is_a(number, ClassId::RATIONAL)
+}
+
+#[inline]
+fn terms(vm: &Vm, number: Value) -> [Value; 2] {
+    if number.is_integer() {
+        return [number, 1.into()];
+    }
+    [vm.ivar(number, sym!("numerator")), vm.ivar(number, sym!("denominator"))]
+}
+
+/// The numerator and denominator of an Integer or a Rational. Anything else counts as zero.
+#[inline]
+pub fn parts(vm: &Vm, number: Value) -> Fraction {
+    let [numerator, denominator] = terms(vm, number).map(|term| vm.to_big(term));
+    (numerator.unwrap_or_default(), denominator.filter(BigInt::is_positive).unwrap_or_else(BigInt::one))
+}
+
+#[inline]
+fn small_parts(vm: &Vm, left: Value, right: Value) -> Option<[i64; 4]> {
+    let ([a, b], [c, d]) = (terms(vm, left), terms(vm, right));
+    Some([a.as_int()?, b.as_int()?, c.as_int()?, d.as_int()?])
+}
+
+#[inline]
+pub fn integer_if_whole(vm: &Vm, number: Value) -> Value {
+    match is_exact(vm, number).then(|| terms(vm, number)) {
+        Some([numerator, denominator]) if denominator == 1.into() => numerator,
+        _ => number,
+    }
+}
+
+pub fn from_small(vm: &mut Vm, numerator: i64, denominator: i64) -> Result {
+    if denominator == 0 || numerator == i64::MIN || denominator == i64::MIN {
+        return from_big(vm, numerator.into(), denominator.into());
+    }
+    // One division first, since the library's method takes a step for every bit of the larger.
+    let divisor = denominator.gcd(&(numerator % denominator)) * denominator.signum();
+    Ok(rational(vm, vm.int(numerator / divisor), vm.int(denominator / divisor)))
+}
+
+pub fn from_big(vm: &mut Vm, numerator: BigInt, denominator: BigInt) -> Result {
+    if denominator.is_zero() {
+        return Err(zero_division(vm));
+    }
+    let divisor = stepwise::gcd(vm, &numerator, &denominator)? * denominator.signum();
+    let (numerator, denominator) = (quotient(vm, &numerator, &divisor)?, quotient(vm, &denominator, &divisor)?);
+    Ok(rational(vm, vm.big(numerator), vm.big(denominator)))
+}
+
+fn quotient(vm: &mut Vm, dividend: &BigInt, divisor: &BigInt) -> Result<BigInt> {
+    stepwise::divide(vm, dividend, divisor).map(|(quotient, _)| quotient)
+}
+
+/// For two Integers or Rationals.
+#[inline]
+pub fn compare(vm: &mut Vm, left: Value, right: Value) -> Result<Ordering> {
+    if let Some([a, b, c, d]) = small_parts(vm, left, right).map(|parts| parts.map(i128::from)) {
+        return Ok((a * d).cmp(&(c * b)));
+    }
+    let ((a, b), (c, d)) = (parts(vm, left), parts(vm, right));
+    Ok(stepwise::multiply(vm, &a, &d)?.cmp(&stepwise::multiply(vm, &c, &b)?))
+}
+
+fn inexactly(vm: &mut Vm, call: &Call, operator: Sym) -> Result {
+    if call[0].as_float().is_none() {
+        return coerce(vm, call, operator);
+    }
+    let float = vm.call(call.this, sym!("to_f"), &[])?;
+    vm.tail_call(float, operator, call.args(), None)
+}
+
+/// Large terms cancel before they are multiplied, which keeps the greatest common divisors small.
+fn add(vm: &mut Vm, call: &Call, sign: i64) -> Result {
+    if !is_exact(vm, call[0]) {
+        return inexactly(vm, call, if sign > 0 { sym!("+") } else { sym!("-") });
+    }
+    let small = small_parts(vm, call.this, call[0])
+        .and_then(|[a, b, c, d]| Some((a.checked_mul(d)?.checked_add((c * sign).checked_mul(b)?)?, b.checked_mul(d)?)));
+    if let Some((numerator, denominator)) = small {
+        return from_small(vm, numerator, denominator);
+    }
+    let ((a, b), (c, d)) = (parts(vm, call.this), parts(vm, call[0]));
+    let common = stepwise::gcd(vm, &b, &d)?;
+    let (b_only, d_only) = (quotient(vm, &b, &common)?, quotient(vm, &d, &common)?);
+    let numerator = stepwise::multiply(vm, &a, &d_only)? + stepwise::multiply(vm, &c, &b_only)? * sign;
+    let divisor = stepwise::gcd(vm, &numerator, &common)?;
+    let (numerator, d) = (quotient(vm, &numerator, &divisor)?, quotient(vm, &d, &divisor)?);
+    let denominator = stepwise::multiply(vm, &b_only, &d)?;
+    Ok(rational(vm, vm.big(numerator), vm.big(denominator)))
+}
+
+fn multiply(vm: &mut Vm, call: &Call, inverts: bool) -> Result {
+    if !is_exact(vm, call[0]) {
+        return inexactly(vm, call, if inverts { sym!("/") } else { sym!("*") });
+    }
+    let small = small_parts(vm, call.this, call[0]).and_then(|[a, b, c, d]| {
+        let (c, d) = if inverts { (d, c) } else { (c, d) };
+        a.checked_mul(c).zip(b.checked_mul(d))
+    });
+    if let Some((numerator, denominator)) = small {
+        return from_small(vm, numerator, denominator);
+    }
+    let ((a, b), (c, d)) = (parts(vm, call.this), parts(vm, call[0]));
+    let (c, d) = if inverts { (d * c.signum(), c.abs()) } else { (c, d) };
+    if d.is_zero() {
+        return Err(zero_division(vm));
+    }
+    let (first, second) = (stepwise::gcd(vm, &a, &d)?, stepwise::gcd(vm, &c, &b)?);
+    let (a, d) = (quotient(vm, &a, &first)?, quotient(vm, &d, &first)?);
+    let (c, b) = (quotient(vm, &c, &second)?, quotient(vm, &b, &second)?);
+    let (numerator, denominator) = (stepwise::multiply(vm, &a, &c)?, stepwise::multiply(vm, &b, &d)?);
+    Ok(rational(vm, vm.big(numerator), vm.big(denominator)))
+}
+
+/// `(low, high)`, which differ. Expands both as continued fractions until a whole number lies between them.
+fn simplest_between(vm: &mut Vm, call: &Call) -> Result {
+    let (mut low, mut high) = (parts(vm, call[0]), parts(vm, call[1]));
+    let (mut latest, mut previous) = ((BigInt::one(), BigInt::ZERO), (BigInt::ZERO, BigInt::one()));
+    while !low.1.is_zero() {
+        if low.1.bits() > 1 << 12 {
+            vm.interrupt_point()?;
         }
-        _ => {
-            let (numerator, denominator) = (big_of(vm, call[0]).into_owned(), big_of(vm, call[1]).into_owned());
-            let divisor = stepwise::gcd(vm, &numerator, &denominator)? * denominator.signum();
-            let mut reduced = |part| stepwise::divide(vm, part, &divisor).map(|(part, _)| vm.big(part));
-            (reduced(&numerator)?, reduced(&denominator)?)
+        let above = Integer::div_ceil(&low.0, &low.1);
+        let is_between = &above * &high.1 < high.0;
+        let term = if is_between { above } else { above - 1 };
+        let next = (&term * &latest.0 + previous.0, &term * &latest.1 + previous.1);
+        previous = std::mem::replace(&mut latest, next);
+        if is_between {
+            break;
         }
-    };
-    Ok(rational(vm, numerator, denominator))
+        let turn = |(numerator, denominator): Fraction| (denominator.clone(), numerator - &term * denominator);
+        (low, high) = (turn(high), turn(low));
+    }
+    from_big(vm, latest.0, latest.1)
 }

@@ -6,45 +6,6 @@ class Rational
 
   attr_reader :numerator, :denominator
 
-  def +(other)
-    case other
-    when Rational then Primitive.rational_sum(@numerator, @denominator, other.numerator, other.denominator)
-    when Integer then Primitive.rational_in_lowest_terms(@numerator + other * @denominator, @denominator)
-    when Float then to_f + other
-    else Primitive.coerce_binary(self, :+, other)
-    end
-  end
-
-  def -(other)
-    case other
-    when Rational then Primitive.rational_sum(@numerator, @denominator, -other.numerator, other.denominator)
-    when Integer then Primitive.rational_in_lowest_terms(@numerator - other * @denominator, @denominator)
-    when Float then to_f - other
-    else Primitive.coerce_binary(self, :-, other)
-    end
-  end
-
-  def *(other)
-    case other
-    when Rational, Integer then Primitive.rational_product(@numerator, @denominator, other.numerator, other.denominator)
-    when Float then to_f * other
-    else Primitive.coerce_binary(self, :*, other)
-    end
-  end
-
-  def /(other)
-    case other
-    when Rational, Integer
-      raise ZeroDivisionError, "divided by 0" if other.numerator == 0
-
-      sign = other.numerator <=> 0
-      Primitive.rational_product(@numerator, @denominator, other.denominator * sign, other.numerator * sign)
-    when Float then to_f / other
-    else Primitive.coerce_binary(self, :/, other)
-    end
-  end
-  alias quo /
-
   def **(other)
     other = other.numerator if Rational === other && other.denominator == 1
     case other
@@ -65,14 +26,6 @@ class Rational
 
     quotient = self / other
     Complex === quotient ? quotient : quotient.to_f
-  end
-
-  def <=>(other)
-    case other
-    when Rational, Integer then @numerator * other.denominator <=> other.numerator * @denominator
-    when Float then to_f <=> other
-    else Primitive.coerce_compare(self, other)
-    end
   end
 
   def ==(other)
@@ -125,21 +78,6 @@ end
 
 class << Primitive
   def exact_zero?(number) = !(Float === number) && number == 0
-  def integer_if_whole(number) = Rational === number && number.denominator == 1 ? number.numerator : number
-
-  # These cancel before they multiply, which keeps the greatest common divisors small.
-  def rational_sum(a, b, c, d)
-    common = Primitive.integer_gcd(b, d)
-    numerator = a * (d / common) + c * (b / common)
-    divisor = Primitive.integer_gcd(numerator, common)
-    Primitive.rational_in_lowest_terms(numerator / divisor, b / common * (d / divisor))
-  end
-
-  def rational_product(a, b, c, d)
-    first = Primitive.integer_gcd(a, d)
-    second = Primitive.integer_gcd(c, b)
-    Primitive.rational_in_lowest_terms(a / first * (c / second), b / second * (d / first))
-  end
 
   def rational_round(rational, digits, mode)
     raise TypeError, "not an integer" unless Integer === digits
@@ -148,17 +86,5 @@ class << Primitive
     scaled = rational * scale
     rounded = rounded_quotient(scaled.numerator, scaled.denominator, mode).to_r / scale
     digits > 0 ? rounded : rounded.to_i
-  end
-
-  # Expands both bounds as continued fractions until a whole number lies between them.
-  def simplest_between(low, high)
-    numerator, denominator, previous_numerator, previous_denominator = 1, 0, 0, 1
-    while (term = low.ceil) >= high
-      term -= 1
-      numerator, previous_numerator = term * numerator + previous_numerator, numerator
-      denominator, previous_denominator = term * denominator + previous_denominator, denominator
-      low, high = 1 / (high - term), 1 / (low - term)
-    end
-    Primitive.rational(term * numerator + previous_numerator, term * denominator + previous_denominator)
   end
 end

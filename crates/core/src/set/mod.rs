@@ -14,7 +14,17 @@ pub fn define(boot: &mut Boot) {
         .alias("===", "include?")
         .method("size", Frameless(0), |vm, call| Ok(table(vm, call.this).len().into()))
         .alias("length", "size")
-        .method("empty?", Frameless(0), |vm, call| Ok(table(vm, call.this).is_empty().into()));
+        .method("empty?", Frameless(0), |vm, call| Ok(table(vm, call.this).is_empty().into()))
+        .method("&", 1, intersection)
+        .alias("intersection", "&")
+        .method("intersect?", 1, intersects)
+        .method("subtract", 1, |vm, call| {
+            vm.check_frozen(call.this)?;
+            let (table, members) = (table(vm, call.this), members(vm, call[0])?);
+            members.into_iter().try_for_each(|member| table.remove(vm, member).map(drop)).map(|()| call.this)
+        })
+        .method("^", 1, difference);
+    boot.primitive("set_add_all", 2, add_all);
     boot.primitive("set_table", 1, |vm, call| Ok(table(vm, call[0]).into()));
     boot.primitive("set_add", 2, |vm, call| add(vm, call[0], call[1]).map(Value::from));
 }
@@ -38,6 +48,83 @@ fn add(vm: &mut Vm, set: Value, member: Value) -> Result<bool> {
     }
     table.set(vm, member, Value::TRUE)?;
     Ok(table.len() > length)
+}
+
+fn is_set(vm: &Vm, value: Value) -> bool {
+    vm.classes.is_a(value, ClassId::SET)
+}
+
+/// What an Array or a Set holds, unless it has an `each` of its own.
+fn plain_members(vm: &mut Vm, source: Value) -> Option<Vec<Value>> {
+    match source.as_array() {
+        _ if !vm.is_builtin_method(source, sym!("each")) => None,
+        Some(array) => Some(array.to_vec(vm)),
+        None if is_set(vm, source) => Some(table(vm, source).entries(vm).into_iter().map(|(key, _)| key).collect()),
+        None => None,
+    }
+}
+
+fn members(vm: &mut Vm, source: Value) -> Result<Vec<Value>> {
+    plain_members(vm, source).map(Ok).unwrap_or_else(|| {
+        let members = vm.call(Value::PRIMITIVE, sym!("set_list"), &[source])?;
+        Ok(vm.to_ary(members)?.to_vec(vm))
+    })
+}
+
+/// `(set, source)`. A subclass's own `add` sees every member.
+fn add_all(vm: &mut Vm, call: &Call) -> Result {
+    let Some(members) = vm.is_builtin_method(call[0], sym!("add")).then(|| plain_members(vm, call[1])).flatten() else {
+        return vm.tail_call(Value::PRIMITIVE, sym!("set_add_each"), call.args(), None);
+    };
+    members.into_iter().try_for_each(|member| add(vm, call[0], member).map(drop)).map(|()| call[0])
+}
+
+/// The operand to go through, and the Set to look in.
+fn smaller_first(vm: &mut Vm, call: &Call) -> (Value, Value) {
+    let is_larger = is_set(vm, call[0]) && table(vm, call[0]).len() > table(vm, call.this).len();
+    if is_larger { (call.this, call[0]) } else { (call[0], call.this) }
+}
+
+fn intersection(vm: &mut Vm, call: &Call) -> Result {
+    let ((small, large), result) = (smaller_first(vm, call), vm.allocate(vm.classes.real_class(call.this))?);
+    let (large, common) = (table(vm, large), table(vm, result));
+    for member in members(vm, small)? {
+        if large.get(vm, member)?.is_some() {
+            common.set(vm, member, Value::TRUE)?;
+        }
+    }
+    Ok(result)
+}
+
+fn intersects(vm: &mut Vm, call: &Call) -> Result {
+    let (small, large) = smaller_first(vm, call);
+    if !is_set(vm, small) {
+        return vm.tail_call(Value::PRIMITIVE, sym!("set_meets?"), &[large, small], None);
+    }
+    let (small, large, mut from) = (table(vm, small), table(vm, large), 0);
+    while let Some((position, member, _)) = small.entry_from(vm, from) {
+        if large.get(vm, member)?.is_some() {
+            return Ok(Value::TRUE);
+        }
+        from = position + 1;
+    }
+    Ok(Value::FALSE)
+}
+
+/// The members of just one of the two.
+fn difference(vm: &mut Vm, call: &Call) -> Result {
+    let (result, mut other) = (vm.call(call.this, sym!("dup"), &[])?, call[0]);
+    if !is_set(vm, other) {
+        other = vm.call(vm.class_value(ClassId::SET), sym!("allocate"), &[])?;
+        vm.call(Value::PRIMITIVE, sym!("set_add_all"), &[other, call[0]])?;
+    }
+    let table = table(vm, result);
+    for member in members(vm, other)? {
+        if table.remove(vm, member)?.is_none() {
+            table.set(vm, member, Value::TRUE)?;
+        }
+    }
+    Ok(result)
 }
 
 fn delete(vm: &mut Vm, call: &Call) -> Result<bool> {

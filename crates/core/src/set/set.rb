@@ -56,13 +56,6 @@ class Set
     order if order > 0 ? Primitive.set_within?(other, self, false) : Primitive.set_within?(self, other, false)
   end
 
-  def intersect?(other)
-    raise ArgumentError, "value must be enumerable" unless Enumerable === other
-
-    small, large = Set === other && other.size > size ? [self, other] : [other, self]
-    small.any? { |item| large.include?(item) }
-  end
-
   def disjoint?(other) = !intersect?(other)
 
   def |(other) = Primitive.set_add_all(dup, other)
@@ -72,31 +65,9 @@ class Set
   def -(other) = dup.subtract(other)
   alias difference -
 
-  def &(other)
-    common = Primitive.allocate(Primitive.class_of(self))
-    small, large = Set === other && other.size > size ? [self, other] : [other, self]
-    Primitive.set_each_in(small) { |item| Primitive.set_add(common, item) if large.include?(item) }
-    common
-  end
-  alias intersection &
-
-  def ^(other)
-    result = dup
-    other = Primitive.set_add_all(Primitive.allocate(Set), other) unless Set === other
-    other.each { |item| result.delete?(item) || result.add(item) }
-    result
-  end
-
   def merge(*sources, **nil)
     Primitive.set_check_settled(self, "cannot add to set during iteration")
     sources.each { |source| Primitive.set_add_all(self, source) }
-    self
-  end
-
-  def subtract(source)
-    Primitive.check_frozen(self)
-    table = Primitive.set_table(self)
-    Primitive.set_each_in(source) { |item| Primitive.hash_delete(table, item) }
     self
   end
 
@@ -211,8 +182,19 @@ class << Primitive
     raise ArgumentError, "value must be enumerable"
   end
 
-  # A subclass's own `add` sees every member.
-  def set_add_all(set, source)
+  def set_list(source)
+    items = []
+    set_each_in(source) { |item| items << item }
+    items
+  end
+
+  def set_meets?(set, source)
+    raise ArgumentError, "value must be enumerable" unless Enumerable === source
+
+    source.any? { |item| set.include?(item) }
+  end
+
+  def set_add_each(set, source)
     set_each_in(source) { |item| set.add(item) }
     set
   end

@@ -73,13 +73,21 @@ fn mapped<const HOW: u8>(vm: &Vm, string: Str, rules: Rules) -> Result<Vec<u8>> 
     if is_broken(string) {
         return Err(vm.argument_error("input string invalid"));
     }
-    let (mut bytes, mut mapping) = (Vec::with_capacity(text.bytes.len()), String::new());
-    let table = tables::Table::of(text.encoding);
-    for (index, character) in text.chars().enumerate() {
-        if let (&[byte @ 0..0x80], UP | DOWN, false) = (character, HOW, rules == Rules::Turkic) {
-            bytes.push(if HOW == UP { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() });
-            continue;
+    let mut mapping = String::new();
+    if let (Encoding::UTF_8, Rules::Unicode | Rules::Fold, Ok(utf8)) =
+        (text.encoding, rules, str::from_utf8(text.bytes))
+    {
+        mapping.reserve(utf8.len());
+        for (index, letter) in utf8.char_indices() {
+            match u8::try_from(letter) {
+                Ok(byte @ 0..0x80) => mapping.push(map_ascii::<HOW>(byte, index == 0).into()),
+                _ => map_letter::<HOW>(letter, index == 0, rules, &mut mapping),
+            }
         }
+        return Ok(mapping.into_bytes());
+    }
+    let (table, mut bytes) = (tables::Table::of(text.encoding), Vec::with_capacity(text.bytes.len()));
+    for (index, character) in text.chars().enumerate() {
         mapping.clear();
         if let Some(letter) = table.decode(character).filter(|letter| rules != Rules::Ascii || letter.is_ascii()) {
             map_letter::<HOW>(letter, index == 0, rules, &mut mapping);
@@ -93,14 +101,19 @@ fn mapped<const HOW: u8>(vm: &Vm, string: Str, rules: Rules) -> Result<Vec<u8>> 
     Ok(bytes)
 }
 
+#[inline]
+fn map_ascii<const HOW: u8>(byte: u8, is_first: bool) -> u8 {
+    match HOW {
+        SWAP => byte ^ (u8::from(byte.is_ascii_alphabetic()) << 5),
+        _ if HOW == UP || (HOW == CAPITALIZE && is_first) => byte.to_ascii_uppercase(),
+        _ => byte.to_ascii_lowercase(),
+    }
+}
+
 fn mapped_ascii<const HOW: u8>(original: &[u8]) -> Vec<u8> {
-    let mut bytes = match HOW {
-        UP => original.to_ascii_uppercase(),
-        SWAP => original.iter().map(|&byte| if byte.is_ascii_alphabetic() { byte ^ 0x20 } else { byte }).collect(),
-        _ => original.to_ascii_lowercase(),
-    };
-    if let (CAPITALIZE, Some(first)) = (HOW, bytes.first_mut()) {
-        first.make_ascii_uppercase();
+    let mut bytes: Vec<u8> = original.iter().map(|&byte| map_ascii::<HOW>(byte, false)).collect();
+    if let Some(first) = bytes.first_mut() {
+        *first = map_ascii::<HOW>(original[0], true);
     }
     bytes
 }

@@ -16,6 +16,7 @@ mod substitute;
 mod successor;
 mod translate;
 mod trim;
+mod undump;
 mod unicode;
 
 use rutile_vm::prelude::*;
@@ -36,5 +37,6 @@ pub fn define(boot: &mut Boot) {
     successor::define(boot);
     translate::define(boot);
     trim::define(boot);
+    undump::define(boot);
     unicode::define(boot);
 }

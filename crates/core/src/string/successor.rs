@@ -55,6 +55,11 @@ fn plain_step(encoding: Encoding, code: u32, len: usize) -> Step {
 }
 
 fn successor(text: Text) -> Vec<u8> {
+    if let [.., last @ (b'0'..b'9' | b'a'..b'z' | b'A'..b'Z')] = *text.bytes
+        && text.has_plain_ascii()
+    {
+        return [&text.bytes[..text.bytes.len() - 1], &[last + 1]].concat();
+    }
     let encoded = |code: u32| encode_code(text.encoding, code).unwrap_or_default();
     let mut places: Vec<Character> = text.chars().map(Character::from).collect();
     let codes: Vec<Option<u32>> = text.chars().map(|character| text.code(character)).collect();

@@ -43,21 +43,14 @@ class Data
     self
   end
 
-  def with(**changes)
-    return self if changes.empty?
-
-    Primitive.data_new(Primitive.class_of(self), [], Primitive.struct_pairs(self).update(changes))
-  end
-
   def members = Primitive.struct_members(self).dup
-  def to_h(&block) = Primitive.struct_pairs(self).to_h(&block)
   def deconstruct = Primitive.struct_values(self)
   def deconstruct_keys(keys) = Primitive.struct_deconstruct_keys(self, keys)
-  def inspect = Primitive.struct_inspect(self, "data")
-  alias to_s inspect
 end
 
 class << Primitive
+  def data_with(data, changes) = data_new(class_of(data), [], struct_pairs(data).update(changes))
+
   def data_key(key)
     return key if Symbol === key
 

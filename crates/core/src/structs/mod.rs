@@ -1,6 +1,8 @@
 //! What Struct and Data share. A member's value is a hidden instance variable named for its position,
 //! and the class holds a hidden `layout`: `[member names, variable names, keyword_init]`.
 
+mod inspect;
+
 use crate::support::hash_codes::is_leaf;
 use rutile_vm::prelude::*;
 
@@ -15,8 +17,19 @@ pub fn define(boot: &mut Boot) {
             let slot = slot(vm, call.this, call[0])?;
             vm.set_ivar(call.this, slot, call[1]).map(|()| call[1])
         });
+    boot.class(ClassId::STRUCT).method("inspect", 0, |vm, call| inspect::inspect(vm, call.this, "struct"));
+    boot.class(ClassId::DATA).method("inspect", 0, |vm, call| inspect::inspect(vm, call.this, "data")).method(
+        "with",
+        0..,
+        with,
+    );
     for class in [ClassId::STRUCT, ClassId::DATA] {
         boot.class(class)
+            .alias("to_s", "inspect")
+            .method("to_h", 0, |vm, call| match (pairs(vm, call.this)?.value(), call.block) {
+                (pairs, None) => Ok(pairs),
+                (pairs, block) => vm.tail_call(pairs, sym!("to_h"), &[], block),
+            })
             .method("==", Frameless(1), |vm, call| same(vm, call, sym!("=="), Vm::equal))
             .method("eql?", Frameless(1), |vm, call| same(vm, call, sym!("eql?"), Vm::eql))
             .method("hash", Frameless(0), |vm, call| {
@@ -30,6 +43,7 @@ pub fn define(boot: &mut Boot) {
         Ok(Layout::of(vm, call[0].as_class().unwrap_or(vm.class_of(call[0])))?.parts.into())
     });
     boot.primitive("struct_values", 1, |vm, call| values(vm, call[0]));
+    boot.primitive("struct_pairs", 1, |vm, call| pairs(vm, call[0]).map(Value::from));
     boot.primitive("struct_fill", 2, |vm, call| {
         let values = vm.to_ary(call[1])?.to_vec(vm);
         Layout::of(vm, vm.class_of(call[0]))?.fill(vm, call[0], &values);
@@ -76,6 +90,17 @@ impl Layout {
     pub fn values(self, vm: &Vm, object: Value) -> Vec<Value> {
         (0..).map_while(|index| self.slot(vm, index)).map(|slot| vm.ivar(object, slot)).collect()
     }
+
+    /// Puts each keyword's value in its member's place. False unless every key is a member's Symbol.
+    fn merge(self, vm: &mut Vm, keywords: Hash, values: &mut [Value]) -> Result<bool> {
+        let mut found = 0;
+        for (index, value) in values.iter_mut().enumerate() {
+            if let Some(given) = keywords.get(vm, self.members.at(vm, index))? {
+                (*value, found) = (given, found + 1);
+            }
+        }
+        Ok(found == keywords.len())
+    }
 }
 
 /// A subclass with these members, whose `inherited` hook has not run yet.
@@ -92,16 +117,47 @@ fn values(vm: &mut Vm, object: Value) -> Result {
     Ok(vm.array(&Layout::of(vm, vm.class_of(object))?.values(vm, object)).into())
 }
 
+fn pairs(vm: &mut Vm, object: Value) -> Result<Hash> {
+    let (layout, pairs) = (Layout::of(vm, vm.class_of(object))?, vm.hash());
+    for (index, slot) in (0..).map_while(|index| layout.slot(vm, index)).enumerate() {
+        pairs.insert_distinct(vm, layout.members.at(vm, index), vm.ivar(object, slot));
+    }
+    Ok(pairs)
+}
+
+fn with(vm: &mut Vm, call: &Call) -> Result {
+    let changes = match call.args() {
+        [] => return Ok(call.this),
+        [changes] if call.has_keywords => vm.to_hash(*changes)?,
+        _ => return Err(vm.arity_error(call.len(), 0, Some(0))),
+    };
+    let class = vm.classes.real_class(call.this);
+    let layout = Layout::of(vm, class)?;
+    let mut values = layout.values(vm, call.this);
+    if !vm.has_builtin_method(class, sym!("initialize")) || !layout.merge(vm, changes, &mut values)? {
+        return vm.tail_call(Value::PRIMITIVE, sym!("data_with"), &[call.this, changes.into()], None);
+    }
+    let copy = vm.allocate(class)?;
+    layout.fill(vm, copy, &values);
+    vm.freeze(copy);
+    Ok(copy)
+}
+
 fn initialize_struct(vm: &mut Vm, call: &Call) -> Result {
     vm.check_frozen(call.this)?;
     let layout = Layout::of(vm, vm.class_of(call.this))?;
     let keyword_init = layout.parts.at(vm, 2);
     let only_keywords = keyword_init.is_nil() && call.has_keywords && call.len() == 1;
     if !call.args().is_empty() && (keyword_init.is_truthy() || only_keywords) {
-        if call.len() != 1 || call[0].as_hash().is_none() {
+        let Some(keywords) = call[0].as_hash().filter(|_| call.len() == 1) else {
             return Err(vm.arity_error(call.len(), 0, Some(0)));
+        };
+        let mut values = vec![Value::NIL; layout.slots.len()];
+        let is_complete = layout.merge(vm, keywords, &mut values)?;
+        layout.fill(vm, call.this, &values);
+        if is_complete {
+            return Ok(Value::NIL);
         }
-        layout.fill(vm, call.this, &[]);
         return vm.tail_call(Value::PRIMITIVE, sym!("struct_assign_keywords"), &[call.this, call[0]], None);
     }
     if call.len() > layout.slots.len() {

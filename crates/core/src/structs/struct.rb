@@ -32,10 +32,7 @@ class Struct
   def size = Primitive.struct_members(self).size
   alias length size
 
-  def to_h(&block) = Primitive.struct_pairs(self).to_h(&block)
   def deconstruct_keys(keys) = Primitive.struct_deconstruct_keys(self, keys)
-  def inspect = Primitive.struct_inspect(self, "struct")
-  alias to_s inspect
 
   def each
     return Primitive.enumerator(self, :each) { Primitive.struct_members(self).size } unless block_given?
@@ -133,8 +130,6 @@ class << Primitive
     Primitive.struct_fill(copy, Primitive.struct_values(original))
   end
 
-  def struct_pairs(struct) = struct_members(struct).zip(Primitive.struct_values(struct)).to_h
-
   def struct_deconstruct_keys(struct, keys)
     return struct_pairs(struct) if nil == keys
     raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array or nil)" unless Array === keys
@@ -148,19 +143,5 @@ class << Primitive
       found[key] = values[struct_index(struct, key) || break]
     end
     found
-  end
-
-  def struct_inspect(struct, kind)
-    name = Primitive.class_name(struct)
-    Primitive.guard_recursion(:inspect, struct) do |recursive|
-      next "#<#{kind} #{name}:...>" if recursive
-
-      parts = struct_pairs(struct).map do |member, value|
-        plain = member.match?(/\A[[:alpha:]_[:^ascii:]][[:word:][:^ascii:]]*\z/)
-        "#{plain ? member : member.inspect}=#{Primitive.inspect(value)}"
-      end
-      label = name.start_with?("#") ? "" : "#{name}#{' ' unless parts.empty?}"
-      "#<#{kind} #{label}#{parts.join(', ')}>"
-    end
   end
 end

@@ -6,6 +6,8 @@ use nix::sys::time::TimeValLike;
 use nix::unistd::{self, Gid, Group, Uid, User};
 use rustix::process::{self, Pid};
 use rutile_vm::prelude::*;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("sys_pid", 0, |_, _| Ok(std::process::id().into()));
@@ -144,5 +146,13 @@ fn set_environment(vm: &mut Vm, call: &Call) -> Result {
         return Ok((-libc::EINVAL).into());
     }
     raw::set_environment(os_text(vm, call[0]), (!call[1].is_nil()).then(|| os_text(vm, call[1])));
+    ENVIRONMENT_VERSION.fetch_add(1, Release);
     Ok(0.into())
+}
+
+static ENVIRONMENT_VERSION: AtomicU64 = AtomicU64::new(0);
+
+/// Changes whenever Ruby code sets a variable.
+pub fn environment_version() -> u64 {
+    ENVIRONMENT_VERSION.load(Acquire)
 }

@@ -5,6 +5,8 @@ mod identity;
 pub mod invocation;
 pub mod raw;
 
+pub use identity::environment_version;
+
 use rustix::io::Errno;
 use rutile_vm::prelude::*;
 use std::os::fd::{BorrowedFd, IntoRawFd, OwnedFd};

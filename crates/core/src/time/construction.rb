@@ -1,25 +1,6 @@
 # The ways to make a Time.
 class Time
   class << self
-    def now(**options)
-      return new(**options) unless options.empty?
-
-      time = Primitive.allocate(self)
-      Primitive.time_place(time, Primitive.time_now, :local)
-    end
-
-    def at(moment, fraction = (whole = true), unit = :microsecond, in: nil)
-      zone = { in: }[:in]
-      if whole && Time === moment
-        ticks = Primitive.time_ticks(moment)
-        return Primitive.time_place(Primitive.allocate(self), ticks, Primitive.time_zone_of(moment)) if nil == zone
-      else
-        ticks = Primitive.time_exact(moment) * 1_000_000_000
-        ticks += Primitive.time_unit(unit) * Primitive.time_exact(fraction) unless whole
-      end
-      Primitive.time_place(Primitive.allocate(self), ticks, Primitive.time_zone_from(self, zone))
-    end
-
     def utc(*fields) = Primitive.time_from_fields(self, fields, :utc)
     alias gm utc
     def local(*fields) = Primitive.time_from_fields(self, fields, :local)
@@ -54,6 +35,17 @@ class Time
 end
 
 class << Primitive
+  def time_at(time_class, zone, moment, fraction = (whole = true), unit = :microsecond)
+    if whole && Time === moment
+      ticks = time_ticks(moment)
+      return time_place(Primitive.allocate(time_class), ticks, time_zone_of(moment)) if nil == zone
+    else
+      ticks = time_exact(moment) * 1_000_000_000
+      ticks += time_unit(unit) * time_exact(fraction) unless whole
+    end
+    time_place(Primitive.allocate(time_class), ticks, time_zone_from(time_class, zone))
+  end
+
   def time_unit(unit)
     case unit
     when :millisecond then 1_000_000
@@ -83,33 +75,4 @@ class << Primitive
   end
 
   def time_fraction(seconds) = Integer === seconds ? 0 : (seconds % 1) * 1_000_000_000
-
-  # The exact seconds from the start of 1970 to a clock reading.
-  def time_seconds(year, month, day, hour, minute, second)
-    year = String === year ? Integer(year, 10) : Primitive.to_int(year)
-    month = time_field(time_month_number(month), 1, 1, 12, 15, "mon")
-    day = time_field(day, 1, 1, 31, 31, "mday")
-    hour = time_field(hour, 0, 0, 24, 31, "hour")
-    minute = time_field(minute, 0, 0, hour == 24 ? 0 : 59, 63, "min")
-    second = nil == second ? 0 : String === second ? Integer(second, 10) : time_exact(second)
-    time_field(second.floor, 0, 0, hour == 24 ? 0 : 60, 63, "sec")
-    Primitive.time_month_start(year, month) + (day - 1) * 86_400 + hour * 3600 + minute * 60 + second
-  end
-
-  # CRuby names the field only if the value is not far out, that is, at most `nearby`.
-  def time_field(value, default, least, most, nearby, name)
-    return default if nil == value
-
-    value = String === value ? Integer(value, 10) : Primitive.to_long(value)
-    return value if value >= least && value <= most
-
-    raise ArgumentError, "#{value < 0 || value > nearby ? 'argument' : name} out of range"
-  end
-
-  def time_month_number(month)
-    name = Primitive.try_str(month) unless Integer === month
-    return month unless name
-
-    %w[jan feb mar apr may jun jul aug sep oct nov dec].index(name.downcase)&.succ || name
-  end
 end

@@ -1,134 +1,167 @@
-//! Clocks, the calendar and time zones. Time's own methods are Ruby.
+//! Time: its fields, zones and formats. Arithmetic and the reading of arguments are in Ruby.
 
+mod calendar;
 mod parse;
-mod strftime;
+pub mod strftime;
+mod zones;
 
-use crate::numeric::big_of;
-use jiff::Timestamp;
-use jiff::civil::Date;
-use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use crate::rational;
+use calendar::{Civil, NANOSECONDS};
 use num_integer::Integer;
-use num_traits::{Signed, ToPrimitive};
 use rustix::time::{ClockId, clock_gettime};
 use rutile_vm::Moment;
 use rutile_vm::prelude::*;
 use rutile_vm::process::process;
 use rutile_vm::sched::simulation::Simulation;
-use std::os::unix::ffi::OsStringExt;
-
-/// The Gregorian calendar repeats after 400 years, which lets a bounded library serve any year.
-const CYCLE_SECONDS: i64 = 146_097 * 86_400;
+use strftime::{Reading, Zone};
 
 pub fn define(boot: &mut Boot) {
-    boot.class(ClassId::TIME).singleton_method("monotonic", 0, |vm, _| Ok(vm.float(Moment::now().as_monotonic())));
-    boot.primitive("time_now", 0, |vm, _| {
-        let now = clock_gettime(ClockId::Realtime);
-        let simulated = process().simulation().map(Simulation::time_of_day);
-        Ok(vm.int(simulated.unwrap_or(now.tv_sec * 1_000_000_000 + now.tv_nsec)))
+    boot.class(ClassId::TIME)
+        .singleton_method("monotonic", 0, |vm, _| Ok(vm.float(Moment::now().as_monotonic())))
+        .singleton_keyword_method("now", 0, &["in"], now)
+        .singleton_keyword_method("at", 1..=3, &["in"], at)
+        .method("year", Frameless(0), |vm, call| Ok(civil(vm, call.this)?.year_value(vm)))
+        .method("mon", Frameless(0), |vm, call| field(vm, call, |clock| clock.month().into()))
+        .alias("month", "mon")
+        .method("mday", Frameless(0), |vm, call| field(vm, call, |clock| clock.day().into()))
+        .alias("day", "mday")
+        .method("hour", Frameless(0), |vm, call| field(vm, call, |clock| clock.hour().into()))
+        .method("min", Frameless(0), |vm, call| field(vm, call, |clock| clock.minute().into()))
+        .method("sec", Frameless(0), |vm, call| field(vm, call, |clock| clock.second().into()))
+        .method("wday", Frameless(0), |vm, call| {
+            field(vm, call, |clock| clock.weekday().to_sunday_zero_offset().into())
+        })
+        .method("yday", Frameless(0), |vm, call| field(vm, call, |clock| clock.day_of_year()))
+        .method("to_i", Frameless(0), |vm, call| Ok(seconds_of(vm, ticks(vm, call.this)?)))
+        .alias("tv_sec", "to_i")
+        .method("<=>", 1, compare)
+        .method("strftime", 1, |vm, call| {
+            let template = vm.to_str(call[0])?;
+            if template.is_empty() {
+                vm.warn_verbose("strftime called with empty format string")?;
+            }
+            reading(vm, call.this)?.format(vm, template)
+        })
+        .method("to_s", 0, |vm, call| {
+            let reading = reading(vm, call.this)?;
+            reading.ascii_text(vm, if reading.is_utc { b"%Y-%m-%d %H:%M:%S UTC" } else { b"%Y-%m-%d %H:%M:%S %z" })
+        })
+        .method("xmlschema", 0..=1, xmlschema)
+        .alias("iso8601", "xmlschema");
+    boot.primitive("time_now", 0, |vm, _| Ok(present_ticks(vm)));
+    boot.primitive("time_ticks", Frameless(1), |vm, call| ticks(vm, call[0]));
+    boot.primitive("time_civil", 1, |vm, call| Ok(civil(vm, call[0])?.to_array(vm)));
+    boot.primitive("time_fields", 1, |vm, call| Ok(Civil::at(vm, call[0]).to_array(vm)));
+    boot.primitive("time_text", 2, |vm, call| {
+        let template = vm.to_str(call[1])?.bytes(vm).to_vec();
+        reading(vm, call[0])?.ascii_text(vm, &template)
     });
-    // Sets a Time's state from the other arguments, and forgets its fields.
-    boot.primitive("time_assign", 6, |vm, call| {
-        let names = [sym!("ticks"), sym!("kind"), sym!("offset"), sym!("zone"), sym!("dst"), sym!("civil")];
-        for (index, name) in names.into_iter().enumerate() {
-            vm.init_ivar(call[0], name, call.get(index + 1).unwrap_or(Value::NIL));
-        }
-        Ok(call[0])
-    });
+    boot.primitive("time_seconds", 6, calendar::seconds);
     boot.primitive("time_parse", 2, parse::parse);
-    boot.primitive("time_fields", Frameless(1), fields);
-    boot.primitive("time_month_start", Frameless(2), month_start);
-    boot.primitive("time_zone_at", 1, zone_at);
-    boot.primitive("time_zone_offsets", 1, zone_offsets);
-    boot.primitive("time_format", 2, strftime::format);
+    zones::define(boot);
 }
 
-fn out_of_range(vm: &Vm) -> Unwind {
-    vm.argument_error("argument out of range")
+fn present_ticks(vm: &Vm) -> Value {
+    let now = clock_gettime(ClockId::Realtime);
+    let simulated = process().simulation().map(Simulation::time_of_day);
+    vm.int(simulated.unwrap_or(now.tv_sec * NANOSECONDS + now.tv_nsec))
 }
 
-/// How many whole cycles an Integer holds, and what is left.
-fn split_cycles(vm: &Vm, number: Value, cycle: i64) -> (Value, i64) {
-    if let Some(number) = number.as_int() {
-        return (vm.int(number.div_euclid(cycle)), number.rem_euclid(cycle));
-    }
-    let (cycles, rest) = big_of(vm, number).div_mod_floor(&cycle.into());
-    (vm.big(cycles), rest.to_i64().unwrap_or(0))
+/// The zone that the `in:` keyword names, which is the local one by default.
+fn named_zone(vm: &mut Vm, call: &Call) -> Result {
+    let Some(zone) = call.keyword(0).and_then(Value::present) else { return Ok(sym!("local").into()) };
+    vm.call(Value::PRIMITIVE, sym!("time_zone_from"), &[call.this, zone])
 }
 
-fn join_cycles(vm: &Vm, cycles: Value, cycle: i64, rest: i64) -> Value {
-    let small = cycles.as_int().and_then(|cycles| cycles.checked_mul(cycle)?.checked_add(rest));
-    small.map_or_else(|| vm.big(&*big_of(vm, cycles) * cycle + rest), |joined| vm.int(joined))
+fn new_time(vm: &mut Vm, call: &Call, ticks: Value) -> Result {
+    let zone = named_zone(vm, call)?;
+    let time = vm.allocate(call.this.as_class().unwrap_or(ClassId::TIME))?;
+    zones::place(vm, time, ticks, zone)
 }
 
-/// `[year, month, day, hour, minute, second, weekday, day of year]` at so many seconds from 1970.
-fn fields(vm: &mut Vm, call: &Call) -> Result {
-    let (cycles, seconds) = split_cycles(vm, call[0], CYCLE_SECONDS);
-    let civil = Offset::UTC.to_datetime(Timestamp::from_second(seconds).map_err(|_| out_of_range(vm))?);
-    let weekday = civil.weekday().to_sunday_zero_offset();
-    let [month, day, hour, minute, second, weekday] =
-        [civil.month(), civil.day(), civil.hour(), civil.minute(), civil.second(), weekday]
-            .map(|field| i32::from(field).into());
-    let year = join_cycles(vm, cycles, 400, civil.year().into());
-    Ok(vm.array(&[year, month, day, hour, minute, second, weekday, i32::from(civil.day_of_year()).into()]).into())
+fn now(vm: &mut Vm, call: &Call) -> Result {
+    new_time(vm, call, present_ticks(vm))
 }
 
-/// The seconds from 1970 to the start of a month.
-fn month_start(vm: &mut Vm, call: &Call) -> Result {
-    let month = vm.to_int(call[1])?;
-    let (cycles, year) = split_cycles(vm, call[0], 400);
-    let start = Date::new(year as i16, month as i8, 1).and_then(|date| Offset::UTC.to_timestamp(date.into()));
-    Ok(join_cycles(vm, cycles, CYCLE_SECONDS, start.map_err(|_| out_of_range(vm))?.as_second()))
-}
-
-/// The zone that a value of `TZ` names, kept until that changes.
-#[derive(Clone, Trace)]
-#[trace(skip)]
-struct LocalZone {
-    name: Option<Vec<u8>>,
-    zone: TimeZone,
-}
-
-impl Payload for LocalZone {
-    fn portable(&self) -> Option<Box<dyn Portable>> {
-        Some(Box::new(self.clone()))
+fn at(vm: &mut Vm, call: &Call) -> Result {
+    let whole = call[0].as_int().and_then(|seconds| seconds.checked_mul(NANOSECONDS)).filter(|_| call.len() == 1);
+    match whole {
+        Some(ticks) => new_time(vm, call, vm.int(ticks)),
+        None => {
+            let arguments = [&[call.this, call.keyword(0).into()], call.args()].concat();
+            vm.tail_call(Value::PRIMITIVE, sym!("time_at"), &arguments, None)
+        }
     }
 }
 
-fn local_zone(vm: &Vm) -> &TimeZone {
-    let name = std::env::var_os("TZ").map(OsStringExt::into_vec);
-    let cached = vm.ivar(Value::PRIMITIVE, sym!("local_zone")).as_data::<LocalZone>();
-    let current = cached.filter(|cached| cached.get(vm).name == name).unwrap_or_else(|| {
-        let zone = TimeZone::try_system_with_tz_env(name.as_deref()).unwrap_or(TimeZone::UTC);
-        let found = vm.new_data(ClassId::OBJECT, LocalZone { name, zone });
-        vm.init_ivar(Value::PRIMITIVE, sym!("local_zone"), found.into());
-        found
-    });
-    &current.get(vm).zone
+/// Exact nanoseconds since 1970.
+#[inline]
+fn ticks(vm: &Vm, time: Value) -> Result {
+    let uninitialized = || vm.type_error(format!("uninitialized {}", vm.class_name_of(time)));
+    vm.ivar(time, sym!("ticks")).present().ok_or_else(uninitialized)
 }
 
-/// A moment in the library's range at which every zone has the same rules as at `seconds`.
-fn equivalent_moment(vm: &Vm, seconds: Value) -> Result<Timestamp> {
-    let limit = 2 * CYCLE_SECONDS;
-    let seconds = seconds.as_int().filter(|seconds| seconds.abs() < limit).unwrap_or_else(|| {
-        let seconds = big_of(vm, seconds);
-        if seconds.is_negative() { -limit } else { limit + (&*seconds % CYCLE_SECONDS).to_i64().unwrap_or(0) }
-    });
-    Timestamp::from_second(seconds).map_err(|_| out_of_range(vm))
+#[inline]
+fn seconds_of(vm: &Vm, ticks: Value) -> Value {
+    ticks.as_int().map(|ticks| vm.int(ticks.div_euclid(NANOSECONDS))).unwrap_or_else(|| {
+        let (numerator, denominator) = rational::parts(vm, ticks);
+        vm.big(numerator.div_floor(&(denominator * NANOSECONDS)))
+    })
 }
 
-/// `[offset, abbreviation, daylight saving]` in the zone `TZ` at so many seconds from 1970.
-fn zone_at(vm: &mut Vm, call: &Call) -> Result {
-    let info = local_zone(vm).to_offset_info(equivalent_moment(vm, call[0])?);
-    let abbreviation = vm.interned_string(info.abbreviation().as_bytes(), Encoding::US_ASCII);
-    Ok(vm.array(&[info.offset().seconds().into(), abbreviation.into(), info.dst().is_dst().into()]).into())
+/// What the clocks of the Time's zone read.
+#[inline]
+fn civil(vm: &Vm, time: Value) -> Result<Civil> {
+    let (ticks, offset) = (ticks(vm, time)?, vm.ivar(time, sym!("offset")));
+    if let (Some(ticks), Some(offset)) = (ticks.as_int(), offset.as_int()) {
+        return Ok(Civil::at(vm, vm.int(ticks.div_euclid(NANOSECONDS).saturating_add(offset))));
+    }
+    let ((ticks, per_tick), (offset, per_second)) = (rational::parts(vm, ticks), rational::parts(vm, offset));
+    let per_tick = per_tick * NANOSECONDS;
+    Ok(Civil::at(vm, vm.big((ticks * &per_second + offset * &per_tick).div_floor(&(per_tick * per_second)))))
 }
 
-/// The offsets that a reading of the local clock may have: two when clocks have gone back.
-fn zone_offsets(vm: &mut Vm, call: &Call) -> Result {
-    let reading = Offset::UTC.to_datetime(equivalent_moment(vm, call[0])?);
-    let (first, last) = match local_zone(vm).to_ambiguous_timestamp(reading).offset() {
-        AmbiguousOffset::Unambiguous { offset } | AmbiguousOffset::Gap { before: offset, .. } => (offset, offset),
-        AmbiguousOffset::Fold { before, after } => (before, after),
-    };
-    Ok(vm.array(&[first.seconds().into(), last.seconds().into()]).into())
+#[inline]
+fn field(vm: &Vm, call: &Call, pick: impl Fn(jiff::civil::DateTime) -> i16) -> Result {
+    Ok(pick(civil(vm, call.this)?.clock).into())
+}
+
+fn compare(vm: &mut Vm, call: &Call) -> Result {
+    if !vm.classes.is_a(call[0], ClassId::TIME) {
+        return vm.tail_call(Value::PRIMITIVE, sym!("time_compare_in_reverse"), &[call.this, call[0]], None);
+    }
+    let (left, right) = (ticks(vm, call.this)?, ticks(vm, call[0])?);
+    Ok((rational::compare(vm, left, right)? as i32).into())
+}
+
+fn reading(vm: &mut Vm, time: Value) -> Result<Reading> {
+    let (civil, ticks, offset) = (civil(vm, time)?, ticks(vm, time)?, vm.ivar(time, sym!("offset")));
+    let offset = if offset.as_int().is_some() { offset } else { vm.call(offset, sym!("round"), &[])? };
+    let clock = civil.clock;
+    Ok(Reading {
+        year: civil.year(),
+        month: clock.month().into(),
+        day: clock.day().into(),
+        hour: clock.hour().into(),
+        minute: clock.minute().into(),
+        second: clock.second().into(),
+        weekday: clock.weekday().to_sunday_zero_offset().into(),
+        year_day: clock.day_of_year().into(),
+        offset: offset.as_int().unwrap_or(0),
+        is_utc: vm.ivar(time, sym!("kind")) == sym!("utc").into(),
+        ticks: rational::parts(vm, ticks),
+        zone: Zone::Of(time),
+    })
+}
+
+fn xmlschema(vm: &mut Vm, call: &Call) -> Result {
+    let digits = call.get(0).map_or(Ok(0), |digits| vm.to_int(digits))?;
+    let (reading, mut text) = (reading(vm, call.this)?, Vec::with_capacity(40));
+    reading.render(vm, b"%Y-%m-%dT%H:%M:%S", &mut text)?;
+    if digits > 0 {
+        text.push(b'.');
+        reading.push_fraction(vm, digits as usize, &mut text)?;
+    }
+    reading.render(vm, if reading.is_utc { b"Z" } else { b"%:z" }, &mut text)?;
+    Ok(vm.new_string(&text, Encoding::UTF_8).into())
 }

@@ -3,8 +3,6 @@
 class Time
   include Comparable
 
-  def to_i = Primitive.time_ticks(self).div(1_000_000_000)
-  alias tv_sec to_i
   def to_f = Primitive.time_float(Primitive.time_ticks(self))
   def to_r = Primitive.time_ticks(self).to_r / 1_000_000_000
   def nsec = (Primitive.time_ticks(self) % 1_000_000_000).floor
@@ -13,16 +11,6 @@ class Time
   alias tv_usec usec
   def subsec = Primitive.integer_if_whole((Primitive.time_ticks(self) % 1_000_000_000).to_r / 1_000_000_000)
 
-  def year = Primitive.time_civil(self)[0]
-  def mon = Primitive.time_civil(self)[1]
-  alias month mon
-  def mday = Primitive.time_civil(self)[2]
-  alias day mday
-  def hour = Primitive.time_civil(self)[3]
-  def min = Primitive.time_civil(self)[4]
-  def sec = Primitive.time_civil(self)[5]
-  def wday = Primitive.time_civil(self)[6]
-  def yday = Primitive.time_civil(self)[7]
   def sunday? = Primitive.time_civil(self)[6] == 0
   def monday? = Primitive.time_civil(self)[6] == 1
   def tuesday? = Primitive.time_civil(self)[6] == 2
@@ -58,13 +46,6 @@ class Time
     year, month, day, hour, min, sec, wday, yday = Primitive.time_civil(self)
     all = { year:, month:, day:, yday:, wday:, hour:, min:, sec:, subsec:, dst: isdst, zone: }
     keys ? all.slice(*keys.grep(Symbol)) : all
-  end
-
-  def <=>(other)
-    return Primitive.time_ticks(self) <=> Primitive.time_ticks(other) if Time === other
-
-    order = Primitive.guard_recursion(:<=>, self, other) { |recursive| other <=> self unless recursive }
-    -Primitive.ordering(order, other, self) unless nil == order
   end
 
   def eql?(other) = Time === other && Primitive.time_ticks(self) == Primitive.time_ticks(other)
@@ -111,13 +92,6 @@ class Time
     Primitive.time_place(Primitive.allocate(time_class), Primitive.time_ticks(self), zone)
   end
 
-  def strftime(format)
-    text = Primitive.time_format(Primitive.time_format_fields(self), format)
-    Primitive.warn_verbose("strftime called with empty format string") if text.empty? && format == ""
-    text
-  end
-
-  def to_s = Primitive.time_text(self, @kind == :utc ? "%Y-%m-%d %H:%M:%S UTC" : "%Y-%m-%d %H:%M:%S %z")
   def ctime = Primitive.time_text(self, "%a %b %e %T %Y")
   alias asctime ctime
 
@@ -129,43 +103,16 @@ class Time
     offset = @kind == :utc ? "UTC" : "%z#{seconds.to_s.rjust(2, '0') if seconds != 0}"
     Primitive.time_text(self, "%Y-%m-%d %H:%M:%S#{fraction} #{offset}")
   end
-
-  def xmlschema(digits = 0)
-    digits = Primitive.to_long(digits)
-    fraction = ".#{(subsec * 10**digits).floor.to_s.rjust(digits, '0')}" if digits > 0
-    offset = @kind == :utc ? "Z" : "%:z"
-    Primitive.time_format(Primitive.time_format_fields(self), "%Y-%m-%dT%H:%M:%S#{fraction}#{offset}")
-  end
-  alias iso8601 xmlschema
 end
 
 class << Primitive
-  def time_ticks(time) = Primitive.ivar(time, :ticks) || raise(TypeError, "uninitialized #{Primitive.class_name(time)}")
+  def time_compare_in_reverse(time, other)
+    order = guard_recursion(:<=>, time, other) { |recursive| other <=> time unless recursive }
+    -Primitive.ordering(order, other, time) unless nil == order
+  end
 
   # Rounds twice where CRuby does, so that the last digit agrees.
   def time_float(ticks) = Integer === ticks && ticks % 1_000_000_000 != 0 ? ticks / 1e9 : ticks.fdiv(1_000_000_000)
-
-  def time_civil(time)
-    Primitive.ivar(time, :civil) || begin
-      reading = time_ticks(time) + Primitive.ivar(time, :offset) * 1_000_000_000
-      civil = Primitive.time_fields(reading.div(1_000_000_000))
-      Primitive.set_ivar(time, :civil, civil)
-      civil
-    end
-  end
-
-  def time_format_fields(time)
-    ticks = time_ticks(time)
-    offset = Primitive.ivar(time, :offset).round
-    fraction = ticks % 1_000_000_000
-    utc = Primitive.ivar(time, :kind) == :utc
-    seconds = ticks.div(1_000_000_000)
-    [time_civil(time), offset, utc, seconds, fraction.numerator, fraction.denominator * 1_000_000_000, time]
-  end
-
-  def time_text(time, format)
-    Primitive.time_format(time_format_fields(time), format).force_encoding(Encoding::US_ASCII)
-  end
 
   # An Integer or Rational. Strings and nil have `to_r` too, but are no numbers.
   def time_exact(value)

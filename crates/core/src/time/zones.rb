@@ -40,30 +40,19 @@ class << Primitive
     text.start_with?("+") ? offset : offset == 0 ? :utc : -offset
   end
 
-  # Makes `time` the moment `ticks`, seen from `zone`.
-  def time_place(time, ticks, zone)
-    ticks = integer_if_whole(ticks)
-    if :local == zone
-      offset, name, dst = Primitive.time_zone_at(ticks.div(1_000_000_000))
-      Primitive.time_assign(time, ticks, :local, offset, name, dst)
-    elsif :utc == zone
-      Primitive.time_assign(time, ticks, :utc, 0, nil, false)
-    elsif Integer === zone || Rational === zone
-      Primitive.time_assign(time, ticks, :fixed, zone, nil, false)
-    elsif Primitive.responds_to?(zone, :utc_to_local)
-      seconds = ticks.div(1_000_000_000)
-      offset = time_checked_offset(time_reading(zone.utc_to_local(time_as_utc(seconds))) - seconds)
-      Primitive.time_assign(time, ticks, :object, offset, zone, false)
-    else
-      time_place(time, ticks, :local)
-    end
+  def time_place_by_object(time, ticks, zone)
+    return time_place(time, ticks, :local) unless Primitive.responds_to?(zone, :utc_to_local)
+
+    seconds = ticks.div(1_000_000_000)
+    offset = time_checked_offset(time_reading(zone.utc_to_local(time_as_utc(seconds))) - seconds)
+    Primitive.time_assign(time, ticks, :object, offset, zone, false)
   end
 
   # Makes `time` the moment when the clocks of `zone` read `seconds` and `nanoseconds`. Where they read
   # that twice, `dst` chooses: true for the earlier, otherwise the later.
   def time_place_reading(time, seconds, nanoseconds, zone, dst = nil)
     if :local == zone
-      offset = Primitive.time_zone_offsets(seconds)[dst ? 0 : 1]
+      offset = Primitive.time_local_offset(seconds, dst)
     elsif :utc == zone
       offset = 0
     elsif Integer === zone || Rational === zone

@@ -1,5 +1,7 @@
-# A decimal of any precision: `units` times ten to the `power`, with no trailing zero in `units`.
-# Zeros, infinities and NaN have no units. `proxy` is the Float that stands for them, and 1.0 or -1.0 for the rest.
+Primitive.define_bigdecimal
+Primitive.set_ivar(Primitive, :decimal_class, BigDecimal)
+
+# A decimal of any precision. `decimal.rs` explains its variables.
 class BigDecimal < Numeric
   VERSION = "4.0.1".freeze
 
@@ -82,37 +84,6 @@ class BigDecimal < Numeric
     [Primitive.decimal_operand(other, self) || raise(TypeError, "#{other.class} can't be coerced into BigDecimal"), self]
   end
 
-  def <=>(other)
-    return finite? ? to_r <=> other : @proxy <=> 0.0 if Rational === other
-
-    operand = Primitive.decimal_operand(other, self)
-    return (other.coerce(self).reduce(:<=>) if other.respond_to?(:coerce)) unless operand
-    return @proxy <=> operand.proxy if @units == 0 || @proxy != operand.proxy
-    return @proxy <=> operand.proxy if operand.units == 0
-    return (exponent <=> operand.exponent) * @proxy.to_i if exponent != operand.exponent
-
-    aligned(operand).first(2).reduce(:<=>)
-  end
-
-  def ==(other)
-    return (self <=> other) == 0 if Rational === other || Primitive.decimal_operand(other, self)
-
-    other.respond_to?(:coerce) && other.coerce(self).reduce(:==) ? true : false
-  end
-  alias === ==
-  alias eql? ==
-
-  %i[< <= > >=].each do |operator|
-    define_method(operator) do |other|
-      return (self <=> other)&.__send__(operator, 0) || false if Rational === other || Primitive.decimal_operand(other, self)
-
-      answer = other.coerce(self).reduce(operator) if other.respond_to?(:coerce)
-      answer.nil? ? Primitive.ordering(nil, self, other) : answer
-    end
-  end
-
-  def to_i = exact && exponent <= 0 ? 0 : to_r.to_i
-  alias to_int to_i
   def to_r = exact && Rational(@units) * (10**@power)
   def split = [sign <=> 0, finite? ? @units.abs.to_s : abs.to_s, 10, exponent]
   def _dump(_depth = nil) = "#{Primitive.decimal_stored_digits(self)}:#{self}"
@@ -127,16 +98,6 @@ class BigDecimal < Numeric
     float
   end
 
-  # The format may have a sign for positive numbers, the size of groups of digits, and F for plain notation.
-  def to_s(format = nil)
-    format = Primitive.decimal_count(format, "argument must be positive", 1).to_s unless format.nil? || String === format
-    format ||= ""
-    prefix = sign < 0 ? "-" : sign > 0 && format.start_with?("+", " ") ? format[0] : ""
-    text = @units == 0 ? @proxy.abs.to_s : digits_text(format.match?(/f/i), format.delete("^0-9").to_i)
-    "#{prefix}#{text}".force_encoding(Encoding::US_ASCII)
-  end
-  alias inspect to_s
-
   protected
 
   attr_reader :units, :proxy
@@ -145,23 +106,7 @@ class BigDecimal < Numeric
 
   private
 
-  # Both numbers' units at their common power, and that power.
-  def aligned(other)
-    power = [@power, other.ten_power].min
-    [@units * (10**(@power - power)), other.units * (10**(other.ten_power - power)), power]
-  end
-
   def exact = finite? || raise(FloatDomainError, Primitive.decimal_complaint(@proxy))
-  def grouped(digits, size) = size == 0 ? digits : digits.each_char.each_slice(size).map(&:join).join(" ")
-
-  def digits_text(plain, group)
-    digits = @units.abs.to_s
-    return "0.#{grouped(digits, group)}e#{exponent}" unless plain
-
-    whole = exponent > 0 ? digits[0, exponent].ljust(exponent, "0") : "0"
-    fraction = @power < 0 ? digits.rjust(-@power, "0")[@power..] : "0"
-    "#{grouped(whole.reverse, group).reverse}.#{grouped(fraction, group)}"
-  end
 end
 
 require "bigdecimal/construction"

@@ -1,5 +1,7 @@
 # Calendar dates, with or without a time of day.
-require "date/calendar"
+Primitive.define_date
+
+require "date/numbers"
 require "date/day"
 require "date/date_time"
 require "date/infinity"

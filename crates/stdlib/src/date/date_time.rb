@@ -20,6 +20,8 @@ class DateTime < Date
     def now(start = Date::ITALY) = Primitive.date_from_time(self, Time.now, start)
   end
 
+  def initialize(*fields) = place_civil(*fields)
+
   public :hour, :min, :minute, :sec, :second
 
   def sec_fraction = Rational(@nanoseconds % 1_000_000_000, 1_000_000_000)
@@ -34,7 +36,7 @@ class DateTime < Date
 
   def to_date = Primitive.date_make(Date, @jd, 0, 0, @start)
   def to_datetime = self
-  def to_time = Time.new(*Primitive.date_civil(@jd, GREGORIAN), hour, min, sec + sec_fraction, @offset)
+  def to_time = Time.new(*Primitive.date_civil(@jd, GREGORIAN), hour, min, @nanoseconds % 1_000_000_000 == 0 ? sec : sec + sec_fraction, @offset)
 
   private
 
@@ -47,14 +49,14 @@ end
 
 class Time
   def to_time = self
-  def to_date = Primitive.date_make(Date, Primitive.date_count_days(year, mon, mday, true), 0, 0, Date::ITALY.to_f)
+  def to_date = Primitive.date_make(Date, Primitive.date_from_civil(year, mon, mday, Date::GREGORIAN), 0, 0, Date::ITALY)
   def to_datetime = Primitive.date_from_time(DateTime, self, Date::ITALY)
 end
 
 class << Primitive
   def date_from_time(klass, time, start)
     nanoseconds = date_clock(time.hour, time.min, [time.sec, 59].min) + (time.subsec * 1_000_000_000)
-    jd = date_count_days(time.year, time.mon, time.mday, true)
+    jd = date_from_civil(time.year, time.mon, time.mday, Date::GREGORIAN)
     date_make(klass, jd, nanoseconds, time.utc_offset, date_start(start))
   end
 

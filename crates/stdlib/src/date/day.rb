@@ -64,20 +64,10 @@ class Date
     end
   end
 
-  def initialize(...) = place_civil(...)
-
   attr_reader :jd, :start
 
-  def year = civil_fields[0]
-  def mon = civil_fields[1]
-  alias month mon
-  def mday = civil_fields[2]
-  alias day mday
   def wday = (@jd + 1) % 7
-  def yday = @jd - Primitive.date_new_year(year, @start) + 1
   def cwday = (@jd % 7) + 1
-  def cwyear = (year + 1).downto(year - 1).find { |candidate| Primitive.date_first_monday(candidate, @start) <= @jd }
-  def cweek = ((@jd - Primitive.date_first_monday(cwyear, @start)) / 7) + 1
   def mjd = @jd - 2_400_001
   def ld = @jd - 2_299_160
   def ajd = Rational(instant, NANOSECONDS_PER_DAY) + UNIX_EPOCH - Rational(1, 2)
@@ -93,25 +83,6 @@ class Date
   def england = new_start(ENGLAND)
   def julian = new_start(JULIAN)
   def gregorian = new_start(GREGORIAN)
-
-  def +(other)
-    return Primitive.date_make(self.class, @jd + other, @nanoseconds, @offset, @start) if Integer === other
-    raise TypeError, "expected numeric" unless Numeric === other && Rational === other.to_r
-
-    Primitive.date_make(self.class, @jd, @nanoseconds + Primitive.date_nanoseconds(other, 86_400), @offset, @start)
-  end
-
-  def -(other)
-    return Rational(instant - other.instant, NANOSECONDS_PER_DAY) if Date === other
-
-    Numeric === other ? self + -other : raise(TypeError, "expected numeric")
-  end
-
-  def >>(other)
-    new_year, new_month = ((year * 12) + mon - 1 + other).floor.divmod(12)
-    jd = Primitive.date_first_existing(new_year, new_month + 1, mday.downto(1), @start)
-    self + ((jd || Primitive.date_invalid) - @jd)
-  end
 
   def <<(other) = Numeric === other ? self >> -other : raise(TypeError, "expected numeric")
   def next_day(count = 1) = self + count
@@ -141,21 +112,12 @@ class Date
   def upto(limit, &block) = block ? step(limit, 1, &block) : enum_for(:upto, limit)
   def downto(limit, &block) = block ? step(limit, -1, &block) : enum_for(:downto, limit)
 
-  def <=>(other)
-    return instant <=> other.instant if Date === other
-    return ajd <=> other if Numeric === other
-
-    other.coerce(self).reduce(:<=>) if other.respond_to?(:coerce)
-  end
-
   def ===(other)
     return @jd == (Date === other ? other.jd : other) if Date === other || Numeric === other
 
     other.coerce(self).reduce(:==) if other.respond_to?(:coerce)
   end
 
-  def eql?(other) = Date === other && instant == other.instant
-  def hash = instant.hash
   def infinite? = false
   def to_date = self
   def to_datetime = Primitive.date_make(DateTime, @jd, 0, 0, @start)
@@ -190,12 +152,10 @@ class Date
     Primitive.date_place(self, (periods * PERIOD) + days, ((seconds + offset) * 1_000_000_000) + nanoseconds, offset, start.to_f)
   end
 
-  protected
+  private
 
   # Nanoseconds since 1970, which for most dates is a small Integer.
   def instant = ((@jd - UNIX_EPOCH) * NANOSECONDS_PER_DAY) + @nanoseconds - (@offset * 1_000_000_000)
-
-  private
 
   def hour = @nanoseconds.div(3_600_000_000_000)
   def min = @nanoseconds.div(60_000_000_000) % 60
@@ -204,17 +164,9 @@ class Date
   alias second sec
 
   def field_names = %i[year month day yday wday]
-  def civil_fields = @civil || Primitive.date_civil(@jd, @start).tap { |civil| Primitive.set_ivar(self, :civil, civil) }
 
   def universal_fields
     days, nanoseconds = instant.divmod(NANOSECONDS_PER_DAY)
     [days + UNIX_EPOCH, *nanoseconds.divmod(1_000_000_000)]
-  end
-
-  def place_civil(year = -4712, month = 1, day = 1, start = ITALY)
-    start = Primitive.date_start(start)
-    day = Primitive.date_integer(day, "day")
-    month = Primitive.date_integer(month, "month")
-    Primitive.date_place(self, Primitive.date_from_civil(Primitive.date_integer(year, "year"), month, day, start), 0, 0, start)
   end
 end

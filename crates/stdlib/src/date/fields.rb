@@ -57,5 +57,5 @@ class << Primitive
 
   def date_month_number(name) = Date::ABBR_MONTHNAMES.index(name[0, 3].capitalize)
   def date_weekday_number(name) = Date::ABBR_DAYNAMES.index(name[0, 3].capitalize)
-  def date_full_year(year, pivot = 69) = year + (year >= pivot ? 1900 : 2000)
+  def date_full_year(year) = year + (year >= 69 ? 1900 : 2000)
 end

@@ -1,14 +1,5 @@
 class Date
-  # Stands for a Time where `%Z` asks for its zone.
-  class Zone
-    def initialize(offset) = (@offset, @zone = offset, self)
-    def to_s = Primitive.date_zone_text(@offset)
-    def utc? = false
-  end
-  private_constant :Zone
-
-  def strftime(format = (omitted = true)) = omitted ? ascii_text("%F") : formatted(Primitive.to_str(format))
-  def to_s = ascii_text("%F")
+  def strftime(format = (omitted = true)) = omitted ? ascii_text("%F") : Primitive.date_text(self, format)
   def iso8601 = ascii_text("%F")
   alias xmlschema iso8601
   def rfc3339 = ascii_text("%FT%T%:z")
@@ -35,35 +26,7 @@ class Date
 
   private
 
-  def ascii_text(template) = formatted(template).force_encoding(Encoding::US_ASCII)
-
-  def formatted(template)
-    raise ArgumentError, "invalid format (should have ASCII compatible encoding)" unless template.encoding.ascii_compatible?
-
-    year, month, day = civil_fields
-    fraction = @nanoseconds % 1_000_000_000
-    seconds = ((@jd - UNIX_EPOCH) * 86_400) + @nanoseconds.div(1_000_000_000) - @offset
-    fields = [[year, month, day, hour, min, sec, wday, yday], @offset, false, seconds, fraction.numerator,
-              fraction.denominator * 1_000_000_000, Zone.new(@offset)]
-    is_plain = template.ascii_only? && !template.match?(/[Q+]|%[-0^#_\d]*\z/)
-    template = without_own_directives(template, fields, instant) unless is_plain
-    Primitive.time_format(fields, template)
-  end
-
-  # Expands what `Time#strftime` does not know.
-  def without_own_directives(template, fields, epoch)
-    Primitive.keeping_last_match do
-      template.b.gsub(/%[-0^#_]*+\d*+.?/m) do |directive|
-        case directive[-1]
-        when "Q" then Primitive.time_format(fields.dup.fill(epoch.div(1_000_000), 3, 1), "#{directive.chop}s")
-        when "+"
-          text = Primitive.time_format(fields, "%a %b %e %T %Z %Y").rjust(directive[/[1-9]\d*/].to_i)
-          directive.include?("^") ? text.upcase : text
-        else directive.match?(/\A%[-0^#_\d]*\z/) ? "%#{directive}" : directive
-        end
-      end.force_encoding(template.encoding)
-    end
-  end
+  def ascii_text(template) = Primitive.date_text(self, template).force_encoding(Encoding::US_ASCII)
 end
 
 class DateTime

@@ -32,38 +32,29 @@ class Date
                "#{weekday}\\s+#{month}\\s+(?<mday>\\d\\d?)\\s+#{clock}\\s+(?<year>\\d{4})"],
     jisx0301: ["(?<era>[mtshr]?)(?<year>\\d\\d)\\.(?<mon>\\d\\d)\\.(?<mday>\\d\\d)(?:t(?:#{extended})?)?", *iso8601]
   }.each do |standard, sources|
-    define_singleton_method(:"_#{standard}") do |text, limit: 128|
+    parser = define_singleton_method(:"_#{standard}") do |text, limit: 128|
       text.nil? ? {} : Primitive.date_match_standard(standard, sources, Primitive.date_checked_text(text, limit))
     end
 
     define_singleton_method(standard) do |text = (omitted = true), start = ITALY, limit: 128|
-      omitted ? new : Primitive.date_from_fields(self, __send__(:"_#{standard}", text, limit: limit), start)
+      omitted ? new : Primitive.date_from_fields(self, __send__(parser, text, limit: limit), start)
     end
   end
 end
 
 class << Primitive
   def date_match_standard(standard, sources, text)
-    patterns = (@date_standards ||= {})[standard] ||= sources.map { |source| /\A\s*#{source}\s*\z/i }
-    found = keeping_last_match { patterns.find { |pattern| pattern.match?(text) }&.match(text) }
-    return {} unless found
-
-    texts = found.named_captures(symbolize_names: true).compact
-    era = texts.delete(:era)
-    fields = texts.to_h { |name, value| [name, date_standard_field(name, value, standard)] }
-    fields[:year] = texts[:year].to_i + date_eras[era.empty? ? "h" : era.downcase][1] if era
-    fields[:offset] = date_zone_offset(fields[:zone]) if fields[:zone]
-    fields
-  end
-
-  def date_standard_field(name, text, standard)
-    case name
-    when :zone then text
-    when :wday then date_weekday_number(text)
-    when :mon then date_month_number(text) || text.to_i
-    when :sec_fraction then date_fraction(text)
-    when :year, :cwyear then text.size < 4 ? date_full_year(text.to_i, standard.end_with?("822") ? 50 : 69) : text.to_i
-    else text.to_i
+    patterns = (@date_standards ||= {})[standard] ||= sources.map do |source|
+      pattern = /\A\s*#{source}\s*\z/i
+      [pattern, pattern.names.map(&:to_sym)]
     end
+    patterns.each do |pattern, names|
+      found = quiet_match(pattern, text) or next
+      fields = date_standard_fields(names, found.captures, standard.end_with?("822") ? 50 : 69)
+      era = fields.delete(:era)
+      fields[:year] = found[:year].to_i + date_eras[era.empty? ? "h" : era.downcase][1] if era
+      return fields
+    end
+    {}
   end
 end

@@ -66,23 +66,5 @@ class << Primitive
     }
   end
 
-  # Seconds east of Greenwich, or nil if `zone` is not understood.
-  def date_zone_offset(zone)
-    zone = zone.downcase.split.join(" ")
-    name = zone.delete_suffix(" standard time").delete_suffix(" daylight time").delete_suffix(" dst")
-    return (date_zone_names[name] + (zone.end_with?(" daylight time", " dst") ? 60 : 0)) * 60 if date_zone_names[name]
-
-    found = keeping_last_match { /\A(?:gmt|utc?)?([-+])(\d+)(?::(\d+)(?::(\d+))?|[.,](\d+))?/.match(name) }
-    return unless found
-
-    sign, hours, minutes, seconds, fraction = found.captures
-    hours, minutes, seconds = hours.rjust(hours.size + (hours.size % 2), "0").unpack("a2a2a2") unless minutes || fraction
-    return if (found[3] || fraction) && (hours.to_i > 23 || minutes.to_i > 59 || seconds.to_i > 59)
-
-    total = (hours.to_i * 3600) + (minutes.to_i * 60) + seconds.to_i + (fraction ? date_fraction(fraction) * 3600 : 0)
-    total = total.to_i if total.denominator == 1
-    sign == "-" ? -total : total
-  end
-
   def date_fraction(digits) = Primitive.rational(digits.to_i, 10**digits.size)
 end

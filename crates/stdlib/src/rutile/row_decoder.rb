@@ -36,7 +36,7 @@ class << Primitive
   # The Time at which the clocks of `zone` show `text`. The zone is :utc, :local or an offset. Nil for a distant year.
   def database_time(text, zone)
     ticks = Primitive.database_reading(text) or return
-    offset = zone == :local ? Primitive.time_zone_offsets(ENV.fetch("TZ", nil), ticks / 1_000_000_000)[1] : zone == :utc ? 0 : zone
+    offset = zone == :local ? Primitive.time_local_offset(ticks / 1_000_000_000, false) : zone == :utc ? 0 : zone
     time = Primitive.allocate(Time)
     time_place(time, ticks - (offset * 1_000_000_000), zone)
     time

@@ -1,15 +1,5 @@
 # Reading from a StringIO.
 class StringIO
-  def read(length = nil, buffer = nil)
-    state = Primitive.stringio_reader(self)
-    buffer = Primitive.io_out_buffer(buffer) unless buffer.nil?
-    return state.take(state.size).then { |text| buffer ? buffer.replace(text) : text } if length.nil?
-
-    length = Primitive.io_length(length)
-    bytes = Primitive.io_deliver(state.take(length).force_encoding(Encoding::BINARY), buffer)
-    bytes unless bytes.empty? && length > 0
-  end
-
   def sysread(length = nil, buffer = nil) = read(length, buffer) || raise(EOFError, "end of file reached")
   alias readpartial sysread
 
@@ -27,14 +17,13 @@ class StringIO
     Primitive.io_deliver(string.byteslice(offset, length).b, buffer && Primitive.io_out_buffer(buffer))
   end
 
-  def getbyte = (Primitive.stringio_reader(self).take(1).getbyte(0) unless eof?)
-  def getc = (Primitive.stringio_line(@state, nil, 1, false) unless eof?)
   def readbyte = getbyte || raise(EOFError, "end of file reached")
   def readchar = getc || raise(EOFError, "end of file reached")
   def readline(*arguments, **options) = gets(*arguments, **options) || raise(EOFError, "end of file reached")
 
-  def gets(*arguments, chomp: false, **)
-    line = Primitive.stringio_gets(self, *Primitive.io_line_arguments(arguments), chomp)
+  def gets(separator = (default = true; Primitive.record_separator), limit = (no_limit = true; nil), chomp: false, **)
+    separator, limit = Primitive.io_line_arguments(no_limit ? [separator] : [separator, limit]) unless default
+    line = Primitive.stringio_gets(self, separator, limit, chomp)
     Primitive.set_last_line(line)
     line
   end
@@ -70,28 +59,15 @@ class StringIO
     each_char { |character| yield character.ord }
   end
 
-  def ungetbyte(byte)
-    state = Primitive.stringio_modifiable(Primitive.stringio_reader(self))
-    return if byte.nil? || state.string.nil?
-
-    bytes = Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte)
-    start = [pos - bytes.bytesize, 0].max
-    state.overwrite(start, pos - start, bytes) unless bytes.empty?
-    state.position = start
-    nil
-  end
+  def ungetbyte(byte) = Primitive.stringio_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : byte)
 
   def ungetc(character)
     character = character.chr(external_encoding) if Primitive.is_a?(character, Integer)
-    ungetbyte(character && Primitive.stringio_convert(@state, Primitive.to_str(character)))
+    Primitive.stringio_unread(self, character && Primitive.stringio_convert(@state, Primitive.to_str(character)))
   end
 end
 
 class << Primitive
-  def stringio_reader(io)
-    Primitive.ivar(io, :readable) ? Primitive.ivar(io, :state) : raise(IOError, "not opened for reading")
-  end
-
   def stringio_each_line(io, arguments, chomp, name)
     separator, limit = io_line_arguments(arguments)
     raise ArgumentError, "invalid limit: 0 for #{name}" if limit == 0
@@ -102,24 +78,9 @@ class << Primitive
     io
   end
 
-  def stringio_gets(io, separator, limit, chomp)
-    state = stringio_reader(io)
-    return state.take(0) if limit == 0
-
-    state.position += 1 while separator&.empty? && state.string&.getbyte(state.position) == 10
-    return if state.position >= state.size
-
-    state.line_number += 1
-    return stringio_paragraph(state, limit, chomp) if separator&.empty?
-
-    encoding = state.text_encoding
-    separator = separator.encode(encoding) if separator && !encoding.ascii_compatible? && !encoding.dummy?
-    stringio_line(state, separator, limit, chomp)
-  end
-
   # It ends with all the line breaks of a gap, which may be LF or CRLF.
   def stringio_paragraph(state, limit, chomp)
-    paragraph = state.take(0)
+    paragraph = stringio_take(state, 0)
     gap = []
     until state.position >= state.size || paragraph.bytesize >= (limit || Float::INFINITY)
       start = state.position
@@ -134,12 +95,5 @@ class << Primitive
       paragraph << line
     end
     chomp && gap.size > 1 ? paragraph.byteslice(0, paragraph.bytesize - gap.sum) : paragraph
-  end
-
-  def stringio_line(state, separator, limit, chomp)
-    length, separator_length =
-      Primitive.string_line_extent(state.string, state.position, state.text_encoding, separator, limit)
-    line = state.take(length)
-    chomp && separator_length > 0 ? line.chomp(separator) : line
   end
 end

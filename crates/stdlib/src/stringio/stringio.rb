@@ -1,4 +1,6 @@
 # A String with the methods of a stream.
+Primitive.define_stringio
+
 class StringIO
   include Enumerable
 
@@ -21,27 +23,6 @@ class StringIO
 
     def size = @string ? @string.bytesize : 0
     def text_encoding = @encoding || @string&.encoding || Encoding.default_external
-
-    def take(count)
-      bytes = (@string&.byteslice(@position, count) || +"").force_encoding(text_encoding)
-      @position += bytes.bytesize
-      bytes
-    end
-
-    # Replaces `count` bytes at `start`, first padding the string with NULs if it ends before that.
-    def overwrite(start, count, bytes)
-      @string.append_as_bytes("\0" * (start - size)) if start > size
-      return @string.append_as_bytes(bytes) if start == size
-
-      as_bytes { @string.bytesplice(start, count, bytes.b) }
-    end
-
-    def as_bytes
-      encoding = @string.encoding
-      yield @string.force_encoding(Encoding::BINARY)
-    ensure
-      @string.force_encoding(encoding)
-    end
   end
   private_constant :State
 
@@ -111,8 +92,6 @@ class StringIO
   alias tell pos
   def lineno = @state.line_number
   def rewind = @state.position = @state.line_number = 0
-  def eof? = Primitive.stringio_reader(self).position >= size
-  alias eof eof?
   def closed? = !@readable && !@writable
   def closed_read? = !@readable
   def closed_write? = !@writable

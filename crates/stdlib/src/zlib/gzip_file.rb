@@ -75,12 +75,17 @@ module Zlib
   end
 
   class GzipWriter < GzipFile
+    # Short writes are gathered up to this size.
+    PIECE = 8192
+    private_constant :PIECE
+
     def self.open(path, *arguments, **options, &block) = wrap(File.open(path, "wb"), *arguments, **options, &block)
 
     def initialize(io, level = nil, strategy = nil, **options)
       @stream = Deflate.new(level, -MAX_WBITS, nil, strategy)
       @level = level || DEFAULT_COMPRESSION
       @os_code = OS_CODE
+      @pending = "".b
       attach(io, options)
     end
 
@@ -97,7 +102,8 @@ module Zlib
       @comment = header_text(text)
     end
 
-    def pos = to_io && @stream.total_in
+    def crc = to_io && Zlib.crc32(@pending, @crc)
+    def pos = to_io && (@stream.total_in + @pending.bytesize)
     alias tell pos
     alias total_in pos
     def total_out = to_io && @stream.total_out
@@ -106,9 +112,9 @@ module Zlib
       values.sum do |value|
         text = Primitive.to_s(value)
         text = text.encode(@external_encoding) if @internal_encoding && @external_encoding != Encoding::BINARY
-        compressed = @stream.deflate(text, sync ? SYNC_FLUSH : NO_FLUSH)
-        @crc = Zlib.crc32(text, @crc)
-        emit(compressed)
+        to_io
+        @pending.append_as_bytes(text)
+        emit(compress(@sync ? SYNC_FLUSH : NO_FLUSH)) if @sync || !@has_header || @pending.bytesize >= PIECE
         text.bytesize
       end
     end
@@ -117,14 +123,10 @@ module Zlib
     def print(*values) = write(*values) && nil
     def printf(template, *values) = write(format(template, *values)) && nil
     def putc(value) = write(String === value ? value[0] : (Primitive.to_int(value) & 255).chr) && value
-
-    def puts(*values)
-      require "stringio"
-      write(StringIO.new("".b).tap { |lines| lines.puts(*values) }.string) && nil
-    end
+    def puts(*values) = Primitive.io_puts(self, values)
 
     def flush(flush = SYNC_FLUSH)
-      emit(to_io && @stream.flush(flush))
+      emit(to_io && (compress(NO_FLUSH) << @stream.flush(flush)))
       @io.flush if @io.respond_to?(:flush)
       self
     end
@@ -142,9 +144,16 @@ module Zlib
     def header
       @has_header = true
       flags = (@orig_name ? HAS_NAME : 0) | (@comment ? HAS_COMMENT : 0)
-      effort = { BEST_SPEED => 4, BEST_COMPRESSION => 2 }.fetch(@level, 0)
+      effort = Primitive.zlib_effort(@level)
       texts = [@orig_name, @comment].compact
       [0x1f, 0x8b, 8, flags, @mtime ||= Time.now.to_i, effort, @os_code, *texts].pack("C4VC2#{'Z*' * texts.size}")
+    end
+
+    def compress(flush)
+      text = @pending
+      @pending = "".b
+      @crc = Primitive.zlib_crc32(text, @crc)
+      @stream.deflate(text, flush)
     end
 
     def emit(bytes)
@@ -152,6 +161,6 @@ module Zlib
       @io.write(bytes) unless bytes.empty?
     end
 
-    def conclude = emit(@stream.finish + [@crc, @stream.total_in].pack("V2"))
+    def conclude = emit(compress(NO_FLUSH) + @stream.finish + [@crc, @stream.total_in].pack("V2"))
   end
 end

@@ -164,6 +164,8 @@ module Zlib
     # Decompresses until `length` bytes are at hand, and says whether they are.
     def fill(length)
       to_io
+      return true if length > 0 && @plain.bytesize >= length
+
       until @plain.bytesize >= length || @stream.finished?
         raise GzipFile::Error, "unexpected end of file" if @raw.empty? && !read_raw
 
@@ -178,9 +180,8 @@ module Zlib
     end
 
     def take(length)
-      bytes = @plain.byteslice(0, length)
-      @plain = @plain.byteslice(bytes.bytesize..)
-      conclude
+      bytes = @plain.slice!(0, length)
+      conclude if @plain.empty?
       bytes
     end
 
@@ -227,7 +228,7 @@ module Zlib
     def next_line(separator, limit, chomp)
       return decode("".b) if limit == 0
 
-      by_paragraph = separator == ""
+      by_paragraph = separator&.empty?
       separator = "\n\n" if by_paragraph
       skip_newlines if by_paragraph
       return if eof?

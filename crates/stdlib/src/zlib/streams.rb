@@ -4,9 +4,9 @@ module Zlib
     CHUNK = 16_384
     private_constant :CHUNK
 
-    def total_in = ready && @total_in
-    def total_out = ready && @total_out
-    def adler = ready && @adler
+    def total_in = Primitive.zlib_facts(ready)[0]
+    def total_out = Primitive.zlib_facts(ready)[1]
+    def adler = Primitive.zlib_facts(ready)[2]
     def avail_in = ready && @input.bytesize
     def finished? = ready && @finished
     alias stream_end? finished?
@@ -20,7 +20,7 @@ module Zlib
       @avail_out = Primitive.to_long(size)
     end
 
-    def data_type = ready && @total_in > 0 && @text ? TEXT : BINARY
+    def data_type = Primitive.zlib_facts(ready)[3] ? TEXT : BINARY
 
     def close
       ready
@@ -51,8 +51,7 @@ module Zlib
       @stream = new_stream or raise StreamError, "stream error"
       @input = "".b
       @output = "".b
-      @total_in = @total_out = @avail_out = 0
-      @adler = 1
+      @avail_out = 0
       @finished = false
     end
 
@@ -67,33 +66,23 @@ module Zlib
 
     def run(data, flush)
       ready
-      @input << Primitive.to_str(data).b
+      data = Primitive.to_str(data).b
+      @input = @input.empty? ? data : @input << data
       offset = 0
       until @finished
-        read, output, status = Primitive.zlib_step(@stream, @input, offset, flush)
-        account(@input.byteslice(offset, read), output)
-        offset += read
-        @output << output
+        offset, status = Primitive.zlib_step(@stream, @input, offset, flush, @output)
         @finished = true == status
         raise(status == "stream error" ? StreamError : DataError, status) if String === status
 
         supply_dictionary(status) if Integer === status
         yield @output.slice!(0, CHUNK) while block_given? && @output.bytesize >= CHUNK
-        break if offset == @input.bytesize && output.bytesize < CHUNK && !status
+        break if status.nil?
 
         Primitive.interrupt_point
       end
       raise BufError, "buffer error" if flush == FINISH && !@finished
     ensure
       @input = @input.byteslice(offset..) || "".b if offset
-    end
-
-    def account(input, output)
-      @total_in += input.bytesize
-      @total_out += output.bytesize
-      plain = Deflate === self ? input : output
-      @text = !plain.match?(/[\0-\x06\x0e-\x19\x1c-\x1f]/) if @text.nil? && !plain.empty?
-      @adler = Primitive.zlib_adler32(plain, @adler)
     end
   end
 

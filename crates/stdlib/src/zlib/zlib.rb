@@ -1,8 +1,9 @@
 # Deflate compression, the gzip format, and their checksums.
+Primitive.define_zlib
+
 module Zlib
   VERSION = "3.2.3".freeze
-  # The release of zlib whose interface zlib-rs provides.
-  ZLIB_VERSION = "1.3.0".freeze
+  ZLIB_VERSION = Primitive.zlib_version.freeze
 
   {
     NO_COMPRESSION: 0, BEST_SPEED: 1, BEST_COMPRESSION: 9, DEFAULT_COMPRESSION: -1,
@@ -30,20 +31,33 @@ module Zlib
   def inflate(data, &block) = Inflate.inflate(data, &block)
 
   def gzip(data, level: nil, strategy: nil)
-    require "stringio"
-    writer = GzipWriter.new(StringIO.new("".b), level, strategy)
-    writer.mtime = 0
-    writer.write(Primitive.to_str(data))
-    writer.finish.string
+    file = Deflate.new(level, MAX_WBITS + 16, nil, strategy).deflate(Primitive.to_str(data), FINISH)
+    file.bytesplice(4, 5, [Time.now.to_i, Primitive.zlib_effort(level)].pack("VC"))
   end
 
   def gunzip(data)
-    require "stringio"
-    GzipReader.wrap(StringIO.new(Primitive.to_str(data)), encoding: Encoding::BINARY, &:read)
+    data = Primitive.to_str(data)
+    Primitive.zlib_inflate_member(data) or begin
+      # A reader tells just what is wrong.
+      require "stringio"
+      GzipReader.wrap(StringIO.new(data), encoding: Encoding::BINARY, &:read)
+    end
   end
 end
 
 class << Primitive
+  # What a gzip header says of the level.
+  def zlib_effort(level) = level == Zlib::BEST_SPEED ? 4 : level == Zlib::BEST_COMPRESSION ? 2 : 0
+
+  # Nil unless it is whole and sound.
+  def zlib_inflate_member(data)
+    stream = Zlib::Inflate.new(Zlib::MAX_WBITS + 16)
+    plain = stream.inflate(data)
+    plain if stream.finished?
+  rescue Zlib::Error
+    nil
+  end
+
   def zlib_checksum(function, data, start, initial)
     start = start.nil? ? initial : Primitive.to_int(start)
     raise RangeError, "bignum too big to convert into 'unsigned long'" unless start.between?(-(2**63), (2**64) - 1)

@@ -45,9 +45,17 @@ pub struct Classes {
     pub(crate) ancestry: Recent<ClassId, ClassId, bool>,
     /// Weak: pruned by major collections.
     pub(crate) constant_names: RefCell<HashMap<Value, ConstantName>>,
+    /// Each class's subclasses, the oldest first. It is made when first needed, and dropped when classes are freed.
+    subclasses: Option<HashMap<ClassId, Vec<ClassId>>>,
     states: RefCell<Vec<Option<Box<ClassState>>>>,
     /// The Procs behind `MethodBody::Closure`.
     pub(crate) closures: RefCell<HashMap<u64, Tenured>>,
+}
+
+fn list_as_subclass(index: &mut HashMap<ClassId, Vec<ClassId>>, definition: &ClassDef) {
+    if let (ClassKind::Class, Some(superclass)) = (definition.kind, definition.superclass) {
+        index.entry(superclass).or_default().push(definition.id());
+    }
 }
 
 impl Classes {
@@ -67,6 +75,15 @@ impl Classes {
         self.definitions.iter().flatten()
     }
 
+    pub fn subclasses(&mut self, class: ClassId) -> &[ClassId] {
+        let index = self.subclasses.get_or_insert_with(|| {
+            let mut index = HashMap::new();
+            self.definitions.iter().flatten().for_each(|definition| list_as_subclass(&mut index, definition));
+            index
+        });
+        index.get(&class).map_or(&[], Vec::as_slice)
+    }
+
     /// For names, allocators and the like. Methods, constants and ancestry have their own calls.
     pub(crate) fn definition_mut(&mut self, class: ClassId) -> &mut ClassDef {
         self.has_new_definitions.set(true);
@@ -76,6 +93,7 @@ impl Classes {
 
     pub(crate) fn add(&mut self, definition: ClassDef) -> ClassId {
         self.has_new_definitions.set(true);
+        self.subclasses.iter_mut().for_each(|index| list_as_subclass(index, &definition));
         let (class, table) = (definition.id(), Arc::make_mut(&mut self.definitions));
         if table.len() <= class.index() {
             table.resize(class.index() + 1, None);
@@ -167,6 +185,7 @@ impl Classes {
                 *state = None;
             }
         }
+        self.subclasses.take_if(|_| !dead.is_empty());
         self.ancestry.clear();
         !dead.is_empty()
     }

@@ -72,9 +72,13 @@ impl Payload for Backtrace {
 impl Backtrace {
     /// `waiting_in` is the native method in which the stack's fiber is suspended.
     pub(crate) fn capture(stack: &Stack, waiting_in: Option<Data<Context>>) -> Self {
+        Self::capture_innermost(stack, stack.depth(), waiting_in)
+    }
+
+    fn capture_innermost(stack: &Stack, frames: usize, waiting_in: Option<Data<Context>>) -> Self {
         let native = |context: Data<Context>| Step { context, unit: None, pc: std::ptr::null() };
-        let mut steps = Vec::with_capacity(stack.depth() + 1);
-        for frame in stack.frames().iter() {
+        let mut steps = Vec::with_capacity(frames + 1);
+        for frame in stack.frames().iter().skip(stack.depth() - frames) {
             steps.extend(frame.via().map(native));
             if !frame.scope.has(mark::TRAMPOLINE) {
                 steps.push(Step { context: frame.scope.context, unit: Some(frame.scope.unit), pc: frame.pc });
@@ -198,6 +202,22 @@ fn code_label(vm: &Vm, unit: &Unit, context: &Context) -> String {
 }
 
 impl Vm {
+    /// The first locations of `backtrace`, at a cost that does not depend on the depth beneath them.
+    pub fn innermost_locations(&self, count: usize) -> Vec<Location> {
+        let mut frames = count.saturating_add(2);
+        loop {
+            let is_whole = frames >= self.stack.depth();
+            let mut locations =
+                Backtrace::capture_innermost(&self.stack, frames.min(self.stack.depth()), None).locations(self);
+            // A built-in method stands where its caller does, so that must have been among the frames.
+            if is_whole || locations.get(count.saturating_sub(1)).is_some_and(|last| last.source.is_some()) {
+                locations.truncate(count);
+                return locations;
+            }
+            frames *= 2;
+        }
+    }
+
     /// Of the running fiber, the running native method included.
     pub fn backtrace(&self) -> Data<Backtrace> {
         self.new_data(ClassId::INTERNAL, Backtrace::capture(&self.stack, None))

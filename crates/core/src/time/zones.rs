@@ -1,0 +1,96 @@
+//! Placing a Time in a zone: `:utc`, `:local`, an offset in seconds, or a timezone object.
+
+use super::calendar::CYCLE_SECONDS;
+use super::seconds_of;
+use crate::numeric::big_of;
+use crate::rational;
+use crate::system::environment_version;
+use jiff::Timestamp;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use num_traits::{Signed, ToPrimitive};
+use rutile_vm::prelude::*;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+
+pub fn define(boot: &mut Boot) {
+    boot.primitive("time_assign", 6, |vm, call| Ok(assign(vm, call[0], [call[1], call[2], call[3], call[4], call[5]])));
+    boot.primitive("time_place", 3, |vm, call| place(vm, call[0], call[1], call[2]));
+    boot.primitive("time_local_offset", 2, local_offset);
+}
+
+#[inline]
+fn assign(vm: &Vm, time: Value, state: [Value; 5]) -> Value {
+    let names = [sym!("ticks"), sym!("kind"), sym!("offset"), sym!("zone"), sym!("dst")];
+    names.into_iter().zip(state).for_each(|(name, value)| vm.init_ivar(time, name, value));
+    time
+}
+
+/// Makes `time` the moment `ticks`, seen from `zone`. It may end in a tail action.
+pub fn place(vm: &mut Vm, time: Value, ticks: Value, zone: Value) -> Result {
+    let ticks = rational::integer_if_whole(vm, ticks);
+    let state = if zone == sym!("local").into() {
+        let info = local_zone(vm).to_offset_info(equivalent_moment(vm, seconds_of(vm, ticks)));
+        let abbreviation = vm.interned_string(info.abbreviation().as_bytes(), Encoding::US_ASCII);
+        [ticks, zone, info.offset().seconds().into(), abbreviation.into(), info.dst().is_dst().into()]
+    } else if zone == sym!("utc").into() {
+        [ticks, zone, 0.into(), Value::NIL, Value::FALSE]
+    } else if rational::is_exact(vm, zone) {
+        [ticks, sym!("fixed").into(), zone, Value::NIL, Value::FALSE]
+    } else {
+        return vm.tail_call(Value::PRIMITIVE, sym!("time_place_by_object"), &[time, ticks, zone], None);
+    };
+    Ok(assign(vm, time, state))
+}
+
+/// The zone that a value of `TZ` names, kept until that changes.
+#[derive(Clone, Trace)]
+#[trace(skip)]
+struct LocalZone {
+    /// Of the environment, when `TZ` was last read.
+    version: u64,
+    name: Option<OsString>,
+    zone: TimeZone,
+}
+
+impl Payload for LocalZone {
+    fn portable(&self) -> Option<Box<dyn Portable>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
+fn local_zone(vm: &Vm) -> &TimeZone {
+    let version = environment_version();
+    let cached = vm.ivar(Value::PRIMITIVE, sym!("local_zone")).as_data::<LocalZone>().map(|cached| cached.get(vm));
+    if let Some(cached) = cached.filter(|cached| cached.version == version) {
+        return &cached.zone;
+    }
+    let name = std::env::var_os("TZ");
+    let zone = cached.filter(|cached| cached.name == name).map(|cached| cached.zone.clone()).unwrap_or_else(|| {
+        TimeZone::try_system_with_tz_env(name.as_deref().map(OsStrExt::as_bytes)).unwrap_or(TimeZone::UTC)
+    });
+    let fresh = vm.new_data(ClassId::OBJECT, LocalZone { version, name, zone });
+    vm.init_ivar(Value::PRIMITIVE, sym!("local_zone"), fresh.into());
+    &fresh.get(vm).zone
+}
+
+/// A moment in the library's range at which every zone has the same rules as at `seconds`.
+fn equivalent_moment(vm: &Vm, seconds: Value) -> Timestamp {
+    let limit = 2 * CYCLE_SECONDS;
+    let seconds = seconds.as_int().filter(|seconds| seconds.abs() < limit).unwrap_or_else(|| {
+        let seconds = big_of(vm, seconds);
+        if seconds.is_negative() { -limit } else { limit + (&*seconds % CYCLE_SECONDS).to_i64().unwrap_or(0) }
+    });
+    Timestamp::from_second(seconds).unwrap_or_default()
+}
+
+/// `(seconds, is_earlier)`: the offset when the local clock reads that. Where it does so twice, the flag chooses.
+fn local_offset(vm: &mut Vm, call: &Call) -> Result {
+    let reading = Offset::UTC.to_datetime(equivalent_moment(vm, call[0]));
+    let offset = match local_zone(vm).to_ambiguous_timestamp(reading).offset() {
+        AmbiguousOffset::Fold { after, .. } if !call[1].is_truthy() => after,
+        AmbiguousOffset::Unambiguous { offset }
+        | AmbiguousOffset::Gap { before: offset, .. }
+        | AmbiguousOffset::Fold { before: offset, .. } => offset,
+    };
+    Ok(offset.seconds().into())
+}

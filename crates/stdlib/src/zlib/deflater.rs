@@ -1,0 +1,80 @@
+//! zlib's own compressor. Programs check sizes and digests of what it writes, and no other gives the same bytes.
+#![allow(unsafe_code)]
+
+use libz_sys::{self as z, uInt, voidpf, z_stream};
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+
+/// Boxed, since zlib's state points back at it.
+pub struct Deflater(Box<z_stream>);
+
+// SAFETY: zlib keeps no state outside the stream, and only `&mut self` reaches that.
+unsafe impl Send for Deflater {}
+
+unsafe extern "C" fn allocate(_: voidpf, count: uInt, size: uInt) -> voidpf {
+    // SAFETY: any size may be asked for, and zlib handles null.
+    unsafe { libc::malloc(count as usize * size as usize) }
+}
+
+unsafe extern "C" fn release(_: voidpf, memory: voidpf) {
+    // SAFETY: zlib gives back only what `allocate` gave it, once.
+    unsafe { libc::free(memory) }
+}
+
+pub fn version() -> &'static CStr {
+    // SAFETY: it gives a static C string.
+    unsafe { CStr::from_ptr(z::zlibVersion()) }
+}
+
+impl Deflater {
+    /// `None` if a setting is out of range.
+    pub fn new([level, window_bits, memory_level, strategy]: [c_int; 4]) -> Option<Self> {
+        let mut stream = Box::new(z_stream {
+            next_in: null_mut(),
+            avail_in: 0,
+            total_in: 0,
+            next_out: null_mut(),
+            avail_out: 0,
+            total_out: 0,
+            msg: null_mut(),
+            state: null_mut(),
+            zalloc: allocate,
+            zfree: release,
+            opaque: null_mut(),
+            data_type: 0,
+            adler: 0,
+            reserved: 0,
+        });
+        let (version, size) = (version().as_ptr(), size_of::<z_stream>() as c_int);
+        // SAFETY: the stream has its allocator, and zlib checks the settings.
+        let status = unsafe {
+            z::deflateInit2_(&mut *stream, level, z::Z_DEFLATED, window_bits, memory_level, strategy, version, size)
+        };
+        (status == z::Z_OK).then(|| Self(stream))
+    }
+
+    /// Gives the counts of bytes read and written, and whether the stream has ended, or `None` if it refuses.
+    pub fn compress(&mut self, input: &[u8], output: &mut [u8], flush: c_int) -> (usize, usize, Option<bool>) {
+        let stream = &mut *self.0;
+        let [offered, room] = [input.len(), output.len()].map(|len| uInt::try_from(len).unwrap_or(uInt::MAX));
+        (stream.next_in, stream.avail_in) = (input.as_ptr().cast_mut(), offered);
+        (stream.next_out, stream.avail_out) = (output.as_mut_ptr(), room);
+        // SAFETY: both buffers are at least as long as stated, zlib only reads the input, and each call sets them anew.
+        let status = unsafe { z::deflate(stream, flush) };
+        let has_ended = (status != z::Z_STREAM_ERROR).then_some(status == z::Z_STREAM_END);
+        ((offered - stream.avail_in) as usize, (room - stream.avail_out) as usize, has_ended)
+    }
+
+    pub fn set_dictionary(&mut self, dictionary: &[u8]) -> bool {
+        // SAFETY: zlib copies that many bytes before it returns.
+        let set = |len| unsafe { z::deflateSetDictionary(&mut *self.0, dictionary.as_ptr(), len) };
+        uInt::try_from(dictionary.len()).map(set) == Ok(z::Z_OK)
+    }
+}
+
+impl Drop for Deflater {
+    fn drop(&mut self) {
+        // SAFETY: the stream was initialised, and is not used again.
+        unsafe { z::deflateEnd(&mut *self.0) };
+    }
+}
