@@ -9,6 +9,9 @@ AllCops:
 
 Lint:
   Enabled: true
+  # They time what a lint would remove.
+  Exclude:
+    - "bench/operations/*.rb"
 
 # `p list.map { }` and `assert list.all? { }` mean what they say, and tests are full of them.
 Lint/AmbiguousBlockAssociation:
