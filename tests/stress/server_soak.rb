@@ -21,7 +21,7 @@ def serve(journal_path, rails_folder = nil)
     status, headers, body = page.call(env)
     [status, headers.merge("x-tag" => env["HTTP_X_TAG"], "x-body" => env["rack.input"].read), body]
   end
-  Object.new.extend(Rutile::HTTP::Handler).run(app, Port: 0, workers: 2, environment: "production", ready: ->(port) { warn "port #{port}" })
+  Object.new.extend(Rutile::HTTP::Handler).run(app, Port: 0, workers: 2, environment: "production")
 end
 
 serve(*ARGV.drop(1)).then { exit } if ARGV.first == "serve"
@@ -74,7 +74,7 @@ $stdout.sync = true
 Dir.mktmpdir do |folder|
   journal, log = %w[journal log].map { "#{folder}/#{it}" }
   pid = spawn({ "RAILS_ENV" => "production" }, RbConfig.ruby, __FILE__, "serve", journal, *ARGV[1], out: File::NULL, err: log)
-  ports = -> { Process.wait(pid, Process::WNOHANG) ? abort(File.read(log)) : File.read(log).scan(/^port (\d+)/).flatten }
+  ports = -> { Process.wait(pid, Process::WNOHANG) ? abort(File.read(log)) : File.read(log).scan(/listening on .*:(\d+)$/).flatten }
   sleep 0.1 while ports.call.empty?
   port, started, kills = Integer(ports.call.first), Time.monotonic, []
   clients = Array.new(CLIENTS) { |number| Thread.new { ask_until(started + SECONDS, port, number) } }

@@ -75,7 +75,7 @@ serving(Sizes, endings, transfer_timeout: 0.2, idle_timeout: 0.2) do |server|
 end
 
 check "bad options are refused at once" do
-  [{ workers: 0 }, { max_body_size: nil }, { idle_timeout: -1 }, { idle_timeout: Float::NAN }, { max_size: 1 }].each do |options|
+  [{ workers: 0 }, { workers: 1 << 50 }, { threads: "5" }, { max_body_size: nil }, { idle_timeout: -1 }, { idle_timeout: Float::NAN }, { max_size: 1 }].each do |options|
     assert_raises(ArgumentError, /#{options.keys.first}/) { Rutile::HTTP.serve(port: 0, **options) { Sizes.new } }
   end
 end

@@ -7,7 +7,7 @@ class Taker
   def call(env)
     env["rack.response_finished"].push(note(:last), ->(*) { raise "careless" }, note(:first)) if env["QUERY_STRING"] == "note"
     case env["PATH_INFO"]
-    when "/full" then shout(env["rack.hijack"].call) || [200, {}, ["ignored"]]
+    when "/full" then (Fiber[:user] = "someone") && shout(env["rack.hijack"].call) || [200, {}, ["ignored"]]
     when "/partial" then [200, { "x" => "y", "rack.hijack" => method(:shout) }, nil]
     when "/upgrade" then [101, { "rack.protocol" => env["QUERY_STRING"] }, method(:shout)]
     when "/offers" then [200, {}, [env["rack.protocol"].inspect]]
@@ -16,7 +16,7 @@ class Taker
     when "/push" then [200, {}, [push(env["QUERY_STRING"])]]
     when "/stale" then [200, {}, [(@hijack.call rescue $!.class.name)]]
     when "/raise" then raise KeyError
-    else [200, {}, ["plain"]].tap { @hijack = env["rack.hijack"] }
+    else [200, {}, ["plain#{Fiber[:user]}"]].tap { @hijack = env["rack.hijack"] }
     end
   end
 
@@ -35,7 +35,7 @@ def opening(server, target, fields = "") = server.connect << "GET #{target} HTTP
 UPGRADE = "Connection: keep-alive, Upgrade\r\nUpgrade: one, two\r\n".freeze
 
 endings = Channel.new(4)
-serving(Taker, endings, threads: 1) do |server|
+serving(Taker, endings, threads: 1, idle_timeout: Float::INFINITY) do |server|
   check "a full hijack gets the socket with what was sent ahead, and holds no thread" do
     client = server.connect << "GET /full HTTP/1.1\r\nHost: a\r\n\r\nhel"
     assert_equal "plain", server.get("/").body

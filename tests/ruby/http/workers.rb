@@ -10,6 +10,8 @@ Process.singleton_class.prepend(Module.new do
 end)
 Rutile.on_new_heap { FORKS << :hook }
 
+TracePoint.trace(:class) { FORKS << it.self.name if it.self.name == "Late" }
+
 class Probe
   def initialize(arrivals, passes)
     @arrivals = arrivals
@@ -18,7 +20,7 @@ class Probe
 
   def call(env)
     case env["PATH_INFO"]
-    when "/forks" then return [200, {}, [Marshal.dump([FORKS, $$, Process.ppid])]]
+    when "/forks" then return [200, {}, [Marshal.dump([eval("class ::Late; end", binding, __FILE__, __LINE__) || FORKS, $$, Process.ppid])]]
     when "/wait" then (@arrivals << $$) && @passes.receive
     when "/spin" then (@arrivals << $$) && (nil until @passes.receive(timeout: 0))
     when "/stuck" then Thread.handle_interrupt(Object => :never) { @passes.receive }
@@ -42,7 +44,7 @@ passes = Channel.new(8)
 serving(Probe, arrivals, passes, workers: 2, threads: 2) do |server|
   check "a worker looks like a forked child" do
     forks, pid, parent = Marshal.load(server.get("/forks").body)
-    assert_equal [[[:before, $$], [0, pid], :hook], $$, []], [forks, parent, FORKS]
+    assert_equal [[[:before, $$], [0, pid], :hook, "Late"], $$, []], [forks, parent, FORKS]
     assert_equal [true, 3, 1], [figures(:pid).include?(pid), [$$, *figures(:pid)].uniq.size, Process.kill(0, pid)]
   end
 

@@ -4,7 +4,10 @@ class << Primitive
     raise NotImplementedError, "internal events can't be traced" if events >> names.size != 0
 
     chosen = names.select.with_index { |_, bit| events[bit] == 1 }
-    TracePoint.new(*chosen) { |point| run_c_function(callback, false, point) }.tap { |point| set_ivar(point, :c_thread, thread) }
+    trace = TracePoint.new(*chosen) { |point| run_c_function(callback, false, point) }
+    set_ivar(trace, :c_thread, thread)
+    set_ivar(trace, :is_from_c, true)
+    trace
   end
 
   def rb_tracepoint_enable(point) = point.enable(target_thread: Primitive.ivar(point, :c_thread) || nil)

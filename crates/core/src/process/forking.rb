@@ -68,6 +68,8 @@ class << Primitive
     @is_to_act_as_forked = false
     @parent_pid = own_pid
     @own_pid, @pid_lease = lease_process_id
+    resume_traces if @lasting_traces
+    true
   end
 
   # A signal that would end a child reaches only the heap that stands in for it.

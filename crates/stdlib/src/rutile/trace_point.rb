@@ -108,7 +108,13 @@ class TracePoint
     # The newest hook goes first, but those with a target come after all others.
     def change_trace_hooks
       hooks = yield(trace_hooks || []).partition { |hook| hook.target.nil? }.flatten(1)
+      @lasting_traces = hooks.filter_map { |hook| hook.owner unless hook.thread || hook.target }
       set_trace_hooks(hooks, hooks.map { |hook| [hook.events, hook.target] })
+    end
+
+    # For a heap that acts as a forked child. An extension's own can only be made again, by its `Init_`.
+    def resume_traces
+      @lasting_traces.reverse_each { |point| ivar(point, :is_from_c) ? load_inherited_extensions : point.enable }
     end
 
     def trace_hook_of(owner) = trace_hooks&.find { |hook| identical?(hook.owner, owner) }

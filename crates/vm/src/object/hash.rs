@@ -185,6 +185,13 @@ impl Hash {
             || reserve::has_room_for(table.outside_size())
     }
 
+    /// For a live entry of a Hash that may be written.
+    #[inline(always)]
+    pub fn set_at(self, heap: &Heap, position: usize, value: Value) {
+        self.change(|table| table.entries[position].value = value);
+        heap.barrier(self.0, value);
+    }
+
     /// If the key `is_string`, a frozen copy of it is stored. `None` for a new key during an iteration.
     #[inline(always)]
     pub(crate) fn store(
@@ -196,10 +203,7 @@ impl Hash {
         is_string: bool,
     ) -> Option<()> {
         match found {
-            (_, Some(at)) => {
-                self.change(|table| table.entries[at].value = value);
-                heap.barrier(self.0, value);
-            }
+            (_, Some(at)) => self.set_at(heap, at, value),
             _ if self.is_iterating() => return None,
             (hash, None) => {
                 let mut key = key;

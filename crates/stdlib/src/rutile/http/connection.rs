@@ -66,7 +66,7 @@ pub struct Watch {
 
 pub struct Connection {
     pub wire: Wire,
-    peer: IpAddr,
+    pub peer: IpAddr,
     phase: Phase,
     /// When the phase began.
     since: Instant,

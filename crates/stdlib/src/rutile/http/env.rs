@@ -3,40 +3,62 @@
 use super::request::Head;
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
-use std::net::IpAddr;
 
 /// The host may come from the target instead, and the app gets the body decoded.
 const NOT_COPIED: [&str; 2] = ["host", "transfer-encoding"];
 
-pub struct Origin {
-    pub peer: IpAddr,
+pub struct Origin<'a> {
+    pub peer: &'a str,
     /// The name and port for a request that names no host.
     pub local: [Value; 2],
     pub default_port: &'static str,
 }
 
-/// No key of `template` may be one that is added here.
+/// They come first in a template, so that a copy takes their values with no search.
+const FIRST_KEYS: [&str; 9] = [
+    "HTTP_HOST",
+    "SERVER_NAME",
+    "SERVER_PORT",
+    "REQUEST_METHOD",
+    "REQUEST_URI",
+    "PATH_INFO",
+    "QUERY_STRING",
+    "SERVER_PROTOCOL",
+    "REMOTE_ADDR",
+];
+
+fn key(vm: &Vm, name: &str) -> Value {
+    vm.interned_string(name.as_bytes(), Encoding::UTF_8).into()
+}
+
+/// To which a worker adds what is the same for all its requests.
+pub fn template(vm: &Vm) -> Hash {
+    let template = vm.hash();
+    FIRST_KEYS.into_iter().for_each(|name| template.insert_distinct(vm, key(vm, name), Value::NIL));
+    template
+}
+
+pub fn drop_host(vm: &mut Vm, env: Hash) -> Result<()> {
+    env.remove(vm, key(vm, FIRST_KEYS[0])).map(drop)
+}
+
 pub fn build(vm: &Vm, template: Hash, head: &Head, origin: Origin) -> Hash {
     let env = template.dup(vm);
     let text = |text: &str| vm.new_string(text.as_bytes(), Encoding::BINARY).value();
-    let add = |name: &str, value: Value| {
-        env.insert_distinct(vm, vm.interned_string(name.as_bytes(), Encoding::UTF_8).into(), value);
+    let [host, name, port] = match head.authority {
+        Some(authority) => [authority.whole, authority.name, authority.port.unwrap_or(origin.default_port)].map(text),
+        None => [Value::NIL, origin.local[0], origin.local[1]],
     };
-    add("REQUEST_METHOD", text(head.method));
-    add("REQUEST_URI", text(head.target));
-    add("PATH_INFO", text(head.path));
-    add("QUERY_STRING", text(head.query));
-    add("SERVER_PROTOCOL", text(if head.is_1_1 { "HTTP/1.1" } else { "HTTP/1.0" }));
-    add("REMOTE_ADDR", text(&origin.peer.to_string()));
-    let [name, port] = head.authority.map_or(origin.local, |authority| {
-        add("HTTP_HOST", text(authority.whole));
-        [text(authority.name), text(authority.port.unwrap_or(origin.default_port))]
-    });
-    add("SERVER_NAME", name);
-    add("SERVER_PORT", port);
+    let protocol = if head.is_1_1 { "HTTP/1.1" } else { "HTTP/1.0" };
+    let rest = [head.method, head.target, head.path, head.query, protocol, origin.peer].map(text);
+    [host, name, port]
+        .into_iter()
+        .chain(rest)
+        .enumerate()
+        .for_each(|(position, value)| env.set_at(vm, position, value));
     let protocols: Vec<_> = head.protocols().map(|name| vm.new_string(name, Encoding::BINARY).value()).collect();
     if !protocols.is_empty() {
-        add("rack.protocol", vm.array(&protocols).into());
+        env.insert_distinct(vm, key(vm, "rack.protocol"), vm.array(&protocols).into());
     }
     add_fields(vm, env, head.fields);
     env

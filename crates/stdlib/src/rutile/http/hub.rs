@@ -52,6 +52,8 @@ pub enum Mode {
 
 pub struct Link {
     id: u64,
+    /// The client's address, as text.
+    pub peer: String,
     /// Events that the connection has yet to hear of.
     signals: AtomicU32,
     /// `None` once it is closed or handed to the app.
@@ -118,8 +120,8 @@ impl Hub {
 
     /// Its first event comes at once, since a new socket has room to write.
     pub fn admit(&self, connection: Connection) {
-        let id = rutile_vm::serial();
-        let link = Arc::new(Link { id, signals: AtomicU32::new(0), connection: Mutex::new(Some(connection)) });
+        let (id, peer) = (rutile_vm::serial(), connection.peer.to_string());
+        let link = Arc::new(Link { id, peer, signals: AtomicU32::new(0), connection: Mutex::new(Some(connection)) });
         self.links.lock().insert(id, link.clone());
         self.with(&link, |connection| self.watch(&link, &connection.wire.socket).unwrap_or_else(|_| connection.cut()));
     }

@@ -6,7 +6,7 @@ module Rutile::HTTP
     def initialize(settings)
       @settings = settings
       @path = settings[:socket] && File.expand_path(settings[:socket])
-      @key = (@path || settings.values_at(:host, :port)).inspect
+      @key = Restart.key((@path || settings.values_at(:host, :port)).inspect)
       inherited, *connections = Restart.inherit(@key)
       socket = inherited || listen
       describe(socket.local_address)
@@ -24,15 +24,15 @@ module Rutile::HTTP
     # What `ready` is called with.
     def place = @port || @path
 
-    def close
+    def close(is_handing_over)
       kept = Primitive.http_stop(@front)
-      return Restart.bequeath(@key, kept) if @is_handing_over
+      return Restart.bequeath(@key, kept) if is_handing_over
 
       kept.each { IO.for_fd(it).close }
       remove_file
     end
 
-    def drain(is_handing_over) = Primitive.http_drain(@front, @is_handing_over = is_handing_over)
+    def drain(is_handing_over) = Primitive.http_drain(@front, is_handing_over)
 
     private
 

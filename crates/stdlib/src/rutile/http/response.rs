@@ -5,11 +5,12 @@ use super::request::{Framing, decimal, lists};
 use bstr::ByteSlice;
 use http::StatusCode;
 use rutile_vm::prelude::*;
+use std::cell::RefCell;
 use std::io::Write;
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Room for most heads.
-pub const USUAL_HEAD: usize = 1 << 10;
+pub const USUAL_HEAD: usize = 768;
 
 /// What a response depends on, of the request that it answers.
 #[derive(Clone, Copy, Default)]
@@ -169,7 +170,15 @@ fn write_length(length: u64, output: &mut Vec<u8>) {
 }
 
 fn write_date(output: &mut Vec<u8>) {
-    _ = write!(output, "date: {}\r\n", httpdate::HttpDate::from(SystemTime::now()));
+    thread_local!(static LAST: RefCell<(u64, String)> = const { RefCell::new((0, String::new())) });
+    let now = SystemTime::now();
+    let second = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    LAST.with_borrow_mut(|last| {
+        if last.0 != second {
+            *last = (second, httpdate::fmt_http_date(now));
+        }
+        write_field(b"date", last.1.as_bytes(), output);
+    });
 }
 
 fn write_fields(vm: &mut Vm, headers: Hash, output: &mut Vec<u8>) -> Result<Declared> {

@@ -1,12 +1,18 @@
 module Rutile::HTTP
   # Runs the program afresh in the same process, which keeps the listeners and the connections that are between requests.
   module Restart
-    # Holds the number of an unlinked file that lists the descriptors, since there may be too many for a variable.
+    # Holds the number of a file in memory that lists the descriptors, since there may be too many for a variable.
     VARIABLE = "RUTILE_HTTP_HANDOVER"
 
     class << self
+      # Tells apart servers that ask for any free port, by the order in which they start.
+      def key(address) = [address, (@starts ||= Hash.new(0))[address] += 1]
+
       # The listener and the connections that the last run left under this key, or none.
       def inherit(key) = (inheritance.delete(key) || []).map { Socket.for_fd(it) }
+
+      # Their clients would wait for ever.
+      def close_unclaimed = inheritance.keys.each { |key| inherit(key).each(&:close) }
 
       def bequeath(key, descriptors) = (@bequest ||= {})[key] = descriptors
 
@@ -20,13 +26,13 @@ module Rutile::HTTP
 
       def run
         program, arguments, environment, directory = @command
+        # Otherwise a second signal would end the next run while it loads.
+        %w[USR1 USR2].each { Signal.trap(it, "IGNORE") }
         Primitive.run_exit_handlers(nil)
-        list = File.open(ENV.fetch("TMPDIR", "/tmp"), File::TMPFILE | File::RDWR, 0o600)
+        list = File.for_fd(Primitive.sys(Primitive.http_memory_file, "restarting"), "r+b")
         list.syswrite(Marshal.dump(@bequest))
         list.sysseek(0)
         kept = [list, *@bequest.values.flatten.map { IO.for_fd(it) }].each { it.close_on_exec = false }
-        # Otherwise a second signal would end the next run while it loads.
-        %w[USR1 USR2].each { Signal.trap(it, "IGNORE") }
         environment = environment.merge(VARIABLE => kept.first.fileno.to_s)
         Process.exec(environment, [program, arguments.first], *arguments.drop(1), chdir: directory, unsetenv_others: true)
       end

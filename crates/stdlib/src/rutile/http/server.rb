@@ -14,15 +14,14 @@ module Rutile::HTTP
     end
 
     def run(token, ready)
-      ending = nil
       Signals.notify(@events) do
         start
         start_helper { await(token) } if token
-        ending = attend(ready)
+        @is_restarting = attend(ready) == :restart
       ensure
-        Primitive.without_guards { drain(ending == :restart) }
+        Primitive.without_guards { drain }
       end
-      return unless ending == :restart
+      return unless @is_restarting
 
       # The last of the heap's servers to finish does it for all.
       Signals.any_server? ? sleep : Restart.run
@@ -77,20 +76,27 @@ module Rutile::HTTP
         case kind
         when :stop, :restart then return kind
         when :error then raise details.first
-        when :serving then ready ? ready.call(@listener.place) : $stderr.write("rutile: listening on #{@listener.url}\n")
+        when :serving then announce(ready)
         else @crew.public_send(kind, *details)
         end
       end
     end
 
-    def drain(is_handing_over)
-      deadline = Time.monotonic + (@crew&.serving? || is_handing_over ? @settings[:drain_timeout] : 0)
-      [@listener, @statistics].each { it&.drain(is_handing_over) }
+    def announce(ready)
+      Restart.close_unclaimed if Primitive.main_heap?
+      ready ? ready.call(@listener.place) : $stderr.write("rutile: listening on #{@listener.url}\n")
+    end
+
+    def drain
+      deadline = Time.monotonic + (@crew&.serving? || @is_restarting ? @settings[:drain_timeout] : 0)
+      [@listener, @statistics].each { it&.drain(@is_restarting) }
       sleep PAUSE until Time.monotonic >= deadline || Primitive.http_quiet?(@listener.front)
       @crew&.stop(deadline)
+      # An order to stop that came meanwhile wins.
+      @is_restarting &&= Array.new(@events.size) { @events.pop }.none?([:stop])
     ensure
       @crew&.stop(0)
-      [@listener, @statistics].each { it&.close }
+      [@listener, @statistics].each { it&.close(@is_restarting) }
       @helpers.each(&:kill).each(&:join)
       Statistics.hub = nil if Statistics.hub.equal?(@listener&.hub)
     end

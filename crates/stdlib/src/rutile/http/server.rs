@@ -4,6 +4,7 @@ use super::access_log::AccessLog;
 use super::front::Front;
 use super::hub::{Hub, Limits, Mode};
 use super::payload;
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -12,9 +13,6 @@ use rutile_vm::prelude::*;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
-
-/// As good as no limit, and no overflow when it is added to the time.
-const LONGEST_TIME: Duration = Duration::from_secs(1 << 32);
 
 #[derive(Trace)]
 #[trace(skip)]
@@ -59,6 +57,7 @@ pub fn define(boot: &mut Boot) {
         let kept = payload::<Owner>(vm, call[0])?.get_mut(vm).0.stop();
         Ok(list(vm, kept))
     });
+    boot.primitive("http_memory_file", 0, |vm, _| reply(vm, memfd_create("handover", MemfdFlags::CLOEXEC)));
     boot.primitive("main_heap?", 0, |vm, _| Ok(vm.is_main_heap().into()));
     boot.primitive("http_statistics", 1, statistics);
 }
@@ -72,7 +71,7 @@ pub fn duplicate(descriptor: Value) -> std::io::Result<OwnedFd> {
 }
 
 pub fn duration(seconds: Value) -> Duration {
-    Duration::try_from_secs_f64(seconds.as_float().unwrap_or(0.0)).unwrap_or(LONGEST_TIME).min(LONGEST_TIME)
+    Duration::try_from_secs_f64(seconds.as_float().unwrap_or(0.0)).unwrap_or_default()
 }
 
 /// `(listener, workers, limits, [chain, key] or nil, log or nil)`. It keeps its own copies of the descriptors.

@@ -16,6 +16,7 @@ module Rutile::HTTP
     # The size of Active Record's pool, unless the same variable sets that too.
     THREADS = 5
     LARGEST_COUNT = 1 << 60
+    LONGEST_TIME = 1e9
     UNITS = { "" => 0, "K" => 10, "M" => 20, "G" => 30 }.freeze
     FLAGS = { "true" => true, "false" => false }.freeze
 
@@ -24,6 +25,7 @@ module Rutile::HTTP
       raise ArgumentError, "tls_cert and tls_key must be given together" if settings[:tls_cert].nil? != settings[:tls_key].nil?
 
       settings[:workers] ||= Etc.nprocessors
+      demand(settings[:workers] <= Thread::Isolated.limit, :workers, "at most Thread::Isolated.limit")
       settings[:threads] ||= checked_value(:threads, parse(:threads, ENV["RAILS_MAX_THREADS"] || THREADS))
       settings
     end
@@ -34,7 +36,7 @@ module Rutile::HTTP
 
       case kind
       when :count then demand(Integer === value && value > 0, name, "a positive Integer") && value.clamp(..LARGEST_COUNT)
-      when :time then demand(Numeric === value && value.real? && value > 0, name, "a positive number") && value.to_f
+      when :time then demand(Numeric === value && value.real? && value > 0, name, "a positive number") && value.to_f.clamp(..LONGEST_TIME)
       when :flag then demand(FLAGS.value?(value), name, "true or false") && value
       when :path then File.path(value)
       when :log then FLAGS.value?(value) || IO === value ? value : File.path(value)

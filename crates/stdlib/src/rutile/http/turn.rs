@@ -58,6 +58,7 @@ impl Drop for Turn {
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::PRIMITIVE).constant("HTTP_PIECE", PIECE);
+    boot.primitive("http_env_template", 0, |vm, _| Ok(env::template(vm).into()));
     boot.primitive("http_env", 3, build_env);
     // A String, a descriptor or nil.
     boot.primitive("http_take_input", 1, |vm, call| {
@@ -162,11 +163,15 @@ fn build_env(vm: &mut Vm, call: &Call) -> Result {
         return Err(vm.argument_error("not a request"));
     };
     let origin = env::Origin {
-        peer: turn.request.peer,
+        peer: turn.link.as_ref().map_or("", |link| &link.peer),
         local: [local.at(vm, 0), local.at(vm, 1)],
         default_port: if turn.hub.tls.is_some() { "443" } else { "80" },
     };
-    Ok(env::build(vm, template, &head, origin).into())
+    let env = env::build(vm, template, &head, origin);
+    if head.authority.is_none() {
+        env::drop_host(vm, env)?;
+    }
+    Ok(env.into())
 }
 
 /// `(turn, headers)`. Hints are only advice, so where they cannot go they are dropped.

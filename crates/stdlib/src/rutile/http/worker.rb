@@ -21,10 +21,10 @@ module Rutile::HTTP
       @address = address.map(&:freeze)
       @settings = settings
       @number = number
-      @template = env_template
       # Once it has the key, Rails sends hints with every page, and so it asks servers to leave them off.
       @gives_hints = settings[:early_hints].nil? ? !Object.const_defined?(:Rails) : settings[:early_hints]
-      @endings = Thread::Queue.new
+      @template = env_template
+      @chores = Thread::Queue.new
       # The threads that take requests, those of them that have none, and all that a drain waits for.
       @seated = @spare = @working = 0
       # By exchange, oldest first.
@@ -72,34 +72,37 @@ module Rutile::HTTP
     # A drain no longer waits for that thread.
     def disown
       @working -= 1
-      @endings << :ended
+      @chores << :count_threads
     end
 
     private
 
     def env_template
-      {
+      Primitive.http_env_template.update(
         "SCRIPT_NAME" => "".freeze,
         "rack.url_scheme" => (@settings[:tls_cert] ? "https" : "http").freeze,
         "rack.input" => EmptyInput.new.freeze,
         "rack.errors" => $stderr,
         "rack.hijack?" => true,
+        # Each request has its own.
+        **["rack.hijack", "rack.response_finished", *("rack.early_hints" if @gives_hints)].to_h { [it, nil] },
         # Rack 2 requires the rest.
         "rack.version" => [1, 3].freeze,
         "rack.multithread" => true,
         "rack.multiprocess" => true,
         "rack.run_once" => false
-      }
+      )
     end
 
-    # Threads are started as they are needed, so that one is always spare.
+    # Threads are started as they are needed, so that one is always spare. The worker's first thread does that, since a
+    # request's would pass on its fiber storage and its interrupt masks.
     def add_thread
       return if @spare > 0 || @seated >= @settings[:threads] || @is_retired
 
       @seated += 1
       @spare += 1
       @working += 1
-      Thread.new { take_turns(Primitive.http_seat(@desk)) }
+      @chores << :add_thread
     end
 
     def take_turns(seat)
@@ -125,7 +128,8 @@ module Rutile::HTTP
     end
 
     def patrol
-      @endings.pop(timeout: (PATROL_INTERVAL if @settings[:request_timeout] || @settings[:max_worker_memory]))
+      chore = @chores.pop(timeout: (PATROL_INTERVAL if @settings[:request_timeout] || @settings[:max_worker_memory]))
+      Thread.new { take_turns(Primitive.http_seat(@desk)) } if chore == :add_thread
       interrupt_overdue
       check_memory(@settings[:max_worker_memory]) if @settings[:max_worker_memory]
     rescue SignalException => signal
