@@ -17,7 +17,7 @@ pub fn define(boot: &mut Boot) {
         .primitive("try_ary", Frameless(1), |vm, call| vm.try_ary(call[0]).map(Into::into))
         .primitive("try_hash", Frameless(1), |vm, call| vm.try_hash(call[0]).map(Into::into))
         .primitive("to_s", Frameless(1), |vm, call| vm.to_s(call[0]).map(Into::into))
-        .primitive("inspect", 1, inspect)
+        .primitive("inspect", 1, |vm, call| crate::support::listing::inspected(vm, call[0]).map(Into::into))
         .primitive("class_of", Frameless(1), |vm, call| Ok(vm.class_value(vm.classes.real_class(call[0]))))
         .primitive("class_name", 1, |vm, call| Ok(vm.string(&vm.class_name_of(call[0])).into()))
         .primitive("describe", 1, |vm, call| Ok(vm.string(&vm.describe(call[0])).into()))
@@ -48,12 +48,6 @@ pub fn define(boot: &mut Boot) {
 
 fn class_argument(vm: &Vm, value: Value) -> Result<ClassId> {
     value.as_class().ok_or_else(|| vm.type_error("class or module required"))
-}
-
-fn inspect(vm: &mut Vm, call: &Call) -> Result {
-    let inspected = vm.call(call[0], sym!("inspect"), &[])?;
-    let inspected = vm.to_s(inspected)?;
-    Ok(crate::text::escapes::displayable(vm, inspected).into())
 }
 
 fn responds_to(vm: &mut Vm, call: &Call) -> Result {

@@ -42,3 +42,10 @@ check "merge keeps the receiver's instance variables" do
   tagged.instance_variable_set(:@tag, 7)
   assert_equal 7, tagged.merge(b: 2).instance_variable_get(:@tag)
 end
+
+check "inspect quotes only the labels that need it, and survives cycles and depth" do
+  hash = { a: 1, "b c": 2, "d=": 3, e?: 4, "f" => [] }
+  hash["f"] << hash
+  assert_equal '{a: 1, "b c": 2, "d=": 3, e?: 4, "f" => [{...}]}', hash.inspect
+  assert_raises(SystemStackError) { (1..200_000).inject([]) { |inner, _| [{ inner: }] }.inspect }
+end

@@ -66,3 +66,18 @@ check "lchmod changes a file, and never a link's target" do
 ensure
   File.unlink(path, "#{path}.link")
 end
+
+check "copy_stream starts after what was read and what was written" do
+  source, copy = %w[source copy].map { "#{ENV.fetch('TMPDIR', '/tmp')}/#{it}-#{Process.pid}" }
+  File.write(source, "abcdef")
+  File.open(source) do |from|
+    File.open(copy, "w") do |to|
+      to << from.getc.upcase
+      assert_equal [3, 4, 4], [IO.copy_stream(from, to, 3), from.pos, to.pos]
+    end
+  end
+  File.open(copy, "a") { |to| IO.copy_stream(source, to) }
+  assert_equal "Abcdabcdef", File.read(copy)
+ensure
+  File.unlink(source, copy)
+end

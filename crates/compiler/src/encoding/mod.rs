@@ -96,7 +96,7 @@ impl Encoding {
 
     pub fn is_valid(self, mut bytes: &[u8]) -> bool {
         match self.family() {
-            Family::Utf8 => str::from_utf8(bytes).is_ok(),
+            Family::Utf8 => simdutf8::basic::from_utf8(bytes).is_ok(),
             Family::SingleByte | Family::Dummy => true,
             _ => {
                 while let Some(len) = self.char_len(bytes) {

@@ -119,16 +119,6 @@ class Array
     end
     hash
   end
-
-  def inspect
-    Primitive.guard_recursion(:inspect, self) do |recursive|
-      next Primitive.enclose("[...", [], "]") if recursive
-
-      parts = Primitive.array_copy(self).map! { |item| Primitive.inspect(item) }
-      Primitive.enclose("[", parts, "]")
-    end
-  end
-  alias to_s inspect
 end
 
 class << Primitive

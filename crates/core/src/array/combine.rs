@@ -54,10 +54,10 @@ pub fn define(boot: &mut Boot) {
         }
         Ok(row.into())
     });
-    boot.primitive("array_pick", 2, |vm, call| {
-        let (array, indices) = (vm.to_ary(call[0])?, vm.to_ary(call[1])?.to_vec(vm));
-        let picked: Vec<_> = indices.iter().map(|index| array.at(vm, index.as_int().unwrap_or(0) as usize)).collect();
-        Ok(vm.array(&picked).into())
+    boot.primitive("array_pick", Frameless(2), |vm, call| {
+        let (array, indices) = (vm.to_ary(call[0])?, vm.to_ary(call[1])?);
+        let pick = |place| array.at(vm, indices.at(vm, place).as_int().unwrap_or(0) as usize);
+        Ok(vm.array(&(0..indices.len()).map(pick).collect::<smallvec::SmallVec<[_; 16]>>()).into())
     });
     boot.primitive("array_check_length", 1, |vm, call| {
         let length = call[0].as_int().map_or(usize::MAX, |length| length as usize);

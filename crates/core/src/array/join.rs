@@ -1,5 +1,6 @@
-//! `Array#join`.
+//! `Array#join` and `Array#inspect`.
 
+use crate::support::listing::{Listing, inspected};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
@@ -14,8 +15,21 @@ pub fn define(boot: &mut Boot) {
         let array = call.array(vm)?;
         join(vm, array, separator)
     });
+    boot.class(ClassId::ARRAY).method("inspect", 0, inspect).alias("to_s", "inspect");
     boot.primitive("array_join", 2, |vm, call| vm.to_ary(call[0]).and_then(|array| join(vm, array, call[1])));
     boot.primitive("enclose", 3, enclose);
+}
+
+fn inspect(vm: &mut Vm, call: &Call) -> Result {
+    let array = call.array(vm)?;
+    Listing::of(vm, call.this, *b"[]", |vm, listing| {
+        let mut index = 0;
+        while index < array.len() {
+            vm.scoped(|vm| inspected(vm, array.at(vm, index)).and_then(|item| listing.add(vm, item, index == 0)))?;
+            index += 1;
+        }
+        Ok(())
+    })
 }
 
 /// Lists Strings between an opening and a closing one, in the encoding of the first, for `inspect`.

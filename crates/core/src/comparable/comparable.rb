@@ -10,7 +10,7 @@ module Comparable
   def <=(other) = Primitive.ordering(self <=> other, self, other) <= 0
   def >(other) = Primitive.ordering(self <=> other, self, other) > 0
   def >=(other) = Primitive.ordering(self <=> other, self, other) >= 0
-  def between?(min, max) = Primitive.compare(self, min) >= 0 && Primitive.compare(self, max) <= 0
+  def between?(min, max) = Primitive.ordering(self <=> min, self, min) >= 0 && Primitive.ordering(self <=> max, self, max) <= 0
 
   def clamp(min, max = (ranged = true))
     if ranged
@@ -22,14 +22,14 @@ module Comparable
     end
     no_min = nil == min
     no_max = nil == max
-    if !no_min && !no_max && Primitive.compare(min, max) > 0
+    if !no_min && !no_max && Primitive.ordering(min <=> max, min, max) > 0
       raise ArgumentError, "min argument must be less than or equal to max argument"
     end
 
     unless no_min
-      order = Primitive.compare(self, min)
+      order = Primitive.ordering(self <=> min, self, min)
       return order == 0 ? self : min if order <= 0
     end
-    no_max || Primitive.compare(self, max) <= 0 ? self : max
+    no_max || Primitive.ordering(self <=> max, self, max) <= 0 ? self : max
   end
 end

@@ -95,11 +95,6 @@ class Thread
   end
   alias inspect to_s
 
-  def [](key)
-    key = Primitive.to_sym(key)
-    Primitive.fiber_locals(Primitive.thread_fiber(self))&.[](key)
-  end
-
   def []=(key, value)
     fiber = Primitive.thread_fiber(self)
     Primitive.store_thread_local(self, Primitive.fiber_locals(fiber) || Primitive.fiber_locals(fiber, {}), key, value)

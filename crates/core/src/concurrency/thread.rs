@@ -55,6 +55,11 @@ pub fn define(boot: &mut Boot) {
             Ok((thread.get(vm).state == ThreadState::Dead || vm.seems_asleep(thread)).into())
         })
         .method("status", 0, status)
+        .method("[]", Frameless(1), |vm, call| {
+            let (key, fiber) = (vm.to_sym(call[0])?, call.data::<Thread>(vm)?.get(vm).fiber());
+            let Some(locals) = fiber.get(vm).locals.get(vm).as_hash() else { return Ok(Value::NIL) };
+            Ok(locals.get(vm, key.into())?.into())
+        })
         .method("priority", 0, |vm, call| Ok(i32::from(call.data::<Thread>(vm)?.get(vm).priority).into()))
         .method("priority=", 1, set_priority)
         .method("wakeup", 0, wakeup)

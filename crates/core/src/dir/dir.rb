@@ -146,10 +146,11 @@ class << Primitive
   end
 
   def dir_names(names, encoding)
-    names.map! { |name| external_string(name, Primitive.to_encoding(encoding || @default_external)) }
+    encoding = Primitive.to_encoding(encoding || @default_external)
+    names.map! { |name| external_string(name, encoding) }
   end
 
-  def dir_children(names) = names.reject { |name| [".", ".."].include?(name) }
+  def dir_children(names) = names.reject { |name| name.bytesize <= 2 && (name == "." || name == "..") }
 
   # `target` is a path or a descriptor.
   def dir_change(target)

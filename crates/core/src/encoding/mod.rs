@@ -4,7 +4,7 @@ mod amendments;
 pub mod codes;
 mod jis;
 pub mod tables;
-mod transcode;
+pub mod transcode;
 
 use rutile_vm::prelude::*;
 

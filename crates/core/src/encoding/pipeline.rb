@@ -15,6 +15,8 @@ class << Primitive
     def source_encoding = @path.first
     def destination_encoding = @path.last
     def holds_input? = @stages.any?(&:holds_input?)
+    def idle? = @output.empty? && !holds_input?
+    def decorates? = Primitive::Decorating === @stages[-1]
     def take_back(kept = 0) = @stages.empty? ? "".b : @stages[0].take_back(kept)
     def give_back(bytes) = @stages[0].input.append_as_bytes(bytes)
     def take_output(count = @output.bytesize) = @output.slice!(0, count)

@@ -6,7 +6,7 @@ use encoding_rs::EncoderResult;
 use oem_cp::code_table_type::TableType;
 use rutile_vm::prelude::*;
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 #[derive(Clone, Copy)]
 pub struct Table {
@@ -45,6 +45,11 @@ static JIS_X_0212: LazyLock<BTreeMap<char, [u8; 3]>> = LazyLock::new(|| {
 
 impl Table {
     pub fn of(encoding: Encoding) -> Self {
+        static KNOWN: [OnceLock<Table>; 256] = [const { OnceLock::new() }; 256];
+        *KNOWN[usize::from(encoding.index())].get_or_init(|| Self::find(encoding))
+    }
+
+    fn find(encoding: Encoding) -> Self {
         let base = Base::of(encoding);
         let amendment =
             if matches!(base, Base::Unicode(_) | Base::Prefix(_)) { None } else { Amendment::of(encoding.name()) };
@@ -122,6 +127,7 @@ impl Base {
                 return WEB_EUC_JP.encode(letter, out)
                     || JIS_X_0212.get(&letter).map(|code| out.extend(code)).is_some();
             }
+            (Self::Unicode(Encoding::UTF_8), _) => out.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes()),
             (Self::Unicode(encoding), code) => out.extend(encode_code(encoding, code).unwrap_or_default()),
             (_, code @ 0..0x80) | (Self::Web(_, Controls::Present), code @ 0x80..0xa0) => out.push(code as u8),
             (Self::Prefix(limit), code) if code < limit => out.push(code as u8),

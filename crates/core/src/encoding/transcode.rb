@@ -6,6 +6,8 @@ class String
       options = { invalid: :replace, undef: :replace } if Encoding.default_internal && options.empty? && to != encoding
     end
     to = Primitive.transcode_end(to)
+    encoded = no_source && options.empty? && Primitive.encode_plainly(self, to) and return encoded
+
     Primitive.transcode(self, to, no_source ? encoding : Primitive.transcode_end(from), options)
   end
 
@@ -80,10 +82,12 @@ class << Primitive
   # Checks the options, and gives the names of the decorators that they ask for.
   def transcode_decorators(options)
     return [] if options.empty?
-    raise ArgumentError, "unknown value for invalid byte sequence" unless [nil, :replace].include?(options[:invalid])
-    raise ArgumentError, "unknown value for undefined character" unless [nil, :replace].include?(options[:undef])
+    raise ArgumentError, "unknown value for invalid byte sequence" unless nil == options[:invalid] || :replace == options[:invalid]
+    raise ArgumentError, "unknown value for undefined character" unless nil == options[:undef] || :replace == options[:undef]
 
     transcode_checked_replacement(options[:replace]) unless options[:replace].nil?
+    return [] if options.size == (options[:invalid] ? 1 : 0) + (options[:undef] ? 1 : 0) + (options[:replace] ? 1 : 0)
+
     { xml: %i[text attr], newline: %i[universal crlf cr lf] }.each do |name, known|
       value = options[name]
       next if value.nil? || known.include?(value)

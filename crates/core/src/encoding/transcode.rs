@@ -1,14 +1,15 @@
 //! The inner loops of `encode` and `scrub`. Each runs up to the first problem, which Ruby then handles.
 
-use super::codes::{invalid_len, unit_len, valid_prefix_len};
+use super::codes::{invalid_len, is_dummy, unit_len, valid_prefix_len};
 use super::tables::Table;
-use super::to_encoding;
+use super::{as_encoding, to_encoding};
 use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("encoding_convertible?", 1, |vm, call| Ok(Table::of(to_encoding(vm, call[0])?).exists().into()));
     boot.primitive("transcode_run", 4..=6, transcode_run);
+    boot.primitive("encode_plainly", 2, encode_plainly);
     boot.primitive("string_replace_invalid", 2, replace_invalid);
     boot.primitive("string_next_invalid", 2, next_invalid);
 }
@@ -19,17 +20,50 @@ pub fn define(boot: &mut Boot) {
 /// invalid and of what is undefined.
 fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
     let (source, mut offset) = (vm.to_str(call[0])?, vm.to_int(call[1])? as usize);
-    let (from, destination) = (to_encoding(vm, call[2])?, vm.to_str(call[3])?);
-    let (decoder, encoder) = (Table::of(from), Table::of(destination.encoding()));
-    let respell = super::jis::respelling(from, destination.encoding());
-    let keeps_ascii = from.is_ascii_compatible() && destination.encoding().is_ascii_compatible();
-    let (bytes, mut out) = (source.bytes(vm), Vec::new());
-    let [if_invalid, if_undefined] = [4, 5].map(|index| Some(call.get(index)?.as_string()?.bytes(vm)));
-    let problem = loop {
-        let rest = bytes.get(offset..).unwrap_or_default();
-        let ascii = if keeps_ascii { encoding_rs::Encoding::ascii_valid_up_to(rest) } else { 0 };
+    let (from, destination, mut out) = (to_encoding(vm, call[2])?, vm.to_str(call[3])?, Vec::new());
+    let repairs = [4, 5].map(|index| Some(call.get(index)?.as_string()?.bytes(vm)));
+    let problem = convert(source.bytes(vm), &mut offset, [from, destination.encoding()], repairs, &mut out);
+    destination.push_bytes(vm, &out)?;
+    Ok(problem.map(|(problem, len, detail)| vm.array(&[problem.into(), offset.into(), len.into(), detail])).into())
+}
+
+/// `None` if there is any problem, or if either encoding needs more than a table.
+pub fn convert_plainly(bytes: &[u8], from: Encoding, to: Encoding) -> Option<Vec<u8>> {
+    let mut out = Vec::with_capacity(bytes.len() + bytes.len() / 2);
+    let is_plain = [from, to].into_iter().all(|side| !is_dummy(side) && Table::of(side).exists());
+    (is_plain && convert(bytes, &mut 0, [from, to], [None; 2], &mut out).is_none()).then_some(out)
+}
+
+/// `(string, to)`: what `encode` gives with no options, or nil if that is not so simple.
+fn encode_plainly(vm: &mut Vm, call: &Call) -> Result {
+    let string = vm.to_str(call[0])?;
+    let Some(to) = as_encoding(vm, call[1]) else { return Ok(Value::NIL) };
+    if to == string.encoding() || (string.is_ascii() && to.is_ascii_compatible()) {
+        let copy = string.dup(vm);
+        return copy.set_encoding(vm, to).map(|()| copy.into());
+    }
+    Ok(convert_plainly(string.bytes(vm), string.encoding(), to).map(|bytes| vm.string_from_vec(bytes, to)).into())
+}
+
+/// Moves `offset` to the first problem, and gives its kind, length and detail.
+fn convert(
+    bytes: &[u8],
+    offset: &mut usize,
+    [from, to]: [Encoding; 2],
+    [if_invalid, if_undefined]: [Option<&[u8]>; 2],
+    out: &mut Vec<u8>,
+) -> Option<(Sym, usize, Value)> {
+    let (decoder, encoder, respell) = (Table::of(from), Table::of(to), super::jis::respelling(from, to));
+    let keeps_ascii = from.is_ascii_compatible() && to.is_ascii_compatible();
+    loop {
+        let rest = bytes.get(*offset..).unwrap_or_default();
+        let ascii = if keeps_ascii && rest.first().is_some_and(u8::is_ascii) {
+            encoding_rs::Encoding::ascii_valid_up_to(rest)
+        } else {
+            0
+        };
         out.extend_from_slice(&rest[..ascii]);
-        offset += ascii;
+        *offset += ascii;
         let rest = &rest[ascii..];
         if rest.is_empty() {
             break None;
@@ -37,7 +71,7 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
         let Some(len) = from.char_len(rest) else {
             if let Some(replacement) = if_invalid {
                 out.extend_from_slice(replacement);
-                offset += invalid_len(from, rest);
+                *offset += invalid_len(from, rest);
                 continue;
             }
             let (len, prefix) = (invalid_len(from, rest), valid_prefix_len(from, rest));
@@ -48,18 +82,16 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
         };
         let letter = decoder.decode(&rest[..len]);
         let is_converted = match respell {
-            Some(respell) => respell(&rest[..len], &mut out),
-            None => letter.is_some_and(|letter| encoder.encode(letter, &mut out)),
+            Some(respell) => respell(&rest[..len], out),
+            None => letter.is_some_and(|letter| encoder.encode(letter, out)),
         };
         match (is_converted, if_undefined) {
             (true, _) => {}
             (false, Some(replacement)) => out.extend_from_slice(replacement),
             (false, None) => break Some((sym!("undefined_conversion"), len, letter.map(u32::from).into())),
         }
-        offset += len;
-    };
-    destination.push_bytes(vm, &out)?;
-    Ok(problem.map(|(problem, len, detail)| vm.array(&[problem.into(), offset.into(), len.into(), detail])).into())
+        *offset += len;
+    }
 }
 
 /// The valid characters that `bytes` starts with, and the invalid sequence after them, which is empty at the end.

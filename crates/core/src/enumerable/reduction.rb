@@ -220,8 +220,16 @@ class << Primitive
 
   def enumerable_extreme_by(source, count, side, &block)
     unless nil == count
-      with_key = proc { |item| [yield(item), item] }
-      pairs = enumerable_top(source, count, side, with_key) { |keyed| keyed.sort_by!(&:first) }
+      count = Primitive.to_long(count)
+      last_kept = nil
+      with_key = proc do |item|
+        key = yield item
+        last_kept && Primitive.compare(key, last_kept[0]) == -side ? Primitive : [key, item]
+      end
+      pairs = enumerable_top(source, count, side, with_key) do |keyed|
+        last_kept = keyed.sort_by!(&:first)[side < 0 ? count - 1 : -count]
+        keyed
+      end
       return pairs.map!(&:last)
     end
 
@@ -240,7 +248,7 @@ class << Primitive
     best
   end
 
-  # Holds only a few times `count` entries at once. The block sorts an Array of them.
+  # Holds only a few times `count` entries at once. The block sorts an Array of them. `Primitive` for an entry drops its item.
   def enumerable_top(source, count, side, make_entry)
     count = Primitive.to_long(count)
     raise ArgumentError, "negative size (#{count})" if count < 0
@@ -249,7 +257,10 @@ class << Primitive
     return entries if count == 0
 
     each_item(source) do |item|
-      Primitive.array_push(entries, make_entry.call(item))
+      entry = make_entry.call(item)
+      next if Primitive.identical?(entry, Primitive)
+
+      Primitive.array_push(entries, entry)
       entries = side < 0 ? yield(entries).first(count) : yield(entries).last(count) if entries.size >= count * 4
       nil
     end

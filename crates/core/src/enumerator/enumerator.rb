@@ -170,13 +170,10 @@ class << Primitive
   end
 
   def enumerator_call_text(name, arguments, keywords)
-    if !keywords && Hash === arguments.last && !arguments.last.empty? && arguments.last.keys.all?(Symbol)
-      *arguments, keywords = arguments
-    end
+    arguments += [keywords] if keywords && !keywords.empty?
     parts = arguments.map { |argument| Primitive.inspect(argument) }
-    keywords&.each do |key, value|
-      parts << "#{Symbol === key ? hash_label(key) : "#{Primitive.inspect(key)} => "}#{Primitive.inspect(value)}"
-    end
+    last = arguments.last
+    parts[-1] = parts.last[1...-1] if Hash === last && !last.empty? && last.keys.all?(Symbol)
     parts.empty? ? name.name : "#{name}(#{parts.join(', ')})"
   end
 end

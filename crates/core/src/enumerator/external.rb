@@ -4,14 +4,23 @@
 # values in `@values` or the result in `@stop`. An item that was peeked at waits in `@ahead`.
 class Enumerator
   def next
-    return Primitive.pack_values(Primitive.enumerator_advance(self)) if @ahead || !@cursor
+    if (ahead = @ahead)
+      @ahead = nil
+      return Primitive.pack_values(ahead)
+    end
+    return Primitive.pack_values(Primitive.enumerator_advance(self)) unless @cursor
 
     item = @cursor.resume
     Primitive.identical?(item, Primitive) ? Primitive.pack_values(Primitive.enumerator_unusual(self)) : item
   end
 
   def next_values = Primitive.enumerator_advance(self)
-  def peek = Primitive.pack_values(Primitive.array_copy(@ahead = Primitive.enumerator_advance(self)))
+
+  def peek
+    values = @ahead = Primitive.enumerator_advance(self)
+    Primitive.array_size(values) > 1 ? Primitive.array_copy(values) : Primitive.array_at(values, 0)
+  end
+
   def peek_values = Primitive.array_copy(@ahead = Primitive.enumerator_advance(self))
 
   def feed(value)

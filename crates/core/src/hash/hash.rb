@@ -116,20 +116,6 @@ class Hash
     Primitive.hash_each(self) { |key, value| Primitive.array_push(pairs, [key, value]) }
     pairs.flatten(level)
   end
-
-  def inspect
-    Primitive.guard_recursion(:inspect, self) do |recursive|
-      next Primitive.enclose("{...", [], "}") if recursive
-
-      parts = []
-      Primitive.hash_each(self) do |key, value|
-        label = Symbol === key ? Primitive.hash_label(key) : Primitive.inspect(key) + " => "
-        Primitive.array_push(parts, label + Primitive.inspect(value))
-      end
-      Primitive.enclose("{", parts, "}")
-    end
-  end
-  alias to_s inspect
 end
 
 class << Primitive
@@ -193,13 +179,5 @@ class << Primitive
       Primitive.hash_set(hash, Primitive.array_at(pair, 0), Primitive.array_at(pair, 1))
     end
     hash
-  end
-
-  # A Symbol key as `inspect` shows it: bare if it is a name that can stand before a colon.
-  def hash_label(symbol)
-    shown = symbol.inspect
-    first = shown.getbyte(1)
-    named = first == 0x5f || first >= 0x80 || (first | 0x20).between?(0x61, 0x7a)
-    (named && !shown.end_with?("=") ? symbol.name : symbol.name.inspect) + ": "
   end
 end

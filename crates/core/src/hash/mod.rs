@@ -1,6 +1,7 @@
 //! Hash. The table itself belongs to the VM.
 
 mod code;
+mod inspect;
 mod table;
 
 use crate::support::elements::{dig, lookup};
@@ -37,6 +38,8 @@ pub fn define(boot: &mut Boot) {
         .method("to_a", Frameless(0), |vm, call| {
             collect(vm, call.this, |vm, (key, value)| vm.array(&[key, value]).into())
         })
+        .method("inspect", 0, inspect::inspect)
+        .alias("to_s", "inspect")
         .method("to_hash", 0, |_, call| Ok(call.this))
         .method("deconstruct_keys", 1, |_, call| Ok(call.this))
         .method("values_at", 0.., |vm, call| {

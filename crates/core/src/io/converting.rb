@@ -49,6 +49,10 @@ class << Primitive
   def io_decoded_line(io, separator, limit, chomp)
     decoder = io_decoder(io)
     encoding = io_text_encoding(io)
+    if !limit && "\n" == separator && decoder.idle?
+      line = Primitive.io_plain_line(io, encoding, decoder.decorates?) and return chomp ? line.chomp : line
+    end
+
     stops = io_stop_bytes(decoder, separator)
     searched = 0
     has_more = true

@@ -135,7 +135,7 @@ class IO
     Primitive.io_readable_fd(self)
     Primitive.io_check_no_characters(self) if @decoder
     unless byte.nil?
-      Primitive.io_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : Primitive.to_str(byte))
+      Primitive.io_unread(self, Primitive.is_a?(byte, Integer) ? (byte & 255).chr : Primitive.to_str(byte))
     end
   end
 

@@ -3,6 +3,7 @@
 use super::input::{Input, wake_standard_readers};
 use super::stream::Stream;
 use super::{Open, failure, open, readable};
+use crate::encoding::transcode::convert_plainly;
 use crate::encoding::{self, codes};
 use crate::system::{bytes, int, reply};
 use crate::text::Text;
@@ -45,6 +46,7 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("io_line", 4, line);
     boot.primitive("string_line_extent", 5, string_line_extent);
+    boot.primitive("io_plain_line", 3, plain_line);
     boot.primitive("io_take_through", 3, take_through);
     boot.primitive("io_count_line", 1, |vm, call| {
         count_line(vm, readable(vm, call[0])?.0);
@@ -171,6 +173,12 @@ fn line(vm: &mut Vm, call: &Call) -> Result {
     let (mut input, len, separator_len, is_whole) = loop {
         let (mut input, separator) = (stream.get(vm).input(vm), bytes(vm, call[1]));
         let buffered = input.buffered();
+        if limit == 1
+            && call[1].is_nil()
+            && let Some(len) = encoding.char_len(buffered)
+        {
+            break (input, len, 0, false);
+        }
         let cut = if buffered.len() >= limit { limited_len(buffered, limit, encoding) } else { None };
         let searched = input.searched.as_ref().filter(|known| *known.1 == *separator).map_or(0, |known| known.0);
         let text = Text::unchecked(&buffered[..cut.unwrap_or(buffered.len())], encoding);
@@ -213,6 +221,27 @@ fn count_line(vm: &mut Vm, stream: Data<Stream>) {
     settings.line_number += 1;
     let number = settings.line_number;
     crate::counters::set(vm, sym!("last_line_number"), number);
+}
+
+/// `(io, encoding, is_universal)`: the next line in that encoding, if it is all buffered and converts with no state and no problem.
+fn plain_line(vm: &mut Vm, call: &Call) -> Result {
+    let (stream, to) = (readable(vm, call[0])?.0, encoding::to_encoding(vm, call[1])?);
+    let from = stream.get(vm).settings.external.unwrap_or_else(|| encoding::default_external(vm));
+    let mut input = stream.get(vm).input(vm);
+    let (buffered, is_universal) = (input.buffered(), call[2].is_truthy());
+    let (text, len) = match memchr::memchr2(b'\n', if is_universal { b'\r' } else { b'\n' }, buffered) {
+        _ if !from.is_ascii_compatible() || !to.is_ascii_compatible() => return Ok(Value::NIL),
+        Some(end) if buffered[end] == b'\n' => (&buffered[..end], end + 1),
+        Some(end) if buffered.get(end + 1) == Some(&b'\n') => (&buffered[..end], end + 2),
+        _ => return Ok(Value::NIL),
+    };
+    let converted = if from == to { Some([text, b"\n"].concat()) } else { convert_plainly(text, from, to) };
+    let Some(mut line) = converted else { return Ok(Value::NIL) };
+    line.extend((from != to).then_some(b'\n'));
+    input.consume(len);
+    drop(input);
+    count_line(vm, stream);
+    Ok(vm.string_from_vec(line, to).into())
 }
 
 /// `(io, limit, stops)`: what is buffered, up to the first byte that is among `stops`.

@@ -86,6 +86,10 @@ class << Primitive
   def io_copy(input, output, length, offset)
     output = Primitive.ivar(output, :write_side) || output if Primitive.is_a?(output, IO)
     copied = 0
+    while offset.nil? && length.nil? && (count = Primitive.io_copy_on_disk(input, output))
+      copied += count
+      Primitive.interrupt_point
+    end
     while length.nil? || length < 0 || copied < length
       size = length && length >= 0 ? [length - copied, 65_536].min : 65_536
       chunk = io_copy_chunk(input, size, offset && (offset + copied)) or break

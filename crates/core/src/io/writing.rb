@@ -121,6 +121,16 @@ class << Primitive
     nil
   end
 
+  # For a stream whose `write` is always given one part at a time.
+  def io_put_lines(io, objects)
+    io.write("\n") if objects.empty?
+    io_each_text(objects) do |line|
+      io.write(line)
+      io.write("\n") unless line.getbyte(-1) == 10
+    end
+    nil
+  end
+
   def io_write_line(io, line)
     return io.write(line, "\n") unless Primitive.io_writes_one_at_a_time?(io)
 

@@ -33,6 +33,7 @@ pub fn define(boot: &mut Boot) {
         let (open, data) = (writable(vm, call[0])?, vm.to_str(call[1])?);
         Ok(write_available(vm, open, data)?.into())
     });
+    boot.primitive("io_copy_on_disk", 2, copy_on_disk);
     boot.primitive("io_write_once", 2, write_once);
     boot.primitive("io_ends_line?", Frameless(1), |vm, call| vm.to_str(call[0]).map(|text| ends_line(vm, text).into()));
     boot.primitive("io_write_in_pool", 2, write_in_pool);
@@ -163,6 +164,20 @@ fn write_in_pool(vm: &mut Vm, call: &Call) -> Result {
         Some(descriptor.write_blocking(&data, retraction)).filter(|&written| written != Ok(0))
     };
     vm.offload_retractable(write, |vm, written| reply(vm, written.unwrap_or(Ok(0))))
+}
+
+/// Has the kernel copy a piece from one file to another, and gives its size. Nil leaves the rest, and any error, to plain reads and writes.
+fn copy_on_disk(vm: &mut Vm, call: &Call) -> Result {
+    const PIECE: usize = 1 << 20;
+    let on_disk = |io: Value| {
+        let stream = io.as_data::<Stream>()?.get(vm);
+        let descriptor =
+            stream.descriptor.filter(|descriptor| descriptor.medium == Medium::Disk && !descriptor.is_standard())?;
+        let is_settled = stream.flush().is_ok() && stream.input(vm).buffered().is_empty();
+        is_settled.then(|| descriptor.fd())
+    };
+    let copy = |(from, to)| rustix::fs::copy_file_range(from, None, to, None, PIECE).ok();
+    Ok(on_disk(call[0]).zip(on_disk(call[1])).and_then(copy).filter(|&count| count > 0).into())
 }
 
 /// One system call, past the buffer; false if it would have to wait.

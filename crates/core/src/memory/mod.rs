@@ -3,6 +3,7 @@
 mod inspection;
 mod statistics;
 mod weak;
+mod weak_maps;
 
 pub use weak::Weak;
 
@@ -25,6 +26,9 @@ pub fn define(boot: &mut Boot) {
         .primitive("set_finalizer_record", 2, set_finalizer_record)
         .primitive("take_finalizer_records", 0, take_finalizer_records)
         .primitive("enter_zone", 0..=1, enter_zone)
+        .primitive("proc_self", 1, |vm, call| {
+            Ok(call[0].as_proc().and_then(|block| Some(block.get(vm).env(vm)?.this(vm))).into())
+        })
         .primitive("object_id_of", 1, |vm, call| Ok(vm.object_id(call[0])))
         .primitive("collectable?", 1, |_, call| {
             Ok((call[0].is_heap() && !matches!(call[0].kind(), Kind::Float | Kind::BigInteger)).into())

@@ -21,7 +21,7 @@ module ObjectSpace
 
     Primitive.warn("finalizer references object to be finalized") if Primitive.identical?(Primitive.finalizer_owner(finalizer), object)
     record = Primitive.finalizer_record(object) || Primitive.set_finalizer_record(object, [Primitive.object_id_of(object)])
-    known = record.drop(1).find { |other| other == finalizer }
+    known = record.drop(1).find { |other| other == finalizer } if record.size > 1
     record << finalizer unless known
     [0, known || finalizer]
   end
@@ -66,7 +66,7 @@ class << Primitive
   def finalizer_owner(finalizer)
     case finalizer
     when Method then finalizer.receiver
-    when Proc then finalizer.binding.receiver if finalizer.source_location
+    when Proc then proc_self(finalizer)
     else finalizer
     end
   end

@@ -33,7 +33,10 @@ impl Weak {
 }
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("weak_reference", 1, |vm, call| Ok(Weak::create(vm, Some(call[0]))))
-        .primitive("weak_alive?", 1, |vm, call| Ok(Weak::target(vm, call[0]).is_some().into()))
-        .primitive("weak_target", 1, |vm, call| Ok(Weak::target(vm, call[0]).into()));
+    super::weak_maps::define(boot);
+    boot.primitive("weak_alive?", 1, |vm, call| Ok(Weak::target(vm, call[0]).is_some().into())).primitive(
+        "weak_target",
+        1,
+        |vm, call| Ok(Weak::target(vm, call[0]).into()),
+    );
 }

@@ -3,20 +3,21 @@ module ObjectSpace
   class WeakMap
     include Enumerable
 
-    def [](key) = Primitive.weak_map_entry(self, key)&.last
+    def [](key) = Primitive.weak_map_value(self, key, nil)
 
     def []=(key, value)
-      Primitive.weak_table(self)[Primitive.object_id_of(key)] = [Primitive.weak_reference(key), Primitive.weak_reference(value)]
-      value # rubocop:disable Lint/Void -- `send` returns it
+      Primitive.weak_map_store(self, key, value)
     end
 
     def delete(key)
-      entry = Primitive.weak_map_entry(self, key) or return(block_given? ? yield(key) : nil)
+      value = Primitive.weak_map_value(self, key, Primitive)
+      return (yield key if block_given?) if Primitive.identical?(value, Primitive)
+
       Primitive.weak_table(self).delete(Primitive.object_id_of(key))
-      entry.last
+      value
     end
 
-    def key?(key) = !Primitive.weak_map_entry(self, key).nil?
+    def key?(key) = !Primitive.identical?(Primitive.weak_map_value(self, key, Primitive), Primitive)
     def keys = Primitive.weak_map_entries(self).map(&:first)
     def values = Primitive.weak_map_entries(self).map(&:last)
     def size = Primitive.weak_map_entries(self).size
@@ -54,9 +55,7 @@ module ObjectSpace
     def []=(key, value)
       raise ArgumentError, "WeakKeyMap keys must be garbage collectable" unless Primitive.collectable?(key)
 
-      entry = Primitive.weak_key_entry(self, key)
-      entry ? entry[1] = value : (Primitive.weak_table(self)[key.__send__(:hash)] ||= []) << [Primitive.weak_reference(key), value]
-      value # rubocop:disable Lint/Void -- `send` returns it
+      Primitive.weak_key_store(self, key, value)
     end
 
     def delete(key)
@@ -84,7 +83,7 @@ class << Primitive
   def weak_table(map)
     table = ivar(map, :table) || set_ivar(map, :table, {})
     table = weak_rehash(map, table) if ObjectSpace::WeakKeyMap === map && ivar(map, :home) != weak_home
-    return table if table.size <= (ivar(map, :limit) || 16)
+    return table if table.size <= (ivar(map, :limit) || set_ivar(map, :limit, 16))
 
     if ObjectSpace::WeakMap === map
       table.select! { |_, (key, value)| weak_alive?(key) && weak_alive?(value) }
@@ -110,13 +109,5 @@ class << Primitive
     pair if weak_alive?(references[0]) && weak_alive?(references[1])
   end
 
-  def weak_map_entry(map, key) = (references = weak_table(map)[object_id_of(key)]) && weak_pair(references)
   def weak_map_entries(map) = weak_table(map).values.filter_map { |references| weak_pair(references) }
-
-  def weak_key_entry(map, key)
-    weak_table(map)[key.__send__(:hash)]&.find do |reference, _|
-      known = weak_target(reference)
-      weak_alive?(reference) && (identical?(known, key) || key.__send__(:eql?, known))
-    end
-  end
 end

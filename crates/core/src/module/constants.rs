@@ -86,13 +86,16 @@ fn store(vm: &mut Vm, class: ClassId, name: Sym, value: Value) -> Result<()> {
 /// The class that holds the constant, or will once it is autoloaded. Nothing is loaded.
 pub fn locate(vm: &mut Vm, search: ConstantSearch, name: Sym) -> Result<Option<ClassId>> {
     for holder in vm.classes.constant_holders(search) {
+        if vm.classes.definition(holder).constant(name).is_none() {
+            continue;
+        }
         let is_there = match autoload_path(vm, holder, name) {
             Some(path) => {
                 vm.call(Value::PRIMITIVE, sym!("held_constant"), &[vm.class_value(holder), name.into(), path])?
                     .is_truthy()
                     || vm.call(Value::PRIMITIVE, sym!("autoload_pending?"), &[path])?.is_truthy()
             }
-            None => vm.classes.definition(holder).constant(name).is_some() && !vm.is_unset_constant(holder, name),
+            None => !vm.is_unset_constant(holder, name),
         };
         if is_there {
             return Ok(Some(holder));

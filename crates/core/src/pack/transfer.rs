@@ -39,19 +39,27 @@ pub fn decode_strict_base64(text: &[u8]) -> Option<Vec<u8>> {
 
 /// Skips whatever is not in the alphabet, and stops at padding that could end a group.
 pub fn decode_base64(text: &[u8]) -> Vec<u8> {
-    let mut sextets = Vec::with_capacity(text.len());
+    if let Some(bytes) = decode_strict_base64(text.trim_ascii_end()) {
+        return bytes;
+    }
+    let (mut out, mut bits, mut count) = (Vec::with_capacity(text.len() / 4 * 3 + 2), 0u32, 0);
     for &byte in text {
-        sextets.push(match byte {
+        let sextet = match byte {
             b'A'..=b'Z' => byte - b'A',
             b'a'..=b'z' => byte - b'a' + 26,
             b'0'..=b'9' => byte - b'0' + 52,
             b'+' => 62,
             b'/' => 63,
-            b'=' if sextets.len() % 4 >= 2 => break,
+            b'=' if count >= 2 => break,
             _ => continue,
-        });
+        };
+        (bits, count) = (bits << 6 | u32::from(sextet), (count + 1) % 4);
+        if count == 0 {
+            out.extend_from_slice(&bits.to_be_bytes()[1..]);
+        }
     }
-    join_sextets(&sextets).collect()
+    out.extend_from_slice(&(bits << (6 * (4 - count))).to_be_bytes()[1..count.max(1)]);
+    out
 }
 
 pub fn decode_uu(text: &[u8]) -> Vec<u8> {

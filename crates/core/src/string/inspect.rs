@@ -22,9 +22,13 @@ fn short_escape(code: u32, next: Option<u32>) -> Option<u8> {
 }
 
 /// Quotes `text`, leaving the valid characters that are not printable ASCII to `other`.
-fn quoted(text: Text, other: impl Fn(&mut Vec<u8>, u32, &[u8])) -> Vec<u8> {
+fn quoted(mut text: Text, other: impl Fn(&mut Vec<u8>, u32, &[u8])) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.bytes.len() + 2);
     out.push(b'"');
+    let is_plain = |byte: &&u8| matches!(byte, b' ' | b'!' | b'$'..=b'[' | b']'..=b'~');
+    let plain = if text.encoding.is_ascii_compatible() { text.bytes.iter().take_while(is_plain).count() } else { 0 };
+    out.extend_from_slice(&text.bytes[..plain]);
+    text.bytes = &text.bytes[plain..];
     let mut chars = text.chars().map(|character| (text.code(character), character)).peekable();
     while let Some((code, character)) = chars.next() {
         let next = chars.peek().and_then(|next| next.0);

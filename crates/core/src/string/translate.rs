@@ -20,8 +20,14 @@ pub fn define(boot: &mut Boot) {
         .method("tr_s!", 2, |vm, call| in_place(vm, call, translate::<true>));
 }
 
-/// Below this many bytes, looking up each one costs less than filling a table of all 256.
-const TABLE_THRESHOLD: usize = 256;
+const UNCHANGED: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        table[byte] = byte as u8;
+        byte += 1;
+    }
+    table
+};
 
 struct CharList {
     ranges: SmallVec<[RangeInclusive<u32>; 4]>,
@@ -55,6 +61,11 @@ impl CharList {
             rest = &rest[used..];
         }
         Ok(Self { ranges, is_negated })
+    }
+
+    /// The codes below 256 that it spells out.
+    fn bytes(&self) -> impl Iterator<Item = usize> {
+        self.ranges.iter().flat_map(|range| *range.start() as usize..(*range.end()).min(255) as usize + 1)
     }
 
     fn contains(&self, code: u32) -> bool {
@@ -103,8 +114,16 @@ impl Selection {
     }
 
     fn byte_table(&self, text: Text) -> Option<[bool; 256]> {
-        (text.is_single_byte() && text.bytes.len() >= TABLE_THRESHOLD)
-            .then(|| std::array::from_fn(|byte| self.contains(byte as u32)))
+        if !text.is_single_byte() {
+            return None;
+        }
+        let mut table = [true; 256];
+        for list in &self.0 {
+            let mut members = [list.is_negated; 256];
+            list.bytes().for_each(|byte| members[byte] = !list.is_negated);
+            table.iter_mut().zip(members).for_each(|(is_selected, is_member)| *is_selected &= is_member);
+        }
+        Some(table)
     }
 }
 
@@ -146,7 +165,10 @@ fn delete(vm: &mut Vm, string: Str, lists: &[Value]) -> Result<Edit> {
     let text = Text::of(vm, string);
     let mut bytes = Vec::with_capacity(text.bytes.len());
     match selection.byte_table(text) {
-        Some(table) => bytes.extend(text.bytes.iter().filter(|&&byte| !table[usize::from(byte)])),
+        Some(table) => {
+            bytes.extend_from_slice(text.bytes);
+            bytes.retain(|&byte| !table[usize::from(byte)]);
+        }
         None => each_code(vm, text, |code, character| {
             if !selection.contains(code) {
                 bytes.extend_from_slice(character);
@@ -158,8 +180,14 @@ fn delete(vm: &mut Vm, string: Str, lists: &[Value]) -> Result<Edit> {
 
 fn squeeze(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
     let selection = Selection::of(vm, string, call.args())?;
+    let text = Text::of(vm, string);
+    if text.is_single_byte() {
+        let mut bytes = text.bytes.to_vec();
+        bytes.dedup_by(|byte, previous| byte == previous && selection.contains((*byte).into()));
+        return Ok(Edit::rewrite_if_changed(vm, string, bytes));
+    }
     let (mut bytes, mut previous) = (Vec::with_capacity(string.len()), None);
-    each_code(vm, Text::of(vm, string), |code, character| {
+    each_code(vm, text, |code, character| {
         if previous.replace(code) != Some(code) || !selection.contains(code) {
             bytes.extend_from_slice(character);
         }
@@ -177,9 +205,9 @@ fn translate<const SQUEEZE: bool>(vm: &mut Vm, string: Str, call: &Call) -> Resu
     let (from, to) = (CharList::parse(vm, from, true)?, CharList::parse(vm, to, false)?);
     let translated = |code: u32| from.position(code).map(|position| to.at(position));
     let text = Text::of(vm, string);
-    if !SQUEEZE && is_ascii_target && text.is_single_byte() && text.bytes.len() >= TABLE_THRESHOLD {
-        let table: [u8; 256] =
-            std::array::from_fn(|byte| translated(byte as u32).map_or(byte as u8, |code| code as u8));
+    if !SQUEEZE && is_ascii_target && text.is_single_byte() {
+        let mut table: [u8; 256] = if from.is_negated { [to.at(u64::MAX) as u8; 256] } else { UNCHANGED };
+        from.bytes().for_each(|byte| table[byte] = translated(byte as u32).map_or(byte as u8, |code| code as u8));
         let bytes = text.bytes.iter().map(|&byte| table[usize::from(byte)]).collect();
         return Ok(Edit::rewrite_if_changed(vm, string, bytes));
     }

@@ -1,8 +1,8 @@
 //! `Struct#inspect` and `Data#inspect`.
 
 use super::Layout;
+use crate::support::listing::inspected;
 use crate::support::names::{is_constant_name, is_local_name};
-use crate::text::escapes::displayable;
 use rutile_vm::prelude::*;
 
 pub fn inspect(vm: &mut Vm, object: Value, kind: &str) -> Result {
@@ -28,9 +28,4 @@ pub fn inspect(vm: &mut Vm, object: Value, kind: &str) -> Result {
         }
         text.push_bytes(vm, b">").map(|()| text.into())
     })
-}
-
-fn inspected(vm: &mut Vm, value: Value) -> Result<Str> {
-    let text = vm.call(value, sym!("inspect"), &[]).and_then(|text| vm.to_s(text))?;
-    Ok(displayable(vm, text))
 }

@@ -3,6 +3,7 @@
 pub mod classes;
 pub mod elements;
 pub mod hash_codes;
+pub mod listing;
 pub mod locations;
 pub mod methods;
 pub mod names;

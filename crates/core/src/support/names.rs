@@ -8,9 +8,9 @@ fn is_word(bytes: &[u8]) -> bool {
 }
 
 pub fn is_constant_name(name: Sym) -> bool {
-    let is_capital =
-        |first: char| first.is_ascii_uppercase() || name.encoding() == Encoding::UTF_8 && first.is_uppercase();
-    is_word(name.bytes()) && name.text().starts_with(is_capital)
+    let is_capital = |first: char| name.encoding() == Encoding::UTF_8 && first.is_uppercase();
+    let bytes = name.bytes();
+    is_word(bytes) && (bytes[0].is_ascii_uppercase() || !bytes[0].is_ascii() && name.text().starts_with(is_capital))
 }
 
 pub fn is_local_name(name: Sym) -> bool {

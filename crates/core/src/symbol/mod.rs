@@ -26,8 +26,12 @@ pub fn define(boot: &mut Boot) {
         })
         .alias("id2name", "to_s")
         .method("name", Frameless(0), name)
+        .method("[]", 0.., |vm, call| as_text(vm, call, sym!("[]")))
+        .alias("slice", "[]")
+        .method("start_with?", 0.., |vm, call| as_text(vm, call, sym!("start_with?")))
+        .method("end_with?", 0.., |vm, call| as_text(vm, call, sym!("end_with?")))
         .method("inspect", 0, inspect_symbol);
-    boot.primitive("symbol_string", 1, |vm, call| Ok(string_of(vm, call[0])?.into()));
+    boot.primitive("symbol_string", Frameless(1), |vm, call| Ok(string_of(vm, call[0])?.into()));
 }
 
 fn string_of(vm: &mut Vm, symbol: Value) -> Result<Str> {
@@ -65,14 +69,26 @@ fn is_bare_literal(name: &[u8]) -> bool {
     }
 }
 
-fn inspect_symbol(vm: &mut Vm, call: &Call) -> Result {
-    let name = string_of(vm, call.this)?;
+/// Whether the Symbol of this name is shown without quotes.
+pub fn is_bare(vm: &Vm, name: Str) -> bool {
+    if name.is_ascii() {
+        return is_bare_literal(name.bytes(vm));
+    }
     let text = Text::of(vm, name);
-    let is_shown_as_is = text.encoding.is_ascii_compatible()
-        && (name.is_ascii() || text.encoding == display_encoding(vm))
+    let is_shown_as_is = text.encoding == display_encoding(vm)
         && text.chars().all(|character| text.code(character).is_some_and(|code| is_printable(text.encoding, code)));
     // In some encodings a character's later bytes look like ASCII.
-    let leading_bytes: Vec<u8> = text.chars().map(|character| character[0]).collect();
-    let body = if is_shown_as_is && is_bare_literal(&leading_bytes) { name } else { inspect(vm, name) };
+    is_shown_as_is && is_bare_literal(&text.chars().map(|character| character[0]).collect::<Vec<_>>())
+}
+
+fn inspect_symbol(vm: &mut Vm, call: &Call) -> Result {
+    let name = string_of(vm, call.this)?;
+    let body = if is_bare(vm, name) { name } else { inspect(vm, name) };
     Ok(vm.string_from_vec([b":", body.bytes(vm)].concat(), body.encoding()).into())
+}
+
+/// Calls the String method of that name. A tail action.
+fn as_text(vm: &mut Vm, call: &Call, name: Sym) -> Result {
+    let string = string_of(vm, call.this)?;
+    vm.tail_call(string.into(), name, call.args(), None)
 }

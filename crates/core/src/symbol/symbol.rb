@@ -10,13 +10,9 @@ class Symbol
   alias length size
   def empty? = Primitive.symbol_string(self).empty?
   def encoding = Primitive.symbol_string(self).encoding
-  def [](*selector) = Primitive.symbol_string(self)[*selector]
-  alias slice []
   def =~(other) = Primitive.symbol_string(self) =~ other
   def match(*arguments, &block) = Primitive.symbol_string(self).match(*arguments, &block)
   def match?(*arguments) = Primitive.symbol_string(self).match?(*arguments)
-  def start_with?(*prefixes) = Primitive.symbol_string(self).start_with?(*prefixes)
-  def end_with?(*suffixes) = Primitive.symbol_string(self).end_with?(*suffixes)
   def upcase(*options) = Primitive.symbol_string(self).upcase(*options).to_sym
   def downcase(*options) = Primitive.symbol_string(self).downcase(*options).to_sym
   def capitalize(*options) = Primitive.symbol_string(self).capitalize(*options).to_sym

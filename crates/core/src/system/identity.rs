@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("sys_pid", 0, |_, _| Ok(std::process::id().into()));
+    boot.primitive("sys_pid", 0, |_, _| Ok(rutile_vm::process::process().id().into()));
     boot.primitive("sys_parent_pid", 0, |_, _| Ok(std::os::unix::process::parent_id().into()));
     boot.primitive("sys_ids", 0, |vm, _| {
         Ok(list(

@@ -38,10 +38,9 @@ class BigDecimal
   end
 
   def floor_division(other)
-    nan = -> { Primitive.decimal_special(Float::NAN) }
-    return [nan.call, nan.call] if nan? || other.nan? || (infinite? && other.infinite?)
+    return [Primitive.decimal_special(Float::NAN)] * 2 if nan? || other.nan? || (infinite? && other.infinite?)
     raise ZeroDivisionError, "divided by 0" if other.zero?
-    return [Primitive.decimal_special(@proxy * other.proxy), nan.call] if infinite?
+    return [Primitive.decimal_special(@proxy * other.proxy), Primitive.decimal_special(Float::NAN)] if infinite?
     return [BigDecimal(0), self] if zero?
     return @proxy * other.proxy < 0 ? [BigDecimal(-1), other] : [BigDecimal(0), self] if other.infinite?
 

@@ -71,8 +71,6 @@ class BigDecimal < Numeric
   def clone = self
   alias dup clone
   def +@ = self
-  def -@ = @units == 0 ? Primitive.decimal_special(-@proxy) : Primitive.decimal(-@units, @power)
-  def abs = sign < 0 ? -self : self
 
   def sign
     return 0 if nan?
@@ -87,16 +85,6 @@ class BigDecimal < Numeric
   def to_r = exact && Rational(@units) * (10**@power)
   def split = [sign <=> 0, finite? ? @units.abs.to_s : abs.to_s, 10, exponent]
   def _dump(_depth = nil) = "#{Primitive.decimal_stored_digits(self)}:#{self}"
-
-  def to_f
-    return @proxy if @units == 0
-
-    float = exponent.abs > 400 ? @proxy * (exponent > 0 ? Float::INFINITY : 0.0) : to_r.to_f
-    trapped = float.infinite? ? EXCEPTION_OVERFLOW : float == 0 ? EXCEPTION_UNDERFLOW : 0
-    raise FloatDomainError, "BigDecimal to Float conversion" if Primitive.decimal_traps.anybits?(trapped)
-
-    float
-  end
 
   protected
 

@@ -13,6 +13,7 @@ use std::cmp::Ordering;
 /// BigDecimal's `EXCEPTION_` constants.
 const TRAP_INFINITY: i64 = 1;
 const TRAP_NAN: i64 = 2;
+const TRAP_UNDERFLOW: i64 = 4;
 const TRAP_ZERO_DIVISION: i64 = 16;
 
 pub fn define(vm: &mut Vm, _: &Call) -> Result {
@@ -39,6 +40,12 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
         .method("truncate", 0..=1, |vm, call| cut(vm, call, mode::DOWN))
         .method("floor", 0..=1, |vm, call| cut(vm, call, mode::FLOOR))
         .method("ceil", 0..=1, |vm, call| cut(vm, call, mode::CEILING))
+        .method("-@", 0, |vm, call| object(vm, read(vm, call.this).negated()))
+        .method("abs", 0, |vm, call| match read(vm, call.this) {
+            decimal if decimal.proxy.is_sign_negative() && !decimal.proxy.is_nan() => object(vm, decimal.negated()),
+            _ => Ok(call.this),
+        })
+        .method("to_f", 0, to_f)
         .method("to_i", 0, |vm, call| integer(vm, read(vm, call.this)))
         .alias("to_int", "to_i")
         .method("to_s", 0..=1, to_s)
@@ -223,6 +230,19 @@ fn compare(vm: &mut Vm, call: &Call, operator: Sym, answer: impl Fn(Option<Order
         Some(right) => read(vm, call.this).compare(vm, right).map(answer),
         None => vm.tail_call(Value::PRIMITIVE, sym!("decimal_compare"), &[call.this, operator.into(), call[0]], None),
     }
+}
+
+fn to_f(vm: &mut Vm, call: &Call) -> Result {
+    let decimal = read(vm, call.this);
+    if decimal.is_special() {
+        return Ok(vm.float(decimal.proxy));
+    }
+    let text = text::format(vm, decimal, b"")?;
+    let float = str::from_utf8(&text).ok().and_then(|text| text.parse::<f64>().ok()).unwrap_or(f64::NAN);
+    if (float.is_infinite() && is_trapped(vm, TRAP_INFINITY)?) || (float == 0.0 && is_trapped(vm, TRAP_UNDERFLOW)?) {
+        return Err(vm.error(ClassId::FLOAT_DOMAIN_ERROR, "BigDecimal to Float conversion"));
+    }
+    Ok(vm.float(float))
 }
 
 /// Toward zero.

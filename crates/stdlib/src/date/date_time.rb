@@ -43,7 +43,13 @@ class DateTime < Date
   def field_names = %i[year month day yday wday hour min sec sec_fraction zone]
 
   def place_civil(*fields)
-    Primitive.date_time_place(self, fields, { year: -4712, month: 1, day: 1 }) { |*day| Primitive.date_from_civil(*day) }
+    year, month, day, hour, minute, second, offset = fields
+    if fields.size.between?(6, 7) && fields.first(6).all?(Integer)
+      jd = Primitive.date_from_civil(year, month, day, ITALY)
+      return Primitive.date_place(self, jd, Primitive.date_clock(hour, minute, second), Primitive.date_offset(offset || 0), ITALY)
+    end
+
+    Primitive.date_time_place(self, fields, { year: -4712, month: 1, day: 1 }) { |*civil| Primitive.date_from_civil(*civil) }
   end
 end
 

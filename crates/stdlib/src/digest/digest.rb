@@ -81,7 +81,7 @@ module Digest
     alias << update
 
     def reset
-      Primitive.digest_finish(Primitive.digest_state(self))
+      Primitive.set_ivar(self, :state, nil)
       self
     end
 
@@ -95,7 +95,7 @@ module Digest
 
   # Each algorithm's name, with the bytes in its digest and in its block.
   [["MD5", 16, 64], ["RMD160", 20, 64], ["SHA1", 20, 64], ["SHA256", 32, 64], ["SHA384", 48, 128], ["SHA512", 64, 128]]
-    .each { |algorithm| Primitive.set_ivar(const_set(algorithm[0], ::Class.new(Base)), :algorithm, algorithm) }
+    .each { |name, *sizes| Primitive.set_ivar(const_set(name, ::Class.new(Base)), :algorithm, [name.sub("RMD", "RIPEMD"), *sizes]) }
 
   # SHA-256, SHA-384 or SHA-512, chosen by length.
   class SHA2 < Class
@@ -129,13 +129,11 @@ class << Primitive
 
   def digest_algorithm(digest)
     owner = Primitive.class_of(digest)
-    owner = owner.superclass until owner.nil? || Primitive.ivar(owner, :algorithm)
-    owner ? Primitive.ivar(owner, :algorithm) : raise(NotImplementedError, "Digest::Base is an abstract class")
+    owner = owner.superclass until owner.nil? || (algorithm = Primitive.ivar(owner, :algorithm))
+    algorithm or raise(NotImplementedError, "Digest::Base is an abstract class")
   end
 
   def digest_state(digest)
-    Primitive.ivar(digest, :state) || Primitive.digest_start(digest_algorithm(digest)[0].sub("RMD", "RIPEMD")).tap do |state|
-      Primitive.set_ivar(digest, :state, state)
-    end
+    Primitive.ivar(digest, :state) || Primitive.set_ivar(digest, :state, Primitive.digest_start(digest_algorithm(digest)[0]))
   end
 end

@@ -58,7 +58,7 @@ class Addrinfo
   def ipv6? = afamily == Socket::AF_INET6
   def unix? = afamily == Socket::AF_UNIX
   def ip_port = ip? ? @address.unpack1("x2n") : raise(SocketError, "need IPv4 or IPv6 address")
-  def ip_address = ip_port && getnameinfo(Socket::NI_NUMERICHOST | Socket::NI_NUMERICSERV)[0]
+  def ip_address = ipv4? && @address.bytesize == 16 ? @address.unpack("x4C4").join(".") : ip_port && getnameinfo(Socket::NI_NUMERICHOST | Socket::NI_NUMERICSERV)[0]
   def ip_unpack = [ip_address, ip_port]
 
   def getnameinfo(flags = nil)

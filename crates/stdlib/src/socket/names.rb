@@ -94,8 +94,8 @@ class << Primitive
     names.find { |name| Socket::Constants.const_get(name) == number }&.name&.delete_prefix(prefix)
   end
 
-  def socket_family(family) = socket_constant(family, "socket domain", "AF_", "PF_")
-  def socket_type(type) = socket_constant(type, "socket type", "SOCK_")
+  def socket_family(family) = Integer === family ? to_c_int(family) : socket_constant(family, "socket domain", "AF_", "PF_")
+  def socket_type(type) = Integer === type ? to_c_int(type) : socket_constant(type, "socket type", "SOCK_")
   def socket_ip_family?(family) = family == Socket::AF_INET || family == Socket::AF_INET6
 
   def socket_level(family, level)

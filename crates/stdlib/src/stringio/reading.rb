@@ -59,7 +59,7 @@ class StringIO
     each_char { |character| yield character.ord }
   end
 
-  def ungetbyte(byte) = Primitive.stringio_unread(self, Primitive.is_a?(byte, Integer) ? [byte].pack("C") : byte)
+  def ungetbyte(byte) = Primitive.stringio_unread(self, Primitive.is_a?(byte, Integer) ? (byte & 255).chr : byte)
 
   def ungetc(character)
     character = character.chr(external_encoding) if Primitive.is_a?(character, Integer)

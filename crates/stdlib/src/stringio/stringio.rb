@@ -47,6 +47,13 @@ class StringIO
 
   def initialize(string = String.new(encoding: Encoding.default_external), mode = nil, **options)
     string = Primitive.to_str(string) unless string.nil?
+    if mode.nil? && options.empty?
+      @readable = true
+      @writable = !string&.frozen?
+      @state = State.new(string, nil, false)
+      return self # rubocop:disable Lint/ReturnInVoidContext -- as below
+    end
+
     mode = Primitive.io_mode(mode, options, string&.frozen? ? IO::RDONLY : IO::RDWR)
     access = Primitive.io_access(mode.flags)
     @readable = access & Primitive::IO_READABLE != 0

@@ -3,7 +3,7 @@ class StringIO
   def syswrite(object) = write(object)
   def write_nonblock(object, exception: true) = write(object)
   def <<(object) = write(object) && self
-  def puts(*objects) = Primitive.io_puts(self, objects)
+  def puts(*objects) = Primitive.io_put_lines(self, objects)
   def print(*objects) = Primitive.io_print(self, objects)
   def putc(character) = Primitive.io_putc(self, character)
   def printf(*arguments) = write(Primitive.format(*arguments)) && nil

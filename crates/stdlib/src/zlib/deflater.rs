@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use libz_sys::{self as z, uInt, voidpf, z_stream};
+use std::alloc::Layout;
 use std::ffi::{CStr, c_int};
-use std::ptr::null_mut;
+use std::ptr::{NonNull, null_mut};
 
 /// Boxed, since zlib's state points back at it.
 pub struct Deflater(Box<z_stream>);
@@ -11,14 +12,28 @@ pub struct Deflater(Box<z_stream>);
 // SAFETY: zlib keeps no state outside the stream, and only `&mut self` reaches that.
 unsafe impl Send for Deflater {}
 
+/// Each allocation starts with its size, in so many bytes that the rest is aligned for anything.
+const HEADER: usize = 16;
+
+/// It uses the process's allocator, since C's gives a stream's memory back to the system at the end of each.
 unsafe extern "C" fn allocate(_: voidpf, count: uInt, size: uInt) -> voidpf {
-    // SAFETY: any size may be asked for, and zlib handles null.
-    unsafe { libc::malloc(count as usize * size as usize) }
+    let Ok(layout) = Layout::from_size_align(count as usize * size as usize + HEADER, HEADER) else {
+        return null_mut();
+    };
+    // SAFETY: the layout is not empty, and has aligned room for the header.
+    unsafe {
+        let Some(start) = NonNull::new(std::alloc::alloc(layout)) else { return null_mut() };
+        start.cast().write(layout.size());
+        start.add(HEADER).as_ptr().cast()
+    }
 }
 
 unsafe extern "C" fn release(_: voidpf, memory: voidpf) {
-    // SAFETY: zlib gives back only what `allocate` gave it, once.
-    unsafe { libc::free(memory) }
+    // SAFETY: zlib gives back only what `allocate` gave it, once, and that has its size before it.
+    unsafe {
+        let start = memory.cast::<u8>().sub(HEADER);
+        std::alloc::dealloc(start, Layout::from_size_align_unchecked(start.cast::<usize>().read(), HEADER));
+    }
 }
 
 pub fn version() -> &'static CStr {

@@ -123,7 +123,7 @@ module Zlib
     def print(*values) = write(*values) && nil
     def printf(template, *values) = write(format(template, *values)) && nil
     def putc(value) = write(String === value ? value[0] : (Primitive.to_int(value) & 255).chr) && value
-    def puts(*values) = Primitive.io_puts(self, values)
+    def puts(*values) = Primitive.io_put_lines(self, values)
 
     def flush(flush = SYNC_FLUSH)
       emit(to_io && (compress(NO_FLUSH) << @stream.flush(flush)))

@@ -229,12 +229,20 @@ module Zlib
       return decode("".b) if limit == 0
 
       by_paragraph = separator&.empty?
+      if separator && !by_paragraph && (found = @plain.index(separator)) && found + separator.bytesize < limit && to_io
+        return finish_line(take(found + separator.bytesize), separator, chomp)
+      end
+
       separator = "\n\n" if by_paragraph
       skip_newlines if by_paragraph
       return if eof?
 
       line = take(line_length(separator, limit))
       skip_newlines if by_paragraph
+      finish_line(line, separator, chomp)
+    end
+
+    def finish_line(line, separator, chomp)
       @lineno += 1
       decode(chomp ? line.chomp(separator || "\n") : line)
     end

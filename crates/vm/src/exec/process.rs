@@ -84,6 +84,8 @@ pub fn process() -> &'static Process {
     &PROCESS
 }
 
+static ID: AtomicU32 = AtomicU32::new(0);
+
 impl Process {
     #[inline]
     pub fn simulation(&self) -> Option<&Simulation> {
@@ -169,7 +171,17 @@ impl Process {
         self.os_threads.load()
     }
 
+    /// The system's id for the process, which it is asked for once.
+    pub fn id(&self) -> u32 {
+        if ID.load(Ordering::Relaxed) == 0 {
+            ID.store(std::process::id(), Ordering::Relaxed);
+        }
+        ID.load(Ordering::Relaxed)
+    }
+
+    /// For a forked child.
     pub(crate) fn forget_os_threads(&self) {
+        ID.store(0, Ordering::Relaxed);
         std::mem::forget(self.os_threads.swap(Arc::default()));
         carriers::forget_seat();
     }

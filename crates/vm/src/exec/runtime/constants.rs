@@ -24,6 +24,11 @@ impl Vm {
 
     /// The value and the class that holds it, running autoloads. Visibility is not checked.
     pub fn find_constant(&mut self, search: ConstantSearch, name: Sym) -> Result<Option<(Value, ClassId)>> {
+        if let ConstantSearch::Own(class) | ConstantSearch::Inherited(class) | ConstantSearch::Scoped(class) = search
+            && let Some(Ok(value)) = self.own_constant(class, name)
+        {
+            return Ok(Some((value, class)));
+        }
         let mut holders = self.classes.constant_holders(search);
         if matches!(search, ConstantSearch::Lexical(_)) {
             holders.push(ClassId::LAST_RESORT);

@@ -18,6 +18,12 @@ impl Str {
         Ok(())
     }
 
+    /// For a string whose encoding is compatible with ASCII. Unlike `push_bytes`, it keeps what is known of any valid one.
+    pub fn append_ascii(self, vm: &mut Vm, text: &str) -> Result<()> {
+        let validity = self.known_validity().filter(|&validity| validity != Validity::Broken && text.is_ascii());
+        self.push_bytes(vm, text.as_bytes()).map(|()| self.set_validity(validity))
+    }
+
     #[inline(always)]
     fn check_growth(self, vm: &Vm, extra: usize) -> Result<()> {
         let len = self.len() + extra;
