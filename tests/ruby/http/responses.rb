@@ -21,6 +21,7 @@ class Answers
     when "/late" then [200, {}, Enumerator.new { |out| (out << "one") && raise("late") }]
     when "/long" then [200, { "content-length" => "4" }, %w[one two].each]
     when "/return" then Marshal.load([env["QUERY_STRING"]].pack("H*"))
+    when "/frames" then [200, {}, [caller_locations.map(&:path).uniq.inspect]]
     when "/log" then [200, {}, [$stderr.string]]
     end
   end
@@ -87,6 +88,10 @@ serving(Answers, steps) do |server|
     assert_equal 500, client.get("/early").status
     log = eventually { client.get("/log").body.force_encoding("UTF-8")[/.*early.*closed\./m] }
     assert log.match?(%r{rutile: error in "GET /raise": .*née \(NotImplementedError\).*early.*closed\.}m), log
+  end
+
+  check "every frame beneath the app has a path" do
+    assert_equal '["rutile/http"]', client.get("/frames").body
   end
 
   check "a response that cannot be sent as it is becomes a 500" do

@@ -105,6 +105,9 @@ module Rutile::HTTP
       @chores << :add_thread
     end
 
+    # A built-in method's frame takes the path of the one beneath it, and error pages fail on a frame with none.
+    class_eval("private def work(seat) = take_turns(seat)", "rutile/http", 1)
+
     def take_turns(seat)
       exchange = nil
       while (turn = Primitive.http_next_turn(seat))
@@ -129,7 +132,7 @@ module Rutile::HTTP
 
     def patrol
       chore = @chores.pop(timeout: (PATROL_INTERVAL if @settings[:request_timeout] || @settings[:max_worker_memory]))
-      Thread.new { take_turns(Primitive.http_seat(@desk)) } if chore == :add_thread
+      Thread.new { work(Primitive.http_seat(@desk)) } if chore == :add_thread
       interrupt_overdue
       check_memory(@settings[:max_worker_memory]) if @settings[:max_worker_memory]
     rescue SignalException => signal
