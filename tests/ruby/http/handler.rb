@@ -21,7 +21,7 @@ end
 check "a restart loads new code and drops no connection" do
   Dir.mktmpdir do |folder|
     File.write("#{folder}/version", "old")
-    IO.popen([RbConfig.ruby, "#{__dir__}/fixtures/launcher.rb", "a b", { chdir: folder, err: %i[child out] }]) do |server|
+    IO.popen([RbConfig.ruby, "-rrutile/http", "#{__dir__}/fixtures/launcher.rb", "a b", { chdir: folder, err: %i[child out] }]) do |server|
       assert_equal "rutile: warning: the server has no option worker\n", server.gets
       port = Integer(server.gets[/\d+$/])
       idle, busy = Array.new(2) { Client.new("127.0.0.1", port) }

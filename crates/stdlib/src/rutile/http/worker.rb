@@ -4,6 +4,8 @@ module Rutile::HTTP
     PATROL_INTERVAL = 0.05
     # How long past its timeout a request may take to unwind, unless the timeout itself is shorter.
     UNWINDING = 5.0
+    # A built-in method's frame takes the path of the one beneath it, and error pages fail on a frame with none.
+    BOTTOM_FRAME = TOPLEVEL_BINDING.eval("->(&work) { work.call }", "rutile/http", 1)
 
     attr_reader :app, :address, :template, :settings
 
@@ -105,9 +107,6 @@ module Rutile::HTTP
       @chores << :add_thread
     end
 
-    # A built-in method's frame takes the path of the one beneath it, and error pages fail on a frame with none.
-    class_eval("private def work(seat) = take_turns(seat)", "rutile/http", 1)
-
     def take_turns(seat)
       exchange = nil
       while (turn = Primitive.http_next_turn(seat))
@@ -132,7 +131,7 @@ module Rutile::HTTP
 
     def patrol
       chore = @chores.pop(timeout: (PATROL_INTERVAL if @settings[:request_timeout] || @settings[:max_worker_memory]))
-      Thread.new { work(Primitive.http_seat(@desk)) } if chore == :add_thread
+      Thread.new { BOTTOM_FRAME.call { take_turns(Primitive.http_seat(@desk)) } } if chore == :add_thread
       interrupt_overdue
       check_memory(@settings[:max_worker_memory]) if @settings[:max_worker_memory]
     rescue SignalException => signal
