@@ -39,6 +39,13 @@ pub fn define(boot: &mut Boot) {
         .primitive("set_last_match", 1, set_last_match)
         .primitive("last_line", 0, |vm, _| Ok(vm.last_line()))
         .primitive("set_last_line", 1, set_last_line)
+        .primitive("same_items?", Frameless(2), |_, call| {
+            Ok(call[0]
+                .as_array()
+                .zip(call[1].as_array())
+                .is_some_and(|(left, right)| left.has_same_items(right))
+                .into())
+        })
         .primitive("array_push", 2, |vm, call| vm.to_ary(call[0])?.push(vm, call[1]).map(|()| call[0]))
         .primitive("define_reader", 3, |vm, call| define_accessor(vm, call, MethodBody::Reader))
         .primitive("define_writer", 3, |vm, call| define_accessor(vm, call, MethodBody::Writer))

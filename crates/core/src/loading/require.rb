@@ -62,12 +62,13 @@ class << Primitive
 
   # The real folders of $LOAD_PATH. They are kept while it stays the same, unless one depends on the current folder.
   def load_folders
-    return @load_folders if @resolved_load_path == load_path
+    return @load_folders if Primitive.same_items?(@resolved_load_path, load_path)
 
+    @satisfied_features &&= nil
     entries = load_path.dup
     folders = entries.map { |entry| load_path_folder(entry) }
     if entries.all? { |entry| String === entry && entry.start_with?("/") }
-      @resolved_load_path = entries.map(&:dup)
+      @resolved_load_path = entries.each(&:freeze) # as on CRuby, so that only the Array itself can change
       @load_folders = folders
     end
     folders
@@ -88,9 +89,9 @@ class << Primitive
 
   # The entries of $LOADED_FEATURES as keys. A program may change that Array at any time.
   def feature_index
-    unless loaded_features == @indexed_features
-      # Entries that are the same objects compare at once.
-      @indexed_features = loaded_features.map { |feature| feature.frozen? ? feature : feature.dup.freeze }
+    unless Primitive.same_items?(@indexed_features, loaded_features)
+      @indexed_features = loaded_features.each { |feature| feature.freeze if String === feature }.dup
+      @satisfied_features &&= nil
       @feature_index = {}
       @features_by_file_name = {}
       loaded_features.each { |feature| index_feature(feature_path(feature)) }
@@ -132,6 +133,15 @@ class << Primitive
   # What `require` would load: a file's absolute path or a library's name; true if it is loaded; nil if there is none.
   def resolve_feature(feature)
     index = feature_index
+    return true if @satisfied_features&.key?(feature) && Primitive.same_items?(@resolved_load_path, load_path)
+
+    found = search_feature(feature, index)
+    is_lasting = true == found && searched_for?(feature) && load_folders.equal?(@load_folders)
+    (@satisfied_features ||= {})[feature] = true if is_lasting
+    found
+  end
+
+  def search_feature(feature, index)
     library = builtin_for(feature)
     return index[library] || library if library
 

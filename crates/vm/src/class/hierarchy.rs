@@ -80,8 +80,10 @@ impl Classes {
             }
         }
         self.definition_mut(holder).chain = chain;
-        // A plain object's singleton class has no descendants.
-        if self.definition(holder).kind == ClassKind::Singleton {
+        let holder_itself = self.definition(holder);
+        let has_no_descendants =
+            holder_itself.kind == ClassKind::Singleton || holder_itself.is_module() && !holder_itself.is_mixed_in;
+        if has_no_descendants {
             modules.iter().for_each(|&module| self.ancestry.remove(holder, module));
         } else {
             self.ancestry.clear();

@@ -29,6 +29,8 @@ pub(crate) struct Lookups {
     constant_sites: RefCell<HashMap<Sym, Vec<Watched<ConstantCache>>>>,
     /// By name and then by `ConstantCache::key`, for the sites that meet more than one scope.
     pub constants: RefCell<HashMap<Sym, HashMap<u64, Value>>>,
+    /// By name and then by class, which ancestor `const_get` finds a constant in.
+    pub constant_holders: RefCell<HashMap<Sym, HashMap<ClassId, ClassId>>>,
     super_keys: Cell<u32>,
     /// Some of `methods`, which take no hashing to find.
     recent_methods: Recent<ClassId, Sym, Found, 16_384>,
@@ -122,6 +124,7 @@ impl Lookups {
             !sites.is_empty()
         });
         self.constants.get_mut().clear();
+        self.constant_holders.get_mut().clear();
         self.recent_methods.clear();
         self.forget_supers();
         self.variable_holders.borrow_mut().clear();
@@ -142,6 +145,7 @@ impl Lookups {
 
     pub(super) fn forget_constant(&self, name: Sym) {
         self.constants.borrow_mut().remove(&name);
+        self.constant_holders.borrow_mut().remove(&name);
         self.constant_sites.borrow_mut().remove(&name).into_iter().flatten().for_each(|site| site.get().clear());
     }
 

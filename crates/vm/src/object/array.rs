@@ -129,6 +129,13 @@ impl Array {
         self.get(heap, index).unwrap_or(Value::NIL)
     }
 
+    /// Whether both hold the very same objects.
+    pub fn has_same_items(self, other: Array) -> bool {
+        let difference = |bits: u64, (left, right): (&Value, &Value)| bits | (left.bits() ^ right.bits());
+        // With no early exit, the loop is vectorised.
+        self.len() == other.len() && self.items().iter().zip(other.items()).fold(0, difference) == 0
+    }
+
     pub fn to_vec(self, heap: &Heap) -> Vec<Value> {
         heap.root_all(self.items());
         self.items().to_vec()

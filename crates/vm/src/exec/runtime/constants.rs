@@ -29,6 +29,22 @@ impl Vm {
         {
             return Ok(Some((value, class)));
         }
+        let ConstantSearch::Inherited(class) = search else { return self.search_constant(search, name) };
+        let holder =
+            self.caches.lookups.constant_holders.borrow().get(&name).and_then(|holders| holders.get(&class).copied());
+        if let Some(known) = holder.and_then(|holder| Some((self.own_constant(holder, name)?.ok()?, holder))) {
+            return Ok(Some(known));
+        }
+        let found = self.search_constant(search, name)?;
+        // The nearest may be an autoload that was passed over, for which the search is then repeated.
+        let has_name = |&holder: &ClassId| self.classes.definition(holder).constant(name).is_some();
+        if let Some(nearest) = found.and_then(|_| self.classes.constant_holders(search).into_iter().find(has_name)) {
+            self.caches.lookups.constant_holders.borrow_mut().entry(name).or_default().insert(class, nearest);
+        }
+        Ok(found)
+    }
+
+    fn search_constant(&mut self, search: ConstantSearch, name: Sym) -> Result<Option<(Value, ClassId)>> {
         let mut holders = self.classes.constant_holders(search);
         if matches!(search, ConstantSearch::Lexical(_)) {
             holders.push(ClassId::LAST_RESORT);
