@@ -5,6 +5,7 @@ mod interpolation;
 mod match_data;
 mod matcher;
 mod pattern;
+mod recent;
 mod search;
 mod source;
 mod widen;
@@ -99,8 +100,8 @@ pub fn pattern_of(vm: &Vm, regexp: Value) -> Result<&Arc<Pattern>> {
 
 fn compile(vm: &Vm, source: Str, options: u32, timeout: Option<f64>) -> Result<Regexp> {
     vm.check_native_stack()?;
-    match Pattern::new(source.bytes(vm), source.encoding(), options, timeout) {
-        Ok(pattern) => Ok(Regexp(Some(Arc::new(pattern)))),
+    match recent::pattern(source.bytes(vm), source.encoding(), options, timeout) {
+        Ok(pattern) => Ok(Regexp(Some(pattern))),
         Err(problem) => {
             let shown = source::literal(vm, source.bytes(vm), source.encoding(), options & !pattern::NO_ENCODING);
             Err(vm.error(ClassId::REGEXP_ERROR, format!("{problem}: {}", String::from_utf8_lossy(&shown))))

@@ -254,6 +254,11 @@ fn string_intrinsic(name: &[u8], count: usize) -> Option<Intrinsic> {
             t.guard(is_ascii);
             t.field(this, Kind::String, string::LEN).map(|len| t.tag(len))
         },
+        (b"<<", 1) => |t, this, args| {
+            let words = [t.expect_kind(this, Kind::String)?, t.word(args[0])];
+            t.call_leaf(Helper::AppendString, &words);
+            Some(this)
+        },
         (b"to_s", 0) => |t, this, _| t.expect_class(this, ClassId::STRING).map(|()| this),
         (b"getbyte", 1) => |t, this, args| {
             let (len, index) = (t.field(this, Kind::String, string::LEN)?, t.expect_integer(args[0])?);

@@ -6,8 +6,8 @@ use rutile_compiler::Sym;
 use std::cell::{Cell, OnceCell};
 use std::marker::PhantomData;
 
-const FEW: usize = 128;
-const MISSES_UNTIL_MANY: u32 = 16_000;
+const FEW: usize = 64;
+const MISSES_UNTIL_MANY: u32 = 8_000;
 /// No class and no shape has the largest id.
 const NO_KEY: u64 = u64::MAX;
 

@@ -32,6 +32,7 @@ pub struct Context {
     pub default_visibility: Cell<DefaultVisibility>,
     /// All calls of the method share it, so `private` and `using` must not change it.
     pub is_method_body: bool,
+    pub(crate) is_builtin: bool,
     /// A built-in method of Kernel or BasicObject.
     pub(crate) is_kernels: bool,
     /// Equal for contexts whose `super` goes to the same place.
@@ -66,6 +67,7 @@ impl Context {
             visibility: Visibility::Public,
             default_visibility: Cell::new(DefaultVisibility::Is(default_visibility)),
             is_method_body: false,
+            is_builtin: false,
             is_kernels: false,
             super_key: 0,
             constant_key: lexical.constant_key(),

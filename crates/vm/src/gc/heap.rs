@@ -1,6 +1,6 @@
 //! One heap's memory: allocating cells, and the write barrier.
 
-use super::{Data, GRANULE, Page, Payload, Policy, Roots, SparePages, Symbols, WeakRefs};
+use super::{Data, GRANULE, Page, Payload, Policy, Roots, SparePages, Symbols, WeakRefs, run_after};
 use crate::base::{Age, Header, SharedAttention, Value, attention, flags};
 use crate::os::reserve;
 use foldhash::fast::SeedableRandomState;
@@ -164,8 +164,28 @@ impl Heap {
         Value::from_bits(address as u64)
     }
 
-    #[cold]
+    /// Among survivors a run is short, so going on to the page's next one must be quick.
+    #[inline(never)]
     fn refill(&self, class: usize) {
+        let is_watched = self.policy.stress_period > 0 || self.new_cells.borrow().is_some();
+        let cursor = self.runs[class].cursor.get();
+        match (cursor != 0 && !is_watched).then(|| run_after(cursor, CELL_SIZES[class])).flatten() {
+            Some((start, limit)) => self.start_run(class, start, limit),
+            None => self.refill_slowly(class),
+        }
+    }
+
+    #[inline(always)]
+    fn start_run(&self, class: usize, start: usize, limit: usize) {
+        self.handed_out[class].update(|bytes| bytes + (limit - start));
+        self.runs[class].cursor.set(start);
+        self.runs[class].limit.set(limit);
+        self.count_allocation(limit - start);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refill_slowly(&self, class: usize) {
         let run = &self.runs[class];
         let mut pages = self.pages.borrow_mut();
         let pages = pages[class].get_or_insert_default();
@@ -189,10 +209,7 @@ impl Heap {
             limit = start + CELL_SIZES[class];
             cells.push(Value::from_bits(start as u64));
         }
-        self.handed_out[class].update(|bytes| bytes + (limit - start));
-        run.cursor.set(start);
-        run.limit.set(limit);
-        self.count_allocation(limit - start);
+        self.start_run(class, start, limit);
         if reserve::has_run_out() {
             self.request_collection();
         }

@@ -26,7 +26,7 @@ pub use data::{BlankCopy, Data, Held, Payload, Portable};
 pub use heap::{Heap, Tenured};
 pub(crate) use heap::{MAX_CELL, cell_size};
 pub use occupancy::Occupancy;
-use page::{GRANULE, Page, PageOccupancy, SparePages, mark_cell, prefetch};
+use page::{GRANULE, Page, PageOccupancy, SparePages, mark_cell, prefetch, run_after};
 pub(crate) use page::{is_marked, size_of_cell};
 pub use roots::RootMark;
 pub(crate) use roots::Roots;

@@ -141,6 +141,32 @@ pub(super) fn mark_cell(cell: Value) -> Option<usize> {
     Some(page.cell_size)
 }
 
+/// The first run of free cells at or after `from`, which is a cell's start or end in a page of that size.
+#[inline(always)]
+pub(super) fn run_after(mut from: usize, cell_size: usize) -> Option<(usize, usize)> {
+    let page = (from - 1) & !(PAGE_SIZE - 1);
+    // SAFETY: the address is in a formatted page, and pages are aligned to their size.
+    let marks = unsafe { &(*(page as *const PageHeader)).marks };
+    let (first_word, rest) = loop {
+        if from + cell_size > page + PAGE_SIZE {
+            return None;
+        }
+        let granule = (from - page) / GRANULE;
+        match marks[granule / 64 % WORDS].get() >> (granule % 64) {
+            rest if rest & 1 == 0 => break (granule / 64, rest),
+            _ => from += cell_size,
+        }
+    };
+    if rest != 0 {
+        return Some((from, from + rest.trailing_zeros() as usize * GRANULE));
+    }
+    let limit = match (first_word + 1..WORDS).find(|&word| marks[word].get() != 0) {
+        Some(word) => page + (word * 64 + marks[word].get().trailing_zeros() as usize) * GRANULE,
+        None => page + PAGE_SIZE - (PAGE_SIZE - FIRST_CELL) % cell_size,
+    };
+    Some((from, limit))
+}
+
 impl Page {
     fn format(self, cell_size: usize) -> Self {
         let (marked, region, serial) = Default::default();
@@ -189,7 +215,7 @@ impl Page {
     /// Whether so little is free that allocating here would be slow.
     pub fn is_crowded(&self) -> bool {
         let header = self.header();
-        header.marked.get() * header.cell_size > PAGE_SIZE / 8 * 7
+        header.marked.get() * header.cell_size > PAGE_SIZE / 4 * 3
     }
 
     pub fn start(&self) -> usize {
@@ -200,32 +226,12 @@ impl Page {
         self.0 + PAGE_SIZE - (PAGE_SIZE - FIRST_CELL) % self.header().cell_size
     }
 
-    fn next_marked(&self, from: usize) -> usize {
-        let granule = (from - self.0) / GRANULE;
-        let mut mask = u64::MAX << (granule % 64);
-        for (index, word) in self.header().marks.iter().enumerate().skip(granule / 64) {
-            if word.get() & mask != 0 {
-                return self.0 + (index * 64 + (word.get() & mask).trailing_zeros() as usize) * GRANULE;
-            }
-            mask = u64::MAX;
-        }
-        self.end()
-    }
-
     /// The first run of free cells at or after `from`.
-    pub fn free_run(&self, mut from: usize) -> Option<(usize, usize)> {
-        let end = self.end();
+    pub fn free_run(&self, from: usize) -> Option<(usize, usize)> {
         if self.is_empty() {
-            return (from < end).then_some((from, end));
+            return (from < self.end()).then(|| (from, self.end()));
         }
-        while from < end {
-            let limit = self.next_marked(from);
-            if limit > from {
-                return Some((from, limit));
-            }
-            from += self.header().cell_size;
-        }
-        None
+        run_after(from, self.header().cell_size)
     }
 
     /// Makes any use of a dead cell fail: its class is none, and its fields point nowhere.

@@ -83,7 +83,7 @@ impl Table {
                 }
                 None
             }
-            Index::Table(table) => table.find(spread(hash), |&at| test(at as usize)).map(|&at| at as usize),
+            Index::Table(table) => table.iter_hash(spread(hash)).map(|&at| at as usize).find(|&at| test(at)),
         }
     }
 

@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
 use rutile_compiler::Sym;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -55,7 +55,7 @@ impl Answer for Placement {
 const SHORT_SHAPE: usize = 4;
 /// About what one variable takes in the side table.
 const SIDE_WEIGHT: usize = 64;
-const SIDE_READS: usize = 64;
+const SIDE_READS: usize = 32;
 const NO_READ: (Value, Sym, Value) = (Value::NIL, Sym::from_id(0), Value::UNSET);
 
 pub(crate) struct IvarTables {
@@ -64,7 +64,8 @@ pub(crate) struct IvarTables {
     /// Behind those, since walking a long shape is slow. A major collection empties it.
     more_placements: RefCell<HashMap<(Shape, Sym), Placement>>,
     side: RefCell<HashMap<Value, SideIvars>>,
-    /// Recent reads from `side`, each with `UNSET` for an unset variable. A collection empties it.
+    /// Recent reads from `side`, for classes and for other objects. The latter is by address, so each collection empties it.
+    class_reads: OnceCell<Box<Recent<ClassId, Sym, Option<Value>>>>,
     side_reads: [Cell<(Value, Sym, Value)>; SIDE_READS],
     ids: RefCell<HashMap<Value, i64>>,
     /// The objects that keep their identity between heaps, by id. Each has a *passport*.
@@ -83,6 +84,7 @@ impl Default for IvarTables {
         Self {
             placements: Recent::default(),
             side_reads: const { [const { Cell::new(NO_READ) }; _] },
+            class_reads: OnceCell::new(),
             more_placements,
             side,
             ids,
@@ -131,7 +133,7 @@ impl IvarTables {
     }
 
     /// The same, if the cell has it in the side table.
-    #[inline]
+    #[inline(always)]
     pub fn aside(&self, object: Value, name: Sym) -> Option<Value> {
         object.header().has(flags::SIDE).then(|| self.read_side(object, name))?
     }
@@ -245,7 +247,11 @@ impl IvarTables {
         if self.side.borrow_mut().entry(object).or_default().insert(name, value).is_none() {
             heap.count_allocation(SIDE_WEIGHT);
         }
-        self.side_read(object, name).set((object, name, value));
+        match (object.as_class(), self.class_reads.get()) {
+            (Some(class), Some(reads)) => reads.insert(class, name, Some(value)),
+            (Some(_), None) => {}
+            (None, _) => self.side_read(object, name).set((object, name, value)),
+        }
         heap.barrier(object, value);
     }
 
@@ -285,7 +291,7 @@ impl IvarTables {
 
     pub fn remove_all(&mut self, object: Value) {
         self.side.get_mut().remove(&object);
-        self.forget_side_reads();
+        self.forget_side_reads(object.as_class().is_some());
         if object.kind() == Kind::Object {
             Self::empty_slots(object, Shape::root(object.slots().len()));
         }
@@ -343,7 +349,7 @@ impl IvarTables {
     }
 
     pub fn prune(&mut self, major: bool) {
-        self.forget_side_reads();
+        self.forget_side_reads(major);
         let (side, ids, passports) = (self.side.get_mut(), self.ids.get_mut(), self.passports.get_mut());
         for key in self.young_keys.get_mut().drain(..).filter(|&key| !is_marked(key)) {
             side.remove(&key);
@@ -359,7 +365,8 @@ impl IvarTables {
         }
     }
 
-    fn forget_side_reads(&self) {
+    fn forget_side_reads(&self, of_classes_too: bool) {
+        self.class_reads.get().filter(|_| of_classes_too).into_iter().for_each(|reads| reads.clear());
         self.side_reads.iter().for_each(|read| read.set(NO_READ));
     }
 
@@ -368,14 +375,24 @@ impl IvarTables {
         &self.side_reads[((object.bits() >> 5) as usize).wrapping_add(name.id() as usize) % SIDE_READS]
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_side(&self, object: Value, name: Sym) -> Option<Value> {
+        if let Some(class) = object.as_class() {
+            return self
+                .class_reads
+                .get_or_init(Box::default)
+                .get_or_insert(class, name, || self.search_side(object, name));
+        }
         let read = self.side_read(object, name);
         if (read.get().0, read.get().1) != (object, name) {
-            let found = self.side.borrow().get(&object).and_then(|ivars| ivars.get(&name).copied());
-            read.set((object, name, found.unwrap_or(Value::UNSET)));
+            read.set((object, name, self.search_side(object, name).unwrap_or(Value::UNSET)));
         }
         read.get().2.if_set()
+    }
+
+    #[inline(never)]
+    fn search_side(&self, object: Value, name: Sym) -> Option<Value> {
+        self.side.borrow().get(&object)?.get(&name).copied()
     }
 
     #[cold]

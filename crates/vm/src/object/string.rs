@@ -214,19 +214,45 @@ impl Str {
     /// `bytes` must not lie in this string's own unshared storage.
     #[inline]
     pub(crate) fn push_unchecked(self, heap: &Heap, bytes: &[u8]) {
-        let len = self.len();
-        let needed = len + bytes.len();
-        if self.buffer().is_none() && (needed <= self.inline_capacity() || self.move_to_storage(heap, needed)) {
-            // SAFETY: the inline capacity covers it.
-            unsafe { self.layout().bytes.get().add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-            self.layout().len.set(needed);
-        } else {
+        if !self.push_in_place(bytes) {
+            self.grow_and_push(heap, bytes);
+        }
+    }
+
+    #[inline(never)]
+    fn grow_and_push(self, heap: &Heap, bytes: &[u8]) {
+        if !(self.buffer().is_none()
+            && self.move_to_storage(heap, self.len() + bytes.len())
+            && self.push_in_place(bytes))
+        {
             self.edit(heap, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
         }
     }
 
+    /// Appends bytes from elsewhere if it has room for them as it is.
+    #[inline(always)]
+    pub(super) fn push_in_place(self, bytes: &[u8]) -> bool {
+        let (start, len) = (self.layout().bytes.get(), self.len());
+        let fits = len + bytes.len()
+            <= self
+                .buffer()
+                .map_or(self.inline_capacity(), |buffer| if self.owns_buffer() { buffer.capacity() } else { 0 });
+        if fits {
+            // SAFETY: there is room that no other string uses, and a buffer's length then covers what was written.
+            unsafe {
+                start.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                if self.buffer().is_some() {
+                    Rc::get_mut(&mut *self.buffer_address())
+                        .into_iter()
+                        .for_each(|buffer| buffer.set_len(len + bytes.len()));
+                }
+            }
+            self.layout().len.set(len + bytes.len());
+        }
+        fits
+    }
+
     /// For a string with no buffer. False if it needs one.
-    #[inline(never)]
     fn move_to_storage(self, heap: &Heap, needed: usize) -> bool {
         let wanted = (self.len() * 2).clamp(MIN_GROWN, MAX_STORAGE).max(needed);
         let Some(storage) = heap.allocate_storage::<u8>(self.0, wanted) else { return false };

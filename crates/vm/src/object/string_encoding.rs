@@ -1,7 +1,7 @@
 //! A String's encoding, and its cached validity.
 
 use super::Str;
-use crate::base::Value;
+use crate::base::{Value, flags};
 use crate::gc::Heap;
 use crate::os::reserve;
 use rutile_compiler::Encoding;
@@ -64,6 +64,22 @@ impl Str {
         self == other
             || self.peek() == other.peek()
                 && (self.encoding() == other.encoding() || self.is_empty() || (self.is_ascii() && other.is_ascii()))
+    }
+}
+
+impl Str {
+    /// `<<`, if that needs no check, no change of encoding and no more room. Otherwise it does nothing, and gives false.
+    #[inline(always)]
+    pub(crate) fn append_plain(self, other: Str) -> bool {
+        let (Some(own), Some(added)) = (self.known_validity(), other.known_validity()) else { return false };
+        let keeps_encoding =
+            self.encoding() == other.encoding() || added == Validity::Ascii && self.encoding() == Encoding::UTF_8;
+        let is_plain = keeps_encoding && own.max(added) != Validity::Broken && self != other;
+        let is_done = is_plain && !self.0.header().has(flags::GUARDED) && self.push_in_place(other.peek());
+        if is_done {
+            self.set_validity(Some(own.max(added)));
+        }
+        is_done
     }
 }
 

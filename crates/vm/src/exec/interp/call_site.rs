@@ -372,11 +372,10 @@ impl Vm {
             BlockArg::Register => {
                 let register = first + cache.site().argument_count();
                 let (mut value, context) = (frame.scope.registers()[register], frame.scope.context);
-                if context.peek().has_refinements()
-                    && !value.is_nil()
-                    && value.as_frame_block().is_none()
-                    && !value.is_proc()
-                {
+                if value.is_nil() || value.as_frame_block().is_some() || value.is_proc() {
+                    return Ok(value);
+                }
+                if context.peek().has_refinements() {
                     cache.note(seen::REFINED);
                     value = self.call(Value::PRIMITIVE, sym!("refined_block"), &[value, context.value()])?;
                 }

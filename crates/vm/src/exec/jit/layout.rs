@@ -144,6 +144,7 @@ helpers! {
     NewRange => leaves::new_range,
     CopyString => leaves::copy_string,
     Interpolate => leaves::interpolate,
+    AppendString => leaves::append_string,
     StringEquals => leaves::string_equals,
     IsA => leaves::is_a,
     ReadIvar => leaves::read_ivar,

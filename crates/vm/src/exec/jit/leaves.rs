@@ -85,6 +85,16 @@ pub(super) extern "C" fn interpolate(vm: &mut Vm, parts: *const Value, count: us
     give(vm, joined.map(Str::value))
 }
 
+/// `string` is a String.
+pub(super) extern "C" fn append_string(vm: &mut Vm, string: Value, other: Value) -> u64 {
+    let Some(other) = other.as_string() else { return LEAVE };
+    if Str(string).append_plain(other) {
+        return string.bits();
+    }
+    let outcome = vm.without_frames(|vm| Str(string).append(vm, other));
+    give(vm, outcome.ok().map(|()| string))
+}
+
 /// `lhs` is a String.
 pub(super) extern "C" fn string_equals(_: &mut Vm, lhs: Value, rhs: Value) -> u64 {
     match rhs.as_string() {
@@ -98,7 +108,11 @@ pub(super) extern "C" fn is_a(vm: &mut Vm, value: Value, class: u64) -> Value {
 }
 
 pub(super) extern "C" fn read_ivar(vm: &mut Vm, object: Value, name: Value) -> u64 {
-    give(vm, name.as_sym().map(|name| vm.ivar(object, name)))
+    let Some(name) = name.as_sym() else { return LEAVE };
+    if object.kind() == Kind::Class && object.header().has(flags::SIDE) {
+        return Value::from(vm.ivars.aside(object, name)).bits();
+    }
+    vm.ivars.in_slot(object, name).map_or_else(|| give(vm, Some(vm.ivar(object, name))), Value::bits)
 }
 
 pub(super) extern "C" fn write_ivar(vm: &mut Vm, object: Value, name: Value, value: Value) -> u64 {

@@ -81,8 +81,7 @@ impl Vm {
     }
 
     pub fn has_builtin_method(&self, class: ClassId, name: Sym) -> bool {
-        let found = self.peek_method(class, name);
-        found.and_then(|found| found.get(self).method.as_ref()).is_some_and(|method| method.is_builtin())
+        self.peek_method(class, name).is_some_and(|found| found.peek().is_builtin)
     }
 
     /// `Kernel#respond_to?` itself.
@@ -167,6 +166,7 @@ impl Vm {
             super_origin: entry.alias_owner.unwrap_or(owner),
             visibility: entry.visibility,
             is_method_body: true,
+            is_builtin: entry.method.is_builtin(),
             is_kernels: matches!(owner, ClassId::KERNEL | ClassId::BASIC_OBJECT) && entry.method.is_builtin(),
             super_key: self.caches.lookups.next_super_key(),
             unit,

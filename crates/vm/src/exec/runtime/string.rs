@@ -78,12 +78,18 @@ impl Str {
         Ok(())
     }
 
+    #[inline]
     pub fn append(self, vm: &mut Vm, other: Str) -> Result<()> {
+        if self.append_plain(other) { Ok(()) } else { self.append_generally(vm, other) }
+    }
+
+    fn append_generally(self, vm: &mut Vm, other: Str) -> Result<()> {
         vm.check_frozen(self.0)?;
         let encoding = vm.compatible_encoding(self, other)?;
         self.check_growth(vm, other.len())?;
         // Keeping the validity current spares a rescan of the whole string after each append.
-        let validity = self.known_validity().map(|known| known.max(other.validity()));
+        let known = if self.len() <= MAX_STORAGE { Some(self.validity()) } else { self.known_validity() };
+        let validity = known.map(|known| known.max(other.validity()));
         if other == self {
             self.push_unchecked(vm, &Vec::from(self.peek()));
         } else {
