@@ -77,11 +77,17 @@ impl Options {
             defaults.parse(Parser::from_args(words), Origin::Rubyopt)?;
             options.fall_back_on(defaults);
         }
+        if options.action == Action::CheckSyntax {
+            options.settings.retain(|(name, _)| *name != "require");
+        }
         options.settings.extend(std::env::var_os("RUBYLIB").map(|paths| ("load_path", paths.into_vec())));
         Ok(options)
     }
 
     pub fn add_shebang_switches(&mut self, text: &[u8]) -> Result<(), String> {
+        if text.ends_with(b"\r\n") {
+            self.set("complaint", "shebang line ending with \\r may cause problems");
+        }
         self.parse(Parser::from_args(words(text).map(OsStr::from_bytes)), Origin::Shebang)
     }
 
@@ -102,7 +108,14 @@ impl Options {
     fn parse(&mut self, mut parser: Parser, origin: Origin) -> Result<(), String> {
         parser.set_short_equals(false);
         self.read(&mut parser, origin).map_err(|error| match error {
+            lexopt::Error::MissingValue { option: Some(option) } => match option.as_str() {
+                "-e" => "no code specified for -e (RuntimeError)".into(),
+                "-C" | "-X" => "Can't chdir (RuntimeError)".into(),
+                _ => format!("missing argument for {option} (RuntimeError)"),
+            },
             lexopt::Error::UnexpectedOption(option) => {
+                let is_plain = !option.contains(char::is_control);
+                let option = if is_plain { option } else { option.as_bytes().escape_ascii().to_string() };
                 format!("invalid option {option}  (-h will show valid options) (RuntimeError)")
             }
             other => format!("{other} (RuntimeError)"),
@@ -160,7 +173,7 @@ impl Options {
             'i' => self.set("in_place", parser.optional_value().unwrap_or_default()),
             'I' => self.set("load_path", parser.value()?),
             'K' => self.set_source_encoding(&parser.optional_value().unwrap_or_default()),
-            'r' => self.set("require", parser.value()?),
+            'r' => parser.value().into_iter().for_each(|library| self.set("require", library)),
             's' => self.set("script_switches", ""),
             'S' => self.searches_path = true,
             'U' => self.set_encodings(":UTF-8")?,
@@ -169,7 +182,9 @@ impl Options {
                 self.long_switch("verbose", parser)?;
             }
             'w' => self.set("warnings", "2"),
-            'W' => self.set("warnings", parser.optional_value().unwrap_or_else(|| "2".into())),
+            'W' => self.set_warnings(parser)?,
+            // What a `#!` line with a DOS ending leaves behind.
+            '\r' if parser.clone().optional_value().is_none() => {}
             'x' => {
                 self.skips_preamble = true;
                 parser.optional_value().map_or(Ok(()), change_directory)?;
@@ -181,9 +196,23 @@ impl Options {
 
     fn long_switch(&mut self, name: &str, parser: &mut Parser) -> Outcome {
         match (name, name.split_once('-').unwrap_or((name, ""))) {
-            ("backtrace-limit", _) => match parser.value()?.to_string_lossy().parse::<i32>() {
-                Ok(limit @ -1..) => self.set("backtrace_limit", limit.to_string()),
-                _ => return Err("wrong limit for backtrace length".into()),
+            ("backtrace-limit", _) => {
+                let text = parser.value()?;
+                match text.to_string_lossy().parse::<i64>() {
+                    Ok(limit @ -1..) => self.set("backtrace_limit", limit.to_string()),
+                    _ if text.is_empty() => return Err("missing argument for --backtrace-limit".into()),
+                    _ => return Err("wrong limit for backtrace length".into()),
+                }
+            }
+            ("dump", _) => match parser.value()?.to_string_lossy().as_ref() {
+                "syntax" => self.action = Action::CheckSyntax,
+                "usage" => self.action = Action::ShowHelp,
+                subject @ ("copyright" | "help" | "version") => self.long_switch(subject, parser)?,
+                subject => return Err(format!("Rutile cannot dump {subject}").into()),
+            },
+            ("parser", _) => match parser.value()?.to_string_lossy().as_ref() {
+                "prism" => {}
+                name => return Err(format!("unknown parser {name}").into()),
             },
             ("copyright", _) => self.action = Action::ShowCopyright,
             ("debug", _) => self.set("debug", ""),
@@ -219,6 +248,19 @@ impl Options {
         self.settings.push((name, value.into().into_vec()));
     }
 
+    /// A level or a category may follow `-W`. Any other letter is the next switch.
+    fn set_warnings(&mut self, parser: &mut Parser) -> Outcome {
+        match parser.clone().optional_value().unwrap_or_default().as_bytes() {
+            [b':', ..] => self.set("warnings", parser.value()?),
+            [level @ b'0'..=b'7', ..] => {
+                self.set("warnings", char::from(*level).to_string());
+                parser.next()?;
+            }
+            _ => self.set("warnings", "2"),
+        }
+        Ok(())
+    }
+
     fn set_encodings(&mut self, names: &str) -> Outcome {
         if let Some(extra) = names.splitn(3, ':').nth(2) {
             return Err(format!("extra argument for --encoding: {extra}").into());
@@ -243,6 +285,7 @@ impl Options {
             Some(b'u') => "UTF-8",
             _ => return,
         };
+        self.set("caution", "-K is specified; it is for 1.8 compatibility and may cause odd behavior");
         self.source_encoding = Encoding::find(name.as_bytes());
         self.encodings[0].get_or_insert_with(|| name.to_owned());
     }

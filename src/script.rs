@@ -23,7 +23,7 @@ impl Script {
         if let Some(text) = &options.inline {
             return Ok(Self { name: b"-e".into(), text: text.clone(), ..Self::default() });
         }
-        let mut script = match options.script.as_ref().filter(|path| *path != "-").map(Path::new) {
+        let mut script = match options.script.as_ref().filter(|path| *path != "-" && !path.is_empty()).map(Path::new) {
             Some(path) if options.searches_path => Self::from_file(&search(path).unwrap_or_else(|| path.into()))?,
             Some(path) => Self::from_file(path)?,
             None => Self::from_standard_input()?,

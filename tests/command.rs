@@ -76,7 +76,7 @@ fn libraries_are_found_and_required() {
 
 #[test]
 fn a_syntax_check_runs_nothing() {
-    assert_eq!(run(&["-c", "-e", "abort"]), prints("Syntax OK\n"));
+    assert_eq!(run(&["-c", "-r", "absent", "-e", "abort"]), prints("Syntax OK\n"));
     let outcome = run(&["-c", "-e", "break"]);
     assert_eq!(
         outcome,
@@ -101,6 +101,8 @@ fn exit_handlers_run_last_first_and_may_change_the_status() {
 fn warning_levels() {
     assert_eq!(run(&["-w", "-e", "p $VERBOSE"]), prints("true\n"));
     assert_eq!(run(&["-W0", "-e", "warn 1; p $VERBOSE"]), prints("nil\n"));
+    assert_eq!(run(&["-W1e", "p $VERBOSE"]), prints("false\n"));
+    assert_eq!(run(&["--encoding"]), fails(1, "rutile: missing argument for --encoding (RuntimeError)\n"));
 }
 
 #[test]

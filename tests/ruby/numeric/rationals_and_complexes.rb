@@ -18,3 +18,8 @@ check "Complex arithmetic is exact on exact parts" do
   assert_raises(RangeError) { 1i.to_f }
   assert_raises(NoMethodError) { 1i < 2 }
 end
+
+check "a power on an axis or a diagonal is exact, however high" do
+  assert_equal [Complex(0, -1), Complex(-4, 4)], [Complex(0, 1)**((10**30) + 3), Complex(1, -1)**5]
+  assert_equal Complex(Rational(-1, 4), 0), Complex(1, 1)**-4
+end

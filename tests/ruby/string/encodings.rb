@@ -51,3 +51,7 @@ check "a converter writes one BOM" do
   converter = Encoding::Converter.new("UTF-8", "UTF-16")
   assert_equal [[], [0xfe, 0xff, 0, 97], [0, 98]], ["", "a", "b"].map { converter.convert(it).bytes }
 end
+
+check "a range of double-byte letters skips the codes that are none" do
+  assert_equal "ミム".encode("Shift_JIS"), "ab".encode("Shift_JIS").tr("ab", "ミ-ム".encode("Shift_JIS"))
+end

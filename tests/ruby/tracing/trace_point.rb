@@ -155,3 +155,15 @@ end
 check "an event cannot be read outside its hook" do
   assert_raises(RuntimeError, "access from outside") { TracePoint.new {}.lineno }
 end
+
+check "a definition is seen to call its hook" do
+  seen = events(:c_call, details: [:method_id]) { Class.new { def named = nil } }
+  assert seen.include?([:c_call, 0, :method_added])
+end
+
+check "a trace function first hears of its own setting" do
+  seen = []
+  set_trace_func(proc { |event, _, _, name| seen << [event, name] })
+  set_trace_func(nil)
+  assert_equal ["c-return", :set_trace_func], seen.first
+end

@@ -74,6 +74,8 @@ class Complex
 
     other = other.numerator if Rational === other && other.denominator == 1
     other = other.real if Complex === other && Primitive.exact_zero?(other.imaginary)
+    straight = Primitive.complex_power_on_axis(self, other) if Integer === other
+    return straight if straight
     return Primitive.complex_power(self, other) if Primitive.integer_small?(other)
 
     if Complex === other
@@ -119,7 +121,7 @@ class Complex
   def to_c = self
   def to_i = Primitive.complex_as_real(self, Integer).to_i
   def to_f = Primitive.complex_as_real(self, Float).to_f
-  def to_r = (Float === @imaginary && @imaginary == 0 ? @real : Primitive.complex_as_real(self, Rational)).to_r
+  def to_r = (Primitive.rational_zero?(@imaginary) ? @real : Primitive.complex_as_real(self, Rational)).to_r
   def rationalize(*tolerance) = Primitive.complex_as_real(self, Rational).rationalize(*tolerance)
   def to_s = Primitive.complex_text(self, &:to_s)
   def inspect = "(#{Primitive.complex_text(self, &:inspect)})"
@@ -181,6 +183,18 @@ class << Primitive
     Primitive.complex(integer_if_whole(a.__send__(division, scale)), integer_if_whole(b.__send__(division, scale)))
   end
 
+  # On an axis or a diagonal the angle is known exactly, so only the length need be raised. Elsewhere it gives nil.
+  def complex_power_on_axis(base, exponent)
+    x, y = base.rect
+    return if base == 0 || !(x == 0 || y == 0 || x == y || x == -y)
+
+    eighths = [[5, 4, 3], [6, nil, 2], [7, 0, 1]][(x <=> 0) + 1][(y <=> 0) + 1]
+    side = (x == 0 ? y : x).abs
+    length = eighths.even? ? side**exponent : (2 * side * side)**(exponent / 2) * (exponent.odd? ? side : 1)
+    signs = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]][eighths * exponent % 8]
+    Primitive.complex(*signs.map { |sign| sign == 0 ? (Float === length ? 0.0 : 0) : sign * length })
+  end
+
   def complex_power(base, exponent)
     return complex_power(Primitive.rational(1, 1) / base, -exponent) if exponent < 0
     return base if exponent == 1
@@ -189,6 +203,8 @@ class << Primitive
     Primitive.interrupt_point
     exponent.odd? ? half * half * base : half * half
   end
+
+  def rational_zero?(part) = Float === part ? part == 0 : Primitive.responds_to?(part, :to_r) && exact_zero?(part.to_r)
 
   def complex_as_real(complex, type)
     exact_zero?(complex.imaginary) ? complex.real : raise(RangeError, "can't convert #{complex} into #{type}")

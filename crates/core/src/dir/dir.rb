@@ -154,6 +154,12 @@ class << Primitive
 
   # `target` is a path or a descriptor.
   def dir_change(target)
+    outer_thread = @visiting_thread if @visiting_thread&.alive?
+    raise "conflicting chdir during another chdir block" if outer_thread && !Primitive.identical?(outer_thread, Thread.current)
+
+    if outer_thread && !block_given?
+      Primitive.warn("conflicting chdir during another chdir block\n#{@visit_place&.path}:#{@visit_place&.lineno}: warning: here")
+    end
     previous = Dir.pwd if block_given?
     if Primitive.is_a?(target, String)
       sys(Primitive.sys_chdir(target), target, "chdir_path")
@@ -163,8 +169,11 @@ class << Primitive
     return 0 unless block_given?
 
     begin
+      @visit_place = caller_locations(0, 1).first unless outer_thread
+      @visiting_thread = Thread.current
       yield
     ensure
+      @visiting_thread = outer_thread
       sys(Primitive.sys_chdir(previous), previous, "chdir_path")
     end
   end

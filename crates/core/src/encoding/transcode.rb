@@ -1,14 +1,14 @@
 # Converting and repairing strings.
 class String
-  def encode(to = (no_target = true), from = (no_source = true), **options)
+  def encode(to = (no_target = true), from = nil, **options)
     if no_target
       to = Encoding.default_internal || encoding
       options = { invalid: :replace, undef: :replace } if Encoding.default_internal && options.empty? && to != encoding
     end
     to = Primitive.transcode_end(to)
-    encoded = no_source && options.empty? && Primitive.encode_plainly(self, to) and return encoded
+    encoded = from.nil? && options.empty? && Primitive.encode_plainly(self, to) and return encoded
 
-    Primitive.transcode(self, to, no_source ? encoding : Primitive.transcode_end(from), options)
+    Primitive.transcode(self, to, from.nil? ? encoding : Primitive.transcode_end(from), options)
   end
 
   def encode!(*encodings, **options)

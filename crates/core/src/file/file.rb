@@ -82,7 +82,9 @@ class File
 
   def truncate(size)
     size = Primitive.to_long(size)
-    Primitive.sys(Primitive.sys_truncate(Primitive.io_writable_fd(Primitive.io_flush(self)), size), @path)
+    fd = Primitive.io_writable_fd(Primitive.io_flush(self))
+    Primitive.io_give_back_input(self)
+    Primitive.sys(Primitive.sys_truncate(fd, size), @path)
   end
 
   # A lock cannot be polled for, so one that is taken is tried again after ever longer pauses.

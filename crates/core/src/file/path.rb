@@ -28,14 +28,16 @@ class File
       name = Primitive.path_basename(path)
       return name if whole
 
-      suffix = Primitive.to_c_string(suffix)
+      suffix = Primitive.path_fragment(Primitive.to_str(suffix))
       suffix = Primitive.path_extname(name) if suffix == ".*"
       name == suffix || !Encoding.compatible?(name, suffix) ? name : name.delete_suffix(suffix)
     end
 
     def realpath(path, directory = nil)
       path = Primitive.path_within(path, directory)
-      real = Primitive.sys(Primitive.sys_realpath(path), path, "rb_check_realpath_internal")
+      real = Primitive.sys_realpath(path)
+      real = Primitive.path_of_last_link(path) if real == -Errno::ENOENT::Errno && symlink?(path) && exist?(path)
+      real = Primitive.sys(real, path, "rb_check_realpath_internal")
       real.force_encoding(path.encoding)
       real.valid_encoding? ? real : real.b
     end
@@ -73,17 +75,33 @@ class << Primitive
     encoding = path.encoding
     if expands_home && path.start_with?("~")
       user, _, rest = path.b[1..].partition("/")
-      home = Dir.home(user)
+      home = Dir.home(user.force_encoding(encoding))
       raise ArgumentError, "non-absolute home" unless home.start_with?("/")
 
       encoding = home.encoding if path.ascii_only?
       path = "#{home.b.chomp("/")}/#{rest}".force_encoding(encoding)
     elsif !path.start_with?("/")
       base = directory.nil? ? Dir.pwd : path_absolute(Primitive.to_path(directory), nil, expands_home)
-      path = base == "/" ? base + path : "#{base}/#{path}"
+      path = base.end_with?("/") ? base + path : "#{base}/#{path}"
       path.force_encoding(encoding) if path.ascii_only?
     end
     Primitive.path_normalize(path)
+  end
+
+  def path_fragment(text) = text.encoding.ascii_compatible? ? to_c_string(text) : Primitive.to_path(text)
+
+  # With a default internal encoding, names are read in that, so they must be turned back.
+  def path_externalized(path)
+    path.encoding == Encoding::BINARY ? path : path.encode(Encoding.default_external)
+  rescue EncodingError
+    path
+  end
+
+  # A link under /proc may lead to what has no name, such as a pipe. The last link then stands for it.
+  def path_of_last_link(path)
+    path = File.join(File.realpath(File.dirname(path)), File.basename(path))
+    target = File.absolute_path(File.readlink(path), File.dirname(path))
+    File.exist?(target) ? path_of_last_link(target) : path
   end
 
   def path_join(parts)
@@ -93,7 +111,7 @@ class << Primitive
         if Primitive.is_a?(part, Array)
           path_join_nested(part)
         else
-          Primitive.to_path(Primitive.is_a?(part, String) ? to_c_string(part) : part)
+          Primitive.to_path(Primitive.is_a?(part, String) ? path_fragment(part) : part)
         end
       next joined = Primitive.string_copy(part) unless joined
 

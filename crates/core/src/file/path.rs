@@ -25,6 +25,9 @@ pub fn to_path(vm: &mut Vm, value: Value) -> Result<Str> {
     if bytes(vm, path.into()).contains(&0) {
         return Err(vm.argument_error("path name contains null byte"));
     }
+    if !path.is_ascii() && vm.ivar(Value::PRIMITIVE, sym!("default_internal")).is_truthy() {
+        return vm.call(Value::PRIMITIVE, sym!("path_externalized"), &[path.into()]).and_then(|path| vm.to_str(path));
+    }
     Ok(path)
 }
 

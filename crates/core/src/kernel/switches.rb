@@ -15,7 +15,8 @@ class << Primitive
 
   def apply_setting(setting, value)
     case setting
-    when :load_path then value.split(":").each { |folder| load_path << absolute_path(folder, nil) unless folder.empty? }
+    when :load_path
+      value.b.split(":").each { |folder| load_path << absolute_path(folder.force_encoding(value.encoding), nil) unless folder.empty? }
     when :warnings then apply_warning_switch(value)
     when :debug then $DEBUG = $VERBOSE = true
     when :field_separator then @field_separator = Regexp.new(value)
@@ -28,6 +29,7 @@ class << Primitive
     when :disable_builtin then disable_builtins(value.split(","))
     when :setup then load_library("rutile/setup").then { set_up(value.empty? ? nil : value) }
     when :complaint then Kernel.warn("rutile: warning: #{value}")
+    when :caution then apply_setting(:complaint, value) if $VERBOSE
     when :switch
       (@switches ||= []) << value
       @output_record_separator = $/ if value == "l"
@@ -49,7 +51,7 @@ class << Primitive
       break if argument == "--"
 
       name, value = argument.delete_prefix("-").split("=", 2)
-      raise NameError, "invalid name for global variable - #{argument}" unless name.b.match?(/\A[-\w]+\z/)
+      raise NameError, "invalid name for global variable - -#{name}" unless name.b.match?(/\A[-\w]+\z/)
 
       assign_global("$#{name.tr("-", "_")}", value || true)
     end

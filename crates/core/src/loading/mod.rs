@@ -20,7 +20,7 @@ pub fn define(boot: &mut Boot) {
     compiled::define(boot);
     paths::define(boot);
     boot.primitive("run_installed_ruby", 2, installed::ask);
-    boot.primitive("load_file", 2, load_file);
+    boot.primitive("load_file", 2..=3, load_file);
     let binding = new_top_level_binding(boot.vm);
     boot.class(ClassId::OBJECT).constant("TOPLEVEL_BINDING", binding);
 }
@@ -86,12 +86,24 @@ pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
     Ok(compiled)
 }
 
-/// Takes a path, and the module to wrap the file in or nil.
+/// Gives nothing for a pipe or a device, whose reader may have to wait.
+fn read_regular_file(path: &std::path::Path) -> std::io::Result<Option<Vec<u8>>> {
+    if !std::fs::metadata(path)?.is_file() {
+        return Ok(None);
+    }
+    std::fs::read(path).map(Some)
+}
+
+/// Takes a path, the module to wrap the file in or nil, and perhaps the file's text.
 fn load_file(vm: &mut Vm, call: &Call) -> Result {
     let path = paths::to_path(vm, call[0])?;
-    let (Ok(source), real_path) = (std::fs::read(&path), std::fs::canonicalize(&path).ok()) else {
-        return vm.tail_call(Value::PRIMITIVE, sym!("cannot_load"), &[call[0]], None);
+    let given = call.get(2).and_then(Value::as_string).map(|text| text.bytes(vm).to_vec());
+    let source = match given.map_or_else(|| read_regular_file(&path), |text| Ok(Some(text))) {
+        Ok(Some(source)) => source,
+        Ok(None) => return vm.tail_call(Value::PRIMITIVE, sym!("load_stream"), call.args(), None),
+        Err(_) => return vm.tail_call(Value::PRIMITIVE, sym!("cannot_load"), &[call[0]], None),
     };
+    let real_path = std::fs::canonicalize(&path).ok();
     let real_path = real_path.as_ref().map(|path| path.as_os_str().as_bytes());
     let code = compile_source(
         vm,

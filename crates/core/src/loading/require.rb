@@ -123,6 +123,8 @@ class << Primitive
   end
 
   def provide_feature(path)
+    raise "$LOADED_FEATURES is frozen; cannot append feature" if loaded_features.frozen?
+
     feature_index
     (@real_features ||= {})[path] = real_path(path) if path.start_with?("/")
     loaded_features << (path = path.dup.freeze)
@@ -183,6 +185,14 @@ class << Primitive
   def load_script(path, wrapper)
     supplied = @code_supplier.load_iseq(path) if !wrapper && @code_supplier.respond_to?(:load_iseq, true)
     @code_supplier && @code_supplier === supplied ? supplied.eval : load_file(path, wrapper)
+  end
+
+  def load_stream(path, wrapper)
+    text = File.binread(path)
+  rescue SystemCallError
+    cannot_load(path)
+  else
+    load_file(path, wrapper, text)
   end
 
   def load_feature(path)

@@ -332,6 +332,18 @@ impl Reader {
         }
     }
 
+    /// Ruby 1.8 kept the parts of a Rational or a Complex in variables.
+    fn old_number(&mut self, vm: &mut Vm, number: Value) -> Result<()> {
+        let is_rational = vm.class_of(number) == ClassId::RATIONAL;
+        let names =
+            if is_rational { [sym!("@numerator"), sym!("@denominator")] } else { [sym!("@real"), sym!("@image")] };
+        let fields = self.fields(vm)?;
+        let parts = names.map(|name| fields.iter().find(|field| field.0 == name).map(|field| field.1));
+        let [Some(first), Some(second)] = parts else { return Err(format_error(vm, "")) };
+        vm.call(Value::PRIMITIVE, sym!("marshal_restore_number"), &[number, vm.array(&[first, second]).into()])
+            .map(drop)
+    }
+
     fn wrapped_data(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
         if !vm.has_method(object, sym!("_load_data"), true)? {
             let name = vm.class_name_of(object);
@@ -357,6 +369,9 @@ impl Reader {
     }
 
     fn plain_object(&mut self, vm: &mut Vm, object: Value) -> Result<()> {
+        if [ClassId::RATIONAL, ClassId::COMPLEX].contains(&vm.class_of(object)) {
+            return self.old_number(vm, object);
+        }
         let hidden = has_hidden_fields(vm, object);
         let builtin =
             [ClassId::IO, ClassId::REGEXP, ClassId::TIME, ClassId::RATIONAL, ClassId::COMPLEX, ClassId::ENUMERATOR];

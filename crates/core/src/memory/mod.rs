@@ -20,7 +20,7 @@ pub fn define(boot: &mut Boot) {
         .singleton_method("stress", 0, |vm, _| Ok(vm.is_gc_stressed().into()))
         .singleton_method("stress=", 1, set_stress);
     boot.primitive("gc_time", 0, |vm, _| Ok(vm.uint(vm.gc_stats().time.as_nanos() as u64)))
-        .primitive("has_object_id?", 2, |vm, call| Ok((vm.known_object_id(call[0]) == Some(call[1])).into()))
+        .primitive("known_object_id", 1, |vm, call| Ok(vm.known_object_id(call[0]).into()))
         .primitive("objects_of", 1, objects_of)
         .primitive("finalizer_record", 1, |vm, call| Ok(vm.finalizer_record(call[0]).into()))
         .primitive("set_finalizer_record", 2, set_finalizer_record)

@@ -17,7 +17,7 @@ module ObjectSpace
   def define_finalizer(object, finalizer = (omitted = true), &block)
     finalizer = block or raise ArgumentError, "tried to create Proc object without a block" if omitted
     Primitive.check_frozen(object)
-    raise ArgumentError, "wrong type argument #{Primitive.class_name(finalizer)} (should be callable)" unless finalizer.respond_to?(:call, true)
+    raise ArgumentError, "wrong type argument #{Primitive.class_of(finalizer)} (should be callable)" unless finalizer.respond_to?(:call, true)
 
     Primitive.warn("finalizer references object to be finalized") if Primitive.identical?(Primitive.finalizer_owner(finalizer), object)
     record = Primitive.finalizer_record(object) || Primitive.set_finalizer_record(object, [Primitive.object_id_of(object)])
@@ -31,9 +31,8 @@ module ObjectSpace
     id = Primitive.to_int(id)
     return id >> 1 if id.odd?
 
-    objects = [nil, true, false, *Primitive.objects_of(BasicObject)]
-    found = objects.select { |object| Primitive.has_object_id?(object, id) }
-    found.fetch(0) { raise RangeError, "#{id} is not the id of a live object" }
+    objects = Primitive.objects_by_id(id)
+    objects.key?(id) ? objects[id] : raise(RangeError, "#{id} is not the id of a live object")
   end
 
   def undefine_finalizer(object)
@@ -89,8 +88,22 @@ class << Primitive
   end
 
   def run_all_finalizers
-    until (records = take_finalizer_records).empty?
+    while Primitive.array_size(records = take_finalizer_records) > 0
       records.each { |record| run_finalizers(record) }
+    end
+  end
+end
+
+class << Primitive
+  # Ids are handed out in order, so the heap is searched again only for one that is newer than the last search.
+  def objects_by_id(wanted)
+    return @objects_by_id if @objects_by_id && (wanted <= @id_at_search || @objects_by_id.key?(wanted))
+
+    @id_at_search = Primitive.object_id_of(Object.new)
+    objects = [nil, true, false, *Symbol.all_symbols, *Primitive.objects_of(BasicObject)]
+    @objects_by_id = objects.each_with_object(ObjectSpace::WeakMap.new) do |object, known|
+      id = Primitive.known_object_id(object)
+      known[id] = object if id
     end
   end
 end

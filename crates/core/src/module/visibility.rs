@@ -18,13 +18,17 @@ pub fn define(boot: &mut Boot) {
         .method("public_class_method", 0.., |vm, call| declare_for_singleton(vm, call, Visibility::Public))
         .method("private_class_method", 0.., |vm, call| declare_for_singleton(vm, call, Visibility::Private));
     boot.class(ClassId::MAIN)
-        .private_method("public", 0.., |vm, call| declare(vm, call, top_level_class(vm, call), Visibility::Public))
-        .private_method("private", 0.., |vm, call| declare(vm, call, top_level_class(vm, call), Visibility::Private));
+        .private_method("public", 0.., |vm, call| declare_at_top_level(vm, call, "public", Visibility::Public))
+        .private_method("private", 0.., |vm, call| declare_at_top_level(vm, call, "private", Visibility::Private));
 }
 
-/// Object, or the module that `load` has wrapped the file in.
-fn top_level_class(vm: &Vm, call: &Call) -> ClassId {
-    vm.ivar(call.this, sym!("wrapper")).as_class().unwrap_or(ClassId::OBJECT)
+/// It is for Object, or for the module that `load` has wrapped the file in.
+fn declare_at_top_level(vm: &mut Vm, call: &Call, name: &str, visibility: Visibility) -> Result {
+    let wrapper = vm.ivar(call.this, sym!("wrapper")).as_class();
+    if wrapper.is_some() {
+        vm.warn_verbose(format!("main.{name} in the wrapped load is effective only in wrapper module"))?;
+    }
+    declare(vm, call, wrapper.unwrap_or(ClassId::OBJECT), visibility)
 }
 
 /// The code that asked for a definition. Core methods between, as in `each(&method(:attr))`, only pass the call on.

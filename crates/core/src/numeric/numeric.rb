@@ -38,7 +38,7 @@ class Numeric
     number = self
     number, other = Primitive.coerce_operands(self, other, true) unless Numeric === other
     modulus = number % other
-    return modulus if Primitive.equal?(modulus, 0) || !((number < 0 && other > 0) || (number > 0 && other < 0))
+    return modulus if Primitive.equal?(modulus, 0) || !Primitive.opposite_signs?(number, other)
 
     Float === other && other.infinite? ? number : modulus - other
   end

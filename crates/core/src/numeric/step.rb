@@ -44,6 +44,14 @@ class << Primitive
     end
   end
 
+  def opposite_signs?(first, second)
+    is = ->(number, operator) do
+      Primitive.responds_to?(number, operator) or raise ArgumentError, "comparison of #{Primitive.class_name(number)} with 0 failed"
+      number.__send__(operator, 0)
+    end
+    (is.(first, :<) && is.(second, :>)) || (is.(first, :>) && is.(second, :<))
+  end
+
   def step_ascending?(stride)
     return stride > 0 if Primitive.responds_to?(stride, :>)
 
@@ -52,12 +60,13 @@ class << Primitive
 
   # Yields each number from `number` up to `limit`, which is nil for no end.
   def step_each(number, limit, stride, exclusive, &block)
-    ascending = step_ascending?(stride)
-    if Float === number || Float === limit || Float === stride
+    endless = nil == limit
+    is_unordered = endless && (Complex === number || Complex === stride)
+    ascending = is_unordered || step_ascending?(stride)
+    if !is_unordered && (Float === number || Float === limit || Float === stride)
       return step_floats(number, limit, stride, exclusive, &block)
     end
 
-    endless = nil == limit
     until !endless && ((ascending ? number > limit : number < limit) || (exclusive && number == limit))
       yield number
       number += stride

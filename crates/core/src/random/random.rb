@@ -29,6 +29,7 @@ class Random
   attr_reader :seed
 
   def initialize(seed = Random.new_seed)
+    Primitive.check_frozen(self)
     @seed = Primitive.to_int(seed)
     @twister = Primitive.twister_new(@seed)
   end
@@ -60,7 +61,8 @@ class Random
   def marshal_dump = [*Primitive.twister_state(@twister), @seed]
 
   def marshal_load(parts)
-    raise ArgumentError, "wrong dump data" unless Array === parts && parts.size.between?(1, 3)
+    raise TypeError, "wrong argument type #{Primitive.describe(parts)} (expected Array)" unless Array === parts
+    raise ArgumentError, "wrong dump data" unless parts.size.between?(1, 3)
 
     @twister = Primitive.twister_restore(Primitive.to_int(parts[0]), parts[1] || 1)
     @seed = Primitive.to_int(parts[2] || 0)

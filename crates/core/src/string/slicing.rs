@@ -90,6 +90,9 @@ pub fn slice(vm: &mut Vm, string: Str, selector: &[Value]) -> Result {
 
 fn assign(vm: &mut Vm, call: &Call) -> Result {
     let (string, value) = (call.string(vm)?, call[call.len() - 1]);
+    if let Some(replacement) = value.as_string().filter(|_| call[0].as_int().is_some()) {
+        vm.compatible_encoding(string, replacement)?;
+    }
     let span = locate(vm, string, &call.args()[..call.len() - 1])?.map_err(|miss| match miss {
         Miss::Index(index) => index_out_of_string(vm, index),
         Miss::NegativeLength(count) => vm.index_error(format!("negative length {count}")),
@@ -108,7 +111,7 @@ fn remove(vm: &mut Vm, call: &Call) -> Result {
     let string = call.string(vm)?;
     vm.check_frozen(call.this)?;
     let Some(span) = locate_existing(vm, string, call.args())? else { return Ok(Value::NIL) };
-    let removed = vm.new_string(&string.bytes(vm)[span.clone()], string.encoding());
+    let removed = vm.new_string(&string.bytes(vm)[span.clone()], call[0].as_string().unwrap_or(string).encoding());
     let nothing = vm.new_string(b"", string.encoding());
     splice(vm, string, span, nothing)?;
     Ok(removed.into())

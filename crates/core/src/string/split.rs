@@ -135,6 +135,9 @@ fn cut(vm: &mut Vm, fields: &mut Fields, pattern: Option<Value>) -> Result<()> {
 
 fn scan(vm: &mut Vm, call: &Call) -> Result {
     let (string, pattern) = (call.string(vm)?, regexp::to_pattern(vm, call[0])?);
+    if pattern.as_string().is_some_and(crate::text::is_broken) {
+        return Err(vm.error(ClassId::REGEXP_ERROR, "invalid multibyte character"));
+    }
     check_valid(vm, string)?;
     if call.block.is_some() {
         return vm.tail_call(Value::PRIMITIVE, sym!("string_scan"), &[call.this, pattern], call.block);

@@ -1,7 +1,7 @@
 //! The methods that take sets of characters, written like "a-z" or "^aeiou".
 
 use super::edit::{Edit, copied, in_place};
-use crate::encoding::codes::encode_code;
+use crate::encoding::codes::{encode_code, is_unicode};
 use crate::text::{Text, comparable_str, invalid_sequence, is_broken};
 use rutile_vm::prelude::*;
 use smallvec::SmallVec;
@@ -57,7 +57,11 @@ impl CharList {
                 };
                 return Err(vm.argument_error(format!("invalid range{shown} in string transliteration")));
             }
-            ranges.push(low..=high);
+            if high <= 0xff || high > 0xff_ffff || is_unicode(list.encoding()) {
+                ranges.push(low..=high);
+            } else {
+                ranges.extend(assigned_runs(list.encoding(), low..=high));
+            }
             rest = &rest[used..];
         }
         Ok(Self { ranges, is_negated })
@@ -98,6 +102,16 @@ impl CharList {
         }
         self.ranges.last().map_or(0, |range| *range.end())
     }
+}
+
+/// The codes of a double-byte encoding have gaps, which a range skips.
+fn assigned_runs(encoding: Encoding, codes: RangeInclusive<u32>) -> Vec<RangeInclusive<u32>> {
+    let mut runs = Vec::<RangeInclusive<u32>>::new();
+    for code in codes.filter(|&code| encode_code(encoding, code).is_some()) {
+        let start = runs.pop_if(|run| run.end() + 1 == code).map_or(code, |run| *run.start());
+        runs.push(start..=code);
+    }
+    runs
 }
 
 /// The characters that are in all of several lists.
@@ -161,6 +175,9 @@ fn count(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn delete(vm: &mut Vm, string: Str, lists: &[Value]) -> Result<Edit> {
+    if string.is_empty() {
+        return Ok(Edit::Unchanged);
+    }
     let selection = Selection::of(vm, string, lists)?;
     let text = Text::of(vm, string);
     let mut bytes = Vec::with_capacity(text.bytes.len());
@@ -197,7 +214,7 @@ fn squeeze(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
 
 fn translate<const SQUEEZE: bool>(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
     let (from, to) = (comparable_str(vm, string, call[0])?, vm.to_str(call[1])?);
-    if to.is_empty() {
+    if to.is_empty() || string.is_empty() {
         return delete(vm, string, &[from.into()]);
     }
     let encoding = vm.compatible_encoding(string, to)?;

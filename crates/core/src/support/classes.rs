@@ -25,7 +25,10 @@ pub fn class_list(vm: &Vm, classes: impl IntoIterator<Item = ClassId>) -> Value 
 
 /// Calls a hook such as `inherited`, unless it is still the core's, which does nothing.
 pub fn run_hook(vm: &mut Vm, receiver: Value, hook: Sym, argument: Value) -> Result<()> {
-    if vm.is_builtin_method(receiver, hook) { Ok(()) } else { vm.call(receiver, hook, &[argument]).map(drop) }
+    if vm.is_builtin_method(receiver, hook) {
+        return vm.report_spared_call(receiver, hook);
+    }
+    vm.call(receiver, hook, &[argument]).map(drop)
 }
 
 pub fn do_nothing(_: &mut Vm, _: &Call) -> Result {

@@ -26,6 +26,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("sys_chown", 4, chown);
     boot.primitive("sys_utime", 6, utime);
     boot.primitive("sys_truncate", 2, |vm, call| reply(vm, fs::ftruncate(fd(call[0]), int(call[1]) as u64)));
+    boot.primitive("sys_memory_file", 0, |vm, _| reply(vm, fs::memfd_create("rutile", fs::MemfdFlags::CLOEXEC)));
     boot.primitive("sys_link", 2, |vm, call| reply(vm, fs::link(bytes(vm, call[0]), bytes(vm, call[1]))));
     boot.primitive("sys_symlink", 2, |vm, call| reply(vm, fs::symlink(bytes(vm, call[0]), bytes(vm, call[1]))));
     boot.primitive("sys_rename", 2, |vm, call| reply(vm, fs::rename(bytes(vm, call[0]), bytes(vm, call[1]))));

@@ -11,7 +11,7 @@ module Kernel
 
   def Pathname(path) = Pathname === path ? path : Pathname.new(path)
 
-  def set_trace_func(handler) = Primitive.trace_with_function(handler, nil, true)
+  def set_trace_func(handler) = Primitive.trace_with_function(self, :set_trace_func, handler, nil)
 
   def pp(*objects)
     Primitive.require_feature("pp")
@@ -23,8 +23,8 @@ module Kernel
 end
 
 class Thread
-  def set_trace_func(handler) = Primitive.trace_with_function(handler, self, true)
-  def add_trace_func(handler) = Primitive.trace_with_function(handler, self, false)
+  def set_trace_func(handler) = Primitive.trace_with_function(self, :set_trace_func, handler, self)
+  def add_trace_func(handler) = Primitive.trace_with_function(self, :add_trace_func, handler, self)
 end
 
 class << Primitive

@@ -35,6 +35,9 @@ pub fn define(boot: &mut Boot) {
             let block = call.block.ok_or_else(|| vm.no_block_error())?;
             vm.with_trace_event(None, |vm| vm.yield_to(block, &[]))
         })
+        .primitive("trace_return_from", 2, |vm, call| {
+            vm.to_sym(call[1]).map(|name| vm.expect_return_from(call[0], name)).map(|()| Value::NIL)
+        })
         .primitive("trace_detail", 1, detail);
 }
 

@@ -27,7 +27,17 @@ class IO::Buffer
       string = Primitive.to_str(string)
       flags = EXTERNAL | (block_given? && !string.frozen? ? 0 : READONLY)
       buffer = Primitive.buffer_attach(allocate, block_given? ? string : string.dup, 0, string.bytesize, flags)
-      block_given? ? Primitive.buffer_lend(buffer, &block) : buffer
+      block_given? ? Primitive.buffer_with_lock(string, true) { Primitive.buffer_lend(buffer, &block) } : buffer
+    end
+
+    def map(file, size = nil, offset = 0, flags = 0)
+      file = Primitive.to_io(file)
+      offset, size = Primitive.buffer_file_span(file.stat.size, Primitive.to_long(offset), size)
+      flags = Primitive.buffer_amount(flags, "Flags")
+      is_private = flags & PRIVATE != 0
+      bytes = Primitive::FileBytes.of(file, offset, size, !is_private && flags & READONLY == 0)
+      bytes = bytes.byteslice(0, size).tap { bytes.close } if is_private
+      Primitive.buffer_attach(allocate, bytes, 0, size, MAPPED | (flags & READONLY) | (is_private ? PRIVATE : EXTERNAL | SHARED))
     end
 
     def string(length, &block)
@@ -39,7 +49,7 @@ class IO::Buffer
     end
 
     def size_of(type)
-      Primitive.is_a?(type, Array) ? type.sum { |one| size_of(one) } : [0].pack(Primitive.buffer_directive(type)).size
+      Primitive.is_a?(type, Array) ? type.sum { |one| size_of(one) } : Primitive.buffer_pack(type, 0).size
     end
   end
 
@@ -48,7 +58,9 @@ class IO::Buffer
     flags = size_decides ? (size >= PAGE_SIZE ? MAPPED : INTERNAL) : Primitive.buffer_amount(flags, "Flags")
     raise AllocationError, "Could not allocate buffer!" if size > 0 && flags & (INTERNAL | MAPPED) == 0
 
-    Primitive.buffer_attach(self, ("\0".b * size if size > 0), 0, size, size > 0 ? flags : 0)
+    is_shared = flags & (INTERNAL | SHARED) == SHARED
+    bytes = is_shared ? Primitive::FileBytes.unnamed(size) : "\0".b * size if size > 0
+    Primitive.buffer_attach(self, bytes, 0, size, bytes ? flags : 0)
   end
 
   def initialize_copy(other)
@@ -96,13 +108,16 @@ class IO::Buffer
   def free
     raise LockedError, "Buffer is locked!" if locked?
 
+    @bytes.close if Primitive::FileBytes === @bytes && !@owner
     Primitive.buffer_attach(self, nil, 0, 0, 0)
   end
 
   def transfer
     raise LockedError, "Cannot transfer ownership of locked buffer!" if locked?
 
-    Primitive.buffer_attach(self.class.allocate, @bytes, @start, @size, @flags, @owner).tap { free }
+    Primitive.buffer_attach(self.class.allocate, @bytes, @start, @size, @flags, @owner).tap do
+      Primitive.buffer_attach(self, nil, 0, 0, 0)
+    end
   end
 
   def resize(size)
@@ -112,14 +127,18 @@ class IO::Buffer
     raise AccessError, "Cannot resize external buffer!" if external? || @owner
     return free if size == 0
 
-    size < @size ? @bytes.slice!(size..) : @bytes << ("\0" * (size - @size))
+    if Primitive::FileBytes === @bytes then @bytes.resize(size)
+    elsif size < @size then @bytes.slice!(size..)
+    else
+      @bytes << ("\0" * (size - @size))
+    end
     @size = size
     self
   end
 
   def slice(offset = 0, length = nil)
     offset, length = Primitive.buffer_span(self, offset, length)
-    owner = @owner || (self unless external?)
+    owner = @owner || (self unless external? && String === @bytes)
     Primitive.buffer_attach(self.class.allocate, @bytes, @start + offset, length, @flags & READONLY, owner)
   end
 
@@ -141,18 +160,18 @@ class IO::Buffer
     self
   end
 
-  def get_value(type, offset) = get_string(offset, IO::Buffer.size_of(type)).unpack1(Primitive.buffer_directive(type))
+  def get_value(type, offset) = Primitive.buffer_unpack(type, get_string(offset, IO::Buffer.size_of(type)))
   def set_value(type, offset, value) = set_values([type], offset, [value])
   def values(type, offset = 0, count = nil) = each(type, offset, count).map { |_, value| value }
 
   def get_values(types, offset)
-    get_string(offset, IO::Buffer.size_of(types)).unpack(types.map { Primitive.buffer_directive(it) }.join)
+    types.map { |type| get_value(type, offset).tap { offset += IO::Buffer.size_of(type) } }
   end
 
   def set_values(types, offset, values)
     raise ArgumentError, "Argument buffer_types and values should have equal length!" unless types.size == values.size
 
-    offset + Primitive.buffer_store(self, values.pack(types.map { Primitive.buffer_directive(it) }.join), offset)
+    offset + Primitive.buffer_store(self, types.zip(values).map { |type, value| Primitive.buffer_pack(type, value) }.join, offset)
   end
 
   def each(type, offset = 0, count = nil)
@@ -196,6 +215,49 @@ class IO::Buffer
 end
 
 class << Primitive
+  # Part of a file, in the place of a String. Reads and writes go to the kernel's cache of it, as those of a shared mapping
+  # do, but a file that has shrunk raises where a mapping would end the process.
+  class FileBytes
+    def self.of(file, offset, size, writes)
+      flags = Primitive.sys(Primitive.sys_fcntl(file.fileno, Primitive::F_GETFL, 0))
+      raise Errno::EACCES, "mmap" if flags & File::WRONLY != 0 || (writes && flags & File::RDWR == 0)
+      raise Errno::EINVAL, "mmap" if offset % IO::Buffer::PAGE_SIZE != 0
+
+      # A descriptor that appends ignores the position of a write.
+      own = writes && flags & File::APPEND != 0 ? File.new("/proc/self/fd/#{file.fileno}", "r+") : file.dup
+      new(own, offset, size)
+    end
+
+    def self.unnamed(size) = new(File.for_fd(Primitive.sys(Primitive.sys_memory_file)), 0, 0).tap { it.resize(size) }
+
+    attr_reader :bytesize
+
+    def initialize(file, offset, size)
+      @file = file.binmode
+      @offset = offset
+      @bytesize = size
+    end
+
+    def close = @file.close
+    def resize(size) = @file.truncate(size).then { @bytesize = size }
+
+    def byteslice(start, length)
+      bytes = "".b
+      while bytes.size < length
+        part = Primitive.sys(Primitive.sys_pread(@file.fileno, length - bytes.size, @offset + start + bytes.size))
+        raise IO::Buffer::InvalidatedError, "The mapped file has shrunk!" if part.empty?
+
+        bytes << part
+      end
+      bytes
+    end
+
+    def store(start, bytes)
+      done = 0
+      done += Primitive.sys(Primitive.sys_pwrite(@file.fileno, bytes.byteslice(done..), @offset + start + done)) while done < bytes.bytesize
+    end
+  end
+
   def buffer_move(buffer, operation, io, length, offset, *from)
     io = to_io(io)
     io = Primitive.ivar(io, :write_side) || io if operation.end_with?("write")
@@ -241,8 +303,33 @@ class << Primitive
   def buffer_amount(number, name)
     raise TypeError, "not an Integer" unless Primitive.is_a?(number, Integer)
     raise ArgumentError, "#{name} can't be negative!" if number < 0
+    raise RangeError, "bignum too big to convert into 'unsigned long'" if number.bit_length > 64
 
-    Primitive.to_long(number)
+    number
+  end
+
+  def buffer_file_span(file_size, offset, size)
+    raise ArgumentError, "Invalid negative or zero file size!" if file_size == 0
+
+    size &&= buffer_amount(size, "Size")
+    raise ArgumentError, "Size can't be zero!" if size == 0
+    raise ArgumentError, "Size can't be larger than file size!" if size && size > file_size
+    raise ArgumentError, "Offset can't be negative!" if offset < 0
+    raise ArgumentError, "Offset too large!" if offset + (size || 1) > file_size
+
+    [offset, size || (file_size - offset)]
+  end
+
+  def buffer_with_lock(string, is_locked)
+    was_locked = Primitive.ivar(string, :is_locked) || false
+    return yield if was_locked == is_locked
+
+    begin
+      Primitive.string_lock(string, is_locked)
+      yield
+    ensure
+      Primitive.string_lock(string, was_locked)
+    end
   end
 
   def buffer_span(buffer, offset, length)
@@ -258,12 +345,18 @@ class << Primitive
   end
 
   def buffer_store(buffer, bytes, offset)
-    raise IO::Buffer::AccessError, "Buffer is not writable!" if buffer.readonly? || buffer.frozen?
+    target = Primitive.ivar(buffer, :bytes)
+    raise IO::Buffer::AccessError, "Buffer is not writable!" if buffer.readonly? || buffer.frozen? || target&.frozen?
 
     start = Primitive.ivar(buffer, :start) + buffer_span(buffer, offset, bytes.bytesize).first
-    target = Primitive.ivar(buffer, :bytes) or return 0
-    encoding = target.encoding
-    target.force_encoding(Encoding::BINARY).bytesplice(start, bytes.bytesize, bytes.b).force_encoding(encoding)
+    if String === target
+      encoding = target.encoding
+      buffer_with_lock(target, false) do
+        target.force_encoding(Encoding::BINARY).bytesplice(start, bytes.bytesize, bytes.b).force_encoding(encoding)
+      end
+    else
+      target&.store(start, bytes)
+    end
     bytes.bytesize
   end
 
@@ -277,6 +370,27 @@ class << Primitive
     bytes = buffer.get_string.bytes.map.with_index { |byte, index| byte.__send__(operator, mask[index % mask.size]) }
     buffer_store(buffer, bytes.pack("C*"), 0)
     buffer
+  end
+
+  def buffer_wide?(type) = type == :u128 || type == :U128 || type == :s128 || type == :S128
+
+  def buffer_pack(type, value)
+    return [value].pack(buffer_directive(type)) unless buffer_wide?(type)
+
+    value = Primitive.to_int(value)
+    is_signed = type.start_with?("s", "S")
+    fits = is_signed ? value.bit_length < 128 : value >= 0 && value.bit_length <= 128
+    raise RangeError, "bignum too big to convert into '#{"unsigned " unless is_signed}__int128'" unless fits
+
+    bytes = [value >> 64, value].pack("Q>Q>")
+    type.start_with?("U", "S") ? bytes : bytes.reverse
+  end
+
+  def buffer_unpack(type, bytes)
+    return bytes.unpack1(buffer_directive(type)) unless buffer_wide?(type)
+
+    high, low = (type.start_with?("U", "S") ? bytes : bytes.reverse).unpack(type.start_with?("s", "S") ? "q>Q>" : "Q>Q>")
+    (high << 64) | low
   end
 
   def buffer_directive(type)

@@ -157,9 +157,11 @@ class TracePoint
     end
 
     # With no thread, it stands for all of them.
-    def set_trace_function(handler, thread, replaces)
+    def set_trace_function(receiver, name, handler, thread)
+      replaces = name == :set_trace_func
       change_trace_hooks { |hooks| hooks.reject { |hook| hook.owner.nil? && identical?(hook.thread, thread) } } if replaces
       TracePoint.__send__(:add_function, handler, thread) unless replaces && handler.nil?
+      trace_return_from(receiver, name) if handler
       handler
     end
   end

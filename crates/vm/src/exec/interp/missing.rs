@@ -32,7 +32,11 @@ impl Vm {
                 positional.extend_from_slice(args.positional);
                 self.invoke(handler, &Args { positional: &positional, ..*args })
             }
-            _ => Err(self.missing_method_error(args.this, name, args.positional)),
+            _ => {
+                self.report_spared_call(args.this, sym!("method_missing"))?;
+                self.last_missing = reason;
+                Err(self.missing_method_error(args.this, name, args.positional))
+            }
         }
     }
 

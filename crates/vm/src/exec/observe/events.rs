@@ -10,7 +10,7 @@ use crate::exec::sched::Fiber;
 use crate::gc::{Data, Held, Payload, Trace, Tracer};
 use rutile_compiler::code::CodeKind;
 use rutile_compiler::marks::{Mark, MarkKind};
-use rutile_compiler::{Op, sym};
+use rutile_compiler::{Op, Sym, sym};
 
 /// One heap's part in tracing.
 #[derive(Default)]
@@ -266,6 +266,26 @@ impl Vm {
             self.fiber_trace().get_mut(self).calls.push(call);
         }
         Ok(())
+    }
+
+    /// For a built-in hook that the program's code brings about, and that is not worth calling.
+    #[inline]
+    pub fn report_spared_call(&mut self, this: Value, name: Sym) -> Result<()> {
+        if self.tracing.events & (event::C_CALL | event::C_RETURN) == 0 || self.stack.top().scope.unit().is_builtin {
+            return Ok(());
+        }
+        let event = TraceEvent { this, method: self.find_method(this.class(), name), ..self.event_here(0, Value::NIL) };
+        [event::C_CALL, event::C_RETURN].into_iter().try_for_each(|kind| self.report(TraceEvent { kind, ..event }))
+    }
+
+    /// The program's call that has just switched tracing on is to report its return.
+    pub fn expect_return_from(&mut self, this: Value, name: Sym) {
+        let event = TraceEvent { this, method: self.find_method(this.class(), name), ..self.event_here(0, Value::NIL) };
+        let frame = event.frame.map(|index| &self.stack.frames()[index]);
+        let Some(position) = frame.and_then(|frame| frame.scope.unit().position(frame.pc)) else { return };
+        let (call, trace) = (BuiltinCall { event, position, generation: self.tracing.generation }, self.fiber_trace());
+        trace.get_mut(self).calls.retain(|earlier| earlier.event.frame != event.frame);
+        trace.get_mut(self).calls.push(call);
     }
 
     /// `next` is the position that the top frame has come to, unless it is unwinding.

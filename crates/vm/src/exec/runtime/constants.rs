@@ -99,6 +99,7 @@ impl Vm {
                 Err(self.name_error(message, name, self.class_value(holder)))
             }
             _ if self.is_builtin_method(self.class_value(scope), sym!("const_missing")) => {
+                self.report_spared_call(self.class_value(scope), sym!("const_missing"))?;
                 Err(self.constant_error(scope, name, ""))
             }
             _ => Ok((self.call(self.class_value(scope), sym!("const_missing"), &[name.into()])?, false)),

@@ -73,7 +73,12 @@ impl Vm {
     /// Comes before the program replaces or removes a method.
     pub fn warn_if_inlined(&mut self, class: ClassId, name: Sym) -> Result<()> {
         let is_original = self.classes.definition(class).method(name).is_some_and(|old| old.method.is_builtin());
-        if is_original && FastPaths::default().note_override(class, name) {
+        let is_intrinsic = match name.bytes() {
+            b"size" | b"length" | b"empty?" => class == ClassId::ARRAY || class == ClassId::STRING,
+            b"min" | b"max" => class == ClassId::ARRAY,
+            _ => false,
+        };
+        if is_original && (is_intrinsic || FastPaths::default().note_override(class, name)) {
             let method = format!("{}#{name}", self.class_name(class));
             self.warn_of_slowness(format!("Redefining '{method}' disables interpreter and JIT optimizations"))?;
         }
@@ -89,9 +94,9 @@ impl Vm {
             self.attached_object(class).map_or((self.class_value(class), hook), |object| (object, singleton_hook));
         // The core's own hooks do nothing, apart from Numeric's.
         if !self.is_builtin_method(receiver, hook) || self.classes.is_a(receiver, ClassId::NUMERIC) {
-            self.call(receiver, hook, &[name.into()])?;
+            return self.call(receiver, hook, &[name.into()]).map(drop);
         }
-        Ok(())
+        self.report_spared_call(receiver, hook)
     }
 
     /// Adds a method with the visibility that `private` and the like have set.
