@@ -29,7 +29,7 @@ impl Script {
             None => Self::from_standard_input()?,
         };
         // A file that starts as another language's script may hand itself over to Ruby.
-        if options.skips_preamble || script.text.starts_with(b"#!") {
+        if options.skips_preamble || script.text.starts_with(b"#!") && script.text.len() > 2 {
             let found = script.text.lines_with_terminator().find_map(|line| {
                 shebang_switches(line).or_else(|| {
                     script.start += line.len();

@@ -112,10 +112,10 @@ fn compile_here(request: &Request) -> Result<Compiled, SyntaxError> {
     if u32::try_from(request.source.len()).is_err() {
         return Err(SyntaxError::argument("source of 4 GiB or more"));
     }
-    let encoding = magic_comment::source_encoding(request.source, request.encoding)?;
+    let encoding = magic_comment::source_encoding(request)?;
     let options = parse_options(request);
     let parsed = ruby_prism::parse_with_options(request.source, &options);
-    let report = |problems: Vec<Problem>| SyntaxError::new(request, parsed.line_offsets(), problems);
+    let report = |problems: Vec<Problem>| SyntaxError::new(request, encoding, parsed.line_offsets(), problems);
     if parsed.is_failure() {
         let problems: Vec<_> = parsed.errors().map(|error| Problem::new(&error.location(), error.message())).collect();
         let is_unfinished = Problem::is_early_end(&problems, request.source);

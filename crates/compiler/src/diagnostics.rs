@@ -1,6 +1,6 @@
 //! Errors and warnings about source text, laid out as CRuby does.
 
-use crate::Request;
+use crate::{Encoding, Request};
 use ruby_prism::{Diagnostic, Location};
 use std::fmt;
 use std::ops::Range;
@@ -93,7 +93,18 @@ impl SyntaxError {
         Self { kind: ErrorKind::Argument, message: message.into() }
     }
 
-    pub(crate) fn new(request: &Request, line_offsets: &[u32], mut problems: Vec<Problem>) -> Self {
+    /// `name` is where the magic comment has it, on one of the first two lines.
+    pub(crate) fn unknown_encoding(request: &Request, name: Range<usize>) -> Self {
+        let ends = request.source.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(at, _)| at as u32 + 1);
+        let line_offsets: Vec<_> = [0].into_iter().chain(ends.take(3)).collect();
+        let listing = Listing { source: request.source, line_offsets: &line_offsets, first_line: request.line.into() };
+        let problem = Problem { span: name, message: Vec::new() };
+        let mut message = listing.heading(request, &problem, b"unknown or invalid encoding in the magic comment");
+        listing.write(&[problem], &mut message);
+        Self { kind: ErrorKind::Argument, message }
+    }
+
+    pub(crate) fn new(request: &Request, encoding: Encoding, line_offsets: &[u32], mut problems: Vec<Problem>) -> Self {
         let listing = Listing { source: request.source, line_offsets, first_line: request.line.into() };
         let first = problems.first().map_or(0, |problem| listing.line_of(problem));
         let noun = if problems.len() > 1 { "errors" } else { "error" };
@@ -102,7 +113,14 @@ impl SyntaxError {
         problems.truncate(MAX_SHOWN);
         problems.reverse();
         problems.sort_by_key(|problem| problem.span.start);
-        listing.write(&problems, &mut message);
+        let mut quotation = Vec::new();
+        listing.write(&problems, &mut quotation);
+        // Broken text is not quoted, since a message that held it could not even be matched.
+        if !encoding.is_valid(&quotation) {
+            quotation =
+                problems.iter().flat_map(|problem| listing.heading(request, problem, &problem.message)).collect();
+        }
+        message.extend(quotation);
         Self { kind: ErrorKind::Syntax, message }
     }
 }
@@ -128,6 +146,10 @@ impl Listing<'_> {
 
     fn number(&self, line: usize) -> i64 {
         self.first_line + line as i64
+    }
+
+    fn heading(&self, request: &Request, problem: &Problem, text: &[u8]) -> Vec<u8> {
+        [request.path, format!(":{}: ", self.number(self.line_of(problem))).as_bytes(), text, b"\n"].concat()
     }
 
     /// Where a line is, without its ending. `None` past the end of the source.

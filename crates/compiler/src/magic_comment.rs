@@ -1,8 +1,9 @@
 //! Finds a source's encoding. The parser does the same, but does not tell what it found.
 
-use crate::{Encoding, SyntaxError};
+use crate::{Encoding, Request, SyntaxError};
 
-pub(crate) fn source_encoding(source: &[u8], default: Encoding) -> Result<Encoding, SyntaxError> {
+pub(crate) fn source_encoding(request: &Request) -> Result<Encoding, SyntaxError> {
+    let (source, default) = (request.source, request.encoding);
     let (source, default) =
         source.strip_prefix(b"\xEF\xBB\xBF").map_or((source, default), |rest| (rest, Encoding::UTF_8));
     let line = source.split(|&byte| byte == b'\n').nth(usize::from(source.starts_with(b"#!"))).unwrap_or_default();
@@ -15,7 +16,10 @@ pub(crate) fn source_encoding(source: &[u8], default: Encoding) -> Result<Encodi
     let bare = ["-unix", "-dos", "-mac"].iter().find_map(|ending| name.strip_suffix(ending.as_bytes()));
     match Encoding::find(name).or_else(|| Encoding::find(bare?)) {
         Some(encoding) if encoding.is_ascii_compatible() => Ok(encoding),
-        _ => Err(SyntaxError::argument("unknown or invalid encoding in the magic comment")),
+        _ => {
+            let start = name.as_ptr().addr() - request.source.as_ptr().addr();
+            Err(SyntaxError::unknown_encoding(request, start..start + name.len()))
+        }
     }
 }
 

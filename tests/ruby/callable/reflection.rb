@@ -24,3 +24,9 @@ check "currying and composing" do
   add = ->(a, b, c) { a + b + c }
   assert_equal [6, "6"], [add.curry[1][2, 3], (add >> :to_s.to_proc).call(1, 2, 3)]
 end
+
+check "a lambda is located at its opening brace" do
+  _, line = ->(_first,
+               _second) {}.source_location
+  assert_equal __LINE__ - 1, line
+end

@@ -54,3 +54,11 @@ end
 check "Kernel.raise is in no backtrace" do
   assert_equal "Kernel#exit", assert_raises(SystemExit) { exit }.backtrace_locations.first.label
 end
+
+check "a syntax error in broken text has a valid message" do
+  assert_raises(SyntaxError, /invalid multibyte/) { eval("x\xFF = 1") }
+end
+
+check "a wrong magic comment is quoted with its file" do
+  assert_raises(ArgumentError, /\Aodd\.rb:1: .*coding: klingon/m) { eval("# coding: klingon\n1", nil, "odd.rb") }
+end

@@ -60,3 +60,8 @@ check "an error names a class as the class names itself" do
   named = Class.new { def self.name = "Nickname" }
   assert_raises(NoMethodError, /instance of Nickname/) { named.new.absent }
 end
+
+check "a constant may start with a capital of any encoding" do
+  name = "Été".encode("ISO-8859-1")
+  assert_equal 1, Module.new.tap { it.const_set(name, 1) }.const_get(name)
+end

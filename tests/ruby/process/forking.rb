@@ -69,3 +69,13 @@ check "a signal that is sent to a child at once is not lost" do
     assert_equal Signal.list["TERM"], Timeout.timeout(20) { Process.wait2(child)[1] }.termsig
   end
 end
+
+check "a child whose block is thrown out of has failed" do
+  pid = catch(:out) do
+    fork do
+      $stderr.reopen(File::NULL)
+      throw :out
+    end
+  end
+  assert_equal 1, Process.wait2(pid).last.exitstatus
+end

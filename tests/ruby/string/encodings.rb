@@ -55,3 +55,7 @@ end
 check "a range of double-byte letters skips the codes that are none" do
   assert_equal "ミム".encode("Shift_JIS"), "ab".encode("Shift_JIS").tr("ab", "ミ-ム".encode("Shift_JIS"))
 end
+
+check "EUC-TW has letters of four bytes" do
+  assert_equal 2, "\x8E\xA3\xB0\xB1z".dup.force_encoding("EUC-TW").size
+end

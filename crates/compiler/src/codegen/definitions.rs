@@ -84,6 +84,7 @@ impl<'pr> Generator<'pr> {
     fn lambda(&mut self, node: &LambdaNode<'pr>, dest: Dest) {
         let child = self.block_child(&node.as_node(), |this| {
             this.scope.is_lambda = true;
+            this.scope.named_line = Some(node.opening_loc().start_line());
             let start = node.parameters().filter(|list| list.as_block_parameters_node().is_some());
             let start = start.map_or(node.opening_loc(), |list| list.location());
             this.scope.extent = super::probes::extent_of(&start).through(this.scope.extent);

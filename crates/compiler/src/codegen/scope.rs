@@ -25,6 +25,8 @@ pub(super) struct Scope<'pr> {
     pub return_line: Option<i32>,
     /// A `->` literal, which `return` and `break` simply leave.
     pub is_lambda: bool,
+    /// The line that `source_location` gives, where that is not the first.
+    pub named_line: Option<i32>,
     /// Code that is already running, around an `eval`.
     is_compiled: bool,
     pub locals: Vec<Sym>,
@@ -65,6 +67,7 @@ impl Scope<'_> {
             statement_line: None,
             return_line: None,
             is_lambda: false,
+            named_line: None,
             is_compiled: false,
             locals: Vec::new(),
             registers_by_name: HashMap::new(),
@@ -144,6 +147,7 @@ impl<'pr> Generator<'pr> {
         let child = std::mem::replace(&mut self.scope, self.parents.pop().expect("pushed above"));
         self.line = outer_line;
         self.scope.uses_self |= child.is_nested() && child.uses_self;
+        let line = child.named_line.unwrap_or(line);
         self.scope.children.push(child.into_code(self.source.clone(), line));
         self.scope.children.len() as u32 - 1
     }

@@ -22,6 +22,9 @@ impl<'pr> Generator<'pr> {
         };
         let text = node.location();
         let target = text.as_slice().split(|byte| b" =|&".contains(byte)).next().unwrap_or_default();
+        let is_computed = target.first().is_some_and(|first| first.is_ascii_lowercase() || b"(@$_".contains(first));
+        let name = target.rsplit(|&byte| byte == b':').next().unwrap_or_default();
+        let target = &if is_computed { [b"...::", name].concat() } else { target.to_vec() };
         self.sharing = Some(Sharing { mode, target: self.source.intern(target, self.source.encoding) });
         self.compile(&node.write(), dest);
         self.sharing = None;

@@ -23,7 +23,7 @@ pub(super) static ENCODINGS: &[(&[&str], Family)] = &[
     (&["CP949"], DoubleByte),
     (&["Emacs-Mule"], Euc),
     (&["EUC-KR", "eucKR"], Euc),
-    (&["EUC-TW", "eucTW"], Euc),
+    (&["EUC-TW", "eucTW"], EucTw),
     (&["GB18030"], Gb18030),
     (&["GBK", "CP936"], DoubleByte),
     (&["ISO-8859-1", "ISO8859-1"], SingleByte),

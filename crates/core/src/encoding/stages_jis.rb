@@ -107,7 +107,7 @@ class << Primitive
     def invalid(length, read_again) = [:invalid_byte_sequence, @offset, length, read_again]
 
     def emit(set, bytes, length, out)
-      return undefined(length) if set.nil? || (set == KANA && @to != Encoding::CP50221 && @to != Encoding::CP51932)
+      return undefined(length) if set.nil? || (set == KANA && (@to == Encoding::ISO_2022_JP || stateless?(@to) || @to == Encoding::EUC_JP))
 
       if @to.dummy?
         switch_to(set, out)

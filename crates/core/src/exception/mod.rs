@@ -45,6 +45,18 @@ fn raise(vm: &mut Vm, call: &Call) -> Result {
 }
 
 /// The exception that `raise` would raise for these arguments, with its cause set.
+/// A `method_missing` on Object is not asked to turn an exception into text, since it may be what is raising.
+fn is_plainly_no_string(vm: &Vm, value: Value) -> bool {
+    let is_own = |name| {
+        let method = vm.find_method(vm.classes.real_class(value), name);
+        method.is_some_and(|method| !vm.classes.inherits(ClassId::OBJECT, method.get(vm).owner))
+    };
+    vm.classes.is_a(value, ClassId::EXCEPTION)
+        && vm.classes.existing_singleton_class(value).is_none()
+        && !is_own(sym!("to_str"))
+        && !is_own(sym!("method_missing"))
+}
+
 pub fn make_exception(vm: &mut Vm, call: &Call) -> Result {
     let (mut args, mut cause) = (call.args(), None);
     if let Some(keywords) = args.last().and_then(|last| last.as_hash()).filter(|_| call.has_keywords) {
@@ -57,6 +69,7 @@ pub fn make_exception(vm: &mut Vm, call: &Call) -> Result {
         [] if !current.is_nil() => current,
         [] => instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[vm.string("").into()])?,
         [class] if class.as_class().is_some() => instantiate(vm, call, class, &[])?,
+        [only] if is_plainly_no_string(vm, only) => instantiate(vm, call, only, &[])?,
         [only] => match vm.try_str(only)? {
             Some(message) => instantiate(vm, call, vm.class_value(ClassId::RUNTIME_ERROR), &[message.into()])?,
             None => instantiate(vm, call, only, &[])?,

@@ -7,7 +7,7 @@ class File::Stat
     @fields = Primitive.sys(Primitive.sys_stat(path, true), path, "rb_stat_init")
   end
 
-  def mode = @fields[0]
+  def mode = (@fields || raise(TypeError, "uninitialized File::Stat"))[0]
   def nlink = @fields[1]
   def uid = @fields[2]
   def gid = @fields[3]

@@ -32,7 +32,9 @@ module Kernel
     Primitive.guard_recursion(:inspect, self) do |recursive|
       next "#{plain.chop} ...>" if recursive
 
-      shown = names.map { |name| "#{name}=#{Primitive.inspect(Primitive.ivar(self, name))}" }
+      shown = names.map do |name|
+        "#{name.name.ascii_only? ? name : Primitive.legible(name.name)}=#{Primitive.inspect(Primitive.ivar(self, name))}"
+      end
       "#{plain.chop} #{shown.join(', ')}>"
     end
   end
@@ -75,3 +77,7 @@ module Kernel
 end
 
 Binding.singleton_class.undef_method :new
+
+class << Primitive
+  def legible(text) = text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace)
+end

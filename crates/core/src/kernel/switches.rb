@@ -1,6 +1,7 @@
 # What the command's switches do before the script runs.
 class << Primitive
   def apply_command_line(settings, external, internal)
+    [external, internal].each { |name| raise "unknown encoding name - #{name}" if name && !encoding_lookup(name) }
     Encoding.default_external = external if external
     Encoding.default_internal = internal if internal
     libraries = []

@@ -14,9 +14,11 @@ module Process
 
       begin
         yield
+        has_returned = true
       rescue Exception => error # rubocop:disable Lint/RescueException
         nil
       ensure
+        error ||= LocalJumpError.new("unexpected break, return or throw") unless has_returned || Thread.current.status == "aborting"
         Primitive.finish_forked(error)
       end
     end

@@ -27,7 +27,7 @@ fn substitute<const ALL: bool, const IN_PLACE: bool>(vm: &mut Vm, call: &Call) -
     }
     if table.is_none() && call.block.is_none() {
         if !ALL {
-            return Err(vm.arity_error(1, 1, Some(2)));
+            return Err(vm.arity_error(1, 2, Some(2)));
         }
         let name = if IN_PLACE { sym!("gsub!") } else { sym!("gsub") };
         return vm.tail_call(Value::PRIMITIVE, sym!("enumerator"), &[call.this, name.into(), call[0]], None);

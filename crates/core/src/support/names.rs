@@ -1,5 +1,7 @@
 //! Which names may be given to variables, constants and attributes.
 
+use crate::encoding::tables::Table;
+use crate::text::Text;
 use rutile_vm::prelude::*;
 
 fn is_word(bytes: &[u8]) -> bool {
@@ -8,9 +10,16 @@ fn is_word(bytes: &[u8]) -> bool {
 }
 
 pub fn is_constant_name(name: Sym) -> bool {
-    let is_capital = |first: char| name.encoding() == Encoding::UTF_8 && first.is_uppercase();
-    let bytes = name.bytes();
-    is_word(bytes) && (bytes[0].is_ascii_uppercase() || !bytes[0].is_ascii() && name.text().starts_with(is_capital))
+    let (bytes, encoding) = (name.bytes(), name.encoding());
+    let first_letter = || Table::of(encoding).decode(&bytes[..encoding.char_len(bytes)?]);
+    // A letter in title case is not upper case, but has a lower one.
+    let is_capital = |letter: char| letter.is_uppercase() || !letter.to_lowercase().eq([letter]);
+    if bytes.is_ascii() {
+        return is_word(bytes) && bytes[0].is_ascii_uppercase();
+    }
+    // The later bytes of a character may look like punctuation.
+    let is_letter = |character: &[u8]| character.len() > 1 || is_word(&[b'_', character[0]]);
+    Text::unchecked(bytes, encoding).chars().all(is_letter) && first_letter().is_some_and(is_capital)
 }
 
 pub fn is_local_name(name: Sym) -> bool {

@@ -59,7 +59,8 @@ impl<'a> Text<'a> {
     /// Whether a byte below 128 is always a character of its own.
     #[inline]
     pub fn has_plain_ascii(self) -> bool {
-        self.is_single_byte() || matches!(self.encoding.family(), Family::Utf8 | Family::Euc | Family::EucJp)
+        self.is_single_byte()
+            || matches!(self.encoding.family(), Family::Utf8 | Family::Euc | Family::EucJp | Family::EucTw)
     }
 
     /// The length of the character at `offset`, which is before the end.

@@ -165,7 +165,7 @@ class << Primitive
 
   # At the end of the program. Their `ensure` clauses run.
   def end_ractors
-    until (living = kill_ractors).empty?
+    while Primitive.array_size(living = kill_ractors) > 0
       living.each { |ractor| await_ractor(ractor) }
     end
   rescue Exception # rubocop:disable Lint/RescueException -- one that will not end must not hold the program up
