@@ -54,3 +54,11 @@ check "a stream writes one shift for a run of kanji" do
     assert_equal "\e$B;3@n\e(B", reader.binmode.read
   end
 end
+
+check "a stream with a decoded character left is ready to read" do
+  IO.pipe("ISO-8859-1:UTF-8") do |reader, writer|
+    writer.write("x")
+    reader.ungetc(reader.getc)
+    assert_equal [[reader], [], []], IO.select([reader], nil, nil, 0)
+  end
+end

@@ -37,6 +37,8 @@ class IO
 end
 
 class << Primitive
+  def io_holds_input?(io) = Primitive.io_buffered(io) > 0 || Primitive.ivar(io, :decoder)&.output&.empty? == false
+
   def io_select_lists(lists, timeout, &)
     timeout = Primitive.io_interval(timeout)
     lists = lists.map do |list|
@@ -100,7 +102,7 @@ class << Primitive
   # The events that are ready, or nil if the time ran out.
   def io_wait_for(io, events, timeout)
     seconds = io_interval(timeout.nil? ? Primitive.ivar(io, :timeout) : timeout)
-    return IO::READABLE if events & IO::READABLE != 0 && Primitive.io_buffered(io) > 0
+    return IO::READABLE if events & IO::READABLE != 0 && io_holds_input?(io)
 
     scheduler = Primitive.io_scheduler
     ready = scheduler ? io_scheduled_wait(scheduler, io, events, timeout) : io_select([[io, events]], seconds)&.first
@@ -134,7 +136,7 @@ class << Primitive
   def io_ready_events(io, events, found)
     raise Errno::EBADF if found & Primitive::POLLNVAL != 0
 
-    found |= IO::READABLE if found & (Primitive::POLLERR | Primitive::POLLHUP) != 0 || Primitive.io_buffered(io) > 0
+    found |= IO::READABLE if found & (Primitive::POLLERR | Primitive::POLLHUP) != 0 || io_holds_input?(io)
     found |= IO::WRITABLE if found & Primitive::POLLERR != 0
     found & events
   end

@@ -122,6 +122,7 @@ fn insert(vm: &mut Vm, call: &Call) -> Result {
     if index == -1 {
         string.append(vm, addition)?;
     } else {
+        vm.compatible_encoding(string, addition)?;
         let index = if index < 0 { index + 1 } else { index };
         let offset = Text::of(vm, string).offset_of(index).ok_or_else(|| index_out_of_string(vm, index))?;
         splice(vm, string, offset..offset, addition)?;

@@ -214,13 +214,13 @@ fn squeeze(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
 
 fn translate<const SQUEEZE: bool>(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
     let (from, to) = (comparable_str(vm, string, call[0])?, vm.to_str(call[1])?);
-    if from.is_empty() {
+    let encoding = vm.compatible_encoding(string, to)?;
+    if from.is_empty() || string.is_empty() {
         return Ok(Edit::Unchanged);
     }
-    if to.is_empty() || string.is_empty() {
+    if to.is_empty() {
         return delete(vm, string, &[from.into()]);
     }
-    let encoding = vm.compatible_encoding(string, to)?;
     vm.compatible_encoding(from, to)?;
     let is_ascii_target = to.is_ascii() || encoding == Encoding::BINARY;
     let (from, to) = (CharList::parse(vm, from, true)?, CharList::parse(vm, to, false)?);

@@ -56,11 +56,14 @@ fn undump(dump: &[u8], own_encoding: Encoding) -> Parsed<(Vec<u8>, Encoding)> {
         _ if has_unicode && has_binary => return Err("hex escape and Unicode escape are mixed"),
         [] if has_unicode => Encoding::UTF_8,
         [] => own_encoding,
-        _ if has_unicode => return Err("dumped string contained Unicode escape but used force_encoding"),
         _ => {
             let call = suffix.strip_prefix(b".dup").unwrap_or(suffix).strip_prefix(b".force_encoding(\"");
             let name = call.and_then(|call| call.strip_suffix(b"\")")).filter(|name| !name.contains(&b'"'));
-            Encoding::find(name.ok_or(MALFORMED)?).ok_or("dumped string has unknown encoding name")?
+            let name = name.ok_or(MALFORMED)?;
+            if has_unicode {
+                return Err("dumped string contained Unicode escape but used force_encoding");
+            }
+            Encoding::find(name).ok_or("dumped string has unknown encoding name")?
         }
     };
     Ok((out, encoding))

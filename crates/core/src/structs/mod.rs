@@ -129,7 +129,7 @@ fn with(vm: &mut Vm, call: &Call) -> Result {
     let changes = match call.args() {
         [] => return Ok(call.this),
         [changes] if call.has_keywords => vm.to_hash(*changes)?,
-        _ => return Err(vm.arity_error(call.len(), 0, Some(0))),
+        _ => return Err(vm.arity_error(call.len() - usize::from(call.has_keywords), 0, Some(0))),
     };
     let class = vm.classes.real_class(call.this);
     let layout = Layout::of(vm, class)?;
