@@ -55,7 +55,7 @@ fn plain_step(encoding: Encoding, code: u32, len: usize) -> Step {
 }
 
 fn successor(text: Text) -> Vec<u8> {
-    if let [.., last @ (b'0'..b'9' | b'a'..b'z' | b'A'..b'Z')] = *text.bytes
+    if let [.., last @ (b'0'..=b'8' | b'a'..=b'y' | b'A'..=b'Y')] = *text.bytes
         && text.has_plain_ascii()
     {
         return [&text.bytes[..text.bytes.len() - 1], &[last + 1]].concat();

@@ -26,10 +26,6 @@ fn is_utf8_head(byte: u8) -> bool {
     byte as i8 >= -0x40
 }
 
-fn count_utf8_heads(bytes: &[u8]) -> usize {
-    bytes.iter().filter(|&&byte| is_utf8_head(byte)).count()
-}
-
 impl<'a> Text<'a> {
     #[inline]
     pub fn of(vm: &'a Vm, string: Str) -> Self {
@@ -110,7 +106,7 @@ impl<'a> Text<'a> {
     pub fn index_of(self, offset: usize) -> usize {
         match self.layout {
             Layout::SingleByte => offset,
-            Layout::ValidUtf8 => count_utf8_heads(&self.bytes[..offset]),
+            Layout::ValidUtf8 => bytecount::num_chars(&self.bytes[..offset]),
             Layout::Irregular => Self { bytes: &self.bytes[..offset], ..self }.chars().count(),
         }
     }
@@ -123,8 +119,9 @@ impl<'a> Text<'a> {
             return offset.checked_add(count).filter(|&end| end <= self.bytes.len());
         }
         if self.layout == Layout::ValidUtf8 {
+            // `num_chars` counts the bytes that start a character, so a stride may end within one.
             while count >= STRIDE && offset + STRIDE <= self.bytes.len() {
-                count -= count_utf8_heads(&self.bytes[offset..offset + STRIDE]);
+                count -= bytecount::num_chars(&self.bytes[offset..offset + STRIDE]);
                 offset += STRIDE;
             }
             offset += self.bytes[offset..].iter().take_while(|&&byte| !is_utf8_head(byte)).count();

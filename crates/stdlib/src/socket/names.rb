@@ -51,7 +51,8 @@ class Socket < BasicSocket
       name == port.to_s ? raise(SocketError, "no such service for port #{port}/#{protocol}") : name
     end
 
-    def sockaddr_in(port, host) = Addrinfo.getaddrinfo(host, port || 0).first.to_sockaddr
+    # A number is the same port for every type of socket, so one type is enough to ask for.
+    def sockaddr_in(port, host) = Addrinfo.getaddrinfo(host, port || 0, nil, (SOCK_STREAM if Integer === port)).first.to_sockaddr
     alias pack_sockaddr_in sockaddr_in
 
     def sockaddr_un(path)

@@ -111,7 +111,10 @@ impl State {
     /// Replaces `count` bytes at `start`, first padding the string with NULs if it ends before that.
     fn overwrite(self, vm: &mut Vm, start: usize, count: usize, bytes: &[u8]) -> Result<()> {
         let Some(string) = self.string else { return Ok(()) };
-        vm.check_size(start.saturating_add(bytes.len()))?;
+        let end = start.saturating_add(bytes.len());
+        if end > string.len() {
+            vm.check_size(end)?;
+        }
         string.modify(vm, |buffer| {
             buffer.resize(buffer.len().max(start), 0);
             let replaced = start..start.saturating_add(count).min(buffer.len());
