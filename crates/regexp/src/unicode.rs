@@ -154,7 +154,7 @@ pub fn cases_of(letter: char, target: Target) -> Class {
 /// The other letters whose folding starts with this one.
 pub fn unfoldings(first: char) -> Vec<char> {
     /// Those that fold into ASCII. Listing them spares most patterns the tables, which take a while to gather.
-    const NEAR_ASCII: &str = "ßİſǰẖẗẘẙẚẞ\u{212a}ﬀﬁﬂﬃﬄﬅﬆ";
+    const NEAR_ASCII: &str = "ßİſǰẖẗẘẙẚẞ\u{212a}ﬀﬁﬂﬃﬄﬅﬆ\u{1df95}";
     if first.is_ascii() {
         let initial = |mut at| fold(NEAR_ASCII.as_bytes(), &mut at, Target::Utf8, &mut FoldBuffer::default())[0];
         return NEAR_ASCII
