@@ -1,5 +1,6 @@
 # Loads the web server while a worker is killed every few seconds, and restarts it three times. It fails if a request fails
-# that was in no killed worker, if a response is another's, or if memory or descriptors grow.
+# that was in no killed worker, if a response is another's, or if memory or descriptors grow. In a run of a few
+# minutes, warming up can pass for growth.
 #
 #   rutile tests/stress/server_soak.rb [SECONDS [RAILS_FOLDER]]     The folder is one that `bench/http --keep` made.
 require "rbconfig"
@@ -70,6 +71,11 @@ def kill_until(deadline, port, pid, kills)
   [samples.last(third * 2).first(third), samples.last(third)].map { |part| part.transpose.map { it.sort[it.size / 2] } }
 end
 
+# Of one worker's requests, those that can have been in progress when it was killed.
+def around_kills(tags)
+  tags.each_index.select { tags[it].start_with?("kill") }.flat_map { tags[[it - CLIENTS, 0].max..it + CLIENTS] }
+end
+
 $stdout.sync = true
 Dir.mktmpdir do |folder|
   journal, log = %w[journal log].map { "#{folder}/#{it}" }
@@ -87,12 +93,13 @@ Dir.mktmpdir do |folder|
   end.all?
 
   counts, failed = clients.map(&:value).transpose
-  workers = File.foreach(journal).to_h(&:split)
-  # One that a worker had only just taken is not in the journal yet, so only its time could tell.
-  unnoted, noted = failed.flatten.partition { !workers.key?(it) }
-  strays = noted.reject { workers.values_at(*kills).include?(workers[it]) }
+  tags_by_worker = File.foreach(journal).map(&:split).group_by(&:last).values.map { it.map(&:first) }
+  # One that a worker had only just taken is not in the journal yet.
+  noted = failed.flatten & tags_by_worker.flatten
+  unnoted = failed.flatten - noted
+  strays = noted - tags_by_worker.flat_map { around_kills(it) }
   puts "#{counts.sum} requests in #{(Time.monotonic - started).round} s, #{kills.size} workers killed, #{RUNS - 1} restarts"
-  puts "failed: #{noted.size - strays.size} in a killed worker, #{strays.size} in another, #{unnoted.size} before the app"
+  puts "failed: #{noted.size - strays.size} beside a kill, #{strays.size} elsewhere, #{unnoted.size} before the app"
   abort "FAILED" unless is_flat && strays.empty? && unnoted.size <= kills.size / 20
 ensure
   Process.kill(:KILL, pid) if pid
