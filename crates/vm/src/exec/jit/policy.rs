@@ -63,7 +63,9 @@ impl Engine {
     pub(super) fn begin_compilation(&mut self, entry: &EntryPoint) -> bool {
         let (owner, is_generous) = (&entry.owner.peek().entry_points, self.is_generous());
         self.compilations = self.compilations.saturating_add(1);
-        owner.is_busy.update(|is_busy| is_busy || if is_stressed() { self.compilations % 2 == 0 } else { is_generous });
+        owner
+            .is_busy
+            .update(|is_busy| is_busy || if is_stressed() { self.compilations.is_multiple_of(2) } else { is_generous });
         owner.safepoints_left.set(if is_stressed() { 50 } else { BUSY_SAFEPOINTS });
         owner.counted_since.set(Some(Instant::now()));
         !owner.is_busy.get()
