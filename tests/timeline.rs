@@ -61,11 +61,11 @@ fn a_replay_opens_with_its_story_and_draws_arrows() {
         const strokes = [], context = CanvasRenderingContext2D.prototype;
         context.stroke = context.strokeRect = function () { strokes.push(this.strokeStyle) };
         document.querySelector("#story button").click();
-        document.title = [...strokes, document.querySelector("#story").open, !document.querySelector("#injected")].join(" ");
+        document.title = [...strokes.sort(), document.querySelector("#story").open, !document.querySelector("#injected")].join(" ");
     </script>"##;
     let document = visit(&[replay, "-e", program], script);
     for seen in
-        ["<title>#2b6cb0 #c53030 #1a202c true true</title>", "sends a message at -e:1", "a message on channel 1"]
+        ["<title>#1a202c #2b6cb0 #c53030 true true</title>", "sends a message at -e:1", "a message on channel 1"]
     {
         assert!(document.contains(seen), "{seen} in {document}");
     }
