@@ -24,6 +24,8 @@ const MIN_OLD_LIMIT: usize = 4 << 20;
 const STRESS_MAJOR_PERIOD: u64 = 64;
 /// Under stress, collections keep their pace while each rescans no more than this.
 const STRESS_RESCAN: usize = 64 << 10;
+/// Past that, they rescan this many bytes for each one allocated.
+const STRESS_RESCAN_SHARE: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Collection {
@@ -250,7 +252,7 @@ impl Heap {
                 }
                 policy.nursery = policy.least_nursery.max(2 * rescanned).max(for_survivors);
             } else {
-                policy.stress_pause = rescanned.saturating_sub(STRESS_RESCAN) / 64;
+                policy.stress_pause = rescanned.saturating_sub(STRESS_RESCAN) / STRESS_RESCAN_SHARE;
             }
         }
     }
