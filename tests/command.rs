@@ -136,7 +136,11 @@ fn records_and_fields() {
 #[test]
 fn a_shebang_line_gives_switches() {
     let script = "#!/usr/bin/env rutile -l -s\r\nprint $name, $on_off, ARGV";
-    assert_eq!(run_with(&[("s", script)], &["s", "-name=x", "-on-off", "--", "-y"], ""), prints("xtrue[\"-y\"]\n"));
+    let warned = Outcome {
+        stderr: "rutile: warning: shebang line ending with \\r may cause problems\n".into(),
+        ..prints("xtrue[\"-y\"]\n")
+    };
+    assert_eq!(run_with(&[("s", script)], &["s", "-name=x", "-on-off", "--", "-y"], ""), warned);
     let letter = "Dear reader,\n#!ruby -w\np $VERBOSE, DATA.read\n__END__\nyours";
     assert_eq!(run_with(&[("s", letter)], &["-x", "s"], ""), prints("true\n\"yours\"\n"));
     let outcome = run_with(&[("s", "#!/bin/sh\necho")], &["s"], "");
