@@ -29,7 +29,7 @@ def methods_of(receiver)
   names = MODULES.include?(receiver) ? object.singleton_methods | (object.methods & [:new, :allocate]) : object.methods
   # What all objects share is called on the plain one only.
   names = names.reject { object.method(it).owner >= Object } unless receiver == "Object.new" || receiver == "Kernel"
-  names |= %i[initialize initialize_copy] unless MODULES.include?(receiver)
+  names |= %i[initialize initialize_copy].select { object.respond_to?(it, true) } unless MODULES.include?(receiver)
   (names - LEFT_OUT).sort.select { "#{receiver} #{it}".include?(FILTER) }.map { object.method(it) }
 end
 
