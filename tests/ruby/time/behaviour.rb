@@ -39,3 +39,19 @@ check "the local zone follows each change of TZ" do
 ensure
   ENV["TZ"] = before
 end
+
+check "a zone under right/ counts leap seconds" do
+  before = ENV.fetch("TZ", nil)
+  next unless File.exist?("/usr/share/zoneinfo/right/Asia/Tokyo")
+
+  ENV["TZ"] = "right/Asia/Tokyo"
+  leap = Time.utc(2016, 12, 31, 23, 59, 60)
+  assert_equal [1_483_228_826, 60], [leap.to_i, leap.sec]
+  assert_equal ["2017-01-01 08:59:59 +0900", "2017-01-01 08:59:60 +0900", "2017-01-01 09:00:00 +0900"], (-1..1).map { (leap + it).getlocal.to_s }
+  assert_equal [leap] * 3, [Time.local(2017, 1, 1, 8, 59, 60), Time.new(2017, 1, 1, 0, 59, 60, "+01:00"), Marshal.load(Marshal.dump(leap))]
+  assert_equal Time.utc(2017, 7, 1), Time.utc(2017, 6, 30, 23, 59, 60)
+  ENV["TZ"] = "Asia/Tokyo"
+  assert_equal "2017-01-01 09:00:26 +0900", leap.getlocal.to_s
+ensure
+  ENV["TZ"] = before
+end

@@ -17,6 +17,8 @@ const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "au
 pub struct Civil {
     cycles: BigInt,
     pub clock: DateTime,
+    /// In a leap second, `clock` stands at the second before.
+    pub is_leap: bool,
 }
 
 impl Civil {
@@ -29,7 +31,15 @@ impl Civil {
                 (cycles, seconds.to_i64().unwrap_or(0))
             }
         };
-        Self { cycles, clock: Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or_default()) }
+        Self {
+            cycles,
+            clock: Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or_default()),
+            is_leap: false,
+        }
+    }
+
+    pub fn second(&self) -> i16 {
+        i16::from(self.clock.second()) + i16::from(self.is_leap)
     }
 
     pub fn year(&self) -> BigInt {
@@ -46,7 +56,7 @@ impl Civil {
         let clock = self.clock;
         let weekday = clock.weekday().to_sunday_zero_offset();
         let [month, day, hour, minute, second, weekday] =
-            [clock.month(), clock.day(), clock.hour(), clock.minute(), clock.second(), weekday]
+            [clock.month(), clock.day(), clock.hour(), clock.minute(), self.second() as i8, weekday]
                 .map(|field| Value::from(i16::from(field)));
         vm.array(&[self.year_value(vm), month, day, hour, minute, second, weekday, clock.day_of_year().into()]).into()
     }

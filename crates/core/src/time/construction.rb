@@ -30,7 +30,7 @@ class Time
     seconds = Primitive.time_seconds(year, month, day, hour, minute, second)
     dst = :dst == zone if :dst == zone || :std == zone
     zone = nil == dst ? Primitive.time_zone_from(time_class, zone, :local_to_utc) : :local
-    Primitive.time_place_reading(self, seconds.floor, fraction || Primitive.time_fraction(seconds), zone, dst)
+    Primitive.time_place_reading(self, seconds.floor, fraction || Primitive.time_fraction(seconds), zone, dst, second)
   end
 end
 
@@ -71,7 +71,7 @@ class << Primitive
 
       fraction = microseconds * 1000
     end
-    time_place_reading(Primitive.allocate(time_class), seconds.floor, fraction, zone, dst)
+    time_place_reading(Primitive.allocate(time_class), seconds.floor, fraction, zone, dst, fields[5])
   end
 
   def time_fraction(seconds) = Integer === seconds ? 0 : (seconds % 1) * 1_000_000_000

@@ -20,7 +20,7 @@ class Time
       year = Primitive.ivar(dump, :year) || year
       more_years, month = date[10, 4].divmod(12)
       seconds = Primitive.time_seconds(year + more_years, month + 1, date[5, 5], date[0, 5], clock[26, 6], clock[20, 6])
-      ticks = (seconds * 1_000_000 + clock[0, 20]) * 1000
+      ticks = (Primitive.time_counting_leaps(seconds, clock[20, 6]) * 1_000_000 + clock[0, 20]) * 1000
       denominator = Primitive.ivar(dump, :nano_den)
       ticks += denominator ? Rational(Primitive.ivar(dump, :nano_num), denominator) : Primitive.time_submicro(dump)
       return Primitive.time_place(time, ticks, :utc) if date[30] == 1
@@ -32,7 +32,7 @@ class Time
   private
 
   def _dump(_depth = nil)
-    year, month, day, hour, minute, second = Primitive.time_fields(to_i)
+    year, month, day, hour, minute, second = Primitive.time_civil(Primitive.time_as_utc(to_i))
     stored_year = year.clamp(1900, 1900 + 0xffff)
     date = 1 << 31 | (utc? ? 1 : 0) << 30 | (stored_year - 1900) << 14 | (month - 1) << 10 | day << 5 | hour
     dump = [date, minute << 26 | second << 20 | usec].pack("VV")

@@ -1,6 +1,7 @@
 //! Time: its fields, zones and formats. Arithmetic and the reading of arguments are in Ruby.
 
 mod calendar;
+mod leap_seconds;
 mod parse;
 pub mod strftime;
 mod zones;
@@ -27,7 +28,7 @@ pub fn define(boot: &mut Boot) {
         .alias("day", "mday")
         .method("hour", Frameless(0), |vm, call| field(vm, call, |clock| clock.hour().into()))
         .method("min", Frameless(0), |vm, call| field(vm, call, |clock| clock.minute().into()))
-        .method("sec", Frameless(0), |vm, call| field(vm, call, |clock| clock.second().into()))
+        .method("sec", Frameless(0), |vm, call| Ok(civil(vm, call.this)?.second().into()))
         .method("wday", Frameless(0), |vm, call| {
             field(vm, call, |clock| clock.weekday().to_sunday_zero_offset().into())
         })
@@ -51,7 +52,6 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("time_now", 0, |vm, _| Ok(present_ticks(vm)));
     boot.primitive("time_ticks", Frameless(1), |vm, call| ticks(vm, call[0]));
     boot.primitive("time_civil", 1, |vm, call| Ok(civil(vm, call[0])?.to_array(vm)));
-    boot.primitive("time_fields", 1, |vm, call| Ok(Civil::at(vm, call[0]).to_array(vm)));
     boot.primitive("time_text", 2, |vm, call| {
         let template = vm.to_str(call[1])?.bytes(vm).to_vec();
         reading(vm, call[0])?.ascii_text(vm, &template)
@@ -113,12 +113,16 @@ fn seconds_of(vm: &Vm, ticks: Value) -> Value {
 #[inline]
 fn civil(vm: &Vm, time: Value) -> Result<Civil> {
     let (ticks, offset) = (ticks(vm, time)?, vm.ivar(time, sym!("offset")));
-    if let (Some(ticks), Some(offset)) = (ticks.as_int(), offset.as_int()) {
+    let leaps = vm.ivar(time, sym!("leaps")).as_int();
+    if let (Some(ticks), Some(offset), None) = (ticks.as_int(), offset.as_int(), leaps) {
         return Ok(Civil::at(vm, vm.int(ticks.div_euclid(NANOSECONDS).saturating_add(offset))));
     }
     let ((ticks, per_tick), (offset, per_second)) = (rational::parts(vm, ticks), rational::parts(vm, offset));
     let per_tick = per_tick * NANOSECONDS;
-    Ok(Civil::at(vm, vm.big((ticks * &per_second + offset * &per_tick).div_floor(&(per_tick * per_second)))))
+    let seconds = (ticks * &per_second + offset * &per_tick).div_floor(&(per_tick * per_second)) - leaps.unwrap_or(0);
+    let mut civil = Civil::at(vm, vm.big(seconds));
+    civil.is_leap = vm.ivar(time, sym!("is_leap")).is_truthy();
+    Ok(civil)
 }
 
 #[inline]
@@ -144,7 +148,7 @@ fn reading(vm: &mut Vm, time: Value) -> Result<Reading> {
         day: clock.day().into(),
         hour: clock.hour().into(),
         minute: clock.minute().into(),
-        second: clock.second().into(),
+        second: civil.second().into(),
         weekday: clock.weekday().to_sunday_zero_offset().into(),
         year_day: clock.day_of_year().into(),
         offset: offset.as_int().unwrap_or(0),

@@ -1,5 +1,6 @@
 # A Time is `@ticks`, exact nanoseconds since 1970 (an Integer where it can be), seen from a zone.
 # `@kind` is :utc, :local, :fixed or :object; `@offset`, `@zone` and `@dst` say what that zone was then.
+# Where the system's clock counts leap seconds, `@leaps` is their number, and `@is_leap` tells whether this is one.
 class Time
   include Comparable
 

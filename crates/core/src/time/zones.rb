@@ -49,8 +49,8 @@ class << Primitive
   end
 
   # Makes `time` the moment when the clocks of `zone` read `seconds` and `nanoseconds`. Where they read
-  # that twice, `dst` chooses: true for the earlier, otherwise the later.
-  def time_place_reading(time, seconds, nanoseconds, zone, dst = nil)
+  # that twice, `dst` chooses: true for the earlier, otherwise the later. `second` is that field as the program gave it.
+  def time_place_reading(time, seconds, nanoseconds, zone, dst, second)
     if :local == zone
       offset = Primitive.time_local_offset(seconds, dst)
     elsif :utc == zone
@@ -58,12 +58,20 @@ class << Primitive
     elsif Integer === zone || Rational === zone
       offset = zone
     else
+      seconds = time_counting_leaps(seconds, second)
       universal = zone.local_to_utc(time_as_utc(seconds))
       offset = time_checked_offset(seconds - (Time === universal ? universal.to_i : time_reading(universal)))
       ticks = integer_if_whole(((seconds - offset) * 1_000_000_000) + nanoseconds)
       return Primitive.time_assign(time, ticks, :object, offset, zone, false)
     end
-    time_place(time, ((seconds - offset) * 1_000_000_000) + nanoseconds, zone)
+    time_place(time, (time_counting_leaps(seconds - offset, second) * 1_000_000_000) + nanoseconds, zone)
+  end
+
+  # The clock's count at a reading of UTC. The two differ only in a zone that has leap seconds.
+  def time_counting_leaps(seconds, second)
+    return seconds if Primitive.time_leap_seconds(seconds.floor, false) == 0
+
+    seconds + Primitive.time_leap_seconds(seconds.floor, (String === second ? second.to_i : time_exact(second || 0).floor) == 60)
   end
 
   # What a timezone object is given.
@@ -75,7 +83,8 @@ class << Primitive
     return answer.to_i + answer.utc_offset if Time === answer
     return answer.to_i unless %i[year mon mday hour min sec].all? { |field| Primitive.responds_to?(answer, field) }
 
-    time_seconds(answer.year, answer.mon, answer.mday, answer.hour, answer.min, answer.sec).floor
+    second = answer.sec
+    time_counting_leaps(time_seconds(answer.year, answer.mon, answer.mday, answer.hour, answer.min, second).floor, second)
   end
 
   def time_zone_abbreviation(time)

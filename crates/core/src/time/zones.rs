@@ -1,12 +1,13 @@
 //! Placing a Time in a zone: `:utc`, `:local`, an offset in seconds, or a timezone object.
 
 use super::calendar::CYCLE_SECONDS;
+use super::leap_seconds::LeapSeconds;
 use super::seconds_of;
 use crate::numeric::big_of;
 use crate::rational;
 use crate::system::environment_version;
-use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 use num_traits::{Signed, ToPrimitive};
 use rutile_vm::prelude::*;
 use std::ffi::OsString;
@@ -16,20 +17,34 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("time_assign", 6, |vm, call| Ok(assign(vm, call[0], [call[1], call[2], call[3], call[4], call[5]])));
     boot.primitive("time_place", 3, |vm, call| place(vm, call[0], call[1], call[2]));
     boot.primitive("time_local_offset", 2, local_offset);
+    boot.primitive("time_leap_seconds", Frameless(2), |vm, call| {
+        Ok(vm.int(local_zone(vm).leaps.before(saturated(vm, call[0]), call[1].is_truthy())))
+    });
 }
 
 #[inline]
 fn assign(vm: &Vm, time: Value, state: [Value; 5]) -> Value {
     let names = [sym!("ticks"), sym!("kind"), sym!("offset"), sym!("zone"), sym!("dst")];
+    let was_placed = !vm.ivar(time, sym!("ticks")).is_nil();
     names.into_iter().zip(state).for_each(|(name, value)| vm.init_ivar(time, name, value));
+    let leaps = &local_zone(vm).leaps;
+    if !leaps.is_empty() || was_placed && !vm.ivar(time, sym!("leaps")).is_nil() {
+        let (total, is_leap) = leaps.at(saturated(vm, seconds_of(vm, state[0])));
+        vm.init_ivar(time, sym!("leaps"), vm.int(total));
+        vm.init_ivar(time, sym!("is_leap"), is_leap.into());
+    }
     time
+}
+
+fn saturated(vm: &Vm, seconds: Value) -> i64 {
+    seconds.as_int().unwrap_or_else(|| if big_of(vm, seconds).is_negative() { i64::MIN } else { i64::MAX })
 }
 
 /// Makes `time` the moment `ticks`, seen from `zone`. It may end in a tail action.
 pub fn place(vm: &mut Vm, time: Value, ticks: Value, zone: Value) -> Result {
     let ticks = rational::integer_if_whole(vm, ticks);
     let state = if zone == sym!("local").into() {
-        let info = local_zone(vm).to_offset_info(equivalent_moment(vm, seconds_of(vm, ticks)));
+        let info = local_zone(vm).zone.to_offset_info(equivalent_moment(vm, seconds_of(vm, ticks)));
         let abbreviation = vm.interned_string(info.abbreviation().as_bytes(), Encoding::US_ASCII);
         [ticks, zone, info.offset().seconds().into(), abbreviation.into(), info.dst().is_dst().into()]
     } else if zone == sym!("utc").into() {
@@ -50,6 +65,7 @@ struct LocalZone {
     version: u64,
     name: Option<OsString>,
     zone: TimeZone,
+    leaps: LeapSeconds,
 }
 
 impl Payload for LocalZone {
@@ -58,19 +74,21 @@ impl Payload for LocalZone {
     }
 }
 
-fn local_zone(vm: &Vm) -> &TimeZone {
+fn local_zone(vm: &Vm) -> &LocalZone {
     let version = environment_version();
     let cached = vm.ivar(Value::PRIMITIVE, sym!("local_zone")).as_data::<LocalZone>().map(|cached| cached.get(vm));
     if let Some(cached) = cached.filter(|cached| cached.version == version) {
-        return &cached.zone;
+        return cached;
     }
     let name = std::env::var_os("TZ");
-    let zone = cached.filter(|cached| cached.name == name).map(|cached| cached.zone.clone()).unwrap_or_else(|| {
-        TimeZone::try_system_with_tz_env(name.as_deref().map(OsStrExt::as_bytes)).unwrap_or(TimeZone::UTC)
+    let known = cached.filter(|cached| cached.name == name).map(|cached| (cached.zone.clone(), cached.leaps.clone()));
+    let (zone, leaps) = known.or_else(|| LeapSeconds::with_zone(name.as_deref())).unwrap_or_else(|| {
+        let zone = TimeZone::try_system_with_tz_env(name.as_deref().map(OsStrExt::as_bytes));
+        (zone.unwrap_or(TimeZone::UTC), LeapSeconds::default())
     });
-    let fresh = vm.new_data(ClassId::OBJECT, LocalZone { version, name, zone });
+    let fresh = vm.new_data(ClassId::OBJECT, LocalZone { version, name, zone, leaps });
     vm.init_ivar(Value::PRIMITIVE, sym!("local_zone"), fresh.into());
-    &fresh.get(vm).zone
+    fresh.get(vm)
 }
 
 /// A moment in the library's range at which every zone has the same rules as at `seconds`.
@@ -85,8 +103,9 @@ fn equivalent_moment(vm: &Vm, seconds: Value) -> Timestamp {
 
 /// `(seconds, is_earlier)`: the offset when the local clock reads that. Where it does so twice, the flag chooses.
 fn local_offset(vm: &mut Vm, call: &Call) -> Result {
-    let reading = Offset::UTC.to_datetime(equivalent_moment(vm, call[0]));
-    let offset = match local_zone(vm).to_ambiguous_timestamp(reading).offset() {
+    let (LocalZone { zone, leaps, .. }, moment) = (local_zone(vm), equivalent_moment(vm, call[0]));
+    let reading = Offset::UTC.to_datetime(moment + SignedDuration::from_secs(leaps.before(moment.as_second(), false)));
+    let offset = match zone.to_ambiguous_timestamp(reading).offset() {
         AmbiguousOffset::Fold { after, .. } if !call[1].is_truthy() => after,
         AmbiguousOffset::Unambiguous { offset }
         | AmbiguousOffset::Gap { before: offset, .. }
