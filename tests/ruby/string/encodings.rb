@@ -59,3 +59,36 @@ end
 check "EUC-TW has letters of four bytes" do
   assert_equal 2, "\x8E\xA3\xB0\xB1z".dup.force_encoding("EUC-TW").size
 end
+
+check "letters in title case, and scripts with unusual cases" do
+  assert_equal ["lJ", "\u1F00\u0399"], ["\u01C8".swapcase, "\u1F88".swapcase]
+  assert_equal ["\u1FBC", "\u1FBA\u0345", "\u10D0\u10D1"], ["\u1FB3", "\u1FB2", "\u1C90\u1C91"].map(&:capitalize)
+  assert_equal "\u13A0\u13F0", "\uAB70\u13F0".downcase(:fold)
+end
+
+check "CESU-8 writes a letter beyond U+FFFF as two surrogates" do
+  text = "é😀z".encode("CESU-8")
+  assert_equal ["\xC3\xA9\xED\xA0\xBD\xED\xB8\x80z".b, [0xE9, 0x1F600, 0x7A]], [text.b, text.codepoints]
+  assert_equal ["é😀", "é"], [text.chop, text.chop.chop].map { it.encode("UTF-8") }
+  assert !"😀".dup.force_encoding("CESU-8").valid_encoding?
+  converter = Encoding::Converter.new("CESU-8", "UTF-8")
+  assert_equal "😀z", text.b.chars.drop(2).map { converter.convert(it) }.join
+end
+
+check "UTF8-MAC keeps accents apart, however the text is cut" do
+  assert_equal "e\u0301a\u0323\u0302\u212B".b, "é\u1EAD\u212B".encode("UTF8-MAC").b
+  assert_equal "\xE9t\xE9".b, "e\u0301te\u0301".encode("ISO-8859-1", "UTF8-MAC").b
+  converter = Encoding::Converter.new("UTF8-MAC", "UTF-8")
+  assert_equal "é\u1EAD.", "e\u0301a\u0323\u0302.".b.chars.map { converter.convert(it) }.join + converter.finish
+end
+
+check "EBCDIC, EUC-JIS-2004 and GB18030 convert both ways" do
+  [%W[IBM037 Zé9 \xE9\x51\xF9], %W[EUC-JIS-2004 a\u{20089}あ a\x8F\xA1\xA1\xA4\xA2], %W[GB18030 \uE5E5\uFE10 \xA3\xA0\x84\x31\x82\x36]].each do |name, text, bytes|
+    assert_equal [bytes.b, text], [text.encode(name).b, bytes.encode("UTF-8", name)]
+  end
+  assert_raises(Encoding::UndefinedConversionError) { "€".encode("IBM037") }
+end
+
+check "tr refuses a broken String even with nothing to replace" do
+  assert_raises(ArgumentError) { "\xFF".tr("", "a") }
+end

@@ -14,6 +14,8 @@ pub enum Family {
     Ascii,
     SingleByte,
     Utf8,
+    /// As UTF-8, but a letter beyond U+FFFF is written as its two surrogates.
+    Cesu8,
     Utf16Be,
     Utf16Le,
     Utf32Be,
@@ -85,7 +87,10 @@ impl Encoding {
             }
             (Utf16Be | Utf16Le | Utf32Be | Utf32Le, _) => None,
             (_, [0..=0x7f, ..]) | (ShiftJis, [0xa1..=0xdf, ..]) => Some(1),
-            (Utf8, _) => bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(char::len_utf8),
+            (Cesu8, [0xed, 0xa0..=0xaf, 0x80..=0xbf, 0xed, 0xb0..=0xbf, 0x80..=0xbf, ..]) => Some(6),
+            (Utf8, _) | (Cesu8, [..0xf0, ..]) => {
+                bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(char::len_utf8)
+            }
             (EucJp, [0x8f, 0xa1..=0xfe, 0xa1..=0xfe, ..]) => Some(3),
             (EucJp, [0x8e, 0xa1..=0xfe, ..]) | (EucJp | Euc | EucTw, [0xa1..=0xfe, 0xa1..=0xfe, ..]) => Some(2),
             (EucTw, [0x8e, 0xa1..=0xb0, 0xa1..=0xfe, 0xa1..=0xfe, ..]) => Some(4),

@@ -19,7 +19,7 @@ pub(super) static ENCODINGS: &[(&[&str], Family)] = &[
     (&["Big5"], DoubleByte),
     (&["Big5-HKSCS", "Big5-HKSCS:2008"], DoubleByte),
     (&["Big5-UAO"], DoubleByte),
-    (&["CESU-8"], Utf8),
+    (&["CESU-8"], Cesu8),
     (&["CP949"], DoubleByte),
     (&["Emacs-Mule"], Euc),
     (&["EUC-KR", "eucKR"], Euc),

@@ -43,7 +43,7 @@ const fn lacking(holes: &'static [RangeInclusive<u32>]) -> Amendment {
 }
 
 #[rustfmt::skip]
-static AMENDMENTS: [(&str, Amendment); 18] = [
+static AMENDMENTS: [(&str, Amendment); 19] = [
     ("EUC-JP", Amendment {
         codes: &[0xa1bd, 0xa1c1, 0xa1c2, 0xa1dd, 0xa1f1, 0xa1f2, 0xa2cc],
         letters: JIS_LETTERS,
@@ -62,6 +62,20 @@ static AMENDMENTS: [(&str, Amendment); 18] = [
             0xa2e3..=0xa2e3, 0xa3a0..=0xa3a0, 0xa6d9..=0xa6df, 0xa6ec..=0xa6ed, 0xa6f3..=0xa6f3, 0xa8bc..=0xa8bc,
             0xa8bf..=0xa8bf, 0xa989..=0xa995, 0xfe50..=0xfea0,
         ])
+    }),
+    // Ruby has the edition of 2000, and the web that of 2022.
+    ("GB18030", Amendment {
+        codes: &[
+            0x8135f437, 0x82359037, 0x82359038, 0x82359039, 0x82359130, 0x82359131, 0x82359132, 0x82359133,
+            0x82359134, 0xa3a0, 0xa6d9, 0xa6da, 0xa6db, 0xa6dc, 0xa6dd, 0xa6de, 0xa6df, 0xa6ec, 0xa6ed, 0xa6f3,
+            0xa8bc, 0xfe59, 0xfe61, 0xfe66, 0xfe67, 0xfe6d, 0xfe7e, 0xfe90, 0xfea0, 0x84318236, 0x84318237,
+            0x84318238, 0x84318239, 0x84318330, 0x84318331, 0x84318332, 0x84318333, 0x84318334, 0x84318335,
+        ],
+        letters: "\
+            \u{1e3f}\u{9fb4}\u{9fb5}\u{9fb6}\u{9fb7}\u{9fb8}\u{9fb9}\u{9fba}\u{9fbb}\u{e5e5}\u{e78d}\u{e78e}\u{e78f}\
+            \u{e790}\u{e791}\u{e792}\u{e793}\u{e794}\u{e795}\u{e796}\u{e7c7}\u{e81e}\u{e826}\u{e82b}\u{e82c}\u{e832}\
+            \u{e843}\u{e854}\u{e864}\u{fe10}\u{fe11}\u{fe12}\u{fe13}\u{fe14}\u{fe15}\u{fe16}\u{fe17}\u{fe18}\u{fe19}",
+        ..NONE
     }),
     ("GB2312", lacking(&[0xa2a1..=0xa2aa, 0xa2e3..=0xa2e3, 0xa6d9..=0xa6f5, 0xa8bb..=0xa8c0])),
     ("KOI8-U", Amendment { codes: &[0xae, 0xbe], letters: "╝╬", ..NONE }),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 pub type Character = SmallVec<[u8; 8]>;
 
 pub fn is_unicode(encoding: Encoding) -> bool {
-    encoding.family() == Family::Utf8 || unit_len(encoding) > 1
+    matches!(encoding.family(), Family::Utf8 | Family::Cesu8) || unit_len(encoding) > 1
 }
 
 pub fn is_dummy(encoding: Encoding) -> bool {
@@ -33,7 +33,8 @@ pub fn code_of(encoding: Encoding, character: &[u8]) -> u32 {
     };
     match (encoding.family(), character) {
         (_, &[byte]) => byte.into(),
-        (Family::Utf8, _) => bstr::decode_utf8(character).0.map_or(0, u32::from),
+        (Family::Cesu8, &[_, a, b, _, c, d]) => pair([a >> 2, a << 6 | b & 0x3f], [c >> 2, c << 6 | d & 0x3f]),
+        (Family::Utf8 | Family::Cesu8, _) => bstr::decode_utf8(character).0.map_or(0, u32::from),
         (Family::Utf16Be, &[a, b, c, d]) | (Family::Utf16Le, &[b, a, d, c]) => pair([a, b], [c, d]),
         (Family::Utf16Le | Family::Utf32Le, _) => {
             character.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte))
@@ -48,7 +49,13 @@ pub fn encode_code(encoding: Encoding, code: u32) -> Option<Character> {
         Some(char::from_u32(code)?.encode_utf16(&mut [0; 2]).iter().flat_map(|&unit| order(unit)).collect())
     };
     let bytes = match encoding.family() {
-        Family::Utf8 => return Some(Character::from_slice(char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes())),
+        Family::Cesu8 if code > 0xffff => {
+            let spell = |&unit: &u16| [0xed, 0x80 | (unit >> 6) as u8 & 0x3f, 0x80 | unit as u8 & 0x3f];
+            return Some(char::from_u32(code)?.encode_utf16(&mut [0; 2]).iter().flat_map(spell).collect());
+        }
+        Family::Utf8 | Family::Cesu8 => {
+            return Some(Character::from_slice(char::from_u32(code)?.encode_utf8(&mut [0; 4]).as_bytes()));
+        }
         Family::Utf16Be => return utf16(u16::to_be_bytes),
         Family::Utf16Le => return utf16(u16::to_le_bytes),
         Family::Utf32Be => Character::from_slice(&code.to_be_bytes()),
@@ -85,12 +92,15 @@ pub fn character_of(vm: &Vm, integer: Value, encoding: Encoding, may_widen: bool
 pub fn valid_prefix_len(encoding: Encoding, bytes: &[u8]) -> usize {
     // Whatever begins a character is completed by one of these.
     const ENDINGS: [&[u8]; 6] = [&[0xa1; 3], &[0x80; 3], &[0, 0, 0], &[0xdc; 3], &[0x30, 0x81, 0x30], &[0x81, 0x30]];
+    const SURROGATES: [u8; 6] = [0xed, 0xa0, 0x80, 0xed, 0xb0, 0x80];
+    let longest = if encoding.family() == Family::Cesu8 { SURROGATES.len() - 1 } else { 3 };
     let begins_character = |&len: &usize| {
         ENDINGS
-            .iter()
+            .into_iter()
+            .chain((encoding.family() == Family::Cesu8).then(|| &SURROGATES[len..]))
             .any(|ending| encoding.char_len(&[&bytes[..len], ending].concat()).is_some_and(|whole| whole > len))
     };
-    (1..=bytes.len().min(3)).take_while(begins_character).last().unwrap_or(0)
+    (1..=bytes.len().min(longest)).take_while(begins_character).last().unwrap_or(0)
 }
 
 /// The length of the invalid sequence at the start of `bytes`.

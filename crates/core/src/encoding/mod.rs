@@ -3,6 +3,8 @@
 mod amendments;
 pub mod codes;
 mod jis;
+mod mac;
+mod system_tables;
 pub mod tables;
 pub mod transcode;
 

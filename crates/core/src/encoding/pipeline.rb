@@ -103,6 +103,7 @@ class << Primitive
       kind = if jis_chain(from)[1] == to || jis_chain(to)[1] == from then Primitive::JisRewriting
              elsif byte_orders(from) then Primitive::BomReading
              elsif byte_orders(to) then Primitive::BomWriting
+             elsif from == Encoding::UTF8_MAC then Primitive::Composing
              else
                Primitive::Recoding
              end

@@ -40,6 +40,16 @@ class << Primitive
     end
   end
 
+  # From UTF8-MAC. The last letter waits, since its accent may be in the next piece.
+  class Composing < Recoding
+    def advance(out, is_final)
+      return super if is_final
+
+      waiting = @input.slice!([Primitive.mac_settled_length(@input), @offset].max..)
+      super(out, false).tap { @input << waiting }
+    end
+  end
+
   # From UTF-16 or UTF-32, whose first character tells the byte order.
   class BomReading < Recoding
     def advance(out, is_final)

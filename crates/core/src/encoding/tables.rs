@@ -2,6 +2,7 @@
 
 use super::amendments::Amendment;
 use super::codes::{code_of, encode_code, is_unicode};
+use super::system_tables::SystemTable;
 use encoding_rs::EncoderResult;
 use oem_cp::code_table_type::TableType;
 use rutile_vm::prelude::*;
@@ -25,6 +26,7 @@ enum Base {
     FullEucJp,
     /// A DOS code page: its letters from 0x80 up.
     Dos(&'static TableType),
+    System(&'static SystemTable),
     /// No table: only ASCII is understood.
     Missing,
 }
@@ -88,7 +90,11 @@ impl Base {
         if let Some(table) = number.and_then(|number| oem_cp::code_table::DECODING_TABLE_CP_MAP.get(&number)) {
             return Self::Dos(table);
         }
+        // Each is read once, and kept for the life of the process.
+        let system = |name| SystemTable::read(encoding, name).map(|table| Self::System(Box::leak(Box::new(table))));
         let label = match encoding.name() {
+            "IBM037" => return system(c"IBM037").unwrap_or(Self::Missing),
+            "EUC-JIS-2004" => return system(c"EUC-JISX0213").unwrap_or(Self::Missing),
             _ if is_unicode(encoding) => return Self::Unicode(encoding),
             "ASCII-8BIT" | "US-ASCII" => return Self::Prefix(0x80),
             "ISO-8859-1" => return Self::Prefix(0x100),
@@ -109,6 +115,7 @@ impl Base {
     fn decode(self, character: &[u8]) -> Option<char> {
         match (self, character) {
             (Self::FullEucJp, _) => WEB_EUC_JP.decode(character),
+            (Self::System(table), _) => table.decode(character),
             (Self::Unicode(encoding), _) => char::from_u32(code_of(encoding, character)),
             (_, &[byte @ 0..0x80]) | (Self::Web(_, Controls::Present), &[byte @ 0x80..0xa0]) => Some(byte.into()),
             (Self::Prefix(limit), &[byte]) => (u32::from(byte) < limit).then_some(byte.into()),
@@ -127,6 +134,7 @@ impl Base {
                 return WEB_EUC_JP.encode(letter, out)
                     || JIS_X_0212.get(&letter).map(|code| out.extend(code)).is_some();
             }
+            (Self::System(table), _) => return table.encode(letter).map(|code| out.extend_from_slice(code)).is_some(),
             (Self::Unicode(Encoding::UTF_8), _) => out.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes()),
             (Self::Unicode(encoding), code) => out.extend(encode_code(encoding, code).unwrap_or_default()),
             (_, code @ 0..0x80) | (Self::Web(_, Controls::Present), code @ 0x80..0xa0) => out.push(code as u8),

@@ -2,13 +2,14 @@
 
 use super::codes::{invalid_len, is_dummy, unit_len, valid_prefix_len};
 use super::tables::Table;
-use super::{as_encoding, to_encoding};
+use super::{as_encoding, mac, to_encoding};
 use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("encoding_convertible?", 1, |vm, call| Ok(Table::of(to_encoding(vm, call[0])?).exists().into()));
     boot.primitive("transcode_run", 4..=6, transcode_run);
+    boot.primitive("mac_settled_length", 1, |vm, call| Ok(mac::settled_len(vm.to_str(call[0])?.bytes(vm)).into()));
     boot.primitive("encode_plainly", 2, encode_plainly);
     boot.primitive("string_replace_invalid", 2, replace_invalid);
     boot.primitive("string_next_invalid", 2, next_invalid);
@@ -54,7 +55,8 @@ fn convert(
     out: &mut Vec<u8>,
 ) -> Option<(Sym, usize, Value)> {
     let (decoder, encoder, respell) = (Table::of(from), Table::of(to), super::jis::respelling(from, to));
-    let keeps_ascii = from.is_ascii_compatible() && to.is_ascii_compatible();
+    let (composes, decomposes) = (from != to && mac::is_mac(from), from != to && mac::is_mac(to));
+    let keeps_ascii = from.is_ascii_compatible() && to.is_ascii_compatible() && !composes;
     loop {
         let rest = bytes.get(*offset..).unwrap_or_default();
         let ascii = if keeps_ascii && rest.first().is_some_and(u8::is_ascii) {
@@ -80,9 +82,13 @@ fn convert(
             let problem = if is_cut_short { sym!("incomplete_input") } else { sym!("invalid_byte_sequence") };
             break Some((problem, len, Value::from(read_past.min(rest.len() - len))));
         };
-        let letter = decoder.decode(&rest[..len]);
+        let (letter, len) = match if composes { mac::first_composed(rest) } else { None } {
+            Some((letter, len)) => (Some(letter), len),
+            None => (decoder.decode(&rest[..len]), len),
+        };
         let is_converted = match respell {
             Some(respell) => respell(&rest[..len], out),
+            None if decomposes => letter.map(|letter| mac::push_decomposed(letter, out)).is_some(),
             None => letter.is_some_and(|letter| encoder.encode(letter, out)),
         };
         match (is_converted, if_undefined) {

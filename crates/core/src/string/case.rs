@@ -4,6 +4,7 @@ use super::edit::{Edit, copied, in_place};
 use crate::encoding::{self, codes, tables};
 use crate::text::{Text, is_broken};
 use rutile_vm::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
@@ -126,6 +127,8 @@ fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &m
         ('I', false, Rules::Turkic) => out.push('ı'),
         ('İ', false, Rules::Turkic) => out.push('i'),
         ('ı', _, Rules::Fold) => out.push(letter),
+        // Cherokee had only its capitals at first, and so folds to those.
+        ('\u{13a0}'..='\u{13fd}' | '\u{ab70}'..='\u{abbf}', _, Rules::Fold) => out.extend(letter.to_uppercase()),
         (_, _, Rules::Fold) => {
             out.extend(letter.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase))
         }
@@ -134,7 +137,25 @@ fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &m
         ('Ǉ'..='ǉ', ..) if is_title => out.push('ǈ'),
         ('Ǌ'..='ǌ', ..) if is_title => out.push('ǋ'),
         ('Ǳ'..='ǳ', ..) if is_title => out.push('ǲ'),
-        ('\u{10d0}'..='\u{10ff}', ..) if is_title => out.push(letter),
+        ('\u{10d0}'..='\u{10ff}' | '\u{1c90}'..='\u{1cbf}', ..) if is_title => out.extend(letter.to_lowercase()),
+        ('ŉ', ..) if is_title => out.extend(letter.to_uppercase()),
+        // An iota beneath a Greek vowel stays there in a title.
+        ('\u{1f80}'..='\u{1faf}' | '\u{1fb2}'..='\u{1ffc}', ..) if is_title && has_iota_beneath(letter) => {
+            let mut title = String::new();
+            let upper: Vec<char> = letter.to_uppercase().collect();
+            title.extend(&upper[..upper.len() - 1]);
+            title.push(IOTA_BENEATH);
+            match title.nfc().collect::<Vec<_>>()[..] {
+                [whole] => out.push(whole),
+                _ => out.push_str(&title),
+            }
+        }
+        // A letter in title case is two, each of which is swapped.
+        ('ǅ' | 'ǈ' | 'ǋ' | 'ǲ' | '\u{1f88}'..='\u{1ffc}', ..) if HOW == SWAP && is_title_case(letter) => {
+            let mut parts = letter.to_uppercase().nfkc();
+            out.extend(parts.next().into_iter().flat_map(char::to_lowercase));
+            out.extend(parts);
+        }
         _ if is_title => {
             let mut upper = letter.to_uppercase();
             out.extend(upper.next());
@@ -143,6 +164,16 @@ fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &m
         (_, true, _) => out.extend(letter.to_uppercase()),
         (_, false, _) => out.extend(letter.to_lowercase()),
     }
+}
+
+const IOTA_BENEATH: char = '\u{345}';
+
+fn has_iota_beneath(letter: char) -> bool {
+    std::iter::once(letter).nfd().last() == Some(IOTA_BENEATH)
+}
+
+fn is_title_case(letter: char) -> bool {
+    !letter.is_uppercase() && !letter.is_lowercase() && letter.to_lowercase().ne([letter])
 }
 
 fn comparable_pair(vm: &mut Vm, call: &Call) -> Result<Option<(Str, Str)>> {

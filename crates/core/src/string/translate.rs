@@ -215,8 +215,12 @@ fn squeeze(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
 fn translate<const SQUEEZE: bool>(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
     let (from, to) = (comparable_str(vm, string, call[0])?, vm.to_str(call[1])?);
     let encoding = vm.compatible_encoding(string, to)?;
-    if from.is_empty() || string.is_empty() {
+    if string.is_empty() {
         return Ok(Edit::Unchanged);
+    }
+    if from.is_empty() {
+        vm.compatible_encoding(from, to)?;
+        return crate::text::check_valid(vm, string).map(|()| Edit::Unchanged);
     }
     if to.is_empty() {
         return delete(vm, string, &[from.into()]);

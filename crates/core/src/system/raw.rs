@@ -160,3 +160,31 @@ pub fn prepare_child(command: &mut Command, setup: ChildSetup) {
     // SAFETY: the closure makes only system calls: it neither allocates nor takes a lock.
     unsafe { command.pre_exec(prepare) };
 }
+
+/// One of the C library's converters of text.
+pub struct Iconv(libc::iconv_t);
+
+impl Iconv {
+    pub fn to_utf8(from: &std::ffi::CStr) -> Option<Self> {
+        // SAFETY: both names are terminated.
+        let handle = unsafe { libc::iconv_open(c"UTF-8".as_ptr(), from.as_ptr()) };
+        (handle as isize != -1).then(|| Self(handle))
+    }
+
+    /// For one character.
+    pub fn convert(&mut self, character: &[u8]) -> Option<String> {
+        let mut out = [0u8; 16];
+        let (mut from, mut unread) = (character.as_ptr().cast_mut().cast(), character.len());
+        let (mut to, mut room) = (out.as_mut_ptr().cast(), out.len());
+        // SAFETY: the handle is open, each pointer has as many bytes as its count says, and the input is only read.
+        let result = unsafe { libc::iconv(self.0, &mut from, &mut unread, &mut to, &mut room) };
+        str::from_utf8(&out[..out.len() - room]).ok().filter(|_| result != usize::MAX).map(str::to_owned)
+    }
+}
+
+impl Drop for Iconv {
+    fn drop(&mut self) {
+        // SAFETY: the handle is open, and is not used again.
+        unsafe { libc::iconv_close(self.0) };
+    }
+}

@@ -3,7 +3,7 @@
 pub mod escapes;
 pub mod positions;
 
-use crate::encoding::codes::{code_of, unit_len};
+use crate::encoding::codes::{code_of, is_unicode, unit_len};
 use memchr::memmem;
 use rutile_compiler::encoding::Family;
 use rutile_vm::prelude::*;
@@ -56,7 +56,10 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn has_plain_ascii(self) -> bool {
         self.is_single_byte()
-            || matches!(self.encoding.family(), Family::Utf8 | Family::Euc | Family::EucJp | Family::EucTw)
+            || matches!(
+                self.encoding.family(),
+                Family::Utf8 | Family::Cesu8 | Family::Euc | Family::EucJp | Family::EucTw
+            )
     }
 
     /// The length of the character at `offset`, which is before the end.
@@ -155,9 +158,10 @@ impl<'a> Text<'a> {
             return offset;
         }
         let unit = unit_len(self.encoding);
-        if unit > 1 || self.encoding.family() == Family::Utf8 {
+        if is_unicode(self.encoding) {
             let aligned = offset - offset % unit;
-            let mut candidates = (aligned.saturating_sub(4 - unit)..=aligned).step_by(unit);
+            let longest = if self.encoding.family() == Family::Cesu8 { 6 } else { 4 };
+            let mut candidates = (aligned.saturating_sub(longest - unit)..=aligned).step_by(unit);
             return candidates.find(|&head| self.step(head) > offset).unwrap_or(aligned);
         }
         // An ASCII byte ends its character, unless it is a digit in the middle of one in GB18030.
