@@ -167,3 +167,33 @@ check "a trace function first hears of its own setting" do
   set_trace_func(nil)
   assert_equal ["c-return", :set_trace_func], seen.first
 end
+
+def passing_on = yield
+def leaving_early = passing_on { return :early }
+
+check "break gives its value to the block, and return to the method" do
+  values = ->(&block) { events(:return, :b_return, details: [:return_value], &block).map(&:last) }
+  assert_equal [:out, nil, 1], (values.call { passing_on { break :out } && 1 })
+  assert_equal [nil, nil, :early, 1], (values.call { leaving_early && 1 })
+end
+
+check "Method#call reports the attribute that it reads" do
+  reader = Struct.new(:width).new(3).method(:width)
+  assert_equal [[:width, 3], [:call, 3]], events(:c_return, details: %i[method_id return_value]) { reader.call }.map { it.last(2) }
+end
+
+check "a target is one method, though another has the same block" do
+  object = Object.new
+  body = proc {}
+  %i[wanted other].each { object.define_singleton_method(it, &body) }
+  seen = []
+  TracePoint.new(:call) { seen << it.method_id }.enable(target: object.method(:wanted)) { [object.other, object.wanted] }
+  assert_equal [:wanted], seen
+end
+
+check "what a hook raises is no event" do
+  seen = []
+  trace = TracePoint.new(:call, :raise) { (seen << it.event) && raise(IOError) }
+  assert_raises(IOError) { trace.enable { leaving_early } }
+  assert_equal [:call], seen
+end

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 pub struct MethodObject {
-    context: Data<Context>,
+    pub context: Data<Context>,
     name: Sym,
     /// Where lookup started.
     class: ClassId,

@@ -14,21 +14,35 @@ use std::sync::Arc;
 /// The code of a method or a block and all that is written inside it, by address.
 #[derive(Trace)]
 #[trace(skip)]
-struct Target(HashMap<usize, Arc<Code>>);
+struct Target {
+    codes: HashMap<usize, Arc<Code>>,
+    /// For a method, its name. Others may have the same block for their body.
+    name: Option<Box<[u8]>>,
+}
 
 impl Payload for Target {}
+
+impl Target {
+    fn holds(&self, vm: &Vm, event: TraceEvent) -> bool {
+        let Some(code) = event.caller().map(|caller| caller.code(vm)) else { return false };
+        let is_by_block = event.kind & (event::CALL | event::RETURN) != 0 && code.kind != CodeKind::Method;
+        let name = event.method.and_then(|context| original_name(vm, context));
+        self.codes.contains_key(&(Arc::as_ptr(code) as usize))
+            && !(is_by_block && self.name.is_some() && self.name != name)
+    }
+}
+
+fn original_name(vm: &Vm, context: Data<Context>) -> Option<Box<[u8]>> {
+    context.get(vm).method.as_ref().map(|method| method.name.bytes().into())
+}
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("trace_hooks", 0, |vm, _| Ok(vm.trace_hooks()))
         .primitive("set_trace_hooks", 2, set_hooks)
         .primitive("trace_target", 3, target)
         .primitive("in_trace_target?", 1, |vm, call| {
-            let code = running_event(vm)?.caller().map(|caller| Arc::as_ptr(caller.code(vm)) as usize);
-            Ok(call[0]
-                .as_data::<Target>()
-                .zip(code)
-                .is_some_and(|(target, code)| target.get(vm).0.contains_key(&code))
-                .into())
+            let event = running_event(vm)?;
+            Ok(call[0].as_data::<Target>().is_some_and(|target| target.get(vm).holds(vm, event)).into())
         })
         .primitive("in_trace_hook?", 0, |vm, _| Ok(vm.trace_event().is_some().into()))
         .primitive("allow_trace_events", 0, |vm, call| {
@@ -58,7 +72,7 @@ fn set_hooks(vm: &mut Vm, call: &Call) -> Result {
             listening.everywhere |= events;
             continue;
         };
-        for code in target.get(vm).0.values() {
+        for code in target.get(vm).codes.values() {
             listening.targets.entry(Arc::as_ptr(code)).or_insert_with(|| (code.clone(), 0)).1 |= events;
         }
     }
@@ -83,7 +97,8 @@ fn target(vm: &mut Vm, call: &Call) -> Result {
         pending.extend(code.body().children.iter().cloned());
         codes.insert(Arc::as_ptr(&code) as usize, code);
     }
-    Ok(can_happen.then(|| vm.new_data(ClassId::OBJECT, Target(codes))).into())
+    let name = method.and_then(|method| original_name(vm, method.context));
+    Ok(can_happen.then(|| vm.new_data(ClassId::OBJECT, Target { codes, name })).into())
 }
 
 fn detail(vm: &mut Vm, call: &Call) -> Result {

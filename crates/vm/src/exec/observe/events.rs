@@ -2,7 +2,7 @@
 
 use super::{Allocations, CoveredMethods};
 use crate::base::{ClassId, Result, Unwind, Value};
-use crate::class::MethodBody;
+use crate::class::{Method, MethodBody};
 use crate::code::{Context, Events, Listening, Scope, event, events_of, mark};
 use crate::exec::Vm;
 use crate::exec::interp::{Caller, Jump, Unwound};
@@ -78,6 +78,10 @@ pub(super) fn is_closure_method(scope: &Scope) -> bool {
     scope.has(mark::LAMBDA) && body.is_some_and(|body| std::sync::Arc::ptr_eq(&body, &scope.unit().code))
 }
 
+fn looks_native(method: &Method) -> bool {
+    method.is_builtin() || matches!(method.body, MethodBody::Reader(_) | MethodBody::Writer(_))
+}
+
 impl Vm {
     pub fn trace_hooks(&self) -> Value {
         self.tracing.hooks.get(self)
@@ -140,7 +144,10 @@ impl Vm {
         let arguments = [self.trace_hooks(), (event.kind as usize).into()];
         let result = self
             .with_trace_event(Some(event), |vm| vm.call(Value::PRIMITIVE, sym!("dispatch_trace_event"), &arguments));
-        result.map(drop).inspect_err(|unwind| trace.get_mut(self).raised = Held(unwind.0))
+        result.map(drop).inspect_err(|unwind| {
+            trace.get_mut(self).raised = Held(unwind.0);
+            self.init_ivar(self.current_fiber().value(), sym!("raises_anew"), Value::NIL);
+        })
     }
 
     /// An event in the program's nearest frame.
@@ -253,12 +260,23 @@ impl Vm {
             ClassId::KERNEL | ClassId::BASIC_OBJECT => [sym!("send"), sym!("__send__")].contains(&found.name),
             _ => matches!(found.body, MethodBody::Construct),
         };
-        let is_attribute = matches!(found.body, MethodBody::Reader(_) | MethodBody::Writer(_));
-        (!is_silent && (is_attribute || found.is_builtin())).then_some((this, method))
+        (!is_silent && looks_native(found)).then_some((this, method))
     }
 
     fn report_builtin_call(&mut self, op: Op, position: usize) -> Result<()> {
         let Some((this, method)) = self.builtin_callee(op) else { return Ok(()) };
+        self.report_call_of(this, method, position)?;
+        // `Method#call` calls its method for the program.
+        let is_passed_on = method.peek().owner == ClassId::METHOD
+            && method.peek().method.as_ref().is_some_and(|method| method.name == sym!("call"));
+        let inner = self.ivar(this, sym!("found_method")).as_data::<Context>().filter(|_| is_passed_on);
+        match inner.filter(|inner| inner.peek().method.as_deref().is_some_and(looks_native)) {
+            Some(inner) => self.report_call_of(self.ivar(this, sym!("receiver")), inner, position),
+            None => Ok(()),
+        }
+    }
+
+    fn report_call_of(&mut self, this: Value, method: Data<Context>, position: usize) -> Result<()> {
         let event = TraceEvent { this, method: Some(method), ..self.event_here(event::C_CALL, Value::NIL) };
         self.report(event)?;
         if self.tracing.events & event::C_RETURN != 0 {
@@ -344,7 +362,14 @@ impl Vm {
         self.root(thrown.0);
         self.note_raise(*thrown);
         *thrown = self.report_raise(*thrown).err().unwrap_or(*thrown);
-        let first = self.stack.depth();
+        let (first, frame) = (self.stack.depth(), self.stack.top());
+        let cause = frame.scope.unit().position(frame.pc).map(|position| frame.scope.unit().body().ops[position]);
+        // A `break` gives its value to the block that it leaves, and a `return` to its method.
+        let has_value = |depth: usize, target: usize| match cause {
+            Some(Op::Break { .. }) => depth == first,
+            Some(Op::ReturnFromBlock { .. }) => depth == target + 1,
+            _ => depth == first || depth == target + 1,
+        };
         loop {
             let (depth, scope) = (self.stack.depth(), self.stack.top().scope);
             let landing = thrown.jump().and_then(Jump::landing);
@@ -354,8 +379,7 @@ impl Vm {
             if !scope.unit().is_builtin {
                 *thrown = self.report_builtin_return(None).err().unwrap_or(*thrown);
                 if self.stack.top().handler(thrown.jump().is_none()).is_none() {
-                    let value =
-                        landing.filter(|&(target, _)| depth == first || depth == target + 1).map(|(_, value)| value);
+                    let value = landing.filter(|&(target, _)| has_value(depth, target)).map(|(_, value)| value);
                     let (events, line) = (
                         self.caches.units.listening.in_code(&scope.unit().code),
                         scope.unit().line(self.stack.top().pc),
