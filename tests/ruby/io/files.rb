@@ -1,3 +1,4 @@
+require "tmpdir"
 require_relative "../check"
 
 directory = File.join(ENV.fetch("TMPDIR", "/tmp"), "rutile-files-#{Process.pid}")
@@ -80,4 +81,15 @@ check "copy_stream starts after what was read and what was written" do
   assert_equal "Abcdabcdef", File.read(copy)
 ensure
   File.unlink(source, copy)
+end
+
+check "a slash between a glob's brackets does not end the name" do
+  Dir.mktmpdir do |folder|
+    %w[a b c].each { File.write("#{folder}/#{it}", "") }
+    assert_equal %w[a c], Dir.glob("[a/c]", base: folder)
+  end
+end
+
+check "a blank File::Stat permits nothing" do
+  assert_raises(TypeError) { File::Stat.allocate.readable? }
 end

@@ -28,3 +28,7 @@ check "Math refuses arguments outside a domain, and takes logarithms of huge Int
   assert_raises(Math::DomainError) { Math.sqrt(-1) }
   assert_equal 5000.0, Math.log2(2**5000)
 end
+
+check "a long run of Float steps is counted in Floats" do
+  assert_equal 2**62, 0.0.step(2.0**62, 1.0).size
+end

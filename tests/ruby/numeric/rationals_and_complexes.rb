@@ -23,3 +23,16 @@ check "a power on an axis or a diagonal is exact, however high" do
   assert_equal [Complex(0, -1), Complex(-4, 4)], [Complex(0, 1)**((10**30) + 3), Complex(1, -1)**5]
   assert_equal Complex(Rational(-1, 4), 0), Complex(1, 1)**-4
 end
+
+check "a Complex adds with whatever its parts' + has become" do
+  reader, writer = IO.pipe
+  child = fork do
+    $VERBOSE = nil
+    Integer.define_method(:+) { |_| 7 }
+    writer.print (Complex(1, 2) + Complex(3, 4)).rect
+    exit!(0)
+  end
+  writer.close
+  assert_equal "[7, 7]", reader.read
+  Process.wait(child)
+end

@@ -22,3 +22,9 @@ end
 check "divide groups by a relation" do
   assert_equal [Set[1, 2], Set[4]], Set[1, 2, 4].divide { |a, b| (a - b).abs == 1 }.to_a
 end
+
+check "merge follows an Array that a member's hash changes" do
+  list = [Object.new, 1, 2]
+  list[0].define_singleton_method(:hash) { list.pop.then { 0 } }
+  assert !Set.new.merge(list).include?(2)
+end

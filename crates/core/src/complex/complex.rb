@@ -54,9 +54,12 @@ class Complex
 
   def *(other)
     if Complex === other
+      a, b, c, d = @real, @imaginary, other.real, other.imaginary
+      return Primitive.complex(a * c - b * d, a * d + b * c) unless Float === a || Float === b || Float === c || Float === d
+
       Primitive.complex(
-        Primitive.complex_term(@real, other.real) - Primitive.complex_term(@imaginary, other.imaginary),
-        Primitive.complex_term(@real, other.imaginary) + Primitive.complex_term(@imaginary, other.real)
+        Primitive.complex_term(a, c) - Primitive.complex_term(b, d),
+        Primitive.complex_term(a, d) + Primitive.complex_term(b, c)
       )
     elsif Primitive.real?(other)
       Primitive.complex(@real * other, @imaginary * other)

@@ -46,12 +46,30 @@ fn glob(vm: &mut Vm, call: &Call) -> Result {
         let encoding = if pattern.encoding() == Encoding::US_ASCII { default_external(vm) } else { pattern.encoding() };
         let (text, base) = (pattern.bytes(vm), bytes(vm, call[2]));
         walk.base = if base.is_empty() || text.starts_with(b"/") { Vec::new() } else { [base, b"/"].concat() };
-        walk.segments = text.split(|&byte| byte == b'/').map(|text| Segment::new(text, encoding, flags)).collect();
+        walk.segments = split(text, flags).into_iter().map(|text| Segment::new(text, encoding, flags)).collect();
         if !text.is_empty() {
             walk.follow(vm, encoding, b"", 0, false)?;
         }
     }
     Ok(walk.failure.map_or_else(|| vm.array(&walk.found).into(), |error| (-error.raw_os_error()).into()))
+}
+
+/// At each slash, except one between brackets.
+fn split(pattern: &[u8], flags: u32) -> Vec<&[u8]> {
+    let (mut segments, mut start, mut at) = (Vec::new(), 0, 0);
+    let last_bracket = memchr::memrchr(b']', pattern).unwrap_or(0);
+    let mut is_in_brackets = false;
+    while let Some(&byte) = pattern.get(at) {
+        match byte {
+            b'\\' if flags & NO_ESCAPE == 0 && pattern.get(at + 1) != Some(&b'/') => at += 1,
+            b'[' | b']' => is_in_brackets = byte == b'[' && at < last_bracket,
+            b'/' if !is_in_brackets => segments.push(&pattern[std::mem::replace(&mut start, at + 1)..at]),
+            _ => {}
+        }
+        at += 1;
+    }
+    segments.push(&pattern[start..]);
+    segments
 }
 
 impl Segment {

@@ -99,7 +99,7 @@ class << Primitive
   def file_accessible?(path, bit, effective) = Primitive.sys_access(Primitive.to_path(path), bit, effective) == 0
 
   def file_permits?(stat, bit, user, group)
-    return bit != 1 || stat.mode & 0o111 != 0 if user == 0
+    return stat.mode & 0o111 != 0 || bit != 1 if user == 0
 
     return (stat.mode >> 6) & bit != 0 if stat.uid == user
 

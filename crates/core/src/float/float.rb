@@ -12,8 +12,6 @@ class Float
   end
 
   def coerce(other) = [Primitive.convert_to_float(other), self]
-  def quo(other) = self / other
-  alias fdiv quo
 
   def arg
     return self if nan?

@@ -13,6 +13,8 @@ pub fn define(boot: &mut Boot) {
         .method("-", Frameless(1), |vm, call| operate(vm, call, sym!("-"), |a, b| a - b))
         .method("*", Frameless(1), |vm, call| operate(vm, call, sym!("*"), |a, b| a * b))
         .method("/", Frameless(1), |vm, call| operate(vm, call, sym!("/"), |a, b| a / b))
+        .method("quo", Frameless(1), |vm, call| operate(vm, call, sym!("/"), |a, b| a / b))
+        .alias("fdiv", "quo")
         .method("%", Frameless(1), |vm, call| match float_operands(vm, call) {
             Some((_, 0.0)) => Err(zero_division(vm)),
             _ => operate(vm, call, sym!("%"), modulo),

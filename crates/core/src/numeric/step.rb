@@ -107,7 +107,7 @@ class << Primitive
 
     slack = (first.abs + limit.abs + (limit - first).abs) / stride.abs * Float::EPSILON
     slack = 0.5 if slack > 0.5
-    count = (exclusive ? (strides < 1 ? 0 : (strides - slack).floor) : (strides + slack).floor) + 1
+    count = ((exclusive ? (strides < 1 ? 0 : (strides - slack).floor) : (strides + slack).floor) + 1.0).to_i
     following = count * stride + first
     inside = exclusive ? (stride > 0 ? following < limit : following > limit) : false
     inside ? count + 1 : count

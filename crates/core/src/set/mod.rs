@@ -73,7 +73,17 @@ fn members(vm: &mut Vm, source: Value) -> Result<Vec<Value>> {
 
 /// `(set, source)`. A subclass's own `add` sees every member.
 fn add_all(vm: &mut Vm, call: &Call) -> Result {
-    let Some(members) = vm.is_builtin_method(call[0], sym!("add")).then(|| plain_members(vm, call[1])).flatten() else {
+    let is_plain = vm.is_builtin_method(call[0], sym!("add"));
+    if let Some(array) = call[1].as_array().filter(|_| is_plain && vm.is_builtin_method(call[1], sym!("each"))) {
+        // A member's `hash` may change the Array.
+        let mut index = 0;
+        while let Some(member) = array.get(vm, index) {
+            add(vm, call[0], member)?;
+            index += 1;
+        }
+        return Ok(call[0]);
+    }
+    let Some(members) = is_plain.then(|| plain_members(vm, call[1])).flatten() else {
         return vm.tail_call(Value::PRIMITIVE, sym!("set_add_each"), call.args(), None);
     };
     members.into_iter().try_for_each(|member| add(vm, call[0], member).map(drop)).map(|()| call[0])

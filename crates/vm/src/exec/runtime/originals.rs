@@ -15,8 +15,10 @@ impl Vm {
     pub(crate) fn original_method(&self, this: Value, site: &CallSite, caller: Data<Context>) -> Option<Data<Context>> {
         let name = site.name;
         let (owner, entry) = if this.is_integer() {
-            let is_replaced_operator =
-                self.caches.fast_paths.integer_tag == 0 && !name.bytes()[0].is_ascii_alphabetic();
+            // A Complex leaves the arithmetic to its parts, whatever they make of it.
+            let is_replaced_operator = self.caches.fast_paths.integer_tag == 0
+                && !name.bytes()[0].is_ascii_alphabetic()
+                && caller.peek().owner != ClassId::COMPLEX;
             self.original_entry(ClassId::INTEGER, name).filter(|_| is_replaced_operator)?
         } else {
             let is_singleton = |class: &ClassId| self.classes.definition(*class).is_singleton();
