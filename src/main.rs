@@ -7,7 +7,7 @@ mod repl;
 mod runtime;
 mod script;
 
-use options::{Action, Options, USAGE};
+use options::{Action, MORE_USAGE, Options, USAGE};
 use script::Script;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
@@ -28,7 +28,8 @@ fn run() -> Result<ExitCode, String> {
     let mut options = Options::from_environment()?;
     let version = format!("{}\n", rutile_core::description());
     match options.action {
-        Action::ShowHelp => return show(USAGE),
+        Action::ShowUsage => return show(USAGE),
+        Action::ShowHelp => return show(&[USAGE, MORE_USAGE].concat()),
         Action::ShowVersion => return show(&version),
         Action::ShowCopyright => return show(&format!("{}\n", rutile_core::COPYRIGHT)),
         Action::Run | Action::CheckSyntax => {}
@@ -40,7 +41,7 @@ fn run() -> Result<ExitCode, String> {
         if options.needs_named_script {
             return Ok(ExitCode::SUCCESS);
         }
-        if options.action == Action::Run && std::io::stdin().is_terminal() {
+        if options.action == Action::Run && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
             let _terminal = repl::SavedTerminal::new();
             return start(options, None);
         }

@@ -6,7 +6,9 @@ use rutile_compiler::Encoding;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
+/// What `-h` shows. `--help` goes on with `MORE_USAGE`.
 pub const USAGE: &str = include_str!("usage.txt");
+pub const MORE_USAGE: &str = include_str!("more_usage.txt");
 
 /// The libraries that a program gets without asking.
 const OPTIONAL_LIBRARIES: [&str; 4] = ["gems", "did-you-mean", "error-highlight", "syntax-suggest"];
@@ -23,6 +25,7 @@ pub enum Action {
     CheckSyntax,
     ShowVersion,
     ShowCopyright,
+    ShowUsage,
     ShowHelp,
 }
 
@@ -169,7 +172,7 @@ impl Options {
             }
             'E' => self.set_encodings(&parser.value()?.to_string_lossy())?,
             'F' => self.set("field_separator", parser.value()?),
-            'h' => self.action = Action::ShowHelp,
+            'h' => self.action = Action::ShowUsage,
             'i' => self.set("in_place", parser.optional_value().unwrap_or_default()),
             'I' => self.set("load_path", parser.value()?),
             'K' => self.set_source_encoding(&parser.optional_value().unwrap_or_default()),
@@ -206,7 +209,7 @@ impl Options {
             }
             ("dump", _) => match parser.value()?.to_string_lossy().as_ref() {
                 "syntax" => self.action = Action::CheckSyntax,
-                "usage" => self.action = Action::ShowHelp,
+                "usage" => self.action = Action::ShowUsage,
                 subject @ ("copyright" | "help" | "version") => self.long_switch(subject, parser)?,
                 subject => return Err(format!("Rutile cannot dump {subject}").into()),
             },
@@ -215,7 +218,12 @@ impl Options {
                 name => return Err(format!("unknown parser {name}").into()),
             },
             ("copyright", _) => self.action = Action::ShowCopyright,
-            ("debug", _) => self.set("debug", ""),
+            ("debug-frozen-string-literal", _) => self.set("locate_strings", ""),
+            ("debug", _) => match parser.optional_value().map(|name| name.to_string_lossy().replace('_', "-")) {
+                None => self.set("debug", ""),
+                Some(name) if name == "frozen-string-literal" => self.set("locate_strings", ""),
+                Some(name) => self.set("complaint", format!("unknown argument for --debug: '{name}'")),
+            },
             ("encoding" | "external-encoding", _) => self.set_encodings(&parser.value()?.to_string_lossy())?,
             ("internal-encoding", _) => self.set_encodings(&format!(":{}", parser.value()?.display()))?,
             ("help", _) => self.action = Action::ShowHelp,

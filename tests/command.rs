@@ -116,6 +116,16 @@ fn version_and_help() {
     assert_eq!(run(&["--version"]), run(&["-e", "puts RUBY_DESCRIPTION"]));
     assert_eq!(run(&["-v"]), run(&["--version"]));
     assert!(run(&["--help"]).stdout.starts_with("Usage: rutile"));
+    assert!(run(&["--help"]).stdout.strip_prefix(&run(&["-h"]).stdout).unwrap().contains("--explore"));
+}
+
+#[test]
+fn a_changed_literal_tells_where_it_was_written() {
+    let said = run(&["-W:deprecated", "--debug-frozen-string-literal", "-e", "a = 'a'", "-e", "a << 'b'"]).stderr;
+    assert_eq!(
+        said,
+        "-e:2: warning: literal string will be frozen in the future\n-e:1: info: the string was created here\n"
+    );
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub struct Request<'a> {
     pub switches: &'a str,
     /// What holds when the source has no `frozen_string_literal` comment.
     pub frozen_string_literal: Option<bool>,
+    /// Whether a literal String that is not to be changed remembers where it was written.
+    pub locates_strings: bool,
     /// What to compile counters in for.
     pub coverage: Option<Measures>,
     /// Finds what only the regexp engine can tell is wrong with a literal.
@@ -76,6 +78,7 @@ impl<'a> Request<'a> {
             mode,
             switches,
             frozen_string_literal,
+            locates_strings: false,
             coverage,
             check_regexp,
         }

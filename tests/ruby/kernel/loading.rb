@@ -21,3 +21,15 @@ check "no thread sees a class that is still being autoloaded" do
   assert_equal [true] * 3, Array.new(3) { Thread.new { Gradual.ready? } }.map(&:value)
   assert_equal nil, Object.autoload?(:Gradual)
 end
+
+check "the extensions that hold CRuby's encodings can be required" do
+  %w[enc/utf_16be enc/trans/single_byte.so enc/encdb].each { |name| require name }
+  assert_raises(LoadError) { require "enc/absent" }
+end
+
+check "a literal can be compiled to remember where it was written" do
+  code = RubyVM::InstructionSequence.compile("\n-> { 'a' }", "some.rb", "some.rb", 1, frozen_string_literal: true, debug_frozen_string_literal: true)
+  literal = code.eval
+  assert literal.call.equal?(literal.call)
+  assert_raises(FrozenError, %(can't modify frozen String: "a", created at some.rb:2)) { literal.call << "b" }
+end

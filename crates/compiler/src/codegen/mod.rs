@@ -74,6 +74,7 @@ struct Generator<'pr> {
     /// For the assignment to a constant that is about to be compiled.
     sharing: Option<sharing::Sharing>,
     counters: Counters,
+    locates_strings: bool,
     check_regexp: Option<fn(RegexpText) -> Result<(), String>>,
     /// The first error. Generation carries on, and its output is dropped.
     problem: Option<Problem>,
@@ -106,6 +107,7 @@ pub(crate) fn generate<'pr>(
         is_ruled_out: false,
         sharing: None,
         counters: Counters::new(request.coverage.unwrap_or_default()),
+        locates_strings: request.locates_strings,
         check_regexp: request.check_regexp,
         problem: None,
     };

@@ -39,7 +39,7 @@ macro_rules! regexp_flags {
 impl<'pr> Generator<'pr> {
     pub(super) fn text_literal(&mut self, node: &Node<'pr>, dest: Dest) -> bool {
         match_node!(node, {
-            as_string_node(node) => self.string_node(&node, node.is_frozen(), dest),
+            as_string_node(node) => self.written_string(&node, dest),
             as_interpolated_string_node(node) => self.interpolated_string(&node, dest),
             as_regular_expression_node(node) => {
                 self.check_regexp(node.unescaped(), &regexp_flags!(node), true, &node.location());
@@ -90,6 +90,22 @@ impl<'pr> Generator<'pr> {
                 if is_frozen { Op::LoadLiteral { dst, index } } else { Op::NewString { dst, is_chilled, index } }
             });
         }
+    }
+
+    /// A literal that the program has written as a value.
+    fn written_string(&mut self, node: &StringNode, dest: Dest) {
+        if !self.locates_strings || node.is_mutable() || dest == Dest::Ignore {
+            return self.string_node(node, node.is_frozen(), dest);
+        }
+        let build = |this: &mut Self, dest: Dest| {
+            let string = this.temp_with(|this, dest| this.string_node(node, false, dest));
+            this.primitive(
+                if node.is_frozen() { "locate_frozen_literal" } else { "locate_literal" },
+                &[Arg::Reg(string)],
+                dest,
+            );
+        };
+        if node.is_frozen() { self.once(dest, build) } else { build(self, dest) }
     }
 
     pub(super) fn string_node(&mut self, node: &StringNode, is_frozen: bool, dest: Dest) {

@@ -19,7 +19,8 @@ class << Primitive
     when :load_path
       value.b.split(":").each { |folder| load_path << absolute_path(folder.force_encoding(value.encoding), nil) unless folder.empty? }
     when :warnings then apply_warning_switch(value)
-    when :debug then $DEBUG = $VERBOSE = true
+    when :debug then $DEBUG = $VERBOSE = @locates_strings = true
+    when :locate_strings then @locates_strings = true
     when :field_separator then @field_separator = Regexp.new(value)
     when :record_separator then @record_separator = separator_of_octal(value)
     when :backtrace_limit then @backtrace_limit = Integer(value, 10)

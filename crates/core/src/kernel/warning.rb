@@ -78,6 +78,15 @@ class << Primitive
   def warn_of_slowness(message) = @warn_performance ? warn(message, :performance) : nil
   def warn_deprecated(message) = @warn_deprecated ? warn(message, :deprecated) : nil
 
+  # For `--debug-frozen-string-literal`.
+  def locate_literal(string) = string.tap { Primitive.set_ivar(string, :created_at, program_position) }
+  def locate_frozen_literal(string) = Primitive.freeze(locate_literal(string))
+
+  def warn_of_changed_literal(place)
+    message = "literal string will be frozen in the future"
+    warn_deprecated(place ? "#{message}\n#{place}: info: the string was created here" : "#{message} (run with --debug-frozen-string-literal for more information)")
+  end
+
   def warn_redefined(owner, name, is_written)
     return unless @is_verbose
 

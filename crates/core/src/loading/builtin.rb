@@ -39,6 +39,18 @@ class << Primitive
     listed_as(name) if main.start_with?("rutile/") || builtin_started?(main) || !builtin_replaced?(main, feature)
   end
 
+  # CRuby loads encodings and their converters as extensions. Ours are always there.
+  def encoding_extension?(feature)
+    return false unless feature.start_with?("enc/")
+
+    name = feature.delete_prefix("enc/").delete_suffix(".so")
+    converters = %w[big5 cesu_8 chinese ebcdic escape gb18030 gbk iso2022 japanese japanese_euc japanese_sjis korean single_byte
+                    transdb utf8_mac utf_16_32]
+    return converters.include?(name.delete_prefix("trans/")) if name.start_with?("trans/")
+
+    name == "encdb" || Encoding.list.any? { |encoding| encoding.name.downcase.tr("-", "_") == name }
+  end
+
   def release_folder?(main, part)
     gem = "#{main.tr('/', '-')}-"
     part.start_with?(gem) && builtin_releases[main]&.any? { |release| "#{part}-".start_with?("#{gem}#{release}-") }
@@ -65,6 +77,9 @@ class << Primitive
     releases = builtin_releases[main]
     files = releases || !feature.end_with?(".so") ? ["#{main}.rb", "#{main}.so"] : [feature]
     folder = load_folders.find { |one| !standard_folders.include?(one) && files.any? { |file| loadable_file?("#{one}/#{file}") } }
+    # A child process may be given the standard library's folders with -I, before it has borrowed them.
+    return builtin_replaced?(main, feature) if folder&.include?("/lib/ruby/") && borrow_library
+
     folder&.split("/")&.none? { |part| release_folder?(main, part) }
   end
 end

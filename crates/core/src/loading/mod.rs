@@ -57,7 +57,8 @@ pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
     // Most of a library's regexps are never reached, so they are not compiled to be checked.
     let check_regexp =
         (!matches!(request.mode, Mode::Required)).then_some(crate::regexp::check_literal as fn(RegexpText) -> _);
-    let request = Request { frozen_string_literal, coverage, check_regexp, ..request };
+    let locates_strings = request.locates_strings || vm.ivar(Value::PRIMITIVE, sym!("locates_strings")).is_truthy();
+    let request = Request { frozen_string_literal, locates_strings, coverage, check_regexp, ..request };
     let compiled = rutile_compiler::compile(&request).map_err(|error| {
         let class = match error.kind {
             ErrorKind::Syntax | ErrorKind::Unfinished => ClassId::SYNTAX_ERROR,

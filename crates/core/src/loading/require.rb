@@ -146,6 +146,7 @@ class << Primitive
   def search_feature(feature, index)
     library = builtin_for(feature)
     return index[library] || library if library
+    return true if encoding_extension?(feature)
 
     feature_files(feature).each do |name|
       return true if index[name] || script_loaded?(name)

@@ -26,7 +26,7 @@ class RubyVM
       def compile(source, file = nil, path = nil, line = nil, options = nil, **keywords)
         source = IO === source ? source.read : Primitive.to_str(source)
         file = file ? Primitive.feature_path(file) : "<compiled>"
-        build(source.dup, file, path ? Primitive.feature_path(path) : file, Primitive.to_long(line || 1), frozen_option(options || keywords), "<compiled>")
+        build(source.dup, file, path ? Primitive.feature_path(path) : file, Primitive.to_long(line || 1), literal_options(options || keywords), "<compiled>")
       end
       alias_method :new, :compile
       alias_method :compile_prism, :compile
@@ -34,7 +34,7 @@ class RubyVM
       def compile_file(file, options = nil, **keywords)
         file = Primitive.feature_path(file)
         source = File.binread(file).force_encoding(Encoding::UTF_8)
-        build(source, file, File.realpath(file), 1, frozen_option(options || keywords), "<main>")
+        build(source, file, File.realpath(file), 1, literal_options(options || keywords), "<main>")
       end
       alias_method :compile_file_prism, :compile_file
 
@@ -43,27 +43,31 @@ class RubyVM
 
       def of(callable) = Primitive.code_of(callable)&.then { |code| holding(code) }
 
-      # Of CRuby's options, only this one changes what a program means.
-      def compile_option = { frozen_string_literal: Primitive.ivar(Primitive, :frozen_string_literal) }
+      # Of CRuby's options, only these change what a program does.
+      def compile_option
+        { frozen_string_literal: Primitive.ivar(Primitive, :frozen_string_literal),
+          debug_frozen_string_literal: Primitive.ivar(Primitive, :locates_strings) ? true : false }
+      end
 
       def compile_option=(options)
-        frozen = frozen_option(options)
+        frozen, located = literal_options(options)
         Primitive.set_ivar(Primitive, :frozen_string_literal, frozen) unless frozen.nil?
+        Primitive.set_ivar(Primitive, :locates_strings, located) unless located.nil?
       end
 
       private
 
       def holding(code) = allocate.__send__(:hold, code)
 
-      def build(source, file, path, line, frozen, label)
-        allocate.__send__(:place, file, path, line, label).__send__(:fill, source, frozen)
+      def build(source, file, path, line, literals, label)
+        allocate.__send__(:place, file, path, line, label).__send__(:fill, source, literals)
       end
 
-      def frozen_option(options)
+      def literal_options(options)
         return if options.nil? || true == options || false == options
         raise TypeError, "wrong compile option type #{options.inspect}" unless Hash === options
 
-        options[:frozen_string_literal]
+        options.values_at(:frozen_string_literal, :debug_frozen_string_literal)
       end
 
       def unpack(binary)
@@ -97,7 +101,7 @@ class RubyVM
     def to_binary(extra = nil)
       raise "only a whole script can be saved" unless @source
 
-      MAGIC + Marshal.dump([@source, @path, @absolute_path, @line, @frozen, @label, extra ? Primitive.to_str(extra) : ""])
+      MAGIC + Marshal.dump([@source, @path, @absolute_path, @line, @literals, @label, extra ? Primitive.to_str(extra) : ""])
     end
 
     def each_child
@@ -129,10 +133,11 @@ class RubyVM
       self
     end
 
-    def fill(source, frozen)
-      @code = Primitive.compile_script(source, @path, @absolute_path, @line, frozen)
+    def fill(source, literals)
+      frozen, located = literals
+      @code = Primitive.compile_script(source, @path, @absolute_path, @line, frozen, located)
       @source = source
-      @frozen = frozen
+      @literals = literals
       self
     end
 

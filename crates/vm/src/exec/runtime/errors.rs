@@ -93,7 +93,10 @@ impl Vm {
             if again { Ok(" ...".to_owned()) } else { vm.inspect(object) }
         });
         shown.map_or_else(std::convert::identity, |shown| {
-            let message = format!("can't modify frozen {}: {shown}", self.class_text(self.classes.real_class(object)));
+            let place = object.as_string().and_then(|_| self.ivar(object, sym!("created_at")).as_string());
+            let place = place.map(|place| format!(", created at {}", place.text(self))).unwrap_or_default();
+            let class = self.class_text(self.classes.real_class(object));
+            let message = format!("can't modify frozen {class}: {shown}{place}");
             self.with_detail(self.error(ClassId::FROZEN_ERROR, message), sym!("receiver"), object)
         })
     }

@@ -44,12 +44,13 @@ impl Vm {
     pub(crate) fn thaw(&mut self, object: Value) -> Result<()> {
         let Some(string) = object.as_string().filter(|string| string.is_chilled()) else { return Ok(()) };
         self.require_frames()?;
-        let subject = match string.chill_origin() {
-            Some(Chill::Symbol) => format!("string returned by :{}.to_s", string.text(self)),
-            _ => "literal string".to_owned(),
-        };
+        let origin = string.chill_origin();
         string.set_chill(None);
-        self.warn_deprecated(format!("{subject} will be frozen in the future"))
+        if origin == Some(Chill::Symbol) {
+            let message = format!("string returned by :{}.to_s will be frozen in the future", string.text(self));
+            return self.warn_deprecated(message);
+        }
+        self.call(Value::PRIMITIVE, sym!("warn_of_changed_literal"), &[self.ivar(object, sym!("created_at"))]).map(drop)
     }
 }
 
