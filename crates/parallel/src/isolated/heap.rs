@@ -88,7 +88,7 @@ pub async fn run(launch: &Launch, mailbox: Arc<Mailbox>, role: Role) -> Ending {
         let members = heap.as_ref().map(|vm| Family::members(vm).to_vec()).unwrap_or_default();
         members.iter().for_each(|member| member.interrupt());
         heap.iter_mut().for_each(|vm| vm.observe_end());
-        drop(heap);
+        heap.into_iter().for_each(Vm::dispose);
         Family::stop_all(&members, &mailbox);
     }));
     released.and(outcome).unwrap_or_else(|panic| {

@@ -12,6 +12,7 @@ use crate::exec::runtime::{Definitions, Globals, Image, Seed};
 use crate::exec::sched::{Mailbox, NativeStacks, Scheduler};
 use crate::gc::Heap;
 use crate::object::IvarTables;
+use crate::os::return_memory_of_ended_heaps;
 use rutile_compiler::{Code, sym};
 use std::cell::Cell;
 use std::marker::PhantomPinned;
@@ -87,6 +88,15 @@ impl Vm {
         vm.start_small();
         vm.start();
         vm
+    }
+
+    /// For a further heap that has run to its end.
+    pub fn dispose(self: Box<Self>) {
+        let has_done_much = self.gc_stats().count() > 0;
+        drop(self);
+        if has_done_much {
+            return_memory_of_ended_heaps();
+        }
     }
 
     fn empty(mailbox: Arc<Mailbox>) -> Box<Self> {

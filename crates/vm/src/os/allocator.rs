@@ -3,12 +3,13 @@
 //! mimalloc spreads the few megabytes of a boot over five times the space, and each page of that is a fault or is
 //! zeroed as part of a huge one. The region is dense, and is never reused, so it wastes at most its own size.
 
-use super::reserve;
+use super::{Moment, reserve};
 use mimalloc::MiMalloc;
 use rustix::mm::{Advice, madvise};
 use std::alloc::{GlobalAlloc, Layout};
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI64, AtomicUsize};
+use std::time::Duration;
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// Start-up and a first library fit. Past it mimalloc reserves 1 GiB, more than a later `setrlimit` may allow.
@@ -57,6 +58,8 @@ fn advance(layout: Layout) -> Option<*mut u8> {
 /// mimalloc asks for huge pages everywhere, but what it hands out first is spread over many size classes and OS threads.
 #[cold]
 fn keep_sparse_space_small() {
+    // By default it gives back only whole huge pages, so one live block would keep 2 MiB.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_min_size, 64);
     // SAFETY: the layout is not empty.
     let first = unsafe { MiMalloc.alloc(Layout::new::<u8>()) };
     advise(first.map_addr(|address| address.next_multiple_of(HUGE_PAGE)), SPARSE_SPACE, Advice::LinuxNoHugepage);
@@ -76,6 +79,18 @@ fn with_reserve(allocate: impl Fn() -> *mut u8) -> *mut u8 {
 /// Gives the system the memory that has been freed, which mimalloc would otherwise keep for a while.
 pub(crate) fn return_freed_memory() {
     mimalloc::collect(true);
+}
+
+/// The same, now and then, as heaps that have done much come to their end. mimalloc gives back only what has lain
+/// unused for seconds. With heaps coming and going little does, and each lays it out otherwise, so the process would slowly
+/// grow to hold every page that any of them had touched.
+pub(crate) fn return_memory_of_ended_heaps() {
+    const PERIOD: Duration = Duration::from_millis(250);
+    static DUE: AtomicI64 = AtomicI64::new(0);
+    let now = Moment::coarse_now();
+    if DUE.fetch_update(Relaxed, Relaxed, |due| (due <= now.as_nanos()).then(|| now.plus(PERIOD).as_nanos())).is_ok() {
+        return_freed_memory();
+    }
 }
 
 // SAFETY: `USED` only grows, so the region hands out each byte once, and only mimalloc's own memory goes back to it.
