@@ -25,3 +25,7 @@ check "a condition calls a redefined !" do
   assert(if !contrary then true else false end)
 end
 # rubocop:enable Lint/UselessAssignment, Lint/FlipFlop
+
+check "defined? finds no private method through self" do
+  assert_equal ["method", nil], [defined?(puts), defined?(self.puts)] # rubocop:disable Style/RedundantSelf
+end

@@ -50,3 +50,16 @@ check "a Time keeps its nanoseconds and its offset" do
   copy = Marshal.load(Marshal.dump(time))
   assert_equal [123_456_789, -12_600], [copy.nsec, copy.utc_offset]
 end
+
+class Sealed
+  def marshal_dump = (+"state").tap { it.instance_variable_set(:@note, 1) }
+
+  def marshal_load(state)
+    @note = state.instance_variable_get(:@note)
+    freeze
+  end
+end
+
+check "an object may freeze itself once it has taken its state's variables" do
+  assert_equal 1, Marshal.load(Marshal.dump(Sealed.new)).instance_variable_get(:@note)
+end

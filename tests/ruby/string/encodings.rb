@@ -92,3 +92,7 @@ end
 check "tr refuses a broken String even with nothing to replace" do
   assert_raises(ArgumentError) { "\xFF".tr("", "a") }
 end
+
+check "a dummy encoding shows controls by name, and all else in hex" do
+  assert_equal '"\e\x24\n"', "\e$\n".dup.force_encoding("ISO-2022-JP").inspect
+end

@@ -1,12 +1,10 @@
 //! `defined?`.
 
 use super::arguments::listed;
-use super::calls::style_for;
 use super::emit::{Arg, Label};
 use super::expression::parenthesized;
 use super::places::Place;
 use super::{Dest, Generator};
-use crate::code::CallStyle;
 use crate::{Encoding, Op, Reg};
 use ruby_prism::{CallNode, ConstantPathNode, Node, NodeList};
 
@@ -121,11 +119,12 @@ impl<'pr> Generator<'pr> {
         self.check_each(listed(call.arguments()), undefined);
         let (this, name) = (self.this(), Arg::Sym(self.sym(&call.name())));
         let receiver = call.receiver().map_or(this, |receiver| self.checked_value(&receiver, undefined));
-        match style_for(call.receiver().as_ref()) {
-            CallStyle::Explicit => {
+        // Here, unlike in a call, `self.name` does not reach a private method.
+        match call.receiver() {
+            Some(_) => {
                 self.jump_if_primitive("call_defined?", &[Arg::Reg(receiver), name, Arg::Reg(this)], false, undefined)
             }
-            _ => self.jump_if_primitive("call_defined?", &[Arg::Reg(receiver), name], false, undefined),
+            None => self.jump_if_primitive("call_defined?", &[Arg::Reg(receiver), name], false, undefined),
         }
         Some(receiver)
     }

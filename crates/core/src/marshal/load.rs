@@ -327,8 +327,9 @@ impl Reader {
             vm.call(object, sym!("marshal_load"), &[state])?;
             let is_plain_object = state.kind() == Kind::Object || state.as_class().is_some();
             let variables = if is_plain_object || !state.is_heap() { Vec::new() } else { vm.ivars(state) };
-            let mut visible = variables.into_iter().filter(|field| is_visible(field.0));
-            visible.try_for_each(|(name, value)| vm.set_ivar(object, name, value))
+            let is_left = |&(name, _): &(Sym, Value)| is_visible(name) && vm.find_ivar(object, name).is_none();
+            let left: Fields = variables.into_iter().filter(is_left).collect();
+            left.into_iter().try_for_each(|(name, value)| vm.set_ivar(object, name, value))
         }
     }
 

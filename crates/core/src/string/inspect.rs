@@ -47,7 +47,12 @@ pub fn inspect(vm: &Vm, string: Str) -> Str {
     let (text, display) = (Text::of(vm, string), display_encoding(vm));
     if codes::is_dummy(text.encoding) {
         let mut out = vec![b'"'];
-        push_byte_escapes(&mut out, text.bytes);
+        for byte in text.bytes.chunks(1) {
+            match short_escape(byte[0].into(), None).filter(|_| byte[0].is_ascii_control()) {
+                Some(escape) => out.extend([b'\\', escape]),
+                None => push_byte_escapes(&mut out, byte),
+            }
+        }
         out.push(b'"');
         return vm.string_from_vec(out, display);
     }
