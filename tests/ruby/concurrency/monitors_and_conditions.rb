@@ -32,3 +32,29 @@ check "a sized queue times out, and closing fails its pushers" do
   pusher.join
   assert_equal [1, nil], [queue.pop, queue.pop]
 end
+
+check "a wait that is interrupted takes the lock back, and uses no signal up" do
+  [Mutex.new, Monitor.new].each do |lock|
+    condition = Mutex === lock ? ConditionVariable.new : lock.new_cond
+    wait = -> { Mutex === lock ? condition.wait(lock) : condition.wait }
+    first, second = Array.new(2) do
+      Thread.new do
+        lock.synchronize do
+          wait.call && :signalled
+        rescue IOError
+          Mutex === lock ? lock.owned? : lock.mon_owned?
+        end
+      end.tap { |thread| Thread.pass until thread.stop? }
+    end
+    first.raise(IOError)
+    assert_equal true, first.value
+    lock.synchronize { condition.signal }
+    assert_equal :signalled, second.value
+  end
+end
+
+check "a wait without the lock raises, and leaves no waiter behind" do
+  mutex, condition = Mutex.new, ConditionVariable.new
+  assert_raises(ThreadError) { condition.wait(mutex) }
+  assert !mutex.locked?
+end

@@ -1,5 +1,6 @@
 //! ConditionVariable. It lists fibers rather than waits, since a waiter may sleep in any object's `sleep`.
 
+use super::mutex::mutex;
 use rutile_vm::BlankCopy;
 use rutile_vm::prelude::*;
 use rutile_vm::sched::Fiber;
@@ -35,11 +36,22 @@ pub fn define(boot: &mut Boot) {
         .method("broadcast", 0, |vm, call| wake(vm, call, true));
     boot.primitive("condition_enlist", Frameless(1), enlist)
         .primitive("condition_delist", Frameless(2), delist)
+        // Its caller is about to wait, and nothing may run before that.
+        .primitive("condition_enter", 2, |vm, call| {
+            condition(vm, call[0])?;
+            vm.unlock(mutex(vm, call[1])?)?;
+            enlist(vm, call)
+        })
+        .primitive("condition_leave", 3, |vm, call| {
+            delist(vm, call)?;
+            vm.lock(mutex(vm, call[2])?, false)
+        })
         .primitive("stock_mutex?", Frameless(1), |vm, call| {
             Ok((vm.class_of(call[0]) == ClassId::MUTEX && vm.is_builtin_method(call[0], sym!("sleep"))).into())
         });
 }
 
+#[inline]
 fn condition(vm: &Vm, value: Value) -> Result<Data<Condition>> {
     value
         .as_data()

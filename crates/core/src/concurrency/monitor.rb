@@ -1,10 +1,10 @@
 class Monitor
   def synchronize
-    Primitive.monitor_enter(self)
+    Primitive.lock_quietly(self) or Primitive.monitor_enter(self)
     begin
       yield
     ensure
-      Primitive.monitor_exit(self)
+      Primitive.unlock_quietly(self) or Primitive.monitor_exit(self)
     end
   end
 
@@ -13,10 +13,11 @@ class Monitor
   # Leaves the monitor, however deeply it was entered, while waiting for a Thread::ConditionVariable.
   def wait_for_cond(condition, timeout)
     depth = Primitive.monitor_depth(self, 0)
-    place = Primitive.condition_enlist(condition)
-    Primitive.sleep_unlocked(self, condition, timeout) ? true : false
+    limit = Primitive.deadline(timeout) unless timeout.nil?
+    place = Primitive.condition_enter(condition, self)
+    Primitive.doze(condition, limit) ? true : false
   ensure
-    Primitive.condition_delist(condition, place) if place
+    Primitive.condition_leave(condition, place, self) if place
     Primitive.monitor_depth(self, depth) if depth
   end
 

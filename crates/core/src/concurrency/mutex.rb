@@ -4,24 +4,35 @@ class Thread
     def synchronize
       raise ThreadError, "must be called with a block" unless block_given?
 
-      Primitive.lock(self)
+      Primitive.lock_quietly(self) or Primitive.lock(self)
       begin
         yield
       ensure
-        Primitive.unlock(self)
+        Primitive.unlock_quietly(self) or Primitive.unlock(self)
       end
     end
 
-    def sleep(timeout = nil) = Primitive.sleep_unlocked(self, self, timeout)
+    def sleep(timeout = nil)
+      limit = Primitive.deadline(timeout) unless timeout.nil?
+      Primitive.unlock_to_sleep(self)
+      begin
+        Primitive.doze(self, limit)
+      ensure
+        Primitive.relock(self)
+      end
+    end
   end
 
   class ConditionVariable
     def wait(mutex, timeout = nil)
-      place = Primitive.condition_enlist(self)
+      return Primitive.condition_wait_in_sleep(self, mutex, timeout) unless Primitive.stock_mutex?(mutex)
+
+      limit = Primitive.deadline(timeout) unless timeout.nil?
+      place = Primitive.condition_enter(self, mutex)
       begin
-        Primitive.stock_mutex?(mutex) ? Primitive.sleep_unlocked(mutex, self, timeout) : mutex.sleep(timeout)
+        Primitive.doze(self, limit)
       ensure
-        Primitive.condition_delist(self, place)
+        Primitive.condition_leave(self, place, mutex)
       end
     end
 
@@ -33,13 +44,12 @@ class Thread
 end
 
 class << Primitive
-  def sleep_unlocked(mutex, awaited, timeout)
-    limit = deadline(timeout) unless timeout.nil?
-    unlock_to_sleep(mutex)
+  def condition_wait_in_sleep(condition, sleeper, timeout)
+    place = condition_enlist(condition)
     begin
-      doze(awaited, limit)
+      sleeper.sleep(timeout)
     ensure
-      relock(mutex)
+      condition_delist(condition, place)
     end
   end
 end

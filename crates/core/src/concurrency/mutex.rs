@@ -21,6 +21,14 @@ pub fn define(boot: &mut Boot) {
         .method("mon_owned?", 0, |vm, call| Ok(is_owned(vm, call.data(vm)?).into()))
         .method("mon_check_owner", 0, |vm, call| owned_monitor(vm, call.this).map(|_| Value::NIL));
     boot.primitive("lock", 1, |vm, call| lock(vm, call[0]))
+        // These two give false where the others have more to do, and cost compiled code much less.
+        .primitive("lock_quietly", Frameless(1), |vm, call| {
+            Ok((!vm.current_thread().get(vm).in_trap && vm.try_lock(mutex(vm, call[0])?)).into())
+        })
+        .primitive("unlock_quietly", Frameless(1), |vm, call| {
+            let mutex = mutex(vm, call[0])?;
+            Ok((mutex.get(vm).depth == 0 && vm.unlock_quietly(mutex)).into())
+        })
         .primitive("unlock", 1, |vm, call| unlock(vm, call[0]))
         // Its caller is about to wait, and nothing may run before that.
         .primitive("unlock_to_sleep", 1, |vm, call| vm.unlock(mutex(vm, call[0])?).map(Into::into))
@@ -35,7 +43,7 @@ fn allocate(heap: &Heap, class: ClassId) -> Value {
 }
 
 #[inline]
-fn mutex(vm: &Vm, value: Value) -> Result<Data<Mutex>> {
+pub(super) fn mutex(vm: &Vm, value: Value) -> Result<Data<Mutex>> {
     value.as_data().ok_or_else(|| vm.type_error(format!("wrong argument type {} (expected mutex)", vm.describe(value))))
 }
 

@@ -121,6 +121,9 @@ fn has_expired(wait: &Wait, wake: Wake) -> bool {
 }
 
 fn pop(vm: &mut Vm, call: &Call) -> Result {
+    if call.is_empty() && call.keyword(0).is_none() {
+        return try_pop(vm, Wait::new(&POP, call.this), Wake::Signalled);
+    }
     let wait = plan(vm, call, &POP, call.get(0))?;
     if wait.is_none() && this(vm, call)?.items.is_empty() {
         return Err(vm.thread_error("queue empty"));
@@ -128,6 +131,7 @@ fn pop(vm: &mut Vm, call: &Call) -> Result {
     try_pop(vm, wait.unwrap_or_else(|| Wait::new(&POP, call.this)), Wake::Signalled)
 }
 
+#[inline(always)]
 fn try_pop(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
     let queue = queue_of(vm, &wait)?;
     let Queue { items, max, is_closed, .. } = *queue.get(vm);
@@ -147,6 +151,9 @@ fn try_pop(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
 }
 
 fn push(vm: &mut Vm, call: &Call) -> Result {
+    if call.len() == 1 && call.keyword(0).is_none() {
+        return try_push(vm, Wait::new(&PUSH, call.this).with(call[0]), Wake::Signalled);
+    }
     let (wait, queue) = (plan(vm, call, &PUSH, call.get(1))?, this(vm, call)?);
     if wait.is_none() && !queue.is_closed && queue.items.len() >= queue.max {
         return Err(vm.thread_error("queue full"));
@@ -154,6 +161,7 @@ fn push(vm: &mut Vm, call: &Call) -> Result {
     try_push(vm, wait.unwrap_or_else(|| Wait::new(&PUSH, call.this)).with(call[0]), Wake::Signalled)
 }
 
+#[inline(always)]
 fn try_push(vm: &mut Vm, wait: Wait, woken: Wake) -> Result {
     let queue = queue_of(vm, &wait)?;
     let Queue { items, max, is_closed, .. } = *queue.get(vm);

@@ -1,7 +1,7 @@
 # External iteration. `each` runs in a Fiber (`@cursor`), which hands over one item at a time.
 #
-# One value crosses as itself. Any other number of values, and the end, cross as `Primitive`, with the
-# values in `@values` or the result in `@stop`. An item that was peeked at waits in `@ahead`.
+# One true value crosses as itself. Any other values, and the end, cross as nil, with the values in
+# `@values` or the result in `@stop`. An item that was peeked at waits in `@ahead`.
 class Enumerator
   def next
     if (ahead = @ahead)
@@ -10,8 +10,7 @@ class Enumerator
     end
     return Primitive.pack_values(Primitive.enumerator_advance(self)) unless @cursor
 
-    item = @cursor.resume
-    Primitive.identical?(item, Primitive) ? Primitive.pack_values(Primitive.enumerator_unusual(self)) : item
+    @cursor.resume || Primitive.pack_values(Primitive.enumerator_unusual(self))
   end
 
   def next_values = Primitive.enumerator_advance(self)
@@ -49,7 +48,7 @@ class << Primitive
     return enumerator_unusual(enumerator) if Primitive.ivar(enumerator, :stop)
 
     item = (Primitive.ivar(enumerator, :cursor) || enumerator_start(enumerator)).resume
-    Primitive.identical?(item, Primitive) ? enumerator_unusual(enumerator) : [item]
+    item ? [item] : enumerator_unusual(enumerator)
   end
 
   def enumerator_unusual(enumerator)
@@ -68,14 +67,14 @@ class << Primitive
       @fed ||= nil
       Fiber.new do
         result = each do |*values|
-          Fiber.yield(Primitive.array_size(values) == 1 ? Primitive.array_at(values, 0) : (@values = values; Primitive))
+          Fiber.yield((Primitive.array_size(values) == 1 && Primitive.array_at(values, 0)) || (@values = values; nil))
           next unless (fed = @fed)
 
           @fed = nil
           fed[0]
         end
         @stop = [result]
-        Primitive
+        nil
       ensure
         @cursor = nil
       end

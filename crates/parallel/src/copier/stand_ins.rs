@@ -3,6 +3,7 @@
 use rutile_core::closed_stream;
 use rutile_vm::class::ClassKind;
 use rutile_vm::prelude::*;
+use rutile_vm::process::process;
 use rutile_vm::sched::{Fiber, Thread};
 
 /// Above every process id that a system gives.
@@ -69,7 +70,7 @@ pub fn describe(vm: &Vm, class: ClassId) -> String {
 
 /// What `Process.pid` gives in this heap.
 pub fn process_id(vm: &Vm) -> i64 {
-    vm.ivar(Value::PRIMITIVE, sym!("own_pid")).as_int().unwrap_or_else(|| std::process::id().into())
+    vm.ivar(Value::PRIMITIVE, sym!("own_pid")).as_int().unwrap_or_else(|| process().id().into())
 }
 
 /// A pool notices a fork by the process id that it noted, and then starts new threads or connections. For it to do so

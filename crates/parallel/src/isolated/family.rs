@@ -13,14 +13,17 @@ use rutile_vm::prelude::*;
 use rutile_vm::process::process;
 use rutile_vm::sched::{Mailbox, RemoteWaker, Wait, WaitKind, Wake};
 use rutile_vm::{Moment, cores};
+use smallvec::SmallVec;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+
+type Wakers = SmallVec<[(u64, RemoteWaker); 1]>;
 
 /// Counts running heaps. It is *open* at zero, and then wakes all who wait for it.
 #[derive(Default)]
 pub struct Latch {
     /// The count, and the wakers, each with the key that withdraws it.
-    state: Mutex<(usize, Vec<(u64, RemoteWaker)>)>,
+    state: Mutex<(usize, Wakers)>,
     opened: Condvar,
 }
 
@@ -32,7 +35,7 @@ impl Latch {
     pub fn remove(&self) {
         let mut state = self.state.lock();
         state.0 -= 1;
-        let wakers = if state.0 == 0 { std::mem::take(&mut state.1) } else { Vec::new() };
+        let wakers = if state.0 == 0 { std::mem::take(&mut state.1) } else { Wakers::new() };
         drop(state);
         self.opened.notify_all();
         wakers.iter().for_each(|(_, waker)| waker.wake());

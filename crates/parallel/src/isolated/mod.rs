@@ -23,7 +23,6 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-#[derive(Default)]
 struct Isolate {
     mailbox: Arc<Mailbox>,
     latch: Arc<Latch>,
@@ -92,19 +91,24 @@ impl Isolate {
 /// Kept in the Thread object's `result`.
 #[derive(Trace)]
 struct Handle {
+    /// Until the ending has been taken. The next thread can then use its memory while that is in the cache.
     #[trace(skip)]
-    isolate: Arc<Isolate>,
-    /// Once the ending has been taken: the value, or the exception if `has_failed`.
-    outcome: Option<Held>,
+    isolate: Option<Arc<Isolate>>,
+    /// From then on: the value, or the exception if `has_failed`.
+    outcome: Held,
     has_failed: bool,
+    /// What `status` then gives. A value that could not be received is no failure of the thread's.
+    has_crashed: bool,
 }
 
 impl Payload for Handle {}
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.isolate.state.lock().is_abandoned = true;
-        self.isolate.report_unseen_failure();
+        if let Some(isolate) = &self.isolate {
+            isolate.state.lock().is_abandoned = true;
+            isolate.report_unseen_failure();
+        }
     }
 }
 
@@ -149,8 +153,16 @@ fn handle(vm: &Vm, thread: Value) -> Result<Option<Data<Handle>>> {
     }
 }
 
-fn isolate(vm: &Vm, thread: Value) -> Result<Arc<Isolate>> {
-    Ok(handle(vm, thread)?.map(|handle| handle.get(vm).isolate.clone()).unwrap_or_default())
+/// `None` for a thread that is known to have ended.
+fn isolate(vm: &Vm, thread: Value) -> Result<Option<&Isolate>> {
+    Ok(handle(vm, thread)?.and_then(|handle| handle.get(vm).isolate.as_deref()))
+}
+
+fn post(vm: &Vm, thread: Value, task: impl FnOnce(&mut Vm) + Send + 'static) -> Result {
+    if let Some(isolate) = isolate(vm, thread)? {
+        isolate.mailbox.post(task);
+    }
+    Ok(Value::NIL)
 }
 
 pub fn no_os_thread(vm: &Vm, error: &std::io::Error) -> Unwind {
@@ -191,28 +203,36 @@ pub fn start(
     heap::start(isolate.mailbox.clone(), launch, Role::Thread, end).map_err(|error| no_os_thread(vm, &error))?;
     Family::adopt(vm, isolate.clone());
     let thread = vm.new_thread(class);
-    let handle = vm.new_data(ClassId::INTERNAL, Handle { isolate, outcome: None, has_failed: false });
+    let handle = vm.new_data(
+        ClassId::INTERNAL,
+        Handle { isolate: Some(isolate), outcome: Held::NIL, has_failed: false, has_crashed: false },
+    );
     thread.get_mut(vm).result = Held::new(handle);
     Ok(thread.value())
 }
 
 fn await_isolated(vm: &mut Vm, call: &Call) -> Result {
     let seconds = call[1].present().map(|seconds| vm.to_float(seconds)).transpose()?;
-    await_latch(vm, isolate(vm, call[0])?.latch.clone(), call[0], seconds.and_then(Moment::after_seconds))
+    let Some(isolate) = isolate(vm, call[0])? else { return Ok(Value::TRUE) };
+    await_latch(vm, isolate.latch.clone(), call[0], seconds.and_then(Moment::after_seconds))
 }
 
 /// For a thread that has ended: gives its result or raises its exception, the same each time.
 fn result(vm: &mut Vm, call: &Call) -> Result {
     let Some(handle) = handle(vm, call[0])? else { return Ok(Value::NIL) };
-    if let Handle { outcome: Some(outcome), has_failed, .. } = *handle.get(vm) {
-        let outcome = outcome.get(vm);
-        return if has_failed { Err(vm.raise(outcome)) } else { Ok(outcome) };
-    }
-    let ending = handle.get(vm).isolate.state.lock().take_ending_if(|_| true);
+    let Some(isolate) = &handle.get(vm).isolate else {
+        let outcome = handle.get(vm).outcome.get(vm);
+        return if handle.get(vm).has_failed { Err(vm.raise(outcome)) } else { Ok(outcome) };
+    };
+    let mut state = isolate.state.lock();
+    let (ending, has_crashed) = (state.take_ending_if(|_| true), state.has_failed);
+    drop(state);
     let outcome = receive_ending(vm, ending);
     let handle = handle.get_mut(vm);
-    handle.outcome = outcome.map_or_else(Unwind::exception, Some).map(Held::new);
-    handle.has_failed = outcome.is_err();
+    if let Some(taken) = outcome.map_or_else(Unwind::exception, Some) {
+        (handle.isolate, handle.outcome) = (None, Held::new(taken));
+        (handle.has_failed, handle.has_crashed) = (outcome.is_err(), has_crashed);
+    }
     outcome
 }
 
@@ -233,7 +253,10 @@ fn receive_ending(vm: &mut Vm, ending: Option<Ending>) -> Result {
 }
 
 fn status(vm: &mut Vm, call: &Call) -> Result {
-    let isolate = isolate(vm, call[0])?;
+    let Some(isolate) = isolate(vm, call[0])? else {
+        let has_crashed = handle(vm, call[0])?.is_some_and(|handle| handle.get(vm).has_crashed);
+        return Ok(if has_crashed { Value::NIL } else { Value::FALSE });
+    };
     if isolate.latch.is_open() {
         return Ok(if isolate.state.lock().has_failed { Value::NIL } else { Value::FALSE });
     }
@@ -243,14 +266,13 @@ fn status(vm: &mut Vm, call: &Call) -> Result {
 /// Raises an exception in the heap's main thread or, given nil, kills that.
 fn interrupt(vm: &mut Vm, call: &Call) -> Result {
     let exception = call[1].present().map(|exception| SentException::new(vm, exception));
-    isolate(vm, call[0])?.mailbox.post(move |vm| match exception {
+    post(vm, call[0], move |vm| match exception {
         Some(exception) => {
             let incoming = Held::new(vm.new_data(ClassId::INTERNAL, exception));
             vm.interrupt(vm.main_thread(), Interrupt::Call(sym!("raise_incoming"), incoming));
         }
         None => kill_main_thread(vm),
-    });
-    Ok(Value::NIL)
+    })
 }
 
 pub fn kill_main_thread(vm: &mut Vm) {
@@ -273,16 +295,14 @@ fn raise_incoming(vm: &mut Vm, call: &Call) -> Result {
 /// Gives the heap's main thread its handle's name, for dumps and reports.
 fn name(vm: &mut Vm, call: &Call) -> Result {
     let name = Message::encode(vm, call[1], "the name")?;
-    isolate(vm, call[0])?.mailbox.post(move |vm| {
+    post(vm, call[0], move |vm| {
         let name = Held::new(name.decode(vm).ok());
         vm.main_thread().get_mut(vm).name = name;
-    });
-    Ok(Value::NIL)
+    })
 }
 
 fn wake(vm: &mut Vm, call: &Call) -> Result {
-    isolate(vm, call[0])?.mailbox.post(|vm| _ = vm.wake_sleeper(vm.main_thread().get(vm).fiber()));
-    Ok(Value::NIL)
+    post(vm, call[0], |vm| _ = vm.wake_sleeper(vm.main_thread().get(vm).fiber()))
 }
 
 /// Waits for one member that is running, and gives false if there is none.

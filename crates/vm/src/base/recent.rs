@@ -1,5 +1,5 @@
-//! A direct-mapped cache of answers to pairs of ids. It starts small, for a heap that is one of thousands, and grows once
-//! it has missed often.
+//! A direct-mapped cache of answers to pairs of ids. It takes no room until it is used, then little, for a heap that is
+//! one of thousands, and grows once it has missed often.
 
 use super::{ClassId, Shape};
 use rutile_compiler::Sym;
@@ -59,18 +59,21 @@ type Slot<A> = Cell<(u64, A)>;
 
 pub(crate) struct Recent<S, Q, A, const MANY: usize = 4096> {
     many: OnceCell<Box<[Slot<A>; MANY]>>,
-    few: [Slot<A>; FEW],
+    few: OnceCell<Box<[Slot<A>; FEW]>>,
     misses: Cell<u32>,
     ids: PhantomData<(S, Q)>,
 }
 
 impl<S, Q, A: Answer, const MANY: usize> Default for Recent<S, Q, A, MANY> {
-    /// A constant is copied in one go, which a new heap notices.
-    #[inline(always)]
     fn default() -> Self {
-        let few = const { [const { Cell::new((NO_KEY, A::BLANK)) }; _] };
-        Self { many: OnceCell::new(), few, misses: Cell::new(0), ids: PhantomData }
+        Self { many: OnceCell::new(), few: OnceCell::new(), misses: Cell::new(0), ids: PhantomData }
     }
+}
+
+#[cold]
+fn blank_slots<A: Answer, const COUNT: usize>() -> Box<[Slot<A>; COUNT]> {
+    let slots: Box<[Slot<A>]> = vec![Cell::new((NO_KEY, A::BLANK)); COUNT].into();
+    slots.try_into().ok().expect("there are that many")
 }
 
 impl<S: Id, Q: Id, A: Answer, const MANY: usize> Recent<S, Q, A, MANY> {
@@ -82,7 +85,7 @@ impl<S: Id, Q: Id, A: Answer, const MANY: usize> Recent<S, Q, A, MANY> {
     #[inline(always)]
     fn slot(&self, key: u64) -> &Slot<A> {
         let index = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - MANY.ilog2())) as usize;
-        self.many.get().map_or_else(|| &self.few[index % FEW], |many| &many[index])
+        self.many.get().map_or_else(|| &self.few.get_or_init(blank_slots)[index % FEW], |many| &many[index])
     }
 
     #[inline(always)]
@@ -99,8 +102,7 @@ impl<S: Id, Q: Id, A: Answer, const MANY: usize> Recent<S, Q, A, MANY> {
     fn fill(&self, key: u64, search: impl FnOnce() -> A) -> A {
         let answer = search();
         if self.misses.replace(self.misses.get().saturating_add(1)) == MISSES_UNTIL_MANY {
-            let slots: Box<[Slot<A>]> = vec![Cell::new((NO_KEY, A::BLANK)); MANY].into();
-            _ = slots.try_into().map(|many| self.many.set(many));
+            self.many.get_or_init(blank_slots);
         }
         self.slot(key).set((key, answer));
         answer
@@ -116,7 +118,7 @@ impl<S: Id, Q: Id, A: Answer, const MANY: usize> Recent<S, Q, A, MANY> {
     }
 
     pub fn clear(&self) {
-        let slots = self.many.get().map_or(&self.few[..], |many| &many[..]);
-        slots.iter().for_each(|slot| slot.set((NO_KEY, A::BLANK)));
+        let slots = self.many.get().map(|many| &many[..]).or(self.few.get().map(|few| &few[..]));
+        slots.into_iter().flatten().for_each(|slot| slot.set((NO_KEY, A::BLANK)));
     }
 }

@@ -32,7 +32,11 @@ impl Moment {
     }
 
     pub fn after(delay: Duration) -> Self {
-        Self(Self::now().0.saturating_add(delay.as_nanos().try_into().unwrap_or(u64::MAX)).min(i64::MAX as u64))
+        Self::now().plus(delay)
+    }
+
+    pub fn plus(self, delay: Duration) -> Self {
+        Self(self.0.saturating_add(delay.as_nanos().try_into().unwrap_or(u64::MAX)).min(i64::MAX as u64))
     }
 
     /// `None` for a time too far off to come.

@@ -8,8 +8,11 @@ use crate::exec::interp::{Backtrace, Jump};
 use crate::gc::{Data, Held, Payload, Trace};
 use hashbrown::HashSet;
 use rutile_compiler::Sym;
+use smallvec::SmallVec;
 
 const RESUMED_DEAD: &str = "attempt to resume a terminated fiber";
+/// In bytes. A fiber that gets a larger one might hold it for long.
+const LARGEST_SPARE_STACK: usize = 2 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 pub enum FiberState {
@@ -270,6 +273,8 @@ impl Vm {
         let (previous, stack) = (self.current_fiber(), self.stack.take());
         if previous.peek().state != FiberState::Terminated {
             previous.get_mut(self).stack.put(stack);
+        } else if stack.depth() == 0 && stack.size() <= LARGEST_SPARE_STACK {
+            self.scheduler.spare_stack = stack;
         }
         let stack = fiber.get_mut(self).stack.take();
         self.stack.put(stack);
@@ -335,8 +340,10 @@ impl Vm {
     }
 
     fn start_fiber(&mut self, args: Value, has_keywords: bool) -> Result {
+        std::mem::swap(&mut self.stack, &mut self.scheduler.spare_stack);
         self.push_base_frame();
-        let values = args.as_array().map(|args| args.to_vec(self)).unwrap_or_default();
+        let values: SmallVec<[Value; 4]> =
+            args.as_array().map(|args| (0..args.len()).map(|index| args.at(self, index)).collect()).unwrap_or_default();
         self.report_thread(event::THREAD_BEGIN)?;
         self.check_interrupts()?;
         let mut args = Args::new(Value::NIL, &values, None);

@@ -123,9 +123,11 @@ impl Vm {
     /// Tells fiber schedulers of the wakes that the running native method has made.
     #[inline]
     pub fn announce_wakes(&mut self) -> Result<()> {
-        if self.scheduler.scheduled.0.is_empty() {
-            return Ok(());
-        }
+        if self.scheduler.scheduled.0.is_empty() { Ok(()) } else { self.call_unblock_hooks() }
+    }
+
+    #[cold]
+    fn call_unblock_hooks(&mut self) -> Result<()> {
         let unblocks = self.scheduler.take_unblocks();
         self.call(Value::PRIMITIVE, sym!("unblock_in_scheduler"), &unblocks).map(drop)
     }

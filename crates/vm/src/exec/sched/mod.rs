@@ -50,10 +50,12 @@ pub use signals::Signals;
 pub use thread::{Thread, ThreadState};
 
 use crate::base::Result;
+use crate::code::Stack;
 use crate::exec::Vm;
 use crate::gc::{Data, Trace, Tracer};
 use crate::os::Moment;
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 type MainTask = Box<dyn FnOnce(&mut Vm) -> Result>;
 
@@ -63,9 +65,9 @@ pub(crate) struct Scheduler {
     thread: Option<Data<Thread>>,
     main_thread: Option<Data<Thread>>,
     /// The living threads, in no order.
-    threads: Vec<Data<Thread>>,
+    threads: SmallVec<[Data<Thread>; 1]>,
     /// Those started since the last collection. A minor one need not visit the rest.
-    young_threads: Vec<Data<Thread>>,
+    young_threads: SmallVec<[Data<Thread>; 1]>,
     run_queue: run_queue::RunQueue,
     timers: event_loop::Timers,
     io: io::IoWaiters,
@@ -79,6 +81,8 @@ pub(crate) struct Scheduler {
     cpu_meter: cpu_meter::CpuMeter,
     /// Swapped with the inbox, so that neither allocates anew.
     spare_inbox: Vec<mailbox::Mail>,
+    /// That of the last fiber to end, for the next to start.
+    spare_stack: Stack,
     before_sleep: Option<Box<dyn Fn()>>,
     is_ticking: bool,
     ignores_deadlock: bool,
@@ -118,6 +122,7 @@ impl Scheduler {
         self.young_threads.clear();
         tracer.mark_data(self.fiber);
         tracer.mark_data(self.thread);
+        self.spare_stack.trace(tracer);
         self.io.trace(tracer);
         self.remote_waiters.values().for_each(|waiter| waiter.trace(tracer));
         self.scheduled.trace(tracer);

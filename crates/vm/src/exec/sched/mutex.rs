@@ -115,6 +115,21 @@ impl Vm {
         }
     }
 
+    /// False, with nothing done, unless the current fiber holds it and nobody waits.
+    #[inline]
+    pub fn unlock_quietly(&mut self, mutex: Data<Mutex>) -> bool {
+        let thread = self.current_thread();
+        let is_quiet = mutex.peek().owner == Some(self.current_fiber())
+            && mutex.peek().waiters.is_empty()
+            && thread.peek().locks.last() == Some(&mutex);
+        if is_quiet {
+            thread.get_mut(self).locks.pop();
+            let released = mutex.get_mut(self);
+            (released.owner, released.depth) = (None, 0);
+        }
+        is_quiet
+    }
+
     #[inline]
     pub(super) fn release_mutex(&mut self, mutex: Data<Mutex>) {
         if let Some(holder) = mutex.peek().holder() {

@@ -131,6 +131,12 @@ impl WaitQueue {
         std::iter::from_fn(|| self.0.pop_front()).find(Waiter::is_waiting)
     }
 
+    /// False also if it holds only waits that have ended.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn count(&self) -> usize {
         self.0.iter().filter(|waiter| waiter.is_waiting()).count()
     }

@@ -81,8 +81,11 @@ impl Mailbox {
 
     /// For a heap that has gone `AWAY`: yields until it is woken, or the deadline comes.
     async fn stay_away(&self, deadline: Option<Moment>) {
+        let mut has_yielded = false;
         std::future::poll_fn(|context| {
-            if deadline.is_some_and(|deadline| deadline.remaining().is_zero()) {
+            // Most waits end by news, and so never read the clock.
+            let may_be_due = std::mem::replace(&mut has_yielded, true) && !self.is_awake();
+            if may_be_due && deadline.is_some_and(|deadline| deadline.remaining().is_zero()) {
                 self.wake_self();
             }
             if self.is_awake() {
@@ -97,7 +100,7 @@ impl Mailbox {
     /// One that is set for sooner stays, so that a timeout on each of many short waits costs no change.
     fn set_alarm(&self, deadline: Moment, waker: &Waker) {
         let mut alarm = self.alarm.lock();
-        if alarm.is_none_or(|set| set > deadline || set.remaining().is_zero()) {
+        if alarm.is_none_or(|set| set > deadline || monitor::may_have_rung(set)) {
             let monitor = &process().os_threads().carriers.monitor;
             alarm.replace(deadline).into_iter().for_each(|old| monitor.remove_alarm((old, self.id)));
             monitor.set_alarm((deadline, self.id), waker.clone());
@@ -163,13 +166,13 @@ impl Vm {
     /// For an idle heap that is on no native stack. It returns once a thread is current again, or the heap is stopped.
     pub(super) async fn rest(&mut self) {
         self.mailbox.learn_waker().await;
-        let mut tidy_at = self.is_untidy().then(|| Moment::after(TIDY_AFTER));
+        let (mut tidy_at, mut has_slept) = (self.is_untidy().then(|| Moment::coarse_now().plus(TIDY_AFTER)), false);
         while !self.take_up_next_thread() && !self.scheduler.is_stopped {
             if !self.may_leave_thread() {
                 self.idle();
                 continue;
             }
-            if tidy_at.take_if(|due| due.remaining().is_zero()).is_some() {
+            if tidy_at.take_if(|due| has_slept && due.remaining().is_zero()).is_some() {
                 self.collect(Collection::Minor);
                 self.give_back_spare_memory();
                 continue;
@@ -180,6 +183,7 @@ impl Vm {
             if self.mailbox.fall_asleep(doorbell::AWAY | stuck) {
                 self.mailbox.stay_away(deadline.into_iter().chain(tidy_at).min()).await;
                 self.resume_cpu_meter();
+                has_slept = true;
             }
         }
     }

@@ -155,7 +155,7 @@ impl Vm {
 
     /// The living threads, the oldest first.
     pub fn threads(&self) -> Vec<Data<Thread>> {
-        let mut threads = self.scheduler.threads.clone();
+        let mut threads = self.scheduler.threads.to_vec();
         threads.sort_unstable_by_key(|thread| thread.peek().serial);
         threads.iter().for_each(|thread| _ = self.root(thread.value()));
         threads
