@@ -25,6 +25,10 @@ fn both_engines_give_the_same_results_and_backtraces() {
         assert_eq!(expected.lines().count(), 13, "seed {seed}");
         assert_eq!(output(&run, false), expected, "seed {seed}");
         assert_eq!(output(&run, true), expected, "seed {seed}, under stress");
+        let in_two_heaps =
+            ["-e", "path = ARGV.shift; 2.times { Thread::Isolated.new(path) { load it }.join }", run[0], "400"];
+        let expected = output(&[&["--disable-jit"], &in_two_heaps[..]].concat(), false);
+        assert_eq!(output(&in_two_heaps, true), expected, "seed {seed}, with adopted code");
     }
 }
 
@@ -204,4 +208,32 @@ fn new_singleton_classes_and_copies_of_modules_discard_nothing() {
         def hot(n) = ITEMS.size + (n % 500 == 0 ? Object.new.extend(Sized.dup).clone.size : 0)";
     let statistics = Statistics::of(program, 3_000);
     assert_eq!((statistics.total("Discarded"), statistics.of_hot("Not inlined")), (0, Some(4)), "{}", statistics.0);
+}
+
+#[test]
+fn a_second_heap_adopts_code_and_compiles_none() {
+    let file = tempfile::Builder::new().suffix(".rb").tempfile().unwrap();
+    std::fs::write(&file, "class Late; def initialize = @size = 2; def size = @size * RATE; RATE = 3; end").unwrap();
+    let work = format!(
+        "def early(n) = [n, 1].sum + Late.new.size
+         def hot(_) = Thread::Isolated.new {{ require {:?}; 3_000.times(&method(:early)) }}.join",
+        file.path()
+    );
+    let (one, three) = (Statistics::of(&work, 1), Statistics::of(&work, 3));
+    assert_eq!(one.total("Adopted"), 0, "{}", one.0);
+    assert!(three.list("Adopted").any(|(times, subject)| times == 2 && subject.starts_with("early (")), "{}", three.0);
+    assert_eq!(three.compilations(), one.compilations(), "{}\n{}", one.0, three.0);
+}
+
+#[test]
+fn code_comes_back_uncompiled_after_a_change_that_was_not_about_it() {
+    let program = "RATE = 2; def hot(n) = n == 2_000 ? Module.new.const_set(:RATE, 3) : n * RATE";
+    let report = Statistics::of(program, 3_000);
+    assert_eq!((report.total("Discarded"), report.of_hot("Adopted")), (1, Some(1)), "{}", report.0);
+}
+
+#[test]
+fn a_rescue_clause_that_runs_often_is_compiled() {
+    let report = Statistics::of("def hot(n); Integer('x'); rescue ArgumentError; n + 1; end", 3_000);
+    assert!(report.list("Compiled").any(|(_, subject)| subject.starts_with("handler in hot (")), "{}", report.0);
 }

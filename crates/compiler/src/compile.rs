@@ -58,6 +58,7 @@ pub enum Mode<'a> {
     },
 }
 
+#[derive(Clone)]
 pub struct Compiled {
     pub code: Arc<Code>,
     pub warnings: Vec<Warning>,

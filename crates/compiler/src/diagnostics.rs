@@ -29,7 +29,7 @@ pub enum ErrorKind {
     NoMemory,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Warning {
     pub line: i32,
     pub message: Vec<u8>,

@@ -29,7 +29,7 @@ fn describe_host() -> Result<OwnedTargetIsa, Box<dyn Error>> {
 }
 
 pub fn compile(isa: OwnedTargetIsa, draft: Draft, profile: &Profile) -> Result<Translation, String> {
-    let Draft { function, assumptions, exits, inlined_calls, full_calls, may_improve } = draft;
+    let Draft { function, assumptions, linker, exits, inlined_calls, full_calls, may_improve } = draft;
     debug_assert_eq!(verify_function(&function, &*isa), Ok(()));
     let mut context = Context::for_function(function);
     let compiled = context.compile(&*isa, &mut Default::default()).map_err(|error| error.inner.to_string())?;
@@ -38,7 +38,7 @@ pub fn compile(isa: OwnedTargetIsa, draft: Draft, profile: &Profile) -> Result<T
     }
     let code = CodeMemory::new(compiled.code_buffer()).map_err(|error| error.to_string())?;
     name_for_perf(&code, profile);
-    Ok(Translation { code, assumptions, exits, inlined_calls, full_calls, may_improve })
+    Ok(Translation { code, assumptions, linker, exits, inlined_calls, full_calls, may_improve })
 }
 
 /// `perf record` sets that variable, and `perf report` reads that file.

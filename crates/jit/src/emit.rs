@@ -8,7 +8,9 @@ use cranelift_codegen::ir::{
     StackSlotKind, Type, UserFuncName, Value,
 };
 use cranelift_codegen::isa::CallConv;
-use rutile_vm::jit::{Address, Helper};
+use rutile_vm::ClassId;
+use rutile_vm::jit::layout::{self, cell};
+use rutile_vm::jit::{Address, Helper, Home, Link, Linker, Profile, link};
 
 /// In this crate a plain "block" is always Ruby's.
 pub type BasicBlock = cranelift_codegen::ir::Block;
@@ -20,7 +22,10 @@ pub struct Emitter {
     pub function: Function,
     /// The basic block that instructions are added to.
     pub current: BasicBlock,
-    vm: Address,
+    /// The table through which the code reaches its heap, and what that will hold.
+    pub links: Value,
+    pub linker: Linker,
+    home: Option<Home>,
     /// The signatures of callees, indexed by their number of arguments.
     signatures: [Option<SigRef>; 8],
     /// Words on the native stack, for a helper's arguments.
@@ -44,13 +49,24 @@ pub(crate) use ins;
 
 impl Emitter {
     /// Starts in the entry basic block. Gives the function's parameter that points to the root frame.
-    pub fn new(convention: CallConv, vm: Address) -> (Self, Value) {
+    pub fn new(convention: CallConv, profile: &Profile) -> (Self, Value) {
         let mut function = Function::with_name_signature(UserFuncName::default(), signature(convention, 2));
         let entry = function.dfg.make_block();
         function.layout.append_block(entry);
-        let [_vm, frame] = [(); 2].map(|()| function.dfg.append_block_param(entry, I64));
+        let [links, frame] = [(); 2].map(|()| function.dfg.append_block_param(entry, I64));
         let scratch = function.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 0, 3));
-        (Self { function, current: entry, vm, signatures: [None; _], scratch }, frame)
+        (
+            Self {
+                function,
+                current: entry,
+                links,
+                linker: Linker::new(profile),
+                home: profile.home,
+                signatures: [None; _],
+                scratch,
+            },
+            frame,
+        )
     }
 
     pub fn with<T>(&mut self, build: impl for<'a, 'f> FnOnce(InsertBuilder<'f, &'a mut FuncCursor<'f>>) -> T) -> T {
@@ -115,12 +131,27 @@ impl Emitter {
         ins!(self, iconst(I64, bits as i64))
     }
 
+    /// For what is at the same place for every heap.
     pub fn address(&mut self, address: Address) -> Value {
         self.constant(address as u64)
     }
 
+    /// Loaded at each use, which is cheaper than a register that must be kept across calls.
+    fn load_link(&mut self, link: Link) -> Value {
+        self.load(self.links, link as i32 * WORD)
+    }
+
+    /// For what each heap has its own of.
+    pub fn linked(&mut self, address: Address) -> Value {
+        let link = self.linker.link(address);
+        if self.home.is_some() { self.address(address) } else { self.load_link(link) }
+    }
+
     pub fn vm(&mut self) -> Value {
-        self.address(self.vm)
+        match self.home {
+            Some(home) => self.address(home.vm),
+            None => self.load_link(link::VM),
+        }
     }
 
     pub fn add(&mut self, value: Value, amount: i64) -> Value {
@@ -162,10 +193,49 @@ impl Emitter {
         self.load(vm, offset)
     }
 
-    /// Loads a word that other OS threads write. It is atomic so that Cranelift cannot hoist it out of a loop.
-    pub fn load_shared(&mut self, address: Address) -> Value {
-        let address = self.address(address);
+    /// Other OS threads write it. The load is atomic so that Cranelift cannot hoist it out of a loop.
+    pub fn load_attention(&mut self) -> Value {
+        let address = match self.home {
+            Some(home) => self.address(home.attention),
+            None => self.load_link(link::ATTENTION),
+        };
         ins!(self, atomic_load(I32, TRUSTED, address))
+    }
+
+    pub fn is_linked(&mut self, word: Value, address: Address) -> Value {
+        let linked = self.linked(address);
+        ins!(self, icmp(IntCC::Equal, word, linked))
+    }
+
+    fn load_lower_half(&mut self, link: Link) -> Value {
+        let word = self.load_link(link);
+        ins!(self, ireduce(I32, word))
+    }
+
+    pub fn has_super_key(&mut self, context: Value, key: u32) -> Value {
+        let link = self.linker.link_super_key(key);
+        let expected =
+            if self.home.is_some() { ins!(self, iconst(I32, i64::from(key))) } else { self.load_lower_half(link) };
+        let actual = self.load_as(I32, context, cell::SUPER_KEY);
+        ins!(self, icmp(IntCC::Equal, actual, expected))
+    }
+
+    pub fn class_number(&mut self, class: ClassId) -> Value {
+        match self.linker.link_class(class) {
+            Some(link) => self.load_lower_half(link),
+            None => ins!(self, iconst(I32, i64::from(layout::class_number(class)))),
+        }
+    }
+
+    /// The same, for a helper.
+    pub fn class_argument(&mut self, class: ClassId) -> Value {
+        let number = self.class_number(class);
+        ins!(self, uextend(I64, number))
+    }
+
+    pub fn has_class(&mut self, cell: Value, class: ClassId) -> Value {
+        let (actual, expected) = (self.load_as(I32, cell, cell::CLASS), self.class_number(class));
+        ins!(self, icmp(IntCC::Equal, actual, expected))
     }
 
     pub fn field_equals(&mut self, ty: Type, base: Value, offset: i32, bits: u64) -> Value {
@@ -201,18 +271,23 @@ impl Emitter {
         ins!(self, stack_addr(I64, scratch, 0))
     }
 
-    /// Calls a function that takes the VM and then `arguments`.
-    pub fn call_at(&mut self, function: Value, arguments: &[Value]) -> Value {
-        let arguments = [&[self.vm()], arguments].concat();
+    fn call_at(&mut self, function: Value, arguments: &[Value]) -> Value {
         let convention = self.function.signature.call_conv;
         let signature = *self.signatures[arguments.len()]
             .get_or_insert_with(|| self.function.import_signature(signature(convention, arguments.len())));
-        let call = ins!(self, call_indirect(signature, function, &arguments));
+        let call = ins!(self, call_indirect(signature, function, arguments));
         self.function.dfg.first_result(call)
     }
 
     pub fn call(&mut self, helper: Helper, arguments: &[Value]) -> Value {
-        let function = self.address(helper.address());
-        self.call_at(function, arguments)
+        let (function, vm) = (self.address(helper.address()), self.vm());
+        self.call_at(function, &[&[vm], arguments].concat())
+    }
+
+    /// Runs a frame of the unit, with whatever code that has now.
+    pub fn call_unit(&mut self, unit: Address, frame: Value) -> Value {
+        let unit = self.linked(unit);
+        let [function, links] = [layout::unit::FUNCTION, layout::unit::LINKS].map(|field| self.load(unit, field));
+        self.call_at(function, &[links, frame])
     }
 }

@@ -2,13 +2,13 @@
 
 use crate::emit::{BasicBlock, WORD, ins};
 use crate::frames::Parent;
-use crate::state::Val;
+use crate::state::{Val, is_cell};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, types::I32, types::I64};
 use rutile_compiler::Reg;
-use rutile_vm::jit::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, vm};
-use rutile_vm::jit::{ExitFrame, FrameHeader, Helper, ParentSource, Reason, SideExit, Source};
+use rutile_vm::jit::layout::{LEAVE, NATIVE_RESERVE, SAFEPOINT, frame, unit, vm};
+use rutile_vm::jit::{Address, ExitFrame, FrameHeader, Helper, ParentSource, Reason, SideExit, Source};
 
 /// Under `RUTILE_JIT_STRESS`, one instruction in this many gets a side exit that is taken now and then.
 const FORCED_EXIT_SPACING: usize = 5;
@@ -23,7 +23,8 @@ impl Translator<'_> {
             })
         };
         match val {
-            Val::Const(bits) => Source::Constant(bits),
+            Val::Const(bits) if is_cell(bits) => Source::Linked(self.emit.linker.link(bits as Address)),
+            Val::Const(bits) => Source::Immediate(bits),
             Val::Float(number) => Source::Float(hand_over(number)),
             Val::Block(depth) => Source::Block(depth),
             Val::Keywords(index) => {
@@ -55,6 +56,8 @@ impl Translator<'_> {
             self.state.slots[slots].iter().copied().enumerate().filter(|(_, slot)| !slot.is_saved).collect();
         let registers =
             unsaved.into_iter().map(|(register, slot)| (register as Reg, self.source(slot.val, words))).collect();
+        let (unit, literal_block) =
+            (self.emit.linker.link(unit), literal_block.map(|block| self.emit.linker.link(block)));
         ExitFrame { unit, position, header, literal_block, registers }
     }
 
@@ -68,8 +71,8 @@ impl Translator<'_> {
     }
 
     fn take_exit(&mut self, offset: ir::Value) -> ir::Value {
-        let (table, words) = (self.emit.address(&raw const *self.exits as usize), self.emit.spill(&[]));
-        self.emit.call(Helper::TakeExit, &[self.root, table, offset, words])
+        let words = self.emit.spill(&[]);
+        self.emit.call(Helper::TakeExit, &[self.root, self.emit.links, offset, words])
     }
 
     /// Fills a new cold basic block, and comes back to the current one.
@@ -134,15 +137,15 @@ impl Translator<'_> {
             translator.leave_if_told(result);
             translator.emit.jump(after, &[]);
         });
-        if let Some(counter) = self.profile.counter {
-            let counter = self.emit.address(counter);
-            let before = self.emit.load_as(I32, counter, 0);
+        if self.profile.is_lean {
+            let owner = self.emit.linked(self.profile.owner);
+            let before = self.emit.load_as(I32, owner, unit::SAFEPOINTS_LEFT);
             let left = self.emit.add(before, -1);
-            self.emit.store(left, counter, 0);
+            self.emit.store(left, owner, unit::SAFEPOINTS_LEFT);
             let is_up = self.emit.compare(IntCC::SignedLessThanOrEqual, left, 0);
             self.emit.branch_off_if(is_up, true, detour);
         }
-        let attention = self.emit.load_shared(self.profile.attention);
+        let attention = self.emit.load_attention();
         let attention = if is_interrupt_point { attention } else { self.emit.mask(attention, SAFEPOINT.into()) };
         self.emit.branch(attention, detour, after);
         self.emit.current = after;

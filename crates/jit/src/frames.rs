@@ -211,7 +211,7 @@ impl Translator<'_> {
             Parent::Scope { address, .. } => address,
         };
         let (nil, null, unit) =
-            (self.emit.constant(Value::NIL.bits()), self.emit.constant(0), self.emit.address(address));
+            (self.emit.constant(Value::NIL.bits()), self.emit.constant(0), self.emit.linked(address));
         let fields = [
             (frame::REGISTERS, registers),
             (frame::UNIT, unit),
@@ -240,12 +240,8 @@ impl Translator<'_> {
         if !std::mem::replace(&mut self.state.frames[depth].is_positioned, true) {
             self.store_pc(depth, self.activations[depth].position + 1);
             if let Some(block) = self.hold_passed_block(depth) {
-                self.emit.store_constant(
-                    I64,
-                    block as u64,
-                    self.root,
-                    depth as i32 * frame::SIZE + frame::LITERAL_BLOCK,
-                );
+                let block = self.emit.linked(block);
+                self.emit.store(block, self.root, depth as i32 * frame::SIZE + frame::LITERAL_BLOCK);
             }
         }
     }
@@ -281,11 +277,10 @@ impl Translator<'_> {
         self.write_frame(depth);
         self.store_pc(depth, 0);
         self.write_frames(depth - 1);
-        let (entry, callee) = (self.emit.address(self.top().unit.entry), self.frame_address(depth));
+        let (unit, callee) = (self.top().address, self.frame_address(depth));
         self.pop_frames(depth);
         self.activations.pop();
-        let code = self.emit.load(entry, 0);
-        let result = self.emit.call_at(code, &[callee]);
+        let result = self.emit.call_unit(unit, callee);
         let (has_left, root, leave) = (self.emit.equals(result, LEAVE), self.root, self.leave_target());
         let result = self.emit.unless(has_left, result, |emit| {
             let caller = emit.add(root, (depth as i64 - 1) * i64::from(frame::SIZE));

@@ -21,6 +21,11 @@ pub enum Val {
     Keywords(usize),
 }
 
+/// Whether a constant is the address of a cell, which the code must load from its links.
+pub fn is_cell(bits: u64) -> bool {
+    bits & 7 == 0
+}
+
 impl Val {
     pub const NIL: Self = Self::Const(Value::NIL.bits());
     pub const TRUE: Self = Self::Const(Value::TRUE.bits());

@@ -12,7 +12,7 @@ use rutile_compiler::code::CodeKind;
 use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
 use rutile_vm::jit::layout::frame;
-use rutile_vm::jit::{Address, Assumption, BlockProfile, ExitTable, Known, Profile, Reason, Start, note};
+use rutile_vm::jit::{Address, Assumption, BlockProfile, Known, Linker, Profile, Reason, Start, note};
 use std::rc::Rc;
 
 /// `None` once the path has ended: it has jumped, returned or deopted.
@@ -44,7 +44,8 @@ pub struct KnownBlock {
 pub struct Draft {
     pub function: ir::Function,
     pub assumptions: Vec<Assumption>,
-    pub exits: Box<ExitTable>,
+    pub linker: Linker,
+    pub exits: Box<[u8]>,
     pub may_improve: bool,
     pub inlined_calls: u64,
     pub full_calls: u64,
@@ -72,7 +73,6 @@ pub struct Translator<'p> {
     pub constants: HashMap<u64, Known>,
     pub keywords: Vec<Vec<(Sym, Val)>>,
     pub assumptions: HashSet<Assumption>,
-    pub exits: Box<ExitTable>,
     pub encoded_exits: Vec<u8>,
     pub exit_tail: Option<BasicBlock>,
     pub leave_target: Option<BasicBlock>,
@@ -92,7 +92,7 @@ pub struct Translator<'p> {
 
 impl<'p> Translator<'p> {
     pub fn new(profile: &'p Profile, memory: &'p mut PassMemory, convention: CallConv) -> Self {
-        let (mut emit, root) = Emitter::new(convention, profile.vm);
+        let (mut emit, root) = Emitter::new(convention, profile);
         let root_registers = emit.load(root, frame::REGISTERS);
         let free_registers = match profile.start {
             Start::Osr { is_escaped: true, .. } => emit.load(root, frame::TOP),
@@ -114,7 +114,6 @@ impl<'p> Translator<'p> {
             constants: HashMap::new(),
             keywords: Vec::new(),
             assumptions: HashSet::new(),
-            exits: ExitTable::new(profile.serial),
             encoded_exits: Vec::new(),
             exit_tail: None,
             leave_target: None,
@@ -144,10 +143,10 @@ impl<'p> Translator<'p> {
         self.check_room();
         self.emit.jump(body, &[]);
         let assumptions = self.assumptions.drain().collect();
-        let Self { emit, exits, encoded_exits, may_improve, inlined_calls, full_calls, is_unsettled, .. } = self;
-        exits.encoded.get_or_init(|| encoded_exits.as_slice().into());
-        let function = emit.function;
-        Ok((!is_unsettled).then_some(Draft { function, assumptions, exits, may_improve, inlined_calls, full_calls }))
+        let Self { emit, encoded_exits, may_improve, inlined_calls, full_calls, is_unsettled, .. } = self;
+        let (Emitter { function, linker, .. }, exits) = (emit, encoded_exits.as_slice().into());
+        let draft = Draft { function, assumptions, linker, exits, may_improve, inlined_calls, full_calls };
+        Ok((!is_unsettled).then_some(draft))
     }
 
     fn is_too_large(&self) -> bool {
@@ -186,8 +185,9 @@ impl<'p> Translator<'p> {
         // An escape clears the registers on the stack, so `self` is loaded at once if the frame may escape.
         let escapes = self.top().feedback().notes.iter().any(|notes| notes & note::ESCAPES != 0);
         self.state.slots[0].val = Val::Word(if escapes { self.emit.load(self.root_registers, 0) } else { this });
-        if let Some(class) = self.profile.receiver {
-            self.learn_class_of_cell(self.state.slots[0].val, class);
+        if let Some((register, class)) = self.profile.receiver {
+            let receiver = self.read(register);
+            self.learn_class_of_cell(receiver, class);
         }
         let mut val = self.top().block;
         for &block in &self.profile.blocks {

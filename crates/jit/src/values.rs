@@ -1,13 +1,13 @@
 //! Turning values from one form into another, and checking what they are.
 
 use crate::emit::ins;
-use crate::state::{Fact, State, Ty, Val};
+use crate::state::{Fact, State, Ty, Val, is_cell};
 use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F64, I8, I32, I64};
+use cranelift_codegen::ir::types::{F64, I8, I64};
 use rutile_vm::jit::layout::{self, FLOAT_BIAS, FRAME_BLOCK_TAG, LEAVE, SYMBOL_TAG, cell, vm};
-use rutile_vm::jit::{Assumption, Helper, Known};
+use rutile_vm::jit::{Address, Assumption, Helper, Known};
 use rutile_vm::{ClassId, Kind, Value};
 
 fn type_of_constant(bits: u64) -> Ty {
@@ -99,6 +99,7 @@ impl Translator<'_> {
     pub fn word(&mut self, val: Val) -> ir::Value {
         match val {
             Val::Word(word) => word,
+            Val::Const(bits) if is_cell(bits) => self.emit.linked(bits as Address),
             Val::Const(bits) => self.emit.constant(bits),
             Val::Bool(truth) => {
                 let [yes, no] = [Value::TRUE, Value::FALSE].map(|value| self.emit.constant(value.bits()));
@@ -304,7 +305,7 @@ impl Translator<'_> {
 
     fn expect_class_of_cell(&mut self, val: Val, class: ClassId) -> Flow {
         let cell = self.expect_cell(val)?;
-        let matches = self.emit.field_equals(I32, cell, cell::CLASS, layout::class_number(class).into());
+        let matches = self.emit.has_class(cell, class);
         self.guard(matches);
         self.learn_class_of_cell(val, class);
         Some(())

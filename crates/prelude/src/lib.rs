@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 use rutile_compiler::{Code, stored};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A script's name, and where it starts and ends in `CODE`.
 type Entry = (&'static str, usize, usize);
@@ -28,7 +28,9 @@ pub fn c_api() -> impl Iterator<Item = Arc<Code>> {
     C_API.iter().map(decode)
 }
 
-/// The built-in library that `require` knows by this name.
+/// The built-in library that `require` knows by this name. All heaps get the same, so that they can share machine code.
 pub fn library(name: &str) -> Option<Arc<Code>> {
-    LIBRARIES.iter().find(|entry| entry.0 == name).map(decode)
+    static DECODED: [OnceLock<Arc<Code>>; LIBRARIES.len()] = [const { OnceLock::new() }; _];
+    let index = LIBRARIES.iter().position(|entry| entry.0 == name)?;
+    Some(DECODED[index].get_or_init(|| decode(&LIBRARIES[index])).clone())
 }

@@ -4,6 +4,7 @@ mod autoload;
 mod compiled;
 mod installed;
 mod paths;
+mod shared_files;
 
 use crate::support::locations::warn_at;
 use crate::support::scopes::{empty_env, env_of, new_binding, scopes, top_level_context};
@@ -59,7 +60,7 @@ pub fn compile_source(vm: &mut Vm, request: Request) -> Result<Compiled> {
         (!matches!(request.mode, Mode::Required)).then_some(crate::regexp::check_literal as fn(RegexpText) -> _);
     let locates_strings = request.locates_strings || vm.ivar(Value::PRIMITIVE, sym!("locates_strings")).is_truthy();
     let request = Request { frozen_string_literal, locates_strings, coverage, check_regexp, ..request };
-    let compiled = rutile_compiler::compile(&request).map_err(|error| {
+    let compiled = shared_files::compile(vm, &request).map_err(|error| {
         let class = match error.kind {
             ErrorKind::Syntax | ErrorKind::Unfinished => ClassId::SYNTAX_ERROR,
             ErrorKind::Argument => ClassId::ARGUMENT_ERROR,

@@ -123,7 +123,7 @@ impl Translator<'_> {
         let (frames, offset) = (self.emit.load_from_vm(vm::FRAMES), ins!(self.emit, ushr_imm_u(block, 8)));
         let writer = ins!(self.emit, iadd(frames, offset));
         let passed = self.emit.load(writer, frame::LITERAL_BLOCK);
-        let matches = self.emit.equals(passed, unit as u64);
+        let matches = self.emit.is_linked(passed, unit);
         ins!(self.emit, brif(matches, bare, &[writer.into()], other, &[passed.into()]));
     }
 
@@ -167,12 +167,13 @@ impl Translator<'_> {
     }
 
     fn expect_proc(&mut self, proc: ir::Value, unit: Address, is_lambda: bool) -> ir::Value {
-        for (ty, field, expected) in
-            [(I8, proc::IS_SYMBOL, 0), (I64, proc::UNIT, unit as u64), (I8, proc::IS_LAMBDA, is_lambda.into())]
-        {
-            let matches = self.emit.field_equals(ty, proc, field, expected);
-            self.guard(matches);
-        }
+        let is_code = self.emit.field_equals(I8, proc, proc::IS_SYMBOL, 0);
+        self.guard(is_code);
+        let body = self.emit.load(proc, proc::UNIT);
+        let is_expected = self.emit.is_linked(body, unit);
+        self.guard(is_expected);
+        let is_of_kind = self.emit.field_equals(I8, proc, proc::IS_LAMBDA, is_lambda.into());
+        self.guard(is_of_kind);
         self.scope_of_proc(proc)
     }
 

@@ -4,10 +4,10 @@ use super::arguments::{Arguments, BindingPlan};
 use crate::frames::Parent;
 use crate::state::{Slot, TransientFacts, Ty, Val};
 use crate::translator::{Flow, Translator};
-use cranelift_codegen::ir::{self, types::I32};
+use cranelift_codegen::ir;
 use rutile_compiler::code::{BlockArg, CallSite};
 use rutile_compiler::{Reg, sym};
-use rutile_vm::jit::layout::{SYMBOL_TAG, cell, class_number, frame};
+use rutile_vm::jit::layout::{SYMBOL_TAG, frame};
 use rutile_vm::jit::{
     Action, Address, Assumption, Callee, Helper, Initializer, MAX_LEAN_CALLEE, NativeMethod, RubyMethod, SiteProfile,
     seen,
@@ -25,6 +25,8 @@ const MAX_IR_FOR_BLOCKS: usize = 8_000;
 const TINY: usize = 8;
 const MAX_METHOD: usize = 90;
 const MAX_DEPTH: usize = 12;
+/// An iterator, a helper, its own block and the program's.
+const ITERATOR_DEPTH: usize = 4;
 /// Lean code inlines small methods this deep, and blocks with their iterators up to this budget.
 const MAX_LEAN_NESTING: usize = 2;
 const LEAN_BUDGET: usize = 400;
@@ -66,7 +68,7 @@ impl<'p> Translator<'p> {
             return (Vec::new(), true);
         }
         let needs_call = |callee: &&Callee| !matches!(callee.action, Action::Response { .. } | Action::Reader { .. });
-        if self.profile.is_lean() && callees.iter().filter(needs_call).count() > MAX_LEAN_CALLEES {
+        if self.profile.is_lean && callees.iter().filter(needs_call).count() > MAX_LEAN_CALLEES {
             self.may_improve = true;
             return (Vec::new(), true);
         }
@@ -129,7 +131,7 @@ impl<'p> Translator<'p> {
         self.choose(&callees, is_open, |translator, callee| {
             if translator.fact(context).super_key.is_none() {
                 let address = translator.word(context);
-                let matches = translator.emit.field_equals(I32, address, cell::SUPER_KEY, callee.super_key.into());
+                let matches = translator.emit.has_super_key(address, callee.super_key);
                 translator.guard(matches);
                 translator.learn(context, |fact| fact.super_key = Some(callee.super_key));
             } else if translator.fact(context).super_key != Some(callee.super_key) {
@@ -140,6 +142,7 @@ impl<'p> Translator<'p> {
     }
 
     pub fn call(&mut self, callee: &Callee, this: Val, arguments: &Arguments) -> Flow<Val> {
+        self.emit.linker.rely_on_callee(callee);
         self.expect_class(this, callee.class)?;
         self.expect_passable(arguments.block)?;
         self.assume(Assumption::Method(callee.name, callee.class));
@@ -201,7 +204,7 @@ impl<'p> Translator<'p> {
 
     fn blank_instance(&mut self, class: ClassId, slots: Option<usize>) -> Val {
         slots.map(|slots| self.new_object(class, slots)).unwrap_or_else(|| {
-            let number = self.emit.constant(class_number(class).into());
+            let number = self.emit.class_argument(class);
             let instance = self.call_leaf(Helper::NewInstance, &[number]);
             self.new_instance(instance, class)
         })
@@ -222,7 +225,7 @@ impl<'p> Translator<'p> {
             (fact.constant_key, fact.super_key) = (Some(method.constant_key), Some(method.super_key))
         });
         let binding = self.plan_binding(method.unit, arguments, true).expect("the callee was chosen for that");
-        let (block, parent) = match scope.map(|scope| self.emit.address(scope)) {
+        let (block, parent) = match scope.map(|scope| self.emit.linked(scope)) {
             Some(address) => {
                 (Val::Word(self.emit.load(address, frame::BLOCK)), Parent::Scope { address, is_older: false })
             }
@@ -238,8 +241,8 @@ impl<'p> Translator<'p> {
     /// returns.
     pub fn enter(&mut self, new: &NewFrame, binding: BindingPlan) -> Flow<Val> {
         let parameters = self.bind(binding);
-        let inlines = self.should_inline(new) && (!self.profile.is_lean() || self.suits_lean_code(new));
-        self.may_improve |= !inlines && self.profile.is_lean();
+        let inlines = self.should_inline(new) && (!self.profile.is_lean || self.suits_lean_code(new));
+        self.may_improve |= !inlines && self.profile.is_lean;
         self.drop_operands();
         self.push_activation(new.unit, new.context, new.block, new.parent, new.marks);
         let (base, locals) = (self.top().base, self.top().locals());
@@ -266,6 +269,9 @@ impl<'p> Translator<'p> {
         if self.emit.function.dfg.num_insts() > if has_block { MAX_IR_FOR_BLOCKS } else { MAX_IR_FOR_METHODS } {
             return false;
         }
+        if self.is_iterator(new) && !self.has_room_for_block() {
+            return false;
+        }
         if has_block && (unit.code.source.builtin || nesting == 0) {
             return nesting < 4 && self.spent + size <= BLOCK_BUDGET;
         }
@@ -277,6 +283,22 @@ impl<'p> Translator<'p> {
         // A small recursive method is inlined into itself, since half of its calls may be base cases.
         let max_nesting = if size <= MAX_METHOD / 3 && self.spent < BUDGET / 4 { 2 } else { 0 };
         nesting <= max_nesting && (size <= TINY || (size <= MAX_METHOD && self.spent + size <= BUDGET))
+    }
+
+    /// Whether the program's own code is calling a method of the core with a block.
+    fn is_iterator(&self, new: &NewFrame) -> bool {
+        let is_method = matches!(new.parent, Parent::None);
+        is_method
+            && new.reach != Val::NIL
+            && self.profile.units[&new.unit].code.source.builtin
+            && !self.top().is_builtin()
+    }
+
+    /// An iterator that is called gets code of its own, with its block inlined. That beats a copy here that calls the block.
+    fn has_room_for_block(&self) -> bool {
+        self.depth() + ITERATOR_DEPTH <= MAX_DEPTH
+            && self.spent <= BLOCK_BUDGET * 3 / 4
+            && self.emit.function.dfg.num_insts() <= MAX_IR_FOR_BLOCKS * 3 / 4
     }
 
     /// A block and its iterator would otherwise be compiled together elsewhere, so inlining them adds no code.
@@ -330,8 +352,7 @@ impl<'p> Translator<'p> {
     ) -> Vec<ir::Value> {
         self.assume(Assumption::Holds(native.context));
         let [values, _] = self.spill_vals(&[&this_and_block, positional].concat());
-        let [function, context, count] =
-            [native.function, native.context, positional.len()].map(|word| self.emit.address(word));
-        vec![function, context, values, count]
+        let count = self.emit.constant(positional.len() as u64);
+        vec![self.emit.address(native.function), self.emit.linked(native.context), values, count]
     }
 }

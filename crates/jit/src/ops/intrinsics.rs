@@ -7,7 +7,7 @@ use crate::translator::{Flow, Translator};
 use crate::values::kind_of_instances;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8, I64};
-use rutile_vm::jit::layout::{self, SYMBOL_TAG, array, cell, range, string};
+use rutile_vm::jit::layout::{SYMBOL_TAG, array, cell, range, string};
 use rutile_vm::jit::{Assumption, Helper, NativeMethod};
 use rutile_vm::{ClassId, Kind, sym};
 
@@ -98,7 +98,7 @@ impl Translator<'_> {
 
     /// Gives a condition that is set if `val` is an instance of `class` or of a subclass.
     pub fn ask_is_a(&mut self, val: Val, class: ClassId) -> cranelift_codegen::ir::Value {
-        let words = [self.word(val), self.emit.constant(layout::class_number(class).into())];
+        let words = [self.word(val), self.emit.class_argument(class)];
         let answer = Val::Word(self.emit.call(Helper::IsA, &words));
         self.truth(answer)
     }

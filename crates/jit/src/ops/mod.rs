@@ -13,18 +13,17 @@ mod switch;
 use crate::emit::ins;
 use crate::state::{Slot, Ty, Val};
 use crate::translator::{Flow, Translator};
-use cranelift_codegen::ir::types::I64;
 use rutile_compiler::op::jump_target;
 use rutile_compiler::{Op, Reg, Sym};
 use rutile_vm::jit::layout::{cell, frame};
-use rutile_vm::jit::{Assumption, Helper, Reason};
+use rutile_vm::jit::{Assumption, Helper, Known, Question, Reason};
 use rutile_vm::{ClassId, Kind, Value};
 
 impl Translator<'_> {
     /// Gives the result, which is ignored for an instruction that has no destination.
     #[deny(clippy::wildcard_enum_match_arm)]
     pub fn instruction(&mut self, op: Op) -> Flow<Val> {
-        let feedback = self.top().feedback();
+        let (feedback, unit) = (self.top().feedback(), self.top().address);
         match op {
             Op::Move { src, .. } => Some(self.read(src)),
             Op::LoadNil { .. } => Some(Val::NIL),
@@ -33,12 +32,12 @@ impl Translator<'_> {
             Op::LoadSymbol { name, .. } => Some(Val::of(name)),
             Op::LoadPrimitive { .. } => Some(Val::of(Value::PRIMITIVE)),
             Op::LoadLiteral { index, .. } => match feedback.literals[index as usize] {
-                Some(known) => Some(self.constant(known)),
+                Some(known) => Some(self.cached(Question::Literal { unit, index }, known)),
                 None => self.choose(&[(); 0], false, |_, ()| None),
             },
             Op::LoadOnce { dst, slot, offset } => match feedback.once[usize::from(slot)] {
                 Some(known) => {
-                    let val = self.constant(known);
+                    let val = self.cached(Question::Once { unit, slot: slot.into() }, known);
                     self.write(dst, val);
                     self.jump(offset)
                 }
@@ -46,7 +45,7 @@ impl Translator<'_> {
             },
             Op::NewString { index, is_chilled, .. } => {
                 self.choose(feedback.literals[index as usize].as_slice(), false, |translator, &literal| {
-                    let literal = translator.constant(literal);
+                    let literal = translator.cached(Question::Literal { unit, index }, literal);
                     let arguments = [translator.word(literal), translator.emit.constant(is_chilled.into())];
                     let string = translator.emit.call(Helper::CopyString, &arguments);
                     Some(translator.new_instance(string, ClassId::STRING))
@@ -210,6 +209,12 @@ impl Translator<'_> {
         }
     }
 
+    /// The value that one of the unit's slots holds.
+    fn cached(&mut self, slot: Question, known: Known) -> Val {
+        self.emit.linker.rely_on_value(slot, known);
+        self.constant(known)
+    }
+
     fn jump<T>(&mut self, offset: i32) -> Flow<T> {
         self.go_to(self.depth(), jump_target(self.top().position, offset));
         None
@@ -275,6 +280,8 @@ impl Translator<'_> {
         let scope = scope.map(|scope| self.read(scope));
         let cached = &self.top().feedback().constants[slot as usize];
         self.choose(cached.as_slice(), false, |translator, &(key, known)| {
+            let unit = translator.top().address;
+            translator.emit.linker.rely_on_constant(unit, slot, scope.is_some(), (key, known));
             match scope {
                 Some(scope) => translator.expect_scope(scope, key)?,
                 None => translator.expect_constant_key(key)?,
@@ -307,7 +314,8 @@ impl Translator<'_> {
             Some(_) => {}
             None => {
                 let address = self.word(context);
-                let matches = self.emit.field_equals(I64, address, cell::CONSTANT_KEY, key);
+                let actual = self.emit.load(address, cell::CONSTANT_KEY);
+                let matches = self.emit.is_linked(actual, key as usize);
                 self.guard(matches);
                 self.learn(context, |fact| fact.constant_key = Some(key));
             }

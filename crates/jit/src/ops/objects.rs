@@ -33,6 +33,10 @@ impl Translator<'_> {
         for (word, offset) in cell::header(class, kind, slots).into_iter().zip([0, WORD]) {
             self.emit.store_constant(I64, word, address, offset);
         }
+        if self.profile.own_classes.contains_key(&class) {
+            let number = self.emit.class_number(class);
+            self.emit.store(number, address, cell::CLASS);
+        }
         let val = self.typed(address, Ty::Cell(Some(kind)));
         let transient =
             TransientFacts { len: None, shape: Some(cell::root_shape(slots)), is_writable: true, is_young: true };

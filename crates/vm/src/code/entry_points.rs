@@ -1,7 +1,6 @@
-//! Where the interpreter may enter a unit's compiled code, at a call or at a loop's head (OSR), and when each is due to be
-//! compiled.
+//! Where the interpreter may enter a unit's compiled code, at a call or while it runs (OSR), and when each is due to be compiled.
 
-use super::{Frame, Unit};
+use super::{MachineCode, Unit};
 use crate::base::{ClassId, Value};
 use crate::gc::Data;
 use rutile_compiler::Op;
@@ -12,9 +11,6 @@ use std::time::Instant;
 pub type Address = usize;
 
 pub const MAX_KNOWN_BLOCKS: usize = 3;
-
-/// Takes the address of the VM, and the frame to run. It gives the frame's result, or `layout::LEAVE`.
-pub(crate) type MachineCode = unsafe extern "C" fn(*mut (), *mut Frame) -> u64;
 
 /// What selects among the entry points of some code. It is made at each entry, so it is only a few words.
 #[derive(Clone, Copy)]
@@ -28,8 +24,11 @@ pub(crate) struct EntryKey {
 
 pub(crate) mod circumstance {
     pub const CALL: u32 = 0;
-    pub const LOOP: u32 = 1;
+    /// At a loop's head or at a handler.
+    pub const RUNNING: u32 = 1;
     pub const ESCAPED: u32 = 2;
+    /// The key's `receiver` is the class of the first argument.
+    pub const OF_ARGUMENT: u32 = 4;
 }
 
 impl EntryKey {
@@ -80,6 +79,12 @@ pub(crate) struct EntryPoint {
     pub is_outdated: Cell<bool>,
     /// The serial number and address of its code.
     pub code: Cell<Option<(u64, MachineCode)>>,
+    /// The serial number of the last code that was outdated, which is not worth adopting again.
+    pub outdated: Cell<u64>,
+    /// Visits until it next looks for code to adopt.
+    pub next_look: Cell<u32>,
+    /// Whether it has left compiling to another heap, until that look.
+    pub is_waiting: Cell<bool>,
     pub unsteady_loops: RefCell<Vec<Address>>,
 }
 
@@ -107,10 +112,6 @@ impl EntryPoints {
     pub(crate) fn serials(&self) -> Vec<u64> {
         self.list.borrow().iter().filter_map(|entry| entry.serial()).collect()
     }
-
-    pub(crate) fn for_call_address(&self) -> Address {
-        self.for_call.as_ptr() as Address
-    }
 }
 
 impl EntryPoint {
@@ -127,6 +128,7 @@ impl EntryPoint {
 
     pub fn mark_outdated(&self) {
         self.is_outdated.set(true);
+        self.outdated.set(self.serial().unwrap_or_default());
         self.route_calls(None);
     }
 
@@ -155,7 +157,20 @@ impl EntryPoint {
     }
 
     pub fn new(key: EntryKey, owner: Data<Unit>) -> Self {
-        let (heat, attempts, is_compiling, is_outdated, code, unsteady_loops) = Default::default();
-        Self { key, owner, heat, attempts, is_compiling, is_outdated, code, unsteady_loops }
+        let (heat, attempts, is_compiling, is_outdated, code) = Default::default();
+        let (outdated, next_look, is_waiting, unsteady_loops) = Default::default();
+        Self {
+            key,
+            owner,
+            heat,
+            attempts,
+            is_compiling,
+            is_outdated,
+            code,
+            outdated,
+            next_look,
+            is_waiting,
+            unsteady_loops,
+        }
     }
 }

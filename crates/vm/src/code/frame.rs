@@ -22,6 +22,8 @@ pub(crate) mod mark {
     pub const VIA: u32 = 64;
     /// Just pushed, and not yet offered to compiled code.
     pub const FRESH: u32 = 128;
+    /// It has just been sent to a `rescue` or `ensure` clause, which has yet to be offered to compiled code.
+    pub const HANDLING: u32 = 1 << 16;
     /// The scope of a Proc that has been cut off from the variables around it.
     pub const ISOLATED: u32 = 1 << 15;
     pub const TRAMPOLINE: u32 = BOUNDARY | BASE;

@@ -3,12 +3,13 @@
 //! Machine code that has been discarded may still be waiting for a call to return. So each discard starts a new *epoch*, and
 //! code that made its call in an earlier one deoptimises as soon as control is back.
 
-use super::{Address, Compiled, FastPaths, Frame, Listening, Lookups, Registry, Unit, Units, Watch};
+use super::{Address, Compiled, EntryPoint, FastPaths, Frame, Listening, Lookups, Registry, Unit, Units, Watch};
 use crate::base::ClassId;
 use crate::class::{Change, Classes};
 use crate::gc::{Data, Tracer};
 use rutile_compiler::{Sym, sym};
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 pub(crate) struct Caches {
     pub fast_paths: FastPaths,
@@ -106,6 +107,10 @@ impl Caches {
 
     pub fn finish_compilation(&self, classes: &Classes, serial: u64, compiled: Option<Compiled>) {
         self.start_epoch_if(self.machine_code.borrow_mut().finish_request(classes, serial, compiled));
+    }
+
+    pub fn install_code(&self, serial: u64, entry: Rc<EntryPoint>, compiled: Compiled) {
+        self.start_epoch_if(self.machine_code.borrow_mut().install(serial, entry, compiled));
     }
 
     /// Ends a major collection's marking. `unreached` are the units that it is about to free.

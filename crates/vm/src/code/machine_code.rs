@@ -1,6 +1,6 @@
 //! The registry of a heap's machine code: what each piece assumes, and which compilations are under way.
 
-use super::{Address, EntryPoint, MachineCode, Unit};
+use super::{Address, EntryPoint, Function, Link, MachineCode, Unit};
 use crate::base::{ClassId, Value};
 use crate::class::{ClassKind, Classes};
 use crate::gc::{Data, Trace, Tracer, is_marked};
@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use rutile_compiler::Sym;
 use std::any::Any;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Past this many changes during a compilation, its result is dropped rather than checked.
 const MAX_CHANGES: usize = 4096;
@@ -16,6 +17,8 @@ const MAX_CHANGES: usize = 4096;
 pub enum Assumption {
     /// Instances of the class still find the same method under this name.
     Method(Sym, ClassId),
+    /// The same in shared code, for a class whose number is in the links.
+    MethodOfLinked(Sym, Link),
     Constant(Sym),
     /// The unit's frames move to the heap, or get `$~` or a `catch` tag, only at the instructions where they have so far.
     Frames(Address),
@@ -36,24 +39,47 @@ pub(crate) enum Watch {
 }
 
 impl Assumption {
+    /// The same about another cell. Shared code has a link in place of each address.
+    pub(crate) fn with_cell(self, replace: impl FnOnce(Address) -> Address) -> Self {
+        match self {
+            Self::Method(..) | Self::MethodOfLinked(..) | Self::Constant(_) => self,
+            Self::Frames(unit) => Self::Frames(replace(unit)),
+            Self::Holds(cell) => Self::Holds(replace(cell)),
+            Self::Sees(cell) => Self::Sees(replace(cell)),
+        }
+    }
+
     fn watch(self) -> Option<(Watch, ClassId)> {
         match self {
             Self::Method(name, class) => Some((Watch::Method(name), class)),
             Self::Constant(name) => Some((Watch::Constant(name), ClassId::NONE)),
             Self::Frames(unit) => Some((Watch::Frames(unit), ClassId::NONE)),
-            Self::Holds(_) | Self::Sees(_) => None,
+            Self::MethodOfLinked(..) | Self::Holds(_) | Self::Sees(_) => None,
         }
     }
 }
 
-/// The result of a compilation.
+/// Shared code, linked to this heap.
 pub(crate) struct Compiled {
-    pub code: MachineCode,
+    pub function: Function,
+    pub links: Box<[Address]>,
     pub size: usize,
     pub may_improve: bool,
-    pub assumptions: Vec<Assumption>,
+    /// They name cells by their links.
+    pub assumptions: Arc<[Assumption]>,
     /// All that must live as long as the code may run.
-    pub _memory: Box<dyn Any>,
+    pub _shared: Arc<dyn Any>,
+}
+
+impl Compiled {
+    fn assumptions(&self) -> impl Iterator<Item = Assumption> {
+        self.assumptions.iter().map(|&assumption| match assumption {
+            Assumption::MethodOfLinked(name, link) => {
+                Assumption::Method(name, ClassId(self.links[link as usize] as u32))
+            }
+            _ => assumption.with_cell(|link| self.links[link]),
+        })
+    }
 }
 
 pub(crate) struct Installed {
@@ -123,13 +149,7 @@ impl Registry {
         let mut has_replaced = false;
         match compiled {
             Some(compiled) if first_change.is_some_and(|first| self.holds_since(classes, &compiled, first)) => {
-                has_replaced = entry.serial().is_some_and(|older| self.discard(older));
-                entry.set_code(Some((serial, compiled.code)));
-                for (watch, class) in compiled.assumptions.iter().filter_map(|assumption| assumption.watch()) {
-                    self.watchers.entry(watch).or_default().push((serial, class));
-                }
-                self.size += compiled.size;
-                self.installed.insert(serial, Installed { entry, compiled, exits_taken: HashMap::new() });
+                has_replaced = self.install(serial, entry, compiled);
             }
             Some(_) => {}
             None => entry.give_up(),
@@ -141,9 +161,22 @@ impl Registry {
         has_replaced
     }
 
+    /// True if it has replaced older code.
+    pub(super) fn install(&mut self, serial: u64, entry: Rc<EntryPoint>, compiled: Compiled) -> bool {
+        let has_replaced = entry.serial().is_some_and(|older| self.discard(older));
+        entry.set_code(Some((serial, MachineCode { function: compiled.function, links: compiled.links.as_ptr() })));
+        for (watch, class) in compiled.assumptions().filter_map(Assumption::watch) {
+            self.watchers.entry(watch).or_default().push((serial, class));
+        }
+        self.size += compiled.size;
+        self.installed.insert(serial, Installed { entry, compiled, exits_taken: HashMap::new() });
+        self.free_retired();
+        has_replaced
+    }
+
     fn holds_since(&self, classes: &Classes, compiled: &Compiled, first_change: usize) -> bool {
         let changes = &self.changes[first_change..];
-        compiled.assumptions.iter().filter_map(|assumption| assumption.watch()).all(|(watch, class)| {
+        compiled.assumptions().filter_map(Assumption::watch).all(|(watch, class)| {
             changes.iter().all(|&(changed, owner)| changed != watch || !is_affected(classes, class, owner))
         })
     }
@@ -169,8 +202,7 @@ impl Registry {
             }
         }
         let Some(watchers) = self.watchers.get_mut(&watch) else { return 0 };
-        let is_over =
-            |&mut (serial, class): &mut _| !self.installed.contains_key(&serial) || is_affected(classes, class, owner);
+        let is_over = |&mut (_, class): &mut _| is_affected(classes, class, owner);
         let affected: Vec<_> = watchers.extract_if(.., is_over).map(|(serial, _)| serial).collect();
         affected.into_iter().filter(|&serial| self.discard(serial)).count()
     }
@@ -178,22 +210,20 @@ impl Registry {
     /// True if there was any.
     pub(super) fn discard_all(&mut self) -> bool {
         self.spoil_requests();
+        self.watchers.clear();
         self.discard_where(|_| true)
     }
 
     /// Discards the code that names anything that a major collection is about to free. True if there was any.
     pub(super) fn discard_unmarked(&mut self, tracer: &Tracer) -> bool {
-        let is_kept = |assumption: &Assumption| match *assumption {
+        let is_kept = |assumption: Assumption| match assumption {
             Assumption::Holds(cell) | Assumption::Frames(cell) => is_alive(Assumption::Sees(cell), tracer),
             other => is_alive(other, tracer),
         };
         let has_discarded = self.discard_where(|Installed { entry, compiled, .. }| {
-            !is_marked(entry.owner.value()) || !compiled.assumptions.iter().all(is_kept)
+            !is_marked(entry.owner.value()) || !compiled.assumptions().all(is_kept)
         });
-        self.watchers.retain(|_, watchers| {
-            watchers.retain(|(serial, _)| self.installed.contains_key(serial));
-            !watchers.is_empty()
-        });
+        self.watchers.retain(|_, watchers| !watchers.is_empty());
         self.free_retired();
         has_discarded
     }
@@ -207,6 +237,9 @@ impl Registry {
     /// False if it is gone already.
     fn discard(&mut self, serial: u64) -> bool {
         let Some(Installed { entry, compiled, .. }) = self.installed.remove(&serial) else { return false };
+        for (watch, _) in compiled.assumptions().filter_map(Assumption::watch) {
+            self.watchers.entry(watch).and_modify(|watchers| watchers.retain(|&(watcher, _)| watcher != serial));
+        }
         self.size -= compiled.size;
         entry.set_code(None);
         self.retired.push(compiled);
@@ -230,10 +263,9 @@ impl Registry {
     /// Marks what the code of a unit that has been found alive holds.
     pub(super) fn trace_code_of(&self, unit: Data<Unit>, tracer: &mut Tracer) {
         for installed in unit.peek().entry_points.serials().iter().filter_map(|serial| self.installed.get(serial)) {
-            let assumptions = &installed.compiled.assumptions;
-            if assumptions.iter().all(|&assumption| is_alive(assumption, tracer)) {
-                for assumption in assumptions {
-                    if let &(Assumption::Holds(cell) | Assumption::Frames(cell)) = assumption {
+            if installed.compiled.assumptions().all(|assumption| is_alive(assumption, tracer)) {
+                for assumption in installed.compiled.assumptions() {
+                    if let Assumption::Holds(cell) | Assumption::Frames(cell) = assumption {
                         tracer.mark_value(Value::from_bits(cell as u64));
                     }
                 }

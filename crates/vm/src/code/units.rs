@@ -1,6 +1,6 @@
 //! A heap's units, by the code that each runs.
 
-use super::{CallCache, Context, EntryPoints, Listening, MachineCode, Unit};
+use super::{CallCache, Context, EntryPoints, Function, Listening, MachineCode, Unit};
 use crate::base::ClassId;
 use crate::class::Visibility;
 use crate::gc::{Data, Heap, Tracer, is_marked};
@@ -24,15 +24,15 @@ pub(crate) struct Units {
     symbol_callers: RefCell<HashMap<Sym, Data<Unit>>>,
     /// The code and context of boundary and base frames.
     trampoline: OnceCell<(Data<Unit>, Data<Context>)>,
-    /// What a call from compiled code runs if its callee has none.
-    uncompiled: MachineCode,
+    /// What a call from compiled code runs if its callee has none. In place of links it gets the address of these units.
+    uncompiled: Function,
     /// Under stress, every unit is warm at once.
     is_stressed: bool,
     pub listening: Listening,
 }
 
 impl Units {
-    pub fn new(uncompiled: MachineCode) -> Self {
+    pub fn new(uncompiled: Function) -> Self {
         let (by_code, symbol_callers, trampoline, listening) = Default::default();
         Self { by_code, symbol_callers, trampoline, uncompiled, is_stressed: false, listening }
     }
@@ -43,7 +43,8 @@ impl Units {
     }
 
     fn entry_points(&self) -> EntryPoints {
-        EntryPoints::new(self.uncompiled, self.is_stressed)
+        let uncompiled = MachineCode { function: self.uncompiled, links: std::ptr::from_ref(self).cast() };
+        EntryPoints::new(uncompiled, self.is_stressed)
     }
 
     pub(crate) fn existing(&self, code: &Arc<Code>) -> Option<Data<Unit>> {

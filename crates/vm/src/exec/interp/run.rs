@@ -110,6 +110,10 @@ impl Vm {
     pub(crate) fn interpret(&mut self, floor: Floor) -> Result {
         if self.stack.top().scope.has(mark::FRESH) {
             self.settle(Err(Unwind::PUSHED), floor)?;
+        } else if self.stack.top().scope.has(mark::HANDLING)
+            && let Some(outcome) = self.enter_handler()
+        {
+            self.settle(outcome, floor)?;
         }
         // SAFETY: see the module's argument.
         unsafe {

@@ -5,8 +5,9 @@ use crate::base::{ClassId, Kind, Unwind, Value};
 use crate::code::{Frame, Scope, mark, note};
 use crate::exec::Vm;
 use crate::gc::{Data, Payload, Trace};
-use rutile_compiler::code::{CodeKind, ErrorRegion, Handler};
+use rutile_compiler::code::{BlockArg, CodeKind, ErrorRegion, Handler};
 use rutile_compiler::{Op, sym};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Trace)]
 pub(crate) enum Jump {
@@ -115,7 +116,8 @@ impl Vm {
             let unit = frame.scope.unit();
             let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
             let Some((_, site)) = op.and_then(Op::block_site) else { return false };
-            unit.calls[site as usize].block.get() == Some(scope.unit)
+            let BlockArg::Literal(child) = unit.body().sites[site as usize].block else { return false };
+            Arc::ptr_eq(&unit.body().children[child as usize], &scope.unit().code)
         };
         match scope.parent().and_then(|parent| self.live_frame_of(parent)).filter(is_passing) {
             Some(index) => self.jump(Jump::Land { depth: index + 1, value }),
@@ -201,6 +203,7 @@ impl Frame {
     fn catch(&mut self, thrown: Unwind, is_exception: bool) -> bool {
         let Some(handler) = self.handler(is_exception) else { return false };
         self.scope.registers_mut()[usize::from(handler.caught)] = thrown.0;
+        self.scope.marks |= mark::HANDLING;
         self.pc = self.scope.unit().ops.get().wrapping_add(handler.target as usize);
         true
     }

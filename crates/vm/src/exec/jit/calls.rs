@@ -1,16 +1,19 @@
 //! Calls between compiled code and the rest of the VM, where Ruby may run.
 //!
-//! The argument for the `unsafe` here: compiled code calls these with the VM that it was compiled for,
+//! The argument for the `unsafe` here: compiled code calls these with the VM that it is linked to,
 //! with its frames written and `stack.top` set, and with pointers that it keeps alive.
 
 use super::layout::{LEAVE, NATIVE_RESERVE};
 use crate::base::{Result, Unwind, Value, attention};
-use crate::code::{Block, Call, CallCache, Context, Frame, MachineCode, circumstance, destination, event, mark};
+use crate::code::{
+    Address, Block, Call, CallCache, Context, Frame, MachineCode, circumstance, destination, event, mark,
+};
 use crate::exec::Vm;
 use crate::exec::interp::{BlockTarget, NativeFn, Unwound};
 use crate::gc::Data;
 use rutile_compiler::Op;
 use rutile_compiler::op::{CallOp, Operands};
+use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 
@@ -127,13 +130,13 @@ pub(super) extern "C" fn resume_call(vm: &mut Vm, frame: *mut Frame) -> u64 {
 }
 
 /// Stands in for the compiled code of a unit that has none, or has one for each block.
-pub(super) unsafe extern "C" fn call_uncompiled(address: *mut (), frame: *mut Frame) -> u64 {
-    // SAFETY: the caller has pushed `frame` on this VM's stack.
+pub(super) unsafe extern "C" fn call_uncompiled(units: *const Address, frame: *mut Frame) -> u64 {
+    // SAFETY: the units are part of the VM on whose stack the caller has pushed `frame`.
     unsafe {
-        let vm = &mut *address.cast::<Vm>();
+        let vm = &mut *((units as Address - offset_of!(Vm, caches.units)) as *mut Vm);
         vm.stack.top = frame;
         match (*frame).scope.unit().entry_points.is_warm().then(|| vm.find_code(circumstance::CALL)).flatten() {
-            Some(code) => code(address, frame),
+            Some(code) => code.run(frame),
             None => vm.leave(Unwind::PUSHED, false),
         }
     }
@@ -151,8 +154,8 @@ impl Vm {
     pub(super) fn run_compiled(&mut self, code: MachineCode) -> Result {
         let frame = self.stack.top;
         self.caches.machine_code.get_mut().active += 1;
-        // SAFETY: the code was compiled for this VM, and for where this frame stands.
-        let result = unsafe { code(std::ptr::from_mut(self).cast(), frame) };
+        // SAFETY: the code is linked to this VM, and was compiled for where this frame stands.
+        let result = unsafe { code.run(frame) };
         self.caches.machine_code.get_mut().active -= 1;
         if result == LEAVE {
             if let Some(payload) = self.jit.unwinding.take() {

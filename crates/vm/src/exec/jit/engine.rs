@@ -1,8 +1,9 @@
 //! One heap's link to the compiler: handing it jobs, and installing what comes back.
 
-use super::{Inbox, Job, Profile, call_uncompiled, stats};
+use super::library::Claim;
+use super::{Inbox, Job, Profile, SharedCode, call_uncompiled, stats};
 use crate::base::{ClassId, Unwind, Value};
-use crate::code::{Address, Caches, Compiled, EntryPoint, MachineCode, Units};
+use crate::code::{Address, Caches, Compiled, EntryPoint, Function, Units, link};
 use crate::exec::{Vm, process};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -41,26 +42,37 @@ impl Vm {
     pub(super) fn submit(
         &mut self,
         entry: &Rc<EntryPoint>,
+        claim: Claim,
         profile: Profile,
         cells: Vec<Value>,
         classes: Vec<ClassId>,
     ) {
         self.caches.machine_code.get_mut().begin_request(profile.serial, entry, cells, classes);
-        Job { profile, inbox: Arc::downgrade(self.jit.inbox.get_or_insert_default()) }.start();
+        Job { profile, claim, inbox: Arc::downgrade(self.jit.inbox.get_or_insert_default()) }.start();
     }
 
     #[inline]
     pub(crate) fn install_finished_code(&mut self) {
-        for (serial, translation) in self.jit.inbox.as_ref().and_then(|inbox| inbox.take()).unwrap_or_default() {
-            let compiled = translation.map(|mut translation| Compiled {
-                // SAFETY: the compiler gives the address of a function of this type, which the translation owns.
-                code: unsafe { std::mem::transmute::<Address, MachineCode>(translation.code.address()) },
-                size: translation.code.size(),
-                may_improve: translation.may_improve,
-                assumptions: std::mem::take(&mut translation.assumptions),
-                _memory: Box::new(translation),
-            });
+        for (serial, linked) in self.jit.inbox.as_ref().and_then(|inbox| inbox.take()).unwrap_or_default() {
+            let compiled = linked.map(|(shared, links)| self.link_code(shared, &links));
             self.caches.finish_compilation(&self.classes, serial, compiled);
+        }
+    }
+
+    /// `links` are those that follow the fixed ones.
+    pub(super) fn link_code(&mut self, shared: Arc<SharedCode>, links: &[Address]) -> Compiled {
+        let mut fixed = [0; link::FIRST_FREE as usize];
+        fixed[link::VM as usize] = std::ptr::from_mut(self) as Address;
+        fixed[link::ATTENTION as usize] = self.attention_address();
+        fixed[link::EXITS as usize] = &raw const shared.exits as Address;
+        Compiled {
+            // SAFETY: the compiler gives the address of a function of this type, which `shared` owns.
+            function: unsafe { std::mem::transmute::<Address, Function>(shared.memory.address()) },
+            links: [&fixed, links].concat().into(),
+            size: shared.memory.size(),
+            may_improve: shared.may_improve,
+            assumptions: shared.assumptions.clone(),
+            _shared: shared,
         }
     }
 

@@ -1,12 +1,15 @@
 //! Entering compiled code from the interpreter, and asking for it once an entry point is hot.
 
-use super::{BlockProfile, Gatherer, Profile, has_native_room};
+use super::gather::address_of;
+use super::library::Claim;
+use super::{BlockProfile, Gatherer, Home, Profile, SharedCode, Subject, has_native_room, stats};
 use crate::base::{Result, Unwind, Value, serial};
 use crate::code::{Address, EntryPoint, EntryPoints, MachineCode, Unit, circumstance, mark};
 use crate::exec::{Vm, process};
 use crate::gc::Data;
 use smallvec::SmallVec;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Larger code takes too long to compile.
 const MAX_OPS: usize = 6000;
@@ -31,9 +34,21 @@ impl Vm {
     /// The same by on-stack replacement, for a frame that is about to run the head of a loop.
     #[inline(never)]
     pub(crate) fn enter_loop(&mut self) -> Result {
-        let frame = self.stack.top();
-        let circumstances = circumstance::LOOP | if frame.scope.has(mark::ESCAPED) { circumstance::ESCAPED } else { 0 };
-        self.find_code(circumstances).map_or(Err(Unwind::PUSHED), |code| self.run_compiled(code))
+        self.find_running_code().map_or(Err(Unwind::PUSHED), |code| self.run_compiled(code))
+    }
+
+    /// The same for a frame that is about to run a `rescue` or `ensure` clause. `None` if that has no code.
+    #[inline(never)]
+    pub(crate) fn enter_handler(&mut self) -> Option<Result> {
+        self.stack.top_mut().scope.marks &= !mark::HANDLING;
+        let is_warm = self.stack.top().scope.unit().entry_points.is_warm();
+        is_warm.then(|| self.find_running_code()).flatten().map(|code| self.run_compiled(code))
+    }
+
+    #[inline(always)]
+    fn find_running_code(&mut self) -> Option<MachineCode> {
+        let is_escaped = self.stack.top().scope.has(mark::ESCAPED);
+        self.find_code(circumstance::RUNNING | if is_escaped { circumstance::ESCAPED } else { 0 })
     }
 
     /// For the top frame.
@@ -71,21 +86,48 @@ impl Vm {
             known => known.cloned(),
         };
         let entry = known.unwrap_or_else(|| list.borrow_mut().push_mut(Rc::new(EntryPoint::new(key, owner))).clone());
-        if !entry.is_compiling.get() && self.jit.is_due(&entry) && has_native_room(self) {
-            self.request_code(&entry, unit, settings.is_stressed);
+        if !entry.is_compiling.get() {
+            let is_due = self.jit.is_due(&entry);
+            if self.jit.is_time_to_look(&entry, is_due) && has_native_room(self) {
+                self.obtain_code(&entry, unit, is_due, settings.is_stressed);
+            }
         }
         self.install_finished_code();
         entry.code.get().map(|(_, code)| code)
     }
 
-    fn request_code(&mut self, entry: &Rc<EntryPoint>, unit: Data<Unit>, is_stressed: bool) {
+    /// Adopts the library's code if that suits this heap. Or else, if it is due, has some compiled.
+    fn obtain_code(&mut self, entry: &Rc<EntryPoint>, unit: Data<Unit>, is_due: bool, is_stressed: bool) {
+        let (compiler, subject) =
+            (process().os_threads().compiler.clone(), Subject::of(unit.peek(), &entry.key, self.is_seeded()));
+        let offer = compiler.library.latest(&subject).filter(|shared| self.jit.wants(entry, shared));
+        if offer.is_some_and(|shared| self.adopt_code(entry, unit, shared)) || !is_due {
+            return;
+        }
+        if !self.make_code_room() {
+            entry.heat.set(0);
+            return entry.is_waiting.set(true);
+        }
+        match compiler.library.claim(subject) {
+            Some(claim) => self.request_code(entry, unit, claim, is_stressed),
+            None => entry.is_waiting.set(true),
+        }
+    }
+
+    fn adopt_code(&mut self, entry: &Rc<EntryPoint>, unit: Data<Unit>, shared: Arc<SharedCode>) -> bool {
+        let links = self.links_for(&shared, entry);
+        stats::count_adoption(unit.peek(), links.as_ref().err().copied());
+        let Ok(links) = links else { return false };
+        self.jit.begin_adoption(entry, &shared);
+        let (serial, compiled) = (shared.serial(), self.link_code(shared, &links));
+        self.caches.install_code(serial, entry.clone(), compiled);
+        true
+    }
+
+    fn request_code(&mut self, entry: &Rc<EntryPoint>, unit: Data<Unit>, claim: Claim, is_stressed: bool) {
         let attempts = entry.attempts.replace(entry.attempts.get() + 1);
         entry.heat.set(0);
-        if !self.make_code_room() {
-            return entry.attempts.set(attempts);
-        }
         let is_lean = self.jit.begin_compilation(entry);
-        let counter = is_lean.then(|| entry.owner.peek().entry_points.safepoints_left.as_ptr() as Address);
         let mut gatherer = Gatherer::new(self, is_lean);
         let root = gatherer.add_unit(unit);
         let blocks: SmallVec<_> = entry.key.blocks().collect();
@@ -105,22 +147,27 @@ impl Vm {
             receiver: entry.key.receiver(),
             units: gathered.units,
             symbol_calls: gathered.symbol_calls,
+            own_classes: Arc::new(gathered.own_classes),
             intact: self.intact_operators(),
             attempts,
-            counter,
+            owner: address_of(entry.owner),
+            is_lean,
             unsteady_loops: entry.unsteady_loops.borrow().clone(),
-            vm: std::ptr::from_ref(self) as Address,
-            attention: self.attention_address(),
+            home: (!self.is_seeded())
+                .then(|| Home { vm: std::ptr::from_ref(self) as Address, attention: self.attention_address() }),
             is_stressed,
         };
-        self.submit(entry, profile, gathered.cells, gathered.classes);
+        self.submit(entry, claim, profile, gathered.cells, gathered.classes);
     }
 
     /// At the process's limit, a heap with a fair share of the code evicts it all. What is still hot is soon back.
     fn make_code_room(&mut self) -> bool {
         let shared = &process().jit;
         if !shared.has_code_room() {
-            if self.caches.machine_code.get_mut().size >= shared.code_limit() / EVICTING_SHARE {
+            process().os_threads().compiler.library.clear();
+            if !shared.has_code_room()
+                && self.caches.machine_code.get_mut().size >= shared.code_limit() / EVICTING_SHARE
+            {
                 self.caches.evict_code();
             }
             self.caches.machine_code.get_mut().free_retired();

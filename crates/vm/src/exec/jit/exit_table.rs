@@ -1,24 +1,18 @@
 //! How compiled code describes its side exits. Few are ever taken, so they are kept encoded.
 
-use crate::code::Address;
+use crate::code::Link;
 use rutile_compiler::Reg;
 use serde::{Deserialize, Serialize};
-use std::sync::OnceLock;
 
-/// The side exits of one compilation. Its code holds the table's address, so that is fixed before it is filled.
-pub struct ExitTable {
-    pub(super) serial: u64,
-    pub encoded: OnceLock<Box<[u8]>>,
+/// The side exits of one compilation.
+pub(super) struct ExitTable {
+    pub serial: u64,
+    pub encoded: Box<[u8]>,
 }
 
 impl ExitTable {
-    pub fn new(serial: u64) -> Box<Self> {
-        Box::new(Self { serial, encoded: OnceLock::new() })
-    }
-
-    pub(super) fn exit_at(&self, offset: usize) -> SideExit {
-        let encoded = self.encoded.get().expect("the table is filled before its code runs");
-        postcard::from_bytes(&encoded[offset..]).expect("the code gives the offset of an exit")
+    pub fn exit_at(&self, offset: usize) -> SideExit {
+        postcard::from_bytes(&self.encoded[offset..]).expect("the code gives the offset of an exit")
     }
 }
 
@@ -56,13 +50,13 @@ pub enum Reason {
 
 #[derive(Serialize, Deserialize)]
 pub struct ExitFrame {
-    pub unit: Address,
+    pub unit: Link,
     /// The call that it waits in; in the last frame, the instruction to run next.
     pub position: usize,
     /// `None` if the frame has been written already.
     pub header: Option<FrameHeader>,
     /// The unit of the block that it is passing, unless the frame says so already.
-    pub literal_block: Option<Address>,
+    pub literal_block: Option<Link>,
     /// The registers that are not up to date.
     pub registers: Vec<(Reg, Source)>,
 }
@@ -85,7 +79,8 @@ pub enum ParentSource {
 
 #[derive(Serialize, Deserialize)]
 pub enum Source {
-    Constant(u64),
+    Immediate(u64),
+    Linked(Link),
     /// An index into the words that the code hands over.
     Word(usize),
     /// The same, for the bits of a Float.

@@ -1,24 +1,31 @@
 //! Side exits: deoptimising in the middle of compiled code, by rebuilding the frames that the interpreter would have.
 
-use super::{ExitFrame, ExitTable, ParentSource, Reason, SideExit, Source, shielded, stats, unit_at};
+use super::{ExitFrame, ExitTable, ParentSource, Reason, SideExit, Source, shielded, stats};
 use crate::base::{Result, Unwind, Value, serial};
-use crate::code::{Address, Frame, NewFrame, Scope, note};
+use crate::code::{Address, Frame, Link, NewFrame, Scope, Unit, link, note};
 use crate::exec::Vm;
 use crate::gc::Data;
 use rutile_compiler::{Op, Sym};
 
 struct Rebuilder<'vm> {
     vm: &'vm mut Vm,
+    links: *const Address,
     root: *mut Frame,
     words: *const u64,
 }
 
 impl Rebuilder<'_> {
+    fn linked(&self, link: Link) -> Value {
+        // SAFETY: the code is running, and its exits name only links that it has.
+        Value::from_bits(unsafe { self.links.add(link as usize).read() } as u64)
+    }
+
     fn value(&self, source: &Source) -> Value {
         // SAFETY: the code has written every word that its exit names.
         let word = |index: usize| unsafe { self.words.add(index).read() };
         match *source {
-            Source::Constant(bits) => Value::from_bits(bits),
+            Source::Immediate(bits) => Value::from_bits(bits),
+            Source::Linked(link) => self.linked(link),
             Source::Word(index) => Value::from_bits(word(index)),
             Source::Float(index) => self.vm.float(f64::from_bits(word(index))),
             Source::Block(frame) => {
@@ -37,7 +44,7 @@ impl Rebuilder<'_> {
     /// Leaves each frame's `pc` just past its instruction, as the interpreter does while it runs one.
     fn rebuild(&mut self, frames: &[ExitFrame]) {
         for (depth, described) in frames.iter().enumerate() {
-            let unit = unit_at(described.unit);
+            let unit: Data<Unit> = Data::assume(self.linked(described.unit));
             if let Some(header) = &described.header {
                 let parent: *mut Scope = match &header.parent {
                     ParentSource::None => std::ptr::null_mut(),
@@ -49,11 +56,10 @@ impl Rebuilder<'_> {
                 self.vm.stack.push(registers, NewFrame { unit, context, block, parent, marks: header.marks });
             }
             self.vm.stack.top = self.root.wrapping_add(depth);
+            let literal_block = described.literal_block.map(|block| self.linked(block));
             let frame = self.vm.stack.top_mut();
             frame.pc = unit.peek().ops.get().wrapping_add(described.position + 1);
-            if let Some(block) = described.literal_block {
-                frame.literal_block = unit_at(block).value();
-            }
+            frame.literal_block = literal_block.unwrap_or(frame.literal_block);
             for (register, source) in &described.registers {
                 let value = self.value(source);
                 self.vm.stack.top_mut().scope.registers_mut()[usize::from(*register)] = value;
@@ -66,30 +72,32 @@ impl Rebuilder<'_> {
 pub(super) extern "C" fn take_exit(
     vm: &mut Vm,
     root: *mut Frame,
-    table: &ExitTable,
+    links: *const Address,
     offset: usize,
     words: *const u64,
 ) -> u64 {
+    // SAFETY: the code is running, and keeps its table alive.
+    let table = unsafe { &*(links.add(link::EXITS as usize).read() as *const ExitTable) };
     let exit = &table.exit_at(offset);
-    Rebuilder { vm, root, words }.rebuild(&exit.frames);
+    Rebuilder { vm, links, root, words }.rebuild(&exit.frames);
+    let unit = vm.stack.top().scope.unit;
     vm.heap.roots.release();
     if exit.reason == Reason::Attention {
-        return shielded(vm, |vm| vm.attend(table.serial, exit));
+        return shielded(vm, |vm| vm.attend(table.serial, unit, exit));
     }
     vm.rewind();
-    stats::count_exit(exit);
+    stats::count_exit(unit.peek(), exit);
     match exit.reason {
         Reason::NoRoom { frames, registers } => vm.make_room(frames, registers),
         Reason::Forced => vm.jit.fuel = 1 + serial().wrapping_mul(0x9e37_79b9) % 61,
-        _ => vm.learn_from(table.serial, offset, exit),
+        _ => vm.learn_from(table.serial, offset, unit.peek(), exit),
     }
     vm.leave(Unwind::PUSHED, matches!(exit.reason, Reason::NoRoom { .. }))
 }
 
 impl Vm {
-    fn attend(&mut self, serial: u64, exit: &SideExit) -> u64 {
-        let (epoch, frame) = (self.caches.epoch(), self.stack.top());
-        let unit = frame.scope.unit();
+    fn attend(&mut self, serial: u64, unit: Data<Unit>, exit: &SideExit) -> u64 {
+        let (epoch, frame, unit) = (self.caches.epoch(), self.stack.top(), unit.peek());
         let op = unit.position(frame.pc).map(|position| unit.body().ops[position]);
         let is_interrupt_point = match op {
             Some(Op::InterruptPoint) => true,
@@ -105,7 +113,7 @@ impl Vm {
             }
             self.rewind();
         } else if self.caches.machine_code.get_mut().installed.contains_key(&serial) {
-            stats::count_exit(exit);
+            stats::count_exit(unit, exit);
         }
         self.leave(outcome.err().unwrap_or(Unwind::PUSHED), is_stale)
     }
@@ -119,7 +127,7 @@ impl Vm {
         self.caches.start_epoch();
     }
 
-    fn learn_from(&mut self, serial: u64, offset: usize, exit: &SideExit) {
+    fn learn_from(&mut self, serial: u64, offset: usize, unit: &Unit, exit: &SideExit) {
         let installed = self.caches.machine_code.get_mut().installed.get_mut(&serial);
         let (Some(installed), Some(frame)) = (installed, exit.frames.last()) else { return };
         let taken = installed.exits_taken.entry(offset).or_default();
@@ -127,8 +135,6 @@ impl Vm {
         if *taken != self.jit.tolerated_exits() {
             return;
         }
-        let unit = unit_at(frame.unit);
-        let unit = unit.peek();
         let notes = &unit.notes[frame.position];
         match exit.reason {
             Reason::UnsteadyLoop => {

@@ -1,7 +1,10 @@
 //! Copying the inline caches of some code, and of what it calls, into a `Profile`.
 
 use super::policy::may_inline;
-use super::{Action, Callee, Feedback, Initializer, Intact, Known, NativeMethod, RubyMethod, SiteProfile, UnitProfile};
+use super::{
+    Action, Callee, Feedback, Initializer, Intact, Known, NativeMethod, OwnClasses, RubyMethod, SiteProfile,
+    UnitProfile,
+};
 use crate::base::{ClassId, Shape, Value};
 use crate::class::{Lexical, MethodBody, Visibility};
 use crate::code::{Address, Block, CallCache, Context, Route, Target, Unit, seen};
@@ -16,20 +19,23 @@ use std::collections::VecDeque;
 const MAX_GATHERED: usize = 4000;
 const MAX_GATHERED_FOR_LEAN: usize = 1000;
 
+#[derive(Default)]
 pub(super) struct Gathered {
     pub units: HashMap<Address, UnitProfile>,
     pub symbol_calls: HashMap<Sym, SiteProfile>,
     /// The cells and classes that it names, which must outlive the compilation.
     pub cells: Vec<Value>,
     pub classes: Vec<ClassId>,
+    pub own_classes: OwnClasses,
 }
 
 /// What the instructions say about a call site.
 #[derive(Clone, Copy, Default)]
-struct SiteUse {
-    is_super: bool,
+pub(super) struct SiteUse {
+    pub site: Option<(Address, u32)>,
+    pub is_super: bool,
     /// A guess at its first argument.
-    first_symbol: Option<Sym>,
+    pub first_symbol: Option<Sym>,
 }
 
 pub(super) struct Gatherer<'vm> {
@@ -45,8 +51,11 @@ pub(super) fn address_of<T>(data: Data<T>) -> Address {
 
 impl<'vm> Gatherer<'vm> {
     pub fn new(vm: &'vm Vm, is_lean: bool) -> Self {
-        let (units, symbol_calls, cells, classes) = Default::default();
-        Self { vm, is_lean, queue: VecDeque::new(), gathered: Gathered { units, symbol_calls, cells, classes } }
+        Self { vm, is_lean, queue: VecDeque::new(), gathered: Gathered::default() }
+    }
+
+    pub fn own_classes(&self) -> &OwnClasses {
+        &self.gathered.own_classes
     }
 
     /// The first unit that was added is the root, which is copied whatever its size.
@@ -58,7 +67,7 @@ impl<'vm> Gatherer<'vm> {
                 && spent.is_none_or(|spent| may_inline(unit.peek(), self.is_lean) && spent + size <= budget)
             {
                 spent = Some(spent.map_or(0, |spent| spent + size));
-                let feedback = Some(self.feedback(unit.peek()));
+                let feedback = Some(self.feedback(unit));
                 self.gathered.units.entry(address_of(unit)).and_modify(|profile| profile.feedback = feedback);
             }
         }
@@ -69,14 +78,8 @@ impl<'vm> Gatherer<'vm> {
         self.gathered.units.entry(address_of(unit)).or_insert_with(|| {
             self.queue.push_back(unit);
             self.gathered.cells.push(unit.value());
-            let Unit { code, registers, ops, entry_points, .. } = unit.peek();
-            UnitProfile {
-                code: code.clone(),
-                registers: *registers,
-                ops: ops.get() as Address,
-                entry: entry_points.for_call_address(),
-                feedback: None,
-            }
+            let Unit { code, registers, ops, .. } = unit.peek();
+            UnitProfile { code: code.clone(), registers: *registers, ops: ops.get() as Address, feedback: None }
         });
         address_of(unit)
     }
@@ -88,14 +91,16 @@ impl<'vm> Gatherer<'vm> {
         }
     }
 
-    fn feedback(&mut self, unit: &Unit) -> Feedback {
+    fn feedback(&mut self, unit: Data<Unit>) -> Feedback {
+        let (address, unit) = (address_of(unit), unit.peek());
         let ops = &unit.body().ops;
         for pair in ops.windows(2) {
             if let [Op::LoadSymbol { name, .. }, Op::CallWithBlock { .. }] = pair {
                 self.add_symbol_call(*name);
             }
         }
-        let (mut uses, mut symbols) = (vec![SiteUse::default(); unit.calls.len()], HashMap::new());
+        let use_of = |index: usize| SiteUse { site: Some((address, index as u32)), ..SiteUse::default() };
+        let (mut uses, mut symbols): (Vec<_>, _) = ((0..unit.calls.len()).map(use_of).collect(), HashMap::new());
         for &op in ops {
             match op {
                 Op::LoadSymbol { dst, name } => _ = symbols.insert(dst, name),
@@ -122,9 +127,18 @@ impl<'vm> Gatherer<'vm> {
         }
     }
 
-    fn known(&mut self, value: Value) -> Known {
+    pub fn known(&mut self, value: Value) -> Known {
         self.gathered.cells.push(value);
-        Known { bits: value.bits(), kind: value.kind(), as_class: value.as_class() }
+        Known { bits: value.bits(), kind: value.kind(), as_class: value.as_class().inspect(|&it| self.add_class(it)) }
+    }
+
+    fn add_class(&mut self, class: ClassId) {
+        let classes = &self.vm.classes;
+        self.gathered.classes.push(class);
+        if classes.is_seeded && !classes.is_permanent(class) {
+            let named = classes.definition(class).attached_class().unwrap_or(class);
+            self.gathered.own_classes.entry(class).or_insert_with(|| classes.definition(named).name.clone());
+        }
     }
 
     fn site(&mut self, cache: &CallCache, used: SiteUse) -> SiteProfile {
@@ -137,8 +151,8 @@ impl<'vm> Gatherer<'vm> {
         }
     }
 
-    fn callee(&mut self, cache: &CallCache, target: &Target, used: SiteUse) -> Option<Callee> {
-        let (context, SiteUse { is_super, first_symbol }) = (target.context?, used);
+    pub fn callee(&mut self, cache: &CallCache, target: &Target, used: SiteUse) -> Option<Callee> {
+        let (context, SiteUse { site, is_super, first_symbol }) = (target.context?, used);
         let reflection = first_symbol.and_then(|name| self.reflection(cache, context, target.class, name));
         let shape = (target.guard != Shape::INVALID.0 && !is_super).then_some(target.guard);
         let given = usize::from(cache.positional);
@@ -156,10 +170,11 @@ impl<'vm> Gatherer<'vm> {
             &MethodBody::Writer(name) if cache.is_plain && given == 1 => Some(Action::Writer { name, shape }),
             _ => None,
         };
-        self.gathered.classes.push(target.class);
+        self.add_class(target.class);
         let (name, super_key) = if is_super { (context.peek().name, target.guard) } else { (cache.site().name, 0) };
-        let protected_in = self.vm.protector(cache.site(), context);
-        Some(Callee { class: target.class, super_key, name, protected_in, action: action.unwrap_or(Action::Other) })
+        let protected_in = self.vm.protector(cache.site(), context).inspect(|&owner| self.add_class(owner));
+        let action = action.unwrap_or(Action::Other);
+        Some(Callee { site, class: target.class, super_key, name, protected_in, action })
     }
 
     /// For `send` and `respond_to?`, if they are likely to be given this name.
@@ -210,7 +225,7 @@ impl<'vm> Gatherer<'vm> {
             Some(method) => Initializer::Ruby(method),
             None => Initializer::Frameless(self.native(cache, context, class).filter(|it| it.is_frameless)?),
         };
-        self.gathered.classes.push(class);
+        self.add_class(class);
         let slots = self.vm.classes.has_plain_instances(class).then(|| self.vm.classes.inline_slots(self.vm, class));
         Some(Action::Construct { class, slots, initializer })
     }

@@ -6,18 +6,20 @@ use crate::code::{Address, Block, EntryKey, Frame, Unit, circumstance};
 use crate::exec::Vm;
 use crate::exec::interp::BlockTarget;
 use crate::gc::Data;
+use rutile_compiler::Reg;
 
 impl EntryKey {
     pub fn start(&self, unit: &Unit) -> Start {
-        if self.circumstances == circumstance::CALL {
+        if self.circumstances & circumstance::RUNNING == 0 {
             return Start::Call;
         }
         let position = unit.position(self.at.wrapping_add(1)).unwrap_or(0);
         Start::Osr { position, is_escaped: self.circumstances & circumstance::ESCAPED != 0 }
     }
 
-    pub fn receiver(&self) -> Option<ClassId> {
-        (self.receiver != ClassId::NONE).then_some(self.receiver)
+    pub fn receiver(&self) -> Option<(Reg, ClassId)> {
+        let register = Reg::from(self.circumstances & circumstance::OF_ARGUMENT != 0);
+        (self.receiver != ClassId::NONE).then_some((register, self.receiver))
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = BlockProfile> {
@@ -36,7 +38,13 @@ impl Vm {
         if !owner.peek().is_core_iterator {
             return (owner, key);
         }
-        if let class @ (ClassId::ARRAY | ClassId::HASH | ClassId::RANGE) = frame.scope.registers()[0].class() {
+        let mut receiver = frame.scope.registers()[0];
+        // The core's helpers take what they iterate over as their first argument.
+        if receiver == Value::PRIMITIVE && frame.scope.parent.is_null() && owner.peek().params > 0 {
+            receiver = frame.scope.registers()[1];
+            key.circumstances |= circumstance::OF_ARGUMENT;
+        }
+        if let class @ (ClassId::ARRAY | ClassId::HASH | ClassId::RANGE) = receiver.class() {
             key.receiver = class;
         }
         for known in &mut key.blocks {

@@ -2,7 +2,7 @@
 
 use super::{calls, exits, leaves};
 use crate::base::{Age, ClassId, HEADER_SIZE, Header, Kind, Shape, Value, attention, flags};
-use crate::code::{Address, Context, Frame, Scope, mark};
+use crate::code::{Address, Context, Frame, MachineCode, Scope, Unit, mark};
 use crate::exec::Vm;
 use crate::gc::{Heap, PAYLOAD_OFFSET};
 use std::mem::offset_of;
@@ -37,6 +37,16 @@ pub mod vm {
     pub fn run_for(bytes: usize) -> (usize, i32) {
         (crate::gc::cell_size(bytes), (offset_of!(Vm, heap) + Heap::run_offset(bytes)) as i32)
     }
+}
+
+pub mod unit {
+    use super::*;
+    const FOR_CALL: usize = PAYLOAD_OFFSET + offset_of!(Unit, entry_points.for_call);
+    offsets!(
+        FUNCTION = FOR_CALL + offset_of!(MachineCode, function),
+        LINKS = FOR_CALL + offset_of!(MachineCode, links),
+        SAFEPOINTS_LEFT = PAYLOAD_OFFSET + offset_of!(Unit, entry_points.safepoints_left),
+    );
 }
 
 /// A scope is the start of its frame.
@@ -101,7 +111,7 @@ pub use crate::object::array::offsets as array;
 pub use crate::object::range::offsets as range;
 pub use crate::object::string::offsets as string;
 
-/// The number by which a cell's header names the class.
+/// The number by which a cell's header names the class, in this heap.
 pub fn class_number(class: ClassId) -> u32 {
     class.0
 }

@@ -5,6 +5,7 @@
 //! and it can deoptimise after any call just by returning `LEAVE`. In the middle of an instruction it takes a side exit,
 //! which rebuilds the frames first.
 
+mod adoption;
 mod calls;
 mod engine;
 mod enter;
@@ -14,7 +15,10 @@ mod gather;
 mod key;
 pub mod layout;
 mod leaves;
+mod library;
+mod linker;
 mod policy;
+mod premises;
 mod profile;
 mod stats;
 mod worker;
@@ -23,18 +27,22 @@ pub(crate) use calls::Floor;
 use calls::{call_uncompiled, has_native_room, shielded};
 pub(crate) use engine::Engine;
 use enter::unit_at;
-pub use exit_table::{ExitFrame, ExitTable, FrameHeader, ParentSource, Reason, SideExit, Source};
+use exit_table::ExitTable;
+pub use exit_table::{ExitFrame, FrameHeader, ParentSource, Reason, SideExit, Source};
 use gather::Gatherer;
 pub use layout::Helper;
+use library::{Library, SharedCode, Subject};
+pub use linker::Linker;
 pub use policy::MAX_LEAN_CALLEE;
+pub use premises::Question;
 pub use profile::{
-    Action, BlockProfile, Callee, Feedback, Initializer, Intact, Known, NativeMethod, Place, Profile, RubyMethod,
-    SiteProfile, Start, UnitProfile, place_of,
+    Action, BlockProfile, Callee, Feedback, Home, Initializer, Intact, Known, NativeMethod, OwnClasses, Place, Profile,
+    RubyMethod, SiteProfile, Start, UnitProfile, place_of,
 };
 pub use stats::report;
 pub(crate) use worker::Worker;
 use worker::{Inbox, Job, lock};
 pub use worker::{Settings, Shared, Translation};
 
-pub use crate::code::{Address, Assumption, MAX_KNOWN_BLOCKS, note, seen};
+pub use crate::code::{Address, Assumption, Link, MAX_KNOWN_BLOCKS, link, note, seen};
 pub use crate::os::CodeMemory;

@@ -5,7 +5,7 @@
 //! saves. So later compilations wait longer and are *lean*. Lean code counts its safepoints, and is compiled again in
 //! full if it passes many in a short time.
 
-use super::Engine;
+use super::{Engine, SharedCode};
 use crate::code::{EntryPoint, Unit};
 use crate::exec::{Vm, process};
 use rutile_compiler::code::CodeKind;
@@ -18,6 +18,9 @@ const HOT: u32 = 600;
 const HOT_FOR_LEAN: u32 = 1_800;
 /// An iterator waits longer, since the method that calls it will usually inline it with its block.
 const HOT_FOR_LEAN_ITERATOR: u32 = 20_000;
+
+/// Visits between two looks at the library.
+const LOOK_SPACING: u32 = 200;
 
 /// How often a side exit is taken before the code is compiled again. Meanwhile the caches learn what is new.
 const TOLERATED_EXITS: u32 = 12;
@@ -45,6 +48,12 @@ pub(super) fn may_inline(unit: &Unit, is_lean: bool) -> bool {
         }
 }
 
+fn start_counting(entry: &EntryPoint) {
+    let owner = &entry.owner.peek().entry_points;
+    owner.safepoints_left.set(if is_stressed() { 50 } else { BUSY_SAFEPOINTS });
+    owner.counted_since.set(Some(Instant::now()));
+}
+
 impl Engine {
     fn is_generous(&self) -> bool {
         self.compilations < GENEROUS_COMPILATIONS
@@ -59,6 +68,27 @@ impl Engine {
         })
     }
 
+    /// Counts a visit, and says whether to look for code now.
+    pub(super) fn is_time_to_look(&self, entry: &EntryPoint, is_due: bool) -> bool {
+        let left = entry.next_look.get();
+        let is_time = left == 0 || (is_due && !entry.is_waiting.get());
+        entry.next_look.set(if is_time { LOOK_SPACING } else { left - 1 });
+        entry.is_waiting.update(|is_waiting| is_waiting && !is_time);
+        is_time
+    }
+
+    pub(super) fn wants(&self, entry: &EntryPoint, shared: &SharedCode) -> bool {
+        let is_outgrown = shared.may_improve && entry.owner.peek().entry_points.is_busy.get();
+        shared.serial() != entry.outdated.get() && !is_outgrown
+    }
+
+    pub(super) fn begin_adoption(&mut self, entry: &EntryPoint, shared: &SharedCode) {
+        self.compilations = self.compilations.saturating_add(1);
+        entry.attempts.update(|attempts| attempts.max(shared.attempts + 1));
+        entry.owner.peek().entry_points.is_busy.update(|is_busy| is_busy || !shared.is_lean);
+        start_counting(entry);
+    }
+
     /// Counts a compilation, and says whether it is to be lean. Under stress, every other one is.
     pub(super) fn begin_compilation(&mut self, entry: &EntryPoint) -> bool {
         let (owner, is_generous) = (&entry.owner.peek().entry_points, self.is_generous());
@@ -66,8 +96,7 @@ impl Engine {
         owner
             .is_busy
             .update(|is_busy| is_busy || if is_stressed() { self.compilations.is_multiple_of(2) } else { is_generous });
-        owner.safepoints_left.set(if is_stressed() { 50 } else { BUSY_SAFEPOINTS });
-        owner.counted_since.set(Some(Instant::now()));
+        start_counting(entry);
         !owner.is_busy.get()
     }
 

@@ -5,9 +5,12 @@ use crate::code::{Address, MAX_KNOWN_BLOCKS};
 use crate::gc::MAX_CELL;
 use crate::object::{MAX_INLINE_SLOTS, MAX_SHAPE_LEN, SHAPES};
 use hashbrown::HashMap;
-use rutile_compiler::{Code, Sym};
+use rutile_compiler::{Code, Reg, Sym};
 use smallvec::SmallVec;
 use std::sync::Arc;
+
+/// Classes that a heap other than the main one has defined, with their names. Another may have their like under other numbers.
+pub type OwnClasses = HashMap<ClassId, Option<Arc<str>>>;
 
 pub struct Profile {
     pub serial: u64,
@@ -15,35 +18,37 @@ pub struct Profile {
     pub start: Start,
     /// The root frame's block, then the block that this one yields to, and so on.
     pub blocks: SmallVec<[BlockProfile; MAX_KNOWN_BLOCKS]>,
-    /// The class of the root's `self`, if it is one that the core's iterators treat specially.
-    pub receiver: Option<ClassId>,
+    /// The root's register that holds what it iterates over, if that has a class that the core treats specially.
+    pub receiver: Option<(Reg, ClassId)>,
     pub units: HashMap<Address, UnitProfile>,
     /// What `&:name` has called.
     pub symbol_calls: HashMap<Sym, SiteProfile>,
+    pub own_classes: Arc<OwnClasses>,
     /// Which operators have their built-in meaning.
     pub intact: Intact,
     /// How often this entry has been compiled before.
     pub attempts: u32,
-    /// For lean code, what it counts down at each safepoint.
-    pub counter: Option<Address>,
+    /// The unit that lists the entry point. Lean code counts its safepoints there.
+    pub owner: Address,
+    pub is_lean: bool,
     /// Loops, by the address of their first instruction, before which no type may be checked early.
     pub unsteady_loops: Vec<Address>,
-    pub vm: Address,
-    pub attention: Address,
+    /// For the main heap, whose code no other runs. It is a few per cent quicker for holding its addresses itself.
+    pub home: Option<Home>,
     pub is_stressed: bool,
 }
 
-impl Profile {
-    pub fn is_lean(&self) -> bool {
-        self.counter.is_some()
-    }
+#[derive(Clone, Copy)]
+pub struct Home {
+    pub vm: Address,
+    pub attention: Address,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Start {
     /// A frame that has just been pushed.
     Call,
-    /// On-stack replacement: a running frame, at the head of a loop.
+    /// On-stack replacement: a running frame, at the head of a loop or at a handler.
     Osr { position: usize, is_escaped: bool },
 }
 
@@ -53,7 +58,7 @@ pub enum BlockProfile {
     Symbol(Sym),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Intact {
     pub integer: bool,
     pub float: bool,
@@ -74,8 +79,6 @@ pub struct UnitProfile {
     pub registers: usize,
     /// Where the instructions that its frames point into start.
     pub ops: Address,
-    /// Where the address of the code for a call is kept.
-    pub entry: Address,
     /// `None` for code that is too large or too far away to be inlined, or has traps.
     pub feedback: Option<Feedback>,
 }
@@ -111,6 +114,8 @@ pub struct SiteProfile {
 
 #[derive(Clone, Copy)]
 pub struct Callee {
+    /// The unit and the index of its site; `None` for `&:name`.
+    pub site: Option<(Address, u32)>,
     pub class: ClassId,
     /// For `super`, the key of the calling method.
     pub super_key: u32,

@@ -1,7 +1,7 @@
 //! What `--jit-stats` reports.
 
-use super::{BlockProfile, Profile, Reason, SideExit, Start, Translation, lock, unit_at};
-use crate::code::Watch;
+use super::{BlockProfile, Profile, Question, Reason, SideExit, Start, Translation, lock, unit_at};
+use crate::code::{Unit, Watch};
 use crate::exec::process;
 use hashbrown::HashMap;
 use rutile_compiler::Code;
@@ -17,6 +17,7 @@ type Tally = HashMap<String, u64>;
 pub(crate) struct Stats {
     count: u64,
     lean_count: u64,
+    adopted_count: u64,
     bytes: usize,
     time: Duration,
     /// Microseconds of compilation.
@@ -24,6 +25,8 @@ pub(crate) struct Stats {
     inlined: Tally,
     not_inlined: Tally,
     refused: Tally,
+    adopted: Tally,
+    not_adopted: Tally,
     left: Tally,
     discarded: Tally,
 }
@@ -46,7 +49,10 @@ impl Profile {
         let code = &self.units[&self.root].code;
         let root = match self.start {
             Start::Call => describe(code, None),
-            Start::Osr { position, .. } => format!("loop in {}", describe(code, Some(position))),
+            Start::Osr { position, .. } => {
+                let is_handler = code.body().handlers.iter().any(|handler| handler.target as usize == position);
+                format!("{} in {}", if is_handler { "handler" } else { "loop" }, describe(code, Some(position)))
+            }
         };
         match self.blocks.last() {
             Some(BlockProfile::Code(block)) => format!("{root} with {}", describe(&self.units[block].code, None)),
@@ -63,7 +69,7 @@ pub(super) fn count_compilation(profile: &Profile, outcome: &Result<Translation,
         match outcome {
             Ok(translation) => {
                 (stats.count, stats.bytes) = (stats.count + 1, stats.bytes + translation.code.size());
-                stats.lean_count += u64::from(profile.is_lean());
+                stats.lean_count += u64::from(profile.is_lean);
                 let calls =
                     [(&mut stats.inlined, translation.inlined_calls), (&mut stats.not_inlined, translation.full_calls)];
                 for (tally, count) in calls.into_iter().filter(|&(_, count)| count > 0) {
@@ -76,7 +82,28 @@ pub(super) fn count_compilation(profile: &Profile, outcome: &Result<Translation,
     });
 }
 
-pub(super) fn count_exit(exit: &SideExit) {
+pub(super) fn count_adoption(unit: &Unit, objection: Option<Question>) {
+    record(|stats| {
+        let Some(mut question) = objection else {
+            stats.adopted_count += 1;
+            return *stats.adopted.entry(describe(&unit.code, None)).or_default() += 1;
+        };
+        let place = question.unit_mut().map(|&mut unit| unit_at(unit));
+        let place = place.as_ref().map_or(unit, |place| place.peek());
+        let why = match question {
+            Question::Operators => "other operators".to_owned(),
+            Question::Owner | Question::Unit(_) => "other code".to_owned(),
+            Question::Frames(_) => "tracing or other captured variables".to_owned(),
+            Question::Literal { .. } | Question::Once { .. } => "another literal".to_owned(),
+            Question::Constant { .. } => "another constant".to_owned(),
+            Question::Callee { site, .. } => format!("another {}", place.calls[site as usize].site().name),
+            Question::SymbolCallee { .. } => "another method for a Symbol".to_owned(),
+        };
+        *stats.not_adopted.entry(format!("{why} in {}", describe(&place.code, None))).or_default() += 1;
+    });
+}
+
+pub(super) fn count_exit(unit: &Unit, exit: &SideExit) {
     record(|stats| {
         let Some(frame) = exit.frames.last() else { return };
         let why = match exit.reason {
@@ -87,7 +114,7 @@ pub(super) fn count_exit(exit: &SideExit) {
             Reason::NoRoom { .. } => "a full stack",
             Reason::Forced => "stress",
         };
-        let place = describe(&unit_at(frame.unit).peek().code, Some(frame.position));
+        let place = describe(&unit.code, Some(frame.position));
         *stats.left.entry(format!("{why} in {place}")).or_default() += 1;
     });
 }
@@ -110,14 +137,17 @@ pub(super) fn count_discard(watch: Watch) {
 pub fn report() -> String {
     let stats = lock(&process().jit.stats);
     let (kibibytes, milliseconds) = (stats.bytes >> 10, stats.time.as_millis());
-    let Stats { count, lean_count, .. } = *stats;
-    let mut text =
-        format!("JIT: {count} compilations ({lean_count} lean), {kibibytes} KiB of code, {milliseconds} ms\n");
+    let Stats { count, lean_count, adopted_count, .. } = *stats;
+    let mut text = format!(
+        "JIT: {count} compilations ({lean_count} lean), {kibibytes} KiB of code, {milliseconds} ms, {adopted_count} adoptions\n"
+    );
     let lists = [
         ("Compiled (microseconds)", &stats.compiled),
         ("Inlined (calls)", &stats.inlined),
         ("Not inlined (calls)", &stats.not_inlined),
         ("Not compiled", &stats.refused),
+        ("Adopted (times)", &stats.adopted),
+        ("Not adopted (times)", &stats.not_adopted),
         ("Side exits (times)", &stats.left),
         ("Discarded (times)", &stats.discarded),
     ];

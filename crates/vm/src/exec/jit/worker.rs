@@ -3,10 +3,12 @@
 //! Invariant: a job holds only a copied profile, so the compiler reads no heap. It reaches one through its `Inbox`, weakly,
 //! since the heap may end first.
 //!
-//! Lock order: `turn`, `busy`, `queue`. A job runs under `busy` alone, and then takes the statistics' lock and its inbox's.
+//! Lock order: `turn`, `busy`, `queue`. A job runs under `busy` alone, and then takes the locks of the statistics, the library and its
+//! inbox, one at a time.
 
-use super::{ExitTable, Profile, stats};
-use crate::code::Assumption;
+use super::library::Claim;
+use super::{Library, Linker, Profile, SharedCode, stats};
+use crate::code::{Address, Assumption};
 use crate::exec::{Vm, process};
 use crate::os::{CodeMemory, return_freed_memory};
 use std::collections::BTreeMap;
@@ -33,12 +35,13 @@ pub struct Settings {
     pub code_limit: usize,
 }
 
-/// Machine code, with all that must live as long as it does.
+/// What the compiler makes.
 pub struct Translation {
-    /// A `MachineCode`.
     pub code: CodeMemory,
     pub assumptions: Vec<Assumption>,
-    pub exits: Box<ExitTable>,
+    pub linker: Linker,
+    /// Each `SideExit`, encoded.
+    pub exits: Box<[u8]>,
     /// Whether it is lean, and has passed over something that full code would inline.
     pub may_improve: bool,
     /// How many of its calls are inlined, and how many outside its cold paths need frames written.
@@ -76,6 +79,10 @@ impl Shared {
         self.settings().map_or(0, |settings| settings.code_limit)
     }
 
+    pub(super) fn count_code(&self, bytes: usize) {
+        self.code_bytes.fetch_add(bytes, Relaxed);
+    }
+
     pub(super) fn release_code(&self, bytes: usize) {
         self.code_bytes.fetch_sub(bytes, Relaxed);
     }
@@ -85,7 +92,8 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-type Finished = Vec<(u64, Option<Translation>)>;
+/// By serial number, the code with its links.
+type Finished = Vec<(u64, Option<(Arc<SharedCode>, Vec<Address>)>)>;
 
 /// Where one heap's results wait for it.
 #[derive(Default)]
@@ -104,6 +112,7 @@ impl Inbox {
 
 pub(super) struct Job {
     pub profile: Profile,
+    pub claim: Claim,
     pub inbox: Weak<Inbox>,
 }
 
@@ -120,7 +129,7 @@ impl Job {
     }
 
     fn run(self) {
-        let (Some(inbox), Some(settings)) = (self.inbox.upgrade(), process().jit.settings()) else { return };
+        let Some(settings) = process().jit.settings() else { return };
         let started = Instant::now();
         let outcome = match catch_unwind(AssertUnwindSafe(|| (settings.translate)(&self.profile))) {
             Ok(outcome) => outcome,
@@ -130,9 +139,14 @@ impl Job {
         };
         stats::count_compilation(&self.profile, &outcome, started.elapsed());
         let is_large = outcome.as_ref().is_ok_and(|translation| translation.code.size() > LARGE_CODE);
-        process().jit.code_bytes.fetch_add(outcome.as_ref().map_or(0, |translation| translation.code.size()), Relaxed);
-        lock(&inbox.finished).push((self.profile.serial, outcome.ok()));
-        inbox.has_news.store(true, Release);
+        let linked = outcome.ok().map(|translation| SharedCode::new(&self.profile, translation));
+        if let Some((shared, _)) = &linked {
+            process().os_threads().compiler.library.publish(self.claim, shared.clone());
+        }
+        if let Some(inbox) = self.inbox.upgrade() {
+            lock(&inbox.finished).push((self.profile.serial, linked));
+            inbox.has_news.store(true, Release);
+        }
         if is_large && !settings.is_stressed {
             return_freed_memory();
         }
@@ -149,6 +163,8 @@ struct Queue {
 /// Compiles one job at a time, on a thread that it borrows from the pool.
 #[derive(Default)]
 pub(crate) struct Worker {
+    /// Here so that a forked child has a new one, with no lock held and no claim that nobody will meet.
+    pub(super) library: Library,
     queue: Mutex<Queue>,
     busy: Mutex<()>,
     /// Held by whoever wants `busy` next, so that a pause is not kept waiting by a long queue.
@@ -180,11 +196,5 @@ impl Worker {
     pub fn pause(&self) -> MutexGuard<'_, ()> {
         let _turn = lock(&self.turn);
         lock(&self.busy)
-    }
-}
-
-impl Drop for Translation {
-    fn drop(&mut self) {
-        process().jit.release_code(self.code.size());
     }
 }

@@ -7,8 +7,9 @@ use crate::code::FastPaths;
 use crate::exec::Vm;
 use crate::gc::{Inheritance, Tenured};
 use hashbrown::HashSet;
-use rutile_compiler::{Sym, sym};
+use rutile_compiler::{Code, Sym, sym};
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Everything that has been defined so far. Taking and sharing it copies nothing.
 #[derive(Clone)]
@@ -96,6 +97,16 @@ impl Vm {
     pub fn is_unset_constant(&self, class: ClassId, name: Sym) -> bool {
         self.seed().is_some_and(|seed| seed.lacks_constant(class, name))
             && matches!(self.own_constant(class, name), Some(Err(_)))
+    }
+
+    /// False for the main heap.
+    pub fn is_seeded(&self) -> bool {
+        self.classes.is_seeded
+    }
+
+    /// Whether this heap has caches for the code, or for any inside it.
+    pub fn has_run(&self, code: &Arc<Code>) -> bool {
+        self.caches.units.existing(code).is_some() || code.body().children.iter().any(|child| self.has_run(child))
     }
 
     pub(crate) fn seed(&self) -> Option<&dyn Seed> {
