@@ -39,7 +39,7 @@ mod structs;
 pub mod support;
 mod symbol;
 pub mod system;
-mod text;
+pub mod text;
 pub mod time;
 mod tracing;
 

@@ -26,10 +26,9 @@ pub fn define(boot: &mut Boot) {
         let text = ascii_compatible(vm, call[0])?;
         Ok(strict_float(text.bytes(vm)).map(|float| vm.float(float)).into())
     });
-    boot.primitive("numeric_text", 1, |vm, call| Ok(ascii_compatible(vm, call[0])?.into()));
 }
 
-fn ascii_compatible(vm: &mut Vm, text: Value) -> Result<Str> {
+pub fn ascii_compatible(vm: &mut Vm, text: Value) -> Result<Str> {
     let text = vm.to_str(text)?;
     if text.encoding().is_ascii_compatible() {
         return Ok(text);
@@ -56,6 +55,11 @@ fn check_base(vm: &Vm, base: i64) -> Result<()> {
 fn lenient_integer(vm: &mut Vm, text: Value, base: i64) -> Result {
     let text = ascii_compatible(vm, text)?;
     scan_integer(text.bytes(vm), base).map(|(numeral, _)| numeral).map_or(Ok(0.into()), |numeral| numeral.value(vm))
+}
+
+/// The decimal Integer that `text` starts with.
+pub fn integer_prefix(vm: &mut Vm, text: &[u8]) -> Result {
+    scan_integer(text, 10).map_or(Ok(0.into()), |(numeral, _)| numeral.value(vm))
 }
 
 /// The Float that all of `text` spells.
@@ -198,8 +202,12 @@ pub fn natural(vm: &mut Vm, digits: &[u8]) -> Result<BigInt> {
 
 /// `number` times ten to a power that is not negative.
 pub fn scale(vm: &mut Vm, number: BigInt, power: &BigInt) -> Result<BigInt> {
-    if let Some(factor) = power.to_u32().and_then(|power| 10u64.checked_pow(power)) {
-        return Ok(number * factor);
+    if let Some(factor) = power.to_u32().and_then(|power| 10u128.checked_pow(power)) {
+        return Ok(if factor == 1 { number } else { number * factor });
+    }
+    if let Some(power) = power.to_u16() {
+        let factor = stepwise::power(vm, &10.into(), power.into())?;
+        return stepwise::multiply(vm, &number, &factor);
     }
     // That refuses a power which is too large.
     let factor = vm.call(10.into(), sym!("**"), &[vm.big(power.clone())])?;

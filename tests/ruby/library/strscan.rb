@@ -39,3 +39,13 @@ check "a string in a legacy encoding may change between scans" do
   text.force_encoding("ISO-8859-1")
   assert_equal 2, scanner.skip(/ ./i)
 end
+
+check "groups, bytes and what surrounds a match" do
+  scanner = StringScanner.new("é key=1;")
+  assert_equal [0xC3, 0xA9, nil], [scanner.scan_byte, scanner.peek_byte, scanner[1]]
+  scanner.pos = 2
+  scanner.scan_until(/(?<name>\w+)=(?<none>x)?/)
+  assert_equal ["key", "key", nil, nil, "key="], [scanner[:name], scanner["name"], scanner[:none], scanner[3], scanner[-3]]
+  assert_equal ["é ", "1;", 4, 6], [scanner.pre_match, scanner.post_match, scanner.matched_size, scanner.charpos]
+  assert_raises(IndexError, "undefined group name reference: other") { scanner[:other] }
+end

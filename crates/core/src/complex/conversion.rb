@@ -3,6 +3,7 @@ module Kernel
   def Complex(real, imaginary = (single = true), exception: true)
     plain = (Integer === real || Float === real) && (Integer === imaginary || Float === imaginary)
     return Primitive.complex(real, imaginary) if plain
+    return Primitive.complex_from_text(real) if single && true == exception && String === real
 
     Primitive.converting(exception) do
       raise TypeError, "can't convert nil into Complex" if nil == real || (!single && nil == imaginary)
@@ -14,40 +15,11 @@ module Kernel
 end
 
 class String
-  def to_c = Primitive.scan_complex(Primitive.numeric_text(self).b.lstrip)&.first || Primitive.complex(0, 0)
+  def to_c = Primitive.parse_complex(self, false) || Primitive.complex(0, 0)
 end
 
 class << Primitive
-  # The real number at the start of `text`, and the rest; nil if there is none.
-  def scan_real(text)
-    match = quiet_match(%r{\A[-+]?(?:\d+(?:_\d+)*(?:\.\d+(?:_\d+)*)?|\.\d+(?:_\d+)*)
-                         (?:[eE][-+]?\d+(?:_\d+)*)?(/\d+(?:_\d+)*)?}x, text)
-    return unless match
-
-    [match[1] ? match[0].to_r : match[0].match?(/[.eE]/) ? match[0].to_f : match[0].to_i, match.post_match]
-  end
-
-  # As `scan_real`, for a multiple of i.
-  def scan_imaginary(text)
-    number, rest = scan_real(text) || [text.start_with?("-") ? -1 : 1, text.start_with?("+", "-") ? text[1..] : text]
-    [number, rest[1..]] if rest.start_with?("i", "I", "j", "J")
-  end
-
-  def scan_complex(text)
-    imaginary, rest = scan_imaginary(text)
-    return [Primitive.complex(0, imaginary), rest] if imaginary
-
-    real, rest = scan_real(text)
-    return unless real
-
-    angle, after = scan_real(rest[1..]) if rest.start_with?("@")
-    return [complex_polar(real, angle), after] if angle
-
-    imaginary, after = scan_imaginary(rest) if rest.start_with?("+", "-")
-    [Primitive.complex(real, imaginary || 0), after || rest]
-  end
-
-  def complex_from_text(text) = scan_whole_number(text) { |bytes| scan_complex(bytes) }
+  def complex_from_text(text) = parse_complex(text, true) || invalid_number(text, "convert")
 
   def convert_to_complex(value)
     return complex_from_text(value) if String === value

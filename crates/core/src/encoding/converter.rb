@@ -56,8 +56,11 @@ class Encoding::Converter
   def convert(text)
     raise ArgumentError, "converter already finished" if @state == :finished
 
+    text = Primitive.to_str(text)
+    output = @state == :source_buffer_empty && @pipeline.convert_plainly(text) and return output
+
     output = +""
-    primitive_convert(Primitive.to_str(text).dup, output, nil, nil, partial_input: true)
+    primitive_convert(text.dup, output, nil, nil, partial_input: true)
     @last_error ? raise(@last_error) : output
   end
 

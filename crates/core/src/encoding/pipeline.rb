@@ -17,6 +17,15 @@ class << Primitive
     def holds_input? = @stages.any?(&:holds_input?)
     def idle? = @output.empty? && !holds_input?
     def decorates? = Primitive::Decorating === @stages[-1]
+
+    # The whole of valid text, if that needs no state and nothing is held from before.
+    def convert_plainly(text)
+      stage = @stages[0]
+      return unless @stages.size == 1 && stage.instance_of?(Primitive::Recoding) && @output.empty? && !stage.holds_input?
+
+      Primitive.encode_plainly(text, stage.to, stage.from) unless stage.from == stage.to
+    end
+
     def take_back(kept = 0) = @stages.empty? ? "".b : @stages[0].take_back(kept)
     def give_back(bytes) = @stages[0].input.append_as_bytes(bytes)
     def take_output(count = @output.bytesize) = @output.slice!(0, count)

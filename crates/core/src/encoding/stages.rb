@@ -99,8 +99,7 @@ class << Primitive
       out << interrupt if is_quoting && (is_final || !bytes.empty?)
       # The next byte may make it CRLF.
       @input << bytes.slice!(-1) if !is_final && @rewrites.key?("\r") && bytes.end_with?("\r")
-      @rewrites.each_pair { |old, new| bytes = bytes.split(old, -1).join(new).b if bytes.include?(old) }
-      out << bytes
+      out << Primitive.rewritten(bytes, @rewrites)
       out << '"' if is_quoting && is_final && !@has_closed
       @has_closed = is_final
       nil
@@ -114,15 +113,19 @@ class << Primitive
     end
   end
 
+  def rewritten(bytes, rewrites)
+    rewrites.each_pair { |old, new| bytes = bytes.split(old, -1).join(new).b if bytes.include?(old) }
+    bytes
+  end
+
   def decorator_rewrites(name)
-    text = { "&" => "&amp;", "<" => "&lt;", ">" => "&gt;" }
     case name
     when "universal_newline", "lf_newline" then { "\r\n" => "\n", "\r" => "\n" }
     when "crlf_newline" then { "\n" => "\r\n" }
     when "cr_newline" then { "\n" => "\r" }
-    when "amp_escape" then text.slice("&")
-    when "xml_text_escape" then text
-    when "xml_attr_content_escape" then { **text, '"' => "&quot;", "'" => "&apos;" }
+    when "amp_escape" then { "&" => "&amp;" }
+    when "xml_text_escape" then { "&" => "&amp;", "<" => "&lt;", ">" => "&gt;" }
+    when "xml_attr_content_escape" then { **decorator_rewrites("xml_text_escape"), '"' => "&quot;", "'" => "&apos;" }
     when "xml_attr_quote" then {}
     end
   end

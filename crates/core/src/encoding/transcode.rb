@@ -6,9 +6,8 @@ class String
       options = { invalid: :replace, undef: :replace } if Encoding.default_internal && options.empty? && to != encoding
     end
     to = Primitive.transcode_end(to)
-    encoded = from.nil? && options.empty? && Primitive.encode_plainly(self, to) and return encoded
-
-    Primitive.transcode(self, to, from.nil? ? encoding : Primitive.transcode_end(from), options)
+    from = from.nil? ? encoding : Primitive.transcode_end(from)
+    (options.empty? && Primitive.encode_plainly(self, to, from)) || Primitive.transcode(self, to, from, options)
   end
 
   def encode!(*encodings, **options)
@@ -64,7 +63,7 @@ class << Primitive
   end
 
   def transcode_default_replacement(encoding) = encoding&.name&.start_with?("UTF", "CESU") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII)
-  def transcode_replacement(encoding) = transcode_default_replacement(encoding).encode(encoding)
+  def transcode_replacement(encoding) = encoding == Encoding::UTF_8 ? "\uFFFD" : transcode_default_replacement(encoding).encode(encoding)
 
   def transcode_checked_replacement(text)
     text = Primitive.to_str(text)
@@ -88,25 +87,27 @@ class << Primitive
     transcode_checked_replacement(options[:replace]) unless options[:replace].nil?
     return [] if options.size == (options[:invalid] ? 1 : 0) + (options[:undef] ? 1 : 0) + (options[:replace] ? 1 : 0)
 
-    { xml: %i[text attr], newline: %i[universal crlf cr lf] }.each do |name, known|
-      value = options[name]
-      next if value.nil? || known.include?(value)
+    check_decorator(:xml, options[:xml], %i[text attr])
+    check_decorator(:newline, options[:newline], %i[universal crlf cr lf])
+    escapes = options[:xml] == :attr ? %w[xml_attr_content_escape xml_attr_quote] : options[:xml] ? ["xml_text_escape"] : []
+    (newline = newline_decorator(options)) ? escapes << newline : escapes
+  end
 
-      raise ArgumentError, "unexpected value for #{name} option#{": #{value}" if Primitive.is_a?(value, Symbol)}"
-    end
-    escapes = { text: ["xml_text_escape"], attr: %w[xml_attr_content_escape xml_attr_quote] }[options[:xml]]
-    [*escapes, *newline_decorator(options)]
+  def check_decorator(name, value, known)
+    return if value.nil? || known.include?(value)
+
+    raise ArgumentError, "unexpected value for #{name} option#{": #{value}" if Primitive.is_a?(value, Symbol)}"
   end
 
   def newline_decorator(options)
-    flagged = %w[universal_newline crlf_newline cr_newline lf_newline].select { |name| options[name.to_sym] }
+    flagged = %i[universal_newline crlf_newline cr_newline lf_newline].select { |name| options[name] }
     if options[:newline]
       Primitive.warn_verbose(":newline option precedes others") unless flagged.empty?
       return "#{options[:newline]}_newline"
     end
     raise Encoding::ConverterNotFoundError, "code converter not found (#{flagged.join(',')})" if flagged.size > 1
 
-    flagged[0]
+    flagged[0]&.name&.dup
   end
 
   def transcode(string, to, from, options, decorators = transcode_decorators(options))
@@ -119,6 +120,7 @@ class << Primitive
       source.force_encoding(from = to)
     end
     return source if to == from && decorators.empty?
+    return decorators.inject(source.b) { |bytes, name| decorated(bytes, name) }.force_encoding(to) if known && to == from && to.ascii_compatible?
 
     is_direct = known && decorators.empty? && Primitive.encoding_convertible?(from) && Primitive.encoding_convertible?(to)
     return transcode_directly(source, to, from, options) if is_direct
@@ -127,6 +129,8 @@ class << Primitive
     error = pipeline.run(source, true)
     error ? raise(error) : pipeline.output.force_encoding(known ? to : source.encoding)
   end
+
+  def decorated(bytes, name) = name == "xml_attr_quote" ? bytes.prepend('"') << '"' : rewritten(bytes, decorator_rewrites(name))
 
   # For an encoding whose text starts with a BOM, those that it may stand for. The first is written.
   def byte_orders(encoding)

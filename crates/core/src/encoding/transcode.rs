@@ -10,7 +10,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("encoding_convertible?", 1, |vm, call| Ok(Table::of(to_encoding(vm, call[0])?).exists().into()));
     boot.primitive("transcode_run", 4..=6, transcode_run);
     boot.primitive("mac_settled_length", 1, |vm, call| Ok(mac::settled_len(vm.to_str(call[0])?.bytes(vm)).into()));
-    boot.primitive("encode_plainly", 2, encode_plainly);
+    boot.primitive("encode_plainly", 2..=3, encode_plainly);
     boot.primitive("string_replace_invalid", 2, replace_invalid);
     boot.primitive("string_next_invalid", 2, next_invalid);
 }
@@ -30,20 +30,35 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
 
 /// `None` if there is any problem, or if either encoding needs more than a table.
 pub fn convert_plainly(bytes: &[u8], from: Encoding, to: Encoding) -> Option<Vec<u8>> {
-    let mut out = Vec::with_capacity(bytes.len() + bytes.len() / 2);
+    let mut out = Vec::with_capacity(bytes.len() * unit_len(to).max(2) / unit_len(from));
+    let big_endian = |side: Encoding| match side.name() {
+        "UTF-16BE" => Some(true),
+        name => (name == "UTF-16LE").then_some(false),
+    };
+    if let (Encoding::UTF_8, Some(is_big)) = (from, big_endian(to)) {
+        for unit in str::from_utf8(bytes).ok()?.encode_utf16() {
+            out.extend_from_slice(&if is_big { unit.to_be_bytes() } else { unit.to_le_bytes() });
+        }
+        return Some(out);
+    }
+    if let (Some(is_big), Encoding::UTF_8) = (big_endian(from), to) {
+        let decoder = if is_big { encoding_rs::UTF_16BE } else { encoding_rs::UTF_16LE };
+        return Some(decoder.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned().into_bytes());
+    }
     let is_plain = [from, to].into_iter().all(|side| !is_dummy(side) && Table::of(side).exists());
     (is_plain && convert(bytes, &mut 0, [from, to], [None; 2], &mut out).is_none()).then_some(out)
 }
 
-/// `(string, to)`: what `encode` gives with no options, or nil if that is not so simple.
+/// `(string, to, from)`: what `encode` gives with no options, or nil if that is not so simple. `from` may be left out.
 fn encode_plainly(vm: &mut Vm, call: &Call) -> Result {
     let string = vm.to_str(call[0])?;
-    let Some(to) = as_encoding(vm, call[1]) else { return Ok(Value::NIL) };
-    if to == string.encoding() || (string.is_ascii() && to.is_ascii_compatible()) {
+    let from = call.get(2).map_or(Some(string.encoding()), |from| as_encoding(vm, from));
+    let Some((to, from)) = as_encoding(vm, call[1]).zip(from) else { return Ok(Value::NIL) };
+    if to == from || (string.is_ascii() && from.is_ascii_compatible() && to.is_ascii_compatible()) {
         let copy = string.dup(vm);
         return copy.set_encoding(vm, to).map(|()| copy.into());
     }
-    Ok(convert_plainly(string.bytes(vm), string.encoding(), to).map(|bytes| vm.string_from_vec(bytes, to)).into())
+    Ok(convert_plainly(string.bytes(vm), from, to).map(|bytes| vm.string_from_vec(bytes, to)).into())
 }
 
 /// Moves `offset` to the first problem, and gives its kind, length and detail.

@@ -32,15 +32,15 @@ class << ENV
     value.nil? && block_given? ? yield(name) : value
   end
 
-  def to_a = Primitive.sys_environment.map { |pair| pair.map { |text| Primitive.env_text(text) } }
+  def to_a = Primitive.sys_environment.each { |pair| pair.map! { |text| Primitive.env_text(text) } }
   def to_hash = to_a.to_h
-  def to_h(&block) = to_hash.to_h(&block)
+  def to_h(&block) = block_given? ? to_hash.to_h(&block) : to_hash
   def keys = to_a.map(&:first)
   def values = to_a.map(&:last)
   def size = Primitive.sys_environment.size
   alias length size
   def empty? = size == 0
-  def key?(name) = !self[name].nil?
+  def key?(name) = !Primitive.sys_getenv(Primitive.env_check(name, "name")).nil?
   alias has_key? key?
   alias include? key?
   alias member? key?

@@ -50,9 +50,12 @@ class << Primitive
   end
 
   def caller_slice(start, length)
-    count = start + length if Integer === start && Integer === length
+    if integer_small?(start) && start >= 0 && (nil == length || (integer_small?(length) && length > 0))
+      return current_locations(start, length)
+    end
+
     count = start.end + 1 if Range === start && Integer === start.begin && Integer === start.end && start.begin >= 0 && start.end >= start.begin
-    slice_locations(current_locations(count), start, length)
+    slice_locations(current_locations(0, count), start, length)
   end
 
   # The part that `caller(start, length)` or `caller(range)` means.

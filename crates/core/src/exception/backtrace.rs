@@ -28,10 +28,12 @@ pub fn define(boot: &mut Boot) {
             let place = call[0].as_data::<Location>().and_then(|location| location.get(vm).place.as_ref());
             Ok(place.and_then(|(code, instruction)| code.body().nodes.at(*instruction)).into())
         })
-        // At most so many, without the built-in method that asks.
-        .primitive("current_locations", 0..=1, |vm, call| {
-            let count = call.get(0).and_then(Value::as_int).map_or(usize::MAX, |count| count.max(0) as usize + 1);
-            list(vm, vm.innermost_locations(count).into_iter().skip(1))
+        // `(start, length)`, without the built-in method that asks. Nil if it starts past the end.
+        .primitive("current_locations", 0..=2, |vm, call| {
+            let [start, length] = [0, 1].map(|index| call.get(index)?.as_int().map(|number| number.max(0) as usize));
+            let found = vm.innermost_locations(start.unwrap_or(0) + 1, length.unwrap_or(usize::MAX));
+            let found = found.or_else(|| start.is_none_or(|start| start == 0).then(Vec::new));
+            found.map_or(Ok(Value::NIL), |locations| list(vm, locations.into_iter()))
         });
 }
 
@@ -44,6 +46,6 @@ fn text(vm: &Vm, bytes: Option<&[u8]>) -> Value {
 }
 
 fn list(vm: &mut Vm, locations: impl Iterator<Item = Location>) -> Result {
-    let class = vm.class_at("Thread::Backtrace::Location")?;
+    let class = vm.class_named(&[sym!("Thread"), sym!("Backtrace"), sym!("Location")])?;
     Ok(vm.array(&locations.map(|location| vm.new_data(class, location).value()).collect::<Vec<_>>()).into())
 }

@@ -104,27 +104,6 @@ class << Primitive
     File.exist?(target) ? path_of_last_link(target) : path
   end
 
-  def path_join(parts)
-    joined = nil
-    parts.each do |part|
-      part =
-        if Primitive.is_a?(part, Array)
-          path_join_nested(part)
-        else
-          Primitive.to_path(Primitive.is_a?(part, String) ? path_fragment(part) : part)
-        end
-      next joined = Primitive.string_copy(part) unless joined
-
-      if part.start_with?("/")
-        joined.chop! while joined.end_with?("/")
-      elsif !joined.end_with?("/")
-        joined << "/"
-      end
-      joined << part
-    end
-    joined || String.new(encoding: Encoding::US_ASCII)
-  end
-
   def path_join_nested(parts)
     Primitive.guard_recursion(:join, parts) do |recursive|
       recursive ? raise(ArgumentError, "recursive array") : path_join(parts)

@@ -12,6 +12,34 @@ pub fn define(boot: &mut Boot) {
         part(vm, call[0], |path| (0..levels.min(path.len() + 1)).fold(path, |path, _| dirname(path)).to_vec())
     });
     boot.primitive("path_normalize", 1, |vm, call| part(vm, call[0], normalize));
+    boot.primitive("path_join", 1, join);
+}
+
+fn join(vm: &mut Vm, call: &Call) -> Result {
+    let mut joined: Option<Str> = None;
+    for part in vm.to_ary(call[0])?.to_vec(vm) {
+        let part = match part.as_string() {
+            Some(text) if text.encoding().is_ascii_compatible() && text.bytes(vm).contains(&0) => {
+                return Err(vm.argument_error("string contains null byte"));
+            }
+            None if part.as_array().is_some() => {
+                vm.call(Value::PRIMITIVE, sym!("path_join_nested"), &[part]).and_then(|path| vm.to_str(path))?
+            }
+            _ => to_path(vm, part)?,
+        };
+        let Some(path) = joined else {
+            joined.insert(vm.string_with_capacity(part.len() + 48, part.encoding())).append(vm, part)?;
+            continue;
+        };
+        let slashes = path.bytes(vm).iter().rev().take_while(|&&byte| byte == b'/').count();
+        if part.bytes(vm).starts_with(b"/") {
+            path.keep_range(vm, 0..path.len() - slashes)?;
+        } else if slashes == 0 {
+            path.append_ascii(vm, "/")?;
+        }
+        path.append(vm, part)?;
+    }
+    Ok(joined.unwrap_or_else(|| vm.ascii_string("")).into())
 }
 
 pub fn to_path(vm: &mut Vm, value: Value) -> Result<Str> {

@@ -21,14 +21,14 @@ class File::Stat
   def rdev = @fields[11]
   def rdev_major = @fields[12]
   def rdev_minor = @fields[13]
-  def atime = Time.at(*@fields[14, 2], :nsec)
-  def mtime = Time.at(*@fields[16, 2], :nsec)
-  def ctime = Time.at(*@fields[18, 2], :nsec)
+  def atime = Time.at(@fields[14], @fields[15], :nsec)
+  def mtime = Time.at(@fields[16], @fields[17], :nsec)
+  def ctime = Time.at(@fields[18], @fields[19], :nsec)
 
   def birthtime
     raise NotImplementedError, "birthtime is unimplemented on this filesystem" unless @fields[20]
 
-    Time.at(*@fields[20, 2], :nsec)
+    Time.at(@fields[20], @fields[21], :nsec)
   end
 
   def ftype
@@ -90,9 +90,12 @@ class << Primitive
     file_stat(target, true, (function if Primitive.is_a?(target, String)))
   end
 
+  # The top four bits of its mode, or a negated errno.
+  def file_type(file) = Primitive.sys_file_type(file_target(file), true)
+
   # Gives nil if there is no such file.
-  def file_try_stat(file, follows = true)
-    fields = Primitive.sys_stat(file_target(file), follows)
+  def file_try_stat(file)
+    fields = Primitive.sys_stat(file_target(file), true)
     file_stat_from(fields) unless sys_failed?(fields)
   end
 

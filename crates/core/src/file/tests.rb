@@ -2,20 +2,20 @@
 module FileTest
   module_function
 
-  def file?(file) = Primitive.file_try_stat(file)&.file? || false
-  def directory?(file) = Primitive.file_try_stat(file)&.directory? || false
-  def pipe?(file) = Primitive.file_try_stat(file)&.pipe? || false
-  def socket?(file) = Primitive.file_try_stat(file)&.socket? || false
-  def blockdev?(file) = Primitive.file_try_stat(file)&.blockdev? || false
-  def chardev?(file) = Primitive.file_try_stat(file)&.chardev? || false
+  def file?(file) = Primitive.file_type(file) == 8
+  def directory?(file) = Primitive.file_type(file) == 4
+  def pipe?(file) = Primitive.file_type(file) == 1
+  def socket?(file) = Primitive.file_type(file) == 12
+  def blockdev?(file) = Primitive.file_type(file) == 6
+  def chardev?(file) = Primitive.file_type(file) == 2
   def setuid?(file) = Primitive.file_try_stat(file)&.setuid? || false
   def setgid?(file) = Primitive.file_try_stat(file)&.setgid? || false
   def sticky?(file) = Primitive.file_try_stat(file)&.sticky? || false
   def owned?(file) = Primitive.file_try_stat(file)&.owned? || false
   def grpowned?(file) = Primitive.file_try_stat(file)&.grpowned? || false
   def zero?(file) = Primitive.file_try_stat(file)&.zero? || false
-  def exist?(file) = !Primitive.file_try_stat(file).nil?
-  def symlink?(file) = Primitive.file_try_stat(Primitive.to_path(file), false)&.symlink? || false
+  def exist?(file) = Primitive.file_type(file) >= 0
+  def symlink?(file) = Primitive.sys_file_type(Primitive.to_path(file), false) == 10
   def size(file) = Primitive.file_stat_of(file, "rb_file_s_size").size
   def size?(file) = Primitive.file_try_stat(file)&.size?
   def world_readable?(file) = Primitive.file_try_stat(file)&.world_readable?

@@ -26,7 +26,11 @@ class Float
 
   def to_r
     mantissa, exponent = Primitive.float_parts(self)
-    exponent >= 0 ? Primitive.rational(mantissa << exponent, 1) : Primitive.rational(mantissa, 1 << -exponent)
+    return Primitive.rational_in_lowest_terms(to_i, 1) if exponent >= 0 || mantissa == 0
+
+    twos = (mantissa & -mantissa).bit_length - 1
+    twos = -exponent if twos > -exponent
+    Primitive.rational_in_lowest_terms(mantissa >> twos, 1 << (-exponent - twos))
   end
 
   def rationalize(tolerance = (implied = true))

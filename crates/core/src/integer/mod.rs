@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bits;
+mod kernels;
 pub mod stepwise;
 
 use crate::encoding;

@@ -1,27 +1,30 @@
-//! Arithmetic on huge Integers. The library's operations cannot be interrupted, so each is split here into pieces that
-//! take it about a millisecond, with interrupt points between them. Smaller operands go straight to the library.
+//! Arithmetic on huge Integers. The steps of `kernels` cannot be interrupted, so each operation is split here into steps
+//! of some milliseconds at most, with interrupt points between them.
 
+use super::kernels;
 use num_bigint::BigInt;
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 use rutile_vm::prelude::*;
 
-/// The library takes about a millisecond to multiply, divide or print numbers of this size.
-const STEP_BITS: u64 = 1 << 17;
+/// Multiplying numbers of this size takes about five milliseconds. Smaller steps would forgo the fastest algorithm.
+const STEP_BITS: u64 = 1 << 20;
 /// Multiplying or dividing by a number no longer than this is hardly more than one pass over the other.
 const SHORT_BITS: u64 = 1 << 10;
-/// The digits that the library converts at once.
-const STEP_DIGITS: usize = 2048;
+/// The digits that one step reads or writes.
+const STEP_DIGITS: usize = 1 << 17;
+/// Euclid's algorithm is quadratic, and finding every digit in a base of choice nearly so.
+const QUADRATIC_STEP_BITS: u64 = 1 << 16;
 
 /// Copies of two Integers, if multiplying or dividing them may take long.
 #[inline]
 pub fn long_operands(vm: &Vm, left: Value, right: Value) -> Option<(BigInt, BigInt)> {
     let (right, left) = (vm.as_big(right)?, vm.as_big(left)?);
-    (!is_one_step(left.bits(), right.bits())).then(|| (left.clone(), right.clone()))
+    (left.bits().min(right.bits()) > SHORT_BITS).then(|| (left.clone(), right.clone()))
 }
 
 fn is_one_step(bits: u64, other_bits: u64) -> bool {
-    bits.min(other_bits) <= SHORT_BITS || bits.saturating_mul(other_bits) <= STEP_BITS * STEP_BITS
+    bits.min(other_bits) <= SHORT_BITS || bits + other_bits <= 2 * STEP_BITS
 }
 
 /// The bits from `at` up, with the sign, and those below.
@@ -30,10 +33,12 @@ fn split(number: &BigInt, at: u64) -> (BigInt, BigInt) {
 }
 
 pub fn multiply(vm: &mut Vm, left: &BigInt, right: &BigInt) -> Result<BigInt> {
-    if is_one_step(left.bits(), right.bits()) {
-        return Ok(left * right);
+    if left.bits().min(right.bits()) > STEP_BITS / 8 {
+        vm.interrupt_point()?;
     }
-    vm.interrupt_point()?;
+    if is_one_step(left.bits(), right.bits()) {
+        return Ok(kernels::multiply(left, right));
+    }
     let (short, long) = if left.bits() < right.bits() { (left, right) } else { (right, left) };
     if long.bits() > 2 * short.bits() {
         let at = long.bits() / 2;
@@ -64,10 +69,12 @@ pub fn multiply(vm: &mut Vm, left: &BigInt, right: &BigInt) -> Result<BigInt> {
 /// Rounds the quotient down. The divisor is not zero.
 pub fn divide(vm: &mut Vm, dividend: &BigInt, divisor: &BigInt) -> Result<(BigInt, BigInt)> {
     let quotient_bits = dividend.bits().saturating_sub(divisor.bits());
-    if is_one_step(quotient_bits, divisor.bits()) {
-        return Ok(dividend.div_mod_floor(divisor));
+    if quotient_bits.min(divisor.bits()) > STEP_BITS / 8 {
+        vm.interrupt_point()?;
     }
-    vm.interrupt_point()?;
+    if quotient_bits.min(divisor.bits()) <= SHORT_BITS || dividend.bits() <= STEP_BITS {
+        return Ok(kernels::divide(dividend, divisor));
+    }
     if divisor.is_negative() {
         return divide(vm, &-dividend, &-divisor).map(|(quotient, rest)| (quotient, -rest));
     }
@@ -88,7 +95,7 @@ pub fn divide(vm: &mut Vm, dividend: &BigInt, divisor: &BigInt) -> Result<(BigIn
 
 pub fn power(vm: &mut Vm, base: &BigInt, exponent: u64) -> Result<BigInt> {
     if base.bits().saturating_mul(exponent) <= STEP_BITS {
-        return Ok(num_traits::Pow::pow(base, exponent));
+        return Ok(kernels::power(base, exponent));
     }
     let root = power(vm, base, exponent / 2)?;
     let square = multiply(vm, &root, &root)?;
@@ -98,8 +105,10 @@ pub fn power(vm: &mut Vm, base: &BigInt, exponent: u64) -> Result<BigInt> {
 /// The exponent is not negative, and the modulus not zero.
 pub fn modular_power(vm: &mut Vm, base: &BigInt, exponent: &BigInt, modulus: &BigInt) -> Result<BigInt> {
     let base = divide(vm, base, modulus)?.1;
-    if exponent.bits().max(64).saturating_mul(modulus.bits().max(512).saturating_pow(2)) <= 4 * STEP_BITS * STEP_BITS {
-        return Ok(base.modpow(exponent, modulus));
+    // That of RSA with 4096 bits.
+    const STEP_COST: u64 = 1 << 36;
+    if exponent.bits().max(64).saturating_mul(modulus.bits().max(512).saturating_pow(2)) <= STEP_COST {
+        return Ok(kernels::modular_power(&base, exponent, modulus));
     }
     let mut power = BigInt::one().mod_floor(modulus);
     for bit in (0..exponent.bits()).rev() {
@@ -116,8 +125,8 @@ pub fn modular_power(vm: &mut Vm, base: &BigInt, exponent: &BigInt, modulus: &Bi
 
 /// Of a number that is not negative.
 pub fn square_root(vm: &mut Vm, square: &BigInt) -> Result<BigInt> {
-    if square.bits() <= STEP_BITS / 4 {
-        return Ok(square.sqrt());
+    if square.bits() <= STEP_BITS {
+        return Ok(kernels::square_root(square));
     }
     // The upper half gives a guess from above, and one of Newton's steps leaves that at most a little too high.
     let at = square.bits() / 4;
@@ -138,9 +147,10 @@ pub fn gcd(vm: &mut Vm, left: &BigInt, right: &BigInt) -> Result<BigInt> {
         std::mem::swap(&mut large, &mut small);
     }
     while !small.is_zero() {
-        if large.bits() > STEP_BITS / 8 {
-            vm.interrupt_point()?;
+        if large.bits() <= QUADRATIC_STEP_BITS {
+            return Ok(kernels::gcd(&large, &small));
         }
+        vm.interrupt_point()?;
         (large, small) = match euclid_steps(&large, &small) {
             Some([a, b, c, d]) => (&large * a + &small * b, large * c + small * d),
             None => {
@@ -173,7 +183,7 @@ pub fn digits(vm: &mut Vm, number: BigInt, base: BigInt) -> Result<Vec<BigInt>> 
     while let Some(last) = powers.last().filter(|last| 2 * last.bits() - 1 <= number.bits()) {
         powers.push(multiply(vm, last, last)?);
     }
-    let (mut parts, is_long) = (vec![number], powers.iter().any(|power| power.bits() > STEP_BITS / 8));
+    let (mut parts, is_long) = (vec![number], powers.iter().any(|power| power.bits() > QUADRATIC_STEP_BITS / 4));
     for power in powers.iter().rev() {
         for part in std::mem::take(&mut parts) {
             if is_long {
@@ -189,13 +199,14 @@ pub fn digits(vm: &mut Vm, number: BigInt, base: BigInt) -> Result<Vec<BigInt>> 
 
 /// The same for a base of at most 256.
 pub fn small_digits(vm: &mut Vm, number: BigInt, radix: u32) -> Result<Vec<u8>> {
-    if number.bits() <= STEP_BITS / 2 || radix.is_power_of_two() {
+    const PART: usize = 2048;
+    if number.bits() <= QUADRATIC_STEP_BITS || radix.is_power_of_two() {
         return Ok(number.to_radix_le(radix).1);
     }
     let mut all = Vec::new();
-    for (index, part) in digits(vm, number, BigInt::from(radix).pow(STEP_DIGITS as u32))?.into_iter().enumerate() {
+    for (index, part) in digits(vm, number, BigInt::from(radix).pow(PART as u32))?.into_iter().enumerate() {
         vm.interrupt_point()?;
-        all.resize(index * STEP_DIGITS, 0);
+        all.resize(index * PART, 0);
         all.extend(part.to_radix_le(radix).1);
     }
     Ok(all)
@@ -204,25 +215,39 @@ pub fn small_digits(vm: &mut Vm, number: BigInt, radix: u32) -> Result<Vec<u8>> 
 /// As `Integer#to_s`.
 pub fn to_text(vm: &mut Vm, number: BigInt, radix: u32) -> Result<String> {
     if number.bits() <= STEP_BITS / 2 || radix.is_power_of_two() {
-        return Ok(number.to_str_radix(radix));
+        return Ok(kernels::to_text(&number, radix));
     }
-    let sign = number.is_negative().then_some('-');
-    let digits = small_digits(vm, number.abs(), radix)?;
-    Ok(sign
-        .into_iter()
-        .chain(digits.into_iter().rev().filter_map(|digit| char::from_digit(digit.into(), radix)))
-        .collect())
+    let mut text = String::from(if number.is_negative() { "-" } else { "" });
+    let unit = power(vm, &radix.into(), STEP_DIGITS as u64)?;
+    for (index, part) in digits(vm, number.abs(), unit)?.iter().rev().enumerate() {
+        vm.interrupt_point()?;
+        let part = kernels::to_text(part, radix);
+        text.extend(std::iter::repeat_n('0', if index == 0 { 0 } else { STEP_DIGITS - part.len() }));
+        text.push_str(&part);
+    }
+    Ok(text)
 }
 
 /// `digits` holds nothing but digits of that radix.
 pub fn from_text(vm: &mut Vm, digits: &[u8], radix: u32) -> Result<BigInt> {
-    if digits.len() <= STEP_DIGITS || radix.is_power_of_two() {
-        return Ok(BigInt::parse_bytes(digits, radix).unwrap_or_default());
+    if digits.len() <= 3 * STEP_DIGITS || radix.is_power_of_two() {
+        return Ok(kernels::from_text(digits, radix));
     }
-    if digits.len() > 8 * STEP_DIGITS {
+    let mut parts = Vec::new();
+    for part in digits.rchunks(STEP_DIGITS) {
         vm.interrupt_point()?;
+        parts.push(kernels::from_text(part, radix));
     }
-    let (high, low) = digits.split_at(digits.len() / 2);
-    let (high, scale) = (from_text(vm, high, radix)?, power(vm, &radix.into(), low.len() as u64)?);
-    Ok(multiply(vm, &high, &scale)? + from_text(vm, low, radix)?)
+    // Each round joins neighbours, the less significant of which comes first.
+    let mut unit = power(vm, &radix.into(), STEP_DIGITS as u64)?;
+    loop {
+        let mut rest = std::mem::take(&mut parts).into_iter();
+        while let Some(low) = rest.next() {
+            parts.push(multiply(vm, &rest.next().unwrap_or_default(), &unit)? + low);
+        }
+        if parts.len() == 1 {
+            return Ok(parts.swap_remove(0));
+        }
+        unit = multiply(vm, &unit, &unit)?;
+    }
 }

@@ -50,11 +50,15 @@ impl Descriptor {
         self.number <= 2
     }
 
+    pub fn is_standard_output(self) -> bool {
+        self.number == libc::STDOUT_FILENO
+    }
+
     pub fn fd(self) -> BorrowedFd<'static> {
         raw::borrow(self.number)
     }
 
-    fn check_ready(self, events: PollFlags) -> Result<()> {
+    pub fn check_ready(self, events: PollFlags) -> Result<()> {
         let ready = retry_on_intr(|| poll(&mut [PollFd::new(&self.fd(), events)], Some(&Timespec::default())))?;
         if ready > 0 { Ok(()) } else { Err(Errno::AGAIN) }
     }
@@ -76,7 +80,17 @@ impl Descriptor {
         rustix::net::recv(self.fd(), room, RecvFlags::DONTWAIT).map(|((arrived, _), _)| &*arrived)
     }
 
+    /// What standard output has buffered goes first.
     pub fn write(self, bytes: &[u8]) -> Result<usize> {
+        if self.is_standard_output() {
+            super::burst::flush()?;
+        } else {
+            super::burst::settle();
+        }
+        self.write_unordered(bytes)
+    }
+
+    pub fn write_unordered(self, bytes: &[u8]) -> Result<usize> {
         let is_nonblocking = || rustix::fs::fcntl_getfl(self.fd()).is_ok_and(|flags| flags.contains(OFlags::NONBLOCK));
         retry_on_intr(|| match self.medium {
             Medium::Socket => rustix::net::send(self.fd(), bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL),

@@ -291,15 +291,13 @@ class << Primitive
   end
 
   def io_open_path(io, path, mode, permissions, options)
+    return io if nil == permissions && options.empty? && Primitive.io_open_plainly(io, path, mode)
+
     mode = io_mode(mode, options)
     raise ArgumentError, "perm specified twice" if permissions && options[:perm]
 
     name = path.dup unless mode.flags & File::TMPFILE == File::TMPFILE
     io_configure(io, io_open_fd(path, mode.flags, permissions || options[:perm]), mode, name)
-    if mode.flags & (File::APPEND | File::RDWR | File::WRONLY) == File::APPEND | File::WRONLY
-      Primitive.sys_seek(Primitive.io_fd(io), 0, IO::SEEK_END)
-    end
-    io
   end
 
   # Leaves nothing in the buffers that the descriptor does not know of.

@@ -1,8 +1,10 @@
 //! IO's primitives. None of them waits: where one cannot go on it says so, and Ruby parks and tries again.
 
+mod burst;
 mod descriptor;
 mod input;
 mod loan;
+mod opening;
 mod output;
 mod reading;
 mod stream;
@@ -69,6 +71,7 @@ pub fn define(boot: &mut Boot) {
         Ok(call[0])
     });
     boot.primitive("io_close", 1, close);
+    opening::define(boot);
     reading::define(boot);
     waiting::define(boot);
     writing::define(boot);

@@ -193,10 +193,16 @@ class << Primitive
     Primitive.io_set_flag(io, Primitive::IO_DECORATED, !conversion.empty?) if open
   end
 
+  # The longer ones first.
+  def byte_order_marks
+    { "\xFF\xFE\0\0".b => Encoding::UTF_32LE, "\0\0\xFE\xFF".b => Encoding::UTF_32BE, "\xEF\xBB\xBF".b => Encoding::UTF_8,
+      "\xFF\xFE".b => Encoding::UTF_16LE, "\xFE\xFF".b => Encoding::UTF_16BE }
+  end
+
   def io_strip_bom(io)
     return if Primitive.io_flags(io) & Primitive::IO_READABLE == 0
 
-    marks = %w[UTF-32LE UTF-32BE UTF-8 UTF-16LE UTF-16BE].to_h { |name| ["\uFEFF".encode(name).b, Encoding.find(name)] }
+    marks = byte_order_marks
     start = "".b
     while marks.any? { |mark, _| mark != start && mark.start_with?(start) } && (byte = io_getbyte(io))
       start << byte

@@ -44,7 +44,7 @@ impl Pending {
 impl Output {
     pub fn new() -> Arc<Self> {
         let (output, mut registry) = (Arc::new(Self(Mutex::default())), REGISTRY.lock());
-        if std::mem::replace(&mut registry.process_id, std::process::id()) != registry.process_id {
+        if std::mem::replace(&mut registry.process_id, process().id()) != registry.process_id {
             process().before_exit(flush_every_heap);
         }
         let outputs = &mut registry.outputs;

@@ -246,7 +246,7 @@ class << Primitive
 
   def io_seek(io, offset, whence)
     offset = Primitive.to_long(offset)
-    whence = %i[SET CUR END DATA HOLE].index(whence) || Primitive.to_c_int(whence)
+    whence = (%i[SET CUR END DATA HOLE].index(whence) if Symbol === whence) || Primitive.to_c_int(whence)
     offset -= Primitive.io_buffered(io) if whence == IO::SEEK_CUR
     fd = Primitive.io_fd(Primitive.io_flush(io))
     position = sys(Primitive.sys_seek(fd, offset, whence), Primitive.ivar(io, :path))

@@ -1,11 +1,12 @@
 //! The state of an IO object: its descriptor and its buffers.
 
+use super::burst;
 use super::descriptor::{Descriptor, Medium};
 use super::input::{Input, InputGuard, enrol_standard_reader};
 use super::loan::Source;
 use super::output::Output;
 use crate::system::raw;
-use rustix::io::Result;
+use rustix::io::{Errno, Result};
 use rutile_vm::prelude::*;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::{Arc, Weak};
@@ -125,6 +126,10 @@ impl Stream {
     /// What could not be written stays buffered.
     #[inline]
     pub fn flush(&self) -> Result<()> {
+        if self.descriptor.is_some_and(Descriptor::is_standard_output) {
+            // If another process has filled the pipe meanwhile, the timer writes the rest.
+            return burst::flush().or_else(|error| if error == Errno::AGAIN { Ok(()) } else { Err(error) });
+        }
         self.output.get().map_or(Ok(()), |output| output.flush())
     }
 
@@ -135,6 +140,9 @@ impl Stream {
             self.give_back_input();
         }
         self.lent.take().upgrade().into_iter().for_each(|source| source.take_over(descriptor));
+        if descriptor.is_standard_output() {
+            burst::finish()?;
+        }
         self.output.take().map_or(Ok(()), |output| output.leave(descriptor))
     }
 

@@ -2,6 +2,8 @@
 class << IO
   def read(path, length = nil, offset = nil, **options)
     path = Primitive.to_path(path)
+    text = nil == length && nil == offset && options.empty? && Primitive.io_read_plainly(path, false) and return text
+
     offset = offset.nil? ? 0 : Primitive.to_long(offset)
     raise ArgumentError, "negative offset #{offset} given" if offset < 0
 
@@ -12,7 +14,10 @@ class << IO
   end
 
   def binread(path, length = nil, offset = nil)
-    Primitive.io_with_file(Primitive.to_path(path), "rb", {}) do |file|
+    path = Primitive.to_path(path)
+    bytes = nil == length && nil == offset && Primitive.io_read_plainly(path, true) and return bytes
+
+    Primitive.io_with_file(path, "rb", {}) do |file|
       file.seek(offset) if offset
       file.read(length)
     end

@@ -52,6 +52,7 @@ end
 class << Primitive
   # Run before the heap ends, and before another process may read its files.
   def io_flush_all
+    Primitive.io_settle_standard_output
     @unflushed_streams&.each do |io|
       Primitive.io_flush(io) unless Primitive.io_closed?(io)
     rescue SystemCallError => error
@@ -93,6 +94,7 @@ class << Primitive
   end
 
   def io_write_through_hook(io, data)
+    Primitive.io_settle_standard_output
     until data.empty?
       count = io_write_some(io, data) or next io_await(io, IO::WRITABLE)
       raise io_error(io, -count, "io_write") if count < 0
@@ -124,11 +126,13 @@ class << Primitive
   # For a stream whose `write` is always given one part at a time.
   def io_put_lines(io, objects)
     io.write("\n") if objects.empty?
-    io_each_text(objects) do |line|
-      io.write(line)
-      io.write("\n") unless line.getbyte(-1) == 10
-    end
+    objects.size == 1 && String === objects[0] ? io_put_line(io, objects[0]) : io_each_text(objects) { |line| io_put_line(io, line) }
     nil
+  end
+
+  def io_put_line(io, line)
+    io.write(line)
+    io.write("\n") unless line.getbyte(-1) == 10
   end
 
   def io_write_line(io, line)
@@ -161,9 +165,10 @@ class << Primitive
   def io_print(io, objects)
     objects = [Primitive.last_line] if objects.empty?
     Primitive.warn_deprecated("$, is set to non-nil value") if @output_field_separator && objects.size > 1
-    objects.each_with_index do |object, index|
+    index = -1
+    while (index += 1) < objects.size
       io.write(@output_field_separator) if index > 0 && @output_field_separator
-      io.write(object)
+      io.write(objects[index])
     end
     io.write(@output_record_separator) if @output_record_separator
     nil

@@ -2,7 +2,7 @@
 
 use super::descriptor::{ATOMIC_WRITE, Descriptor, Medium};
 use super::stream::{BUFFER_SIZE, DECORATED, SYNC, Stream};
-use super::{Open, failure, initialized, open, writable};
+use super::{Open, burst, failure, initialized, open, writable};
 use crate::encoding::codes::ascii_in;
 use crate::system::{bytes, items, reply};
 use parking_lot::Mutex;
@@ -25,13 +25,14 @@ fn standard_lock(descriptor: Descriptor) -> Arc<Mutex<()>> {
 /// For a forked child, which lacks the threads that may hold them.
 pub fn forget_standard_locks() {
     *STANDARD_LOCKS.lock() = Default::default();
+    burst::forget();
 }
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::IO).method("write", 0.., write).method("puts", 0.., puts);
     boot.primitive("io_write_available", 2, |vm, call| {
         let (open, data) = (writable(vm, call[0])?, vm.to_str(call[1])?);
-        Ok(write_available(vm, open, data)?.into())
+        write_available(vm, open, data.bytes(vm)).map(Value::from).map_err(|error| failure(vm, call[0], error, "io_write"))
     });
     boot.primitive("io_copy_on_disk", 2, copy_on_disk);
     boot.primitive("io_write_once", 2, write_once);
@@ -44,6 +45,11 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("io_has_output?", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).has_output().into()));
     boot.primitive("io_flush_every_heap", 0, |_, _| {
         super::output::flush_every_heap();
+        burst::finish_or_complain();
+        Ok(Value::NIL)
+    });
+    boot.primitive("io_settle_standard_output", 0, |_, _| {
+        burst::settle();
         Ok(Value::NIL)
     });
     boot.primitive("io_has_own_write?", 1, |vm, call| {
@@ -78,12 +84,20 @@ fn ends_line(vm: &Vm, text: Str) -> bool {
 }
 
 fn puts(vm: &mut Vm, call: &Call) -> Result {
-    let line = call.get(0).and_then(|line| line.as_string());
-    match line.filter(|_| call.len() == 1 && vm.is_builtin_method(call.this, sym!("write"))) {
-        Some(line) if ends_line(vm, line) => write_parts(vm, call.this, &[line], Value::NIL),
-        Some(line) => write_parts(vm, call.this, &[line, vm.string("\n")], Value::NIL),
-        None => vm.tail_call(Value::PRIMITIVE, sym!("io_puts"), &[call.this, vm.array(call.args()).into()], None),
+    let is_plain = |vm: &Vm, line: Value| {
+        line.as_string().is_some() || (line.as_int().is_some() && vm.is_builtin_method(line, sym!("to_s")))
+    };
+    if !call.args().iter().all(|&line| is_plain(vm, line)) || !vm.is_builtin_method(call.this, sym!("write")) {
+        return vm.tail_call(Value::PRIMITIVE, sym!("io_puts"), &[call.this, vm.array(call.args()).into()], None);
     }
+    let (mut parts, newline) = (SmallVec::<[Str; 4]>::new(), vm.string("\n"));
+    for &line in call.args() {
+        let line = vm.to_s(line)?;
+        parts.push(line);
+        parts.extend((!ends_line(vm, line)).then_some(newline));
+    }
+    parts.extend(call.is_empty().then_some(newline));
+    write_parts(vm, call.this, &parts, Value::NIL)
 }
 
 /// `result` is what to give back: the length of the parts, which conversion may change, or nil.
@@ -96,25 +110,32 @@ fn write_parts(vm: &mut Vm, io: Value, parts: &[Str], result: Value) -> Result {
         let parts = vm.array(&parts.iter().map(|&part| part.into()).collect::<Vec<_>>());
         return vm.tail_call(Value::PRIMITIVE, sym!("io_write_parts"), &[io, parts.into(), result], None);
     }
+    let mut joined = SmallVec::<[u8; 256]>::new();
     let data = match *parts {
-        [only] => only,
-        _ => vm.string_from_vec(parts.iter().map(|part| part.bytes(vm)).collect::<Vec<_>>().concat(), Encoding::BINARY),
+        [only] => only.bytes(vm),
+        _ => {
+            vm.check_size(parts.iter().map(|part| part.len()).sum())?;
+            parts.iter().for_each(|part| joined.extend_from_slice(part.bytes(vm)));
+            &joined
+        }
     };
-    let written = write_available(vm, writable(vm, io)?, data)?;
-    if written == data.len() {
-        return Ok(result);
-    }
-    let arguments = [io, data.slice(vm, written..data.len()).into(), result];
+    let rest = match (write_available(vm, writable(vm, io)?, data), parts) {
+        (Err(error), _) => return Err(failure(vm, io, error, "io_write")),
+        (Ok(written), _) if written == data.len() => return Ok(result),
+        (Ok(written), [only]) => only.slice(vm, written..data.len()),
+        (Ok(written), _) => vm.new_string(&data[written..], Encoding::BINARY),
+    };
+    let arguments = [io, rest.into(), result];
     vm.tail_call(Value::PRIMITIVE, sym!("io_write_rest"), &arguments, None)
 }
 
 /// Gives how much was taken.
-fn write_available(vm: &mut Vm, (stream, descriptor): Open, data: Str) -> Result<usize> {
-    let (state, data) = (stream.get(vm), data.bytes(vm));
+fn write_available(vm: &Vm, (stream, descriptor): Open, data: &[u8]) -> rustix::io::Result<usize> {
+    let state = stream.get(vm);
     state.give_back_input();
     state.awaits_answer.set(descriptor.medium == Medium::Socket);
-    let outcome = if descriptor.is_standard() {
-        write_standard(descriptor, data)
+    if descriptor.is_standard() {
+        write_standard(descriptor, data, descriptor.is_standard_output() && !state.has(SYNC))
     } else if descriptor.medium != Medium::Disk || state.has(SYNC) || data.len() > BUFFER_SIZE {
         state.flush().and_then(|()| descriptor.write_available(data))
     } else {
@@ -124,8 +145,7 @@ fn write_available(vm: &mut Vm, (stream, descriptor): Open, data: Str) -> Result
             }
             data.len()
         })
-    };
-    outcome.map_err(|error| failure(vm, stream.into(), error, "io_write"))
+    }
 }
 
 /// Lists a stream for `io_flush_all`. The list is short, so that it keeps few forgotten streams from being collected.
@@ -145,22 +165,40 @@ fn remember_unflushed(vm: &Vm, stream: Data<Stream>) {
 }
 
 /// Takes nothing unless it can take everything at once.
-fn write_standard(descriptor: Descriptor, bytes: &[u8]) -> rustix::io::Result<usize> {
+fn write_standard(descriptor: Descriptor, bytes: &[u8], may_buffer: bool) -> rustix::io::Result<usize> {
+    if may_buffer && burst::take(descriptor, bytes) {
+        return Ok(bytes.len());
+    }
     if descriptor.medium != Medium::Disk && bytes.len() > ATOMIC_WRITE {
         return Ok(0);
     }
     let lock = standard_lock(descriptor);
     let Some(_whole) = lock.try_lock_for(LOCK_PATIENCE) else { return Ok(0) };
-    descriptor.write_available(bytes)
+    let written = descriptor.write_available(bytes)?;
+    if may_buffer && written == bytes.len() {
+        burst::count_write(descriptor);
+    }
+    Ok(written)
 }
 
 /// For a standard stream. Gives how much was written, which is all unless an interrupt came.
 fn write_in_pool(vm: &mut Vm, call: &Call) -> Result {
     let (descriptor, data) = (writable(vm, call[0])?.1, bytes(vm, call[1]).to_vec());
-    let lock = standard_lock(descriptor);
+    burst::settle();
+    let (lock, burst) = (standard_lock(descriptor), descriptor.is_standard_output().then(burst::current));
     let write = move |retraction: &Retraction| {
         let try_lock = || lock.try_lock_for(10 * LOCK_PATIENCE).ok_or(Errno::INTR);
         let _whole = retraction.attempt(try_lock)?;
+        let end_burst = || match burst.as_ref().map_or(Ok(()), |burst| burst.lock().end()) {
+            Err(Errno::AGAIN) => {
+                std::thread::sleep(LOCK_PATIENCE);
+                Err(Errno::INTR)
+            }
+            outcome => outcome,
+        };
+        if let Err(error) = retraction.attempt(end_burst)? {
+            return Some(Err(error));
+        }
         Some(descriptor.write_blocking(&data, retraction)).filter(|&written| written != Ok(0))
     };
     vm.offload_retractable(write, |vm, written| reply(vm, written.unwrap_or(Ok(0))))

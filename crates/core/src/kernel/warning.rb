@@ -55,16 +55,20 @@ end
 class << Primitive
   # The name of the instance variable of Primitive that holds a category's setting.
   def warning_switch(category)
-    raise TypeError, "wrong argument type #{Primitive.describe(category)} (expected Symbol)" unless Symbol === category
-    raise ArgumentError, "unknown category: #{category}" unless Warning.categories.include?(category)
-
-    :"warn_#{category}"
+    case category
+    when :deprecated then :warn_deprecated
+    when :experimental then :warn_experimental
+    when :performance then :warn_performance
+    when :strict_unused_block then :warn_strict_unused_block
+    when Symbol then raise ArgumentError, "unknown category: #{category}"
+    else raise TypeError, "wrong argument type #{Primitive.describe(category)} (expected Symbol)"
+    end
   end
 
   def warning_prefix(uplevel)
     raise ArgumentError, "negative level for uplevel option" if uplevel < 0
 
-    location = current_locations(uplevel + 1)[uplevel]
+    location = current_locations(uplevel, 1)&.first
     location ? "#{location.path}:#{location.lineno}: warning: " : +"warning: "
   end
 

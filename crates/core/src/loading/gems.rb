@@ -30,8 +30,10 @@ class << Primitive
 
   def gems_loadable? = locate_feature("rubygems").then { |path| path && !loading_feature?(path) }
 
+  def part_of_gems?(feature) = %w[bundler rubygems].include?(feature.delete_suffix(".rb").partition("/").first)
+
   def gems_matter?(feature, path)
-    return true if path.nil? || %w[bundler rubygems].include?(feature.delete_suffix(".rb").partition("/").first)
+    return true if path.nil? || part_of_gems?(feature)
     return false unless String === path && own_library? && in_standard_library?(path)
 
     name = "#{feature.delete_suffix('.rb').tr('/', '-').downcase}-"

@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 pub fn define(boot: &mut Boot) {
     boot.primitive("absolute_path", 2, |vm, call| absolute_path(vm, call[0], call[1]).map(|path| from_path(vm, &path)))
         .primitive("first_loadable", 2, first_loadable)
+        .primitive("satisfied_feature?", Frameless(1), is_satisfied)
         .primitive("real_path", 1, |vm, call| {
             Ok(to_path(vm, call[0])?.canonicalize().ok().map(|path| from_path(vm, &path)).into())
         })
@@ -41,6 +42,21 @@ fn from_path(vm: &Vm, path: &Path) -> Value {
 
 fn is_loadable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| !file.is_dir())
+}
+
+/// Whether `require` has found this name loaded, and neither `$LOAD_PATH` nor `$LOADED_FEATURES` has changed since.
+fn is_satisfied(vm: &mut Vm, call: &Call) -> Result {
+    let names = vm.ivar(Value::PRIMITIVE, sym!("satisfied_features")).as_hash();
+    let Some(names) = names.filter(|_| call[0].as_string().is_some()) else { return Ok(Value::FALSE) };
+    let is_known = names.get(vm, call[0])?.is_some();
+    let is_same = |copy: Sym, list: Sym| {
+        let [copy, list] = [copy, list].map(|name| vm.ivar(Value::PRIMITIVE, name).as_array());
+        copy.zip(list).is_some_and(|(copy, list)| copy.has_same_items(list))
+    };
+    Ok((is_known
+        && is_same(sym!("resolved_load_path"), sym!("load_path"))
+        && is_same(sym!("indexed_features"), sym!("loaded_features")))
+    .into())
 }
 
 /// Takes an Array of what `absolute_path` starts from, and a name.

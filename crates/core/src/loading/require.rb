@@ -1,7 +1,7 @@
 module Kernel
   module_function
 
-  def require(feature) = Primitive.require_or_load_gems(Primitive.feature_path(feature))
+  def require(feature) = !Primitive.satisfied_feature?(feature) && Primitive.require_or_load_gems(Primitive.feature_path(feature))
 
   def require_relative(feature)
     base = Primitive.caller_real_path or raise LoadError, "cannot infer basepath"
@@ -134,12 +134,11 @@ class << Primitive
 
   # What `require` would load: a file's absolute path or a library's name; true if it is loaded; nil if there is none.
   def resolve_feature(feature)
-    index = feature_index
-    return true if @satisfied_features&.key?(feature) && Primitive.same_items?(@resolved_load_path, load_path)
+    return true if Primitive.satisfied_feature?(feature)
 
-    found = search_feature(feature, index)
-    is_lasting = true == found && searched_for?(feature) && load_folders.equal?(@load_folders)
-    (@satisfied_features ||= {})[feature] = true if is_lasting
+    found = search_feature(feature, feature_index)
+    is_lasting = true == found && !feature.start_with?("~", "./", "../") && load_folders.equal?(@load_folders)
+    (@satisfied_features ||= {})[feature] = true if is_lasting && !(@gems_waiting && part_of_gems?(feature))
     found
   end
 

@@ -28,6 +28,9 @@ impl Weak {
 
     /// `None` once it has been collected.
     pub fn target(vm: &Vm, weak: Value) -> Option<Value> {
+        if weak.as_int().is_some() {
+            return Some(weak);
+        }
         weak.as_data::<Self>()?.get(vm).0.as_ref()?.get(vm)
     }
 }

@@ -4,7 +4,7 @@ use super::Weak;
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("weak_map_value", 3, |vm, call| {
+    boot.primitive("weak_map_value", Frameless(3), |vm, call| {
         let pair = table(vm, call[0], false)?.get(vm, vm.object_id(call[1]))?.and_then(Value::as_array);
         Ok(pair
             .and_then(|pair| Weak::target(vm, pair.at(vm, 0)).and(Weak::target(vm, pair.at(vm, 1))))
@@ -27,7 +27,9 @@ fn table(vm: &mut Vm, map: Value, is_by_hash: bool) -> Result<Hash> {
 
 /// `(map, key, value)`
 fn store(vm: &mut Vm, call: &Call) -> Result {
-    let (table, id, value) = (table(vm, call[0], false)?, vm.object_id(call[1]), Weak::create(vm, Some(call[2])));
+    let (table, id) = (table(vm, call[0], false)?, vm.object_id(call[1]));
+    // No collection takes an Integer away, so it stands for itself.
+    let value = if call[2].as_int().is_some() { call[2] } else { Weak::create(vm, Some(call[2])) };
     match table.get(vm, id)?.and_then(Value::as_array) {
         Some(pair) if Weak::target(vm, pair.at(vm, 0)) == Some(call[1]) => pair.set(vm, 1, value)?,
         _ => table.set(vm, id, vm.array(&[Weak::create(vm, Some(call[1])), value]).into())?,

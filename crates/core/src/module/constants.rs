@@ -4,10 +4,10 @@ use super::flag;
 use crate::support::classes::{do_nothing, run_hook, to_class};
 use crate::support::locations::source_location;
 use crate::support::names::{constant_name, is_constant_name, symbol_list};
-use bstr::ByteSlice;
 use indexmap::IndexMap;
 use rutile_vm::class::{Constant, ConstantSearch, ConstantSlot};
 use rutile_vm::prelude::*;
+use smallvec::{SmallVec, smallvec};
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::MODULE)
@@ -105,17 +105,26 @@ pub fn locate(vm: &mut Vm, search: ConstantSearch, name: Sym) -> Result<Option<C
 }
 
 /// The class that a path such as `"A::B"` starts from, and its names.
-fn path(vm: &mut Vm, call: &Call) -> Result<(ClassId, Vec<Sym>)> {
-    let (class, whole) = (to_class(vm, call.this)?, vm.to_sym(call[0])?);
+fn path(vm: &mut Vm, call: &Call) -> Result<(ClassId, SmallVec<[Sym; 4]>)> {
+    let class = to_class(vm, call.this)?;
     if call[0].as_sym().is_some() {
-        return Ok((class, vec![constant_name(vm, call.this, call[0])?]));
+        return Ok((class, smallvec![constant_name(vm, call.this, call[0])?]));
     }
-    let (start, rest) =
-        whole.bytes().strip_prefix(b"::").map_or((class, whole.bytes()), |rest| (ClassId::OBJECT, rest));
-    let names: Vec<_> = rest.split_str("::").map(|name| vm.intern(name, whole.encoding())).collect();
+    let text = match call[0].as_string() {
+        Some(text) if text.is_ascii() => text,
+        _ => vm.to_sym(call[0]).map(|whole| vm.symbol_string(whole))?,
+    };
+    let bytes = text.bytes(vm);
+    let (start, mut rest) = bytes.strip_prefix(b"::").map_or((class, bytes), |rest| (ClassId::OBJECT, rest));
+    let mut names = SmallVec::<[Sym; 4]>::new();
+    while let Some(at) = rest.windows(2).position(|pair| pair == b"::") {
+        names.push(vm.intern(&rest[..at], text.encoding()));
+        rest = &rest[at + 2..];
+    }
+    names.push(vm.intern(rest, text.encoding()));
     match names.iter().find(|&&name| !is_constant_name(name)) {
         Some(&wrong) => {
-            let shown = if wrong.bytes().is_empty() || wrong.bytes().contains(&b':') { whole } else { wrong };
+            let shown = if wrong.bytes().is_empty() || wrong.bytes().contains(&b':') { text.to_sym(vm) } else { wrong };
             Err(vm.name_error(format!("wrong constant name {shown}"), shown, call.this))
         }
         None => Ok((start, names)),
@@ -176,7 +185,7 @@ fn list(vm: &Vm, mut holders: Vec<ClassId>, class: ClassId, inherits: bool) -> V
     holders.extend(
         vm.classes.ancestors(class).take_while(|&holder| inherits && (holder != ClassId::OBJECT || holder == class)),
     );
-    let mut privacy = IndexMap::new();
+    let mut privacy = IndexMap::<_, _, foldhash::fast::RandomState>::default();
     for &holder in &holders {
         for (name, constant) in
             vm.classes.definition(holder).constants().filter(|&(name, _)| !vm.is_unset_constant(holder, name))

@@ -143,12 +143,14 @@ end
 module Kernel
   def Integer(value, base = nil, exception: true)
     return Primitive.convert_to_integer(value, base) if true == exception
+    return Primitive.parse_integer(value, 0) if false == exception && String === value && nil == base
 
     Primitive.converting(exception) { Primitive.convert_to_integer(value, base) }
   end
 
   def Float(value, exception: true)
     return Primitive.convert_to_float(value) if true == exception
+    return Primitive.parse_float(value) if false == exception && String === value
 
     Primitive.converting(exception) { Primitive.convert_to_float(value) }
   end

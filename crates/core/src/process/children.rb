@@ -42,6 +42,7 @@ module Process
 
   def kill(signal, pid, *more)
     number = Primitive.process_signal_number(signal)
+    Primitive.io_settle_standard_output
     [pid, *more].each do |target|
       target = Primitive.to_c_int(target)
       if number < 0

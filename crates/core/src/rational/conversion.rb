@@ -3,6 +3,8 @@ module Kernel
   def Rational(numerator, denominator = (single = true), exception: true)
     plain = Integer === numerator && Integer === denominator && denominator != 0
     return Primitive.rational(numerator, denominator) if plain
+    return Primitive.rational_in_lowest_terms(numerator, 1) if single && true == exception && Integer === numerator
+    return Primitive.rational_from_text(numerator) if single && true == exception && String === numerator
 
     Primitive.converting(exception) do
       raise TypeError, "can't convert nil into Rational" if nil == numerator || (!single && nil == denominator)
@@ -14,7 +16,7 @@ module Kernel
 end
 
 class String
-  def to_r = Primitive.scan_rational(Primitive.numeric_text(self).b.lstrip)&.first || Primitive.rational(0, 1)
+  def to_r = Primitive.parse_rational(self, false) || Primitive.rational(0, 1)
 end
 
 class << Primitive
@@ -26,16 +28,7 @@ class << Primitive
     match
   end
 
-  # The block gives the number that it read, and the text that is left.
-  def scan_whole_number(text)
-    bytes = Primitive.numeric_text(text).b
-    raise ArgumentError, "string contains null byte" if bytes.include?("\0")
-
-    number, rest = yield bytes.strip
-    rest&.empty? ? number : raise(ArgumentError, "invalid value for convert(): #{text.inspect}")
-  end
-
-  def rational_from_text(text) = scan_whole_number(text) { |bytes| scan_rational(bytes) }
+  def rational_from_text(text) = parse_rational(text, true) || invalid_number(text, "convert")
 
   # An argument of `Rational()`, as an Integer or Rational if it plainly is one.
   def rational_operand(value)

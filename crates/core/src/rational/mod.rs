@@ -7,7 +7,7 @@ use crate::integer::stepwise;
 use crate::numeric::{big_of, coerce, zero_division};
 use num_bigint::BigInt;
 use num_integer::Integer;
-use num_traits::{One, Signed, Zero};
+use num_traits::{One, Signed, ToPrimitive, Zero};
 use rutile_vm::prelude::*;
 use std::cmp::Ordering;
 
@@ -33,10 +33,13 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("rational_in_lowest_terms", Frameless(2), |vm, call| Ok(rational(vm, call[0], call[1])));
     boot.primitive("integer_if_whole", Frameless(1), |vm, call| Ok(integer_if_whole(vm, call[0])));
     boot.primitive("simplest_between", 2, simplest_between);
-    boot.primitive("scan_rational", 1, parsing::scan);
-    boot.primitive("complex", Frameless(2), |vm, call| {
-        Ok(pair(vm, ClassId::COMPLEX, [(sym!("real"), call[0]), (sym!("imaginary"), call[1])]))
-    });
+    boot.primitive("parse_rational", 2, |vm, call| parsing::parse(vm, call, parsing::scan_rational));
+    boot.primitive("parse_complex", 2, |vm, call| parsing::parse(vm, call, parsing::scan_complex));
+    boot.primitive("complex", Frameless(2), |vm, call| Ok(complex(vm, call[0], call[1])));
+}
+
+fn complex(vm: &Vm, real: Value, imaginary: Value) -> Value {
+    pair(vm, ClassId::COMPLEX, [(sym!("real"), real), (sym!("imaginary"), imaginary)])
 }
 
 fn pair(vm: &Vm, class: ClassId, parts: [(Sym, Value); 2]) -> Value {
@@ -100,9 +103,17 @@ pub fn from_big(vm: &mut Vm, numerator: BigInt, denominator: BigInt) -> Result {
     if denominator.is_zero() {
         return Err(zero_division(vm));
     }
+    let small = |number: &BigInt| number.to_i64().filter(|&small| small != i64::MIN);
+    if let Some((numerator, denominator)) = small(&numerator).zip(small(&denominator)) {
+        return from_small(vm, numerator, denominator);
+    }
     let divisor = stepwise::gcd(vm, &numerator, &denominator)? * denominator.signum();
     let (numerator, denominator) = (quotient(vm, &numerator, &divisor)?, quotient(vm, &denominator, &divisor)?);
     Ok(rational(vm, vm.big(numerator), vm.big(denominator)))
+}
+
+fn wide(vm: &Vm, number: i128) -> Value {
+    i64::try_from(number).map_or_else(|_| vm.big(number.into()), |number| vm.int(number))
 }
 
 fn quotient(vm: &mut Vm, dividend: &BigInt, divisor: &BigInt) -> Result<BigInt> {
@@ -137,6 +148,14 @@ fn add(vm: &mut Vm, call: &Call, sign: i64) -> Result {
     if let Some((numerator, denominator)) = small {
         return from_small(vm, numerator, denominator);
     }
+    if let Some([a, b, c, d]) = small_parts(vm, call.this, call[0]) {
+        let common = b.gcd(&d);
+        let [a, b_only, c, d_only] = [a, b / common, c * sign, d / common].map(i128::from);
+        let numerator = a * d_only + c * b_only;
+        let divisor = i128::from(common.gcd(&((numerator % i128::from(common)) as i64)));
+        let [numerator, denominator] = [numerator / divisor, b_only * (i128::from(d) / divisor)];
+        return Ok(rational(vm, wide(vm, numerator), wide(vm, denominator)));
+    }
     let ((a, b), (c, d)) = (parts(vm, call.this), parts(vm, call[0]));
     let common = stepwise::gcd(vm, &b, &d)?;
     let (b_only, d_only) = (quotient(vm, &b, &common)?, quotient(vm, &d, &common)?);
@@ -170,24 +189,39 @@ fn multiply(vm: &mut Vm, call: &Call, inverts: bool) -> Result {
     Ok(rational(vm, vm.big(numerator), vm.big(denominator)))
 }
 
-/// `(low, high)`, which differ. Expands both as continued fractions until a whole number lies between them.
+/// `(low, high)`, which differ.
 fn simplest_between(vm: &mut Vm, call: &Call) -> Result {
-    let (mut low, mut high) = (parts(vm, call[0]), parts(vm, call[1]));
-    let (mut latest, mut previous) = ((BigInt::one(), BigInt::ZERO), (BigInt::ZERO, BigInt::one()));
-    while !low.1.is_zero() {
-        if low.1.bits() > 1 << 12 {
-            vm.interrupt_point()?;
-        }
+    let (low, high) = (parts(vm, call[0]), parts(vm, call[1]));
+    // No term of the expansion is much longer than the ends.
+    let narrow = |(a, b): &Fraction| a.to_i128().zip(b.to_i128()).filter(|_| a.bits().max(b.bits()) < 120);
+    if let Some((low, high)) = narrow(&low).zip(narrow(&high)) {
+        let (numerator, denominator) = expand(low, high, |_| Ok(()))?;
+        return Ok(rational(vm, wide(vm, numerator), wide(vm, denominator)));
+    }
+    let pause = |term: &BigInt| if term.bits() > 1 << 12 { vm.interrupt_point() } else { Ok(()) };
+    let (numerator, denominator) = expand(low, high, pause)?;
+    from_big(vm, numerator, denominator)
+}
+
+/// Expands both as continued fractions until a whole number lies between them.
+fn expand<T: Integer + Clone>(
+    mut low: (T, T),
+    mut high: (T, T),
+    mut pause: impl FnMut(&T) -> Result<()>,
+) -> Result<(T, T)> {
+    let (mut latest, mut previous) = ((T::one(), T::zero()), (T::zero(), T::one()));
+    while !low.1.is_zero() && !high.1.is_zero() {
+        pause(&low.1)?;
         let above = Integer::div_ceil(&low.0, &low.1);
-        let is_between = &above * &high.1 < high.0;
-        let term = if is_between { above } else { above - 1 };
-        let next = (&term * &latest.0 + previous.0, &term * &latest.1 + previous.1);
+        let is_between = above < Integer::div_ceil(&high.0, &high.1);
+        let term = if is_between { above } else { above - T::one() };
+        let next = (term.clone() * latest.0.clone() + previous.0, term.clone() * latest.1.clone() + previous.1);
         previous = std::mem::replace(&mut latest, next);
         if is_between {
             break;
         }
-        let turn = |(numerator, denominator): Fraction| (denominator.clone(), numerator - &term * denominator);
+        let turn = |(numerator, denominator): (T, T)| (denominator.clone(), numerator - term.clone() * denominator);
         (low, high) = (turn(high), turn(low));
     }
-    from_big(vm, latest.0, latest.1)
+    Ok(latest)
 }

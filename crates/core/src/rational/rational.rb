@@ -81,10 +81,11 @@ class << Primitive
 
   def rational_round(rational, digits, mode)
     raise TypeError, "not an integer" unless Integer === digits
+    return rounded_quotient(rational.numerator, rational.denominator, mode) if digits == 0
 
-    scale = 10**digits
-    scaled = rational * scale
-    rounded = rounded_quotient(scaled.numerator, scaled.denominator, mode).to_r / scale
-    digits > 0 ? rounded : rounded.to_i
+    scale = 10**digits.abs
+    return rounded_quotient(rational.numerator, rational.denominator * scale, mode) * scale if digits < 0
+
+    Primitive.rational(rounded_quotient(rational.numerator * scale, rational.denominator, mode), scale)
   end
 end

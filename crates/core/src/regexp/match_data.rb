@@ -28,26 +28,27 @@ class MatchData
   end
 
   def deconstruct_keys(keys)
-    all = named_captures(symbolize_names: true)
-    return all if keys.nil?
+    return named_captures(symbolize_names: true) if keys.nil?
     unless Primitive.is_a?(keys, Array)
       raise TypeError, "wrong argument type #{Primitive.class_name(keys)} (expected Array)"
     end
-    return {} if keys.size > all.size
 
-    known = keys.take_while do |key|
+    known = names
+    return {} if keys.size > known.size
+
+    keys.each_with_object({}) do |key, groups|
       unless Primitive.is_a?(key, Symbol)
         raise TypeError, "wrong argument type #{Primitive.class_name(key)} (expected Symbol)"
       end
+      return groups unless known.include?(key.name)
 
-      all.key?(key)
+      groups[key] = Primitive.match_group(self, key)
     end
-    all.slice(*known)
   end
 
   def ==(other)
     Primitive.is_a?(other, MatchData) && string == other.string && regexp == other.regexp &&
-      size.times.all? { |group| byteoffset(group) == other.byteoffset(group) }
+      Primitive.match_same_spans?(self, other)
   end
   alias eql? ==
 

@@ -154,16 +154,19 @@ pub fn define(boot: &mut Boot) {
         .method("captures", 0, |vm, call| read(vm, call.this, |vm, found, subject| found.spans.texts(vm, subject, 1)))
         .alias("deconstruct", "captures")
         .method("pre_match", 0, |vm, call| {
-            read(vm, call.this, |vm, found, subject| subject.slice(vm, 0..found.whole().start).into())
+            read(vm, call.this, |vm, found, subject| subject.view(vm, 0..found.whole().start).into())
         })
         .method("post_match", 0, |vm, call| {
-            read(vm, call.this, |vm, found, subject| subject.slice(vm, found.whole().end..subject.len()).into())
+            read(vm, call.this, |vm, found, subject| subject.view(vm, found.whole().end..subject.len()).into())
         })
         .method("begin", 1, |vm, call| position(vm, call, |text, span| text.index_of(span.start)))
         .method("end", 1, |vm, call| position(vm, call, |text, span| text.index_of(span.end)))
         .method("bytebegin", 1, |vm, call| position(vm, call, |_, span| span.start))
         .method("byteend", 1, |vm, call| position(vm, call, |_, span| span.end));
     boot.primitive("match_copy", 1, copy);
+    boot.primitive("match_same_spans?", 2, |vm, call| {
+        Ok((match_of(vm, call[0])?.get(vm).spans.0 == match_of(vm, call[1])?.get(vm).spans.0).into())
+    });
     boot.primitive(
         "match_group",
         2,

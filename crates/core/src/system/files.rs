@@ -10,6 +10,14 @@ use std::os::fd::AsRawFd;
 pub fn define(boot: &mut Boot) {
     boot.primitive("sys_open", 3, open);
     boot.primitive("sys_stat", 2, stat);
+    boot.primitive("sys_file_type", 2, |vm, call| {
+        vm.blocking_point()?;
+        let status = match call[0].as_string() {
+            Some(path) => fs::statat(CWD, path.bytes(vm), follows(call[1])),
+            None => fs::fstat(fd(call[0])),
+        };
+        reply(vm, status.map(|status| status.st_mode >> 12))
+    });
     boot.primitive("sys_access", 3, |vm, call| {
         let ids = if call[2].is_truthy() { AtFlags::EACCESS } else { AtFlags::empty() };
         reply(vm, fs::accessat(CWD, bytes(vm, call[0]), fs::Access::from_bits_retain(int(call[1]) as _), ids))

@@ -56,7 +56,7 @@ impl<T: Reply> Reply for Option<T> {
 }
 
 pub fn list<T: Reply>(vm: &Vm, items: impl IntoIterator<Item = T>) -> Value {
-    vm.array(&items.into_iter().map(|item| item.into_value(vm)).collect::<Vec<_>>()).into()
+    vm.array(&items.into_iter().map(|item| item.into_value(vm)).collect::<smallvec::SmallVec<[_; 32]>>()).into()
 }
 
 pub trait Failure {

@@ -18,9 +18,13 @@ pub struct Text<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
     SingleByte,
-    ValidUtf8,
+    /// With the String whose bytes they are, which may have an index of its characters.
+    ValidUtf8(Str),
     Irregular,
 }
+
+/// From this many characters on, an index is quicker than walking.
+const FAR: usize = 128;
 
 fn is_utf8_head(byte: u8) -> bool {
     byte as i8 >= -0x40
@@ -34,7 +38,7 @@ impl<'a> Text<'a> {
             Layout::SingleByte => text,
             _ if string.is_ascii() => Self { layout: Layout::SingleByte, ..text },
             _ if text.encoding.family() == Family::Utf8 && !is_broken(string) => {
-                Self { layout: Layout::ValidUtf8, ..text }
+                Self { layout: Layout::ValidUtf8(string), ..text }
             }
             _ => text,
         }
@@ -67,7 +71,7 @@ impl<'a> Text<'a> {
     pub fn char_len_at(self, offset: usize) -> usize {
         match self.layout {
             Layout::SingleByte => 1,
-            Layout::ValidUtf8 => (self.bytes[offset].leading_ones() as usize).max(1),
+            Layout::ValidUtf8(_) => (self.bytes[offset].leading_ones() as usize).max(1),
             Layout::Irregular => {
                 let rest = &self.bytes[offset..];
                 self.encoding.char_len(rest).unwrap_or_else(|| unit_len(self.encoding).min(rest.len()))
@@ -95,7 +99,7 @@ impl<'a> Text<'a> {
     /// The code of a character from `chars`, if it is a valid one.
     #[inline]
     pub fn code(self, character: &[u8]) -> Option<u32> {
-        let is_valid = self.layout == Layout::ValidUtf8 || self.encoding.char_len(character).is_some();
+        let is_valid = matches!(self.layout, Layout::ValidUtf8(_)) || self.encoding.char_len(character).is_some();
         is_valid.then(|| code_of(self.encoding, character))
     }
 
@@ -109,7 +113,7 @@ impl<'a> Text<'a> {
     pub fn index_of(self, offset: usize) -> usize {
         match self.layout {
             Layout::SingleByte => offset,
-            Layout::ValidUtf8 => bytecount::num_chars(&self.bytes[..offset]),
+            Layout::ValidUtf8(string) => string.chars_before(offset).unwrap_or_else(|| bytecount::num_chars(&self.bytes[..offset])),
             Layout::Irregular => Self { bytes: &self.bytes[..offset], ..self }.chars().count(),
         }
     }
@@ -121,7 +125,14 @@ impl<'a> Text<'a> {
         if self.is_single_byte() {
             return offset.checked_add(count).filter(|&end| end <= self.bytes.len());
         }
-        if self.layout == Layout::ValidUtf8 {
+        if let Layout::ValidUtf8(string) = self.layout {
+            if count > FAR
+                && let Some(before) = string.chars_before(offset)
+            {
+                let wanted = before.checked_add(count)?;
+                let (landmark, passed) = string.landmark(wanted);
+                (offset, count) = (landmark, wanted - passed);
+            }
             // `num_chars` counts the bytes that start a character, so a stride may end within one.
             while count >= STRIDE && offset + STRIDE <= self.bytes.len() {
                 count -= bytecount::num_chars(&self.bytes[offset..offset + STRIDE]);
@@ -142,7 +153,7 @@ impl<'a> Text<'a> {
         let distance = index.unsigned_abs() as usize;
         match self.layout {
             _ if index >= 0 => self.advance(0, distance),
-            Layout::ValidUtf8 => {
+            Layout::ValidUtf8(_) if distance <= FAR => {
                 (0..self.bytes.len()).rev().filter(|&at| is_utf8_head(self.bytes[at])).nth(distance - 1)
             }
             _ => self.advance(0, self.char_count().checked_sub(distance)?),

@@ -40,7 +40,7 @@ class << Primitive
       ticks = time_ticks(moment)
       return time_place(Primitive.allocate(time_class), ticks, time_zone_of(moment)) if nil == zone
     else
-      ticks = time_exact(moment) * 1_000_000_000
+      ticks = time_span(moment)
       ticks += time_unit(unit) * time_exact(fraction) unless whole
     end
     time_place(Primitive.allocate(time_class), ticks, time_zone_from(time_class, zone))

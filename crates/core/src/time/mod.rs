@@ -52,6 +52,9 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("time_now", 0, |vm, _| Ok(present_ticks(vm)));
     boot.primitive("time_ticks", Frameless(1), |vm, call| ticks(vm, call[0]));
     boot.primitive("time_civil", 1, |vm, call| Ok(civil(vm, call[0])?.to_array(vm)));
+    boot.primitive("time_weekday", Frameless(1), |vm, call| {
+        Ok(i16::from(civil(vm, call[0])?.clock.weekday().to_sunday_zero_offset()).into())
+    });
     boot.primitive("time_text", 2, |vm, call| {
         let template = vm.to_str(call[1])?.bytes(vm).to_vec();
         reading(vm, call[0])?.ascii_text(vm, &template)
@@ -84,8 +87,15 @@ fn now(vm: &mut Vm, call: &Call) -> Result {
 }
 
 fn at(vm: &mut Vm, call: &Call) -> Result {
-    let whole = call[0].as_int().and_then(|seconds| seconds.checked_mul(NANOSECONDS)).filter(|_| call.len() == 1);
-    match whole {
+    let unit = match call.get(2) {
+        Some(unit) if unit == sym!("nsec").into() => Some(1),
+        unit => unit.is_none_or(|unit| unit == sym!("usec").into()).then_some(1000),
+    };
+    let small = || {
+        let fraction = call.get(1).map_or(Some(0), Value::as_int)?.checked_mul(unit?)?;
+        call[0].as_int()?.checked_mul(NANOSECONDS)?.checked_add(fraction)
+    };
+    match small() {
         Some(ticks) => new_time(vm, call, vm.int(ticks)),
         None => {
             let arguments = [&[call.this, call.keyword(0).into()], call.args()].concat();

@@ -12,13 +12,13 @@ class Time
   alias tv_usec usec
   def subsec = Primitive.integer_if_whole((Primitive.time_ticks(self) % 1_000_000_000).to_r / 1_000_000_000)
 
-  def sunday? = Primitive.time_civil(self)[6] == 0
-  def monday? = Primitive.time_civil(self)[6] == 1
-  def tuesday? = Primitive.time_civil(self)[6] == 2
-  def wednesday? = Primitive.time_civil(self)[6] == 3
-  def thursday? = Primitive.time_civil(self)[6] == 4
-  def friday? = Primitive.time_civil(self)[6] == 5
-  def saturday? = Primitive.time_civil(self)[6] == 6
+  def sunday? = Primitive.time_weekday(self) == 0
+  def monday? = Primitive.time_weekday(self) == 1
+  def tuesday? = Primitive.time_weekday(self) == 2
+  def wednesday? = Primitive.time_weekday(self) == 3
+  def thursday? = Primitive.time_weekday(self) == 4
+  def friday? = Primitive.time_weekday(self) == 5
+  def saturday? = Primitive.time_weekday(self) == 6
 
   def utc_offset = Primitive.time_ticks(self) && @offset
   alias gmt_offset utc_offset
@@ -44,9 +44,17 @@ class Time
       raise TypeError, "wrong argument type #{Primitive.describe(keys)} (expected Array or nil)"
     end
 
-    year, month, day, hour, min, sec, wday, yday = Primitive.time_civil(self)
-    all = { year:, month:, day:, yday:, wday:, hour:, min:, sec:, subsec:, dst: isdst, zone: }
-    keys ? all.slice(*keys.grep(Symbol)) : all
+    civil = Primitive.time_civil(self)
+    (keys || %i[year month day yday wday hour min sec subsec dst zone]).each_with_object({}) do |key, fields|
+      case key
+      when :subsec then fields[key] = subsec
+      when :dst then fields[key] = isdst
+      when :zone then fields[key] = zone
+      when Symbol
+        index = %i[year month day hour min sec wday yday].index(key)
+        fields[key] = civil[index] if index
+      end
+    end
   end
 
   def eql?(other) = Time === other && Primitive.time_ticks(self) == Primitive.time_ticks(other)
@@ -55,18 +63,18 @@ class Time
   def +(other)
     raise TypeError, "time + time?" if Time === other
 
-    Primitive.time_moved(self, Primitive.time_ticks(self) + Primitive.time_exact(other) * 1_000_000_000)
+    Primitive.time_moved(self, Primitive.time_ticks(self) + Primitive.time_span(other))
   end
 
   def -(other)
     return Primitive.time_float(Primitive.time_ticks(self) - Primitive.time_ticks(other)) if Time === other
 
-    Primitive.time_moved(self, Primitive.time_ticks(self) - Primitive.time_exact(other) * 1_000_000_000)
+    Primitive.time_moved(self, Primitive.time_ticks(self) - Primitive.time_span(other))
   end
 
-  def round(digits = nil) = Primitive.time_round(self, digits) { |units| (units + Primitive.rational(1, 2)).floor }
-  def floor(digits = nil) = Primitive.time_round(self, digits, &:floor)
-  def ceil(digits = nil) = Primitive.time_round(self, digits, &:ceil)
+  def round(digits = nil) = Primitive.time_round(self, digits) { |ticks, unit| ((ticks * 2) + unit).div(unit * 2) }
+  def floor(digits = nil) = Primitive.time_round(self, digits) { |ticks, unit| ticks.div(unit) }
+  def ceil(digits = nil) = Primitive.time_round(self, digits) { |ticks, unit| -(-ticks).div(unit) }
 
   def utc
     return self if @kind == :utc
@@ -132,6 +140,12 @@ class << Primitive
     raise TypeError, "can't convert #{Primitive.class_text(value)} into an exact number"
   end
 
+  # So many seconds, in ticks. A second has 2**9 * 5**9, so a Float with at most nine binary places is a whole number of them.
+  def time_span(seconds)
+    is_whole = Float === seconds && seconds.abs < 1e15 && (seconds * 512) % 1 == 0
+    is_whole ? (seconds * 512).to_i * 1_953_125 : time_exact(seconds) * 1_000_000_000
+  end
+
   # Another moment in the same zone.
   def time_moved(time, ticks)
     moved = time_place(Primitive.allocate(Time), ticks, time_zone_of(time))
@@ -144,7 +158,7 @@ class << Primitive
     digits = nil == digits ? 0 : Primitive.to_int(digits)
     raise ArgumentError, "negative ndigits given" if digits < 0
 
-    unit = Primitive.rational(1_000_000_000, 10**digits)
-    time_moved(time, yield(time_ticks(time) / unit) * unit)
+    unit = 10**(9 - digits)
+    time_moved(time, yield(time_ticks(time), unit) * unit)
   end
 end

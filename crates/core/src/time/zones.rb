@@ -24,22 +24,6 @@ class << Primitive
 
   def time_checked_offset(offset) = offset.abs < 86_400 ? offset : raise(ArgumentError, "utc_offset out of range")
 
-  def time_parse_offset(text)
-    return unless text.ascii_only?
-    return :utc if text == "Z" || text == "UTC" || text.casecmp?("UTC")
-
-    if text.size == 1
-      hours = "YXWVUTSRQPON-ABCDEFGHIKLM".index(text) unless text == "-"
-      return hours && (hours - 12) * 3600
-    end
-    return unless text.match?(/\A[-+]\d\d(?:(:?)[0-5]\d(?:\1[0-5]\d)?)?\z/)
-
-    step = text.getbyte(3) == 58 ? 3 : 2 # past a colon
-    hours, minutes, seconds = text[1, 2].to_i, text[1 + step, 2].to_i, text[1 + (2 * step), 2].to_i
-    offset = time_checked_offset((hours * 3600) + (minutes * 60) + seconds)
-    text.start_with?("+") ? offset : offset == 0 ? :utc : -offset
-  end
-
   def time_place_by_object(time, ticks, zone)
     return time_place(time, ticks, :local) unless Primitive.responds_to?(zone, :utc_to_local)
 

@@ -16,10 +16,41 @@ use std::os::unix::ffi::OsStrExt;
 pub fn define(boot: &mut Boot) {
     boot.primitive("time_assign", 6, |vm, call| Ok(assign(vm, call[0], [call[1], call[2], call[3], call[4], call[5]])));
     boot.primitive("time_place", 3, |vm, call| place(vm, call[0], call[1], call[2]));
+    boot.primitive("time_parse_offset", Frameless(1), parse_offset);
     boot.primitive("time_local_offset", 2, local_offset);
     boot.primitive("time_leap_seconds", Frameless(2), |vm, call| {
         Ok(vm.int(local_zone(vm).leaps.before(saturated(vm, call[0]), call[1].is_truthy())))
     });
+}
+
+/// The zone that text such as `"+09:00"`, `"UTC"` or `"A"` names, or nil.
+fn parse_offset(vm: &mut Vm, call: &Call) -> Result {
+    let text = vm.to_str(call[0])?;
+    let (sign, hours, minutes, seconds): (u8, &[u8], &[u8], &[u8]) = match text.bytes(vm) {
+        _ if !text.is_ascii() => return Ok(Value::NIL),
+        name if name == b"Z" || name.eq_ignore_ascii_case(b"UTC") => return Ok(sym!("utc").into()),
+        [letter @ b'A'..=b'Y'] => {
+            let hours = b"YXWVUTSRQPON-ABCDEFGHIKLM".iter().position(|known| known == letter);
+            return Ok(hours.map(|hours| (hours as i32 - 12) * 3600).into());
+        }
+        all @ [sign @ (b'+' | b'-'), _, _, rest @ ..] => match rest {
+            [] => (*sign, &all[1..3], b"00", b"00"),
+            [_, _] | [b':', _, _] => (*sign, &all[1..3], &rest[rest.len() - 2..], b"00"),
+            [_, _, _, _] => (*sign, &all[1..3], &rest[..2], &rest[2..]),
+            [b':', _, _, b':', _, _] => (*sign, &all[1..3], &rest[1..3], &rest[4..]),
+            _ => return Ok(Value::NIL),
+        },
+        _ => return Ok(Value::NIL),
+    };
+    let number = |pair: &[u8]| Some(char::from(pair[0]).to_digit(10)? * 10 + char::from(pair[1]).to_digit(10)?);
+    let [Some(hours), Some(minutes @ ..60), Some(seconds @ ..60)] = [hours, minutes, seconds].map(number) else {
+        return Ok(Value::NIL);
+    };
+    match (sign, (hours * 3600 + minutes * 60 + seconds) as i32) {
+        (_, 86_400..) => Err(vm.argument_error("utc_offset out of range")),
+        (b'-', 0) => Ok(sym!("utc").into()),
+        (sign, offset) => Ok(if sign == b'-' { -offset } else { offset }.into()),
+    }
 }
 
 #[inline]

@@ -48,6 +48,15 @@ impl Decimal {
                 }
                 (small.into(), small.ilog10() as usize + 1, (digits - small.ilog10() - 1) as usize)
             }
+            None if let Some(mut wide) = units.magnitude().to_u128() => {
+                let (digits, mut zeros) = (wide.ilog10() as usize + 1, 0);
+                for (unit, count) in [(100_000_000, 8), (10, 1)] {
+                    while wide.trailing_zeros() >= count && wide.is_multiple_of(unit) {
+                        (wide, zeros) = (wide / unit, zeros + count as usize);
+                    }
+                }
+                (wide.into(), digits - zeros, zeros)
+            }
             None => {
                 let text = stepwise::to_text(vm, units.abs(), 10)?;
                 let size = text.trim_end_matches('0').len();
@@ -132,6 +141,15 @@ impl Decimal {
             return Ok(Self::special(self.proxy / other.proxy));
         }
         let shift = (digits + other.size - self.size + 2).max(0);
+        let narrow = || {
+            let dividend = self.units.magnitude().to_u128()?.checked_mul(10u128.checked_pow(shift.try_into().ok()?)?)?;
+            let (whole, rest) = dividend.div_rem(&other.units.magnitude().to_u128()?);
+            i128::try_from(whole.checked_mul(10)?.checked_add(rest.min(1))?).ok()
+        };
+        if let Some(units) = narrow() {
+            let units = units * (self.proxy * other.proxy) as i128;
+            return Self::new(vm, units.into(), self.power - other.power - shift - 1);
+        }
         let dividend = scale(vm, self.units.abs(), &shift.into())?;
         let (whole, rest) = stepwise::divide(vm, &dividend, &other.units.abs())?;
         // One more digit tells an exact quotient from one that goes on.
@@ -144,9 +162,18 @@ impl Decimal {
         if self.is_special() || dropped <= 0 {
             return Ok(self);
         }
-        let unit = scale(vm, 1.into(), &dropped.min(self.size + 1).into())?;
-        let (kept, rest) = stepwise::divide(vm, &self.units.abs(), &unit)?;
-        let against_half = (rest << 1u8).cmp(&unit);
+        let dropped = dropped.min(self.size + 1);
+        let (kept, against_half) = match self.units.magnitude().to_u128().filter(|_| dropped < 38) {
+            Some(units) => {
+                let unit = 10u128.pow(dropped as u32);
+                (BigInt::from(units / unit), (units % unit * 2).cmp(&unit))
+            }
+            None => {
+                let unit = scale(vm, 1.into(), &dropped.into())?;
+                let (kept, rest) = stepwise::divide(vm, &self.units.abs(), &unit)?;
+                (kept, (rest << 1u8).cmp(&unit))
+            }
+        };
         let rounds_away = match mode {
             mode::UP => true,
             mode::HALF_UP => against_half.is_ge(),

@@ -267,6 +267,7 @@ fn round(vm: &mut Vm, call: &Call) -> Result {
     let places = call.get(0).filter(|_| options.is_none()).map_or(Ok(0), |places| vm.to_int(places))?;
     let named = options.or(call.get(1)).and_then(Value::present);
     let mode = match named {
+        Some(named) if let Some(known @ mode::UP..=mode::HALF_EVEN) = named.as_int() => known,
         Some(named) => vm.call(Value::PRIMITIVE, sym!("decimal_mode"), &[named]).and_then(|mode| vm.to_int(mode))?,
         None => rounding_mode(vm)?,
     };

@@ -13,11 +13,13 @@ class Addrinfo
     end
 
     def foreach(*arguments, **options, &block) = getaddrinfo(*arguments, **options).each(&block)
-    def tcp(host, port) = getaddrinfo(host, port, nil, Socket::SOCK_STREAM, Socket::IPPROTO_TCP).first
-    def udp(host, port) = getaddrinfo(host, port, nil, Socket::SOCK_DGRAM, Socket::IPPROTO_UDP).first
+    def tcp(host, port) = Primitive.socket_first_address(self, host, port, Socket::SOCK_STREAM, Socket::IPPROTO_TCP)
+    def udp(host, port) = Primitive.socket_first_address(self, host, port, Socket::SOCK_DGRAM, Socket::IPPROTO_UDP)
     def unix(path, type = :STREAM) = new(Socket.sockaddr_un(path), Socket::PF_UNIX, type)
 
     def ip(host)
+      address = Primitive.socket_numeric_address(host, 0) and return new(address, Primitive.socket_family_of(address))
+
       found = getaddrinfo(host, nil).first
       new(found.to_sockaddr, found.pfamily).tap do |info|
         Primitive.socket_name_address(info, Primitive.socket_host(host), nil, nil)
@@ -31,7 +33,7 @@ class Addrinfo
     @pfamily = Primitive.socket_family(family || 0)
     @socktype = Primitive.socket_type(type || 0)
     @protocol = Primitive.to_c_int(protocol || 0)
-    fields = Primitive.try_ary(address)
+    fields = Primitive.try_ary(address) unless String === address
     @address = fields ? Primitive.socket_address_from(self, fields) : Primitive.to_str(address).b
   end
 
@@ -50,15 +52,15 @@ class Addrinfo
     self
   end
 
-  def afamily = @address.unpack1("S") || Socket::AF_UNSPEC
+  def afamily = Primitive.socket_family_of(@address)
   def to_sockaddr = @address.dup
   alias to_s to_sockaddr
   def ip? = ipv4? || ipv6?
   def ipv4? = afamily == Socket::AF_INET
   def ipv6? = afamily == Socket::AF_INET6
   def unix? = afamily == Socket::AF_UNIX
-  def ip_port = ip? ? @address.unpack1("x2n") : raise(SocketError, "need IPv4 or IPv6 address")
-  def ip_address = ipv4? && @address.bytesize == 16 ? @address.unpack("x4C4").join(".") : ip_port && getnameinfo(Socket::NI_NUMERICHOST | Socket::NI_NUMERICSERV)[0]
+  def ip_port = ip? ? Primitive.socket_port_of(@address) : raise(SocketError, "need IPv4 or IPv6 address")
+  def ip_address = Primitive.socket_numeric_host(@address) || (ip_port && getnameinfo(Socket::NI_NUMERICHOST | Socket::NI_NUMERICSERV)[0])
   def ip_unpack = [ip_address, ip_port]
 
   def getnameinfo(flags = nil)
@@ -112,8 +114,8 @@ class Addrinfo
   end
 
   def inspect
-    protocol = { Socket::SOCK_STREAM => "TCP", Socket::SOCK_DGRAM => "UDP" }[@socktype] if ip?
-    kind = if protocol && [0, Socket::Constants.const_get("IPPROTO_#{protocol}")].include?(@protocol) then protocol
+    kind = if ip? && @socktype == Socket::SOCK_STREAM && (@protocol == 0 || @protocol == Socket::IPPROTO_TCP) then "TCP"
+           elsif ip? && @socktype == Socket::SOCK_DGRAM && (@protocol == 0 || @protocol == Socket::IPPROTO_UDP) then "UDP"
            elsif @socktype != 0 then "SOCK_#{Primitive.socket_constant_name(@socktype, "SOCK_")}"
            end
     "#<#{self.class}: #{[inspect_sockaddr, kind, @canonname, @given_name && "(#{@given_name})"].compact.join(" ")}>"
@@ -156,6 +158,11 @@ class Addrinfo
 end
 
 class << Primitive
+  def socket_first_address(klass, host, port, type, protocol)
+    address = socket_numeric_address(host, port)
+    address ? klass.new(address, socket_family_of(address), type, protocol) : klass.getaddrinfo(host, port, nil, type, protocol).first
+  end
+
   def socket_host(host)
     return [host].pack("N").bytes.join(".") if Primitive.is_a?(host, Integer)
 

@@ -1,6 +1,7 @@
 //! The socket library's system calls. None waits: Ruby parks on EAGAIN and tries again.
 
 mod constants;
+mod numeric;
 
 use crate::raw;
 use rutile_core::system::{Reply, bytes, fd, int, list, reply};
@@ -9,6 +10,7 @@ use std::ffi::CString;
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("socket_define_constants", 1, constants::define);
+    numeric::define(boot);
     boot.primitive("sys_socket", 3, |vm, call| {
         reply(vm, raw::socket(number(call[0]), number(call[1]), number(call[2])))
     });

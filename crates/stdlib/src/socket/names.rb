@@ -52,7 +52,10 @@ class Socket < BasicSocket
     end
 
     # A number is the same port for every type of socket, so one type is enough to ask for.
-    def sockaddr_in(port, host) = Addrinfo.getaddrinfo(host, port || 0, nil, (SOCK_STREAM if Integer === port)).first.to_sockaddr
+    def sockaddr_in(port, host)
+      Primitive.socket_numeric_address(host, port) ||
+        Addrinfo.getaddrinfo(host, port || 0, nil, (SOCK_STREAM if Integer === port)).first.to_sockaddr
+    end
     alias pack_sockaddr_in sockaddr_in
 
     def sockaddr_un(path)
@@ -66,7 +69,10 @@ class Socket < BasicSocket
     alias pack_sockaddr_un sockaddr_un
 
     def unpack_sockaddr_in(address)
-      info = Addrinfo.new(Primitive.socket_address(address))
+      address = Primitive.socket_address(address)
+      host = Primitive.socket_numeric_host(address) and return [Primitive.socket_port_of(address), host]
+
+      info = Addrinfo.new(address)
       info.ip? ? info.ip_unpack.reverse : raise(ArgumentError, "not an AF_INET/AF_INET6 sockaddr")
     end
 

@@ -18,7 +18,12 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
         })
         .method("getc", 0, |vm, call| {
             let state = State::for_reading(vm, call.this)?;
-            if state.rest(vm).is_empty() { Ok(Value::NIL) } else { state.line(vm, None, Some(1), false) }
+            let encoding = state.encoding(vm);
+            match encoding.char_len(state.rest(vm)) {
+                Some(len) => Ok(state.take(vm, len, encoding).into()),
+                None if state.rest(vm).is_empty() => Ok(Value::NIL),
+                None => state.line(vm, None, Some(1), false),
+            }
         })
         .method("eof?", 0, |vm, call| Ok(State::for_reading(vm, call.this)?.rest(vm).is_empty().into()))
         .alias("eof", "eof?");
@@ -104,6 +109,11 @@ impl State {
     fn line(self, vm: &mut Vm, separator: Option<Str>, limit: Option<usize>, chomps: bool) -> Result {
         let encoding = self.encoding(vm);
         let (length, ending, _) = line_extent(self.rest(vm), encoding, separator.map(|text| text.bytes(vm)), limit);
+        if chomps && ending == 1 && encoding.is_ascii_compatible() && self.rest(vm)[length - 1] == b'\n' {
+            let line = &self.rest(vm)[..length - 1];
+            self.move_to(vm, self.position + length);
+            return Ok(vm.new_string(line.strip_suffix(b"\r").unwrap_or(line), encoding).into());
+        }
         let line = self.take(vm, length, encoding).into();
         if chomps && ending > 0 { vm.call(line, sym!("chomp"), &[separator.into()]) } else { Ok(line) }
     }
@@ -112,6 +122,9 @@ impl State {
     fn overwrite(self, vm: &mut Vm, start: usize, count: usize, bytes: &[u8]) -> Result<()> {
         let Some(string) = self.string else { return Ok(()) };
         let end = start.saturating_add(bytes.len());
+        if count == bytes.len() && string.bytes(vm).get(start..end) == Some(bytes) {
+            return Ok(());
+        }
         if end > string.len() {
             vm.check_size(end)?;
         }

@@ -142,8 +142,13 @@ class StringIO
     offset = Primitive.to_long(offset)
     raise IOError, "closed stream" if closed?
 
-    origin = { SEEK_SET => 0, SEEK_CUR => pos, SEEK_END => size }[whence || SEEK_SET]
-    self.pos = offset + (origin or raise Errno::EINVAL, "Invalid whence")
+    self.pos =
+      case whence
+      when SEEK_SET, nil then offset
+      when SEEK_CUR then @state.position + offset
+      when SEEK_END then @state.size + offset
+      else raise Errno::EINVAL, "Invalid whence"
+      end
     0
   end
 
@@ -172,10 +177,11 @@ class StringIO
     return unless @readable && pos == 0
 
     start = @state.string&.byteslice(0, 4)&.b || ""
-    names = %w[UTF-32LE UTF-32BE UTF-8 UTF-16LE UTF-16BE]
-    name = names.find { |one| start.start_with?("\uFEFF".encode(one).b) } or return
-    @state.position = "\uFEFF".encode(name).bytesize
-    @state.encoding = Encoding.find(name)
+    mark, encoding = Primitive.byte_order_marks.find { |known, _| start.start_with?(known) }
+    return unless mark
+
+    @state.position = mark.bytesize
+    @state.encoding = encoding
   end
 end
 

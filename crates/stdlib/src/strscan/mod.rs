@@ -1,6 +1,7 @@
 //! StringScanner's matching. A scanner is a plain object, so that it can be copied to another heap.
 
-use rutile_core::regexp::{Matcher, Spans, Widened, is_regexp};
+use rutile_core::regexp::{Matcher, Spans, Widened, is_regexp, named_group};
+use rutile_core::text::{Text, positions};
 use rutile_vm::prelude::*;
 use std::ops::Range as Span;
 use std::sync::Arc;
@@ -43,11 +44,6 @@ pub fn define(boot: &mut Boot) {
         state(vm, call[0])?.1.get_mut(vm).position = vm.to_int(call[1])?.max(0) as usize;
         Ok(call[1])
     });
-    boot.primitive("strscan_span", 2, |vm, call| {
-        let group = vm.to_int(call[1])? as usize;
-        let span = state(vm, call[0])?.1.get(vm).spans.get(group);
-        Ok(span.map(|span| vm.array(&[span.start.into(), span.end.into()])).into())
-    });
     boot.primitive("strscan_group", 2, |vm, call| {
         let (group, (string, cursor)) = (vm.to_int(call[1])? as usize, state(vm, call[0])?);
         Ok(cursor.get(vm).spans.get(group).and_then(|span| part(vm, string, span)).into())
@@ -88,8 +84,27 @@ fn define_class(vm: &mut Vm, _: &Call) -> Result {
         .method("search_full", 3, |vm, call| scan(vm, call, AHEAD, chosen_outcome(call)))
         .method("getch", 0, |vm, call| take(vm, call.this, |encoding, rest| encoding.char_len(rest).unwrap_or(1)))
         .method("get_byte", 0, |vm, call| take(vm, call.this, |_, _| 1))
-        .method("pos", 0, |vm, call| Ok(state(vm, call.this)?.1.get(vm).position.into()))
-        .method("eos?", 0, |vm, call| {
+        .method("scan_byte", 0, |vm, call| {
+            let passed = pass(vm, call.this, |_, _| 1)?;
+            Ok(passed.map(|(string, span)| string.bytes(vm)[span.start]).into())
+        })
+        .method("peek_byte", Frameless(0), |vm, call| {
+            let (string, cursor) = state(vm, call.this)?;
+            Ok(string.bytes(vm).get(cursor.get(vm).position).copied().into())
+        })
+        .method("charpos", Frameless(0), char_position)
+        .method("[]", Frameless(1), group)
+        .method("matched_size", Frameless(0), |vm, call| around_match(vm, call, |_, _, span| Some(span.len().into())))
+        .method("pre_match", Frameless(0), |vm, call| {
+            around_match(vm, call, |vm, string, span| Some(string.view(vm, 0..span.start.min(string.len())).into()))
+        })
+        .method("post_match", Frameless(0), |vm, call| {
+            around_match(vm, call, |vm, string, span| {
+                (span.end <= string.len()).then(|| string.view(vm, span.end..string.len()).into())
+            })
+        })
+        .method("pos", Frameless(0), |vm, call| Ok(state(vm, call.this)?.1.get(vm).position.into()))
+        .method("eos?", Frameless(0), |vm, call| {
             let (string, cursor) = state(vm, call.this)?;
             Ok((cursor.get(vm).position >= string.len()).into())
         });
@@ -106,6 +121,37 @@ fn state(vm: &Vm, scanner: Value) -> Result<(Str, Data<Cursor>)> {
 #[inline]
 fn part(vm: &Vm, string: Str, span: Span<usize>) -> Option<Str> {
     (span.start <= string.len()).then(|| string.slice(vm, span.start..span.end.min(string.len())))
+}
+
+fn around_match(vm: &Vm, call: &Call, read: impl FnOnce(&Vm, Str, Span<usize>) -> Option<Value>) -> Result {
+    let (string, cursor) = state(vm, call.this)?;
+    Ok(cursor.get(vm).spans.get(0).and_then(|span| read(vm, string, span)).into())
+}
+
+fn char_position(vm: &mut Vm, call: &Call) -> Result {
+    let (string, cursor) = state(vm, call.this)?;
+    let (text, position) = (Text::of(vm, string), cursor.get(vm).position.min(string.len()));
+    // Each byte that it has passed of a character counts as one.
+    let head = text.head_of(position);
+    Ok((text.index_of(head) + position - head).into())
+}
+
+fn group(vm: &mut Vm, call: &Call) -> Result {
+    if state(vm, call.this)?.1.get(vm).spans.is_empty() {
+        return Ok(Value::NIL);
+    }
+    let name = call[0].as_string().or_else(|| call[0].as_sym().map(|name| vm.symbol_string(name)));
+    let number = if name.is_some() { 0 } else { vm.to_int(call[0])? };
+    let (string, cursor) = state(vm, call.this)?;
+    let spans = &cursor.get(vm).spans;
+    let group = match name {
+        Some(name) => {
+            let pattern = Some(vm.ivar(call.this, sym!("pattern"))).filter(|&pattern| is_regexp(pattern));
+            Some(named_group(vm, pattern.unwrap_or(name.into()), spans, name.bytes(vm), name.encoding())?)
+        }
+        None => positions::resolve(number, spans.len()),
+    };
+    Ok(group.and_then(|group| part(vm, string, spans.get(group)?)).into())
 }
 
 /// A long copy shares the string's buffer until either is written to, so their addresses tell.
@@ -150,16 +196,20 @@ fn scan(vm: &mut Vm, call: &Call, is_anchored: bool, outcome: Outcome) -> Result
     Ok(if outcome.gives_text { part(vm, string, position..end).into() } else { (end - position).into() })
 }
 
-/// Consumes as many bytes as `measure` says, as a match of no pattern.
 fn take(vm: &mut Vm, scanner: Value, measure: fn(Encoding, &[u8]) -> usize) -> Result {
+    Ok(pass(vm, scanner, measure)?.and_then(|(string, span)| part(vm, string, span)).into())
+}
+
+/// Consumes as many bytes as `measure` says, as a match of no pattern.
+fn pass(vm: &mut Vm, scanner: Value, measure: fn(Encoding, &[u8]) -> usize) -> Result<Option<(Str, Span<usize>)>> {
     let (string, cursor) = state(vm, scanner)?;
     let start = cursor.get(vm).position;
     let rest = string.bytes(vm).get(start..).filter(|rest| !rest.is_empty());
     let span = rest.map(|rest| start..start + measure(string.encoding(), rest));
     let cursor = cursor.get_mut(vm);
     cursor.spans.assign(span.clone().map(Some));
-    let Some(span) = span else { return Ok(Value::NIL) };
+    let Some(span) = span else { return Ok(None) };
     (cursor.previous, cursor.position) = (start, span.end);
     vm.init_ivar(scanner, sym!("pattern"), Value::NIL);
-    Ok(part(vm, string, span).into())
+    Ok(Some((string, span)))
 }

@@ -53,7 +53,6 @@ class StringScanner
   alias pointer pos
   alias pointer= pos=
 
-  def charpos = Primitive.strscan_string(self).byteslice(0, pos).size
   def reset = Primitive.strscan_jump(self, 0)
   def terminate = Primitive.strscan_jump(self, Primitive.strscan_string(self).bytesize)
 
@@ -72,8 +71,6 @@ class StringScanner
   def rest? = !eos?
   def rest_size = eos? ? 0 : @string.bytesize - pos
   def rest = eos? ? @string.byteslice(0, 0) : @string.byteslice(pos, @string.bytesize)
-  def peek_byte = Primitive.strscan_string(self).getbyte(pos)
-  def scan_byte = get_byte&.getbyte(0)
 
   def peek(length)
     length = Primitive.to_long(length)
@@ -93,28 +90,10 @@ class StringScanner
 
   def matched? = Primitive.strscan_size(self) > 0
   def matched = Primitive.strscan_group(self, 0)
-  def matched_size = Primitive.strscan_span(self, 0)&.then { |first, last| last - first }
-  def pre_match = Primitive.strscan_span(self, 0)&.then { |first, _| @string.byteslice(0, first) }
-  def post_match = Primitive.strscan_span(self, 0)&.then { |_, last| @string.byteslice(last, @string.bytesize) }
   def size = Primitive.strscan_size(self).nonzero?
   def captures = (Array.new(size - 1) { |index| Primitive.strscan_group(self, index + 1) } if matched?)
   def values_at(*groups) = (groups.map { |group| self[group] } if matched?)
   def named_captures = Regexp === @pattern ? @pattern.names.to_h { |name| [name, self[name]] } : {}
-
-  def [](group)
-    count = Primitive.strscan_size(self)
-    return if count == 0
-
-    if String === group || Symbol === group
-      numbers = @pattern.named_captures[group.to_s] if Regexp === @pattern
-      raise IndexError, "undefined group name reference: #{group}" unless numbers
-
-      return numbers.filter_map { |number| Primitive.strscan_group(self, number) }.last
-    end
-    group = Primitive.to_long(group)
-    group += count if group < 0
-    Primitive.strscan_group(self, group) if group >= 0
-  end
 
   def inspect
     name = Primitive.class_name(self)

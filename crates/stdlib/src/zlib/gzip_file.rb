@@ -108,18 +108,8 @@ module Zlib
     alias total_in pos
     def total_out = to_io && @stream.total_out
 
-    def write(*values)
-      values.sum do |value|
-        text = Primitive.to_s(value)
-        text = text.encode(@external_encoding) if @internal_encoding && @external_encoding != Encoding::BINARY
-        to_io
-        @pending.append_as_bytes(text)
-        emit(compress(@sync ? SYNC_FLUSH : NO_FLUSH)) if @sync || !@has_header || @pending.bytesize >= PIECE
-        text.bytesize
-      end
-    end
-
-    def <<(value) = tap { write(value) }
+    def write(*values) = values.size == 1 ? gather(values[0]) : values.sum { |value| gather(value) }
+    def <<(value) = write(value) && self
     def print(*values) = write(*values) && nil
     def printf(template, *values) = write(format(template, *values)) && nil
     def putc(value) = write(String === value ? value[0] : (Primitive.to_int(value) & 255).chr) && value
@@ -132,6 +122,15 @@ module Zlib
     end
 
     private
+
+    def gather(value)
+      text = Primitive.to_s(value)
+      text = text.encode(@external_encoding) if @internal_encoding && @external_encoding != Encoding::BINARY
+      to_io
+      @pending.append_as_bytes(text)
+      emit(compress(@sync ? SYNC_FLUSH : NO_FLUSH)) if @sync || !@has_header || @pending.bytesize >= PIECE
+      text.bytesize
+    end
 
     def check_header_unwritten = (raise GzipFile::Error, "header is already written" if to_io && @has_header)
 

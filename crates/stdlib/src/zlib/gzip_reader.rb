@@ -229,8 +229,9 @@ module Zlib
       return decode("".b) if limit == 0
 
       by_paragraph = separator&.empty?
-      if separator && !by_paragraph && (found = @plain.index(separator)) && found + separator.bytesize < limit && to_io
-        return finish_line(take(found + separator.bytesize), separator, chomp)
+      if separator && !by_paragraph && Float === limit && to_io && (line = Primitive.zlib_take_line(@plain, separator))
+        conclude if @plain.empty?
+        return finish_line(line, separator, chomp)
       end
 
       separator = "\n\n" if by_paragraph

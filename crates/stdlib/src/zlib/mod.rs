@@ -40,8 +40,8 @@ impl Payload for Stream {
 pub fn define(vm: &mut Vm, _: &Call) -> Result {
     let boot = &mut Boot { vm };
     boot.primitive("zlib_version", 0, |vm, _| Ok(vm.string(&deflater::version().to_string_lossy()).into()));
-    boot.primitive("zlib_crc32", 2, |vm, call| checksum(vm, call, zlib_rs::crc32::crc32));
-    boot.primitive("zlib_adler32", 2, |vm, call| checksum(vm, call, zlib_rs::adler32::adler32));
+    boot.primitive("zlib_crc32", Frameless(2), |vm, call| checksum(vm, call, zlib_rs::crc32::crc32));
+    boot.primitive("zlib_adler32", Frameless(2), |vm, call| checksum(vm, call, zlib_rs::adler32::adler32));
     boot.primitive("zlib_crc32_combine", 3, |vm, call| combine(vm, call, zlib_rs::crc32::crc32_combine));
     boot.primitive("zlib_adler32_combine", 3, |vm, call| combine(vm, call, zlib_rs::adler32::adler32_combine));
     boot.primitive("zlib_crc_table", 0, |vm, _| Ok(vm.array(&zlib_rs::crc32::get_crc_table().map(Value::from)).into()));
@@ -57,6 +57,17 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
         let bits = vm.to_int(call[0])?;
         let is_valid = matches!(bits, -15..=-8) || (matches!(bits, 0..48) && matches!(bits & 15, 0 | 8..));
         Ok(is_valid.then(|| wrap(vm, Engine::Inflate(Inflate::new(bits >= 0, bits.unsigned_abs() as u8)))).into())
+    });
+    // `(text, separator)`: removes its first line, if that is whole.
+    boot.primitive("zlib_take_line", 2, |vm, call| {
+        let (text, separator) = (vm.to_str(call[0])?, vm.to_str(call[1])?);
+        let found = match *separator.bytes(vm) {
+            [byte] => memchr::memchr(byte, text.bytes(vm)),
+            _ => memchr::memmem::find(text.bytes(vm), separator.bytes(vm)),
+        };
+        let Some(end) = found.map(|at| at + separator.len()) else { return Ok(Value::NIL) };
+        let line = text.slice(vm, 0..end);
+        text.keep_range(vm, end..text.len()).map(|()| line.into())
     });
     boot.primitive("zlib_step", 5, step);
     // `[total_in, total_out, adler, is_text]`

@@ -23,8 +23,8 @@ module Zlib
 
   def zlib_version = ZLIB_VERSION.dup
   def crc_table = Primitive.zlib_crc_table
-  def crc32(data = nil, start = nil) = Primitive.zlib_checksum(:zlib_crc32, data, start, 0)
-  def adler32(data = nil, start = nil) = Primitive.zlib_checksum(:zlib_adler32, data, start, 1)
+  def crc32(data = nil, start = nil) = Primitive.zlib_checksum(data, start, 0) { |piece, sum| Primitive.zlib_crc32(piece, sum) }
+  def adler32(data = nil, start = nil) = Primitive.zlib_checksum(data, start, 1) { |piece, sum| Primitive.zlib_adler32(piece, sum) }
   def crc32_combine(first, second, length) = Primitive.zlib_crc32_combine(first, second, length)
   def adler32_combine(first, second, length) = Primitive.zlib_adler32_combine(first, second, length)
   def deflate(data, level = nil, &block) = Deflate.deflate(data, level, &block)
@@ -58,16 +58,16 @@ class << Primitive
     nil
   end
 
-  def zlib_checksum(function, data, start, initial)
+  def zlib_checksum(data, start, initial)
     start = start.nil? ? initial : Primitive.to_int(start)
-    raise RangeError, "bignum too big to convert into 'unsigned long'" unless start.between?(-(2**63), (2**64) - 1)
+    raise RangeError, "bignum too big to convert into 'unsigned long'" if start.bit_length > (start < 0 ? 63 : 64)
     return initial if data.nil?
 
     start &= 0xffffffff
-    return __send__(function, data, start) unless IO === data
+    return yield(data, start) unless IO === data
 
     piece = +""
-    start = __send__(function, piece, start) while data.read(65_536, piece)
+    start = yield(piece, start) while data.read(65_536, piece)
     start
   end
 end

@@ -4,6 +4,7 @@ use super::{Change, ClassKind, Classes, Constant, Lexical};
 use crate::base::{ClassId, serial};
 use crate::gc::Heap;
 use rutile_compiler::Sym;
+use smallvec::SmallVec;
 /// Where to look for a constant.
 #[derive(Clone, Copy)]
 pub enum ConstantSearch<'a> {
@@ -32,27 +33,35 @@ impl ConstantName {
 
 impl Classes {
     /// The classes to try, in order.
-    pub fn constant_holders(&self, search: ConstantSearch) -> Vec<ClassId> {
-        let with_object = |class: ClassId| {
-            let fallback = self.definition(class).is_module().then(|| self.ancestors(ClassId::OBJECT));
-            std::iter::once(class).chain(self.ancestors(class)).chain(fallback.into_iter().flatten())
-        };
+    pub fn constant_holders(&self, search: ConstantSearch) -> SmallVec<[ClassId; 16]> {
+        let mut holders = SmallVec::new();
         match search {
-            ConstantSearch::Own(class) => vec![class],
-            ConstantSearch::Inherited(class) => with_object(class).collect(),
-            ConstantSearch::Scoped(class) => std::iter::once(class)
-                .chain(self.ancestors(class).filter(|&holder| holder != ClassId::OBJECT))
-                .collect(),
+            ConstantSearch::Own(class) => holders.push(class),
+            ConstantSearch::Inherited(class) => self.add_with_object(&mut holders, class),
+            ConstantSearch::Scoped(class) => {
+                holders.push(class);
+                holders.extend(self.ancestors(class).filter(|&holder| holder != ClassId::OBJECT));
+            }
             ConstantSearch::Lexical(lexical) => {
                 let base = lexical.constant_base();
-                let mut holders: Vec<ClassId> = lexical.constant_scopes().collect();
+                holders.extend(lexical.constant_scopes());
                 if let ClassKind::Metaclass(of) = self.definition(base).kind {
                     holders.extend(self.ancestors(base).take_while(|&holder| holder != ClassId::OBJECT));
-                    holders.extend(with_object(of));
+                    self.add_with_object(&mut holders, of);
                 }
-                holders.extend(with_object(base));
-                holders
+                self.add_with_object(&mut holders, base);
             }
+        }
+        holders
+    }
+
+    fn add_with_object(&self, holders: &mut SmallVec<[ClassId; 16]>, class: ClassId) {
+        if self.definition(class).chain[0] != class {
+            holders.push(class);
+        }
+        let fallback = self.definition(class).is_module().then(|| self.superclasses(ClassId::OBJECT));
+        for class in self.superclasses(class).chain(fallback.into_iter().flatten()) {
+            holders.extend_from_slice(&self.definition(class).chain);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Ancestry: walking it, and mixing modules into it.
 
-use super::{Change, ClassKind, Classes};
+use super::{Change, Classes};
 use crate::base::{ClassId, Value};
 impl Classes {
     #[inline]
@@ -80,13 +80,10 @@ impl Classes {
             }
         }
         self.definition_mut(holder).chain = chain;
-        let holder_itself = self.definition(holder);
-        let has_no_descendants =
-            holder_itself.kind == ClassKind::Singleton || holder_itself.is_module() && !holder_itself.is_mixed_in;
-        if has_no_descendants {
-            modules.iter().for_each(|&module| self.ancestry.remove(holder, module));
-        } else {
+        if self.may_have_subclasses(holder) {
             self.ancestry.clear();
+        } else {
+            modules.iter().for_each(|&module| self.ancestry.remove(holder, module));
         }
         self.changes.push(Change::Ancestry);
     }

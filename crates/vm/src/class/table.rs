@@ -47,6 +47,8 @@ pub struct Classes {
     pub(crate) constant_names: RefCell<HashMap<Value, ConstantName>>,
     /// Each class's subclasses, the oldest first. It is made when first needed, and dropped when classes are freed.
     subclasses: Option<HashMap<ClassId, Vec<ClassId>>>,
+    /// By id, the classes that this heap has made and given no subclass.
+    childless: Vec<bool>,
     states: RefCell<Vec<Option<Box<ClassState>>>>,
     /// The Procs behind `MethodBody::Closure`.
     pub(crate) closures: RefCell<HashMap<u64, Tenured>>,
@@ -98,8 +100,17 @@ impl Classes {
         if table.len() <= class.index() {
             table.resize(class.index() + 1, None);
         }
+        if let Some(flag) = definition.superclass.and_then(|parent| self.childless.get_mut(parent.index())) {
+            *flag = false;
+        }
+        self.childless.resize(self.childless.len().max(class.index() + 1), false);
+        self.childless[class.index()] = self.is_booted;
         table[class.index()] = Some(Arc::new(definition));
         class
+    }
+
+    pub(super) fn may_have_subclasses(&self, class: ClassId) -> bool {
+        !self.definition(class).is_module() && self.childless.get(class.index()) != Some(&true)
     }
 
     pub(crate) fn existing_value(&self, class: ClassId) -> Option<Value> {

@@ -34,6 +34,8 @@ pub struct Process {
     pub profiler: Profiler,
     pub jit: Shared,
     before_exit: boxcar::Vec<(u32, Box<dyn Fn() + Send + Sync>)>,
+    /// Called whenever a heap has no thread to run.
+    pub before_any_sleep: OnceLock<fn()>,
     /// How many isolated threads and supervised children live, and how many may; 0 stands for the default.
     pub isolated_threads: AtomicUsize,
     pub isolated_limit: AtomicUsize,
@@ -73,6 +75,7 @@ static PROCESS: LazyLock<Process> = LazyLock::new(|| Process {
     profiler: Profiler::default(),
     jit: Shared::default(),
     before_exit: boxcar::Vec::new(),
+    before_any_sleep: OnceLock::new(),
     isolated_threads: AtomicUsize::new(0),
     isolated_limit: AtomicUsize::new(0),
     unjoined_failures: Mutex::default(),

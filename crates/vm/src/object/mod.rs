@@ -14,6 +14,7 @@ mod packet;
 pub(crate) mod range;
 mod shape;
 pub(crate) mod string;
+mod string_buffer;
 mod string_encoding;
 mod transplant;
 

@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 handle!(Str, String, as_string);
 
-type Buffer = Rc<Vec<u8>>;
+type Buffer = Rc<super::string_buffer::Buffer>;
 
 #[repr(C)]
 struct Layout {
@@ -26,6 +26,8 @@ const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Buffer>(
 /// A string that has outgrown its cell is likely to grow on.
 const MIN_GROWN: usize = 64;
 const MAX_INLINE: usize = 512 - FIXED_SIZE;
+/// Up to this many bytes, counting characters is as quick as an index, and copying as sharing.
+const LONG: usize = 2048;
 
 /// For compiled code.
 pub mod offsets {
@@ -187,23 +189,79 @@ impl Str {
 
     #[inline]
     pub fn slice(self, heap: &Heap, range: Range<usize>) -> Str {
-        let bytes = &self.peek()[range];
-        let slice = match self.lendable_buffer() {
-            // A small part is copied, so that it does not keep a large buffer alive.
-            Some(buffer) if bytes.len() > MAX_INLINE && bytes.len() >= buffer.len() / 4 => {
-                let slice = heap.string_with_capacity(0, self.encoding());
-                slice.point_into(heap, Rc::clone(buffer), bytes.as_ptr(), bytes.len());
-                slice
+        // A small part is copied, so that it does not keep a large buffer alive.
+        self.part(heap, range, |len, buffer| len >= buffer.bytes().len() / 4)
+    }
+
+    /// The same in constant time, for a part that is seldom kept.
+    pub fn view(self, heap: &Heap, range: Range<usize>) -> Str {
+        self.part(heap, range, |len, buffer| len >= LONG.min(buffer.bytes().len() / 4))
+    }
+
+    #[inline(always)]
+    fn part(self, heap: &Heap, range: Range<usize>, shares: impl Fn(usize, &Buffer) -> bool) -> Str {
+        let bytes = &self.peek()[range.clone()];
+        let part = match self.lendable_buffer() {
+            Some(buffer) if bytes.len() > MAX_INLINE && shares(bytes.len(), buffer) => {
+                let part = heap.string_with_capacity(0, self.encoding());
+                part.point_into(heap, Rc::clone(buffer), bytes.as_ptr(), bytes.len());
+                part
             }
             _ => heap.new_string(bytes, self.encoding()),
         };
-        match self.known_validity() {
-            Some(validity) if validity == Validity::Ascii || bytes.len() == self.len() => {
-                slice.set_validity(Some(validity))
-            }
-            _ => {}
+        part.set_validity(self.validity_within(range));
+        part
+    }
+
+    /// What can be told without reading all of that part.
+    #[inline]
+    fn validity_within(self, range: Range<usize>) -> Option<Validity> {
+        match self.known_validity()? {
+            validity if validity == Validity::Ascii || range.len() == self.len() => Some(validity),
+            Validity::Valid if range.len() > LONG && self.encoding() == Encoding::UTF_8 => self.utf8_validity(range),
+            _ => None,
         }
-        slice
+    }
+
+    fn utf8_validity(self, range: Range<usize>) -> Option<Validity> {
+        let splits_character = |at: usize| self.peek().get(at).is_some_and(|&byte| (byte as i8) < -0x40);
+        if splits_character(range.start) || splits_character(range.end) {
+            return None;
+        }
+        let is_ascii = self.peek()[range.start..][..LONG].is_ascii()
+            && self.chars_before(range.end)? - self.chars_before(range.start)? == range.len();
+        Some(if is_ascii { Validity::Ascii } else { Validity::Valid })
+    }
+
+    /// Its buffer and where it starts in that, if it is long and an index of that can be kept.
+    #[inline]
+    fn indexed(&self) -> Option<(&Buffer, usize)> {
+        let buffer = self.lendable_buffer().filter(|buffer| self.len() > LONG && !buffer.is_exposed.get())?;
+        Some((buffer, self.start_in(buffer)))
+    }
+
+    #[inline(always)]
+    fn start_in(self, buffer: &Buffer) -> usize {
+        self.layout().bytes.get() as usize - buffer.bytes().as_ptr() as usize
+    }
+
+    /// How many UTF-8 characters start before `offset`, if it has an index to tell.
+    #[inline]
+    pub fn chars_before(self, offset: usize) -> Option<usize> {
+        let (buffer, start) = self.indexed()?;
+        Some(buffer.chars_before(start + offset) - buffer.chars_before(start))
+    }
+
+    /// An offset shortly before the UTF-8 character with this index, perhaps within another, and how many start before it.
+    pub fn landmark(self, index: usize) -> (usize, usize) {
+        let Some((buffer, start)) = self.indexed() else { return (0, 0) };
+        let skipped = buffer.chars_before(start);
+        let (offset, before) = buffer.landmark(skipped + index.min(self.len()));
+        match offset.saturating_sub(start) {
+            0 => (0, 0),
+            offset if offset <= self.len() => (offset, before - skipped),
+            _ => (self.len(), buffer.chars_before(start + self.len()) - skipped),
+        }
     }
 
     #[inline]
@@ -225,7 +283,7 @@ impl Str {
             && self.move_to_storage(heap, self.len() + bytes.len())
             && self.push_in_place(bytes))
         {
-            self.edit(heap, bytes.len(), |buffer| buffer.extend_from_slice(bytes));
+            self.edit(heap, self.len(), bytes.len(), |buffer| buffer.extend_from_slice(bytes));
         }
     }
 
@@ -233,18 +291,20 @@ impl Str {
     #[inline(always)]
     pub(super) fn push_in_place(self, bytes: &[u8]) -> bool {
         let (start, len) = (self.layout().bytes.get(), self.len());
-        let fits = len + bytes.len()
-            <= self
-                .buffer()
-                .map_or(self.inline_capacity(), |buffer| if self.owns_buffer() { buffer.capacity() } else { 0 });
+        let capacity = self.buffer().map_or(self.inline_capacity(), |buffer| {
+            let offset = self.start_in(buffer);
+            let is_last = || offset + len == buffer.bytes().len() && !buffer.is_exposed.get();
+            if Rc::strong_count(buffer) == 1 || is_last() { buffer.bytes().capacity() - offset } else { 0 }
+        });
+        let fits = len + bytes.len() <= capacity;
         if fits {
             // SAFETY: there is room that no other string uses, and a buffer's length then covers what was written.
             unsafe {
                 start.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-                if self.buffer().is_some() {
-                    Rc::get_mut(&mut *self.buffer_address())
-                        .into_iter()
-                        .for_each(|buffer| buffer.set_len(len + bytes.len()));
+                if let Some(buffer) = self.buffer() {
+                    let end = self.start_in(buffer) + len;
+                    buffer.note_change(end);
+                    buffer.set_len(end + bytes.len());
                 }
             }
             self.layout().len.set(len + bytes.len());
@@ -263,16 +323,19 @@ impl Str {
         true
     }
 
+    /// `change` leaves the first `kept` bytes as they are, and adds about `extra`.
     #[inline]
-    pub(crate) fn edit<R>(self, heap: &Heap, extra: usize, change: impl FnOnce(&mut Vec<u8>) -> R) -> R {
+    pub(crate) fn edit<R>(self, heap: &Heap, kept: usize, extra: usize, change: impl FnOnce(&mut Vec<u8>) -> R) -> R {
         if !self.owns_buffer() {
-            let mut copy =
-                Vec::with_capacity(if extra == 0 { self.len() } else { (self.len() + extra).max(MIN_GROWN) });
+            // It may be shared again at once, and must then still have room to grow in.
+            let roomy = (self.len() + extra.max(self.len() / 4)).max(MIN_GROWN);
+            let mut copy = Vec::with_capacity(if extra == 0 { self.len() } else { roomy });
             copy.extend_from_slice(self.peek());
             self.adopt(heap, copy);
         }
         // SAFETY: it has a buffer now, and nothing else reads the string until this returns.
-        let bytes = Rc::get_mut(unsafe { &mut *self.buffer_address() }).expect("no other string uses the buffer");
+        let buffer = Rc::get_mut(unsafe { &mut *self.buffer_address() }).expect("no other string uses the buffer");
+        let bytes = buffer.bytes_mut(kept.min(self.len()));
         bytes.truncate(self.len());
         let capacity = bytes.capacity();
         let result = change(bytes);
@@ -288,6 +351,9 @@ impl Str {
     pub(crate) fn overwrite(self, heap: &Heap, index: usize, byte: u8) {
         assert!(index < self.len());
         self.make_room(heap, self.len());
+        if let Some(buffer) = self.buffer() {
+            buffer.note_change(self.start_in(buffer) + index);
+        }
         // SAFETY: it is in bounds, and no other string uses it.
         unsafe { self.layout().bytes.get().add(index).write(byte) };
     }
@@ -304,7 +370,7 @@ impl Str {
             _ if self.0.is_shared() => 0,
             None => self.inline_capacity(),
             Some(buffer) if Rc::strong_count(buffer) > 1 => 0,
-            Some(buffer) => buffer.capacity() - (self.layout().bytes.get() as usize - buffer.as_ptr() as usize),
+            Some(buffer) => buffer.bytes().capacity() - self.start_in(buffer),
         }
     }
 
@@ -319,6 +385,7 @@ impl Str {
                 moved.set_len(self.len());
             }
             self.adopt(heap, moved);
+            self.buffer().into_iter().for_each(|buffer| buffer.is_exposed.set(self.0.has_loan()));
         }
     }
 
@@ -327,11 +394,11 @@ impl Str {
     /// # Safety
     /// `len` is within `writable_capacity`, and the bytes up to it are written before Ruby reads them.
     pub unsafe fn set_len(self, len: usize) {
-        if self.buffer().is_some() {
-            // SAFETY: it has a buffer, which nothing else is reading.
-            let buffer = Rc::get_mut(unsafe { &mut *self.buffer_address() }).expect("writable bytes are not shared");
+        if let Some(buffer) = self.buffer() {
+            assert!(Rc::strong_count(buffer) == 1, "writable bytes are not shared");
+            buffer.note_change(0);
             // SAFETY: as the caller promises.
-            unsafe { buffer.set_len(self.layout().bytes.get() as usize - buffer.as_ptr() as usize + len) };
+            unsafe { buffer.set_len(self.start_in(buffer) + len) };
         }
         self.layout().len.set(len);
         self.set_validity(None);
@@ -341,10 +408,11 @@ impl Str {
     pub(super) fn terminate(self, heap: &Heap, zeros: usize) {
         let end = self.layout().bytes.get() as usize + self.len();
         let is_roomy_tail =
-            |buffer: &Buffer| buffer.as_ptr_range().end as usize == end && buffer.capacity() - buffer.len() >= zeros;
-        if !self.buffer().is_some_and(is_roomy_tail) {
+            |bytes: &Vec<u8>| bytes.as_ptr_range().end as usize == end && bytes.capacity() - bytes.len() >= zeros;
+        if !self.buffer().is_some_and(|buffer| is_roomy_tail(buffer.bytes())) {
             self.make_room(heap, self.len() + zeros);
         }
+        self.buffer().into_iter().for_each(|buffer| buffer.is_exposed.set(true));
         // SAFETY: there is room, which no other string uses.
         unsafe { self.layout().bytes.get().add(self.len()).write_bytes(0, zeros) };
     }
@@ -358,10 +426,11 @@ impl Str {
     #[inline]
     fn owns_buffer(self) -> bool {
         self.buffer()
-            .is_some_and(|buffer| Rc::strong_count(buffer) == 1 && buffer.as_ptr() == self.layout().bytes.get())
+            .is_some_and(|buffer| Rc::strong_count(buffer) == 1 && self.start_in(buffer) == 0)
     }
 
     pub(crate) fn narrow(self, range: Range<usize>) {
+        self.set_validity(self.validity_within(range.clone()));
         let kept = &self.peek()[range];
         if self.buffer().is_some() {
             self.layout().bytes.set(kept.as_ptr().cast_mut());
@@ -386,13 +455,13 @@ impl Str {
 
     #[inline(always)]
     pub(crate) fn buffer_capacity(self) -> usize {
-        self.buffer().map_or(0, |buffer| buffer.capacity())
+        self.buffer().map_or(0, |buffer| buffer.bytes().capacity())
     }
 
     fn adopt(self, heap: &Heap, mut bytes: Vec<u8>) {
         heap.count_allocation(bytes.capacity() + size_of::<Vec<u8>>());
         let (start, len) = (bytes.as_mut_ptr(), bytes.len());
-        self.point_into(heap, Rc::new(bytes), start, len);
+        self.point_into(heap, Rc::new(super::string_buffer::Buffer::new(bytes)), start, len);
     }
 
     fn point_into(self, heap: &Heap, buffer: Buffer, bytes: *const u8, len: usize) {
@@ -413,7 +482,7 @@ impl Str {
 
     #[inline]
     pub(crate) fn outside_size(self) -> usize {
-        self.buffer().map_or(0, |buffer| buffer.capacity() / Rc::strong_count(buffer))
+        self.buffer().map_or(0, |buffer| buffer.bytes().capacity() / Rc::strong_count(buffer))
     }
 
     #[inline]

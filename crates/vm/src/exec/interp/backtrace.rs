@@ -130,32 +130,56 @@ impl Backtrace {
     }
 
     fn numbered(vm: &Vm, steps: &[Step], is_at_definition: bool) -> Vec<(Location, usize)> {
-        let (mut source, mut line, mut locations) = (None, 0, Vec::new());
-        let (mut caller_is_helper, mut place) = (false, None);
+        let shown = Self::shown(vm, steps, is_at_definition);
+        shown.iter().map(|shown| (shown.location(vm, steps, is_at_definition), shown.step)).collect()
+    }
+
+    /// The outermost first.
+    fn shown(vm: &Vm, steps: &[Step], is_at_definition: bool) -> Vec<Shown> {
+        let (mut written, mut caller_is_helper, mut shown) = (None, false, Vec::with_capacity(steps.len()));
         for (number, step) in steps.iter().enumerate() {
             let (context, unit) = (step.context.peek(), step.unit.as_ref().map(Data::peek));
             // A built-in method that one of the core's helpers called is hidden, since CRuby would have called C there.
             let is_disguised = unit.is_some_and(is_disguised);
             let is_internal =
                 std::mem::replace(&mut caller_is_helper, is_disguised || context.owner == ClassId::PRIMITIVE);
-            let (label, base_label) = match (unit, &context.method) {
+            match (unit, &context.method) {
                 (Some(unit), _) if !unit.is_builtin && !is_disguised => {
-                    (source, line) =
-                        (Some(&unit.code.source), if is_at_definition { unit.code.line } else { unit.line(step.pc) });
-                    place = Some((unit.code.clone(), unit.position(step.pc)));
-                    (code_label(vm, unit, context), unit.code.name)
+                    written = Some(number);
+                    shown.push(Shown { step: number, written, name: unit.code.name });
                 }
                 (_, Some(method)) if !is_internal && is_shown(vm, context, unit) => {
-                    source = source.filter(|_| !is_at_definition);
-                    (method_label(vm, context, method.name), method.name)
+                    shown.push(Shown { step: number, written: written.filter(|_| !is_at_definition), name: method.name });
                 }
-                _ => continue,
-            };
-            let base_label = (base_label.bytes().into(), base_label.encoding());
-            locations
-                .push((Location { source: source.cloned(), line, place: place.clone(), label, base_label }, number));
+                _ => {}
+            }
         }
-        locations
+        shown
+    }
+}
+
+/// A step that makes a line of a backtrace.
+struct Shown {
+    step: usize,
+    /// The step of the program's own code that it stands at.
+    written: Option<usize>,
+    name: Sym,
+}
+
+impl Shown {
+    fn location(&self, vm: &Vm, steps: &[Step], is_at_definition: bool) -> Location {
+        let written = self.written.and_then(|step| Some((steps[step].unit.as_ref()?.peek(), steps[step].pc)));
+        let context = steps[self.step].context.peek();
+        Location {
+            source: written.map(|(unit, _)| unit.code.source.clone()),
+            line: written.map_or(0, |(unit, pc)| if is_at_definition { unit.code.line } else { unit.line(pc) }),
+            place: written.map(|(unit, pc)| (unit.code.clone(), unit.position(pc))),
+            label: match written {
+                Some((unit, _)) if self.written == Some(self.step) => code_label(vm, unit, context),
+                _ => method_label(vm, context, self.name),
+            },
+            base_label: (self.name.bytes().into(), self.name.encoding()),
+        }
     }
 }
 
@@ -181,11 +205,11 @@ fn is_shown(vm: &Vm, context: &Context, unit: Option<&Unit>) -> bool {
 
 fn method_label(vm: &Vm, context: &Context, name: Sym) -> String {
     let (class, separator) = match vm.classes.definition(context.super_origin).kind {
-        ClassKind::Metaclass(of) => (of, '.'),
-        _ => (context.super_origin, '#'),
+        ClassKind::Metaclass(of) => (of, "."),
+        _ => (context.super_origin, "#"),
     };
     match &vm.classes.definition(class).name {
-        Some(class_name) if vm.classes.definition(class).has_permanent_name => format!("{class_name}{separator}{name}"),
+        Some(class_name) if vm.classes.definition(class).has_permanent_name => [class_name, separator, &name.text()].concat(),
         _ => name.to_string(),
     }
 }
@@ -196,23 +220,25 @@ fn code_label(vm: &Vm, unit: &Unit, context: &Context) -> String {
     let base = if in_method { method_label(vm, context, name) } else { name.to_string() };
     match unit.code.kind.block_depth() {
         0 => base,
-        1 => format!("block in {base}"),
+        1 => ["block in ", &base].concat(),
         depth => format!("block ({depth} levels) in {base}"),
     }
 }
 
 impl Vm {
-    /// The first locations of `backtrace`, at a cost that does not depend on the depth beneath them.
-    pub fn innermost_locations(&self, count: usize) -> Vec<Location> {
-        let mut frames = count.saturating_add(2);
+    /// At most `count` locations of `backtrace` after the first `skipped`, at a cost that does not depend on the depth
+    /// beneath them. `None` if it has fewer than are skipped.
+    pub fn innermost_locations(&self, skipped: usize, count: usize) -> Option<Vec<Location>> {
+        let needed = skipped.saturating_add(count);
+        let mut frames = needed.saturating_add(2);
         loop {
             let is_whole = frames >= self.stack.depth();
-            let mut locations =
-                Backtrace::capture_innermost(&self.stack, frames.min(self.stack.depth()), None).locations(self);
+            let steps = Backtrace::capture_innermost(&self.stack, frames.min(self.stack.depth()), None).steps;
+            let shown = Backtrace::shown(self, &steps, false);
             // A built-in method stands where its caller does, so that must have been among the frames.
-            if is_whole || locations.get(count.saturating_sub(1)).is_some_and(|last| last.source.is_some()) {
-                locations.truncate(count);
-                return locations;
+            if is_whole || shown.iter().nth_back(needed.saturating_sub(1)).is_some_and(|last| last.written.is_some()) {
+                let wanted = shown.get(..shown.len().checked_sub(skipped)?)?.iter().rev().take(count);
+                return Some(wanted.map(|shown| shown.location(self, &steps, false)).collect());
             }
             frames *= 2;
         }

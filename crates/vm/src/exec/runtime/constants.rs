@@ -115,9 +115,14 @@ impl Vm {
 
     /// The class at a path such as `Math::DomainError`.
     pub fn class_at(&mut self, path: &str) -> Result<ClassId> {
-        path.split("::").try_fold(ClassId::OBJECT, |outer, name| {
-            let value = self.constant(outer, Sym::new(name))?;
-            value.as_class().ok_or_else(|| self.type_error(format!("{path} does not refer to class/module")))
+        self.class_named(&path.split("::").map(Sym::new).collect::<Vec<_>>())
+    }
+
+    /// The same, which takes no lock.
+    pub fn class_named(&mut self, path: &[Sym]) -> Result<ClassId> {
+        path.iter().try_fold(ClassId::OBJECT, |outer, &name| {
+            let value = self.constant(outer, name)?;
+            value.as_class().ok_or_else(|| self.type_error(format!("{} does not refer to class/module", self.qualified_name(outer, name))))
         })
     }
 

@@ -33,7 +33,7 @@ impl Str {
     pub fn modify<R>(self, vm: &mut Vm, change: impl FnOnce(&mut Vec<u8>) -> R) -> Result<R> {
         vm.check_frozen(self.0)?;
         self.set_validity(None);
-        Ok(self.edit(vm, 0, change))
+        Ok(self.edit(vm, 0, 0, change))
     }
 
     pub fn set_bytes(self, vm: &mut Vm, bytes: Vec<u8>) -> Result<()> {
@@ -55,7 +55,6 @@ impl Str {
     pub fn keep_range(self, vm: &mut Vm, range: Range<usize>) -> Result<()> {
         vm.check_frozen(self.0)?;
         self.narrow(range);
-        self.set_validity(self.known_validity().filter(|&validity| validity == Validity::Ascii));
         Ok(())
     }
 

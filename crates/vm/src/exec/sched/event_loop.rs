@@ -119,6 +119,7 @@ impl Vm {
 
     /// Comes before any sleep of the heap. Gives its first timer, and `STUCK` or 0.
     pub(super) fn plan_sleep(&mut self) -> (Option<Moment>, u32) {
+        process().before_any_sleep.get().into_iter().for_each(|notify| notify());
         self.scheduler.before_sleep.iter().for_each(|notify| notify());
         self.stop_ticking();
         let deadline = self.scheduler.timers.first_key_value().map(|(&(deadline, _), _)| deadline);
