@@ -184,6 +184,12 @@ impl Decimal {
         self.digits.is_empty()
     }
 
+    /// Its digits over a power of ten, if it is short and has no exponent.
+    pub fn small_fraction(&self) -> Option<(i64, i64)> {
+        let units = || self.digits.iter().fold(0, |number, digit| number * 10 + i64::from(digit - b'0'));
+        (self.exponent.is_empty() && self.digits.len() <= 18).then(|| (units(), 10i64.pow(self.decimals as u32)))
+    }
+
     /// It is the first times ten to the second.
     pub fn value(&self, vm: &mut Vm) -> Result<(BigInt, BigInt)> {
         let (is_negative, exponent) = split_sign(self.exponent.get(1..).unwrap_or_default());

@@ -28,14 +28,14 @@ pub use gc::{
     BlankCopy, Census, Collection, CollectionRecord, Data, GcStats, Heap, Held, Occupancy, Payload, Portable, RootMark,
     Tenured, Trace, Tracer, WeakRef, holds_no_value,
 };
-pub use object::{Array, Chill, Hash, Packet, Range, Str, Validity, lending};
+pub use object::{Array, Chill, Fields, Hash, Packet, Range, Str, Validity, lending};
 pub use os::{Interest, Moment, ProcessAllocator, cores};
 pub use rutile_compiler::{Code, Encoding, Sym, SymbolSet, sym};
 
 /// What nearly every built-in needs.
 pub mod prelude {
     pub use crate::{
-        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Frameless, Hash, Heap, Held, Interest, Kind, Payload,
-        Portable, Range, Result, Str, Sym, Trace, Tracer, Unwind, Validity, Value, Vm, sym,
+        Args, Array, Block, Boot, Call, ClassId, Data, Encoding, Fields, Frameless, Hash, Heap, Held, Interest, Kind,
+        Payload, Portable, Range, Result, Str, Sym, Trace, Tracer, Unwind, Validity, Value, Vm, sym,
     };
 }

@@ -51,3 +51,13 @@ check "a writer counts what it has only gathered" do
   text = Array.new(3000) { "#{it}\n" }.join
   assert_equal [text.size, text], [writer.pos, Zlib.gunzip(writer.finish.string)]
 end
+
+check "short and long texts give the streams that a deflater does" do
+  ["", "a" * 100, "a" * 16_384, Random.new(1).bytes(16_384), "ab" * 20_000].product([nil, 0, 9]) do |text, level|
+    packed = Zlib.deflate(text, level)
+    assert_equal Zlib::Deflate.new(level).deflate(text, Zlib::FINISH), packed
+    assert_equal [text.b] * 2, [Zlib.inflate(packed), Zlib.gunzip(Zlib.gzip(text, level:))]
+  end
+  assert_raises(Zlib::BufError) { Zlib.inflate(Zlib.deflate("abc").chop) }
+  assert_raises(Zlib::GzipFile::Error) { Zlib.gunzip(Zlib.deflate("abc")) }
+end

@@ -21,7 +21,7 @@ check "the simplest Rational, and rounding" do
   assert_equal [3/10r, 1/3r, 0r, -8642/7r], [0.3.rationalize, 0.3.rationalize(0.05), 0.1.rationalize(0.5), -1234.5678.rationalize(0.01)]
   assert_equal [3, -3, 157/50r, 1200, 2], [(22/7r).round, (-22/7r).truncate, (22/7r).round(2), (8642/7r).floor(-2), (5/2r).round(half: :even)]
   assert_equal Rational((2**62) - 1, 2**60), Rational((2**61) - 1, 2**60) + 2
-  assert_equal 0r, Rational(2**60, (2**60) + 1) - Rational(2**60, (2**60) + 1)
+  assert_equal 0r, Rational(2**60, (2**60) + 1) + Rational(-(2**60), (2**60) + 1)
 end
 
 check "conversions that give nil" do

@@ -32,3 +32,9 @@ end
 check "a long run of Float steps is counted in Floats" do
   assert_equal 2**62, 0.0.step(2.0**62, 1.0).size
 end
+
+check "bsearch reaches every Float" do
+  assert_equal [3.0.next_float, 0.0, nil, Float::INFINITY, -5e-324],
+               [(1.0..5.0).bsearch { it > 3 }, (-1.0..1.0).bsearch { it >= 0 }, (1.0...2.0).bsearch { it >= 2 },
+                (0.0..).bsearch { it > Float::MAX }, (..0.0).bsearch { it > -1e-323 }]
+end

@@ -55,6 +55,13 @@ pub(super) fn style_for(receiver: Option<&Node>) -> CallStyle {
     if matches!(receiver, None | Some(Node::SelfNode { .. })) { CallStyle::Function } else { CallStyle::Explicit }
 }
 
+/// Core Ruby need not copy a literal for these.
+fn only_reads_arguments(method: &[u8]) -> bool {
+    const NAMES: &str = "== != include? start_with? end_with? casecmp? index rindex byteindex count delete delete_prefix \
+                         delete_suffix chomp split partition rpartition tr join pack unpack unpack1 append_as_bytes";
+    NAMES.split(' ').any(|name| name.as_bytes() == method)
+}
+
 impl<'pr> Generator<'pr> {
     pub(super) fn call(&mut self, node: &CallNode<'pr>, dest: Dest) {
         let arguments = listed(node.arguments());
@@ -76,6 +83,13 @@ impl<'pr> Generator<'pr> {
             }
             None => self.this(),
         };
+        if self.source.builtin
+            && only_reads_arguments(node.name().as_slice())
+            && arguments.iter().all(|argument| argument.as_string_node().is_some())
+            && let Some((first, last)) = arguments.first().zip(arguments.last())
+        {
+            self.read_only_arguments = span_of(first).start..span_of(last).end;
+        }
         self.unless_nil(receiver, safe_call_extent(node), dest, |this| this.call_on(receiver, node, dest));
     }
 

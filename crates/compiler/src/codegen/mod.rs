@@ -75,6 +75,8 @@ struct Generator<'pr> {
     sharing: Option<sharing::Sharing>,
     counters: Counters,
     locates_strings: bool,
+    /// Where the arguments are that the call being compiled only reads.
+    read_only_arguments: std::ops::Range<u32>,
     check_regexp: Option<fn(RegexpText) -> Result<(), String>>,
     /// The first error. Generation carries on, and its output is dropped.
     problem: Option<Problem>,
@@ -108,6 +110,7 @@ pub(crate) fn generate<'pr>(
         sharing: None,
         counters: Counters::new(request.coverage.unwrap_or_default()),
         locates_strings: request.locates_strings,
+        read_only_arguments: 0..0,
         check_regexp: request.check_regexp,
         problem: None,
     };

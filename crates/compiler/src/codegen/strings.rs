@@ -94,6 +94,9 @@ impl<'pr> Generator<'pr> {
 
     /// A literal that the program has written as a value.
     fn written_string(&mut self, node: &StringNode, dest: Dest) {
+        if self.read_only_arguments.contains(&node.location().start()) {
+            return self.string_node(node, true, dest);
+        }
         if !self.locates_strings || node.is_mutable() || dest == Dest::Ignore {
             return self.string_node(node, node.is_frozen(), dest);
         }

@@ -73,7 +73,25 @@ impl Encoding {
     }
 
     /// The length of the character that `bytes` starts with, or `None` if it starts with no valid one.
+    #[inline]
     pub fn char_len(self, bytes: &[u8]) -> Option<usize> {
+        if self.family() != Family::Utf8 {
+            return self.other_char_len(bytes);
+        }
+        match bytes {
+            [0..=0x7f, ..] => Some(1),
+            [0xc2..=0xdf, 0x80..=0xbf, ..] => Some(2),
+            // These are too long for their code, surrogates, or past the last code.
+            [0xe0, 0x80..=0x9f, ..] | [0xed, 0xa0..=0xbf, ..] | [0xf0, 0x80..=0x8f, ..] | [0xf4, 0x90..=0xbf, ..] => {
+                None
+            }
+            [0xe0..=0xef, 0x80..=0xbf, 0x80..=0xbf, ..] => Some(3),
+            [0xf0..=0xf4, 0x80..=0xbf, 0x80..=0xbf, 0x80..=0xbf, ..] => Some(4),
+            _ => None,
+        }
+    }
+
+    fn other_char_len(self, bytes: &[u8]) -> Option<usize> {
         use Family::*;
         match (self.family(), bytes) {
             (_, []) => None,
@@ -88,9 +106,7 @@ impl Encoding {
             (Utf16Be | Utf16Le | Utf32Be | Utf32Le, _) => None,
             (_, [0..=0x7f, ..]) | (ShiftJis, [0xa1..=0xdf, ..]) => Some(1),
             (Cesu8, [0xed, 0xa0..=0xaf, 0x80..=0xbf, 0xed, 0xb0..=0xbf, 0x80..=0xbf, ..]) => Some(6),
-            (Utf8, _) | (Cesu8, [..0xf0, ..]) => {
-                bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid().chars().next().map(char::len_utf8)
-            }
+            (Cesu8, [..0xf0, ..]) => Self::UTF_8.char_len(bytes),
             (EucJp, [0x8f, 0xa1..=0xfe, 0xa1..=0xfe, ..]) => Some(3),
             (EucJp, [0x8e, 0xa1..=0xfe, ..]) | (EucJp | Euc | EucTw, [0xa1..=0xfe, 0xa1..=0xfe, ..]) => Some(2),
             (EucTw, [0x8e, 0xa1..=0xb0, 0xa1..=0xfe, 0xa1..=0xfe, ..]) => Some(4),

@@ -60,7 +60,9 @@ fn index(vm: &mut Vm, call: &Call) -> Result {
         return Ok(slice_bounds(vm, array, call)?.map(|(start, length)| array.slice(vm, start..start + length)).into());
     }
     if call[0].is_heap()
-        && vm.class_named(&[sym!("Enumerator"), sym!("ArithmeticSequence")]).is_ok_and(|class| vm.classes.is_a(call[0], class))
+        && vm
+            .class_named(&[sym!("Enumerator"), sym!("ArithmeticSequence")])
+            .is_ok_and(|class| vm.classes.is_a(call[0], class))
     {
         return vm.tail_call(Value::PRIMITIVE, sym!("array_slice_by_sequence"), &[call.this, call[0]], None);
     }

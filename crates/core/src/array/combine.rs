@@ -56,8 +56,7 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("array_pick", Frameless(2), |vm, call| {
         let (array, indices) = (vm.to_ary(call[0])?, vm.to_ary(call[1])?);
-        let pick = |place| array.at(vm, indices.at(vm, place).as_int().unwrap_or(0) as usize);
-        Ok(vm.array(&(0..indices.len()).map(pick).collect::<smallvec::SmallVec<[_; 16]>>()).into())
+        Ok(array.pick(vm, indices).into())
     });
     boot.primitive("array_check_length", 1, |vm, call| {
         let length = call[0].as_int().map_or(usize::MAX, |length| length as usize);
@@ -117,7 +116,7 @@ enum Members {
 
 impl Members {
     fn new(vm: &Vm, few: bool) -> Self {
-        if few { Self::Few(Vec::new()) } else { Self::Many(vm.hash()) }
+        if few { Self::Few(Vec::with_capacity(SMALL)) } else { Self::Many(vm.hash()) }
     }
 
     /// The elements of `array`, to be searched for each of `probes` values.
@@ -127,6 +126,7 @@ impl Members {
             return Ok(Self::Few(values));
         }
         let hash = vm.hash();
+        hash.reserve(vm, values.len());
         values.into_iter().try_for_each(|value| hash.set(vm, value, Value::TRUE))?;
         Ok(Self::Many(hash))
     }
@@ -134,6 +134,7 @@ impl Members {
     fn contains(&self, vm: &mut Vm, value: Value) -> Result<bool> {
         match self {
             Self::Many(hash) => Ok(hash.get(vm, value)?.is_some()),
+            Self::Few(members) if value.as_int().is_some() || value.as_sym().is_some() => Ok(members.contains(&value)),
             Self::Few(members) => {
                 for &member in members {
                     if vm.eql(value, member)? {
@@ -160,8 +161,14 @@ impl Members {
     }
 }
 
-fn filter(values: Vec<Value>, mut keep: impl FnMut(Value) -> Result<bool>) -> Result<Vec<Value>> {
-    values.into_iter().filter_map(|value| keep(value).map(|keep| keep.then_some(value)).transpose()).collect()
+fn filter(mut values: Vec<Value>, mut keep: impl FnMut(Value) -> Result<bool>) -> Result<Vec<Value>> {
+    let mut kept = 0;
+    for index in 0..values.len() {
+        values[kept] = values[index];
+        kept += usize::from(keep(values[index])?);
+    }
+    values.truncate(kept);
+    Ok(values)
 }
 
 fn distinct(vm: &mut Vm, values: Vec<Value>, few: bool) -> Result<Vec<Value>> {

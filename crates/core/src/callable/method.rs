@@ -73,24 +73,26 @@ pub fn plain_method(vm: &Vm, value: Value) -> Option<Data<Context>> {
         .then(|| vm.ivar(value, sym!("found_method")).as_data())?
 }
 
+static FIELDS: Fields<5> = Fields::new(["found_method", "name", "lookup_class", "receiver", "is_missing"]);
+
 impl MethodObject {
     pub fn from_value(vm: &Vm, value: Value) -> Option<Self> {
+        let [context, name, class, receiver, is_missing] = vm.fields(value, &FIELDS);
         Some(Self {
-            context: vm.ivar(value, sym!("found_method")).as_data()?,
-            name: vm.ivar(value, sym!("name")).as_sym()?,
-            class: vm.ivar(value, sym!("lookup_class")).as_class()?,
-            receiver: vm.ivar(value, sym!("receiver")),
-            is_missing: vm.ivar(value, sym!("is_missing")).is_truthy(),
+            context: context.as_data()?,
+            name: name.as_sym()?,
+            class: class.as_class()?,
+            receiver,
+            is_missing: is_missing.is_truthy(),
         })
     }
 
     fn into_value(self, vm: &Vm, class: ClassId) -> Value {
-        let object = vm.new_object(class);
-        vm.init_ivar(object, sym!("found_method"), self.context.value());
-        vm.init_ivar(object, sym!("name"), self.name.into());
-        vm.init_ivar(object, sym!("lookup_class"), vm.class_value(self.class));
-        vm.init_ivar(object, sym!("receiver"), if class == ClassId::METHOD { self.receiver } else { Value::NIL });
-        vm.init_ivar(object, sym!("is_missing"), self.is_missing.into());
+        let (object, receiver) =
+            (vm.new_object(class), if class == ClassId::METHOD { self.receiver } else { Value::NIL });
+        let fields =
+            [self.context.value(), self.name.into(), vm.class_value(self.class), receiver, self.is_missing.into()];
+        vm.init_fields(object, &FIELDS, fields);
         object
     }
 

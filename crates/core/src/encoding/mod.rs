@@ -27,18 +27,22 @@ pub fn define(boot: &mut Boot) {
     boot.vm.init_ivar(Value::PRIMITIVE, sym!("default_external"), objects[usize::from(Encoding::UTF_8.index())]);
     boot.class(ClassId::ENCODING)
         .no_allocator()
-        .method("name", 0, name)
+        .method("name", Frameless(0), name)
         .alias("to_s", "name")
-        .method("dummy?", 0, |vm, call| Ok(codes::is_dummy(to_encoding(vm, call.this)?).into()))
-        .method("ascii_compatible?", 0, |vm, call| Ok(to_encoding(vm, call.this)?.is_ascii_compatible().into()));
+        .method("dummy?", Frameless(0), |vm, call| Ok(codes::is_dummy(to_encoding(vm, call.this)?).into()))
+        .method("ascii_compatible?", Frameless(0), |vm, call| {
+            Ok(to_encoding(vm, call.this)?.is_ascii_compatible().into())
+        });
     boot.primitive("encoding_names", 1, |vm, call| {
         let names = to_encoding(vm, call[0])?.names().iter();
         let names: Vec<Value> =
             names.map(|name| vm.interned_string(name.as_bytes(), Encoding::US_ASCII).into()).collect();
         Ok(vm.array(&names).into())
     });
-    boot.primitive("encoding_lookup", 1, |vm, call| Ok(lookup(vm, call[0])?.map(|found| value_of(vm, found)).into()));
-    boot.primitive("to_encoding", 1, |vm, call| to_encoding(vm, call[0]).map(|found| value_of(vm, found)));
+    boot.primitive("encoding_lookup", Frameless(1), |vm, call| {
+        Ok(lookup(vm, call[0])?.map(|found| value_of(vm, found)).into())
+    });
+    boot.primitive("to_encoding", Frameless(1), |vm, call| to_encoding(vm, call[0]).map(|found| value_of(vm, found)));
     transcode::define(boot);
 }
 

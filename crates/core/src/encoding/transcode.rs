@@ -10,7 +10,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("encoding_convertible?", 1, |vm, call| Ok(Table::of(to_encoding(vm, call[0])?).exists().into()));
     boot.primitive("transcode_run", 4..=6, transcode_run);
     boot.primitive("mac_settled_length", 1, |vm, call| Ok(mac::settled_len(vm.to_str(call[0])?.bytes(vm)).into()));
-    boot.primitive("encode_plainly", 2..=3, encode_plainly);
+    boot.primitive("encode_plainly", Frameless(2..=3), encode_plainly);
     boot.primitive("string_replace_invalid", 2, replace_invalid);
     boot.primitive("string_next_invalid", 2, next_invalid);
 }

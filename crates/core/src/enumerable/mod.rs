@@ -14,12 +14,10 @@ pub fn define(boot: &mut Boot) {
         Ok(Value::NIL)
     });
     // Gives a blank Enumerator its receiver, method, arguments, keywords and size.
-    boot.primitive("enumerator_prepare", 6, |vm, call| {
+    boot.primitive("enumerator_prepare", Frameless(6), |vm, call| {
         let keywords = call[4].as_hash().filter(|keywords| !keywords.is_empty());
-        let names = [sym!("receiver"), sym!("method"), sym!("arguments"), sym!("keywords"), sym!("size")];
-        for (name, value) in names.into_iter().zip([call[1], call[2], call[3], keywords.into(), call[5]]) {
-            vm.init_ivar(call[0], name, value);
-        }
+        static FIELDS: Fields<5> = Fields::new(["receiver", "method", "arguments", "keywords", "size"]);
+        vm.init_fields(call[0], &FIELDS, [call[1], call[2], call[3], keywords.into(), call[5]]);
         Ok(call[0])
     });
     boot.primitive("builtin_method?", Frameless(2), |vm, call| {

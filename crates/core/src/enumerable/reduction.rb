@@ -221,6 +221,11 @@ class << Primitive
   def enumerable_extreme_by(source, count, side, &block)
     unless nil == count
       count = Primitive.to_long(count)
+      if count > 0 && Primitive.single_valued?(source) == :array && Primitive.array_size(source) <= (count * 4) + 32
+        sorted = Primitive.array_copy(source).sort_by!(&block)
+        return side < 0 ? sorted.first(count) : sorted.last(count).reverse!
+      end
+
       last_kept = nil
       with_key = proc do |item|
         key = yield item

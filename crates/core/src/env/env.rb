@@ -4,11 +4,11 @@ ENV = Primitive.allocate(Object)
 class << ENV
   include Enumerable
 
-  def [](name) = Primitive.env_text(Primitive.sys_getenv(Primitive.env_check(name, "name")))
+  def [](name) = Primitive.env_text(Primitive.sys_getenv(Primitive.env_check(name, :name)))
 
   def []=(name, value)
-    name = Primitive.env_check(name, "name")
-    result = Primitive.sys_setenv(name, value.nil? ? nil : Primitive.env_check(value, "value"))
+    name = Primitive.env_check(name, :name)
+    result = Primitive.sys_setenv(name, value.nil? ? nil : Primitive.env_check(value, :value))
     Primitive.sys(result, "setenv(#{name})") unless value.nil?
     value # rubocop:disable Lint/Void -- `store` returns it
   end
@@ -40,7 +40,7 @@ class << ENV
   def size = Primitive.sys_environment.size
   alias length size
   def empty? = size == 0
-  def key?(name) = !Primitive.sys_getenv(Primitive.env_check(name, "name")).nil?
+  def key?(name) = !Primitive.sys_getenv(Primitive.env_check(name, :name)).nil?
   alias has_key? key?
   alias include? key?
   alias member? key?
@@ -108,7 +108,7 @@ class << ENV
 
   def replace(table)
     table = Primitive.to_hash(table).to_h do |name, value|
-      [Primitive.env_check(name, "name"), Primitive.env_check(value, "value")]
+      [Primitive.env_check(name, :name), Primitive.env_check(value, :value)]
     end
     stale = keys - table.keys
     merge!(table)
@@ -118,7 +118,7 @@ class << ENV
 end
 
 class << Primitive
-  def env_text(bytes) = bytes && external_string(bytes, Encoding::UTF_8).freeze
+  def env_text(bytes) = bytes && (@default_internal ? external_string(bytes, Encoding::UTF_8) : bytes.force_encoding(Encoding::UTF_8)).freeze
 
   def env_check(text, role)
     text = Primitive.to_str(text)

@@ -67,7 +67,7 @@ class File
     end
   end
 
-  def size = stat.size
+  def size = Primitive.sys(Primitive.sys_stat(Primitive.io_fd(Primitive.io_flush(self)), true))[6]
   def atime = stat.atime
   def mtime = stat.mtime
   def ctime = stat.ctime

@@ -4,7 +4,7 @@ use crate::system::{bytes, int};
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("to_path", 1, |vm, call| Ok(to_path(vm, call[0])?.into()));
+    boot.primitive("to_path", Frameless(1), |vm, call| Ok(to_path(vm, call[0])?.into()));
     boot.primitive("path_basename", 1, |vm, call| part(vm, call[0], |path| basename(path).to_vec()));
     boot.primitive("path_extname", 1, |vm, call| part(vm, call[0], |path| extname(path).to_vec()));
     boot.primitive("path_dirname", 2, |vm, call| {

@@ -89,6 +89,8 @@ pub fn divmod(vm: &mut Vm, call: &Call) -> Result {
 
 pub fn power(vm: &mut Vm, call: &Call) -> Result {
     match float_operands(vm, call) {
+        // One multiplication rounds correctly, as `pow` does.
+        Some((base, 2.0)) => Ok(vm.float(base * base)),
         Some((base, exponent)) if base < 0.0 && exponent != exponent.round() => {
             let polar = [vm.float((-base).powf(exponent)), vm.float(exponent)];
             vm.tail_call(Value::PRIMITIVE, sym!("complex_from_half_turns"), &polar, None)

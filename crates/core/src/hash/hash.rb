@@ -67,10 +67,7 @@ class Hash
     return Primitive.hash_size(self) > 0 if no_pattern && !block_given?
 
     Primitive.warn("given block not used") if block_given? && !no_pattern
-    Primitive.hash_each(self) do |key, value|
-      return true if no_pattern ? yield([key, value]) : pattern === [key, value]
-    end
-    false
+    Primitive.hash_any?(self) { |key, value| no_pattern ? yield([key, value]) : pattern === [key, value] }
   end
 
   def assoc(wanted)
@@ -112,9 +109,9 @@ class Hash
 
   def flatten(level = 1)
     level = Primitive.to_long(level)
-    pairs = []
-    Primitive.hash_each(self) { |key, value| Primitive.array_push(pairs, [key, value]) }
-    pairs.flatten(level)
+    items = []
+    Primitive.hash_each(self) { |key, value| level == 0 ? items << [key, value] : items << key << value }
+    level == 0 || level == 1 ? items : items.flatten(level < 0 ? level : level - 1)
   end
 end
 
@@ -127,6 +124,19 @@ class << Primitive
       Primitive.hash_end(hash)
     end
     hash
+  end
+
+  def hash_any?(hash)
+    cursor = Primitive.hash_begin(hash)
+    is_found = false
+    begin
+      while !is_found && Primitive.hash_advance(hash, cursor)
+        is_found = true if yield Primitive.array_at(cursor, 1), Primitive.array_at(cursor, 2)
+      end
+    ensure
+      Primitive.hash_end(hash)
+    end
+    is_found
   end
 
   # Yields each key (`part` 1) or each value (2).

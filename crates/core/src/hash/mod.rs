@@ -42,9 +42,10 @@ pub fn define(boot: &mut Boot) {
         .alias("to_s", "inspect")
         .method("to_hash", 0, |_, call| Ok(call.this))
         .method("deconstruct_keys", 1, |_, call| Ok(call.this))
-        .method("values_at", 0.., |vm, call| {
+        .method("values_at", Frameless(0..), |vm, call| {
             let hash = call.hash(vm)?;
-            let values = call.args().iter().map(|&key| lookup(vm, hash, key)).collect::<Result<Vec<_>>>()?;
+            let values =
+                call.args().iter().map(|&key| lookup(vm, hash, key)).collect::<Result<smallvec::SmallVec<[_; 8]>>>()?;
             Ok(vm.array(&values).into())
         })
         .method("dig", Frameless(1..), |vm, call| {
@@ -112,8 +113,7 @@ fn refuse_during_iteration(vm: &mut Vm, call: &Call, message: &str) -> Result<()
 }
 
 fn collect(vm: &mut Vm, hash: Value, pick: impl Fn(&Vm, (Value, Value)) -> Value) -> Result {
-    let picked: Vec<_> = strictly(vm, hash)?.entries(vm).into_iter().map(|entry| pick(vm, entry)).collect();
-    Ok(vm.array(&picked).into())
+    Ok(strictly(vm, hash)?.to_array(vm, |entry| pick(vm, entry)).into())
 }
 
 fn fetch(vm: &mut Vm, call: &Call) -> Result {

@@ -5,11 +5,13 @@
 use crate::system::raw;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags};
-use rustix::io::{Errno, Result, retry_on_intr};
+use rustix::io::{Errno, ReadWriteFlags, Result, retry_on_intr};
 use rustix::net::{RecvFlags, SendFlags};
 use rutile_vm::sched::Retraction;
+use std::io::IoSlice;
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, RawFd};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A pipe that polls as writable takes this much at once, and whole.
 pub const ATOMIC_WRITE: usize = rustix::pipe::PIPE_BUF;
@@ -91,6 +93,9 @@ impl Descriptor {
     }
 
     pub fn write_unordered(self, bytes: &[u8]) -> Result<usize> {
+        if let Some(outcome) = self.write_without_waiting(bytes) {
+            return outcome;
+        }
         let is_nonblocking = || rustix::fs::fcntl_getfl(self.fd()).is_ok_and(|flags| flags.contains(OFlags::NONBLOCK));
         retry_on_intr(|| match self.medium {
             Medium::Socket => rustix::net::send(self.fd(), bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL),
@@ -100,6 +105,23 @@ impl Descriptor {
             }
             _ => rustix::io::write(self.fd(), bytes),
         })
+    }
+
+    /// One call in place of two, for the pipes that allow it.
+    fn write_without_waiting(self, bytes: &[u8]) -> Option<Result<usize>> {
+        static IS_REFUSED: AtomicBool = AtomicBool::new(false);
+        if self.medium != Medium::Polled || self.is_file || IS_REFUSED.load(Relaxed) {
+            return None;
+        }
+        match rustix::io::pwritev2(self.fd(), &[IoSlice::new(bytes)], u64::MAX, ReadWriteFlags::NOWAIT) {
+            Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::PERM) => {
+                IS_REFUSED.store(true, Relaxed);
+                None
+            }
+            // It also means that the kernel could not take a lock or a page at once.
+            Err(Errno::AGAIN | Errno::INTR) => None,
+            outcome => Some(outcome),
+        }
     }
 
     /// Writes until the descriptor is full, and gives how much it took.

@@ -33,19 +33,21 @@ pub fn define(boot: &mut Boot) {
         .constant("IO_SYNC", stream::SYNC)
         .constant("IO_AUTOCLOSE", stream::AUTOCLOSE)
         .constant("IO_DECORATED", stream::DECORATED);
-    boot.primitive("io_fd", 1, |vm, call| Ok(open(vm, call[0])?.1.number.into()));
+    boot.primitive("io_fd", Frameless(1), |vm, call| Ok(open(vm, call[0])?.1.number.into()));
     boot.primitive("io_attach", 3, attach);
-    boot.primitive("io_flags", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).settings.flags.into()));
+    boot.primitive("io_flags", Frameless(1), |vm, call| Ok(open(vm, call[0])?.0.get(vm).settings.flags.into()));
     boot.primitive("io_set_flag", 3, |vm, call| {
         let (settings, flag) = (&mut open(vm, call[0])?.0.get_mut(vm).settings, int(call[1]) as u8);
         settings.flags = if call[2].is_truthy() { settings.flags | flag } else { settings.flags & !flag };
         Ok(Value::NIL)
     });
-    boot.primitive("io_closed?", 1, |vm, call| Ok(initialized(vm, call[0])?.get(vm).descriptor.is_none().into()));
-    boot.primitive("io_writable?", 1, |vm, call| Ok(initialized(vm, call[0])?.get(vm).has(WRITABLE).into()));
-    boot.primitive("io_readable_fd", 1, |vm, call| Ok(readable(vm, call[0])?.1.number.into()));
-    boot.primitive("io_writable_fd", 1, |vm, call| Ok(writable(vm, call[0])?.1.number.into()));
-    boot.primitive("io_external", 1, |vm, call| {
+    boot.primitive("io_closed?", Frameless(1), |vm, call| {
+        Ok(initialized(vm, call[0])?.get(vm).descriptor.is_none().into())
+    });
+    boot.primitive("io_writable?", Frameless(1), |vm, call| Ok(initialized(vm, call[0])?.get(vm).has(WRITABLE).into()));
+    boot.primitive("io_readable_fd", Frameless(1), |vm, call| Ok(readable(vm, call[0])?.1.number.into()));
+    boot.primitive("io_writable_fd", Frameless(1), |vm, call| Ok(writable(vm, call[0])?.1.number.into()));
+    boot.primitive("io_external", Frameless(1), |vm, call| {
         Ok(initialized(vm, call[0])?
             .get(vm)
             .settings

@@ -316,5 +316,5 @@ class << Primitive
     Primitive.io_unread(io, byte.chr) if byte
   end
 
-  def io_getc(io) = io_gets(io, nil, 1, false)
+  def io_getc(io) = (!Primitive.ivar(io, :conversion) && Primitive.io_buffered_char(io)) || io_gets(io, nil, 1, false)
 end

@@ -20,7 +20,9 @@ pub fn define(boot: &mut Boot) {
         let take = |_: &Vm, input: &mut Input| input.buffered().first().copied().inspect(|_| input.consume(1)).into();
         gather(vm, call[0], Some(1), false, take)
     });
-    boot.primitive("io_buffered", 1, |vm, call| Ok(open(vm, call[0])?.0.get(vm).input(vm).buffered().len().into()));
+    boot.primitive("io_buffered", Frameless(1), |vm, call| {
+        Ok(open(vm, call[0])?.0.get(vm).input(vm).buffered().len().into())
+    });
     boot.primitive("io_discard_input", 1, |vm, call| {
         let mut input = open(vm, call[0])?.0.get(vm).input(vm);
         let held = input.buffered().len();
@@ -43,6 +45,15 @@ pub fn define(boot: &mut Boot) {
         stream.input(vm).supply(bytes);
         stream.has_met_end.set(bytes.is_empty());
         Ok(Value::NIL)
+    });
+    // The next character, if it is valid and all buffered.
+    boot.primitive("io_buffered_char", Frameless(1), |vm, call| {
+        let stream = readable(vm, call[0])?.0.get(vm);
+        let encoding = stream.settings.external.unwrap_or_else(|| encoding::default_external(vm));
+        let mut input = stream.input(vm);
+        let character =
+            encoding.char_len(input.buffered()).map(|len| vm.new_string(&input.buffered()[..len], encoding));
+        Ok(character.inspect(|character| input.consume(character.len())).into())
     });
     boot.primitive("io_line", 4, line);
     boot.primitive("string_line_extent", 5, string_line_extent);

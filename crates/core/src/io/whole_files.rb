@@ -2,7 +2,9 @@
 class << IO
   def read(path, length = nil, offset = nil, **options)
     path = Primitive.to_path(path)
-    text = nil == length && nil == offset && options.empty? && Primitive.io_read_plainly(path, false) and return text
+    encoding = Primitive.io_only_encoding(options)
+    text = nil == length && nil == offset && (encoding || options.empty?) && Primitive.io_read_plainly(path, false)
+    return encoding ? text.force_encoding(encoding) : text if text
 
     offset = offset.nil? ? 0 : Primitive.to_long(offset)
     raise ArgumentError, "negative offset #{offset} given" if offset < 0
@@ -56,6 +58,13 @@ class << IO
 end
 
 class << Primitive
+  # The encoding, if that is all that the options give, and it needs no binary mode.
+  def io_only_encoding(options)
+    name = options[:encoding] if options.size == 1
+    encoding = encoding_lookup(name) if Encoding === name || (String === name && name.ascii_only?)
+    encoding if encoding&.ascii_compatible?
+  end
+
   def io_with_file(path, default_mode, options, &block)
     if (arguments = options[:open_args])
       arguments = Primitive.to_ary(arguments).dup

@@ -32,7 +32,9 @@ pub fn define(boot: &mut Boot) {
     boot.class(ClassId::IO).method("write", 0.., write).method("puts", 0.., puts);
     boot.primitive("io_write_available", 2, |vm, call| {
         let (open, data) = (writable(vm, call[0])?, vm.to_str(call[1])?);
-        write_available(vm, open, data.bytes(vm)).map(Value::from).map_err(|error| failure(vm, call[0], error, "io_write"))
+        write_available(vm, open, data.bytes(vm))
+            .map(Value::from)
+            .map_err(|error| failure(vm, call[0], error, "io_write"))
     });
     boot.primitive("io_copy_on_disk", 2, copy_on_disk);
     boot.primitive("io_write_once", 2, write_once);

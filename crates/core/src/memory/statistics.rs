@@ -2,63 +2,79 @@
 
 use rutile_vm::prelude::*;
 use rutile_vm::{Census, CollectionRecord};
+use std::cell::OnceCell;
 
 /// How to read one figure. Those that need a census take time in proportion to the heap.
-type Figure = (&'static str, fn(&Vm) -> usize);
+type Figure = (&'static str, fn(&Survey) -> usize);
+
+/// The heap, and its census once a figure has needed that.
+struct Survey<'vm> {
+    vm: &'vm Vm,
+    census: OnceCell<Vec<Census>>,
+}
+
+impl<'vm> Survey<'vm> {
+    fn of(vm: &'vm Vm) -> Self {
+        Self { vm, census: OnceCell::new() }
+    }
+
+    fn total(&self, read: fn(&Census) -> usize) -> usize {
+        self.census.get_or_init(|| self.vm.census().into()).iter().map(read).sum()
+    }
+}
 
 const FIGURES: [Figure; 17] = [
-    ("count", |vm| vm.gc_stats().count() as usize),
-    ("heap_allocated_pages", |vm| total(vm, |size| size.pages)),
-    ("heap_available_slots", |vm| total(vm, |size| size.cells)),
-    ("heap_live_slots", |vm| total(vm, |size| size.live)),
-    ("heap_free_slots", |vm| total(vm, |size| size.cells - size.live)),
-    ("heap_marked_slots", |vm| total(vm, |size| size.old)),
-    ("heap_eden_pages", |vm| total(vm, |size| size.pages)),
-    ("total_allocated_objects", |vm| vm.allocated_objects()),
-    ("total_freed_objects", |vm| total(vm, |size| size.ever_allocated - size.live)),
-    ("malloc_increase_bytes", |vm| vm.bytes_allocated_outside()),
-    ("minor_gc_count", |vm| vm.gc_stats().minor_count as usize),
-    ("major_gc_count", |vm| vm.gc_stats().major_count as usize),
+    ("count", |heap| heap.vm.gc_stats().count() as usize),
+    ("heap_allocated_pages", |heap| heap.total(|size| size.pages)),
+    ("heap_available_slots", |heap| heap.total(|size| size.cells)),
+    ("heap_live_slots", |heap| heap.total(|size| size.live)),
+    ("heap_free_slots", |heap| heap.total(|size| size.cells - size.live)),
+    ("heap_marked_slots", |heap| heap.total(|size| size.old)),
+    ("heap_eden_pages", |heap| heap.total(|size| size.pages)),
+    ("total_allocated_objects", |heap| heap.vm.allocated_objects()),
+    ("total_freed_objects", |heap| heap.total(|size| size.ever_allocated - size.live)),
+    ("malloc_increase_bytes", |heap| heap.vm.bytes_allocated_outside()),
+    ("minor_gc_count", |heap| heap.vm.gc_stats().minor_count as usize),
+    ("major_gc_count", |heap| heap.vm.gc_stats().major_count as usize),
     // No object ever moves.
     ("compact_count", |_| 0),
     ("total_moved_objects", |_| 0),
-    ("old_objects", |vm| total(vm, |size| size.old)),
-    ("old_bytes", |vm| vm.gc_stats().old_bytes),
-    ("total_allocated_bytes", |vm| vm.gc_stats().allocated_bytes as usize),
+    ("old_objects", |heap| heap.total(|size| size.old)),
+    ("old_bytes", |heap| heap.vm.gc_stats().old_bytes),
+    ("total_allocated_bytes", |heap| heap.vm.gc_stats().allocated_bytes as usize),
 ];
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("gc_statistics", 0, |vm, _| Ok(table(vm, FIGURES.map(|(name, read)| (name, read(vm).into())))))
-        .primitive("gc_statistic", 1, |vm, call| {
-            let figure =
-                FIGURES.iter().find(|(name, _)| call[0].as_sym().as_ref().map(Sym::bytes) == Some(name.as_bytes()));
-            Ok(figure.map(|(_, read)| read(vm)).into())
-        })
-        .primitive("gc_size_classes", 0, |vm, _| Ok(vm.array(&vm.census().map(|size| size_class(vm, size))).into()))
-        .primitive("gc_latest", 0, |vm, _| {
-            let stats = vm.gc_stats();
-            Ok(vm.array(&[stats.was_major, stats.was_asked_for, vm.needs_major_collection()].map(Value::from)).into())
-        })
-        .primitive("gc_allows_major", 0..=1, |vm, call| {
-            call.get(0).into_iter().for_each(|setting| vm.allow_major_collections(setting.is_truthy()));
-            Ok(vm.allows_major_collections().into())
-        })
-        .primitive("gc_recording", 0..=1, |vm, call| {
-            call.get(0).into_iter().for_each(|setting| vm.record_collections(setting.is_truthy()));
-            Ok(vm.is_recording_collections().into())
-        })
-        .primitive("gc_records", 0, |vm, _| {
-            let records = vm.collection_records().clone();
-            Ok(vm.array(&records.into_iter().map(|record| collection(vm, record)).collect::<Vec<_>>()).into())
-        })
-        .primitive("gc_clear_records", 0, |vm, _| {
-            vm.collection_records().clear();
-            Ok(Value::NIL)
-        });
-}
-
-fn total(vm: &Vm, read: fn(&Census) -> usize) -> usize {
-    vm.census().iter().map(read).sum()
+    boot.primitive("gc_statistics", 0, |vm, _| {
+        let heap = Survey::of(vm);
+        Ok(table(vm, FIGURES.map(|(name, read)| (name, read(&heap).into()))))
+    })
+    .primitive("gc_statistic", 1, |vm, call| {
+        let figure =
+            FIGURES.iter().find(|(name, _)| call[0].as_sym().as_ref().map(Sym::bytes) == Some(name.as_bytes()));
+        Ok(figure.map(|(_, read)| read(&Survey::of(vm))).into())
+    })
+    .primitive("gc_size_classes", 0, |vm, _| Ok(vm.array(&vm.census().map(|size| size_class(vm, size))).into()))
+    .primitive("gc_latest", 0, |vm, _| {
+        let stats = vm.gc_stats();
+        Ok(vm.array(&[stats.was_major, stats.was_asked_for, vm.needs_major_collection()].map(Value::from)).into())
+    })
+    .primitive("gc_allows_major", 0..=1, |vm, call| {
+        call.get(0).into_iter().for_each(|setting| vm.allow_major_collections(setting.is_truthy()));
+        Ok(vm.allows_major_collections().into())
+    })
+    .primitive("gc_recording", 0..=1, |vm, call| {
+        call.get(0).into_iter().for_each(|setting| vm.record_collections(setting.is_truthy()));
+        Ok(vm.is_recording_collections().into())
+    })
+    .primitive("gc_records", 0, |vm, _| {
+        let records = vm.collection_records().clone();
+        Ok(vm.array(&records.into_iter().map(|record| collection(vm, record)).collect::<Vec<_>>()).into())
+    })
+    .primitive("gc_clear_records", 0, |vm, _| {
+        vm.collection_records().clear();
+        Ok(Value::NIL)
+    });
 }
 
 fn table<const N: usize>(vm: &Vm, figures: [(&str, Value); N]) -> Value {

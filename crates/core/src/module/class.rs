@@ -73,8 +73,8 @@ fn new_class(vm: &mut Vm, call: &Call) -> Result {
 
 fn subclasses(vm: &mut Vm, call: &Call) -> Result {
     let parent = to_class(vm, call.this)?;
-    let mut children = vm.classes.subclasses(parent).to_vec();
-    children.retain(|&class| !vm.classes.is_internal(vm.class_value(class)));
+    let mut children = smallvec::SmallVec::<[_; 16]>::from_slice(vm.classes.subclasses(parent));
+    children.retain(|&mut class| !vm.classes.is_internal(vm.class_value(class)));
     children.reverse();
     Ok(class_list(vm, children))
 }

@@ -185,7 +185,7 @@ fn list(vm: &Vm, mut holders: Vec<ClassId>, class: ClassId, inherits: bool) -> V
     holders.extend(
         vm.classes.ancestors(class).take_while(|&holder| inherits && (holder != ClassId::OBJECT || holder == class)),
     );
-    let mut privacy = IndexMap::<_, _, foldhash::fast::RandomState>::default();
+    let mut privacy = IndexMap::with_capacity_and_hasher(64, foldhash::fast::RandomState::default());
     for &holder in &holders {
         for (name, constant) in
             vm.classes.definition(holder).constants().filter(|&(name, _)| !vm.is_unset_constant(holder, name))

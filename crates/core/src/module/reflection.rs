@@ -45,7 +45,7 @@ pub fn define(boot: &mut Boot) {
 
 /// The first holder of each name decides whether it is listed.
 fn list(vm: &Vm, holders: impl IntoIterator<Item = ClassId>, filter: Filter) -> Value {
-    let mut listed = IndexMap::new();
+    let mut listed = IndexMap::with_capacity_and_hasher(64, foldhash::fast::RandomState::default());
     for (name, entry) in holders.into_iter().flat_map(|holder| vm.classes.definition(holder).methods()) {
         listed
             .entry(name)

@@ -41,15 +41,11 @@ pub fn define(boot: &mut Boot) {
         vm.check_size((end.saturating_sub(low).max(0) as usize).saturating_mul(size_of::<Value>()))?;
         Ok(vm.array(&(low..end).map(|number| vm.int(number)).collect::<Vec<_>>()).into())
     });
-    // Floats are searched by rank: consecutive Floats have consecutive ranks.
-    boot.primitive("float_rank", 1, |vm, call| {
-        let float = vm.to_float(call[0])?;
-        let magnitude = float.abs().to_bits() as i64;
-        Ok(vm.int(if float < 0.0 { -magnitude } else { magnitude }))
-    });
-    boot.primitive("float_at_rank", 1, |vm, call| {
-        let rank = vm.to_int(call[0])?;
-        Ok(vm.float(f64::from_bits(rank.unsigned_abs()).copysign(rank as f64)))
+    // Halfway by rank: consecutive Floats have consecutive ranks.
+    boot.primitive("float_between", Frameless(2), |vm, call| {
+        let rank = |float: f64| i128::from(float.abs().to_bits()) * if float < 0.0 { -1 } else { 1 };
+        let middle = (rank(vm.to_float(call[0])?) + rank(vm.to_float(call[1])?) + 1) >> 1;
+        Ok(vm.float(f64::from_bits(middle.unsigned_abs() as u64).copysign(middle as i64 as f64)))
     });
 }
 

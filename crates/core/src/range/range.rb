@@ -149,10 +149,9 @@ class Range
     return Primitive.enumerator(self, :bsearch) unless block_given?
 
     if floats
-      first = Primitive.float_rank(nil == low ? -Float::INFINITY : Primitive.convert_to_float(low))
-      last = Primitive.float_rank(nil == high ? Float::INFINITY : Primitive.convert_to_float(high))
-      found = Primitive.bisect(first, exclusive ? last - 1 : last) { |rank| yield Primitive.float_at_rank(rank) }
-      found && Primitive.float_at_rank(found)
+      first = nil == low ? -Float::INFINITY : Primitive.convert_to_float(low)
+      last = nil == high ? Float::INFINITY : Primitive.convert_to_float(high)
+      Primitive.bisect_floats(first, exclusive ? last.prev_float : last, &block) unless exclusive && last == -Float::INFINITY
     else
       Primitive.bisect_unbounded(low, high && exclusive ? high - 1 : high, &block)
     end
@@ -215,6 +214,21 @@ class << Primitive
       nil
     end
     nil != greatest && (Primitive.range_order(high, greatest) || -1) >= 0
+  end
+
+  def bisect_floats(low, high)
+    found = nil
+    while low <= high
+      middle = Primitive.float_between(low, high)
+      verdict = yield middle
+      found = middle if true == verdict
+      order = bisect_verdict(verdict)
+      return middle if order == 0
+      break if middle == (order < 0 ? low : high)
+
+      order < 0 ? high = middle.prev_float : low = middle.next_float
+    end
+    found
   end
 
   # Doubles its reach until the block points back, so that a missing bound can be supplied.

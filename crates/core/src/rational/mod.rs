@@ -14,6 +14,9 @@ use std::cmp::Ordering;
 /// In lowest terms, with a positive denominator.
 type Fraction = (BigInt, BigInt);
 
+static TERMS: Fields<2> = Fields::new(["numerator", "denominator"]);
+static PARTS: Fields<2> = Fields::new(["real", "imaginary"]);
+
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::RATIONAL)
         .method("+", Frameless(1), |vm, call| add(vm, call, 1))
@@ -39,20 +42,19 @@ pub fn define(boot: &mut Boot) {
 }
 
 fn complex(vm: &Vm, real: Value, imaginary: Value) -> Value {
-    pair(vm, ClassId::COMPLEX, [(sym!("real"), real), (sym!("imaginary"), imaginary)])
+    pair(vm, ClassId::COMPLEX, &PARTS, [real, imaginary])
 }
 
-fn pair(vm: &Vm, class: ClassId, parts: [(Sym, Value); 2]) -> Value {
+#[inline]
+fn pair(vm: &Vm, class: ClassId, names: &Fields<2>, parts: [Value; 2]) -> Value {
     let number = vm.new_object(class);
-    for (name, part) in parts {
-        vm.init_ivar(number, name, part);
-    }
+    vm.init_fields(number, names, parts);
     vm.freeze(number);
     number
 }
 
 fn rational(vm: &Vm, numerator: Value, denominator: Value) -> Value {
-    pair(vm, ClassId::RATIONAL, [(sym!("numerator"), numerator), (sym!("denominator"), denominator)])
+    pair(vm, ClassId::RATIONAL, &TERMS, [numerator, denominator])
 }
 
 /// Whether it is an Integer or a Rational.
@@ -66,7 +68,7 @@ fn terms(vm: &Vm, number: Value) -> [Value; 2] {
     if number.is_integer() {
         return [number, 1.into()];
     }
-    [vm.ivar(number, sym!("numerator")), vm.ivar(number, sym!("denominator"))]
+    vm.fields(number, &TERMS)
 }
 
 /// The numerator and denominator of an Integer or a Rational. Anything else counts as zero.

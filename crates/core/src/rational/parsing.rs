@@ -1,6 +1,6 @@
 //! Reading a Rational from text such as `"1_000.5e-3/7"`, and a Complex from such as `"1/2-3.5i"` or `"2@1.5"`.
 
-use super::{complex, from_big};
+use super::{complex, from_big, from_small};
 use crate::number_parsing::{Decimal, ascii_compatible, integer_prefix, scale, skip_space, split_sign, strict_float};
 use num_bigint::BigInt;
 use num_traits::{One, Signed, Zero};
@@ -41,6 +41,13 @@ pub fn scan_rational<'text>(vm: &mut Vm, text: &'text [u8]) -> Scanned<'text> {
     {
         let (decimal, after) = Decimal::scan(after, b"e");
         (lower, rest) = (Some(decimal), after);
+    }
+    let small = || {
+        let ((a, b), (c, d)) = (upper.small_fraction()?, lower.as_ref().map_or(Some((1, 1)), Decimal::small_fraction)?);
+        a.checked_mul(if is_negative { -d } else { d }).zip(b.checked_mul(c))
+    };
+    if let Some((numerator, denominator)) = small() {
+        return Ok(Some((from_small(vm, numerator, denominator)?, rest)));
     }
     let (mut numerator, mut denominator) = fraction(vm, &upper)?;
     if let Some(lower) = lower {

@@ -27,8 +27,14 @@ fn escape(vm: &mut Vm, call: &Call) -> Result {
 }
 
 pub fn escaped(vm: &Vm, string: Str) -> Str {
-    let (text, mut out) = (Text::of(vm, string), Vec::with_capacity(string.len()));
+    let (text, mut out) = (Text::of(vm, string), Vec::with_capacity(string.len() + string.len() / 2));
     for character in text.chars() {
+        if let [letter] = character
+            && letter.is_ascii_alphanumeric()
+        {
+            out.push(*letter);
+            continue;
+        }
         match text.code(character).and_then(|code| u8::try_from(code).ok()) {
             Some(control @ 9..=13) => out.extend(ascii_in(text.encoding, &[b'\\', b"tnvfr"[usize::from(control - 9)]])),
             Some(special) if b"[]{}()|-*.\\?+^$# ".contains(&special) => {
@@ -45,6 +51,15 @@ pub fn escaped(vm: &Vm, string: Str) -> Str {
 fn push_source(out: &mut Vec<u8>, text: Text, display: Encoding, escapes_slashes: bool) {
     let mut is_escaped = false;
     for character in text.chars() {
+        if let [plain @ b' '..=b'~'] = *character
+            && plain != b'/'
+            && text.encoding.is_ascii_compatible()
+            && display.is_ascii_compatible()
+        {
+            out.push(plain);
+            is_escaped = !is_escaped && plain == b'\\';
+            continue;
+        }
         let code = text.code(character);
         let mut ascii = Vec::new();
         match code {

@@ -31,7 +31,8 @@ pub fn define(boot: &mut Boot) {
 
 /// Made on first use, since a subclass need not call `initialize`.
 fn table(vm: &mut Vm, set: Value) -> Hash {
-    vm.ivar(set, sym!("table")).as_hash().unwrap_or_else(|| {
+    static TABLE: Fields<1> = Fields::new(["table"]);
+    vm.fields(set, &TABLE)[0].as_hash().unwrap_or_else(|| {
         let table = vm.hash();
         vm.init_ivar(set, sym!("table"), table.into());
         table

@@ -129,6 +129,9 @@ fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &m
         ('ı', _, Rules::Fold) => out.push(letter),
         // Cherokee had only its capitals at first, and so folds to those.
         ('\u{13a0}'..='\u{13fd}' | '\u{ab70}'..='\u{abbf}', _, Rules::Fold) => out.extend(letter.to_uppercase()),
+        // Scripts with no case, such as Han, skip three searches.
+        ('\u{2e00}'..='\u{a63f}' | '\u{ac00}'..='\u{d7ff}', ..) => out.push(letter),
+        ('à'..='ÿ', _, Rules::Fold) => out.push(letter),
         (_, _, Rules::Fold) => {
             out.extend(letter.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase))
         }

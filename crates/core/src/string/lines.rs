@@ -53,6 +53,10 @@ fn line_end(text: Text, separator: Option<&[u8]>, start: usize) -> LineEnd {
         }
         let at = text.find(separator, start)?;
         let whole = at + separator.len();
+        if matches!(separator, [b'\n']) && text.encoding.is_ascii_compatible() {
+            let has_return = at > start && text.bytes[at - 1] == b'\r';
+            return Some(LineEnd { chomped: at - usize::from(has_return), whole, next: whole });
+        }
         let is_newline = separator == &ascii_in(text.encoding, b"\n")[..];
         let chomped = if is_newline { before_newline(text, whole).unwrap_or(at).max(start) } else { at };
         Some(LineEnd { chomped, whole, next: whole })

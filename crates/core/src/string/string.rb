@@ -138,7 +138,7 @@ class << Primitive
     encoding = (first + last).encoding
     ascii = first.ascii_only? && last.ascii_only?
     if ascii && first.bytesize == 1 && last.bytesize == 1
-      Range.new(first.ord, last.ord, exclusive).each { |code| yield String.new(encoding:) << code }
+      Range.new(first.ord, last.ord, exclusive).each { |code| yield code.chr.force_encoding(encoding) }
     elsif ascii && first.match?(/\A\d+\z/) && last.match?(/\A\d+\z/)
       width = first.bytesize
       Range.new(first.to_i, last.to_i, exclusive).each { |number| yield number.to_s.rjust(width, "0") }

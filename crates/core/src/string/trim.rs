@@ -55,6 +55,9 @@ fn strip<const LEFT: bool, const RIGHT: bool>(vm: &mut Vm, string: Str, call: &C
 
 /// `end`, moved back over the ASCII character `byte` if that comes just before it.
 fn before(text: Text, end: usize, byte: u8) -> Option<usize> {
+    if text.has_plain_ascii() && text.encoding.is_ascii_compatible() {
+        return end.checked_sub(1).filter(|&start| text.bytes[start] == byte);
+    }
     let character = ascii_in(text.encoding, &[byte]);
     text.bytes[..end].ends_with(&character).then(|| end - character.len()).filter(|&start| text.is_boundary(start))
 }

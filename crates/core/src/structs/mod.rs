@@ -5,6 +5,7 @@ mod inspect;
 
 use crate::support::hash_codes::is_leaf;
 use rutile_vm::prelude::*;
+use smallvec::SmallVec;
 
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRUCT)
@@ -39,10 +40,10 @@ pub fn define(boot: &mut Boot) {
             });
     }
     boot.primitive("struct_class", 3, new_class);
-    boot.primitive("struct_layout", 1, |vm, call| {
+    boot.primitive("struct_layout", Frameless(1), |vm, call| {
         Ok(Layout::of(vm, call[0].as_class().unwrap_or(vm.class_of(call[0])))?.parts.into())
     });
-    boot.primitive("struct_values", 1, |vm, call| values(vm, call[0]));
+    boot.primitive("struct_values", Frameless(1), |vm, call| values(vm, call[0]));
     boot.primitive("struct_pairs", 1, |vm, call| pairs(vm, call[0]).map(Value::from));
     boot.primitive("struct_fill", 2, |vm, call| {
         let values = vm.to_ary(call[1])?.to_vec(vm);
@@ -70,7 +71,7 @@ pub struct Layout {
 impl Layout {
     pub fn of(vm: &Vm, class: ClassId) -> Result<Self> {
         let layout = vm.classes.superclasses(class).find_map(|class| {
-            let parts = vm.ivar(vm.class_value(class), sym!("layout")).as_array()?;
+            let parts = vm.class_ivar(class, sym!("layout")).as_array()?;
             Some(Self { parts, members: parts.at(vm, 0).as_array()?, slots: parts.at(vm, 1).as_array()? })
         });
         layout.ok_or_else(|| vm.type_error("uninitialized struct"))
@@ -87,7 +88,7 @@ impl Layout {
         }
     }
 
-    pub fn values(self, vm: &Vm, object: Value) -> Vec<Value> {
+    pub fn values(self, vm: &Vm, object: Value) -> SmallVec<[Value; 8]> {
         (0..).map_while(|index| self.slot(vm, index)).map(|slot| vm.ivar(object, slot)).collect()
     }
 

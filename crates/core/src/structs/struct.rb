@@ -4,7 +4,7 @@ class Struct
   def self.new(*members, keyword_init: nil, &body)
     name = members.shift unless Symbol === members[0]
     members = Primitive.struct_member_names(members)
-    writer = members.find { |member| member.match?(/\A[[:word:]]+=\z/) }
+    writer = members.find { |member| member.end_with?("=") && member.match?(/\A[[:word:]]+=\z/) }
     raise ArgumentError, "invalid struct member: #{writer}" if writer
 
     struct = Primitive.struct_class(self, members, nil == keyword_init ? nil : keyword_init ? true : false)
@@ -69,8 +69,9 @@ class Struct
   end
 
   def dig(key, *path)
-    index = Primitive.struct_index(self, key)
-    Primitive.dig(Primitive.struct_values(self)[index], path) if index
+    index = Primitive.struct_index(self, key) or return
+    value = Primitive.ivar(self, Primitive.struct_layout(self)[1][index])
+    path.empty? ? value : Primitive.dig(value, path)
   end
 end
 

@@ -15,7 +15,11 @@ pub fn at(vm: &mut Vm, array: Array, index: Value) -> Result {
 
 /// The value for `key`, or else the default.
 pub fn lookup(vm: &mut Vm, hash: Hash, key: Value) -> Result {
-    hash.get(vm, key)?.map_or_else(|| vm.call(hash.into(), sym!("default"), &[key]), Ok)
+    match hash.get(vm, key)? {
+        Some(value) => Ok(value),
+        None if !hash.has_default_proc() && vm.is_builtin_method(hash.into(), sym!("default")) => Ok(hash.default(vm)),
+        None => vm.call(hash.into(), sym!("default"), &[key]),
+    }
 }
 
 /// Follows `path`. If `is_receiver`, `object` is the Array whose own `dig` is running.

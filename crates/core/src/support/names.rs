@@ -10,13 +10,14 @@ fn is_word(bytes: &[u8]) -> bool {
 }
 
 pub fn is_constant_name(name: Sym) -> bool {
-    let (bytes, encoding) = (name.bytes(), name.encoding());
+    let bytes = name.bytes();
+    if bytes.is_ascii() {
+        return bytes.first().is_some_and(u8::is_ascii_uppercase) && is_word(bytes);
+    }
+    let encoding = name.encoding();
     let first_letter = || Table::of(encoding).decode(&bytes[..encoding.char_len(bytes)?]);
     // A letter in title case is not upper case, but has a lower one.
     let is_capital = |letter: char| letter.is_uppercase() || !letter.to_lowercase().eq([letter]);
-    if bytes.is_ascii() {
-        return is_word(bytes) && bytes[0].is_ascii_uppercase();
-    }
     // The later bytes of a character may look like punctuation.
     let is_letter = |character: &[u8]| character.len() > 1 || is_word(&[b'_', character[0]]);
     Text::unchecked(bytes, encoding).chars().all(is_letter) && first_letter().is_some_and(is_capital)
@@ -72,5 +73,5 @@ pub fn affixed(vm: &Vm, prefix: &str, name: Sym, suffix: &str) -> Sym {
 }
 
 pub fn symbol_list(vm: &Vm, names: impl IntoIterator<Item = Sym>) -> Value {
-    vm.array(&names.into_iter().map(Value::from).collect::<Vec<_>>()).into()
+    vm.array(&names.into_iter().map(Value::from).collect::<smallvec::SmallVec<[_; 64]>>()).into()
 }

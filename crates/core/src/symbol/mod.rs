@@ -28,8 +28,8 @@ pub fn define(boot: &mut Boot) {
         .method("name", Frameless(0), name)
         .method("[]", 0.., |vm, call| as_text(vm, call, sym!("[]")))
         .alias("slice", "[]")
-        .method("start_with?", 0.., |vm, call| as_text(vm, call, sym!("start_with?")))
-        .method("end_with?", 0.., |vm, call| as_text(vm, call, sym!("end_with?")))
+        .method("start_with?", Frameless(0..), |vm, call| has_end(vm, call, sym!("start_with?"), <[u8]>::starts_with))
+        .method("end_with?", Frameless(0..), |vm, call| has_end(vm, call, sym!("end_with?"), <[u8]>::ends_with))
         .method("inspect", 0, inspect_symbol);
     boot.primitive("symbol_string", Frameless(1), |vm, call| Ok(string_of(vm, call[0])?.into()));
 }
@@ -85,6 +85,18 @@ fn inspect_symbol(vm: &mut Vm, call: &Call) -> Result {
     let name = string_of(vm, call.this)?;
     let body = if is_bare(vm, name) { name } else { inspect(vm, name) };
     Ok(vm.string_from_vec([b":", body.bytes(vm)].concat(), body.encoding()).into())
+}
+
+fn has_end(vm: &mut Vm, call: &Call, name: Sym, test: fn(&[u8], &[u8]) -> bool) -> Result {
+    match (call.this.as_sym(), call.args()) {
+        (Some(symbol), &[end]) if symbol.bytes().is_ascii() && symbol.encoding().is_ascii_compatible() => {
+            match end.as_string().filter(|end| end.is_ascii()) {
+                Some(end) => Ok(test(symbol.bytes(), end.bytes(vm)).into()),
+                None => as_text(vm, call, name),
+            }
+        }
+        _ => as_text(vm, call, name),
+    }
 }
 
 /// Calls the String method of that name. A tail action.

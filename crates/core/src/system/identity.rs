@@ -69,7 +69,7 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("sys_user", 1, user);
     boot.primitive("sys_group", 1, group);
-    boot.primitive("sys_getenv", 1, |vm, call| Ok(std::env::var_os(os_text(vm, call[0])).into_value(vm)));
+    boot.primitive("sys_getenv", Frameless(1), |vm, call| Ok(std::env::var_os(os_text(vm, call[0])).into_value(vm)));
     boot.primitive("sys_environment", 0, |vm, _| {
         Ok(list(vm, std::env::vars_os().map(|(name, value)| list(vm, [name, value]))))
     });

@@ -22,17 +22,16 @@ pub fn is_printable(encoding: Encoding, code: u32) -> bool {
 }
 
 pub fn push_byte_escapes(out: &mut Vec<u8>, bytes: &[u8]) {
-    bytes.iter().for_each(|byte| out.extend(format!("\\x{byte:02X}").bytes()));
+    bytes.iter().for_each(|&byte| push_code_escape(out, byte.into(), false));
 }
 
 pub fn push_code_escape(out: &mut Vec<u8>, code: u32, is_unicode: bool) {
-    let escape = match (is_unicode, code) {
-        (true, 0x10000..) => format!("\\u{{{code:X}}}"),
-        (true, _) => format!("\\u{code:04X}"),
-        (false, 0x100..) => format!("\\x{{{code:X}}}"),
-        (false, _) => format!("\\x{code:02X}"),
-    };
-    out.extend(escape.bytes());
+    let (letter, width) = if is_unicode { (b'u', 4) } else { (b'x', 2) };
+    let digits = (code.max(1).ilog2() / 4 + 1).max(width);
+    out.extend([b'\\', letter]);
+    out.extend((digits > width).then_some(b'{'));
+    out.extend((0..digits).rev().map(|place| b"0123456789ABCDEF"[(code >> (4 * place) & 15) as usize]));
+    out.extend((digits > width).then_some(b'}'));
 }
 
 /// What an `inspect` method gave, with escapes for all that the display encoding cannot show.

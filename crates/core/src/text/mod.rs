@@ -113,7 +113,9 @@ impl<'a> Text<'a> {
     pub fn index_of(self, offset: usize) -> usize {
         match self.layout {
             Layout::SingleByte => offset,
-            Layout::ValidUtf8(string) => string.chars_before(offset).unwrap_or_else(|| bytecount::num_chars(&self.bytes[..offset])),
+            Layout::ValidUtf8(string) => {
+                string.chars_before(offset).unwrap_or_else(|| bytecount::num_chars(&self.bytes[..offset]))
+            }
             Layout::Irregular => Self { bytes: &self.bytes[..offset], ..self }.chars().count(),
         }
     }

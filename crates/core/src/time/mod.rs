@@ -104,11 +104,13 @@ fn at(vm: &mut Vm, call: &Call) -> Result {
     }
 }
 
+static MOMENT: Fields<3> = Fields::new(["ticks", "offset", "leaps"]);
+
 /// Exact nanoseconds since 1970.
 #[inline]
 fn ticks(vm: &Vm, time: Value) -> Result {
     let uninitialized = || vm.type_error(format!("uninitialized {}", vm.class_name_of(time)));
-    vm.ivar(time, sym!("ticks")).present().ok_or_else(uninitialized)
+    vm.fields(time, &MOMENT)[0].present().ok_or_else(uninitialized)
 }
 
 #[inline]
@@ -122,8 +124,8 @@ fn seconds_of(vm: &Vm, ticks: Value) -> Value {
 /// What the clocks of the Time's zone read.
 #[inline]
 fn civil(vm: &Vm, time: Value) -> Result<Civil> {
-    let (ticks, offset) = (ticks(vm, time)?, vm.ivar(time, sym!("offset")));
-    let leaps = vm.ivar(time, sym!("leaps")).as_int();
+    let [known, offset, leaps] = vm.fields(time, &MOMENT);
+    let (ticks, leaps) = (known.present().map_or_else(|| ticks(vm, time), Ok)?, leaps.as_int());
     if let (Some(ticks), Some(offset), None) = (ticks.as_int(), offset.as_int(), leaps) {
         return Ok(Civil::at(vm, vm.int(ticks.div_euclid(NANOSECONDS).saturating_add(offset))));
     }

@@ -55,11 +55,11 @@ fn parse_offset(vm: &mut Vm, call: &Call) -> Result {
 
 #[inline]
 fn assign(vm: &Vm, time: Value, state: [Value; 5]) -> Value {
-    let names = [sym!("ticks"), sym!("kind"), sym!("offset"), sym!("zone"), sym!("dst")];
-    let was_placed = !vm.ivar(time, sym!("ticks")).is_nil();
-    names.into_iter().zip(state).for_each(|(name, value)| vm.init_ivar(time, name, value));
+    static STATE: Fields<5> = Fields::new(["ticks", "kind", "offset", "zone", "dst"]);
+    static LEAPS: Fields<1> = Fields::new(["leaps"]);
+    vm.init_fields(time, &STATE, state);
     let leaps = &local_zone(vm).leaps;
-    if !leaps.is_empty() || was_placed && !vm.ivar(time, sym!("leaps")).is_nil() {
+    if !leaps.is_empty() || !vm.fields(time, &LEAPS)[0].is_nil() {
         let (total, is_leap) = leaps.at(saturated(vm, seconds_of(vm, state[0])));
         vm.init_ivar(time, sym!("leaps"), vm.int(total));
         vm.init_ivar(time, sym!("is_leap"), is_leap.into());

@@ -96,7 +96,8 @@ fn checkpoint(vm: &mut Vm, call: &Call) -> Result {
 /// Given nil, it shields waits from the guards around it.
 fn push_guard(vm: &mut Vm, call: &Call) -> Result {
     let state = call[0].present().map(|token| state(vm, token).map(|state| state.clone() as _)).transpose()?;
-    let cancelled = vm.class_at(CANCELLED)?;
+    // A shield, which every finalizer runs under, never raises.
+    let cancelled = if state.is_some() { vm.class_at(CANCELLED)? } else { ClassId::EXCEPTION };
     vm.push_guard(call[0], state, cancelled);
     Ok(Value::NIL)
 }

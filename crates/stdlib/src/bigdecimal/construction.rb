@@ -24,9 +24,17 @@ class << Primitive
     return Thread.current[:"BigDecimal.rounding_mode"] || BigDecimal::ROUND_HALF_UP if mode.nil?
     return decimal_half_mode(mode[:half]) if Hash === mode
 
-    names = { up: 1, down: 2, truncate: 2, half_up: 3, default: 3, half_down: 4, ceiling: 5, ceil: 5, floor: 6,
-              half_even: 7, banker: 7 }
-    number = Symbol === mode ? names[mode] : Primitive.to_long(mode)
+    number =
+      case mode
+      when :up then 1
+      when :down, :truncate then 2
+      when :half_up, :default then 3
+      when :half_down then 4
+      when :ceiling, :ceil then 5
+      when :floor then 6
+      when :half_even, :banker then 7
+      else Primitive.to_long(mode) unless Symbol === mode
+      end
     number&.between?(1, 7) ? number : raise(ArgumentError, "invalid rounding mode (#{mode})")
   end
 

@@ -142,7 +142,8 @@ impl Decimal {
         }
         let shift = (digits + other.size - self.size + 2).max(0);
         let narrow = || {
-            let dividend = self.units.magnitude().to_u128()?.checked_mul(10u128.checked_pow(shift.try_into().ok()?)?)?;
+            let dividend =
+                self.units.magnitude().to_u128()?.checked_mul(10u128.checked_pow(shift.try_into().ok()?)?)?;
             let (whole, rest) = dividend.div_rem(&other.units.magnitude().to_u128()?);
             i128::try_from(whole.checked_mul(10)?.checked_add(rest.min(1))?).ok()
         };
@@ -164,6 +165,10 @@ impl Decimal {
         }
         let dropped = dropped.min(self.size + 1);
         let (kept, against_half) = match self.units.magnitude().to_u128().filter(|_| dropped < 38) {
+            Some(units) if let (Ok(units), ..19) = (u64::try_from(units), dropped) => {
+                let unit = 10u64.pow(dropped as u32);
+                (BigInt::from(units / unit), (units % unit * 2).cmp(&unit))
+            }
             Some(units) => {
                 let unit = 10u128.pow(dropped as u32);
                 (BigInt::from(units / unit), (units % unit * 2).cmp(&unit))
@@ -183,7 +188,7 @@ impl Decimal {
             mode::FLOOR => self.proxy < 0.0,
             _ => false,
         };
-        let kept = kept + u8::from(rounds_away);
+        let kept = if rounds_away { kept + 1u8 } else { kept };
         if kept.is_zero() {
             return Ok(Self::special(self.proxy * 0.0));
         }

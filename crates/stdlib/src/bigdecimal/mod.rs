@@ -16,37 +16,51 @@ const TRAP_NAN: i64 = 2;
 const TRAP_UNDERFLOW: i64 = 4;
 const TRAP_ZERO_DIVISION: i64 = 16;
 
+static FIELDS: Fields<4> = Fields::new(["units", "power", "size", "proxy"]);
+
 pub fn define(vm: &mut Vm, _: &Call) -> Result {
     let mut boot = Boot { vm };
     let class = boot.define_class(ClassId::OBJECT, "BigDecimal", ClassId::NUMERIC);
     boot.class(class)
-        .method("+", 1, |vm, call| operate(vm, call, Operator::Add))
-        .method("-", 1, |vm, call| operate(vm, call, Operator::Subtract))
-        .method("*", 1, |vm, call| operate(vm, call, Operator::Multiply))
-        .method("/", 1, |vm, call| operate(vm, call, Operator::Divide))
+        .method("+", Frameless(1), |vm, call| operate(vm, call, Operator::Add))
+        .method("-", Frameless(1), |vm, call| operate(vm, call, Operator::Subtract))
+        .method("*", Frameless(1), |vm, call| operate(vm, call, Operator::Multiply))
+        .method("/", Frameless(1), |vm, call| operate(vm, call, Operator::Divide))
         .method("add", 2, |vm, call| operate(vm, call, Operator::Add))
         .method("sub", 2, |vm, call| operate(vm, call, Operator::Subtract))
         .method("mult", 2, |vm, call| operate(vm, call, Operator::Multiply))
         .private_method("quotient", 2, |vm, call| operate(vm, call, Operator::Divide))
-        .method("<=>", 1, |vm, call| compare(vm, call, sym!("<=>"), |order| order.map(|order| order as i32).into()))
-        .method("==", 1, |vm, call| compare(vm, call, sym!("=="), |order| order.is_some_and(Ordering::is_eq).into()))
+        .method("<=>", Frameless(1), |vm, call| {
+            compare(vm, call, sym!("<=>"), |order| order.map(|order| order as i32).into())
+        })
+        .method("==", Frameless(1), |vm, call| {
+            compare(vm, call, sym!("=="), |order| order.is_some_and(Ordering::is_eq).into())
+        })
         .alias("===", "==")
         .alias("eql?", "==")
-        .method("<", 1, |vm, call| compare(vm, call, sym!("<"), |order| order.is_some_and(Ordering::is_lt).into()))
-        .method("<=", 1, |vm, call| compare(vm, call, sym!("<="), |order| order.is_some_and(Ordering::is_le).into()))
-        .method(">", 1, |vm, call| compare(vm, call, sym!(">"), |order| order.is_some_and(Ordering::is_gt).into()))
-        .method(">=", 1, |vm, call| compare(vm, call, sym!(">="), |order| order.is_some_and(Ordering::is_ge).into()))
+        .method("<", Frameless(1), |vm, call| {
+            compare(vm, call, sym!("<"), |order| order.is_some_and(Ordering::is_lt).into())
+        })
+        .method("<=", Frameless(1), |vm, call| {
+            compare(vm, call, sym!("<="), |order| order.is_some_and(Ordering::is_le).into())
+        })
+        .method(">", Frameless(1), |vm, call| {
+            compare(vm, call, sym!(">"), |order| order.is_some_and(Ordering::is_gt).into())
+        })
+        .method(">=", Frameless(1), |vm, call| {
+            compare(vm, call, sym!(">="), |order| order.is_some_and(Ordering::is_ge).into())
+        })
         .method("round", 0..=2, round)
         .method("truncate", 0..=1, |vm, call| cut(vm, call, mode::DOWN))
         .method("floor", 0..=1, |vm, call| cut(vm, call, mode::FLOOR))
         .method("ceil", 0..=1, |vm, call| cut(vm, call, mode::CEILING))
-        .method("-@", 0, |vm, call| object(vm, read(vm, call.this).negated()))
-        .method("abs", 0, |vm, call| match read(vm, call.this) {
+        .method("-@", Frameless(0), |vm, call| object(vm, read(vm, call.this).negated()))
+        .method("abs", Frameless(0), |vm, call| match read(vm, call.this) {
             decimal if decimal.proxy.is_sign_negative() && !decimal.proxy.is_nan() => object(vm, decimal.negated()),
             _ => Ok(call.this),
         })
-        .method("to_f", 0, to_f)
-        .method("to_i", 0, |vm, call| integer(vm, read(vm, call.this)))
+        .method("to_f", Frameless(0), to_f)
+        .method("to_i", Frameless(0), |vm, call| integer(vm, read(vm, call.this)))
         .alias("to_int", "to_i")
         .method("to_s", 0..=1, to_s)
         .alias("inspect", "to_s");
@@ -106,12 +120,12 @@ fn complaint(float: f64) -> &'static str {
 
 #[inline]
 fn read(vm: &Vm, number: Value) -> Decimal {
-    let power = vm.ivar(number, sym!("power"));
+    let [units, power, size, proxy] = vm.fields(number, &FIELDS);
     Decimal {
-        units: vm.to_big(vm.ivar(number, sym!("units"))).unwrap_or_default(),
+        units: vm.to_big(units).unwrap_or_default(),
         power: power.as_int().map(i128::from).or_else(|| vm.as_big(power)?.to_i128()).unwrap_or(0),
-        size: vm.ivar(number, sym!("size")).as_int().unwrap_or(0).into(),
-        proxy: vm.ivar(number, sym!("proxy")).as_float().unwrap_or(0.0),
+        size: size.as_int().unwrap_or(0).into(),
+        proxy: proxy.as_float().unwrap_or(0.0),
     }
 }
 
@@ -124,10 +138,8 @@ fn object(vm: &mut Vm, Decimal { units, power, size, proxy }: Decimal) -> Result
         return Err(vm.error(ClassId::FLOAT_DOMAIN_ERROR, complaint(proxy)));
     }
     let number = vm.new_object(class(vm));
-    vm.init_ivar(number, sym!("units"), vm.big(units));
-    vm.init_ivar(number, sym!("power"), power.try_into().map_or_else(|_| vm.big(power.into()), |power| vm.int(power)));
-    vm.init_ivar(number, sym!("size"), (size as usize).into());
-    vm.init_ivar(number, sym!("proxy"), vm.float(proxy));
+    let power = power.try_into().map_or_else(|_| vm.big(power.into()), |power| vm.int(power));
+    vm.init_fields(number, &FIELDS, [vm.big(units), power, (size as usize).into(), vm.float(proxy)]);
     vm.freeze(number);
     Ok(number)
 }
@@ -237,6 +249,10 @@ fn to_f(vm: &mut Vm, call: &Call) -> Result {
     if decimal.is_special() {
         return Ok(vm.float(decimal.proxy));
     }
+    // Both are exact as Floats, so the one operation rounds correctly.
+    if let (Some(units), power @ -18..=0) = (decimal.units.to_i64().filter(|_| decimal.size <= 15), decimal.power) {
+        return Ok(vm.float(units as f64 / 10i64.pow(-power as u32) as f64));
+    }
     let text = text::format(vm, decimal, b"")?;
     let float = str::from_utf8(&text).ok().and_then(|text| text.parse::<f64>().ok()).unwrap_or(f64::NAN);
     if (float.is_infinite() && is_trapped(vm, TRAP_INFINITY)?) || (float == 0.0 && is_trapped(vm, TRAP_UNDERFLOW)?) {
@@ -249,6 +265,9 @@ fn to_f(vm: &mut Vm, call: &Call) -> Result {
 fn integer(vm: &mut Vm, decimal: Decimal) -> Result {
     if !decimal.proxy.is_finite() {
         return Err(vm.error(ClassId::FLOAT_DOMAIN_ERROR, complaint(decimal.proxy)));
+    }
+    if let (Some(units), power @ -18..=0) = (decimal.units.to_i64(), decimal.power) {
+        return Ok(vm.int(units / 10i64.pow(-power as u32)));
     }
     let Decimal { units, power, .. } = decimal.rounded(vm, 0, mode::DOWN)?;
     scale(vm, units, &power.into()).map(|integer| vm.big(integer))

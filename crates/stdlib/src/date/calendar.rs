@@ -87,6 +87,9 @@ impl Calendar {
             return (self.civil(jd)[..2] == [year, month]).then_some(jd);
         }
         let gregorian = count_days(year, month, day, true);
+        if gregorian as f64 >= self.start && (1..=28).contains(&day) {
+            return Some(gregorian);
+        }
         let jd = if (gregorian as f64) < self.start { count_days(year, month, day, false) } else { gregorian };
         (self.civil(jd) == [year, month, day]).then_some(jd)
     }

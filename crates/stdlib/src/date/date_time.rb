@@ -2,7 +2,7 @@ class DateTime < Date
   class << self
     undef_method :today
 
-    def civil(*fields) = Primitive.allocate(self).tap { |date| date.__send__(:place_civil, *fields) }
+    def civil(*fields) = Primitive.allocate(self).tap { |date| date.__send__(:place_civil, fields) }
     def jd(*fields) = Primitive.date_time_place(Primitive.allocate(self), fields, { jd: 0 }) { |jd, _| jd }
 
     def ordinal(*fields)
@@ -20,7 +20,7 @@ class DateTime < Date
     def now(start = Date::ITALY) = Primitive.date_from_time(self, Time.now, start)
   end
 
-  def initialize(*fields) = place_civil(*fields)
+  def initialize(*fields) = place_civil(fields)
 
   public :hour, :min, :minute, :sec, :second
 
@@ -42,9 +42,10 @@ class DateTime < Date
 
   def field_names = %i[year month day yday wday hour min sec sec_fraction zone]
 
-  def place_civil(*fields)
+  def place_civil(fields)
     year, month, day, hour, minute, second, offset = fields
-    if fields.size.between?(6, 7) && fields.first(6).all?(Integer)
+    is_whole = Integer === year && Integer === month && Integer === day && Integer === hour && Integer === minute && Integer === second
+    if is_whole && fields.size <= 7
       jd = Primitive.date_from_civil(year, month, day, ITALY)
       return Primitive.date_place(self, jd, Primitive.date_clock(hour, minute, second), Primitive.date_offset(offset || 0), ITALY)
     end
@@ -61,7 +62,7 @@ end
 
 class << Primitive
   def date_from_time(klass, time, start)
-    nanoseconds = date_clock(time.hour, time.min, [time.sec, 59].min) + (time.subsec * 1_000_000_000)
+    nanoseconds = date_clock(time.hour, time.min, [time.sec, 59].min) + (time_ticks(time) % 1_000_000_000)
     jd = date_from_civil(time.year, time.mon, time.mday, Date::GREGORIAN)
     date_make(klass, jd, nanoseconds, time.utc_offset, date_start(start))
   end
@@ -72,12 +73,14 @@ class << Primitive
     minute += 60 if minute < 0
     second += 60 if second < 0
     seconds = (hour * 3600) + (minute * 60) + second
-    date_invalid unless hour >= 0 && minute.between?(0, 59) && second.between?(0, 59) && seconds <= 86_400
+    date_invalid unless hour >= 0 && minute >= 0 && minute < 60 && second >= 0 && second < 60 && seconds <= 86_400
     seconds * 1_000_000_000
   end
 
   # Seconds, from a zone's name or a fraction of a day.
   def date_offset(offset)
+    return 0 if 0.equal?(offset)
+
     seconds = String === offset ? date_zone_offset(offset) : Numeric === offset && offset.finite? && offset * 86_400
     return seconds.round if seconds && seconds.abs <= 86_400
 

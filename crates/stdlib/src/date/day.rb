@@ -46,7 +46,12 @@ class Date
 
     def today(start = ITALY) = Primitive.date_make(self, Time.now.to_date.jd, 0, 0, Primitive.date_start(start))
     def valid_jd?(number, _start = ITALY) = number.respond_to?(:to_int)
-    def valid_civil?(year, month, day, start = ITALY) = exists?(:date_from_civil, [year, month, day], start)
+
+    def valid_civil?(year, month, day, start = ITALY)
+      return exists?(:date_from_civil, [year, month, day], start) unless Integer === year && Integer === month && Integer === day
+
+      !Primitive.date_from_civil(year, month, day, Primitive.date_start(start)).nil?
+    end
     alias valid_date? valid_civil?
     def valid_ordinal?(year, day, start = ITALY) = exists?(:date_from_ordinal, [year, day], start)
     def valid_commercial?(year, week, day, start = ITALY) = exists?(:date_from_commercial, [year, week, day], start)

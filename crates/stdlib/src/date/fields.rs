@@ -35,6 +35,13 @@ pub fn find_name(names: &[&str], text: &[u8]) -> Option<(usize, usize)> {
 
 /// Seconds east of Greenwich, or nil if the zone is not understood.
 pub fn zone_offset(vm: &mut Vm, zone: Str) -> Result {
+    if let [sign @ (b'+' | b'-'), digits @ ..] = zone.bytes(vm)
+        && let [_, _, b':', _, _] | [_, _, _, _] = digits
+        && digits.iter().all(|&byte| byte.is_ascii_digit() || byte == b':')
+    {
+        let (sign, digits) = (if *sign == b'-' { -1 } else { 1 }, smallvec::SmallVec::<[u8; 8]>::from_slice(digits));
+        return numeric_offset(vm, sign, &digits);
+    }
     let zone = bstr::join(" ", zone.bytes(vm).to_ascii_lowercase().fields_with(|letter| letter.is_ascii_whitespace()));
     let summer = zone.strip_suffix(b" daylight time").or_else(|| zone.strip_suffix(b" dst"));
     let name = summer.or_else(|| zone.strip_suffix(b" standard time")).unwrap_or(&zone);
@@ -69,6 +76,9 @@ fn numeric_offset(vm: &mut Vm, sign: i64, text: &[u8]) -> Result {
         }
     };
     let [hours @ 0..24, minutes @ 0..60, seconds @ 0..60] = fields.map(number) else { return Ok(Value::NIL) };
+    if decimals.is_empty() {
+        return Ok(vm.int(sign * (hours * 3600 + minutes * 60 + seconds)));
+    }
     let (part, unit) = (natural(vm, decimals)?, scale(vm, 1.into(), &decimals.len().into())?);
     let total = (&unit * (hours * 3600 + minutes * 60 + seconds) + part * 3600) * sign;
     rational::from_big(vm, total, unit).map(|total| rational::integer_if_whole(vm, total))

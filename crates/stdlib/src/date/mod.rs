@@ -21,6 +21,8 @@ const DAY: i64 = 86_400 * SECOND;
 const UNIX_EPOCH: i64 = 2_440_588;
 const ITALY: f64 = 2_299_161.0;
 
+static FIELDS: Fields<4> = Fields::new(["jd", "nanoseconds", "offset", "start"]);
+
 pub fn define(vm: &mut Vm, _: &Call) -> Result {
     let mut boot = Boot { vm };
     let class = boot.define_class(ClassId::OBJECT, "Date", ClassId::OBJECT);
@@ -104,21 +106,18 @@ impl Date {
     /// One that was never initialised is the first day of all.
     #[inline]
     fn of(vm: &Vm, date: Value) -> Self {
-        let number = |name| vm.ivar(date, name).present().unwrap_or(0.into());
+        let [jd, nanoseconds, offset, start] = vm.fields(date, &FIELDS);
         Self {
-            jd: number(sym!("jd")),
-            nanoseconds: number(sym!("nanoseconds")),
-            offset: number(sym!("offset")).as_int().unwrap_or(0),
-            start: vm.ivar(date, sym!("start")).as_float().unwrap_or(ITALY),
+            jd: jd.present().unwrap_or(0.into()),
+            nanoseconds: nanoseconds.present().unwrap_or(0.into()),
+            offset: offset.as_int().unwrap_or(0),
+            start: start.as_float().unwrap_or(ITALY),
         }
     }
 
     #[inline]
     fn store(self, vm: &Vm, date: Value) -> Value {
-        vm.init_ivar(date, sym!("jd"), self.jd);
-        vm.init_ivar(date, sym!("nanoseconds"), self.nanoseconds);
-        vm.init_ivar(date, sym!("offset"), vm.int(self.offset));
-        vm.init_ivar(date, sym!("start"), vm.float(self.start));
+        vm.init_fields(date, &FIELDS, [self.jd, self.nanoseconds, vm.int(self.offset), vm.float(self.start)]);
         date
     }
 

@@ -83,12 +83,14 @@ module JSON
   def pretty_generate(value, options = nil)
     return options.generate(value) if State === options
 
-    state = State.new(indent: "  ", space: " ", object_nl: "\n", array_nl: "\n")
-    (options ? state.configure(options) : state).generate(value)
+    state = State.new.__send__(:prettify)
+    Primitive.json_generate(value, options ? state.configure(options) : state, false)
   end
 
   # After the value may come an IO, a limit on nesting and a Hash of options.
   def dump(value, io = nil, limit = nil, options = nil)
+    return Primitive.json_generate(value, State.new(JSON._dump_default_options), false) unless io || limit || options
+
     given = [io, limit, options].compact
     options = Hash === given.last ? given.pop : {}
     io = (given.shift if given.first.respond_to?(:to_io) || given.first.respond_to?(:write))

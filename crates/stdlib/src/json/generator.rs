@@ -208,7 +208,12 @@ impl Generator {
         }
         if !self.indent.is_empty() {
             vm.check_size(self.indent.len().saturating_mul(self.depth))?;
-            (0..self.depth).for_each(|_| self.output.extend_from_slice(&self.indent));
+            let (start, width) = (self.output.len(), self.indent.len() * self.depth);
+            if self.indent.iter().all(|&byte| byte == self.indent[0]) {
+                self.output.resize(start + width, self.indent[0]);
+            } else {
+                (0..self.depth).for_each(|_| self.output.extend_from_slice(&self.indent));
+            }
         }
         Ok(())
     }

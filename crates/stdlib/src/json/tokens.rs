@@ -48,6 +48,7 @@ impl<'a> Tokens<'a> {
     pub fn next_byte(&mut self) -> Read<Option<u8>> {
         loop {
             match self.peek() {
+                Some(b' ') if self.text[self.at..].starts_with(b"        ") => self.at += 8,
                 Some(b' ' | b'\t' | b'\r' | b'\n') => self.at += 1,
                 Some(b'/') => self.skip_comment()?,
                 other => return Ok(other),

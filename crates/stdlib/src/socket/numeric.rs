@@ -40,9 +40,9 @@ fn pack(text: &[u8], port: Value) -> Option<Vec<u8>> {
 fn unpack(address: &[u8]) -> Option<IpAddr> {
     match (*address.first_chunk()?, address.len()) {
         (V4, 16) => Some(IpAddr::from(*address[4..].first_chunk::<4>()?)),
-        (V6, 28) if address.ends_with(&[0; 4]) => {
-            Some(Ipv6Addr::from(*address[8..].first_chunk::<16>()?)).filter(|&host| has_one_notation(host)).map(IpAddr::V6)
-        }
+        (V6, 28) if address.ends_with(&[0; 4]) => Some(Ipv6Addr::from(*address[8..].first_chunk::<16>()?))
+            .filter(|&host| has_one_notation(host))
+            .map(IpAddr::V6),
         _ => None,
     }
 }

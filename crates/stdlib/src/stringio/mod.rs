@@ -12,7 +12,7 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
             call.args().iter().map(|&object| write(vm, call.this, object)).sum::<Result<usize>>().map(Value::from)
         })
         .method("read", 0..=2, read)
-        .method("getbyte", 0, |vm, call| {
+        .method("getbyte", Frameless(0), |vm, call| {
             let state = State::for_reading(vm, call.this)?;
             Ok(state.rest(vm).first().copied().inspect(|_| state.move_to(vm, state.position + 1)).into())
         })
@@ -25,7 +25,7 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
                 None => state.line(vm, None, Some(1), false),
             }
         })
-        .method("eof?", 0, |vm, call| Ok(State::for_reading(vm, call.this)?.rest(vm).is_empty().into()))
+        .method("eof?", Frameless(0), |vm, call| Ok(State::for_reading(vm, call.this)?.rest(vm).is_empty().into()))
         .alias("eof", "eof?");
     boot.primitive("stringio_reader", 1, |vm, call| Ok(State::for_reading(vm, call[0])?.object))
         .primitive("stringio_take", 2, |vm, call| {
@@ -51,28 +51,36 @@ struct State {
     object: Value,
     string: Option<Str>,
     position: usize,
+    /// An Encoding, or nil for that of the String.
+    chosen_encoding: Value,
+    appends: bool,
 }
+
+static STREAM: Fields<3> = Fields::new(["readable", "writable", "state"]);
+static STATE: Fields<4> = Fields::new(["string", "position", "encoding", "appends"]);
 
 impl State {
     #[inline]
     fn of(vm: &Vm, object: Value) -> Self {
-        let position = vm.ivar(object, sym!("position")).as_int().unwrap_or(Value::MAX_INT) as usize;
-        Self { object, string: vm.ivar(object, sym!("string")).as_string(), position }
+        let [string, position, chosen_encoding, appends] = vm.fields(object, &STATE);
+        let position = position.as_int().unwrap_or(Value::MAX_INT) as usize;
+        Self { object, string: string.as_string(), position, chosen_encoding, appends: appends.is_truthy() }
     }
 
     #[inline]
     fn for_reading(vm: &Vm, io: Value) -> Result<Self> {
-        let is_open = vm.ivar(io, sym!("readable")).is_truthy();
-        let state = is_open.then(|| Self::of(vm, vm.ivar(io, sym!("state"))));
-        state.ok_or_else(|| vm.error(ClassId::IO_ERROR, "not opened for reading"))
+        match vm.fields(io, &STREAM) {
+            [readable, _, state] if readable.is_truthy() => Ok(Self::of(vm, state)),
+            _ => Err(vm.error(ClassId::IO_ERROR, "not opened for reading")),
+        }
     }
 
     #[inline]
     fn for_writing(vm: &Vm, io: Value) -> Result<Self> {
-        if !vm.ivar(io, sym!("writable")).is_truthy() {
-            return Err(vm.error(ClassId::IO_ERROR, "not opened for writing"));
+        match vm.fields(io, &STREAM) {
+            [_, writable, state] if writable.is_truthy() => Self::of(vm, state).modifiable(vm),
+            _ => Err(vm.error(ClassId::IO_ERROR, "not opened for writing")),
         }
-        Self::of(vm, vm.ivar(io, sym!("state"))).modifiable(vm)
     }
 
     fn modifiable(self, vm: &Vm) -> Result<Self> {
@@ -85,7 +93,7 @@ impl State {
     }
 
     fn encoding(self, vm: &Vm) -> Encoding {
-        let chosen = vm.ivar(self.object, sym!("encoding")).present().and_then(|chosen| as_encoding(vm, chosen));
+        let chosen = self.chosen_encoding.present().and_then(|chosen| as_encoding(vm, chosen));
         chosen.or(self.string.map(Str::encoding)).unwrap_or_else(|| default_external(vm))
     }
 
@@ -157,7 +165,7 @@ fn write(vm: &mut Vm, io: Value, object: Value) -> Result<usize> {
         state = State::for_writing(vm, io)?;
     }
     let (Some(string), count @ 1..) = (state.string, text.len()) else { return Ok(0) };
-    let start = if vm.ivar(state.object, sym!("appends")).is_truthy() { string.len() } else { state.position };
+    let start = if state.appends { string.len() } else { state.position };
     // Added at the end, text may give a string of ASCII its own encoding.
     let mixes = || {
         ![string, text].map(Str::encoding).contains(&Encoding::BINARY) && vm.compatible_encoding(string, text).is_ok()

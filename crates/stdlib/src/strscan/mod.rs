@@ -113,7 +113,8 @@ fn define_class(vm: &mut Vm, _: &Call) -> Result {
 
 #[inline]
 fn state(vm: &Vm, scanner: Value) -> Result<(Str, Data<Cursor>)> {
-    let (string, cursor) = (vm.ivar(scanner, sym!("string")), vm.ivar(scanner, sym!("cursor")));
+    static FIELDS: Fields<2> = Fields::new(["string", "cursor"]);
+    let [string, cursor] = vm.fields(scanner, &FIELDS);
     string.as_string().zip(cursor.as_data()).ok_or_else(|| vm.argument_error("uninitialized StringScanner object"))
 }
 

@@ -3,11 +3,13 @@
 mod deflater;
 
 use deflater::Deflater;
+use rutile_core::system::int;
 use rutile_vm::prelude::*;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
 /// The most that one step reads or writes, so that other threads run between steps.
 const STEP: usize = 16384;
+const FINISH: i32 = 4;
 
 enum Engine {
     Deflate(Deflater),
@@ -69,6 +71,7 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
         let line = text.slice(vm, 0..end);
         text.keep_range(vm, end..text.len()).map(|()| line.into())
     });
+    boot.primitive("zlib_deflate_short", 3, deflate_short).primitive("zlib_inflate_short", 2, inflate_short);
     boot.primitive("zlib_step", 5, step);
     // `[total_in, total_out, adler, is_text]`
     boot.primitive("zlib_facts", 1, |vm, call| {
@@ -85,6 +88,29 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
         Ok(is_accepted.into())
     });
     Ok(Value::NIL)
+}
+
+/// `(text, level, window_bits)`: a whole stream, if the text takes just one step. That leaves nothing for the collector to weigh.
+fn deflate_short(vm: &mut Vm, call: &Call) -> Result {
+    let (text, level) =
+        (call[0].as_string().filter(|text| text.len() <= STEP), call[1].present().unwrap_or((-1).into()));
+    let (Some(text), Some(level @ -1..=9), Some(bits)) = (text, level.as_int(), call[2].as_int()) else {
+        return Ok(Value::NIL);
+    };
+    let mut output = vec![0; text.len() + text.len() / 8 + 64];
+    let outcome =
+        Deflater::new([level as i32, bits as i32, 8, 0]).map(|mut it| it.compress(text.bytes(vm), &mut output, FINISH));
+    let Some((_, written, Some(true))) = outcome else { return Ok(Value::NIL) };
+    Ok(vm.new_string(&output[..written], Encoding::BINARY).into())
+}
+
+/// `(bytes, window_bits)`: the reverse, or nil if the stream is long or unsound.
+fn inflate_short(vm: &mut Vm, call: &Call) -> Result {
+    let Some(bytes) = call[0].as_string().filter(|bytes| bytes.len() <= STEP / 8) else { return Ok(Value::NIL) };
+    let (mut inflate, mut output) = (Inflate::new(true, int(call[1]) as u8), vec![0; bytes.len() * 8 + 256]);
+    let is_whole =
+        matches!(inflate.decompress(bytes.bytes(vm), &mut output, InflateFlush::Finish), Ok(Status::StreamEnd));
+    Ok(is_whole.then(|| vm.new_string(&output[..inflate.total_out() as usize], Encoding::BINARY)).into())
 }
 
 fn checksum(vm: &mut Vm, call: &Call, update: fn(u32, &[u8]) -> u32) -> Result {

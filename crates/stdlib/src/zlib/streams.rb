@@ -87,7 +87,9 @@ module Zlib
   end
 
   class Deflate < ZStream
-    def self.deflate(data, level = nil, &block) = new(level).deflate(Primitive.to_str(data), FINISH, &block)
+    def self.deflate(data, level = nil, &block)
+      (!block_given? && Primitive.zlib_deflate_short(data, level, MAX_WBITS)) || new(level).deflate(Primitive.to_str(data), FINISH, &block)
+    end
 
     def initialize(level = nil, window_bits = nil, memory_level = nil, strategy = nil)
       @settings = [level || DEFAULT_COMPRESSION, window_bits || MAX_WBITS, memory_level || DEF_MEM_LEVEL, strategy || 0]
@@ -128,6 +130,8 @@ module Zlib
 
   class Inflate < ZStream
     def self.inflate(data, &block)
+      plain = !block_given? && Primitive.zlib_inflate_short(data, MAX_WBITS) and return plain
+
       stream = new
       stream.__send__(:run, data, FINISH, &block)
       stream.flush_next_out(&block)

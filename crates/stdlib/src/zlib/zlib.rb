@@ -31,13 +31,14 @@ module Zlib
   def inflate(data, &block) = Inflate.inflate(data, &block)
 
   def gzip(data, level: nil, strategy: nil)
-    file = Deflate.new(level, MAX_WBITS + 16, nil, strategy).deflate(Primitive.to_str(data), FINISH)
+    file = Primitive.zlib_deflate_short(data, level, MAX_WBITS + 16) unless strategy
+    file ||= Deflate.new(level, MAX_WBITS + 16, nil, strategy).deflate(Primitive.to_str(data), FINISH)
     file.bytesplice(4, 5, [Time.now.to_i, Primitive.zlib_effort(level)].pack("VC"))
   end
 
   def gunzip(data)
     data = Primitive.to_str(data)
-    Primitive.zlib_inflate_member(data) or begin
+    Primitive.zlib_inflate_short(data, MAX_WBITS + 16) || Primitive.zlib_inflate_member(data) or begin
       # A reader tells just what is wrong.
       require "stringio"
       GzipReader.wrap(StringIO.new(data), encoding: Encoding::BINARY, &:read)

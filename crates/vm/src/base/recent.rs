@@ -89,6 +89,13 @@ impl<S: Id, Q: Id, A: Answer, const MANY: usize> Recent<S, Q, A, MANY> {
     }
 
     #[inline(always)]
+    pub fn get(&self, subject: S, question: Q) -> Option<A> {
+        let key = Self::key(subject, question);
+        let (known, answer) = self.slot(key).get();
+        (known == key).then_some(answer)
+    }
+
+    #[inline(always)]
     pub fn get_or_insert(&self, subject: S, question: Q, search: impl FnOnce() -> A) -> A {
         let key = Self::key(subject, question);
         match self.slot(key).get() {

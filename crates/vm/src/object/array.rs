@@ -67,6 +67,22 @@ impl Heap {
         array
     }
 
+    /// Of at most `len` items, with no copy in between.
+    #[inline]
+    pub fn array_from(&self, len: usize, items: impl IntoIterator<Item = Value>) -> Array {
+        let array = self.array_with_capacity(len);
+        if len > MAX_INLINE {
+            items.into_iter().take(len).for_each(|item| array.append(self, item));
+            return array;
+        }
+        for (index, item) in items.into_iter().take(len).enumerate() {
+            // SAFETY: the new array has room for `len` items. It is young, since nothing can collect meanwhile.
+            unsafe { array.layout().items.get().add(index).write(item) };
+            array.layout().len.set(index + 1);
+        }
+        array
+    }
+
     #[inline]
     pub fn array_with_capacity(&self, capacity: usize) -> Array {
         let inline = if capacity > MAX_INLINE { MIN_INLINE } else { capacity.max(MIN_INLINE) };
@@ -127,6 +143,12 @@ impl Array {
     #[inline(always)]
     pub fn at(self, heap: &Heap, index: usize) -> Value {
         self.get(heap, index).unwrap_or(Value::NIL)
+    }
+
+    /// Its items at the Integers in `indices`, and nil for any other.
+    pub fn pick(self, heap: &Heap, indices: Array) -> Array {
+        let item = |index: &Value| Some(*self.items().get(index.as_int()? as usize)?);
+        heap.array_from(indices.len(), indices.items().iter().map(|index| item(index).unwrap_or(Value::NIL)))
     }
 
     /// Whether both hold the very same objects.

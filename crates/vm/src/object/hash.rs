@@ -239,7 +239,15 @@ impl Hash {
     }
 
     pub fn entries(self, heap: &Heap) -> Vec<(Value, Value)> {
-        self.table().live().map(|entry| (heap.root(entry.key), heap.root(entry.value))).collect()
+        let mut entries = Vec::with_capacity(self.len());
+        entries.extend(self.table().live().map(|entry| (heap.root(entry.key), heap.root(entry.value))));
+        entries
+    }
+
+    /// What `pick` makes of each key and value.
+    #[inline]
+    pub fn to_array(self, heap: &Heap, pick: impl Fn((Value, Value)) -> Value) -> super::Array {
+        heap.array_from(self.len(), self.pairs().map(pick))
     }
 
     /// Not rooted.

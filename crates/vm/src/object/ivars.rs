@@ -138,6 +138,16 @@ impl IvarTables {
         object.header().has(flags::SIDE).then(|| self.read_side(object, name))?
     }
 
+    /// What `aside` would give for the class, if it has been asked lately.
+    #[inline(always)]
+    pub fn recent_class_read(&self, class: ClassId, name: Sym) -> Option<Option<Value>> {
+        self.class_reads.get()?.get(class, name)
+    }
+
+    pub fn is_blank(object: Value) -> bool {
+        object.kind() == Kind::Object && object.header().shape.get() == Shape::root(object.slots().len())
+    }
+
     /// False, having done nothing, unless the write needs no check and fits a slot under a known shape.
     #[inline(always)]
     pub fn store_inline(&self, heap: &Heap, object: Value, name: Sym, value: Value) -> bool {

@@ -2,6 +2,7 @@
 
 pub(crate) mod array;
 mod chilled;
+mod fields;
 mod handle;
 mod hash;
 mod hash_entries;
@@ -20,6 +21,7 @@ mod transplant;
 
 pub use array::Array;
 pub use chilled::Chill;
+pub use fields::Fields;
 pub(crate) use handle::handle;
 pub use hash::Hash;
 use hash_entries::{Entries, Entry};

@@ -42,6 +42,29 @@ pub mod offsets {
     pub const ASCII: u8 = (Validity::Ascii as u8) << VALIDITY_MASK.trailing_zeros();
 }
 
+/// Most Strings are so short that calling `memcpy` would cost more than copying them.
+///
+/// # Safety
+/// `to` has room for them, elsewhere.
+#[inline(always)]
+unsafe fn copy_bytes(bytes: &[u8], to: *mut u8) {
+    let (from, len) = (bytes.as_ptr(), bytes.len());
+    // SAFETY: the two runs of `width` bytes lie within `len`, and may overlap each other.
+    let ends = |width: usize| unsafe {
+        to.copy_from_nonoverlapping(from, width);
+        to.add(len - width).copy_from_nonoverlapping(from.add(len - width), width);
+    };
+    match len {
+        0 => {}
+        1 => ends(1),
+        2..4 => ends(2),
+        4..8 => ends(4),
+        8..=16 => ends(8),
+        // SAFETY: as the caller promises.
+        _ => unsafe { to.copy_from_nonoverlapping(from, len) },
+    }
+}
+
 impl Heap {
     #[inline]
     pub fn string(&self, text: &str) -> Str {
@@ -56,10 +79,15 @@ impl Heap {
         self.new_string(name.bytes(), name.encoding())
     }
 
-    #[inline]
     pub fn new_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
         let string = self.string_with_capacity(bytes.len(), encoding);
-        string.push_unchecked(self, bytes);
+        if bytes.len() > MAX_INLINE {
+            string.push_unchecked(self, bytes);
+        } else {
+            // SAFETY: its cell has room for them.
+            unsafe { copy_bytes(bytes, string.layout().bytes.get()) };
+            string.layout().len.set(bytes.len());
+        }
         string
     }
 
@@ -72,7 +100,7 @@ impl Heap {
         string
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string_with_capacity(&self, capacity: usize, encoding: Encoding) -> Str {
         let inline = if capacity > MAX_INLINE { 0 } else { capacity };
         let size = cell_size(FIXED_SIZE + inline.max(size_of::<Buffer>()));
@@ -300,7 +328,7 @@ impl Str {
         if fits {
             // SAFETY: there is room that no other string uses, and a buffer's length then covers what was written.
             unsafe {
-                start.add(len).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+                copy_bytes(bytes, start.add(len));
                 if let Some(buffer) = self.buffer() {
                     let end = self.start_in(buffer) + len;
                     buffer.note_change(end);
@@ -425,8 +453,7 @@ impl Str {
     /// Whether it starts a buffer that no other string uses.
     #[inline]
     fn owns_buffer(self) -> bool {
-        self.buffer()
-            .is_some_and(|buffer| Rc::strong_count(buffer) == 1 && self.start_in(buffer) == 0)
+        self.buffer().is_some_and(|buffer| Rc::strong_count(buffer) == 1 && self.start_in(buffer) == 0)
     }
 
     pub(crate) fn narrow(self, range: Range<usize>) {

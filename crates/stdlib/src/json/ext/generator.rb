@@ -88,6 +88,15 @@ module JSON
           io&.write(text)
           io || text
         end
+
+        private
+
+        def prettify
+          @indent = "  ".freeze
+          @space = " ".freeze
+          @object_nl = @array_nl = "\n".freeze
+          self
+        end
       end
 
       module GeneratorMethods

@@ -149,7 +149,11 @@ impl Backtrace {
                     shown.push(Shown { step: number, written, name: unit.code.name });
                 }
                 (_, Some(method)) if !is_internal && is_shown(vm, context, unit) => {
-                    shown.push(Shown { step: number, written: written.filter(|_| !is_at_definition), name: method.name });
+                    shown.push(Shown {
+                        step: number,
+                        written: written.filter(|_| !is_at_definition),
+                        name: method.name,
+                    });
                 }
                 _ => {}
             }
@@ -209,7 +213,9 @@ fn method_label(vm: &Vm, context: &Context, name: Sym) -> String {
         _ => (context.super_origin, "#"),
     };
     match &vm.classes.definition(class).name {
-        Some(class_name) if vm.classes.definition(class).has_permanent_name => [class_name, separator, &name.text()].concat(),
+        Some(class_name) if vm.classes.definition(class).has_permanent_name => {
+            [class_name, separator, &name.text()].concat()
+        }
         _ => name.to_string(),
     }
 }

@@ -122,7 +122,9 @@ impl Vm {
     pub fn class_named(&mut self, path: &[Sym]) -> Result<ClassId> {
         path.iter().try_fold(ClassId::OBJECT, |outer, &name| {
             let value = self.constant(outer, name)?;
-            value.as_class().ok_or_else(|| self.type_error(format!("{} does not refer to class/module", self.qualified_name(outer, name))))
+            value.as_class().ok_or_else(|| {
+                self.type_error(format!("{} does not refer to class/module", self.qualified_name(outer, name)))
+            })
         })
     }
 

@@ -2,7 +2,7 @@
 
 use crate::base::{ClassId, Result, Value, flags};
 use crate::exec::Vm;
-use crate::object::{IvarTables, Stored};
+use crate::object::{Fields, IvarTables, Stored};
 use rutile_compiler::Sym;
 impl Vm {
     pub fn new_object(&self, class: ClassId) -> Value {
@@ -28,6 +28,11 @@ impl Vm {
 
     #[inline(never)]
     fn find_side_ivar(&self, object: Value, name: Sym) -> Option<Value> {
+        if object == Value::PRIMITIVE
+            && let Some(known) = self.ivars.recent_class_read(ClassId::PRIMITIVE, name)
+        {
+            return known.map(|value| self.root(value));
+        }
         // What has any variable there has had those of the seed.
         if object.is_heap() && object.header().has(flags::SIDE) {
             return self.ivars.aside(object, name).map(|value| self.root(value));
@@ -41,6 +46,48 @@ impl Vm {
     #[inline]
     pub fn ivar(&self, object: Value, name: Sym) -> Value {
         self.find_ivar(object, name).unwrap_or(Value::NIL)
+    }
+
+    /// Nil for each that is unset.
+    #[inline(always)]
+    pub fn fields<const N: usize>(&self, object: Value, fields: &Fields<N>) -> [Value; N] {
+        match fields.read_known(self, object) {
+            Some(values) => values,
+            None => self.search_fields(object, fields),
+        }
+    }
+
+    #[inline(never)]
+    fn search_fields<const N: usize>(&self, object: Value, fields: &Fields<N>) -> [Value; N] {
+        if object != self.main {
+            fields.learn_read(&self.ivars, object);
+        }
+        fields.symbols().map(|name| self.ivar(object, name))
+    }
+
+    /// As `init_ivar` for each. It is quickest for an object that has no variables yet.
+    #[inline(always)]
+    pub fn init_fields<const N: usize>(&self, object: Value, fields: &Fields<N>, values: [Value; N]) {
+        if object == self.main || !fields.fill_known(self, object, values) {
+            self.store_fields(object, fields, values);
+        }
+    }
+
+    #[inline(never)]
+    fn store_fields<const N: usize>(&self, object: Value, fields: &Fields<N>, values: [Value; N]) {
+        let is_new = IvarTables::is_blank(object);
+        fields.symbols().iter().zip(values).for_each(|(&name, value)| self.init_ivar(object, name, value));
+        if is_new {
+            fields.learn_fill(&self.ivars, object);
+        }
+    }
+
+    #[inline]
+    pub fn class_ivar(&self, class: ClassId, name: Sym) -> Value {
+        match self.ivars.recent_class_read(class, name) {
+            Some(value) => self.root(value.unwrap_or(Value::NIL)),
+            None => self.ivar(self.class_value(class), name),
+        }
     }
 
     pub fn set_ivar(&mut self, object: Value, name: Sym, value: Value) -> Result<()> {
