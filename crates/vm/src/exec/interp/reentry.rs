@@ -22,19 +22,18 @@ impl Vm {
                 }
                 Unwind::SWITCHED if self.is_done_with_native_stack() => return Ok(Value::NIL),
                 Unwind::SWITCHED => self.enter_fiber(),
-                mut thrown => {
-                    let is_watched = self.tracing.events & event::UNWINDING != 0;
-                    match if is_watched {
-                        self.unwind_reporting(&mut thrown)
-                    } else {
-                        self.unwind(thrown, std::ptr::null())
-                    } {
-                        Unwound::Caught => Unwind::PUSHED,
-                        Unwound::AtBoundary => return Err(thrown),
-                        Unwound::AtBase => self.finish_fiber(Err(thrown)),
-                    }
-                }
+                thrown => self.catch(thrown)?,
             };
+        }
+    }
+
+    /// Unwinds the current fiber, and gives the next step. It fails with what has reached a boundary.
+    pub(crate) fn catch(&mut self, mut thrown: Unwind) -> Result<Unwind> {
+        let is_watched = self.tracing.events & event::UNWINDING != 0;
+        match if is_watched { self.unwind_reporting(&mut thrown) } else { self.unwind(thrown, std::ptr::null()) } {
+            Unwound::Caught => Ok(Unwind::PUSHED),
+            Unwound::AtBoundary => Err(thrown),
+            Unwound::AtBase => Ok(self.finish_fiber(Err(thrown))),
         }
     }
 

@@ -64,6 +64,8 @@ pub struct Fiber {
     /// Suspended by `Fiber.yield`, rather than by a transfer or by resuming another.
     pub is_yielding: bool,
     pub(super) has_pinned: bool,
+    /// It was last resumed by `resume_in_place`, and has not yielded since.
+    pub(super) is_in_place: bool,
     /// While this is set, only a wait may switch threads or deliver an interrupt.
     pub(super) is_atomic: bool,
     pub body: Held,
@@ -157,7 +159,10 @@ impl Vm {
         }
         current.get_mut(self).resuming = Some(fiber);
         fiber.get_mut(self).resumer = Some(current);
-        Err(self.hand_over(fiber, handover))
+        match self.plain_value(fiber, handover) {
+            Some(value) if self.may_resume_in_place() => self.resume_in_place(fiber, value),
+            _ => Err(self.hand_over(fiber, handover)),
+        }
     }
 
     /// A tail action.
@@ -168,7 +173,12 @@ impl Vm {
             return self.refuse("attempt to yield on a not resumed fiber");
         };
         current.is_yielding = true;
-        Err(self.hand_over(resumer, Handover::Values { values, has_keywords: false }))
+        let (is_in_place, handover) =
+            (std::mem::take(&mut current.is_in_place), Handover::Values { values, has_keywords: false });
+        Err(match self.plain_value(resumer, handover) {
+            Some(value) if is_in_place => self.yield_in_place(resumer, value),
+            _ => self.hand_over(resumer, handover),
+        })
     }
 
     /// A tail action.
@@ -196,35 +206,44 @@ impl Vm {
 
     #[inline(always)]
     fn hand_over(&mut self, fiber: Data<Fiber>, handover: Handover) -> Unwind {
-        let target = fiber.peek();
-        match handover {
-            Handover::Values { values: values @ ([] | [_]), .. }
-                if target.state == FiberState::Suspended
-                    && target.pinned.is_none()
-                    && self.native_stacks.owner.is_none() =>
-            {
-                self.pass_value(fiber, values.first().copied().into())
-            }
-            _ => self.hand_over_anything(fiber, handover),
+        match self.plain_value(fiber, handover) {
+            Some(value) => self.pass_value(fiber, value),
+            None => self.hand_over_anything(fiber, handover),
         }
     }
 
-    /// The common switch: to a suspended fiber, with one value, on the same native stack.
+    /// The value of the common switch: to a suspended fiber, with one value, on the same native stack.
+    #[inline(always)]
+    fn plain_value(&self, fiber: Data<Fiber>, handover: Handover) -> Option<Value> {
+        let (target, Handover::Values { values: values @ ([] | [_]), .. }) = (fiber.peek(), handover) else {
+            return None;
+        };
+        let is_plain =
+            target.state == FiberState::Suspended && target.pinned.is_none() && self.native_stacks.owner.is_none();
+        is_plain.then(|| values.first().copied().into())
+    }
+
     #[inline(always)]
     fn pass_value(&mut self, fiber: Data<Fiber>, value: Value) -> Unwind {
+        self.exchange_fibers(fiber);
+        self.caches.start_epoch();
+        self.deliver(value);
+        Unwind::PUSHED
+    }
+
+    /// Suspends the current fiber in its native method, and makes `fiber` current.
+    #[inline(always)]
+    pub(super) fn exchange_fibers(&mut self, fiber: Data<Fiber>) -> &mut Fiber {
         let (native, stack) = (self.suspend_native(), self.stack.take());
         let current = self.current_fiber().get_mut(self);
         (current.waiting_in, current.state) = (native, FiberState::Suspended);
         current.stack.put(stack);
-        let next = fiber.get_mut(self);
-        (next.state, next.is_yielding, next.resuming, next.waiting_in) = (FiberState::Resumed, false, None, None);
-        let stack = next.stack.take();
-        self.stack.put(stack);
-        self.caches.start_epoch();
         self.scheduler.fiber = Some(fiber);
         self.current_thread().get_mut(self).fiber = Some(fiber);
-        self.deliver(value);
-        Unwind::PUSHED
+        let next = fiber.get_mut(&mut self.heap);
+        (next.state, next.is_yielding, next.resuming, next.waiting_in) = (FiberState::Resumed, false, None, None);
+        self.stack.put(next.stack.take());
+        next
     }
 
     #[inline(never)]

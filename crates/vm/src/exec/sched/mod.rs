@@ -14,6 +14,7 @@ mod fiber_scheduler;
 mod finalizers;
 mod fork;
 mod guard;
+mod in_place;
 mod interrupts;
 mod io;
 mod mailbox;

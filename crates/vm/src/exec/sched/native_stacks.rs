@@ -134,6 +134,14 @@ impl NativeStacks {
         self.owner.is_some() || self.pins.get().is_some_and(|pins| Rc::strong_count(pins) > 1)
     }
 
+    /// Whether little of the running stack is in use.
+    #[inline]
+    pub(super) fn is_shallow(&self) -> bool {
+        const LITTLE: usize = 256 << 10;
+        let marker = 0u8;
+        (&raw const marker as usize).saturating_sub(self.limit) > STACK_SIZE - RED_ZONE - LITTLE
+    }
+
     #[inline]
     pub(super) fn release_idle(&mut self) {
         self.idle.drain(..).for_each(NativeStack::recycle);
