@@ -32,3 +32,13 @@ check "a trap on Infinity spares a power whose result is zero" do
     assert_equal "-0.0", (infinity**-1).to_s
   end
 end
+
+check "long numbers count their digits, also near a power of ten" do
+  [40, 41, 300, 5000].product([0, 3, 25]) do |size, zeros|
+    [10**(size - 1) + 1, 10**size - 1, 3 * 10**(size - 1) + 7].each do |units|
+      number = BigDecimal(units * 10**zeros)
+      assert_equal [size, size + zeros, units * 10**zeros], [number.n_significant_digits, number.exponent, number.to_i]
+    end
+  end
+  assert_equal [-1234, 0.1, 1234.5678], [BigDecimal("-1234.99").to_i, BigDecimal("0.1").to_f, BigDecimal("1234.5678").to_f]
+end

@@ -44,15 +44,10 @@ pub fn define(boot: &mut Boot) {
         let values = if values.len() > 1 { distinct(vm, values, false)? } else { values };
         Ok(vm.array(&values).into())
     });
-    boot.primitive("array_zip_row", 3, |vm, call| {
+    boot.primitive("array_zip_row", Frameless(3), |vm, call| {
         let (others, index) = (vm.to_ary(call[1])?, count(vm, call[2], "negative index")?);
-        let row = vm.array_with_capacity(others.len() + 1);
-        row.push(vm, call[0])?;
-        for column in 0..others.len() {
-            let value = others.at(vm, column).as_array().map_or(Value::NIL, |other| other.at(vm, index));
-            row.push(vm, value)?;
-        }
-        Ok(row.into())
+        let item = |column| others.at(vm, column).as_array().map_or(Value::NIL, |other| other.at(vm, index));
+        Ok(vm.array_from(others.len() + 1, std::iter::once(call[0]).chain((0..others.len()).map(item))).into())
     });
     boot.primitive("array_pick", Frameless(2), |vm, call| {
         let (array, indices) = (vm.to_ary(call[0])?, vm.to_ary(call[1])?);

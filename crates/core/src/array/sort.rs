@@ -91,6 +91,14 @@ fn sort_by_keys(vm: &mut Vm, mut pairs: Vec<(Value, Value)>) -> Result<Vec<Value
     if uniform && let Some(sorted) = sort_totally(&pairs, text) {
         return Ok(sorted);
     }
+    let names: Vec<Sym> =
+        pairs.iter().map_while(|pair| pair.0.as_sym()).filter(|name| name.bytes().is_ascii()).collect();
+    if uniform && names.len() == pairs.len() {
+        let mut order: Vec<(&[u8], Value)> =
+            names.iter().map(Sym::bytes).zip(pairs.iter().map(|pair| pair.1)).collect();
+        order.sort_by_key(|entry| entry.0);
+        return Ok(order.into_iter().map(|entry| entry.1).collect());
+    }
     merge_sort(&mut pairs, &mut Vec::new(), &mut |(a, _), (b, _)| {
         vm.scoped(|vm| key_order(vm, a, b, uniform).map_or_else(|| vm.compare(a, b), Ok))
     })?;
@@ -155,6 +163,21 @@ fn min_or_max(vm: &mut Vm, call: &Call, wanted: Ordering) -> Result {
 fn extreme(vm: &mut Vm, array: Value, wanted: Ordering) -> Result {
     let array = vm.to_ary(array)?;
     let (mut best, mut index) = (array.at(vm, 0), 1);
+    if let Some(mut small) = best.as_int() {
+        while let Some(next) = array.get(vm, index).and_then(Value::as_int) {
+            (small, index) = (if wanted.is_lt() { small.min(next) } else { small.max(next) }, index + 1);
+        }
+        best = vm.int(small);
+    }
+    if let Some(mut text) = best.as_string().filter(|_| vm.is_builtin_method(best, sym!("<=>"))) {
+        let is_alike = |next: &Str| {
+            next.value().class_is(vm.class_of(best)) && Some(next.encoding()) == best.as_string().map(Str::encoding)
+        };
+        while let Some(next) = array.get(vm, index).and_then(Value::as_string).filter(is_alike) {
+            (text, index) = (if next.bytes(vm).cmp(text.bytes(vm)) == wanted { next } else { text }, index + 1);
+        }
+        best = text.into();
+    }
     while let Some(value) = array.get(vm, index) {
         let order = plain_order(vm, best, value).map_or_else(|| vm.compare(best, value), Ok)?;
         (best, index) = (if order == wanted.reverse() { value } else { best }, index + 1);

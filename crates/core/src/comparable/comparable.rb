@@ -2,7 +2,12 @@ module Comparable
   def ==(other)
     return true if Primitive.identical?(self, other)
 
-    order = Primitive.guard_recursion(:==, self, other) { |recursive| self <=> other unless recursive }
+    order =
+      if Primitive.identical?(Primitive.class_of(self), Primitive.class_of(other)) && Primitive.compares_by_value?(self)
+        self <=> other
+      else
+        Primitive.guard_recursion(:==, self, other) { |recursive| self <=> other unless recursive }
+      end
     !Primitive.identical?(order, nil) && Primitive.ordering(order, self, other) == 0
   end
 

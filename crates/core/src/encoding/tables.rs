@@ -7,12 +7,34 @@ use encoding_rs::EncoderResult;
 use oem_cp::code_table_type::TableType;
 use rutile_vm::prelude::*;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
 #[derive(Clone, Copy)]
 pub struct Table {
     base: Base,
     amendment: Option<&'static Amendment>,
+    /// For the tables that are slow to search.
+    memo: Option<&'static Memo>,
+}
+
+/// What has been found for each code of one or two bytes, and for each letter below U+10000. 0 is for nothing.
+#[derive(Default)]
+struct Memo {
+    letters: OnceLock<Box<[AtomicU16]>>,
+    codes: OnceLock<Box<[AtomicU16]>>,
+}
+
+fn entry(table: &OnceLock<Box<[AtomicU16]>>, key: u16) -> &AtomicU16 {
+    &table.get_or_init(|| (0..=u16::MAX).map(|_| AtomicU16::new(0)).collect())[usize::from(key)]
+}
+
+fn short_code(character: &[u8]) -> Option<u16> {
+    match *character {
+        [only] => Some(only.into()),
+        [high @ 1..=0xff, low] => Some(u16::from_be_bytes([high, low])),
+        _ => None,
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +77,8 @@ impl Table {
         let base = Base::of(encoding);
         let amendment =
             if matches!(base, Base::Unicode(_) | Base::Prefix(_)) { None } else { Amendment::of(encoding.name()) };
-        Self { base, amendment }
+        let is_slow = matches!(base, Base::Web(..) | Base::FullEucJp | Base::Dos(_));
+        Self { base, amendment, memo: is_slow.then(|| &*Box::leak(Box::default())) }
     }
 
     pub fn exists(self) -> bool {
@@ -65,6 +88,18 @@ impl Table {
     /// `character` is one valid character.
     #[inline]
     pub fn decode(self, character: &[u8]) -> Option<char> {
+        let Some((memo, code)) = self.memo.zip(short_code(character)) else { return self.find_letter(character) };
+        let known = entry(&memo.letters, code);
+        match known.load(Relaxed) {
+            0 => {
+                self.find_letter(character).inspect(|&letter| known.store(u16::try_from(letter).unwrap_or(0), Relaxed))
+            }
+            letter => char::from_u32(letter.into()),
+        }
+    }
+
+    #[inline]
+    fn find_letter(self, character: &[u8]) -> Option<char> {
         let usual = self.base.decode(character);
         self.amendment.map_or(usual, |amendment| amendment.decode(code_of(Encoding::BINARY, character), usual))
     }
@@ -72,6 +107,19 @@ impl Table {
     /// Appends `letter`, or gives false if the encoding lacks it.
     #[inline]
     pub fn encode(self, letter: char, out: &mut Vec<u8>) -> bool {
+        let Some((memo, key)) = self.memo.zip(u16::try_from(letter).ok()) else { return self.find_code(letter, out) };
+        let (known, start) = (entry(&memo.codes, key), out.len());
+        match known.load(Relaxed).to_be_bytes() {
+            [0, 0] if self.find_code(letter, out) => known.store(short_code(&out[start..]).unwrap_or(0), Relaxed),
+            [0, 0] => return false,
+            [0, only] => out.push(only),
+            both => out.extend_from_slice(&both),
+        }
+        true
+    }
+
+    #[inline]
+    fn find_code(self, letter: char, out: &mut Vec<u8>) -> bool {
         let (Some(amendment), start) = (self.amendment, out.len()) else { return self.base.encode(letter, out) };
         if let Some(code) = amendment.code_of(letter) {
             out.extend(code.to_be_bytes().into_iter().skip_while(|&byte| byte == 0));

@@ -31,18 +31,8 @@ fn transcode_run(vm: &mut Vm, call: &Call) -> Result {
 /// `None` if there is any problem, or if either encoding needs more than a table.
 pub fn convert_plainly(bytes: &[u8], from: Encoding, to: Encoding) -> Option<Vec<u8>> {
     let mut out = Vec::with_capacity(bytes.len() * unit_len(to).max(2) / unit_len(from));
-    let big_endian = |side: Encoding| match side.name() {
-        "UTF-16BE" => Some(true),
-        name => (name == "UTF-16LE").then_some(false),
-    };
-    if let (Encoding::UTF_8, Some(is_big)) = (from, big_endian(to)) {
-        for unit in str::from_utf8(bytes).ok()?.encode_utf16() {
-            out.extend_from_slice(&if is_big { unit.to_be_bytes() } else { unit.to_le_bytes() });
-        }
-        return Some(out);
-    }
-    if let (Some(is_big), Encoding::UTF_8) = (big_endian(from), to) {
-        let decoder = if is_big { encoding_rs::UTF_16BE } else { encoding_rs::UTF_16LE };
+    if let (order @ (Family::Utf16Be | Family::Utf16Le), Encoding::UTF_8) = (from.family(), to) {
+        let decoder = if order == Family::Utf16Be { encoding_rs::UTF_16BE } else { encoding_rs::UTF_16LE };
         return Some(decoder.decode_without_bom_handling_and_without_replacement(bytes)?.into_owned().into_bytes());
     }
     let is_plain = [from, to].into_iter().all(|side| !is_dummy(side) && Table::of(side).exists());
@@ -61,6 +51,21 @@ fn encode_plainly(vm: &mut Vm, call: &Call) -> Result {
     Ok(convert_plainly(string.bytes(vm), from, to).map(|bytes| vm.string_from_vec(bytes, to)).into())
 }
 
+/// Converts the valid UTF-8 that `bytes` starts with, if `to` is UTF-16 or UTF-32, and gives its length.
+fn widen(bytes: &[u8], to: Encoding, out: &mut Vec<u8>) -> usize {
+    if unit_len(to) == 1 || is_dummy(to) {
+        return 0;
+    }
+    let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    match to.family() {
+        Family::Utf16Be => text.encode_utf16().for_each(|unit| out.extend_from_slice(&unit.to_be_bytes())),
+        Family::Utf16Le => text.encode_utf16().for_each(|unit| out.extend_from_slice(&unit.to_le_bytes())),
+        Family::Utf32Be => text.chars().for_each(|letter| out.extend_from_slice(&u32::from(letter).to_be_bytes())),
+        _ => text.chars().for_each(|letter| out.extend_from_slice(&u32::from(letter).to_le_bytes())),
+    }
+    text.len()
+}
+
 /// Moves `offset` to the first problem, and gives its kind, length and detail.
 fn convert(
     bytes: &[u8],
@@ -72,6 +77,9 @@ fn convert(
     let (decoder, encoder, respell) = (Table::of(from), Table::of(to), super::jis::respelling(from, to));
     let (composes, decomposes) = (from != to && mac::is_mac(from), from != to && mac::is_mac(to));
     let keeps_ascii = from.is_ascii_compatible() && to.is_ascii_compatible() && !composes;
+    if from == Encoding::UTF_8 {
+        *offset += widen(bytes.get(*offset..).unwrap_or_default(), to, out);
+    }
     loop {
         let rest = bytes.get(*offset..).unwrap_or_default();
         let ascii = if keeps_ascii && rest.first().is_some_and(u8::is_ascii) {

@@ -20,6 +20,12 @@ pub fn define(boot: &mut Boot) {
         vm.init_fields(call[0], &FIELDS, [call[1], call[2], call[3], keywords.into(), call[5]]);
         Ok(call[0])
     });
+    // Whether its `<=>` is built in, and is not Kernel's, which calls `==`.
+    boot.primitive("compares_by_value?", Frameless(1), |vm, call| {
+        let found = vm.find_method(vm.class_of(call[0]), sym!("<=>")).map(|found| found.get(vm));
+        let is_own = |owner: ClassId| owner != ClassId::KERNEL && owner != ClassId::NUMERIC;
+        Ok((found.is_some_and(|found| is_own(found.owner)) && vm.is_builtin_method(call[0], sym!("<=>"))).into())
+    });
     boot.primitive("builtin_method?", Frameless(2), |vm, call| {
         Ok(call[1].as_sym().is_some_and(|name| vm.is_builtin_method(call[0], name)).into())
     });

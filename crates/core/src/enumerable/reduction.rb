@@ -188,12 +188,12 @@ class << Primitive
 
   def inject_operator(source, empty, total, operator)
     operator = Primitive.to_sym(operator)
-    adding = operator == :+ && Primitive.builtin_method?(0, :+) && Primitive.responds_to?(0, :+)
+    is_plain = %i[+ * | & ^ -].include?(operator) && Primitive.builtin_method?(0, operator) && Primitive.responds_to?(0, operator)
     each_item(source) do |item|
       total = if empty
                 item
-              elsif adding && Integer === total
-                total + item
+              elsif is_plain && Integer === total
+                integer_operation(total, operator, item)
               else
                 Kernel === total ? total.public_send(operator, item) : total.__send__(operator, item)
               end
@@ -202,10 +202,28 @@ class << Primitive
     total
   end
 
+  def integer_operation(left, operator, right)
+    case operator
+    when :+ then left + right
+    when :* then left * right
+    when :| then left | right
+    when :& then left & right
+    when :^ then left ^ right
+    else left - right
+    end
+  end
+
   # The least item if `side` is -1, the greatest if it is 1; or the `count` most extreme.
   def enumerable_extreme(source, count, side, &block)
     unless nil == count
-      return enumerable_top(source, count, side, proc { |item| item }) { |items| items.sort!(&block) }
+      count = Primitive.to_long(count)
+      bound = nil
+      unless_beaten = proc { |item| Integer === bound && Integer === item && (side < 0 ? item > bound : item < bound) ? Primitive : item }
+      return enumerable_top(source, count, side, unless_beaten) do |items|
+        items.sort!(&block)
+        bound = items[side < 0 ? count - 1 : -count] unless block_given?
+        items
+      end
     end
 
     best = found = nil

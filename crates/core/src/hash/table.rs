@@ -23,6 +23,15 @@ pub(super) fn define(boot: &mut Boot) {
         strictly(vm, call[0])?.set(vm, call[1], call[2]).map(|()| call[2])
     });
     boot.primitive("hash_delete", Frameless(2), |vm, call| Ok(strictly(vm, call[0])?.remove(vm, call[1])?.into()));
+    // These two take a Hash and its cursor.
+    boot.primitive("hash_delete_current", Frameless(2), |vm, call| {
+        let (position, key) = current(vm, call[1])?;
+        strictly(vm, call[0])?.remove_met(vm, position, key).map(|()| Value::NIL)
+    });
+    boot.primitive("hash_set_current", Frameless(3), |vm, call| {
+        let (position, key) = current(vm, call[1])?;
+        strictly(vm, call[0])?.set_met(vm, position, key, call[2]).map(|()| Value::NIL)
+    });
     boot.primitive("hash_copy", Frameless(1), |vm, call| Ok(strictly(vm, call[0])?.dup(vm).into()));
     boot.primitive("hash_empty_like", 1, |vm, call| {
         let empty = vm.hash();
@@ -31,7 +40,9 @@ pub(super) fn define(boot: &mut Boot) {
         }
         Ok(empty.into())
     });
-    boot.primitive("hash_copy_as", 2, |vm, call| copy_as(vm, call[0], call[1].as_class().unwrap_or(ClassId::HASH)));
+    boot.primitive("hash_copy_as", Frameless(2), |vm, call| {
+        copy_as(vm, call[0], call[1].as_class().unwrap_or(ClassId::HASH))
+    });
     boot.primitive("hash_copy_with_variables", 1, |vm, call| copy_with_variables(vm, call[0]));
     boot.primitive("hash_add_all", 2, |vm, call| add_all(vm, call[0], call[1]).map(|()| call[0]));
     boot.class(ClassId::HASH)
@@ -74,6 +85,11 @@ fn advance(vm: &mut Vm, call: &Call) -> Result {
     cursor.set(vm, 1, key)?;
     cursor.set(vm, 2, value)?;
     Ok(Value::TRUE)
+}
+
+fn current(vm: &mut Vm, cursor: Value) -> Result<(usize, Value)> {
+    let cursor = vm.to_ary(cursor)?;
+    Ok(((cursor.at(vm, 0).as_int().unwrap_or(0) as usize).saturating_sub(1), cursor.at(vm, 1)))
 }
 
 fn copy_as(vm: &mut Vm, hash: Value, class: ClassId) -> Result {

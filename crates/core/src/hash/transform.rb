@@ -111,10 +111,23 @@ class << Primitive
   # Keeps the entries for which the truth of the block is `wanted`.
   def hash_filter(hash, wanted)
     Primitive.check_frozen(hash)
-    hash_each(hash) { |key, value| Primitive.hash_delete(hash, key) if (yield(key, value) ? true : false) != wanted }
+    hash_walk(hash) do |cursor|
+      is_chosen = yield Primitive.array_at(cursor, 1), Primitive.array_at(cursor, 2)
+      Primitive.hash_delete_current(hash, cursor) if (is_chosen ? true : false) != wanted
+    end
   end
 
-  def hash_map_values(hash) = hash_each(hash) { |key, value| Primitive.hash_set(hash, key, yield(value)) }
+  def hash_map_values(hash) = hash_walk(hash) { |cursor| Primitive.hash_set_current(hash, cursor, yield(Primitive.array_at(cursor, 2))) }
+
+  def hash_walk(hash)
+    cursor = Primitive.hash_begin(hash)
+    begin
+      yield cursor while Primitive.hash_advance(hash, cursor)
+    ensure
+      Primitive.hash_end(hash)
+    end
+    hash
+  end
 
   def hash_rename(key, mapping)
     new_key = Primitive.hash_get(mapping, key, Primitive)

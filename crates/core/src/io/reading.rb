@@ -91,7 +91,7 @@ class IO
 
   def getbyte
     Primitive.io_check_no_characters(self) if @decoder
-    false == (byte = Primitive.io_read_byte(self)) ? Primitive.io_getbyte(self) : byte
+    Primitive.io_getbyte(self)
   end
 
   def getc = Primitive.io_getc(self)
@@ -212,7 +212,9 @@ class << Primitive
     held
   end
 
-  def io_getbyte(io)
+  def io_getbyte(io) = Primitive.io_buffered_byte(io) || io_await_byte(io)
+
+  def io_await_byte(io)
     io_await_input(io) while (byte = Primitive.io_read_byte(io)) == false
     byte
   end

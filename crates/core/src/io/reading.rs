@@ -46,6 +46,10 @@ pub fn define(boot: &mut Boot) {
         stream.has_met_end.set(bytes.is_empty());
         Ok(Value::NIL)
     });
+    boot.primitive("io_buffered_byte", Frameless(1), |vm, call| {
+        let mut input = readable(vm, call[0])?.0.get(vm).input(vm);
+        Ok(input.buffered().first().copied().inspect(|_| input.consume(1)).into())
+    });
     // The next character, if it is valid and all buffered.
     boot.primitive("io_buffered_char", Frameless(1), |vm, call| {
         let stream = readable(vm, call[0])?.0.get(vm);

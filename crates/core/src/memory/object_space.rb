@@ -73,18 +73,23 @@ class << Primitive
   # A record is an object's id, then its finalizers. Each runs in a zone that nothing can leave early,
   # and that interrupts wait for.
   def run_finalizers(record)
-    id, *finalizers = record
-    finalizers.each do |finalizer|
-      zone = enter_zone
-      without_guards { finalizer.__send__(:call, id) }
-    rescue Exception => error # rubocop:disable Lint/RescueException
-      unless $VERBOSE.nil?
-        Primitive.warn("Exception in finalizer #{finalizer.inspect}")
-        report_exception(error)
-      end
-    ensure
-      enter_zone(zone)
+    finalizers = record.drop(1)
+    index = -1
+    run_finalizer(finalizers[index], record[0]) while (index += 1) < Primitive.array_size(finalizers)
+  end
+
+  def run_finalizer(finalizer, id)
+    zone = enter_zone
+    Primitive.push_guard(nil)
+    finalizer.__send__(:call, id)
+  rescue Exception => error # rubocop:disable Lint/RescueException
+    unless $VERBOSE.nil?
+      Primitive.warn("Exception in finalizer #{finalizer.inspect}")
+      report_exception(error)
     end
+  ensure
+    Primitive.pop_guard
+    enter_zone(zone)
   end
 
   def run_all_finalizers

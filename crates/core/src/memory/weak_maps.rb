@@ -85,11 +85,7 @@ class << Primitive
     table = weak_rehash(map, table) if ObjectSpace::WeakKeyMap === map && ivar(map, :home) != weak_home
     return table if table.size <= (ivar(map, :limit) || set_ivar(map, :limit, 16))
 
-    if ObjectSpace::WeakMap === map
-      table.select! { |_, (key, value)| weak_alive?(key) && weak_alive?(value) }
-    else
-      table.select! { |_, entries| !entries.keep_if { |key, _| weak_alive?(key) }.empty? }
-    end
+    weak_map_sweep(table, ObjectSpace::WeakKeyMap === map)
     set_ivar(map, :limit, [table.size * 2, 16].max)
     table
   end

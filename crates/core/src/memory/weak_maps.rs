@@ -1,4 +1,4 @@
-//! Looking up and storing in WeakMap and WeakKeyMap. `weak_maps.rb` has their layout, and sweeps them.
+//! Looking up and storing in WeakMap and WeakKeyMap. `weak_maps.rb` has their layout.
 
 use super::Weak;
 use rutile_vm::prelude::*;
@@ -10,19 +10,47 @@ pub fn define(boot: &mut Boot) {
             .and_then(|pair| Weak::target(vm, pair.at(vm, 0)).and(Weak::target(vm, pair.at(vm, 1))))
             .unwrap_or(call[2]))
     })
-    .primitive("weak_map_store", 3, store)
+    .primitive("weak_map_store", Frameless(3), store)
+    .primitive("weak_map_sweep", 2, sweep)
     .primitive("weak_key_entry", 2, |vm, call| Ok(find(vm, call[0], call[1])?.2.into()))
     .primitive("weak_key_store", 3, store_by_hash);
 }
 
 /// It goes through Ruby only if it must first be made, swept, or rehashed for this heap.
 fn table(vm: &mut Vm, map: Value, is_by_hash: bool) -> Result<Hash> {
-    let limit = vm.ivar(map, sym!("limit")).as_int().unwrap_or(0) as usize;
-    let is_at_home = !is_by_hash || vm.ivar(map, sym!("home")) == vm.object_id(vm.main_thread().value());
-    match vm.ivar(map, sym!("table")).as_hash() {
+    static FIELDS: Fields<3> = Fields::new(["table", "limit", "home"]);
+    let [table, limit, home] = vm.fields(map, &FIELDS);
+    let limit = limit.as_int().unwrap_or(0) as usize;
+    let is_at_home = !is_by_hash || home == vm.object_id(vm.main_thread().value());
+    match table.as_hash() {
         Some(table) if is_at_home && table.len() <= limit => Ok(table),
         _ => vm.call(Value::PRIMITIVE, sym!("weak_table"), &[map]).and_then(|table| vm.to_hash(table)),
     }
+}
+
+/// `(table, is_by_hash)`: removes the dead entries.
+fn sweep(vm: &mut Vm, call: &Call) -> Result {
+    let (table, mut from) = (vm.to_hash(call[0])?, 0);
+    while let Some((position, key, entry)) = table.entry_from(vm, from) {
+        from = position + 1;
+        let is_dead = vm.scoped(|vm| {
+            let entry = vm.to_ary(entry)?;
+            let is_alive = |vm: &Vm, weak: Value| Weak::target(vm, weak).is_some();
+            if !call[1].is_truthy() {
+                return Ok(!is_alive(vm, entry.at(vm, 0)) || !is_alive(vm, entry.at(vm, 1)));
+            }
+            let mut pairs = entry.to_vec(vm);
+            pairs.retain(|pair| pair.as_array().is_some_and(|pair| is_alive(vm, pair.at(vm, 0))));
+            if pairs.len() < entry.len() {
+                entry.assign(vm, &pairs)?;
+            }
+            Ok(pairs.is_empty())
+        })?;
+        if is_dead {
+            table.remove_met(vm, position, key)?;
+        }
+    }
+    Ok(call[0])
 }
 
 /// `(map, key, value)`

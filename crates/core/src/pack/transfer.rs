@@ -42,6 +42,10 @@ pub fn decode_base64(text: &[u8]) -> Vec<u8> {
     if let Some(bytes) = decode_strict_base64(text.trim_ascii_end()) {
         return bytes;
     }
+    let lines: Vec<&[u8]> = bstr::ByteSlice::lines(text).collect();
+    if let Some(bytes) = decode_strict_base64(&lines.concat()) {
+        return bytes;
+    }
     let (mut out, mut bits, mut count) = (Vec::with_capacity(text.len() / 4 * 3 + 2), 0u32, 0);
     for &byte in text {
         let sextet = match byte {
@@ -89,7 +93,8 @@ pub fn encode_quoted_printable(out: &mut Vec<u8>, bytes: &[u8], line: usize) {
             out.push(byte);
             column += 1;
         } else {
-            out.extend(format!("={byte:02X}").bytes());
+            let [high, low] = [byte >> 4, byte & 15].map(|digit| b"0123456789ABCDEF"[usize::from(digit)]);
+            out.extend_from_slice(&[b'=', high, low]);
             column += 3;
         }
         if column > line {

@@ -155,6 +155,9 @@ fn times(vm: &mut Vm, call: &Call) -> Result {
 fn append(vm: &mut Vm, string: Str, addition: Value) -> Result {
     if addition.is_integer() {
         let character = codes::character_of(vm, addition, string.encoding(), true)?;
+        if !character.is_ascii() && string.encoding() == Encoding::UTF_8 {
+            return string.append(vm, vm.new_string(&character, Encoding::UTF_8)).map(|()| string.into());
+        }
         string.push_bytes(vm, &character)?;
         if string.encoding() == Encoding::US_ASCII && !character.is_ascii() {
             string.set_encoding(vm, Encoding::BINARY)?;

@@ -22,16 +22,26 @@ fn short_escape(code: u32, next: Option<u32>) -> Option<u8> {
 }
 
 /// Quotes `text`, leaving the valid characters that are not printable ASCII to `other`.
-fn quoted(mut text: Text, other: impl Fn(&mut Vec<u8>, u32, &[u8])) -> Vec<u8> {
+fn quoted(text: Text, other: impl Fn(&mut Vec<u8>, u32, &[u8])) -> Vec<u8> {
     let mut out = Vec::with_capacity(text.bytes.len() + 2);
     out.push(b'"');
-    let is_plain = |byte: &&u8| matches!(byte, b' ' | b'!' | b'$'..=b'[' | b']'..=b'~');
-    let plain = if text.encoding.is_ascii_compatible() { text.bytes.iter().take_while(is_plain).count() } else { 0 };
-    out.extend_from_slice(&text.bytes[..plain]);
-    text.bytes = &text.bytes[plain..];
-    let mut chars = text.chars().map(|character| (text.code(character), character)).peekable();
-    while let Some((code, character)) = chars.next() {
-        let next = chars.peek().and_then(|next| next.0);
+    let character_at = |offset: usize| text.bytes.get(offset..text.step(offset));
+    let mut offset = 0;
+    loop {
+        let is_plain = |byte: &&u8| matches!(byte, b' ' | b'!' | b'$'..=b'[' | b']'..=b'~');
+        let plain = if text.encoding.is_ascii_compatible() {
+            text.bytes[offset..].iter().take_while(is_plain).count()
+        } else {
+            0
+        };
+        if plain > 0 {
+            out.extend_from_slice(&text.bytes[offset..offset + plain]);
+            offset += plain;
+        }
+        let Some(character) = character_at(offset) else { break };
+        offset += character.len();
+        let code = text.code(character);
+        let next = if code == Some(b'#'.into()) { character_at(offset).and_then(|next| text.code(next)) } else { None };
         match (code, code.and_then(|code| short_escape(code, next))) {
             (_, Some(escape)) => out.extend([b'\\', escape]),
             (Some(code @ 0x20..0x7f), _) => out.push(code as u8),

@@ -60,6 +60,11 @@ fn successor(text: Text) -> Vec<u8> {
     {
         return [&text.bytes[..text.bytes.len() - 1], &[last + 1]].concat();
     }
+    // No carry passes a letter or digit that does not wrap round.
+    let absorbs_carry = |byte: &u8| matches!(byte, b'0'..=b'8' | b'a'..=b'y' | b'A'..=b'Y');
+    if let Some(start @ 1..) = text.bytes.iter().rposition(absorbs_carry).filter(|_| text.has_plain_ascii()) {
+        return [&text.bytes[..start], &successor(Text::unchecked(&text.bytes[start..], text.encoding))].concat();
+    }
     let encoded = |code: u32| encode_code(text.encoding, code).unwrap_or_default();
     let mut places: Vec<Character> = text.chars().map(Character::from).collect();
     let codes: Vec<Option<u32>> = text.chars().map(|character| text.code(character)).collect();

@@ -67,6 +67,10 @@ impl CharList {
         Ok(Self { ranges, is_negated })
     }
 
+    fn is_within_ascii(&self) -> bool {
+        !self.is_negated && self.ranges.iter().all(|range| *range.end() < 0x80)
+    }
+
     /// The codes below 256 that it spells out.
     fn bytes(&self) -> impl Iterator<Item = usize> {
         self.ranges.iter().flat_map(|range| *range.start() as usize..(*range.end()).min(255) as usize + 1)
@@ -119,17 +123,31 @@ pub struct Selection(SmallVec<[CharList; 1]>);
 
 impl Selection {
     pub fn of(vm: &mut Vm, string: Str, lists: &[Value]) -> Result<Self> {
-        let parse = |&list: &Value| comparable_str(vm, string, list).and_then(|list| CharList::parse(vm, list, true));
-        lists.iter().map(parse).collect::<Result<_>>().map(Self)
+        let mut parse =
+            |&list: &Value| comparable_str(vm, string, list).and_then(|list| CharList::parse(vm, list, true));
+        let mut selection = Self(SmallVec::new());
+        for list in lists {
+            selection.0.push(parse(list)?);
+        }
+        Ok(selection)
     }
 
     pub fn contains(&self, code: u32) -> bool {
         self.0.iter().all(|list| list.contains(code))
     }
 
+    fn is_within_ascii(&self) -> bool {
+        !self.0.is_empty() && self.0.iter().all(CharList::is_within_ascii)
+    }
+
     fn byte_table(&self, text: Text) -> Option<[bool; 256]> {
-        if !text.is_single_byte() {
+        if !(text.is_single_byte() || (text.is_valid_utf8() && self.is_within_ascii())) {
             return None;
+        }
+        if let [only] = &self.0[..] {
+            let mut members = [only.is_negated; 256];
+            only.bytes().for_each(|byte| members[byte] = !only.is_negated);
+            return Some(members);
         }
         let mut table = [true; 256];
         for list in &self.0 {
@@ -183,8 +201,13 @@ fn delete(vm: &mut Vm, string: Str, lists: &[Value]) -> Result<Edit> {
     let mut bytes = Vec::with_capacity(text.bytes.len());
     match selection.byte_table(text) {
         Some(table) => {
-            bytes.extend_from_slice(text.bytes);
-            bytes.retain(|&byte| !table[usize::from(byte)]);
+            bytes.resize(text.bytes.len(), 0);
+            let mut kept = 0;
+            for &byte in text.bytes {
+                bytes[kept] = byte;
+                kept += usize::from(!table[usize::from(byte)]);
+            }
+            bytes.truncate(kept);
         }
         None => each_code(vm, text, |code, character| {
             if !selection.contains(code) {
@@ -198,7 +221,7 @@ fn delete(vm: &mut Vm, string: Str, lists: &[Value]) -> Result<Edit> {
 fn squeeze(vm: &mut Vm, string: Str, call: &Call) -> Result<Edit> {
     let selection = Selection::of(vm, string, call.args())?;
     let text = Text::of(vm, string);
-    if text.is_single_byte() {
+    if text.is_single_byte() || (text.is_valid_utf8() && selection.is_within_ascii()) {
         let mut bytes = text.bytes.to_vec();
         bytes.dedup_by(|byte, previous| byte == previous && selection.contains((*byte).into()));
         return Ok(Edit::rewrite_if_changed(vm, string, bytes));
@@ -230,7 +253,7 @@ fn translate<const SQUEEZE: bool>(vm: &mut Vm, string: Str, call: &Call) -> Resu
     let (from, to) = (CharList::parse(vm, from, true)?, CharList::parse(vm, to, false)?);
     let translated = |code: u32| from.position(code).map(|position| to.at(position));
     let text = Text::of(vm, string);
-    if !SQUEEZE && is_ascii_target && text.is_single_byte() {
+    if !SQUEEZE && is_ascii_target && (text.is_single_byte() || (text.is_valid_utf8() && from.is_within_ascii())) {
         let mut table: [u8; 256] = if from.is_negated { [to.at(u64::MAX) as u8; 256] } else { UNCHANGED };
         from.bytes().for_each(|byte| table[byte] = translated(byte as u32).map_or(byte as u8, |code| code as u8));
         let bytes = text.bytes.iter().map(|&byte| table[usize::from(byte)]).collect();

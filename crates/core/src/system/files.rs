@@ -121,12 +121,10 @@ fn stat(vm: &mut Vm, call: &Call) -> Result {
             .chain(device(stat.stx_rdev_major, stat.stx_rdev_minor));
         let birth = (stat.stx_mask & fs::StatxFlags::BTIME.bits() != 0).then_some(stat.stx_btime);
         let times = [stat.stx_atime, stat.stx_mtime, stat.stx_ctime].into_iter().chain(birth);
-        list(
-            vm,
-            numbers
-                .map(|number| vm.uint(number))
-                .chain(times.flat_map(|time| [vm.int(time.tv_sec), time.tv_nsec.into()])),
-        )
+        let mut fields = Vec::with_capacity(22);
+        numbers.for_each(|number| fields.push(vm.uint(number)));
+        times.for_each(|time| fields.extend([vm.int(time.tv_sec), time.tv_nsec.into()]));
+        vm.array(&fields).value()
     };
     reply(vm, outcome.map(fields))
 }

@@ -16,6 +16,12 @@ pub fn display_encoding(vm: &Vm) -> Encoding {
 pub fn is_printable(encoding: Encoding, code: u32) -> bool {
     match code {
         0..0x80 => (0x20..0x7f).contains(&code),
+        // Latin, Cyrillic, kana, Han and Hangul need no search.
+        0xa0..0x378 | 0x400..0x530 | 0x3041..0x3097 | 0x30a0..0x3100 | 0x4e00..0xa000 | 0xac00..0xd7a4
+            if encoding == Encoding::UTF_8 =>
+        {
+            true
+        }
         _ if codes::is_unicode(encoding) => code != 0x85 && ONIG_ENCODING_UTF8.is_code_ctype(code, ONIGENC_CTYPE_PRINT),
         _ => code >= 0xa0 && encoding != Encoding::BINARY,
     }

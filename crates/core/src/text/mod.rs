@@ -56,6 +56,11 @@ impl<'a> Text<'a> {
         self.layout == Layout::SingleByte
     }
 
+    #[inline]
+    pub fn is_valid_utf8(self) -> bool {
+        matches!(self.layout, Layout::ValidUtf8(_))
+    }
+
     /// Whether a byte below 128 is always a character of its own.
     #[inline]
     pub fn has_plain_ascii(self) -> bool {
@@ -169,6 +174,10 @@ impl<'a> Text<'a> {
         }
         if self.bytes[offset].is_ascii() && self.has_plain_ascii() {
             return offset;
+        }
+        if self.encoding == Encoding::UTF_8 {
+            let head = (offset.saturating_sub(3)..=offset).rfind(|&at| is_utf8_head(self.bytes[at]));
+            return head.filter(|&head| self.step(head) > offset).unwrap_or(offset);
         }
         let unit = unit_len(self.encoding);
         if is_unicode(self.encoding) {

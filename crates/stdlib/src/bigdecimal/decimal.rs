@@ -30,6 +30,14 @@ pub struct Decimal {
     pub proxy: f64,
 }
 
+/// Of a number of more than 64 bits, from its logarithm. `None` if it is too near a power of ten to tell.
+fn digit_count(number: &BigInt) -> Option<usize> {
+    let mut words = number.iter_u64_digits().rev();
+    let top = (u128::from(words.next()?) << 64 | u128::from(words.next()?)) as f64;
+    let logarithm = top.log10() + (words.len() * 64) as f64 * std::f64::consts::LOG10_2;
+    ((logarithm - logarithm.round()).abs() > 1e-13 * logarithm).then_some(logarithm as usize + 1)
+}
+
 impl Decimal {
     pub fn special(proxy: f64) -> Self {
         Self { units: BigInt::ZERO, power: 0, size: 0, proxy }
@@ -56,6 +64,15 @@ impl Decimal {
                     }
                 }
                 (wide.into(), digits - zeros, zeros)
+            }
+            None if let Some(digits) = digit_count(&units)
+                && let Some(mut low @ 1..) = (units.magnitude() % 10u64.pow(19)).to_u64() =>
+            {
+                let mut zeros = 0;
+                while low.is_multiple_of(10) {
+                    (low, zeros) = (low / 10, zeros + 1);
+                }
+                (if zeros == 0 { units.abs() } else { units.abs() / 10u64.pow(zeros as u32) }, digits - zeros, zeros)
             }
             None => {
                 let text = stepwise::to_text(vm, units.abs(), 10)?;

@@ -13,7 +13,7 @@ class CGI
     def unescapeURIComponent(text, encoding = @@accept_charset) = Primitive.cgi_percent_decode(text, false, encoding)
     alias unescape_uri_component unescapeURIComponent
 
-    def escapeHTML(text) = Primitive.cgi_convert(text) { |plain| Primitive.html_escape(plain) || String.new(plain) }
+    def escapeHTML(text) = Primitive.cgi_convert(text) { |plain| Primitive.html_escape(plain) || Primitive.string_copy(plain) }
     alias escape_html escapeHTML
     alias h escapeHTML
 

@@ -5,9 +5,9 @@ use rutile_vm::prelude::*;
 
 pub fn define(vm: &mut Vm, _: &Call) -> Result {
     Boot { vm }
-        .primitive("cgi_percent_encode", 2, percent_encode)
+        .primitive("cgi_percent_encode", Frameless(2), percent_encode)
         .primitive("cgi_percent_decode", 3, percent_decode)
-        .primitive("cgi_read_references", 1, read_references);
+        .primitive("cgi_read_references", Frameless(1), read_references);
     Ok(Value::NIL)
 }
 
@@ -33,6 +33,9 @@ fn percent_decode(vm: &mut Vm, call: &Call) -> Result {
     let (mut out, mut rest) = (Vec::with_capacity(text.len()), text.bytes(vm));
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     loop {
+        let plain;
+        (plain, rest) = rest.split_at(memchr::memchr2(b'%', b'+', rest).unwrap_or(rest.len()));
+        out.extend_from_slice(plain);
         let byte;
         (byte, rest) = match rest {
             [b'%', high, low, after @ ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {

@@ -3,10 +3,19 @@
 use rutile_vm::prelude::*;
 
 pub fn define(boot: &mut Boot) {
-    boot.primitive("html_escape", 1, escape);
+    boot.primitive("html_escape", Frameless(1), escape);
 }
 
-fn entity(byte: u8) -> Option<&'static [u8]> {
+const NEEDS_ESCAPE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < 256 {
+        table[byte] = entity(byte as u8).is_some();
+        byte += 1;
+    }
+    table
+};
+
+const fn entity(byte: u8) -> Option<&'static [u8]> {
     match byte {
         b'&' => Some(b"&amp;"),
         b'<' => Some(b"&lt;"),
@@ -24,15 +33,15 @@ fn escape(vm: &mut Vm, call: &Call) -> Result {
         return Ok(Value::FALSE);
     }
     let bytes = text.bytes(vm);
-    if bytes.iter().all(|&byte| entity(byte).is_none()) {
-        return Ok(Value::NIL);
+    let next = |bytes: &[u8]| bytes.iter().position(|&byte| NEEDS_ESCAPE[usize::from(byte)]);
+    let Some(mut at) = next(bytes) else { return Ok(Value::NIL) };
+    let (mut escaped, mut rest) = (Vec::with_capacity(bytes.len() + bytes.len() / 4 + 32), bytes);
+    while let Some(entity) = rest.get(at).copied().and_then(entity) {
+        escaped.extend_from_slice(&rest[..at]);
+        escaped.extend_from_slice(entity);
+        rest = &rest[at + 1..];
+        at = next(rest).unwrap_or(rest.len());
     }
-    let mut escaped = Vec::with_capacity(bytes.len() + 32);
-    for &byte in bytes {
-        match entity(byte) {
-            Some(entity) => escaped.extend_from_slice(entity),
-            None => escaped.push(byte),
-        }
-    }
+    escaped.extend_from_slice(rest);
     Ok(vm.string_from_vec(escaped, text.encoding()).into())
 }

@@ -173,10 +173,13 @@ impl Generator {
                 || (self.is_script_safe && matches!(character, '\u{2028}' | '\u{2029}')) =>
             {
                 for unit in character.encode_utf16(&mut [0; 2]) {
-                    self.print(format_args!("\\u{unit:04x}"));
+                    let digits = [12, 8, 4, 0].map(|shift| b"0123456789abcdef"[usize::from(*unit >> shift & 15)]);
+                    self.output.extend_from_slice(b"\\u");
+                    self.output.extend_from_slice(&digits);
                 }
                 return;
             }
+            _ if character.is_ascii() => return self.output.push(character as u8),
             _ => return self.output.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
         };
         self.output.extend([b'\\', letter]);

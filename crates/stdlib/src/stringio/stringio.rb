@@ -45,7 +45,7 @@ class StringIO
     end
   end
 
-  def initialize(string = String.new(encoding: Encoding.default_external), mode = nil, **options)
+  def initialize(string = (+"").force_encoding(Encoding.default_external), mode = nil, **options)
     string = Primitive.to_str(string) unless string.nil?
     if mode.nil? && options.empty?
       @readable = true

@@ -12,8 +12,14 @@ impl Classes {
         allocators.find(|allocator| !matches!(allocator, Allocator::Inherited)).unwrap_or(Allocator::Undefined)
     }
 
+    #[inline]
     pub(crate) fn has_plain_instances(&self, class: ClassId) -> bool {
-        self.definition(class).kind == ClassKind::Class && matches!(self.allocator(class), Allocator::Object)
+        let mut allocators = self.superclasses(class).map(|class| &self.definition(class).allocator);
+        self.definition(class).kind == ClassKind::Class
+            && matches!(
+                allocators.find(|allocator| !matches!(allocator, Allocator::Inherited)),
+                Some(Allocator::Object)
+            )
     }
 
     /// Whether the value is one of the runtime's own objects, which programs must not see.

@@ -25,6 +25,7 @@ struct Layout {
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Buffer>();
 /// A string that has outgrown its cell is likely to grow on.
 const MIN_GROWN: usize = 64;
+const MIN_INLINE: usize = cell_size(FIXED_SIZE + size_of::<Buffer>()) - FIXED_SIZE;
 const MAX_INLINE: usize = 512 - FIXED_SIZE;
 /// Up to this many bytes, counting characters is as quick as an index, and copying as sharing.
 const LONG: usize = 2048;
@@ -80,7 +81,11 @@ impl Heap {
     }
 
     pub fn new_string(&self, bytes: &[u8], encoding: Encoding) -> Str {
-        let string = self.string_with_capacity(bytes.len(), encoding);
+        // The smallest cell's size is then a constant, which spares three loads that wait for each other.
+        let string = match bytes.len() {
+            ..=MIN_INLINE => self.string_with_capacity(MIN_INLINE, encoding),
+            len => self.string_with_capacity(len, encoding),
+        };
         if bytes.len() > MAX_INLINE {
             string.push_unchecked(self, bytes);
         } else {

@@ -135,6 +135,9 @@ impl Vm {
     }
 
     pub fn allocate(&mut self, class: ClassId) -> Result {
+        if self.classes.has_plain_instances(class) {
+            return Ok(self.new_object(class));
+        }
         if self.classes.definition(class).is_singleton() {
             return Err(self.type_error("can't create instance of singleton class"));
         }

@@ -50,6 +50,11 @@ impl Vm {
         {
             return Ok(lhs == rhs);
         }
+        if let (Some(left), Some(right)) = (lhs.as_float(), rhs.as_float())
+            && self.is_builtin_method(lhs, sym!("=="))
+        {
+            return Ok(left == right);
+        }
         self.compare_by(lhs, rhs, sym!("=="))
     }
 

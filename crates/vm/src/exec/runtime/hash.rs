@@ -52,6 +52,26 @@ impl Hash {
         Ok(self.find(vm, key)?.1.map(|at| vm.root(self.remove_at(at))))
     }
 
+    /// The same, for a key that an iteration has met at `position`, which needs no search if it is still there.
+    pub fn remove_met(self, vm: &mut Vm, position: usize, key: Value) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        match self.entry_from(vm, position) {
+            Some((at, known, _)) if (at, known) == (position, key) => _ = self.remove_at(at),
+            _ => _ = self.remove(vm, key)?,
+        }
+        Ok(())
+    }
+
+    /// As `remove_met`, for a new value.
+    pub fn set_met(self, vm: &mut Vm, position: usize, key: Value, value: Value) -> Result<()> {
+        vm.check_frozen(self.0)?;
+        match self.entry_from(vm, position) {
+            Some((at, known, _)) if (at, known) == (position, key) => self.set_at(vm, at, value),
+            _ => self.set(vm, key, value)?,
+        }
+        Ok(())
+    }
+
     pub fn shift(self, vm: &mut Vm) -> Result<Option<(Value, Value)>> {
         vm.check_frozen(self.0)?;
         Ok(self.entry_from(vm, 0).map(|(at, key, value)| {
@@ -90,6 +110,7 @@ impl Hash {
         if self.is_identity() {
             fresh.init_identity(vm);
         }
+        fresh.reserve(vm, self.len());
         for (key, value) in self.entries(vm) {
             let found = fresh.find(vm, key)?;
             fresh.store(vm, found, key, value, false);

@@ -12,16 +12,17 @@ impl Str {
     pub fn push_bytes(self, vm: &mut Vm, bytes: &[u8]) -> Result<()> {
         vm.check_frozen(self.0)?;
         self.check_growth(vm, bytes.len())?;
-        let stays_ascii = self.known_validity() == Some(Validity::Ascii) && bytes.is_ascii();
+        let holds =
+            |&known: &Validity| known != Validity::Broken && self.encoding().is_ascii_compatible() && bytes.is_ascii();
+        let validity = self.known_validity().filter(holds);
         self.push_unchecked(vm, bytes);
-        self.set_validity(stays_ascii.then_some(Validity::Ascii));
+        self.set_validity(validity);
         Ok(())
     }
 
-    /// For a string whose encoding is compatible with ASCII. Unlike `push_bytes`, it keeps what is known of any valid one.
+    /// For a string whose encoding is compatible with ASCII.
     pub fn append_ascii(self, vm: &mut Vm, text: &str) -> Result<()> {
-        let validity = self.known_validity().filter(|&validity| validity != Validity::Broken && text.is_ascii());
-        self.push_bytes(vm, text.as_bytes()).map(|()| self.set_validity(validity))
+        self.push_bytes(vm, text.as_bytes())
     }
 
     #[inline(always)]
