@@ -70,3 +70,58 @@ check "variables beyond an object's own slots are read and written, and hidden f
   assert_equal [], (ObjectSpace.each_object(Array).select { |array| array.size > 5 && array.include?(:mark38) })
   assert_raises(FrozenError) { wide.freeze.swap(1) }
 end
+
+check "class variables are read as they are now" do
+  kind = Class.new
+  kind.class_eval("@@first = 0; @@second = 1; def read = defined?(@@second) ? @@second : :gone; def memo = @@third ||= 3")
+  subject = kind.new
+  heat { [subject.read, subject.memo] }
+  kind.class_variable_set(:@@second, 2)
+  assert_equal 2, subject.read
+  kind.remove_class_variable(:@@first)
+  assert_equal [2, 3], [subject.read, subject.memo]
+  kind.remove_class_variable(:@@second)
+  kind.remove_class_variable(:@@third)
+  assert_equal [:gone, 3], [subject.read, subject.memo]
+end
+
+check "keywords become a new Hash for a method that takes none" do
+  subject = Class.new do
+    def optional(first, options = {}, last = nil) = [first, options.update(seen: options.size), last]
+    def refusing(_options = {}, **nil) = nil
+  end.new
+  results = []
+  heat { |index| results = [subject.optional(1, a: index), subject.optional(a: 1), { b: 1 }.merge(c: 2)] }
+  assert_equal [{ a: 1 }, { seen: 0 }, nil], results[1]
+  assert_equal({ b: 1, c: 2 }, results[2])
+  assert_equal 1, results[0][1][:seen]
+  heat { assert_raises(ArgumentError) { subject.refusing(a: 1) } }
+end
+
+check "a splat in an Array literal takes whatever comes" do
+  join = ->(items) { [0, *items, 9].then { [it, it.size] } }
+  heat { join.([1, 2]) }
+  assert_equal [[[0, 1, 2, 9], 4], [[0, 9], 2], [[0, 1, 2, 9], 4], [[0, 5, 9], 3]], [[1, 2], nil, 1..2, 5].map(&join)
+end
+
+check "a Hash's size follows its changes" do
+  sizes = ->(hash) { [hash.size, hash.empty?, hash.store(:a, 1), hash.length, hash.empty?] }
+  heat { sizes.({}) }
+  assert_equal [0, true, 1, 1, false], sizes.({})
+end
+
+check "a rescue clause that has been compiled sees its error, its variables and its ensure" do
+  attempt = lambda do |index, log|
+    tries = 0
+    begin
+      raise ArgumentError, index.to_s if (tries += 1) < 3
+    rescue ArgumentError => error
+      log << [error.equal?($!), tries]
+      retry
+    ensure
+      log << $!
+    end
+    log
+  end
+  heat { |index| assert_equal [[true, 1], [true, 2], nil], attempt.(index, []) }
+end

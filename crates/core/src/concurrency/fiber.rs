@@ -6,7 +6,7 @@ use rutile_vm::sched::{Fiber, FiberState, Handover};
 /// Declares `Primitive.NAME(fiber)` and `Primitive.NAME(fiber, value)` for a field that holds any value.
 macro_rules! held_field {
     ($boot:expr, $name:literal, $field:ident) => {
-        $boot.primitive($name, 1..=2, |vm, call| {
+        $boot.primitive($name, Frameless(1..=2), |vm, call| {
             let fiber = fiber_argument(vm, call[0])?;
             if let Some(value) = call.get(1) {
                 fiber.get_mut(vm).$field = Held::new(value);

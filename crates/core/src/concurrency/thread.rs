@@ -20,7 +20,7 @@ macro_rules! attribute {
 /// Declares `Primitive.NAME(thread)` and `Primitive.NAME(thread, value)` for a field that holds any value.
 macro_rules! held_field {
     ($boot:expr, $name:literal, $field:ident) => {
-        $boot.primitive($name, 1..=2, |vm, call| {
+        $boot.primitive($name, Frameless(1..=2), |vm, call| {
             let thread = thread_argument(vm, call[0])?;
             if let Some(value) = call.get(1) {
                 thread.get_mut(vm).$field = Held::new(value);

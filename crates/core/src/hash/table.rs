@@ -46,6 +46,11 @@ pub(super) fn define(boot: &mut Boot) {
     boot.primitive("hash_copy_with_variables", 1, |vm, call| copy_with_variables(vm, call[0]));
     boot.primitive("hash_add_all", 2, |vm, call| add_all(vm, call[0], call[1]).map(|()| call[0]));
     boot.class(ClassId::HASH)
+        .method("except", Frameless(0..), |vm, call| {
+            let rest = strictly(vm, call.this)?.dup(vm);
+            call.args().iter().try_for_each(|&key| rest.remove(vm, key).map(drop))?;
+            Ok(rest.into())
+        })
         .method("merge", 0.., |vm, call| copy_with_variables(vm, call.this).and_then(|copy| update(vm, copy, call)))
         .method("update", 0.., |vm, call| vm.check_frozen(call.this).and_then(|()| update(vm, call.this, call)))
         .alias("merge!", "update");

@@ -55,12 +55,6 @@ class Hash
     slice
   end
 
-  def except(*keys)
-    rest = Primitive.hash_copy(self)
-    keys.each { |key| Primitive.hash_delete(rest, key) }
-    rest
-  end
-
   def invert
     inverse = {}
     Primitive.hash_each(self) { |key, value| inverse[value] = key }

@@ -10,7 +10,7 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("constant_defined?", 2, constant)
         .primitive("call_defined?", 2..=3, method)
         .primitive("super_defined?", 0, super_method)
-        .primitive("ivar_defined?", 2, |vm, call| {
+        .primitive("ivar_defined?", Frameless(2), |vm, call| {
             let name = vm.to_sym(call[1])?;
             Ok(vm.find_ivar(call[0], name).is_some().into())
         })

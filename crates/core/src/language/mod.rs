@@ -90,9 +90,7 @@ fn is_refinement(vm: &Vm, class: ClassId) -> bool {
 }
 
 fn class_variable_scope(vm: &Vm) -> Result<ClassId> {
-    let class = lexical_scope(vm)
-        .class_bodies()
-        .find(|&class| !vm.classes.definition(class).is_singleton() && !is_refinement(vm, class));
+    let class = vm.class_variable_scope(calling_context(vm));
     class.ok_or_else(|| vm.runtime_error("class variable access from toplevel"))
 }
 

@@ -18,7 +18,8 @@ impl Spans {
     #[inline]
     pub fn assign(&mut self, spans: impl IntoIterator<Item = Option<Span<usize>>>) {
         self.0.clear();
-        self.0.extend(spans.into_iter().map(|span| span.map_or(UNMATCHED, |span| (span.start, span.end))));
+        // For so few, this is quicker than `extend`.
+        spans.into_iter().for_each(|span| self.0.push(span.map_or(UNMATCHED, |span| (span.start, span.end))));
     }
 
     #[inline]

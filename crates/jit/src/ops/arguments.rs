@@ -28,7 +28,9 @@ impl Arguments {
 
 enum Parameter {
     Given(Val),
-    Rest(Vec<Val>),
+    /// Keywords for a method that takes none.
+    Hash(Vec<(Sym, Val)>),
+    Rest(Vec<Parameter>),
     /// An anonymous `**` can only be passed on, so its Hash may never be needed.
     KeywordRest {
         pairs: Vec<(Sym, Val)>,
@@ -83,29 +85,34 @@ impl Translator<'_> {
         self.emit.current = after;
     }
 
-    /// Matches arguments to parameters. `None` where the VM would raise, or turn keywords into a Hash. Methods and
-    /// lambdas are strict about the count; blocks are not.
+    /// Matches arguments to parameters. `None` where the VM would raise, or might mark a Hash for `ruby2_keywords`.
+    /// Methods and lambdas are strict about the count; blocks are not.
     pub fn plan_binding(&self, unit: Address, arguments: &Arguments, is_strict: bool) -> Option<BindingPlan> {
         let code = &self.profile.units[&unit].code;
-        let (body, given) = (code.body(), &arguments.positional[..]);
+        let (body, mut pairs) = (code.body(), arguments.keywords.clone());
         let params = &body.params;
+        let mut given: SmallVec<[Parameter; 4]> = arguments.positional.iter().copied().map(Parameter::Given).collect();
+        if !pairs.is_empty() && !params.accepts_keywords() {
+            if !is_strict || params.rest || params.keyword_rest == KeywordRest::Refuse {
+                return None;
+            }
+            given.push(Parameter::Hash(std::mem::take(&mut pairs)));
+        }
         let [required, optional, post] = [params.required, params.optional, params.post].map(usize::from);
         let spare = given.len().saturating_sub(required + post);
         let has_wrong_count = given.len() < required + post || (spare > optional && !params.rest);
-        if (is_strict && has_wrong_count) || (!arguments.keywords.is_empty() && !params.accepts_keywords()) {
+        if is_strict && has_wrong_count {
             return None;
         }
-        let (mut remaining, mut bound) = (given.iter().copied(), Vec::new());
-        bound.extend((0..required).map(|_| Parameter::Given(remaining.next().unwrap_or(Val::NIL))));
-        let mut next_optional =
-            |index: usize| (index < spare).then(|| remaining.next()).flatten().unwrap_or(Val::UNSET);
-        bound.extend((0..optional).map(|index| Parameter::Given(next_optional(index))));
+        let (mut remaining, mut bound) = (given.into_iter(), Vec::new());
+        bound.extend((0..required).map(|_| remaining.next().unwrap_or(Parameter::Given(Val::NIL))));
+        let next_optional = |index: usize| (index < spare).then(|| remaining.next()).flatten();
+        bound.extend((0..optional).map(next_optional).map(|given| given.unwrap_or(Parameter::Given(Val::UNSET))));
         if params.rest {
             bound.push(Parameter::Rest(remaining.by_ref().take(spare.saturating_sub(optional)).collect()));
         }
-        bound.extend((0..post).map(|_| Parameter::Given(remaining.next().unwrap_or(Val::NIL))));
+        bound.extend((0..post).map(|_| remaining.next().unwrap_or(Parameter::Given(Val::NIL))));
 
-        let mut pairs = arguments.keywords.clone();
         for keyword in &params.keywords {
             let given = pairs.extract_if(.., |(name, _)| *name == keyword.name).next().map(|(_, val)| val);
             bound.push(Parameter::Given(given.or((!keyword.required).then_some(Val::UNSET))?));
@@ -122,19 +129,29 @@ impl Translator<'_> {
     }
 
     pub fn bind(&mut self, binding: BindingPlan) -> Vec<Val> {
-        let make = |parameter: Parameter| match parameter {
+        binding.0.into_iter().map(|parameter| self.make(parameter)).collect()
+    }
+
+    fn make(&mut self, parameter: Parameter) -> Val {
+        match parameter {
             Parameter::Given(val) => val,
-            Parameter::Rest(items) => self.new_array(&items),
-            Parameter::KeywordRest { pairs, is_anonymous } => {
-                self.keywords.push(pairs);
-                let unmade = Val::Keywords(self.keywords.len() - 1);
-                if is_anonymous {
-                    return unmade;
-                }
-                let hash = self.word(unmade);
-                self.new_instance(hash, ClassId::HASH)
+            Parameter::Rest(items) => {
+                let items = self.bind(BindingPlan(items));
+                self.new_array(&items)
             }
-        };
-        binding.0.into_iter().map(make).collect()
+            Parameter::KeywordRest { pairs, is_anonymous: true } => self.unmade_hash(pairs),
+            Parameter::KeywordRest { pairs, .. } | Parameter::Hash(pairs) => self.keyword_hash(pairs),
+        }
+    }
+
+    fn unmade_hash(&mut self, pairs: Vec<(Sym, Val)>) -> Val {
+        self.keywords.push(pairs);
+        Val::Keywords(self.keywords.len() - 1)
+    }
+
+    pub fn keyword_hash(&mut self, pairs: Vec<(Sym, Val)>) -> Val {
+        let unmade = self.unmade_hash(pairs);
+        let hash = self.word(unmade);
+        self.new_instance(hash, ClassId::HASH)
     }
 }

@@ -67,7 +67,10 @@ impl<'p> Translator<'p> {
         if class.is_none() && self.top().is_builtin() && callees.len() > MAX_CORE_CALLEES {
             return (Vec::new(), true);
         }
-        let needs_call = |callee: &&Callee| !matches!(callee.action, Action::Response { .. } | Action::Reader { .. });
+        let needs_call = |callee: &&Callee| match callee.action {
+            Action::Native(native) => native.answer.is_none(),
+            action => !matches!(action, Action::Response { .. } | Action::Reader { .. }),
+        };
         if self.profile.is_lean && callees.iter().filter(needs_call).count() > MAX_LEAN_CALLEES {
             self.may_improve = true;
             return (Vec::new(), true);
@@ -318,6 +321,13 @@ impl<'p> Translator<'p> {
 
     fn call_native(&mut self, native: NativeMethod, this: Val, arguments: &Arguments) -> Flow<Val> {
         let (positional, block) = (&arguments.positional[..], arguments.block);
+        if !arguments.keywords.is_empty() {
+            let all = [positional, &[self.keyword_hash(arguments.keywords.clone())]].concat();
+            self.drop_operands();
+            return Some(self.call_out(Helper::CallNativeWithKeywords, block, |it| {
+                it.native_arguments(native, [this, block], &all)
+            }));
+        }
         if let Some(answer) = native.answer {
             return Some(self.constant(answer));
         }

@@ -6,8 +6,8 @@ use crate::state::{Ty, Val};
 use crate::translator::{Flow, Translator};
 use crate::values::kind_of_instances;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{I8, I64};
-use rutile_vm::jit::layout::{SYMBOL_TAG, array, cell, range, string};
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use rutile_vm::jit::layout::{SYMBOL_TAG, UNSET, array, cell, hash, range, string};
 use rutile_vm::jit::{Assumption, Helper, NativeMethod};
 use rutile_vm::{ClassId, Kind, sym};
 
@@ -35,6 +35,13 @@ impl Translator<'_> {
                 t.call_leaf(Helper::StoreInHash, &words);
                 Some(args[1])
             }),
+            ClassId::HASH if matches!(name, b"size" | b"length") => {
+                Some(|t, this, _| t.hash_len(this).map(|len| t.tag(len)))
+            }
+            ClassId::HASH if name == b"empty?" => {
+                Some(|t, this, _| t.hash_len(this).map(|len| Val::Bool(t.emit.equals(len, 0))))
+            }
+            ClassId::SYMBOL if name == b"to_sym" => Some(|_, this, _| Some(this)),
             ClassId::STRING => string_intrinsic(name, args.len()),
             ClassId::PRIMITIVE => match (name, args) {
                 (b"is_a?", &[_, class]) if is_class(class) => Some(|t, _, args| t.is_a(args[0], args[1])),
@@ -48,9 +55,20 @@ impl Translator<'_> {
                     let words = [t.word(args[0]), t.word(args[1])];
                     Some(Val::Word(t.emit.call(Helper::ReadIvar, &words)))
                 }),
+                (b"class_variable", [_]) if !self.top().is_builtin() => Some(|t, _, args| {
+                    let val = t.read_class_variable(args[0]);
+                    let is_unset = t.emit.equals(val, UNSET);
+                    t.guard_not(is_unset);
+                    Some(Val::Word(val))
+                }),
+                (b"class_variable_set?", [_]) if !self.top().is_builtin() => Some(|t, _, args| {
+                    let val = t.read_class_variable(args[0]);
+                    Some(Val::Bool(t.emit.compare(IntCC::NotEqual, val, UNSET)))
+                }),
                 _ => primitive_intrinsic(name, args.len()),
             },
             ClassId::MODULE if name == b"===" && is_class(this) => Some(|t, class, args| t.is_a(args[0], class)),
+            ClassId::MODULE if name == b"==" => Some(|t, this, args| Some(t.identity(this, args[0]))),
             ClassId::BASIC_OBJECT | ClassId::KERNEL | ClassId::NIL | ClassId::SYMBOL => match (name, args) {
                 (b"!", []) => Some(|t, this, _| Some(t.negation(this))),
                 (b"frozen?", []) if self.is_cell(this) => Some(|t, this, _| {
@@ -146,6 +164,17 @@ impl Translator<'_> {
     fn field(&mut self, val: Val, kind: Kind, offset: i32) -> Flow<cranelift_codegen::ir::Value> {
         let cell = self.expect_kind(val, kind)?;
         Some(self.emit.load(cell, offset))
+    }
+
+    fn hash_len(&mut self, hash: Val) -> Flow<cranelift_codegen::ir::Value> {
+        let cell = self.expect_kind(hash, Kind::Hash)?;
+        let len = self.emit.load_as(I32, cell, hash::LEN);
+        Some(ins!(self.emit, uextend(I64, len)))
+    }
+
+    fn read_class_variable(&mut self, name: Val) -> cranelift_codegen::ir::Value {
+        let words = [self.word(self.top().context), self.word(name)];
+        self.call_leaf(Helper::ReadClassVariable, &words)
     }
 
     fn pick_of_two(&mut self, pair: Val, prefers_first: IntCC) -> Flow<Val> {

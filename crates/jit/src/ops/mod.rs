@@ -82,6 +82,13 @@ impl Translator<'_> {
                 }
                 Some(Val::NIL)
             }
+            Op::ArrayPushSplat { array, src } => self.only(|translator| {
+                let (array, items) = (translator.read(array), translator.read(src));
+                let words = [translator.word(array), translator.expect_kind(items, Kind::Array)?];
+                translator.call_leaf(Helper::AppendAll, &words);
+                translator.state.weaken_facts(|transient| transient.len = None);
+                Some(Val::NIL)
+            }),
             Op::Destructure { first, src, before, after: 0, rest: false } => self.only(|translator| {
                 let array = translator.read(src);
                 let items = translator.leading_items(array, before.into())?;
@@ -197,7 +204,6 @@ impl Translator<'_> {
 
             // Rare instructions, and the forms of those above that have no fast path.
             Op::StoreOnce { .. }
-            | Op::ArrayPushSplat { .. }
             | Op::Destructure { .. }
             | Op::GetGlobal { .. }
             | Op::SetGlobal { .. }

@@ -59,7 +59,7 @@ impl Caches {
                     self.lookups.forget_constant(name);
                     self.discard_code(classes, Watch::Constant(name), ClassId::NONE);
                 }
-                Change::Ancestry => self.class_variable_added(),
+                Change::Ancestry => self.forget_class_variables(),
                 // Compiled code counts on an object keeping its class within an epoch.
                 Change::ObjectClass => self.start_epoch(),
             }
@@ -89,8 +89,8 @@ impl Caches {
         self.forget_method(classes, class, sym!("initialize"));
     }
 
-    pub fn class_variable_added(&self) {
-        self.lookups.variable_holders.borrow_mut().clear();
+    pub fn forget_class_variables(&self) {
+        self.lookups.variable_places.borrow_mut().clear();
     }
 
     /// Records what has happened to a frame at its running instruction, which compiled code may have ruled out.

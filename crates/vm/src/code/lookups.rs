@@ -20,6 +20,9 @@ struct Uses {
     is_among_supers: bool,
 }
 
+/// Which ancestor holds a class variable, and where among its own.
+type VariablePlace = (ClassId, usize);
+
 type Found = Option<Data<Context>>;
 
 #[derive(Default)]
@@ -38,8 +41,7 @@ pub(crate) struct Lookups {
     recent_supers: OnceCell<Box<Recent<ClassId, u32, Found>>>,
     /// The superclasses of every class that has been searched.
     inherited: RefCell<FixedBitSet>,
-    /// Which ancestor holds a class variable.
-    pub variable_holders: RefCell<HashMap<(ClassId, Sym), ClassId>>,
+    pub variable_places: RefCell<HashMap<(ClassId, Sym), VariablePlace>>,
 }
 
 impl Lookups {
@@ -127,7 +129,7 @@ impl Lookups {
         self.constant_holders.get_mut().clear();
         self.recent_methods.clear();
         self.forget_supers();
-        self.variable_holders.borrow_mut().clear();
+        self.variable_places.borrow_mut().clear();
     }
 
     pub(super) fn forget_method(&self, name: Sym) {

@@ -37,6 +37,11 @@ pub(super) struct Table {
     pub default: Value,
 }
 
+pub mod offsets {
+    /// Of 32 bits.
+    pub const LEN: i32 = (crate::gc::PAYLOAD_OFFSET + std::mem::offset_of!(super::Table, len)) as i32;
+}
+
 impl Payload for Table {
     const KIND: Kind = Kind::Hash;
 

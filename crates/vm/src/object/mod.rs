@@ -6,7 +6,7 @@ mod fields;
 mod handle;
 mod hash;
 mod hash_entries;
-mod hash_table;
+pub(crate) mod hash_table;
 mod hashing;
 mod ivars;
 pub mod lending;

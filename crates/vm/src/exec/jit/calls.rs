@@ -89,14 +89,16 @@ fn native_call<'call>(function: usize, context: u64, values: *const Value, count
     (function, Call::new(context, this, args, block.present().map(Block)))
 }
 
-pub(super) extern "C" fn call_native(
+/// With `HAS_KEYWORDS`, the last argument is a Hash that has been made of them.
+pub(super) extern "C" fn call_native<const HAS_KEYWORDS: bool>(
     vm: &mut Vm,
     function: usize,
     context: u64,
     values: *const Value,
     count: usize,
 ) -> u64 {
-    let (function, call) = native_call(function, context, values, count);
+    let (function, mut call) = native_call(function, context, values, count);
+    call.has_keywords = HAS_KEYWORDS;
     call_out(vm, |vm| vm.run_as_native(&call, function))
 }
 

@@ -198,7 +198,10 @@ impl<'vm> Gatherer<'vm> {
     fn native(&mut self, cache: &CallCache, context: Data<Context>, receiver: ClassId) -> Option<NativeMethod> {
         let (method, origin) = (context.peek().method.as_ref()?, context.peek().super_origin);
         let MethodBody::Native(native) = &method.body else { return None };
-        if !cache.is_plain || !native.arity.accepts(cache.positional.into()) {
+        let site = cache.site();
+        let has_keywords = !site.keywords.is_empty();
+        let is_bindable = !site.splat && !site.keyword_splat && (!has_keywords || native.keywords.is_empty());
+        if !is_bindable || !native.arity.accepts(usize::from(site.positional) + usize::from(has_keywords)) {
             return None;
         }
         self.gathered.cells.push(context.value());
@@ -223,7 +226,9 @@ impl<'vm> Gatherer<'vm> {
         let context = self.vm.find_method(class, sym!("initialize"))?;
         let initializer = match self.ruby_method(context) {
             Some(method) => Initializer::Ruby(method),
-            None => Initializer::Frameless(self.native(cache, context, class).filter(|it| it.is_frameless)?),
+            None => Initializer::Frameless(
+                self.native(cache, context, class).filter(|it| it.is_frameless && cache.is_plain)?,
+            ),
         };
         self.add_class(class);
         let slots = self.vm.classes.has_plain_instances(class).then(|| self.vm.classes.inline_slots(self.vm, class));

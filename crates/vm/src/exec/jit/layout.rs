@@ -108,6 +108,7 @@ pub mod cell {
 
 pub use crate::code::block::offsets as proc;
 pub use crate::object::array::offsets as array;
+pub use crate::object::hash_table::offsets as hash;
 pub use crate::object::range::offsets as range;
 pub use crate::object::string::offsets as string;
 
@@ -137,7 +138,8 @@ macro_rules! helpers {
 }
 
 helpers! {
-    CallNative => calls::call_native,
+    CallNative => calls::call_native::<false>,
+    CallNativeWithKeywords => calls::call_native::<true>,
     CallFrameless => calls::call_frameless,
     RunInstruction => calls::run_instruction,
     ResumeCall => calls::resume_call,
@@ -147,6 +149,7 @@ helpers! {
     Remember => leaves::remember,
     NewArray => leaves::new_array,
     Append => leaves::append,
+    AppendAll => leaves::append_all,
     Push => leaves::push,
     NewHash => leaves::new_hash,
     IndexHash => leaves::index_hash,
@@ -162,5 +165,6 @@ helpers! {
     NewInstance => leaves::new_instance,
     ReadGlobal => leaves::read_global,
     WriteGlobal => leaves::write_global,
+    ReadClassVariable => leaves::read_class_variable,
     Count => leaves::count,
 }

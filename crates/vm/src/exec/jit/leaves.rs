@@ -4,6 +4,7 @@
 use super::layout::LEAVE;
 use crate::base::{ClassId, Header, Kind, Value, flags};
 use crate::exec::Vm;
+use crate::gc::Data;
 use crate::object::{Array, Chill, Hash, Str};
 use rutile_compiler::Encoding;
 use rutile_compiler::coverage::FileCoverage;
@@ -46,6 +47,12 @@ pub(super) extern "C" fn append(vm: &mut Vm, array: Value, item: Value) -> Value
 /// The same for a program's own Array, which may be as large as memory.
 pub(super) extern "C" fn push(vm: &mut Vm, array: Value, item: Value) -> u64 {
     if Array(array).can_grow() { append(vm, array, item).bits() } else { LEAVE }
+}
+
+/// Both are Arrays, and the first is a literal that is being built.
+pub(super) extern "C" fn append_all(vm: &mut Vm, array: Value, items: Value) -> u64 {
+    let outcome = vm.without_frames(|vm| Array(array).concat(vm, Array(items)));
+    give(vm, outcome.ok().map(|()| array))
 }
 
 /// From keys and values in turn.
@@ -137,6 +144,13 @@ pub(super) extern "C" fn write_global(vm: &mut Vm, name: Value, value: Value) ->
         *slot = value;
         value.bits()
     })
+}
+
+/// Gives `UNSET` for one that is not defined.
+pub(super) extern "C" fn read_class_variable(vm: &mut Vm, context: Value, name: Value) -> u64 {
+    let place = vm.class_variable_scope(Data::assume(context)).zip(name.as_sym());
+    let found = place.and_then(|(class, name)| vm.without_frames(|vm| vm.find_class_variable(class, name)).ok());
+    give(vm, found.map(|found| found.map_or(Value::UNSET, |(value, _)| value)))
 }
 
 pub(super) extern "C" fn count(_: &mut Vm, file: &FileCoverage, counter: u64) -> Value {
