@@ -237,3 +237,10 @@ fn a_rescue_clause_that_runs_often_is_compiled() {
     let report = Statistics::of("def hot(n); Integer('x'); rescue ArgumentError; n + 1; end", 3_000);
     assert!(report.list("Compiled").any(|(_, subject)| subject.starts_with("handler in hot (")), "{}", report.0);
 }
+
+#[test]
+fn a_method_that_many_classes_share_is_inlined_once() {
+    let classes = "class Base; def cost(n) = n + 1; end; ITEMS = Array.new(16) { Class.new(Base).new }";
+    let report = Statistics::of(&format!("{LARGE_PROGRAM}\n{classes}; def hot(n) = ITEMS[n & 15].cost(n)"), 3_000);
+    assert_eq!((report.of_hot("Inlined"), report.of_hot("Not inlined")), (Some(1), None), "{}", report.0);
+}

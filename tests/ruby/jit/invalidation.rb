@@ -96,3 +96,16 @@ check "send and respond_to? with a literal name follow later definitions" do
   type.class_eval { attr_reader :second; remove_method :first; def first(extra = 0) = 5 + extra }
   assert_equal [[true, 6, 5]], answers.call
 end
+
+check "a call that meets many classes with one method tells when a class has its own" do
+  base = Class.new { def kind = :base }
+  subjects = Array.new(12) { Class.new(base).new }
+  ask = ->(subject) { [subject.kind, subject.nil?, subject.class] }
+  heat { |index| ask.(subjects[index % 12]) }
+  subjects[11].class.define_method(:kind) { :own }
+  subjects[10].class.send(:private, :kind)
+  assert_equal [:base, false, subjects[9].class], ask.(subjects[9])
+  assert_equal :own, ask.(subjects[11]).first
+  assert_raises(NoMethodError) { ask.(subjects[10]) }
+  assert_raises(NoMethodError) { ask.(nil) }
+end

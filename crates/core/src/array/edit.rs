@@ -22,7 +22,7 @@ pub fn define(boot: &mut Boot) {
         .private_method("initialize_copy", 1, |vm, call| replace(vm, call.this, call[0]))
         .method("delete_at", 1, delete_at)
         .method("slice!", 1..=2, remove_slice)
-        .method("freeze", 0, |vm, call| {
+        .method("freeze", Frameless(0), |vm, call| {
             vm.freeze(call.this);
             Ok(call.this)
         })

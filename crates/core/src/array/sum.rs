@@ -21,7 +21,7 @@ pub fn define(boot: &mut Boot) {
         Ok(sum.total(vm))
     });
     // Ruby keeps a running sum as an Array that starts out as `[initial]`.
-    boot.primitive("sum_add", 2, |vm, call| {
+    boot.primitive("sum_add", Frameless(2), |vm, call| {
         let state = vm.to_ary(call[0])?;
         let (total, mode) = match Sum::load(vm, state).add(vm, call[1])? {
             Sum::Exact(total) => (total, Value::NIL),
@@ -30,7 +30,9 @@ pub fn define(boot: &mut Boot) {
         };
         state.assign(vm, &[total, mode]).map(|()| Value::NIL)
     });
-    boot.primitive("sum_total", 1, |vm, call| vm.to_ary(call[0]).map(|state| Sum::load(vm, state).total(vm)));
+    boot.primitive("sum_total", Frameless(1), |vm, call| {
+        vm.to_ary(call[0]).map(|state| Sum::load(vm, state).total(vm))
+    });
 }
 
 #[derive(Clone, Copy)]

@@ -28,7 +28,7 @@ pub fn define(boot: &mut Boot) {
             round(vm, call, mode)
         });
     boot.primitive("rounding_mode", 1, |vm, call| Ok(half_mode(vm, call[0])?.name().into()));
-    boot.primitive("to_int32", 1, |vm, call| Ok(to_int32(vm, call[0])?.into()));
+    boot.primitive("to_int32", Frameless(1), |vm, call| Ok(to_int32(vm, call[0])?.into()));
 }
 
 impl Mode {

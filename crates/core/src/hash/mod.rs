@@ -83,7 +83,7 @@ pub fn define(boot: &mut Boot) {
         })
         .method("==", 1, |vm, call| equal(vm, call, sym!("=="), Vm::equal))
         .method("eql?", 1, |vm, call| equal(vm, call, sym!("eql?"), Vm::eql))
-        .method("freeze", 0, |vm, call| {
+        .method("freeze", Frameless(0), |vm, call| {
             vm.freeze(call.this);
             Ok(call.this)
         })

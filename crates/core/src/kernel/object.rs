@@ -11,7 +11,7 @@ pub fn define(boot: &mut Boot) {
         .method("==", 1, identical)
         .alias("equal?", "==")
         .method("!", 0, |_, call| Ok((!call.this.is_truthy()).into()))
-        .method("__id__", 0, |vm, call| Ok(vm.object_id(call.this)))
+        .method("__id__", Frameless(0), |vm, call| Ok(vm.object_id(call.this)))
         .method("__send__", 0.., |vm, call| send(vm, call, false))
         .private_method("method_missing", 0.., |vm, call| match call.get(0).and_then(Value::as_sym) {
             Some(name) => Err(vm.missing_method_error(call.this, name, &call.args()[1..])),
@@ -24,10 +24,10 @@ pub fn define(boot: &mut Boot) {
         .method("eql?", Frameless(1), identical)
         .method("===", Frameless(1), |vm, call| vm.equal(call.this, call[0]).map(Value::from))
         .method("hash", Frameless(0), |vm, call| Ok(vm.uint(vm.builtin_hash(call.this))))
-        .method("object_id", 0, |vm, call| Ok(vm.object_id(call.this)))
+        .method("object_id", Frameless(0), |vm, call| Ok(vm.object_id(call.this)))
         .method("itself", Frameless(0), |_, call| Ok(call.this))
         .method("nil?", 0, |_, _| Ok(Value::FALSE))
-        .method("class", 0, |vm, call| Ok(vm.class_value(vm.classes.real_class(call.this))))
+        .method("class", Frameless(0), |vm, call| Ok(vm.class_value(vm.classes.real_class(call.this))))
         .method("singleton_class", 0, |vm, call| expose_singleton_class(vm, call.this))
         .method("is_a?", Frameless(1), |vm, call| Ok(vm.classes.is_a(call.this, class_argument(vm, call)?).into()))
         .alias("kind_of?", "is_a?")
@@ -67,7 +67,7 @@ pub fn define(boot: &mut Boot) {
         Ok(vm.string(&text).into())
     });
     boot.primitive("default_to_s", 1, |vm, call| Ok(vm.string(&vm.default_to_s(call[0])).into()))
-        .primitive("splat_array", 1, |vm, call| vm.splat_array(call[0]).map(Value::from))
+        .primitive("splat_array", Frameless(1), |vm, call| vm.splat_array(call[0]).map(Value::from))
         .primitive("explicit_string", 1, |vm, call| match vm.try_call(call[0], sym!("to_s"), &[])? {
             Some(text) if text.as_string().is_some() => Ok(text),
             Some(other) => Err(vm.bad_conversion(call[0], "String", sym!("to_s"), other)),

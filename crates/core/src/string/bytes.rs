@@ -8,7 +8,7 @@ use std::ops::Range as Span;
 pub fn define(boot: &mut Boot) {
     boot.class(ClassId::STRING)
         .method("bytesize", 0, |vm, call| Ok(call.string(vm)?.len().into()))
-        .method("b", 0, binary_copy)
+        .method("b", Frameless(0), binary_copy)
         .method("getbyte", Frameless(1), getbyte)
         .method("setbyte", Frameless(2), setbyte)
         .method("bytes", Frameless(0), bytes)

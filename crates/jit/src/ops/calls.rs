@@ -13,6 +13,7 @@ use rutile_vm::jit::{
     seen,
 };
 use rutile_vm::{ClassId, Kind};
+use std::cmp::Reverse;
 
 /// How many instructions a function may have before it inlines only tiny methods.
 const BUDGET: usize = 400;
@@ -33,6 +34,7 @@ const LEAN_BUDGET: usize = 400;
 const MAX_LEAN_CALLEES: usize = 4;
 /// Core Ruby's sites serve the whole program, so with this many classes they say nothing about one caller.
 const MAX_CORE_CALLEES: usize = 3;
+const MAX_SHARED_CALLEES: usize = 2;
 
 /// What a new frame runs, with its `self`, context, block and enclosing scope.
 pub struct NewFrame {
@@ -147,12 +149,41 @@ impl<'p> Translator<'p> {
     pub fn call(&mut self, callee: &Callee, this: Val, arguments: &Arguments) -> Flow<Val> {
         self.emit.linker.rely_on_callee(callee);
         self.expect_class(this, callee.class)?;
+        self.act(callee, callee.action, this, arguments)
+    }
+
+    /// Of a site that has met too many classes for a case each, a callee for each method that several of them share.
+    pub fn shared_callees(&self, profile: &SiteProfile, arguments: &Arguments) -> Vec<Callee> {
+        let sharers =
+            |callee: &Callee| profile.callees.iter().filter(|other| other.shared_as == callee.shared_as).count();
+        let is_wanted =
+            |callee: &Callee| callee.shared_as.is_some() && sharers(callee) > 1 && self.can_call(callee, arguments);
+        let mut shared: Vec<Callee> = profile.callees.iter().copied().filter(is_wanted).collect();
+        shared.sort_by_key(|callee| (Reverse(sharers(callee)), callee.shared_as));
+        shared.dedup_by_key(|callee| callee.shared_as);
+        shared.truncate(MAX_SHARED_CALLEES);
+        shared
+    }
+
+    /// Misses unless the receiver's class finds the same method as the callee's, which the heap's table tells.
+    pub fn call_shared(&mut self, callee: &Callee, this: Val, arguments: &Arguments) -> Flow<Val> {
+        let (context, action) = callee.shared_as.zip(callee.action.for_any_class()).expect("it was chosen for that");
+        self.emit.linker.rely_on_callee(callee);
+        self.assume(Assumption::Holds(context));
+        let words = [self.word(this), self.word(Val::of(callee.name))];
+        let found = self.emit.call(Helper::FindMethod, &words);
+        let matches = self.emit.is_linked(found, context);
+        self.guard(matches);
+        self.act(callee, action, this, arguments)
+    }
+
+    fn act(&mut self, callee: &Callee, action: Action, this: Val, arguments: &Arguments) -> Flow<Val> {
         self.expect_passable(arguments.block)?;
         self.assume(Assumption::Method(callee.name, callee.class));
         if let Some(owner) = callee.protected_in {
             self.expect_caller_to_be(owner, callee.class);
         }
-        match callee.action {
+        match action {
             Action::Ruby(method) => self.call_method(method, this, arguments, 0, None),
             Action::Closure(method, scope) => self.call_method(method, this, arguments, frame::LAMBDA, Some(scope)),
             Action::CallProc { unit, is_lambda } => self.call_proc(this, unit, is_lambda, arguments),

@@ -25,6 +25,7 @@ enum Case {
     StoreInArray,
     Push,
     Call(Callee),
+    CallShared(Callee),
 }
 
 fn arithmetic(op: Op) -> Option<Arithmetic> {
@@ -66,6 +67,9 @@ impl Translator<'_> {
         let is_settled = !cases.is_empty() && self.known_class(this).is_some() && callees.is_empty();
         cases.extend(callees.into_iter().map(Case::Call));
         let is_open = is_open && (!is_settled || self.has_failed());
+        if is_open {
+            cases.extend(self.shared_callees(profile, &arguments).into_iter().map(Case::CallShared));
+        }
         self.choose(&cases, is_open, |translator, &case| translator.run_case(case, this, &arguments))
     }
 
@@ -166,6 +170,7 @@ impl Translator<'_> {
             Case::StoreInArray => self.store_in_array(lhs, rhs, arguments.positional[1]),
             Case::Push => self.push(lhs, rhs),
             Case::Call(callee) => self.call(&callee, lhs, arguments),
+            Case::CallShared(callee) => self.call_shared(&callee, lhs, arguments),
         }
     }
 }

@@ -33,18 +33,18 @@ pub fn define(boot: &mut Boot) {
     boot.primitive("strscan_copy_cursor", 1, |vm, call| {
         Ok(vm.new_data(ClassId::OBJECT, state(vm, call[0])?.1.get(vm).clone()).into())
     });
-    boot.primitive("strscan_string", 1, |vm, call| Ok(state(vm, call[0])?.0.into()));
+    boot.primitive("strscan_string", Frameless(1), |vm, call| Ok(state(vm, call[0])?.0.into()));
     boot.primitive("strscan_previous", 1, |vm, call| Ok(state(vm, call[0])?.1.get(vm).previous.into()));
-    boot.primitive("strscan_size", 1, |vm, call| Ok(state(vm, call[0])?.1.get(vm).spans.len().into()));
+    boot.primitive("strscan_size", Frameless(1), |vm, call| Ok(state(vm, call[0])?.1.get(vm).spans.len().into()));
     boot.primitive("strscan_forget", 1, |vm, call| {
         state(vm, call[0])?.1.get_mut(vm).spans.assign([]);
         Ok(Value::NIL)
     });
-    boot.primitive("strscan_move", 2, |vm, call| {
+    boot.primitive("strscan_move", Frameless(2), |vm, call| {
         state(vm, call[0])?.1.get_mut(vm).position = vm.to_int(call[1])?.max(0) as usize;
         Ok(call[1])
     });
-    boot.primitive("strscan_group", 2, |vm, call| {
+    boot.primitive("strscan_group", Frameless(2), |vm, call| {
         let (group, (string, cursor)) = (vm.to_int(call[1])? as usize, state(vm, call[0])?);
         Ok(cursor.get(vm).spans.get(group).and_then(|span| part(vm, string, span)).into())
     });

@@ -93,7 +93,8 @@ impl Examiner<'_> {
                 value.map(|value| Answer::of_constant(key.get(), value, is_scoped, self.gatherer.own_classes()))
             }
             Question::Callee { unit, site, class, is_super, symbol } => {
-                let used = SiteUse { site: None, is_super, first_symbol: symbol.map(Sym::from_id) };
+                let is_builtin = unit_at(unit).peek().is_builtin;
+                let used = SiteUse { site: None, is_super, is_builtin, first_symbol: symbol.map(Sym::from_id) };
                 return self.callees(unit_at(unit).peek(), site, self.class_in(premise, class), used);
             }
             Question::SymbolCallee { name, class } => {

@@ -12,6 +12,7 @@ use crate::exec::Vm;
 use crate::exec::interp::BlockTarget;
 use crate::gc::Data;
 use hashbrown::HashMap;
+use rutile_compiler::code::CallStyle;
 use rutile_compiler::{Op, Sym, sym};
 use std::collections::VecDeque;
 
@@ -34,6 +35,7 @@ pub(super) struct Gathered {
 pub(super) struct SiteUse {
     pub site: Option<(Address, u32)>,
     pub is_super: bool,
+    pub is_builtin: bool,
     /// A guess at its first argument.
     pub first_symbol: Option<Sym>,
 }
@@ -99,7 +101,11 @@ impl<'vm> Gatherer<'vm> {
                 self.add_symbol_call(*name);
             }
         }
-        let use_of = |index: usize| SiteUse { site: Some((address, index as u32)), ..SiteUse::default() };
+        let use_of = |index: usize| SiteUse {
+            site: Some((address, index as u32)),
+            is_builtin: unit.is_builtin,
+            ..SiteUse::default()
+        };
         let (mut uses, mut symbols): (Vec<_>, _) = ((0..unit.calls.len()).map(use_of).collect(), HashMap::new());
         for &op in ops {
             match op {
@@ -152,7 +158,7 @@ impl<'vm> Gatherer<'vm> {
     }
 
     pub fn callee(&mut self, cache: &CallCache, target: &Target, used: SiteUse) -> Option<Callee> {
-        let (context, SiteUse { site, is_super, first_symbol }) = (target.context?, used);
+        let (context, SiteUse { site, is_super, is_builtin, first_symbol }) = (target.context?, used);
         let reflection = first_symbol.and_then(|name| self.reflection(cache, context, target.class, name));
         let shape = (target.guard != Shape::INVALID.0 && !is_super).then_some(target.guard);
         let given = usize::from(cache.positional);
@@ -174,7 +180,13 @@ impl<'vm> Gatherer<'vm> {
         let (name, super_key) = if is_super { (context.peek().name, target.guard) } else { (cache.site().name, 0) };
         let protected_in = self.vm.protector(cache.site(), context).inspect(|&owner| self.add_class(owner));
         let action = action.unwrap_or(Action::Other);
-        Some(Callee { site, class: target.class, super_key, name, protected_in, action })
+        let depends_on_caller = is_super
+            || protected_in.is_some()
+            || Lexical::may_refine(name)
+            || (is_builtin && cache.site().style != CallStyle::Explicit);
+        let shared_as = (!depends_on_caller && action.for_any_class().is_some()).then(|| address_of(context));
+        self.gathered.cells.push(context.value());
+        Some(Callee { site, class: target.class, super_key, name, protected_in, shared_as, action })
     }
 
     /// For `send` and `respond_to?`, if they are likely to be given this name.

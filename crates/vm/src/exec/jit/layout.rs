@@ -159,6 +159,7 @@ helpers! {
     Interpolate => leaves::interpolate,
     AppendString => leaves::append_string,
     StringEquals => leaves::string_equals,
+    FindMethod => leaves::find_method,
     IsA => leaves::is_a,
     ReadIvar => leaves::read_ivar,
     WriteIvar => leaves::write_ivar,

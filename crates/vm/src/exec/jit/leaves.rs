@@ -110,6 +110,12 @@ pub(super) extern "C" fn string_equals(_: &mut Vm, lhs: Value, rhs: Value) -> u6
     }
 }
 
+/// Gives the method's context, or nil.
+pub(super) extern "C" fn find_method(vm: &mut Vm, receiver: Value, name: Value) -> u64 {
+    let found = name.as_sym().and_then(|name| vm.peek_method(receiver.class(), name));
+    give(vm, Some(found.into()))
+}
+
 pub(super) extern "C" fn is_a(vm: &mut Vm, value: Value, class: u64) -> Value {
     vm.classes.is_a(value, ClassId(class as u32)).into()
 }

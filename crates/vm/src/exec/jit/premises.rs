@@ -148,10 +148,10 @@ impl Answer {
     }
 
     pub fn of_callee(callee: &Callee, own: &OwnClasses) -> Self {
-        let &Callee { site: _, class, super_key, name, protected_in, action } = callee;
+        let &Callee { site: _, class, super_key, name, protected_in, shared_as, action } = callee;
         let answer = Self::default().class(class, own).optional_class(protected_in, own);
         let answer = if super_key == 0 { answer } else { answer.word(super_key_word(super_key)) };
-        let answer = answer.fact((name, std::mem::discriminant(&action)));
+        let answer = shared_as.into_iter().fold(answer, Self::word).fact((name, std::mem::discriminant(&action)));
         match action {
             Action::Ruby(method) => answer.ruby_method(method),
             Action::Closure(method, scope) => answer.ruby_method(method).word(scope),

@@ -123,6 +123,8 @@ pub struct Callee {
     pub name: Sym,
     /// For a protected method, what the caller must be an instance of.
     pub protected_in: Option<ClassId>,
+    /// The method's context, if the site would do the same for any other class that finds it.
+    pub shared_as: Option<Address>,
     pub action: Action,
 }
 
@@ -162,6 +164,23 @@ pub enum Action {
         shape: Option<u32>,
     },
     Other,
+}
+
+impl Action {
+    /// The same without what it knows of the receiver's class. `None` if it needs that.
+    pub fn for_any_class(self) -> Option<Self> {
+        match self {
+            Self::Ruby(_) | Self::Closure(..) => Some(self),
+            Self::Native(native) => Some(Self::Native(NativeMethod { answer: None, ..native })),
+            Self::Reader { name, .. } => Some(Self::Reader { name, shape: None }),
+            Self::Writer { name, .. } => Some(Self::Writer { name, shape: None }),
+            Self::CallProc { .. }
+            | Self::Construct { .. }
+            | Self::Send { .. }
+            | Self::Response { .. }
+            | Self::Other => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
