@@ -20,3 +20,10 @@ check "a filter or a map whose block deletes entries" do
   assert_equal({ c: 3 }, hash.delete_if { |key, value| hash.delete(key) if key == :a; value < 3 })
   assert_equal({ c: 4 }, hash.transform_values!(&:succ))
 end
+
+check "filling reaches past the end, and leaves a copy alone" do
+  original = Array.new(300, 1)
+  copy = original.dup
+  assert_equal [[1] * 300, [1, *["x"] * 400], [1, nil, 2, 2]], [original, copy.fill("x", 1, 400), [1].fill(2, 2, 2)]
+  assert_equal [{ a: 1 }, nil], [{ a: 1, b: nil }.compact, { a: 1 }.compact!]
+end

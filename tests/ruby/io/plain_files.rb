@@ -22,3 +22,15 @@ check "joining paths" do
                [%w[a b], %w[a// /b], %w[a// b], ["a", ["b", ["c"]], ""], ["", ""], [], ["a".b, "é"]].map { File.join(*it) }
   assert_raises(ArgumentError, "string contains null byte") { File.join("a", "\0") }
 end
+
+check "select sees what is ready at once" do
+  IO.pipe do |reader, writer|
+    assert_equal [nil, [[], [writer], []]], [IO.select([reader], nil, nil, 0), IO.select([reader], [writer], [], 0)]
+    writer << "a\nb\n"
+    assert_equal [[[reader], [], []], "a\n"], [IO.select([reader]), reader.gets]
+    assert_equal [[[reader], [], []], "b\n"], [IO.select([reader]), reader.gets]
+    writer.close
+    assert_equal [[reader], [], []], IO.select([reader])
+    assert_raises(IOError) { IO.select(nil, [writer]) }
+  end
+end

@@ -61,3 +61,12 @@ check "short and long texts give the streams that a deflater does" do
   assert_raises(Zlib::BufError) { Zlib.inflate(Zlib.deflate("abc").chop) }
   assert_raises(Zlib::GzipFile::Error) { Zlib.gunzip(Zlib.deflate("abc")) }
 end
+
+check "many lines pass through gzip" do
+  require "stringio"
+  lines = Array.new(5000) { "é #{it}\n" }
+  writer = Zlib::GzipWriter.new(StringIO.new("".b))
+  lines.each_with_index { |line, index| writer.puts(index.even? ? line : line.chomp) }
+  reader = Zlib::GzipReader.new(StringIO.new(writer.finish.string), encoding: "UTF-8")
+  assert_equal [lines, 5000], [reader.each_line.to_a, reader.lineno]
+end

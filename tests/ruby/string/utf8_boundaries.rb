@@ -48,3 +48,7 @@ check "base64 in lines, and quoted-printable" do
   bytes = Random.new(1).bytes(500)
   assert_equal [bytes, bytes, "=C3=A9=\n"], [[bytes].pack("m").unpack1("m"), [bytes].pack("m").gsub("\n", "\r\n").unpack1("m"), ["é"].pack("M")]
 end
+
+check "folding agrees with raising and lowering in Latin and Cyrillic" do
+  [*0xe0..0x12f, *0x132..0x17f, *0x400..0x52f].pack("U*").each_char { assert_equal it.upcase.downcase, it.downcase(:fold) }
+end

@@ -46,9 +46,10 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("array_reset", Frameless(2..=3), reset);
     boot.primitive("array_fill_span", 3, fill_span);
-    boot.primitive("array_fill", 4, |vm, call| {
+    boot.primitive("array_fill", Frameless(4), |vm, call| {
         let array = vm.to_ary(call[0])?;
-        (vm.to_int(call[1])?..vm.to_int(call[2])?).try_for_each(|index| array.set(vm, index as usize, call[3]))?;
+        let range = vm.to_int(call[1])? as usize..vm.to_int(call[2])? as usize;
+        array.fill(vm, range, call[3])?;
         Ok(call[0])
     });
 }

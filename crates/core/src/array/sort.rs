@@ -164,7 +164,7 @@ fn extreme(vm: &mut Vm, array: Value, wanted: Ordering) -> Result {
     let array = vm.to_ary(array)?;
     let (mut best, mut index) = (array.at(vm, 0), 1);
     if let Some(mut small) = best.as_int() {
-        while let Some(next) = array.get(vm, index).and_then(Value::as_int) {
+        while let Some(next) = array.int_at(index) {
             (small, index) = (if wanted.is_lt() { small.min(next) } else { small.max(next) }, index + 1);
         }
         best = vm.int(small);

@@ -62,11 +62,11 @@ end
 
 class << Primitive
   def arithmetic_sequence(receiver, name, arguments, keywords, first, last, stride, exclusive)
-    sequence = Primitive.allocate(Enumerator::ArithmeticSequence)
+    sequence = Primitive.enumerator_prepare(Primitive.allocate(Enumerator::ArithmeticSequence), receiver, name, arguments, keywords, nil)
     Primitive.set_ivar(sequence, :begin, first)
     Primitive.set_ivar(sequence, :end, last)
     Primitive.set_ivar(sequence, :step, stride)
     Primitive.set_ivar(sequence, :exclusive, exclusive)
-    Primitive.enumerator_prepare(sequence, receiver, name, arguments, keywords, nil)
+    sequence
   end
 end

@@ -32,6 +32,17 @@ pub(super) fn define(boot: &mut Boot) {
         let (position, key) = current(vm, call[1])?;
         strictly(vm, call[0])?.set_met(vm, position, key, call[2]).map(|()| Value::NIL)
     });
+    boot.primitive("hash_remove_nils", Frameless(1), |vm, call| {
+        let (hash, mut from) = (strictly(vm, call[0])?, 0);
+        vm.check_frozen(call[0])?;
+        while let Some((position, key, value)) = hash.entry_from(vm, from) {
+            from = position + 1;
+            if value.is_nil() {
+                hash.remove_met(vm, position, key)?;
+            }
+        }
+        Ok(call[0])
+    });
     boot.primitive("hash_copy", Frameless(1), |vm, call| Ok(strictly(vm, call[0])?.dup(vm).into()));
     boot.primitive("hash_empty_like", 1, |vm, call| {
         let empty = vm.hash();

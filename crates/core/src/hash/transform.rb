@@ -38,11 +38,11 @@ class Hash
     self if Primitive.hash_size(self) != Primitive.hash_size(Primitive.hash_filter(self, false, &block))
   end
 
-  def compact = Primitive.hash_filter(Primitive.hash_copy_as(self, Hash), false) { |_key, value| nil == value }
+  def compact = Primitive.hash_remove_nils(Primitive.hash_copy_as(self, Hash))
 
   def compact!
     size = Primitive.hash_size(self)
-    Primitive.hash_filter(self, false) { |_key, value| nil == value }
+    Primitive.hash_remove_nils(self)
     self if Primitive.hash_size(self) != size
   end
 

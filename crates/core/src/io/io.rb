@@ -55,11 +55,13 @@ class IO
     def try_convert(object) = (Primitive.to_io(object, true) if Primitive.responds_to?(object, :to_io))
 
     def pipe(external = nil, internal = nil, **options)
-      ends = Primitive.sys_retrying { Primitive.sys_pipe }.zip([RDONLY, WRONLY]).map do |fd, mode|
-        allocate.tap { |io| io.__send__(:initialize, fd, mode) }
-      end
+      reading, writing = Primitive.sys_retrying { Primitive.sys_pipe }
+      ends = [Primitive.io_pipe_end(allocate, reading, RDONLY), Primitive.io_pipe_end(allocate, writing, WRONLY)]
+      is_plain = !external && !internal && options.empty?
       ends[1].sync = true
       Primitive.io_closing_on_failure(*ends) do
+        next if is_plain && !Encoding.default_internal
+
         ends.each(&:binmode) if options[:binmode]
         Primitive.io_set_external(ends[1], nil) if external && options[:binmode]
         Primitive.io_set_encoding(ends[0], external, internal, options) if external || !options[:binmode]
@@ -278,6 +280,15 @@ class << Primitive
   # A stream that owns `fd`, with nothing to configure.
   def io_wrap(klass, fd, flags) = Primitive.io_attach(Primitive.allocate(klass), fd, flags | Primitive::IO_AUTOCLOSE)
 
+  def io_pipe_end(io, fd, mode)
+    if Primitive.builtin_method?(io, :initialize) && class_of(io) == IO && !@default_internal && @default_external.ascii_compatible?
+      Primitive.io_attach(io, fd, io_access(mode) | Primitive::IO_AUTOCLOSE)
+    else
+      io.__send__(:initialize, fd, mode)
+    end
+    io
+  end
+
   def io_initialize(io, fd, mode, options)
     fd = to_c_int(fd)
     actual = sys(Primitive.sys_fcntl(fd, Primitive::F_GETFL, 0))
@@ -291,7 +302,8 @@ class << Primitive
   end
 
   def io_open_path(io, path, mode, permissions, options)
-    return io if nil == permissions && options.empty? && Primitive.io_open_plainly(io, path, mode)
+    opened = nil == permissions && options.empty? && Primitive.io_open_plainly(io, path, mode)
+    return sys(opened, path, "rb_sysopen") if opened
 
     mode = io_mode(mode, options)
     raise ArgumentError, "perm specified twice" if permissions && options[:perm]

@@ -1,4 +1,5 @@
-//! Opening and reading a regular file with no options. Each gives nil, having done nothing, if the case is not so plain.
+//! Opening and reading a regular file with no options. Each gives nil, having done nothing, if the case is not so plain,
+//! and a negated errno if there is no such file.
 
 use super::descriptor::{Descriptor, Medium};
 use super::stream::{AUTOCLOSE, INITIALIZED, READABLE, Stream, WRITABLE};
@@ -35,14 +36,15 @@ fn has_plain_encodings(vm: &Vm) -> bool {
     vm.ivar(Value::PRIMITIVE, sym!("default_internal")).is_nil() && default_external(vm).is_ascii_compatible()
 }
 
-/// Gives its size too. It looks first, since opening anything else may wait or have effects.
-fn open_regular(path: &[u8], flags: OFlags) -> Option<(OwnedFd, usize)> {
+/// Gives its size too, or else the primitive's answer. It looks first, since opening anything else may wait or have effects.
+fn open_regular(path: &[u8], flags: OFlags) -> std::result::Result<(OwnedFd, usize), Value> {
     let size = match fs::stat(path) {
         Ok(status) if FileType::from_raw_mode(status.st_mode) == FileType::RegularFile => status.st_size as usize,
         Err(Errno::NOENT) if flags.contains(OFlags::CREATE) => 0,
-        _ => return None,
+        Err(Errno::NOENT) => return Err((-libc::ENOENT).into()),
+        _ => return Err(Value::NIL),
     };
-    Some((fs::open(path, flags | OFlags::CLOEXEC, Mode::from_bits_retain(0o666)).ok()?, size))
+    Ok((fs::open(path, flags | OFlags::CLOEXEC, Mode::from_bits_retain(0o666)).or(Err(Value::NIL))?, size))
 }
 
 /// `(io, path, mode)`
@@ -51,7 +53,10 @@ fn open(vm: &mut Vm, call: &Call) -> Result {
     let (path, mode) = (vm.to_str(call[1])?, plain_mode(vm, call[2]).filter(|_| has_plain_encodings(vm)));
     let stream = call[0].as_data::<Stream>().filter(|stream| !stream.get(vm).has(INITIALIZED) && !call[0].is_frozen());
     let Some((stream, (flags, is_binary))) = stream.zip(mode) else { return Ok(Value::NIL) };
-    let Some((file, _)) = open_regular(path.bytes(vm), flags) else { return Ok(Value::NIL) };
+    let file = match open_regular(path.bytes(vm), flags) {
+        Ok((file, _)) => file,
+        Err(answer) => return Ok(answer),
+    };
     let access = match flags & OFlags::ACCMODE {
         OFlags::RDWR => READABLE | WRITABLE,
         OFlags::WRONLY => WRITABLE,
@@ -76,8 +81,10 @@ fn read(vm: &mut Vm, call: &Call) -> Result {
         return Ok(Value::NIL);
     }
     // What the kernel makes up as it is read, such as the files of /proc, has no size.
-    let opened = open_regular(vm.to_str(call[0])?.bytes(vm), OFlags::RDONLY);
-    let Some((file, size @ 1..=LARGEST)) = opened else { return Ok(Value::NIL) };
+    let (file, size) = match open_regular(vm.to_str(call[0])?.bytes(vm), OFlags::RDONLY) {
+        Ok(opened @ (_, 1..=LARGEST)) => opened,
+        other => return Ok(other.err().into()),
+    };
     let mut bytes = Vec::with_capacity(size + 1);
     if std::fs::File::from(file).take(u64::MAX).read_to_end(&mut bytes).is_err() {
         return Ok(Value::NIL);

@@ -41,6 +41,9 @@ class << Primitive
 
   def io_select_lists(lists, timeout, &)
     timeout = Primitive.io_interval(timeout)
+    ready = Primitive.io_select_at_once(lists)
+    return ready || nil if ready || (false == ready && timeout == 0)
+
     lists = lists.map do |list|
       unless list.nil? || Primitive.is_a?(list, Array)
         raise TypeError, "wrong argument type #{Primitive.describe(list)} (expected Array)"

@@ -4,7 +4,7 @@ class << IO
     path = Primitive.to_path(path)
     encoding = Primitive.io_only_encoding(options)
     text = nil == length && nil == offset && (encoding || options.empty?) && Primitive.io_read_plainly(path, false)
-    return encoding ? text.force_encoding(encoding) : text if text
+    return encoding ? text.force_encoding(encoding) : text if text && Primitive.sys(text, path, "rb_sysopen")
 
     offset = offset.nil? ? 0 : Primitive.to_long(offset)
     raise ArgumentError, "negative offset #{offset} given" if offset < 0
@@ -17,7 +17,8 @@ class << IO
 
   def binread(path, length = nil, offset = nil)
     path = Primitive.to_path(path)
-    bytes = nil == length && nil == offset && Primitive.io_read_plainly(path, true) and return bytes
+    bytes = nil == length && nil == offset && Primitive.io_read_plainly(path, true)
+    return Primitive.sys(bytes, path, "rb_sysopen") if bytes
 
     Primitive.io_with_file(path, "rb", {}) do |file|
       file.seek(offset) if offset

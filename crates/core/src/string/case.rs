@@ -131,7 +131,10 @@ fn map_letter<const HOW: u8>(letter: char, is_first: bool, rules: Rules, out: &m
         ('\u{13a0}'..='\u{13fd}' | '\u{ab70}'..='\u{abbf}', _, Rules::Fold) => out.extend(letter.to_uppercase()),
         // Scripts with no case, such as Han, skip three searches.
         ('\u{2e00}'..='\u{a63f}' | '\u{ac00}'..='\u{d7ff}', ..) => out.push(letter),
-        ('à'..='ÿ', _, Rules::Fold) => out.push(letter),
+        // In these Latin and Cyrillic letters, folding is lowering.
+        ('à'..='\u{12f}' | '\u{132}'..='\u{148}' | '\u{14a}'..='\u{17e}' | '\u{400}'..='\u{52f}', _, Rules::Fold) => {
+            out.extend(letter.to_lowercase())
+        }
         (_, _, Rules::Fold) => {
             out.extend(letter.to_lowercase().flat_map(char::to_uppercase).flat_map(char::to_lowercase))
         }

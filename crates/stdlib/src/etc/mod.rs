@@ -4,12 +4,14 @@ use crate::raw;
 use rutile_core::c_constants;
 use rutile_core::system::{int, list, reply};
 use rutile_vm::prelude::*;
+use std::cell::Cell;
+use std::time::Instant;
 
 pub fn define(boot: &mut Boot) {
     boot.primitive("etc_define_module", 0, define_module);
     boot.primitive("etc_names", 1, |vm, call| Ok(list(vm, raw::database_names(call[0].is_truthy()))));
     boot.primitive("etc_login", 0, |vm, _| Ok(raw::login_name().map(|name| vm.string(&name)).into()));
-    boot.primitive("etc_processors", 0, |_, _| Ok(std::thread::available_parallelism().map_or(1, usize::from).into()));
+    boot.primitive("etc_processors", 0, |_, _| Ok(processors().into()));
     boot.primitive("etc_uname", 0, |vm, _| {
         let system = rustix::system::uname();
         let fields = [system.sysname(), system.nodename(), system.release(), system.version(), system.machine()];
@@ -20,6 +22,19 @@ pub fn define(boot: &mut Boot) {
     });
     boot.primitive("sys_page_size", 0, |vm, _| reply(vm, raw::configuration(None, libc::_SC_PAGESIZE)));
     boot.primitive("sys_confstr", 1, |vm, call| reply(vm, raw::configuration_text(int(call[0]) as i32)));
+}
+
+/// Finding a container's quota reads several files, so the answer stands for a second, unless the affinity changes.
+fn processors() -> usize {
+    thread_local! {
+        static LATEST: Cell<Option<(Instant, Option<u32>, usize)>> = const { Cell::new(None) };
+    }
+    let allowed = rustix::thread::sched_getaffinity(None).ok().map(|set| set.count());
+    let recent = LATEST.get().filter(|&(at, known, _)| known == allowed && at.elapsed().as_secs() < 1);
+    let latest = recent
+        .unwrap_or_else(|| (Instant::now(), allowed, std::thread::available_parallelism().map_or(1, usize::from)));
+    LATEST.set(Some(latest));
+    latest.2
 }
 
 fn define_module(vm: &mut Vm, _: &Call) -> Result {

@@ -113,7 +113,15 @@ module Zlib
     def print(*values) = write(*values) && nil
     def printf(template, *values) = write(format(template, *values)) && nil
     def putc(value) = write(String === value ? value[0] : (Primitive.to_int(value) & 255).chr) && value
-    def puts(*values) = Primitive.io_put_lines(self, values)
+
+    def puts(*values)
+      line = values[0]
+      is_plain = values.size == 1 && String === line && @io && @has_header && !@sync && !@internal_encoding
+      return Primitive.io_put_lines(self, values) unless is_plain && Primitive.builtin_method?(self, :write)
+
+      emit(compress(NO_FLUSH)) if Primitive.zlib_append_line(@pending, line) >= PIECE
+      nil
+    end
 
     def flush(flush = SYNC_FLUSH)
       emit(to_io && (compress(NO_FLUSH) << @stream.flush(flush)))

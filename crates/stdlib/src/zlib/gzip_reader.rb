@@ -85,7 +85,8 @@ module Zlib
       separator, limit = line_settings(*arguments)
       raise ArgumentError, "invalid limit: 0 for each_line" if limit == 0
 
-      while (line = next_line(separator, limit, chomp))
+      is_plain = separator && !separator.empty? && Float === limit && !chomp && !@internal_encoding
+      while (line = (is_plain && inner_line(separator)) || next_line(separator, limit, chomp))
         yield line
       end
       self
@@ -225,14 +226,18 @@ module Zlib
       length >= limit ? character_end(limit) : length
     end
 
+    def inner_line(separator)
+      line = @io && Primitive.zlib_take_line(@plain, separator, @external_encoding) or return
+      @lineno += 1
+      line
+    end
+
     def next_line(separator, limit, chomp)
       return decode("".b) if limit == 0
 
       by_paragraph = separator&.empty?
-      if separator && !by_paragraph && Float === limit && to_io && (line = Primitive.zlib_take_line(@plain, separator))
-        conclude if @plain.empty?
-        return finish_line(line, separator, chomp)
-      end
+      line = separator && !by_paragraph && Float === limit && to_io && Primitive.zlib_take_line(@plain, separator, Encoding::BINARY)
+      return finish_line(line, separator, chomp) if line
 
       separator = "\n\n" if by_paragraph
       skip_newlines if by_paragraph

@@ -3,7 +3,9 @@
 mod deflater;
 
 use deflater::Deflater;
+use rutile_core::encoding::to_encoding;
 use rutile_core::system::int;
+use rutile_core::text::Text;
 use rutile_vm::prelude::*;
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
@@ -60,17 +62,7 @@ pub fn define(vm: &mut Vm, _: &Call) -> Result {
         let is_valid = matches!(bits, -15..=-8) || (matches!(bits, 0..48) && matches!(bits & 15, 0 | 8..));
         Ok(is_valid.then(|| wrap(vm, Engine::Inflate(Inflate::new(bits >= 0, bits.unsigned_abs() as u8)))).into())
     });
-    // `(text, separator)`: removes its first line, if that is whole.
-    boot.primitive("zlib_take_line", 2, |vm, call| {
-        let (text, separator) = (vm.to_str(call[0])?, vm.to_str(call[1])?);
-        let found = match *separator.bytes(vm) {
-            [byte] => memchr::memchr(byte, text.bytes(vm)),
-            _ => memchr::memmem::find(text.bytes(vm), separator.bytes(vm)),
-        };
-        let Some(end) = found.map(|at| at + separator.len()) else { return Ok(Value::NIL) };
-        let line = text.slice(vm, 0..end);
-        text.keep_range(vm, end..text.len()).map(|()| line.into())
-    });
+    boot.primitive("zlib_take_line", Frameless(3), take_line).primitive("zlib_append_line", 2, append_line);
     boot.primitive("zlib_deflate_short", 3, deflate_short).primitive("zlib_inflate_short", 2, inflate_short);
     boot.primitive("zlib_step", 5, step);
     // `[total_in, total_out, adler, is_text]`
@@ -111,6 +103,23 @@ fn inflate_short(vm: &mut Vm, call: &Call) -> Result {
     let is_whole =
         matches!(inflate.decompress(bytes.bytes(vm), &mut output, InflateFlush::Finish), Ok(Status::StreamEnd));
     Ok(is_whole.then(|| vm.new_string(&output[..inflate.total_out() as usize], Encoding::BINARY)).into())
+}
+
+/// `(text, separator, encoding)`: removes its first line, unless that is also its last, after which the footer may be due.
+fn take_line(vm: &mut Vm, call: &Call) -> Result {
+    let (text, separator, encoding) = (vm.to_str(call[0])?, vm.to_str(call[1])?, to_encoding(vm, call[2])?);
+    let found = Text::unchecked(text.bytes(vm), Encoding::BINARY).find(separator.bytes(vm), 0);
+    let Some(end) = found.map(|at| at + separator.len()).filter(|&end| end < text.len()) else { return Ok(Value::NIL) };
+    let line = vm.new_string(&text.bytes(vm)[..end], encoding);
+    text.keep_range(vm, end..text.len()).map(|()| line.into())
+}
+
+/// `(text, line)`: gives the new size.
+fn append_line(vm: &mut Vm, call: &Call) -> Result {
+    let (text, line) = (vm.to_str(call[0])?, vm.to_str(call[1])?);
+    let mut bytes = smallvec::SmallVec::<[u8; 256]>::from_slice(line.bytes(vm));
+    bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
+    text.push_bytes(vm, &bytes).map(|()| text.len().into())
 }
 
 fn checksum(vm: &mut Vm, call: &Call, update: fn(u32, &[u8]) -> u32) -> Result {

@@ -5,7 +5,7 @@ use crate::base::{Age, ClassId, Kind, Value, flags};
 use crate::code::Env;
 use crate::gc::{Collection, RegionCensus, Trace, Tracer, is_marked};
 use crate::object::{Array, Str};
-use crate::os::return_freed_memory;
+use crate::os::return_collected_memory;
 use std::mem::take;
 use std::time::Instant;
 
@@ -14,7 +14,7 @@ impl Vm {
         let Some((collection, is_outgrown)) = self.due_collection() else { return };
         self.run_collection(collection, false);
         if is_outgrown {
-            return_freed_memory();
+            return_collected_memory();
         }
     }
 

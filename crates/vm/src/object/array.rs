@@ -145,6 +145,12 @@ impl Array {
         self.get(heap, index).unwrap_or(Value::NIL)
     }
 
+    /// The item, if it is a small Integer. A loop over these is quick, since it roots nothing.
+    #[inline(always)]
+    pub fn int_at(self, index: usize) -> Option<i64> {
+        self.items().get(index)?.as_int()
+    }
+
     /// Its items at the Integers in `indices`, and nil for any other.
     pub fn pick(self, heap: &Heap, indices: Array) -> Array {
         let item = |index: &Value| Some(*self.items().get(index.as_int()? as usize)?);

@@ -85,10 +85,20 @@ pub(crate) fn return_freed_memory() {
 /// unused for seconds. With heaps coming and going little does, and each lays it out otherwise, so the process would slowly
 /// grow to hold every page that any of them had touched.
 pub(crate) fn return_memory_of_ended_heaps() {
-    const PERIOD: Duration = Duration::from_millis(250);
     static DUE: AtomicI64 = AtomicI64::new(0);
+    return_freed_memory_if_due(&DUE, Duration::from_millis(250));
+}
+
+/// The same after a major collection. In a small heap those follow each other so closely that what went back would only
+/// be faulted in again.
+pub(crate) fn return_collected_memory() {
+    static DUE: AtomicI64 = AtomicI64::new(0);
+    return_freed_memory_if_due(&DUE, Duration::from_millis(50));
+}
+
+fn return_freed_memory_if_due(due: &AtomicI64, period: Duration) {
     let now = Moment::coarse_now();
-    if DUE.fetch_update(Relaxed, Relaxed, |due| (due <= now.as_nanos()).then(|| now.plus(PERIOD).as_nanos())).is_ok() {
+    if due.fetch_update(Relaxed, Relaxed, |due| (due <= now.as_nanos()).then(|| now.plus(period).as_nanos())).is_ok() {
         return_freed_memory();
     }
 }

@@ -21,7 +21,7 @@ mod sync {
 }
 
 pub use allocator::ProcessAllocator;
-pub(crate) use allocator::{HUGE_PAGE, return_freed_memory, return_memory_of_ended_heaps};
+pub(crate) use allocator::{HUGE_PAGE, return_collected_memory, return_freed_memory, return_memory_of_ended_heaps};
 pub(crate) use chunk::{Chunk, PAGE_SIZE, SMALL_CHUNK};
 pub use clock::Moment;
 pub(crate) use clock::read_clock;

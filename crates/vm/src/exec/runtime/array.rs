@@ -49,6 +49,16 @@ impl Array {
         Ok(())
     }
 
+    /// Sets every index of the range, which may reach past the end.
+    pub fn fill(self, vm: &mut Vm, range: std::ops::Range<usize>, item: Value) -> Result<()> {
+        if !range.is_empty() {
+            // That makes it long enough and unshared, and tells the collector of the item.
+            self.set(vm, range.end - 1, item)?;
+            self.permute_unchecked(vm, |items| items[range].fill(item));
+        }
+        Ok(())
+    }
+
     /// `change` may only move the items about.
     #[inline]
     pub fn permute(self, vm: &mut Vm, change: impl FnOnce(&mut [Value])) -> Result<()> {
