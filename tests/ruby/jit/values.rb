@@ -125,3 +125,23 @@ check "a rescue clause that has been compiled sees its error, its variables and 
   end
   heat { |index| assert_equal [[true, 1], [true, 2], nil], attempt.(index, []) }
 end
+
+check "a splat passes on whatever it holds, after it has held the same for long" do
+  base = Class.new do
+    def take(*items, **options) = [items, options]
+  end
+  subject = Class.new(base) do
+    def take(*items, **options) = super
+    def stored(items, options) = take(0, *items, **options)
+    def native(items) = [5, 6, 7].slice(*items)
+    ruby2_keywords def marked(*items) = take(*items)
+  end.new
+  heat { |index| [subject.stored([1] * (index % 3), {}), subject.native([0]), subject.marked(1)] }
+  assert_equal [[0, 1, 2], {}], subject.stored([1, 2], {})
+  assert_equal [[0, 1], { a: 1 }], subject.stored([1], { a: 1 })
+  assert_equal [[0, *1..9], {}], subject.stored(1..9, nil)
+  assert_equal [[0, { a: 1 }], {}], subject.stored([{ a: 1 }], {})
+  assert_equal [[], { a: 1 }], subject.marked(a: 1)
+  assert_equal [5, [6, 7]], [subject.native([0]), subject.native([1, 2])]
+  heat { assert_raises(ArgumentError) { subject.native([]) } }
+end

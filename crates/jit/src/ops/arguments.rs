@@ -1,12 +1,17 @@
 //! Matching arguments to parameters, where that can be done while compiling.
 
 use crate::state::Val;
-use crate::translator::Translator;
-use rutile_compiler::code::{CodeKind, KeywordRest};
+use crate::translator::{Flow, Translator};
+use cranelift_codegen::ir::types::I64;
+use rutile_compiler::code::{CallSite, CodeKind, KeywordRest};
 use rutile_compiler::{Reg, Sym};
-use rutile_vm::jit::Address;
+use rutile_vm::jit::layout::array;
+use rutile_vm::jit::{Address, NativeMethod, seen};
 use rutile_vm::{ClassId, Kind};
 use smallvec::SmallVec;
+
+/// How many lengths of one `*` get a call of their own.
+const MAX_LENGTHS: usize = 3;
 
 pub struct Arguments {
     pub positional: SmallVec<[Val; 4]>,
@@ -17,6 +22,12 @@ pub struct Arguments {
 impl Arguments {
     pub fn plain(positional: &[Val]) -> Self {
         Self { positional: positional.into(), keywords: Vec::new(), block: Val::NIL }
+    }
+
+    pub fn suit(&self, native: NativeMethod) -> bool {
+        let has_keywords = !self.keywords.is_empty();
+        native.arity.accepts(self.positional.len() + usize::from(has_keywords))
+            && !(has_keywords && native.names_keywords)
     }
 
     /// The rest, if the first is known to be this Symbol.
@@ -41,19 +52,73 @@ enum Parameter {
 pub struct BindingPlan(Vec<Parameter>);
 
 impl Translator<'_> {
-    /// The site's arguments. `None` if their number or names are known only at run time.
-    pub fn site_arguments(&mut self, site: u32, first: Reg, default_block: Val) -> Option<Arguments> {
+    /// Translates a call with the site's arguments. If they are known only at run time, it does so for each length of `*`
+    /// that the site has met, provided that a `**` is empty, and leaves other cases to the VM.
+    pub fn with_arguments(
+        &mut self,
+        site: u32,
+        first: Reg,
+        default_block: Val,
+        translate: impl Fn(&mut Self, &Arguments) -> Flow<Val>,
+    ) -> Flow<Val> {
+        if let Some(arguments) = self.site_arguments(site, first, default_block, false) {
+            return translate(self, &arguments);
+        }
+        let (&CallSite { positional, splat, keyword_splat, .. }, profile) = self.site(site);
+        let has_run = !profile.callees.is_empty() || profile.seen != 0 || self.top().op().as_call().is_none();
+        let has_met = |&len: &usize| if splat { profile.seen & seen::splat(len) != 0 } else { len == 0 };
+        let lengths: Vec<usize> = (0..=seen::MAX_SPLAT).filter(has_met).collect();
+        let is_regular = profile.seen & (seen::KEYWORDS | seen::IRREGULAR) == 0 && lengths.len() <= MAX_LENGTHS;
+        if !has_run || !is_regular || lengths.is_empty() || !(splat || keyword_splat) || self.has_failed() {
+            return self.choose(&[(); 0], has_run, |_, ()| None);
+        }
+        self.choose(&lengths, true, |translator, &len| {
+            if splat {
+                let array = translator.read(first + positional - 1);
+                translator.expect_len(array, len)?;
+            }
+            if keyword_splat {
+                let hash = translator.read(first + positional);
+                translator.expect_no_keywords(hash)?;
+            }
+            match translator.site_arguments(site, first, default_block, true) {
+                Some(arguments) => translate(translator, &arguments),
+                None => translator.miss(),
+            }
+        })
+    }
+
+    fn expect_len(&mut self, array: Val, len: usize) -> Flow {
+        let cell = self.expect_kind(array, Kind::Array)?;
+        let matches = self.emit.field_equals(I64, cell, array::LEN, len as u64);
+        self.guard(matches);
+        self.learn(array, |fact| fact.transient.len = Some(len));
+        Some(())
+    }
+
+    /// Leaves alone the keywords that are known while compiling.
+    fn expect_no_keywords(&mut self, hash: Val) -> Flow {
+        if !matches!(hash, Val::NIL | Val::Keywords(_)) {
+            let len = self.hash_len(hash)?;
+            self.guard_not(len);
+        }
+        Some(())
+    }
+
+    /// `None` if their number or names are known only at run time. `is_checked` says that `expect_no_keywords` has passed.
+    fn site_arguments(&mut self, site: u32, first: Reg, default_block: Val, is_checked: bool) -> Option<Arguments> {
         let block = self.site_block(site, first, default_block)?;
         let site = self.site(site).0;
         let values = self.read_run(first, site.argument_count());
         let (positional, rest) = values.split_at(site.positional.into());
-        let positional = if site.splat { self.spread(positional, rest.is_empty())? } else { positional.into() };
         let (splat, listed) = rest.split_at(site.keyword_splat.into());
         let mut keywords = match splat {
             [] | [Val::NIL] => Vec::new(),
             &[Val::Keywords(index)] => self.keywords[index].clone(),
+            _ if is_checked => Vec::new(),
             _ => return None,
         };
+        let positional = if site.splat { self.spread(positional, rest.is_empty())? } else { positional.into() };
         for (&name, &val) in site.keywords.iter().zip(listed) {
             match keywords.iter_mut().find(|(known, _)| *known == name) {
                 Some(pair) => pair.1 = val,

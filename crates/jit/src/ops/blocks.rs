@@ -40,7 +40,10 @@ impl Translator<'_> {
     }
 
     pub fn yield_op(&mut self, first: Reg, site: u32) -> Flow<Val> {
-        let Some(arguments) = self.site_arguments(site, first, Val::NIL) else { return self.run_in_vm() };
+        self.with_arguments(site, first, Val::NIL, |translator, arguments| translator.yield_with(site, arguments))
+    }
+
+    fn yield_with(&mut self, site: u32, arguments: &Arguments) -> Flow<Val> {
         let (block, profile) = (self.top().block, self.site(site).1);
         let known = self.known_block(block).and_then(|known| known.code);
         let unit = match (block, known) {
@@ -48,7 +51,7 @@ impl Translator<'_> {
                 if self.top().is_builtin() {
                     self.safepoint(true);
                 }
-                return self.call_symbol(Sym::from_id((bits >> 32) as u32), &arguments);
+                return self.call_symbol(Sym::from_id((bits >> 32) as u32), arguments);
             }
             (Val::Block(depth), _) => self.activations[depth].passed_block(),
             (_, Some((unit, _))) => Some(unit),
@@ -56,7 +59,7 @@ impl Translator<'_> {
             _ if profile.seen & seen::IRREGULAR != 0 => return self.run_in_vm(),
             _ => profile.block,
         };
-        if unit.is_some_and(|unit| !self.can_yield(unit, &arguments, false)) {
+        if unit.is_some_and(|unit| !self.can_yield(unit, arguments, false)) {
             return self.run_in_vm();
         }
         self.choose(unit.as_slice(), false, |translator, &unit| {
@@ -68,7 +71,7 @@ impl Translator<'_> {
                     is_older: translator.is_older(block),
                 },
             };
-            translator.run_block(unit, outer, block, &arguments, false)
+            translator.run_block(unit, outer, block, arguments, false)
         })
     }
 

@@ -88,7 +88,13 @@ impl<'p> Translator<'p> {
             Action::Ruby(method) | Action::Construct { initializer: Initializer::Ruby(method), .. } => {
                 self.plan_binding(method.unit, arguments, true).is_some()
             }
-            Action::Construct { .. } => arguments.block == Val::NIL && !self.has_failed(),
+            Action::Construct { initializer: Initializer::Frameless(native), .. } => {
+                arguments.block == Val::NIL
+                    && arguments.keywords.is_empty()
+                    && arguments.suit(native)
+                    && !self.has_failed()
+            }
+            Action::Native(native) => arguments.suit(native),
             Action::Closure(method, _) => arguments.block == Val::NIL && self.can_yield(method.unit, arguments, true),
             Action::CallProc { unit, is_lambda } => self.can_yield(unit, arguments, is_lambda),
             Action::Send { name, method } => {
@@ -130,9 +136,12 @@ impl<'p> Translator<'p> {
     }
 
     pub fn call_super(&mut self, first: Reg, site: u32) -> Flow<Val> {
+        self.with_arguments(site, first, self.top().block, |it, arguments| it.call_super_with(site, arguments))
+    }
+
+    fn call_super_with(&mut self, site: u32, arguments: &Arguments) -> Flow<Val> {
         let (this, context) = (self.read(0), self.top().context);
-        let Some(arguments) = self.site_arguments(site, first, self.top().block) else { return self.run_in_vm() };
-        let (callees, is_open) = self.plausible_callees(self.site(site).1, this, &arguments);
+        let (callees, is_open) = self.plausible_callees(self.site(site).1, this, arguments);
         self.choose(&callees, is_open, |translator, callee| {
             if translator.fact(context).super_key.is_none() {
                 let address = translator.word(context);
@@ -142,7 +151,7 @@ impl<'p> Translator<'p> {
             } else if translator.fact(context).super_key != Some(callee.super_key) {
                 return translator.miss();
             }
-            translator.call(callee, this, &arguments)
+            translator.call(callee, this, arguments)
         })
     }
 

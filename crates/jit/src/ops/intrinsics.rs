@@ -166,7 +166,7 @@ impl Translator<'_> {
         Some(self.emit.load(cell, offset))
     }
 
-    fn hash_len(&mut self, hash: Val) -> Flow<cranelift_codegen::ir::Value> {
+    pub fn hash_len(&mut self, hash: Val) -> Flow<cranelift_codegen::ir::Value> {
         let cell = self.expect_kind(hash, Kind::Hash)?;
         let len = self.emit.load_as(I32, cell, hash::LEN);
         Some(ins!(self.emit, uextend(I64, len)))

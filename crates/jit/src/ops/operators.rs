@@ -52,25 +52,25 @@ fn arithmetic(op: Op) -> Option<Arithmetic> {
 
 impl Translator<'_> {
     pub fn call_op(&mut self, op: Op, call: CallOp) -> Flow<Val> {
+        let translate = |translator: &mut Self, arguments: &Arguments| translator.call_with(op, call, arguments);
+        match call.operands {
+            Operands::Integer(number) => translate(self, &Arguments::plain(&[Val::of(number)])),
+            Operands::From(first) => self.with_arguments(call.site, first, Val::NIL, translate),
+        }
+    }
+
+    fn call_with(&mut self, op: Op, call: CallOp, arguments: &Arguments) -> Flow<Val> {
         let (this, profile) = (self.read(call.receiver), self.site(call.site).1);
-        let arguments = match call.operands {
-            Operands::Integer(number) => Some(Arguments::plain(&[Val::of(number)])),
-            Operands::From(first) => self.site_arguments(call.site, first, Val::NIL),
-        };
-        let Some(arguments) = arguments else {
-            let has_run = !profile.callees.is_empty() || profile.seen != 0;
-            return self.choose(&[(); 0], has_run, |_, ()| None);
-        };
-        let (callees, is_open) = self.plausible_callees(profile, this, &arguments);
+        let (callees, is_open) = self.plausible_callees(profile, this, arguments);
         let mut cases = self.inline_cases(op, profile, this, arguments.positional.first().copied());
         // With a known class that has only ever taken an inline case, no other callee is expected.
         let is_settled = !cases.is_empty() && self.known_class(this).is_some() && callees.is_empty();
         cases.extend(callees.into_iter().map(Case::Call));
         let is_open = is_open && (!is_settled || self.has_failed());
         if is_open {
-            cases.extend(self.shared_callees(profile, &arguments).into_iter().map(Case::CallShared));
+            cases.extend(self.shared_callees(profile, arguments).into_iter().map(Case::CallShared));
         }
-        self.choose(&cases, is_open, |translator, &case| translator.run_case(case, this, &arguments))
+        self.choose(&cases, is_open, |translator, &case| translator.run_case(case, this, arguments))
     }
 
     /// The inline cases worth trying. The interpreter does not record an operator's usual case, such as two Integers,

@@ -37,6 +37,14 @@ pub mod seen {
     /// `call` on a Proc that is a lambda, and on one that is not.
     pub const LAMBDA: u16 = 256;
     pub const PROC: u16 = 512;
+    /// A `**` that was not empty.
+    pub const KEYWORDS: u16 = 1024;
+    pub const MAX_SPLAT: usize = 4;
+
+    /// A `*` of an Array with so many items. None for a long one.
+    pub const fn splat(len: usize) -> u16 {
+        if len <= MAX_SPLAT { 2048 << len } else { 0 }
+    }
 }
 
 /// The last few shapes that one instruction has met. A class's first instances often have shapes that never return.

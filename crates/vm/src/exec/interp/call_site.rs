@@ -100,8 +100,9 @@ impl Vm {
             Ok(target) => target,
             Err(reason) => {
                 cache.note(seen::IRREGULAR);
-                return self
-                    .with_arguments(site, this, registers, block, |vm, args| vm.call_missing(site.name, args, reason));
+                return self.with_arguments(cache, this, registers, block, |vm, args| {
+                    vm.call_missing(site.name, args, reason)
+                });
             }
         };
         let mut context = target.context.expect("a target has a context");
@@ -109,7 +110,7 @@ impl Vm {
             .protector(site, context)
             .is_some_and(|owner| !self.classes.is_a(self.stack.top().scope.registers()[0], owner))
         {
-            return self.with_arguments(site, this, registers, block, |vm, args| {
+            return self.with_arguments(cache, this, registers, block, |vm, args| {
                 vm.call_missing(site.name, args, Missing::Protected)
             });
         }
@@ -130,7 +131,7 @@ impl Vm {
             _ => {}
         }
         self.root(context.value());
-        self.with_arguments(site, this, registers, block, |vm, args| vm.invoke(context, args))
+        self.with_arguments(cache, this, registers, block, |vm, args| vm.invoke(context, args))
     }
 
     /// Pushes the frame of a Proc whose parameters are just the arguments.
@@ -264,7 +265,7 @@ impl Vm {
                 search()
             };
             let Some(context) = found else {
-                return self.with_arguments(cache.site(), this, registers, block, |vm, args| {
+                return self.with_arguments(cache, this, registers, block, |vm, args| {
                     vm.call_missing(name, args, Missing::Super)
                 });
             };
@@ -284,7 +285,7 @@ impl Vm {
         }
         let context = cache.first.get().context.expect("a target has a context");
         self.root(context.value());
-        self.with_arguments(cache.site(), this, registers, block, |vm, args| vm.invoke(context, args))
+        self.with_arguments(cache, this, registers, block, |vm, args| vm.invoke(context, args))
     }
 
     /// Gives the name that `super` looks for.
@@ -359,7 +360,7 @@ impl Vm {
             BlockTarget::Code { unit, is_lambda: false, .. } => cache.note_block(unit),
             _ => cache.note(seen::IRREGULAR),
         }
-        self.with_arguments(cache.site(), Value::NIL, registers, None, |vm, args| {
+        self.with_arguments(cache, Value::NIL, registers, None, |vm, args| {
             vm.invoke_block(Block(block), args, Rebinding::default())
         })
     }
@@ -395,12 +396,13 @@ impl Vm {
     #[inline(always)]
     fn with_arguments(
         &mut self,
-        site: &CallSite,
+        cache: &CallCache,
         this: Value,
         registers: &[Value],
         block: Option<Block>,
         call: impl FnOnce(&mut Vm, &Args) -> Result,
     ) -> Result {
+        let site = cache.site();
         // A loop is quicker than a call to memcpy for so few.
         let mut copy = SmallVec::<[Value; 8]>::new();
         registers.iter().for_each(|&value| copy.push(value));
@@ -411,6 +413,7 @@ impl Vm {
         if site.splat {
             self.root(this);
             self.spread(positional, &mut spread)?;
+            cache.note(seen::splat(spread.len() + 1 - positional.len()));
             if rest.is_empty() && spread.last().and_then(|last| last.as_hash()).is_some_and(|last| last.is_keywords()) {
                 args.keywords = spread.pop().and_then(Value::as_hash).map_or(Keywords::None, Keywords::Hash);
             }
@@ -421,6 +424,7 @@ impl Vm {
             && splat.as_hash().is_none_or(|hash| !hash.is_empty())
         {
             self.root(this);
+            cache.note(seen::KEYWORDS);
             args.keywords = self.merge_keywords(splat, &site.keywords, listed)?;
         }
         call(self, &args)

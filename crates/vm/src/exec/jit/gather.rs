@@ -164,14 +164,14 @@ impl<'vm> Gatherer<'vm> {
         let given = usize::from(cache.positional);
         let action = match context.peek().body()? {
             _ if reflection.is_some() => reflection,
-            _ if target.route == Route::Construct => self.construct(cache, ClassId(target.guard)),
+            _ if target.route == Route::Construct => self.construct(ClassId(target.guard)),
             _ if target.route == Route::CallProc => self.called_proc(cache),
             MethodBody::Construct => {
-                self.vm.classes.definition(target.class).attached_class().and_then(|class| self.construct(cache, class))
+                self.vm.classes.definition(target.class).attached_class().and_then(|class| self.construct(class))
             }
             MethodBody::Ruby { .. } => self.ruby_method(context).map(Action::Ruby),
             MethodBody::Closure(_) => self.closure(context),
-            MethodBody::Native(_) => self.native(cache, context, target.class).map(Action::Native),
+            MethodBody::Native(_) => self.native(context, target.class).map(Action::Native),
             &MethodBody::Reader(name) if cache.is_plain && given == 0 => Some(Action::Reader { name, shape }),
             &MethodBody::Writer(name) if cache.is_plain && given == 1 => Some(Action::Writer { name, shape }),
             _ => None,
@@ -207,15 +207,9 @@ impl<'vm> Gatherer<'vm> {
         }
     }
 
-    fn native(&mut self, cache: &CallCache, context: Data<Context>, receiver: ClassId) -> Option<NativeMethod> {
+    fn native(&mut self, context: Data<Context>, receiver: ClassId) -> Option<NativeMethod> {
         let (method, origin) = (context.peek().method.as_ref()?, context.peek().super_origin);
         let MethodBody::Native(native) = &method.body else { return None };
-        let site = cache.site();
-        let has_keywords = !site.keywords.is_empty();
-        let is_bindable = !site.splat && !site.keyword_splat && (!has_keywords || native.keywords.is_empty());
-        if !is_bindable || !native.arity.accepts(usize::from(site.positional) + usize::from(has_keywords)) {
-            return None;
-        }
         self.gathered.cells.push(context.value());
         let is_module = |&class: &ClassId| self.vm.classes.definition(class).is_module();
         let owner = self.vm.classes.definition(origin).attached_class().filter(is_module).unwrap_or(origin);
@@ -230,17 +224,17 @@ impl<'vm> Gatherer<'vm> {
             owner,
             name: method.name,
             is_frameless: native.is_frameless,
+            arity: native.arity,
+            names_keywords: !native.keywords.is_empty(),
             answer: answer.map(|class| self.known(self.vm.class_value(class))),
         })
     }
 
-    fn construct(&mut self, cache: &CallCache, class: ClassId) -> Option<Action> {
+    fn construct(&mut self, class: ClassId) -> Option<Action> {
         let context = self.vm.find_method(class, sym!("initialize"))?;
         let initializer = match self.ruby_method(context) {
             Some(method) => Initializer::Ruby(method),
-            None => Initializer::Frameless(
-                self.native(cache, context, class).filter(|it| it.is_frameless && cache.is_plain)?,
-            ),
+            None => Initializer::Frameless(self.native(context, class).filter(|it| it.is_frameless)?),
         };
         self.add_class(class);
         let slots = self.vm.classes.has_plain_instances(class).then(|| self.vm.classes.inline_slots(self.vm, class));

@@ -176,8 +176,16 @@ impl Answer {
     }
 
     fn native_method(self, native: NativeMethod, own: &OwnClasses) -> Self {
-        let NativeMethod { function, context, owner, name, is_frameless, answer } = native;
-        let facts = (function, owner.is_predefined().then_some(owner), name, is_frameless);
+        let NativeMethod { function, context, owner, name, is_frameless, arity, names_keywords, answer } = native;
+        let facts = (
+            function,
+            owner.is_predefined().then_some(owner),
+            name,
+            is_frameless,
+            arity.min,
+            arity.max,
+            names_keywords,
+        );
         answer.into_iter().fold(self.word(context).fact(facts), |it, answer| it.known(answer, own))
     }
 }

@@ -1,6 +1,7 @@
 //! What the compiler is told: a copy of some inline caches. It names cells by address, and reads none.
 
 use crate::base::{ClassId, Kind, Shape};
+use crate::class::Arity;
 use crate::code::{Address, MAX_KNOWN_BLOCKS};
 use crate::gc::MAX_CELL;
 use crate::object::{MAX_INLINE_SLOTS, MAX_SHAPE_LEN, SHAPES};
@@ -206,6 +207,9 @@ pub struct NativeMethod {
     /// The name that it was defined under.
     pub name: Sym,
     pub is_frameless: bool,
+    pub arity: Arity,
+    /// If it names none, keywords reach it as a last Hash.
+    pub names_keywords: bool,
     /// For `Kernel#class`, its answer.
     pub answer: Option<Known>,
 }
