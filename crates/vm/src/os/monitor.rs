@@ -7,7 +7,7 @@ use super::carriers::Carriers;
 use super::{Moment, futex};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::task::Waker;
 use std::time::{Duration, Instant};
@@ -24,14 +24,6 @@ const QUIET_ROUNDS: u32 = 8;
 static BELL: AtomicU32 = AtomicU32::new(0);
 static ERRAND: OnceLock<fn()> = OnceLock::new();
 static HAS_ERRAND: AtomicBool = AtomicBool::new(false);
-
-/// When alarms were last rung. It is stored before their tasks are woken, so each of those sees it.
-static RUNG_AT: AtomicI64 = AtomicI64::new(0);
-
-/// If not, an alarm that was set for then is yet to wake its task.
-pub(crate) fn may_have_rung(due: Moment) -> bool {
-    due.as_nanos() <= RUNG_AT.load(SeqCst)
-}
 
 pub(super) fn ring() {
     if BELL.swap(1, SeqCst) == 0 {
@@ -89,7 +81,6 @@ impl Monitor {
     /// Gives the time until the next.
     fn ring_alarms(&self) -> Option<Duration> {
         let (mut alarms, now) = (self.alarms(), Moment::now());
-        RUNG_AT.store(now.as_nanos(), SeqCst);
         let due: Vec<_> =
             std::iter::from_fn(|| Some(alarms.first_entry().filter(|it| it.key().0 <= now)?.remove())).collect();
         let next = alarms.first_key_value().map(|(&(deadline, _), _)| deadline);

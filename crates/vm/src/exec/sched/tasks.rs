@@ -100,7 +100,7 @@ impl Mailbox {
     /// One that is set for sooner stays, so that a timeout on each of many short waits costs no change.
     fn set_alarm(&self, deadline: Moment, waker: &Waker) {
         let mut alarm = self.alarm.lock();
-        if alarm.is_none_or(|set| set > deadline || monitor::may_have_rung(set)) {
+        if alarm.is_none_or(|set| set > deadline || set.remaining().is_zero()) {
             let monitor = &process().os_threads().carriers.monitor;
             alarm.replace(deadline).into_iter().for_each(|old| monitor.remove_alarm((old, self.id)));
             monitor.set_alarm((deadline, self.id), waker.clone());
