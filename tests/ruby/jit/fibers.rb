@@ -28,7 +28,7 @@ end
 
 check "the fiber may collect, recurse, rescue and let other threads run" do
   deep = ->(depth) { depth == 0 ? 0 : deep.call(depth - 1) + 1 }
-  [-> { GC.start }, -> { deep.call(500) }, -> { Integer("x", 10) rescue nil }, -> { Thread.new { 1 }.join }].each do |action| # rubocop:disable Style/RescueModifier
+  [-> { GC.start }, -> { deep.call(500) }, -> { Integer("x", 10) rescue nil }, -> { Thread.new { 1 }.join }].each do |action|
     assert_equal ROUNDS, pull(source { action.call })
   end
 end

@@ -27,5 +27,5 @@ end
 # rubocop:enable Lint/UselessAssignment, Lint/FlipFlop
 
 check "defined? finds no private method through self" do
-  assert_equal ["method", nil], [defined?(puts), defined?(self.puts)] # rubocop:disable Style/RedundantSelf
+  assert_equal ["method", nil], [defined?(puts), defined?(self.puts)]
 end

@@ -86,6 +86,7 @@ check "EBCDIC, EUC-JIS-2004 and GB18030 convert both ways" do
   [%W[IBM037 Zé9 \xE9\x51\xF9], %W[EUC-JIS-2004 a\u{20089}あ a\x8F\xA1\xA1\xA4\xA2], %W[GB18030 \uE5E5\uFE10 \xA3\xA0\x84\x31\x82\x36]].each do |name, text, bytes|
     assert_equal [bytes.b, text], [text.encode(name).b, bytes.encode("UTF-8", name)]
   end
+  assert_equal "\x81\r\x25".b, "a\n".encode("IBM037").encode("IBM037", crlf_newline: true).b
   assert_raises(Encoding::UndefinedConversionError) { "€".encode("IBM037") }
 end
 

@@ -100,6 +100,7 @@ class << Primitive
   # The encoding with the same characters that is compatible with ASCII, for one that is not.
   def ascii_compatible_form(encoding)
     return if encoding.ascii_compatible?
+    return Encoding::ISO_8859_1 if encoding == Encoding::IBM037
 
     encoding.name.start_with?("UTF-16", "UTF-32") ? Encoding::UTF_8 : jis_chain(encoding)[1]
   end

@@ -62,7 +62,7 @@ class << Primitive
     raise Encoding::CompatibilityError, "incompatible character encodings: #{names.join(" and ")}"
   end
 
-  def transcode_default_replacement(encoding) = encoding&.name&.start_with?("UTF", "CESU") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII)
+  def transcode_default_replacement(encoding) = encoding&.name&.start_with?("UTF") ? +"\uFFFD" : "?".encode(Encoding::US_ASCII)
   def transcode_replacement(encoding) = encoding == Encoding::UTF_8 ? "\uFFFD" : transcode_default_replacement(encoding).encode(encoding)
 
   def transcode_checked_replacement(text)
