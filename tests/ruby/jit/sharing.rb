@@ -30,8 +30,8 @@ module Shop
     def total = price * RATE
     def same? = LEFT.equal?(RIGHT)
     def note(index) = (SEEN << index).size
-    def each_twice = [yield(1), yield(2)]
-    def first_of_two = each_twice { |number| break number * 7 }
+    def twice = [yield(1), yield(2)]
+    def first_of_two = twice { |number| break number * 7 }
   end
 
   class Gift < Item

@@ -131,7 +131,7 @@ check "a splat passes on whatever it holds, after it has held the same for long"
     def take(*items, **options) = [items, options]
   end
   subject = Class.new(base) do
-    def take(*items, **options) = super
+    def take(*items, **options) = super.dup
     def stored(items, options) = take(0, *items, **options)
     def native(items) = [5, 6, 7].slice(*items)
     ruby2_keywords def marked(*items) = take(*items)

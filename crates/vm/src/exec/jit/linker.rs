@@ -8,11 +8,13 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use std::sync::Arc;
 
+/// A question, with the class and the `super_key` that tell apart the callees that it may be about.
+type Topic = (Question, Option<(ClassId, u32)>);
+
 pub struct Linker {
     own_classes: Arc<OwnClasses>,
     words: IndexSet<Address, RandomState>,
-    /// With what tells apart the callees that one question may be about.
-    answers: IndexMap<(Question, Option<(ClassId, u32)>), Answer, RandomState>,
+    answers: IndexMap<Topic, Answer, RandomState>,
 }
 
 /// What a linker has collected. The code, its exits and its assumptions use `words`, in the order of their links.
