@@ -71,6 +71,13 @@ fn a_size_past_the_process_limit_is_a_memory_error() {
 }
 
 #[test]
+fn collecting_an_array_that_has_filled_memory_takes_no_more() {
+    let program = "Process.setrlimit(:AS, 300 << 20)
+        begin; all = []; loop { all << [1] }; rescue NoMemoryError; all = nil; print 'refused'; end";
+    assert_eq!(output_of(program), "refused");
+}
+
+#[test]
 fn unpacking_far_past_the_end_is_done_or_refused() {
     let program = "Process.setrlimit(:AS, 3 << 30)
         print(begin; 'a'.unpack('G95000000a').size > 0; rescue NoMemoryError; true; end)";

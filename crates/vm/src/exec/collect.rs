@@ -112,12 +112,15 @@ impl Vm {
     }
 
     fn drain(&self, tracer: &mut Tracer) {
+        tracer.long_arrays.get_or_insert_default();
         loop {
             while let Some(cell) = tracer.pending.pop() {
                 self.scan(cell, tracer);
             }
-            let Some(class) = tracer.pending_classes.pop() else { return };
-            self.trace_class(class, tracer);
+            if !Array::trace_next_part(tracer) {
+                let Some(class) = tracer.pending_classes.pop() else { return };
+                self.trace_class(class, tracer);
+            }
         }
     }
 

@@ -12,6 +12,8 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct Tracer {
     pub(crate) pending: Vec<Value>,
+    /// Each with the index to go on from. `None` unless the list is being drained, which gets back to them.
+    pub(crate) long_arrays: Option<Vec<(Value, usize)>>,
     marked_classes: Vec<bool>,
     pub(crate) pending_classes: Vec<ClassId>,
     marked_symbols: FixedBitSet,

@@ -41,6 +41,7 @@ const _: () = assert!(MIN_SHARED * size_of::<Value>() > MAX_STORAGE, "a holder t
 const FIXED_SIZE: usize = HEADER_SIZE + size_of::<Layout>() - size_of::<Value>();
 const MIN_INLINE: usize = 3;
 const MAX_INLINE: usize = 15;
+const TRACED_AT_ONCE: usize = 1024;
 
 /// For compiled code.
 pub mod offsets {
@@ -356,6 +357,19 @@ impl Array {
         } else if self.0.header().has(BUFFER) {
             tracer.count(self.layout().capacity.get() * size_of::<Value>());
         }
-        tracer.mark_all(self.items());
+        match &mut tracer.long_arrays {
+            Some(long_arrays) if self.len() > TRACED_AT_ONCE => long_arrays.push((self.0, 0)),
+            _ => tracer.mark_all(self.items()),
+        }
+    }
+
+    /// Marks the next part of a long Array that has been put off, so that the work list stays short. False if none is left.
+    pub(crate) fn trace_next_part(tracer: &mut Tracer) -> bool {
+        let Some(long_arrays) = &mut tracer.long_arrays else { return false };
+        let Some((array, start)) = long_arrays.pop() else { return false };
+        let (array, end) = (Self(array), start + TRACED_AT_ONCE);
+        long_arrays.extend((end < array.len()).then_some((array.0, end)));
+        tracer.mark_all(&array.items()[start..end.min(array.len())]);
+        true
     }
 }
