@@ -7,7 +7,7 @@ use crate::translator::{Flow, Translator};
 use cranelift_codegen::ir::condcodes::IntCC;
 use rutile_compiler::Op;
 use rutile_compiler::op::{CallOp, Operands};
-use rutile_vm::jit::{Callee, Helper, SiteProfile, seen};
+use rutile_vm::jit::{Action, Assumption, Callee, Helper, SiteProfile, seen};
 use rutile_vm::{ClassId, Kind};
 
 #[derive(Clone, Copy)]
@@ -62,7 +62,8 @@ impl Translator<'_> {
     fn call_with(&mut self, op: Op, call: CallOp, arguments: &Arguments) -> Flow<Val> {
         let (this, profile) = (self.read(call.receiver), self.site(call.site).1);
         let (callees, is_open) = self.plausible_callees(profile, this, arguments);
-        let mut cases = self.inline_cases(op, profile, this, arguments.positional.first().copied());
+        let has_integers = self.profile.intact.integer || self.calls_original_operator(profile);
+        let mut cases = self.inline_cases(op, profile, has_integers, this, arguments.positional.first().copied());
         // With a known class that has only ever taken an inline case, no other callee is expected.
         let is_settled = !cases.is_empty() && self.known_class(this).is_some() && callees.is_empty();
         cases.extend(callees.into_iter().map(Case::Call));
@@ -73,9 +74,21 @@ impl Translator<'_> {
         self.choose(&cases, is_open, |translator, &case| translator.run_case(case, this, arguments))
     }
 
+    /// Most of core Ruby keeps Integer's own operators after a program has replaced one, and its caches tell where.
+    fn calls_original_operator(&mut self, profile: &SiteProfile) -> bool {
+        let is_original =
+            |callee: &&Callee| callee.class == ClassId::INTEGER && matches!(callee.action, Action::Native(_));
+        let Some(callee) = profile.callees.iter().find(is_original).filter(|_| self.top().is_builtin()) else {
+            return false;
+        };
+        self.emit.linker.rely_on_callee(callee);
+        self.assume(Assumption::Method(callee.name, callee.class));
+        true
+    }
+
     /// The inline cases worth trying. The interpreter does not record an operator's usual case, such as two Integers,
     /// so that counts as seen unless only others were.
-    fn inline_cases(&self, op: Op, profile: &SiteProfile, lhs: Val, rhs: Option<Val>) -> Vec<Case> {
+    fn inline_cases(&self, op: Op, profile: &SiteProfile, has_integers: bool, lhs: Val, rhs: Option<Val>) -> Vec<Case> {
         let (intact, types) = (self.profile.intact, [self.ty(lhs), rhs.map_or(Ty::Any, |rhs| self.ty(rhs))]);
         let has_called = |class: ClassId| profile.callees.iter().any(|callee| callee.class == class);
         let is_usual =
@@ -89,7 +102,6 @@ impl Translator<'_> {
             types == wanted || (has_met && types.iter().zip(wanted).all(|(&ty, wanted)| ty == wanted || ty == Ty::Any))
         };
         if let Some(operation) = arithmetic(op) {
-            let has_integers = intact.integer || self.top().is_builtin();
             offer(
                 Case::Integers(operation),
                 has_integers && suits([Ty::Integer; 2], is_usual || has_called(ClassId::INTEGER)),
