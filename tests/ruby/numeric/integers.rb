@@ -57,3 +57,9 @@ check "digits in a large base keep their zeros" do
   assert_equal [[0], [999], [0, 1], [5, 0, 0, 0, 1]], [0, 999, 1000, 10**12 + 5].map { it.digits(1000) }
   assert_equal [999] * 9, (1000**9 - 1).digits(1000)
 end
+
+check "Integer.sqrt is exact on both sides of a square, up to where Floats end and past it" do
+  [1, 2, 94_906_265, *((2**26) - 2..(2**26) + 2), 2**31 - 1].each do |root|
+    assert_equal [root - 1, root, root], [-1, 0, 1].map { Integer.sqrt((root * root) + it) }
+  end
+end

@@ -85,6 +85,8 @@ fn gcd(vm: &mut Vm, a: Value, b: Value) -> Result {
 fn sqrt(vm: &mut Vm, call: &Call) -> Result {
     let square = vm.to_integer(call[0])?;
     match Number::of(vm, square) {
+        // A Float's root is quicker, and rounds down to the same up to there.
+        Number::Small(small) if (0..1 << 52).contains(&small) => Ok(vm.int((small as f64).sqrt() as i64)),
         Number::Small(small) if small >= 0 => Ok(vm.int(small.isqrt())),
         Number::Big(big) if big.is_positive() => stepwise::square_root(vm, &big.clone()).map(|root| vm.big(root)),
         _ => Err(crate::math::domain_error(vm, "\"isqrt\"")),
