@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicI64, AtomicUsize};
 use std::time::Duration;
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
-/// Start-up fits. Past it mimalloc reserves 1 GiB, more than a later `setrlimit` may allow.
-const REGION_SIZE: usize = 2 * HUGE_PAGE;
+/// Start-up and a first library fit. Past it mimalloc reserves 1 GiB, more than a later `setrlimit` may allow.
+const REGION_SIZE: usize = 3 * HUGE_PAGE;
 const WORD: usize = size_of::<usize>();
 /// How much of mimalloc's space is too thinly used for huge pages.
 const SPARSE_SPACE: usize = 96 << 20;
